@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.18)
+project(latent VERSION 0.1.0 LANGUAGES C ASM
+	DESCRIPTION "Run-time code patching and function tracing for user programs")
+
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+	set(latent_top_level ON)
+	if(NOT CMAKE_BUILD_TYPE)
+		set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+	endif()
+	set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+else()
+	set(latent_top_level OFF)
+endif()
+
+option(LATENT_CLI "Build the latent command" ${latent_top_level})
+option(LATENT_TESTS "Configure the tests, examples and benchmarks" OFF)
+option(LATENT_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+
+include(cmake/source.cmake)
+include(cmake/library.cmake)
+if(LATENT_CLI)
+	include(cmake/cli.cmake)
+endif()
+if(LATENT_TESTS)
+	enable_testing()
+	include(cmake/tests.cmake)
+endif()

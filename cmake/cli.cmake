@@ -1,0 +1,21 @@
+# The latent command. All but main() is an archive, which unit tests and fuzzers link too.
+
+latent_sources(cli_sources cli format)
+list(FILTER cli_sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(latent_cli STATIC ${cli_sources})
+target_compile_definitions(latent_cli PUBLIC LATENT_VERSION="${PROJECT_VERSION}")
+find_package(Threads REQUIRED)
+target_link_libraries(latent_cli PUBLIC latent_source Threads::Threads m)
+
+foreach(name dw elf iberty zstd)
+	find_library(LATENT_LIB_${name} ${name})
+	if(NOT LATENT_LIB_${name})
+		message(FATAL_ERROR "The latent command needs lib${name} and its headers. "
+			"Run `make deps`, or pass -DLATENT_CLI=OFF to build the library alone.")
+	endif()
+	target_link_libraries(latent_cli PUBLIC ${LATENT_LIB_${name}})
+endforeach()
+
+add_executable(latent_command ${PROJECT_SOURCE_DIR}/cli/main.c)
+set_target_properties(latent_command PROPERTIES OUTPUT_NAME latent)
+target_link_libraries(latent_command PRIVATE latent_cli)

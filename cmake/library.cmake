@@ -1,0 +1,38 @@
+# liblatent, shared and static, from one set of objects.
+
+latent_sources(library_sources src format)
+add_library(latent_objects OBJECT ${library_sources})
+target_link_libraries(latent_objects PUBLIC latent_source)
+target_include_directories(latent_objects PUBLIC
+	${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH})
+set_target_properties(latent_objects PROPERTIES
+	POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+# The runtime runs between a caller and its callee. There it may touch no vector register, and call
+# nothing that the program could have replaced: neither memcpy nor __tls_get_addr.
+target_compile_options(latent_objects PRIVATE
+	-ftls-model=initial-exec -fno-builtin -fno-stack-protector -U_FORTIFY_SOURCE
+	-fasynchronous-unwind-tables
+	$<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>
+	$<$<NOT:$<STREQUAL:${LATENT_ARCH},generic>>:-mgeneral-regs-only>)
+
+add_library(latent_shared SHARED $<TARGET_OBJECTS:latent_objects>)
+set_target_properties(latent_shared PROPERTIES OUTPUT_NAME latent
+	VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Patched code jumps into the library, so it is never unloaded.
+target_link_options(latent_shared PRIVATE LINKER:-z,now,-z,nodelete,-z,noexecstack,-z,defs)
+
+# The archive holds one object whose internal names are local, so they cannot clash with a program's.
+set(library_object ${PROJECT_BINARY_DIR}/liblatent.o)
+add_custom_command(OUTPUT ${library_object}
+	COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${library_object} $<TARGET_OBJECTS:latent_objects>
+	COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${library_object}
+	DEPENDS latent_objects $<TARGET_OBJECTS:latent_objects>
+	COMMAND_EXPAND_LISTS VERBATIM)
+add_library(latent_static STATIC ${library_object})
+set_target_properties(latent_static PROPERTIES OUTPUT_NAME latent LINKER_LANGUAGE C)
+
+foreach(target latent_shared latent_static)
+	target_include_directories(${target} INTERFACE
+		$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+endforeach()

@@ -1,0 +1,38 @@
+/*
+ * How a module tells the runtime and the tools where its tables are.
+ *
+ * Each table has one ELF note, owned by "latent", in a PT_NOTE segment. Notes survive strip, need
+ * no relocation and are found from the program headers alone. This layout is ABI: a change to a
+ * table's entries takes a new version, and the old versions stay readable.
+ */
+#ifndef LATENT_NOTE_H
+#define LATENT_NOTE_H
+
+#define LATENT_NOTE_OWNER "latent"
+
+/* Note types. */
+#define LATENT_NOTE_RUNTIME 1      /* the control block of a copy of liblatent */
+#define LATENT_NOTE_ENTRIES 2      /* function entry sites */
+#define LATENT_NOTE_STUB_SPACE 3   /* zero pages with unwind information, for the sites' stubs */
+#define LATENT_NOTE_RETURN_MARKS 4 /* code that reads its own return address */
+#define LATENT_NOTE_BRANCHES 5     /* direct branches to thunks and trampolines */
+#define LATENT_NOTE_KEYS 6
+#define LATENT_NOTE_KEY_SITES 7
+#define LATENT_NOTE_CALLS 8
+#define LATENT_NOTE_TRACEPOINTS 9
+#define LATENT_NOTE_ALTERNATIVES 10
+#define LATENT_NOTE_SMP_LOCKS 11
+#define LATENT_NOTE_TYPES 16 /* types below this are kept for each loaded module */
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+
+/* A note's descriptor. Each offset counts from its own address. */
+struct latent_note {
+	uint32_t version;
+	int32_t start;
+	int32_t stop;
+};
+#endif
+
+#endif

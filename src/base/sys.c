@@ -1,0 +1,43 @@
+#include "base/sys.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <time.h>
+
+#include "format/macros.h"
+
+uint64_t signals_block(void)
+{
+	uint64_t all = UINT64_MAX, old = 0;
+
+	sys(rt_sigprocmask, SIG_BLOCK, &all, &old, sizeof(all));
+	return old;
+}
+
+void signals_restore(uint64_t mask)
+{
+	sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+}
+
+uint64_t sys_now(void)
+{
+	struct timespec now = { 0 };
+
+	sys(clock_gettime, CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
+}
+
+void futex_wait(const void *word, uint32_t value, uint64_t timeout_ns)
+{
+	struct timespec timeout = {
+		.tv_sec = (time_t)(timeout_ns / NSEC_PER_SEC),
+		.tv_nsec = (long)(timeout_ns % NSEC_PER_SEC),
+	};
+
+	sys(futex, word, FUTEX_WAIT, value, timeout_ns ? &timeout : NULL);
+}
+
+void futex_wake(const void *word, int count)
+{
+	sys(futex, word, FUTEX_WAKE, count);
+}

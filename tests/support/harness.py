@@ -1,0 +1,98 @@
+"""What the test scripts share: the built files, the compilers and a scratch folder per test."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import unittest
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SUPPORT = ROOT / "tests" / "support"
+BUILD = Path(os.environ.get("LATENT_BUILD", ROOT / "build")).resolve()
+LATENT = str(BUILD / "latent")
+CLANG = next((name for name in ("clang-19", "clang") if shutil.which(name)), None)
+COMPILERS = ["gcc", CLANG] if CLANG else ["gcc"]
+
+
+def cxx(cc):
+    """The C++ driver that goes with a C compiler."""
+    return cc.replace("gcc", "g++").replace("clang", "clang++")
+
+
+class Case(unittest.TestCase):
+    """A test that works in a folder of its own, self.dir."""
+
+    def setUp(self):
+        self.dir = Path(tempfile.mkdtemp(prefix="latent-test-"))
+        self.addCleanup(shutil.rmtree, self.dir, ignore_errors=True)
+
+    def need(self, *programs):
+        for program in programs:
+            if not program or not shutil.which(program):
+                self.skipTest(f"{program or 'clang'} is not installed")
+
+    def write(self, name, text):
+        (self.dir / name).write_text(text)
+        return name
+
+    def start(self, *command, env=None, **options):
+        """Starts a command in its own process group, which ends with the test."""
+        for stream in ("stdout", "stderr"):
+            options.setdefault(stream, subprocess.PIPE)
+        options.setdefault("stdin", subprocess.DEVNULL)
+        options.setdefault("cwd", self.dir)
+        child = subprocess.Popen(
+            [str(word) for word in command], env={**os.environ, **(env or {})},
+            text=True, errors="replace", start_new_session=True, **options)
+        self.addCleanup(end, child)
+        return child
+
+    def call(self, *command, status=0, timeout=300, **options):
+        """Runs a command and checks its shell-style exit status, unless that is None."""
+        child = self.start(*command, **options)
+        out, err = child.communicate(timeout=timeout)
+        code = 128 - child.returncode if child.returncode < 0 else child.returncode
+        if status is not None:
+            self.assertEqual(code, status, f"{' '.join(child.args)}\n{(out or '')[-2000:]}{err}")
+        return subprocess.CompletedProcess(child.args, code, out, err)
+
+    def latent(self, *arguments, **options):
+        return self.call(LATENT, *arguments, **options)
+
+    def build(self, cc, *arguments, out="prog"):
+        """Builds with `latent cc`; the sources can include check.h."""
+        if any(str(word).endswith(".cc") for word in arguments) and "++" not in cc:
+            cc = cxx(cc)
+        self.latent("cc", cc, "-O2", "-pthread", "-D_GNU_SOURCE", f"-I{SUPPORT}", *arguments,
+                    "-o", out)
+        return f"./{out}"
+
+    def report(self, *arguments):
+        return json.loads(self.latent("report", "--format", "json", *arguments).stdout)
+
+    def calls(self, *arguments):
+        """The number of calls by function name."""
+        counts = Counter()
+        for function in self.report(*arguments)["functions"]:
+            counts[function["name"]] += function["calls"]
+        return counts
+
+
+def end(child):
+    if child.poll() is None:
+        os.killpg(child.pid, signal.SIGKILL)
+    with child:
+        pass
+
+
+def main():
+    """Runs the script's tests. Exits 77, which CTest shows as a skip, if all were skipped."""
+    result = unittest.main(exit=False, verbosity=2).result
+    if not result.wasSuccessful() or not (result.testsRun or result.skipped):
+        sys.exit(1)
+    sys.exit(77 if len(result.skipped) >= result.testsRun else 0)
