@@ -1,0 +1,33 @@
+#include "base/env.h"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/string.h"
+
+/* Weak, so that the library does not name the loader as a dependency. */
+extern void *__libc_stack_end __attribute__((weak));
+
+static char **environment(void)
+{
+	if (environ || !&__libc_stack_end)
+		return environ;
+
+	/* libc's constructor has not run. The first stack holds argc, argv, NULL, then this. */
+	char **stack = __libc_stack_end;
+
+	return stack + 1 + (uintptr_t)stack[0] + 1;
+}
+
+const char *env_get(const char *name)
+{
+	if (getauxval(AT_SECURE))
+		return NULL;
+	for (char **entry = environment(); entry && *entry; entry++) {
+		const char *rest = string_after(*entry, name);
+
+		if (rest && *rest == '=')
+			return rest + 1;
+	}
+	return NULL;
+}

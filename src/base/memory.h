@@ -1,0 +1,34 @@
+/*
+ * Memory straight from the kernel, in whole pages: the program's allocator may be traced, locked
+ * or not yet started. All of this is safe in signal handlers.
+ */
+#ifndef BASE_MEMORY_H
+#define BASE_MEMORY_H
+
+#include <stddef.h>
+
+size_t page_size(void);
+
+/* Returns zeroed, page-aligned memory, or NULL. */
+void *memory_alloc(size_t size);
+
+/*
+ * Grows @memory, which may be NULL, keeping its contents; it may move. The pages that are added
+ * are zero. Returns NULL and leaves @memory as it was if there is no room.
+ */
+void *memory_grow(void *memory, size_t old_size, size_t new_size);
+
+/* @memory may be NULL. @size is what was last asked for. */
+void memory_free(void *memory, size_t size);
+
+/* Blocks of one size, for objects much smaller than a page. The user does the locking. */
+struct pool {
+	size_t size;
+	void *free;
+};
+
+/* Returns a zeroed block, or NULL. A block's memory stays mapped after pool_free(). */
+void *pool_alloc(struct pool *pool);
+void pool_free(struct pool *pool, void *block);
+
+#endif
