@@ -2,7 +2,8 @@
 
 latent_sources(cli_sources cli format)
 list(FILTER cli_sources EXCLUDE REGEX "/cli/main\\.c$")
-add_library(latent_cli STATIC ${cli_sources})
+add_library(latent_cli STATIC ${cli_sources} ${PROJECT_SOURCE_DIR}/format/macros.h)
+set_target_properties(latent_cli PROPERTIES LINKER_LANGUAGE C)
 target_compile_definitions(latent_cli PUBLIC LATENT_VERSION="${PROJECT_VERSION}")
 find_package(Threads REQUIRED)
 target_link_libraries(latent_cli PUBLIC latent_source Threads::Threads m)
