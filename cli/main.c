@@ -1,4 +1,39 @@
-int main(void)
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/base/command.h"
+#include "cli/base/suggest.h"
+
+static int run_option(const char *word)
 {
-	return 2;
+	struct suggestion suggestion = { .typed = word };
+
+	if (!strcmp(word, "--version") || !strcmp(word, "-V")) {
+		puts("latent " LATENT_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(word, "--help") || !strcmp(word, "-h")) {
+		help_overview();
+		return EXIT_SUCCESS;
+	}
+	suggest(&suggestion, "--help");
+	suggest(&suggestion, "--version");
+	if (suggestion.best)
+		die_usage("unknown option '%s'; did you mean '%s'?", word, suggestion.best);
+	die_usage("'%s' is not a command; options go after the command", word);
+}
+
+int main(int argc, char **argv)
+{
+	const struct command *command;
+
+	if (argc < 2) {
+		help_overview();
+		return EXIT_USAGE;
+	}
+	if (argv[1][0] == '-')
+		return run_option(argv[1]);
+	command = command_find(argv[1]);
+	message_set_command(command->name);
+	return command->run(argc - 2, argv + 2);
 }

@@ -8,6 +8,15 @@ target_compile_definitions(latent_cli PUBLIC LATENT_VERSION="${PROJECT_VERSION}"
 find_package(Threads REQUIRED)
 target_link_libraries(latent_cli PUBLIC latent_source Threads::Threads m)
 
+# Each cli/cmd/NAME.c defines cmd_NAME.
+set(cli_generated ${PROJECT_BINARY_DIR}/generated)
+set(cli_commands ${cli_sources})
+list(FILTER cli_commands INCLUDE REGEX "/cli/cmd/[^/]*\\.c$")
+list(TRANSFORM cli_commands REPLACE "^.*/([^/]*)\\.c$" "COMMAND(\\1)\n")
+string(JOIN "" cli_commands ${cli_commands})
+file(CONFIGURE OUTPUT ${cli_generated}/commands.inc CONTENT "${cli_commands}")
+target_include_directories(latent_cli PRIVATE ${cli_generated})
+
 foreach(name dw elf iberty zstd)
 	find_library(LATENT_LIB_${name} ${name})
 	if(NOT LATENT_LIB_${name})
