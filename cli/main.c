@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/base/command.h"
+#include "cli/base/out.h"
 #include "cli/base/suggest.h"
 
 static int run_option(const char *word)
@@ -32,8 +33,8 @@ int main(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	if (argv[1][0] == '-')
-		return run_option(argv[1]);
+		return stdout_finish(run_option(argv[1]));
 	command = command_find(argv[1]);
 	message_set_command(command->name);
-	return command->run(argc - 2, argv + 2);
+	return stdout_finish(command->run(argc - 2, argv + 2));
 }

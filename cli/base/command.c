@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/base/out.h"
 #include "cli/base/suggest.h"
 
 #define COMMAND(name) extern const struct command cmd_##name;
@@ -42,7 +43,7 @@ int command_parse(const struct command *command, void *settings, int argc, char 
 		die_usage("%s", parser.error);
 	if (parser.help) {
 		help_command(command);
-		exit(EXIT_SUCCESS);
+		exit(stdout_finish(EXIT_SUCCESS));
 	}
 	return operands;
 }

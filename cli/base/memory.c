@@ -6,8 +6,11 @@
 
 static void *checked(void *memory)
 {
-	if (!memory)
-		die("out of memory");
+	/* Not die(), which needs memory. */
+	if (!memory) {
+		fputs("latent: error: out of memory\n", stderr);
+		exit(EXIT_FAILURE);
+	}
 	return memory;
 }
 

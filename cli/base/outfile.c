@@ -1,0 +1,194 @@
+#include "cli/base/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/base/memory.h"
+
+#define MOST_LINKS 40
+
+static struct outfile *pending;
+static pid_t owner;
+
+static void remove_pending(void)
+{
+	for (struct outfile *file = pending; file && getpid() == owner; file = file->next)
+		if (file->temporary)
+			unlink(file->temporary);
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_input(const struct stat *output, const char *const *inputs)
+{
+	struct stat input;
+
+	for (; inputs && *inputs && S_ISREG(output->st_mode); inputs++) {
+		if (!stat(*inputs, &input) && same_file(&input, output)) {
+			print_error(
+				"the output would overwrite the input %s; choose another with -o",
+				*inputs);
+			return true;
+		}
+	}
+	return false;
+}
+
+static char *beside(const char *path, const char *name)
+{
+	char *copy = xstrdup(path), *result = xasprintf("%s/%s", dirname(copy), name);
+
+	free(copy);
+	return result;
+}
+
+/* Unlike realpath(), this also follows a link to a file that does not exist yet. */
+static char *follow_links(const char *path)
+{
+	char *current = xstrdup(path), link[PATH_MAX];
+
+	for (int i = 0; i < MOST_LINKS; i++) {
+		ssize_t length = readlink(current, link, sizeof(link) - 1);
+		char *next;
+
+		if (length < 0)
+			break;
+		link[length] = 0;
+		next = link[0] == '/' ? xstrdup(link) : beside(current, link);
+		free(current);
+		current = next;
+	}
+	return current;
+}
+
+/* Creates the file under a fresh name beside its target, or gives that name to a nameless one. */
+static bool name_temporary(struct outfile *file)
+{
+	char name[64], self[64];
+
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
+	for (unsigned int attempt = 0;; attempt++) {
+		char *path;
+		int result;
+
+		snprintf(name, sizeof(name), ".latent-%d-%u.tmp", getpid(), attempt);
+		path = beside(file->target, name);
+		if (file->fd >= 0)
+			result = linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+		else
+			result = file->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		if (result >= 0) {
+			file->temporary = path;
+			return true;
+		}
+		result = errno;
+		free(path);
+		errno = result;
+		if (errno != EEXIST)
+			return false;
+	}
+}
+
+/* A nameless file leaves nothing behind, even after SIGKILL. Naming it later needs /proc. */
+static bool open_replacement(struct outfile *file, const char *path, const struct stat *old)
+{
+	char *folder;
+
+	if (old && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
+		return false;
+	if (!old && (!*path || path[strlen(path) - 1] == '/')) {
+		errno = ENOENT;
+		return false;
+	}
+	file->regular = true;
+	file->target = follow_links(path);
+	folder = beside(file->target, ".");
+	if (!access("/proc/self/fd", X_OK))
+		file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+	free(folder);
+	if (file->fd < 0 && !name_temporary(file))
+		return false;
+	if (old)
+		fchmod(file->fd, old->st_mode & 0777);
+	if (!owner)
+		atexit(remove_pending);
+	owner = getpid();
+	file->next = pending;
+	pending = file;
+	return true;
+}
+
+bool outfile_open(struct outfile *file, const char *path, const char *const *inputs)
+{
+	bool standard = !strcmp(path, "-") || !strcmp(path, "/dev/stdout"), opened;
+	struct stat old;
+	bool exists = !(standard ? fstat(STDOUT_FILENO, &old) : stat(path, &old));
+
+	if (exists && is_input(&old, inputs))
+		return false;
+	*file = (struct outfile){ .fd = -1 };
+	if (standard) {
+		file->fd = STDOUT_FILENO;
+		file->regular = exists && S_ISREG(old.st_mode);
+		opened = true;
+	} else if (exists && !S_ISREG(old.st_mode)) {
+		file->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+		opened = file->fd >= 0;
+	} else {
+		opened = (exists || errno == ENOENT) &&
+		         open_replacement(file, path, exists ? &old : NULL);
+	}
+	if (!opened) {
+		print_error("cannot write %s: %m; choose another place with -o", path);
+		outfile_discard(file);
+		return false;
+	}
+	file->name = xstrdup(standard ? "standard output" : path);
+	return true;
+}
+
+bool outfile_commit(struct outfile *file)
+{
+	bool done = !file->target || file->temporary || name_temporary(file);
+
+	/* Network file systems report a failed write only when the file is closed. */
+	if (done && file->target) {
+		done = !close(file->fd) && !rename(file->temporary, file->target);
+		file->fd = -1;
+	}
+	if (done) {
+		free(file->temporary);
+		file->temporary = NULL;
+	} else {
+		print_error("cannot write %s: %m", file->name);
+	}
+	outfile_discard(file);
+	return done;
+}
+
+void outfile_discard(struct outfile *file)
+{
+	struct outfile **link = &pending;
+
+	while (*link && *link != file)
+		link = &(*link)->next;
+	if (*link)
+		*link = file->next;
+	if (file->temporary)
+		unlink(file->temporary);
+	if (file->fd >= 0 && (file->target || file->fd != STDOUT_FILENO))
+		close(file->fd);
+	free(file->temporary);
+	free(file->target);
+	free(file->name);
+	*file = (struct outfile){ .fd = -1 };
+}

@@ -1,0 +1,30 @@
+/*
+ * An output file that appears, or replaces an older one, only when it is committed. Whatever ends
+ * the command before that leaves the older file as it was. Devices and pipes are written directly,
+ * symbolic links are followed, and "-" is standard output.
+ */
+#ifndef CLI_BASE_OUTFILE_H
+#define CLI_BASE_OUTFILE_H
+
+#include <stdbool.h>
+
+struct outfile {
+	int fd;
+	bool regular;
+	char *name;      /* for messages */
+	char *target;    /* NULL if @fd is written directly */
+	char *temporary; /* NULL while the file has no name */
+	struct outfile *next;
+};
+
+/*
+ * Refuses a @path that is the same file as one of @inputs, which may be NULL and ends with NULL.
+ * @file must stay where it is until it is committed or discarded. Both return false after a
+ * message.
+ */
+bool outfile_open(struct outfile *file, const char *path, const char *const *inputs);
+/* Closes @file->fd: keep a dup() of it to go on writing to the file in its place. */
+bool outfile_commit(struct outfile *file);
+void outfile_discard(struct outfile *file);
+
+#endif

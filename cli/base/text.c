@@ -1,0 +1,167 @@
+#include "cli/base/text.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "cli/base/memory.h"
+
+#define ELLIPSIS "..."
+#define ELLIPSIS_WIDTH (sizeof(ELLIPSIS) - 1)
+#define NARROWEST 8
+#define DEEPEST_TEMPLATE 4
+
+size_t utf8_decode(const char *text, size_t size, uint32_t *code)
+{
+	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	const uint8_t *bytes = (const uint8_t *)text;
+	size_t length;
+
+	*code = bytes[0];
+	if (*code < 0x80)
+		return 1;
+	length = *code >= 0xf0 ? 4 : *code >= 0xe0 ? 3 : 2;
+	if (*code < 0xc0 || *code > 0xf4 || length > size)
+		return 0;
+	*code &= 0x7fU >> length;
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (bytes[i] & 0x3f);
+	}
+	if (*code < smallest[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+bool is_control(uint32_t code)
+{
+	/* C0, DEL and C1; then line separators and what reorders the rest of a line. */
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+char *text_printable(const char *text)
+{
+	size_t size = strlen(text);
+	char *copy = xmalloc(4 * size + 1), *end = copy;
+
+	while (size) {
+		uint32_t code;
+		size_t length = utf8_decode(text, size, &code);
+
+		if (length && !is_control(code)) {
+			end = mempcpy(end, text, length);
+		} else {
+			end += sprintf(end, "\\x%02x", (uint8_t)*text);
+			length = 1;
+		}
+		text += length;
+		size -= length;
+	}
+	*end = 0;
+	return xrealloc(copy, (size_t)(end - copy) + 1, 1);
+}
+
+/* The command keeps the C locale, in which wcwidth() knows only ASCII. */
+static size_t character_width(uint32_t code)
+{
+	static locale_t utf8;
+	locale_t previous;
+	int width;
+
+	if (code < 0x300)
+		return 1;
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) ?: LC_GLOBAL_LOCALE;
+	previous = uselocale(utf8);
+	width = wcwidth((wchar_t)code);
+	uselocale(previous);
+	return width < 0 ? 1 : (size_t)width;
+}
+
+/* Steps over one character and returns its width. */
+static size_t step(const char **text)
+{
+	uint32_t code;
+
+	*text += utf8_decode(*text, strnlen(*text, 4), &code) ?: 1;
+	return character_width(code);
+}
+
+size_t text_width(const char *text)
+{
+	size_t width = 0;
+
+	while (*text)
+		width += step(&text);
+	return width;
+}
+
+/* The length of an operator's name at @text whose brackets are not a template's, or 0. */
+static size_t operator_length(const char *text)
+{
+	static const char *const signs[] = { "<=>", "<<", ">>", "->", "<", ">" };
+	size_t word = strlen("operator");
+
+	if (strncmp(text, "operator", word) != 0)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
+		if (!strncmp(text + word, signs[i], strlen(signs[i])))
+			return word + strlen(signs[i]);
+	return 0;
+}
+
+/* Empties, in place, the template argument lists that lie within @kept others. */
+static void drop_templates(char *name, size_t kept)
+{
+	size_t depth = 0, length;
+	char *end = name;
+
+	for (const char *at = name; *at; at += length) {
+		length = operator_length(at) ?: 1;
+		if (*at == '>' && depth)
+			depth--;
+		if (depth <= kept)
+			end = (char *)memmove(end, at, length) + length;
+		if (*at == '<')
+			depth++;
+	}
+	*end = 0;
+}
+
+/* Keeps more of the end, where a qualified name says most. */
+static char *drop_middle(const char *name, size_t width)
+{
+	size_t head_room = (width - ELLIPSIS_WIDTH) / 3, rest = text_width(name), head = 0;
+	const char *head_end = name, *tail = name;
+
+	while (head + rest + ELLIPSIS_WIDTH > width) {
+		bool in_head = head_end == tail;
+		size_t columns = step(&tail);
+
+		rest -= columns;
+		if (in_head && head + columns <= head_room) {
+			head += columns;
+			head_end = tail;
+		}
+	}
+	return xasprintf("%.*s" ELLIPSIS "%s", (int)(head_end - name), name, tail);
+}
+
+char *text_shorten(const char *name, size_t width)
+{
+	char *text = text_printable(name), *shorter;
+
+	if (!width)
+		return text;
+	width = max(width, (size_t)NARROWEST);
+	for (size_t kept = DEEPEST_TEMPLATE; kept-- && text_width(text) > width;)
+		drop_templates(text, kept);
+	if (text_width(text) <= width)
+		return text;
+	shorter = drop_middle(text, width);
+	free(text);
+	return shorter;
+}
