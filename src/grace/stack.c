@@ -1,0 +1,64 @@
+#include "grace/stack.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+
+#include <latent/grace.h>
+
+#include "base/memory.h"
+#include "base/string.h"
+#include "base/sys.h"
+
+#define LARGEST_STACK (64UL << 20)
+
+/* Requeueing no waiters does nothing but compare, and no sandbox forbids futex. */
+long stack_compare(uintptr_t address, uint32_t value)
+{
+	static uint32_t nowhere;
+
+	return sys(futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &nowhere, value);
+}
+
+bool stack_canary_is_gone(uintptr_t canary)
+{
+	long result = stack_compare(canary, LATENT_GRACE_CANARY);
+
+	return result == -EAGAIN || result == -EFAULT;
+}
+
+/* Two stacks have a guard page or a hole between them. */
+bool stack_is_above(uintptr_t pointer, uintptr_t canary)
+{
+	if (pointer <= canary || pointer - canary > LARGEST_STACK)
+		return false;
+	for (uintptr_t at = canary; at < pointer; at += page_size())
+		if (stack_compare(at, 0) == -EFAULT)
+			return false;
+	return true;
+}
+
+/* The file holds "running", or numbers of which the last two are the stack pointer and the pc. */
+uintptr_t stack_pointer_of(int tid)
+{
+	char text[256] = "", *space;
+	uint64_t pointer;
+	long fd, length;
+
+	string_format(text, sizeof(text), "/proc/self/task/%d/syscall", tid);
+	fd = sys(openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	length = sys(read, fd, text, sizeof(text) - 1);
+	sys(close, fd);
+	if (length <= 0)
+		return 0;
+	text[length] = '\0';
+
+	space = (char *)string_find_last(text, ' ');
+	if (!space)
+		return 0;
+	*space = '\0';
+	space = (char *)string_find_last(text, 'x');
+	return space && string_to_number(space + 1, 16, &pointer) ? (uintptr_t)pointer : 0;
+}
