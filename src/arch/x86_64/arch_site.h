@@ -1,0 +1,61 @@
+/*
+ * Entry sites on x86-64.
+ *
+ * A site's routine starts with %r11 pointing at the struct site, the program's %r11 at
+ * SAVED_R11(%rsp), the return address at (%rsp), and every other register as the caller left it.
+ * The flags and the rest of the red zone are free. The stack may be misaligned.
+ */
+#ifndef ARCH_SITE_H
+#define ARCH_SITE_H
+
+#define SAVED_R11 (-8)
+
+#define ARCH_SITE_SIZE 5
+#define ARCH_STUB_SIZE 16
+
+#ifdef __ASSEMBLER__
+/* clang-format off */
+.macro BEGIN name
+	.text
+	.globl	\name
+	.hidden	\name
+	.type	\name, @function
+	.p2align 6
+\name:
+	.cfi_startproc
+.endm
+
+.macro END name
+	.cfi_endproc
+	.size	\name, . - \name
+.endm
+/* clang-format on */
+#else
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct site;
+
+/* What compilers put at a site. */
+enum arch_site_form {
+	SITE_FORM_UNKNOWN,
+	SITE_FORM_NOP,
+	SITE_FORM_CLANG_NOP,
+	SITE_FORM_SPLIT, /* several instructions, so a thread can stop inside */
+};
+
+enum arch_site_form arch_site_form(const uint8_t *code);
+const uint8_t *arch_site_bytes(enum arch_site_form form);
+
+/* Encodes what the site at @address holds while it is on. */
+void arch_site_jump(uint8_t *code, uintptr_t address, uintptr_t stub);
+
+/* Encodes, into @code, the stub that will lie at @address. @site is within a branch's reach. */
+void arch_site_stub(uint8_t *code, uintptr_t address, const struct site *site);
+
+/* Zero pages in the library that unwinders take for a function's first instruction. */
+extern uint8_t site_stub_space[], site_stub_space_end[];
+#endif
+
+#endif

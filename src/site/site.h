@@ -1,0 +1,96 @@
+/*
+ * Function entry sites, and who listens to each.
+ *
+ * A site holds its NOP or a jump to its own stub, and nothing else. The stub jumps through the
+ * site's ops word, so changing the listener is one store to data:
+ *
+ *	site -> stub -> ops -> (hooks -> next ->) (recorder ->) body
+ *
+ * A routine reached through `ops` or `next` gets the site as arch_site.h describes. Everything here
+ * is called inside module_run(). Assembly includes this file for the offsets.
+ */
+#ifndef SITE_SITE_H
+#define SITE_SITE_H
+
+#define SITE_OPS 0
+#define SITE_NEXT 8
+#define SITE_BODY 16
+#define SITE_HOOKS 24
+#define SITE_FUNCTION 32
+
+#ifndef __ASSEMBLER__
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct module;
+
+typedef void site_routine(void);
+
+struct site {
+	site_routine *_Atomic ops;  /* the hooks' routine, or else the same as @next */
+	site_routine *_Atomic next; /* the recorder's routine, or else site_resume */
+	uintptr_t body;             /* the instruction after the site */
+	void *_Atomic hooks;        /* the hooks' own */
+	_Atomic uint32_t function;  /* the recorder's own */
+	uint8_t form;               /* what the site holds while nobody listens */
+	bool hooked;
+	bool patched;
+	bool dirty; /* changed since the last commit */
+};
+
+/* A module's sites, sorted by address. It is freed after the module has been unloaded. */
+struct site_table {
+	struct site_table *next;
+	struct module *module;
+	struct site *sites;
+	size_t count;
+	size_t dirty_first, dirty_end;
+	uint8_t *stubs; /* made when the first site is turned on */
+	size_t stub_bytes;
+	bool stubs_allocated; /* as opposed to lying in reserved space */
+};
+
+#define for_each_site(site, table) \
+	for (struct site *site = (table)->sites; site < (table)->sites + (table)->count; site++)
+
+/* Goes on to the function's body. */
+site_routine site_resume;
+
+/* Reads @module's sites on first use. A module without any has an empty table. NULL: no memory. */
+struct site_table *site_table_get(struct module *module);
+
+/* The address of the site itself: the function's, or just after its landing pad. */
+uintptr_t site_address(const struct site *site);
+
+/* The last site at or before @address, or NULL. */
+struct site *site_before(const struct site_table *table, uintptr_t address);
+
+/*
+ * Set or, with NULL, clear a listener. A site that is patched already obeys at once; the others
+ * wait for site_commit(). Neither can fail.
+ */
+void site_set_hooks(struct site_table *table, struct site *site, site_routine *routine);
+void site_set_recorder(struct site_table *table, struct site *site, site_routine *routine);
+
+/* Flags for site_commit(). */
+enum {
+	SITE_WORLD_STOPPED = 1, /* no thread runs, and none is stopped inside a site */
+	SITE_BEST_EFFORT = 2,   /* pass over the sites that cannot be patched */
+};
+
+/*
+ * Patches every changed site in one batch. Returns how many were passed over, or a negative errno
+ * with the code as it was: the caller then takes its changes back and commits again.
+ *
+ * -EBUSY: a site is five one-byte NOPs, and another thread may be between them.
+ * -EILSEQ: a site holds something else, such as a debugger's breakpoint.
+ *
+ * Turning sites off does not fail for these reasons: a site left patched just goes on to its body.
+ */
+long site_commit(unsigned flags);
+
+void site_start(void);
+#endif
+
+#endif
