@@ -1,0 +1,3 @@
+latent_test(units SOURCES units.c LIBRARIES latent_cli)
+latent_test(options SOURCES options.c LIBRARIES latent_cli)
+latent_test(text SOURCES text.c LIBRARIES latent_cli)
