@@ -21,6 +21,9 @@ set_target_properties(latent_shared PROPERTIES OUTPUT_NAME latent
 	VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # Patched code jumps into the library, so it is never unloaded.
 target_link_options(latent_shared PRIVATE LINKER:-z,now,-z,nodelete,-z,noexecstack,-z,defs)
+set(version_script ${PROJECT_SOURCE_DIR}/src/runtime/liblatent.map)
+target_link_options(latent_shared PRIVATE LINKER:--version-script=${version_script})
+set_target_properties(latent_shared PROPERTIES LINK_DEPENDS ${version_script})
 
 # The archive holds one object whose internal names are local, so they cannot clash with a program's.
 set(library_object ${PROJECT_BINARY_DIR}/liblatent.o)

@@ -1,19 +1,71 @@
-/* What the other headers share. */
+/*
+ * What the other headers share: how a table makes itself known to the runtime.
+ *
+ * A table is a section whose name is a C identifier. LATENT_TABLE_ASM() gives the assembly for its
+ * note (see note.h) and for a constructor that calls latent_module_init() before the module's own.
+ * Emit it wherever an entry is emitted, at file scope or inside an asm statement. The assembler
+ * keeps one copy for each file and the linker one for each module.
+ */
 #ifndef LATENT_MODULE_H
 #define LATENT_MODULE_H
 
 #include <latent/note.h>
 
+/* clang-format off */
 #ifdef __cplusplus
-#define LATENT_API_BEGIN \
-	extern "C" {     \
-	_Pragma("GCC visibility push(default)")
-#define LATENT_API_END                \
-	_Pragma("GCC visibility pop") \
-	}
+#define LATENT_API_BEGIN extern "C" { _Pragma("GCC visibility push(default)")
+#define LATENT_API_END _Pragma("GCC visibility pop") }
 #else
 #define LATENT_API_BEGIN _Pragma("GCC visibility push(default)")
 #define LATENT_API_END _Pragma("GCC visibility pop")
 #endif
+
+#define LATENT_STRING(...) LATENT_STRING_(__VA_ARGS__)
+#define LATENT_STRING_(...) #__VA_ARGS__
+
+/*
+ * @section and @flags ("a" or "aw") are strings. The table gets a hole of @hole zero bytes, which
+ * readers skip, so that it exists even if the linker discards every entry.
+ *
+ * The three sections form one group. The linker never collects a constructor, and it keeps a group
+ * whole, so the note survives --gc-sections.
+ */
+#define LATENT_TABLE_ASM(type, version, section, flags, hole)                                   \
+	".ifndef .L" section ".noted\n"                                                         \
+	".set .L" section ".noted, 1\n"                                                         \
+	".pushsection .note.latent, \"aG\", \"note\", " section ".group, comdat\n"              \
+	".balign 4\n"                                                                           \
+	".long 7, 12, " LATENT_STRING(type) "\n"                                                \
+	".asciz \"" LATENT_NOTE_OWNER "\"\n"                                                    \
+	".balign 4\n"                                                                           \
+	".long " LATENT_STRING(version) "\n"                                                    \
+	".long __start_" section " - .\n"                                                       \
+	".long __stop_" section " - .\n"                                                        \
+	".hidden __start_" section ", __stop_" section "\n"                                     \
+	".popsection\n"                                                                         \
+	".pushsection " section ", \"" flags "G\", \"progbits\", " section ".group, comdat\n"   \
+	".balign 4\n"                                                                           \
+	".zero " LATENT_STRING(hole) "\n"                                                       \
+	".popsection\n"                                                                         \
+	".pushsection .init_array.00001, \"awG\", \"init_array\", " section ".group, comdat\n"  \
+	".balign " LATENT_STRING(__SIZEOF_POINTER__) "\n"                                       \
+	".dc.a latent_module_init\n"                                                            \
+	".popsection\n"                                                                         \
+	".endif\n"
+/* clang-format on */
+
+/* For an entry that is written in C. Nothing refers to it, so the linker is told to keep it. */
+#if __has_attribute(retain)
+#define LATENT_TABLE_ENTRY(name) __attribute__((section(name), used, retain, aligned(8)))
+#else
+#define LATENT_TABLE_ENTRY(name) __attribute__((section(name), used, aligned(8)))
+#endif
+
+LATENT_API_BEGIN
+
+/* Starts the runtime and has it look at the modules just loaded. For constructors only. */
+void latent_module_init(void);
+
+LATENT_API_END
 
 #endif

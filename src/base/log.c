@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/env.h"
+#include "base/forward.h"
 #include "base/string.h"
 #include "base/sys.h"
 
@@ -13,6 +14,7 @@ static latent_log_fn *_Atomic listener;
 
 int latent_log_set(latent_log_fn *callback)
 {
+	FORWARD(latent_log_set, callback);
 	listener = callback;
 	return 0;
 }

@@ -1,0 +1,34 @@
+/* What the files of src/module share. */
+#ifndef MODULE_INTERNAL_H
+#define MODULE_INTERNAL_H
+
+#include "module/module.h"
+
+/* object.c: one loaded object. */
+
+/* Fills in what the headers and notes say, in a zeroed @module. */
+void object_describe(struct module *module, const struct dl_phdr_info *info);
+struct module *object_create(const struct module *description, const char *name);
+void object_destroy(struct module *module);
+
+/* The first entry with @tag in the dynamic section, or NULL. */
+ElfW(Dyn) * object_dynamic(const struct module *module, long tag);
+
+/* Whether @loaded, which the loader lists now, is the very load that @known was made from. */
+bool object_same(const struct module *known, const struct module *loaded);
+
+/* Whether @module is still mapped. Needs no lock of the loader's. */
+bool object_present(const struct module *module);
+
+/* list.c: all of them. The caller holds the patching lock. */
+
+struct announcement {
+	uintptr_t init;
+};
+
+/* Inside dl_iterate_phdr(), which gave @info. @announcement may be NULL. */
+void list_reconcile(const struct dl_phdr_info *info, const struct announcement *announcement);
+void list_drop_absent(void);
+void list_watch(struct module_watcher *watcher);
+
+#endif

@@ -1,0 +1,302 @@
+/* Keeps the list of modules equal to the loader's, and tells the watchers. */
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/string.h"
+#include "module/internal.h"
+
+/* From glibc 2.32 and 2.35. */
+extern char __libc_single_threaded __attribute__((weak));
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+#pragma weak _dl_find_object
+#endif
+
+/* All guarded by the patching lock. */
+static struct module *first, **last = &first;
+static struct module **by_address;
+static size_t count, capacity;
+static struct module_watcher *watchers;
+static uint64_t scans;
+static bool up_to_date; /* with the loader's two counters */
+static unsigned long long loads, unloads;
+static bool every_init_calls; /* our __gmon_start__ is the one that all modules find */
+
+struct scan {
+	const struct announcement *announcement;
+	bool anything_unloaded;
+	size_t position, unknown;
+};
+
+struct module *module_first(void)
+{
+	return first;
+}
+
+/* How many modules start at or before @address. */
+static size_t rank(uintptr_t address)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (by_address[middle]->start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct module *module_at(uintptr_t address)
+{
+	size_t at = rank(address);
+
+	return at && address < by_address[at - 1]->end ? by_address[at - 1] : NULL;
+}
+
+static bool reserve(void)
+{
+	if (count < capacity)
+		return true;
+
+	size_t size = capacity * sizeof(void *), larger = size ? 2 * size : page_size();
+	void *grown = memory_grow((void *)by_address, size, larger);
+
+	if (!grown)
+		return false;
+	by_address = (struct module **)grown;
+	capacity = larger / sizeof(void *);
+	return true;
+}
+
+static void link_module(struct module *module)
+{
+	size_t at = rank(module->start);
+
+	for (size_t i = count++; i > at; i--)
+		by_address[i] = by_address[i - 1];
+	by_address[at] = module;
+	*last = module;
+	last = &module->next;
+}
+
+static void tell_removed(struct module_watcher *watcher, struct module *module)
+{
+	if (!watcher)
+		return;
+	tell_removed(watcher->next, module);
+	if (watcher->removed)
+		watcher->removed(module);
+}
+
+/* All leave the list before a watcher hears of any, so that it meets none that has gone. */
+static void drop_unseen(void)
+{
+	struct module *gone = NULL, *module;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (by_address[i]->seen == scans)
+			by_address[kept++] = by_address[i];
+	count = kept;
+
+	for (last = &first; (module = *last);) {
+		if (module->seen == scans) {
+			last = &module->next;
+			continue;
+		}
+		*last = module->next;
+		module->next = gone;
+		gone = module;
+	}
+	while ((module = gone)) {
+		gone = module->next;
+		tell_removed(watchers, module);
+		object_destroy(module);
+	}
+}
+
+static bool single_threaded(void)
+{
+	return &__libc_single_threaded && __libc_single_threaded;
+}
+
+/* These tables come from the public headers, with a constructor that calls the runtime. */
+static bool announces_itself(const struct module *module)
+{
+	for (unsigned type = LATENT_NOTE_KEYS; type <= LATENT_NOTE_SMP_LOCKS; type++)
+		if (module->tables[type].version)
+			return true;
+	return false;
+}
+
+/* The loader lists a module once it is mapped, while another thread may still be relocating it. */
+static bool is_ready(const struct module *module, const struct scan *scan)
+{
+	if (announces_itself(module) && !scan->announcement)
+		return false;
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+	struct dl_find_object found;
+
+	if (_dl_find_object && !module->executable)
+		return _dl_find_object((void *)module->start, &found) == 0;
+#endif
+	return true;
+}
+
+/* A module that would have called the runtime before running, and is only seen now, has not run. */
+static bool is_fresh(const struct module *module, const struct scan *scan)
+{
+	if (single_threaded())
+		return true;
+	if (!scan->announcement)
+		return false;
+	return announces_itself(module) || module_segment(module, scan->announcement->init) ||
+	       (every_init_calls && object_dynamic(module, DT_INIT));
+}
+
+static bool is_vdso(const struct dl_phdr_info *info)
+{
+	static uintptr_t vdso = UINTPTR_MAX;
+
+	if (vdso == UINTPTR_MAX)
+		vdso = getauxval(AT_SYSINFO_EHDR);
+	return vdso && (uintptr_t)info->dlpi_phdr - vdso < page_size();
+}
+
+static struct module *find_known(const struct dl_phdr_info *info)
+{
+	for (size_t i = 0; i < info->dlpi_phnum; i++)
+		if (info->dlpi_phdr[i].p_type == PT_LOAD)
+			return module_at(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
+	return NULL;
+}
+
+static void describe(struct module *module, const struct dl_phdr_info *info)
+{
+	bytes_fill(module, 0, sizeof(*module));
+	object_describe(module, info);
+}
+
+static int see_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct scan *scan = data;
+	struct module *known = find_known(info), loaded;
+
+	(void)size;
+	if (known && scan->anything_unloaded) {
+		describe(&loaded, info);
+		if (!object_same(known, &loaded))
+			known = NULL;
+	}
+	if (known)
+		known->seen = scans;
+	else if (!is_vdso(info))
+		scan->unknown++;
+	return 0;
+}
+
+static int add_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct scan *scan = data;
+	struct module loaded;
+	bool is_first = scan->position++ == 0;
+
+	(void)size;
+	if (find_known(info) || is_vdso(info))
+		return 0;
+	describe(&loaded, info);
+	/* The first in a namespace made by dlmopen() has a name. */
+	loaded.executable = is_first && !info->dlpi_name[0];
+	if (!is_ready(&loaded, scan))
+		return 0;
+
+	struct module *module = reserve() ? object_create(&loaded, info->dlpi_name) : NULL;
+
+	if (!module) {
+		log_warning("no memory to keep track of %s", info->dlpi_name);
+		return 0;
+	}
+	link_module(module);
+	scan->unknown--;
+	module->fresh = is_fresh(module, scan);
+	for (struct module_watcher *watcher = watchers; watcher; watcher = watcher->next)
+		if (watcher->added)
+			watcher->added(module);
+	module->fresh = false;
+	return 0;
+}
+
+void list_reconcile(const struct dl_phdr_info *info, const struct announcement *announcement)
+{
+	if (!up_to_date || info->dlpi_adds != loads || info->dlpi_subs != unloads) {
+		struct scan scan = { announcement,
+			             .anything_unloaded = info->dlpi_subs != unloads };
+
+		scans++;
+		dl_iterate_phdr(see_object, &scan);
+		drop_unseen();
+		if (scan.unknown)
+			dl_iterate_phdr(add_object, &scan);
+		up_to_date = !scan.unknown;
+		loads = info->dlpi_adds;
+		unloads = info->dlpi_subs;
+	}
+	if (announcement && first && first->executable && module_segment(first, announcement->init))
+		every_init_calls = true;
+}
+
+void list_drop_absent(void)
+{
+	scans++;
+	for_each_module(module)
+		if (object_present(module))
+			module->seen = scans;
+	drop_unseen();
+}
+
+void list_watch(struct module_watcher *watcher)
+{
+	struct module_watcher **end = &watchers;
+
+	while (*end)
+		end = &(*end)->next;
+	watcher->next = NULL;
+	*end = watcher;
+	if (!watcher->added)
+		return;
+	for_each_module(module) {
+		bool was_fresh = module->fresh;
+
+		module->fresh |= single_threaded();
+		watcher->added(module);
+		module->fresh = was_fresh;
+	}
+}
+
+struct table_search {
+	unsigned type;
+	struct module_table table;
+};
+
+static int search_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct table_search *search = data;
+	struct module loaded;
+
+	(void)size;
+	describe(&loaded, info);
+	search->table = loaded.tables[search->type];
+	return search->table.version != 0;
+}
+
+struct module_table module_find_table(unsigned type)
+{
+	struct table_search search = { .type = type };
+
+	dl_iterate_phdr(search_object, &search);
+	return search.table;
+}

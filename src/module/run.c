@@ -1,0 +1,149 @@
+/*
+ * The patching lock. The order is: the loader's lock for dlopen(), which constructors run under;
+ * the turnstile; the loader's lock on its list, which dl_iterate_phdr() takes; the patching lock.
+ *
+ * glibc does not reopen the list's lock in the child of a fork. So a fork closes the turnstile and
+ * waits until no thread is between it and the end of dl_iterate_phdr().
+ */
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/lock.h"
+#include "base/sys.h"
+#include "module/internal.h"
+
+#define FORK_WAITS 0x80000000U
+
+static struct lock patching, turnstile;
+static _Atomic uint32_t visitors; /* past the turnstile, and FORK_WAITS */
+static atomic_bool acting;
+
+/* Volatile for signal handlers. A thread is busy from before its first lock until after its last.
+ */
+static __thread volatile bool busy, locked;
+static __thread volatile unsigned forks_while_busy;
+
+struct job {
+	int (*fn)(void *arg);
+	void *arg;
+	const struct announcement *announcement;
+	int result;
+};
+
+bool module_locked(void)
+{
+	return locked;
+}
+
+static int run_job(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct job *job = data;
+
+	(void)size;
+	lock_acquire(&patching);
+	locked = true;
+	list_reconcile(info, job->announcement);
+	job->result = job->fn ? job->fn(job->arg) : 0;
+	locked = false;
+	lock_release(&patching);
+	return 1;
+}
+
+static int run(struct job *job)
+{
+	if (!acting)
+		return -ENOSYS;
+	if (busy)
+		return -EDEADLK;
+	busy = true;
+	lock_acquire(&turnstile);
+	visitors++;
+	lock_release(&turnstile);
+
+	dl_iterate_phdr(run_job, job);
+
+	if (--visitors == FORK_WAITS)
+		futex_wake((const void *)&visitors, 1);
+	busy = false;
+	return job->result;
+}
+
+int module_run(int (*fn)(void *arg), void *arg)
+{
+	return run(&(struct job){ .fn = fn, .arg = arg });
+}
+
+void module_announce(uintptr_t init)
+{
+	run(&(struct job){ .announcement = &(struct announcement){ init } });
+}
+
+int module_try_run(int (*fn)(void *arg), void *arg)
+{
+	int result = -EAGAIN;
+
+	if (!acting)
+		return -ENOSYS;
+	if (busy)
+		return -EAGAIN;
+	busy = true;
+	if (lock_try(&patching)) {
+		locked = true;
+		list_drop_absent();
+		result = fn ? fn(arg) : 0;
+		locked = false;
+		lock_release(&patching);
+	}
+	busy = false;
+	return result;
+}
+
+static int watch(void *watcher)
+{
+	list_watch(watcher);
+	return 0;
+}
+
+void module_watch(struct module_watcher *watcher)
+{
+	/* Until the first module is announced there is one thread, and no list to bring up to date.
+	 */
+	if (locked || !module_first())
+		list_watch(watcher);
+	else
+		module_run(watch, watcher);
+}
+
+static void before_fork(void)
+{
+	/* A signal handler forks in the middle of a job. The job goes on in both processes. */
+	if (busy) {
+		forks_while_busy++;
+		return;
+	}
+	busy = true;
+	lock_acquire(&turnstile);
+	for (uint32_t now = visitors |= FORK_WAITS; now != FORK_WAITS; now = visitors)
+		futex_wait((const void *)&visitors, now, 0);
+	lock_acquire(&patching);
+}
+
+static void after_fork(void)
+{
+	if (forks_while_busy) {
+		forks_while_busy--;
+		return;
+	}
+	visitors = 0;
+	lock_release(&patching);
+	lock_release(&turnstile);
+	busy = false;
+}
+
+void module_start(void)
+{
+	pthread_atfork(before_fork, after_fork, after_fork);
+	acting = true;
+}
