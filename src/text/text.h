@@ -126,6 +126,10 @@ int text_poke(void *address, const void *old, const void *new, size_t length, un
  */
 int text_sync_cores(void);
 
+/* Around fork(), inside every other lock: a child must not inherit half a commit. */
+void text_lock(void);
+void text_unlock(void);
+
 /* Whether the caller is the only thread of the process. False if that cannot be told. */
 bool text_only_thread(void);
 

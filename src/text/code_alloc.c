@@ -1,0 +1,114 @@
+/* Finding free pages near an address, by trying: /proc may be missing, and is out of date anyway.
+ */
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/memory.h"
+#include "base/sys.h"
+#include "format/macros.h"
+#include "text/code.h"
+#include "text/text.h"
+
+#define REACH ((uintptr_t)ARCH_BRANCH_REACH / 8 * 7)
+#define LOWEST_ADDRESS 0x10000UL /* below it, null pointers must go on faulting */
+#define HEAP_ROOM (1UL << 30)
+#define STACK_ROOM_MIN (128UL << 20)
+#define STACK_ROOM_MAX (64UL << 30)
+#define STACK_GUARD (16UL << 20)
+
+struct range {
+	uintptr_t start, end;
+};
+
+struct search {
+	uintptr_t near;
+	size_t size;
+	struct range heap, stack;
+};
+
+static struct range heap_room(void)
+{
+	uintptr_t end = (uintptr_t)sys(brk, 0);
+
+	return (struct range){ end, end + HEAP_ROOM };
+}
+
+static struct range stack_room(void)
+{
+	uintptr_t top = getauxval(AT_RANDOM);
+	struct rlimit limit = { 0 };
+
+	sys(getrlimit, RLIMIT_STACK, &limit);
+
+	uintptr_t room = min(max(limit.rlim_cur, STACK_ROOM_MIN), STACK_ROOM_MAX) + STACK_GUARD;
+
+	return (struct range){ top - min(room, top), top };
+}
+
+static bool overlaps(const struct range *range, uintptr_t start, size_t size)
+{
+	return start < range->end && start + size > range->start;
+}
+
+static bool suits(const struct search *search, uintptr_t start)
+{
+	return start >= LOWEST_ADDRESS && start + REACH >= search->near &&
+	       start + search->size <= search->near + REACH &&
+	       !overlaps(&search->heap, start, search->size) &&
+	       !overlaps(&search->stack, start, search->size);
+}
+
+/* Without MAP_FIXED the kernel takes @hint if it is free, and otherwise its own choice. */
+static void *try_at(const struct search *search, uintptr_t hint)
+{
+	long pages = sys(mmap, hint, search->size, PROT_READ | PROT_WRITE,
+	                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (sys_failed(pages))
+		return NULL;
+	if (suits(search, (uintptr_t)pages))
+		return (void *)pages;
+	sys(munmap, pages, search->size);
+	return NULL;
+}
+
+/* Steps grow with the distance, so crossing the whole reach takes a few hundred. */
+static void *try_outwards(const struct search *search, bool down)
+{
+	uintptr_t origin = align_down(search->near, page_size());
+
+	for (uintptr_t distance = search->size; distance < REACH;
+	     distance += align_up(max(search->size, distance / 32), page_size())) {
+		if (down && distance > origin)
+			break;
+
+		uintptr_t start = down ? origin - distance : origin + distance;
+		void *pages = suits(search, start) ? try_at(search, start) : NULL;
+
+		if (pages)
+			return pages;
+	}
+	return NULL;
+}
+
+void *code_alloc(const void *near, size_t size)
+{
+	if (!size || size > REACH)
+		return NULL;
+
+	struct search search = {
+		.near = (uintptr_t)near,
+		.size = align_up(size, page_size()),
+		.heap = heap_room(),
+		.stack = stack_room(),
+	};
+	void *pages = try_outwards(&search, true);
+
+	return pages ? pages : try_outwards(&search, false);
+}
+
+void code_free(void *pages, size_t size)
+{
+	memory_free(pages, size);
+}
