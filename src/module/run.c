@@ -13,6 +13,7 @@
 #include "base/lock.h"
 #include "base/sys.h"
 #include "module/internal.h"
+#include "text/text.h"
 
 #define FORK_WAITS 0x80000000U
 
@@ -128,6 +129,7 @@ static void before_fork(void)
 	for (uint32_t now = visitors |= FORK_WAITS; now != FORK_WAITS; now = visitors)
 		futex_wait((const void *)&visitors, now, 0);
 	lock_acquire(&patching);
+	text_lock();
 }
 
 static void after_fork(void)
@@ -136,6 +138,7 @@ static void after_fork(void)
 		forks_while_busy--;
 		return;
 	}
+	text_unlock();
 	visitors = 0;
 	lock_release(&patching);
 	lock_release(&turnstile);

@@ -94,9 +94,10 @@ static bool handle(const uint8_t *site, void *context)
 static void die_of_trap(void)
 {
 	static const struct sigaction by_default = { .sa_handler = SIG_DFL };
+	long process = sys(getpid), thread = sys(gettid);
 
 	sigaction(SIGTRAP, &by_default, NULL);
-	sys(tgkill, sys(getpid), sys(gettid), SIGTRAP);
+	sys(tgkill, process, thread, SIGTRAP);
 }
 
 /* Does what the kernel would have done without our handler. */
