@@ -13,7 +13,7 @@
 #define TRACE_VERSION 1
 
 #define TRACE_MAX_ID 0xffffffU      /* of anything that has one */
-#define TRACE_MAX_DEPTH (1U << 24)  /* calls open on one stack */
+#define TRACE_MAX_DEPTH (1U << 22)  /* calls open on one stack */
 #define TRACE_MAX_STACKS (1U << 22) /* stacks alive at one time */
 #define TRACE_MAX_TEXT 16384U       /* bytes of a name or a mark; the writer cuts what is longer */
 #define TRACE_MAX_FIELDS 32U        /* values in one payload */

@@ -70,21 +70,21 @@ struct trace_end_body {
  */
 enum trace_op {
 	/* Up to TRACE_END_LOST, an enum trace_end: the innermost call ends. Timed. */
-	TRACE_OP_TAIL = 6,   /* edge; timed */
-	TRACE_OP_UNTIMED,    /* edge; timed */
-	TRACE_OP_PARTIAL,    /* edge; timed */
-	TRACE_OP_OUTER_EXIT, /* enum trace_end; timed */
-	TRACE_OP_ANCHOR,     /* anchor; timed */
-	TRACE_OP_LOST,       /* count; timed */
-	TRACE_OP_MARK,       /* size, bytes; timed */
-	TRACE_OP_TRACEPOINT, /* payload; timed */
-	TRACE_OP_ARGUMENTS,  /* payload */
-	TRACE_OP_RESULT,     /* payload */
-	TRACE_OP_OFF_CPU,    /* thread, flags, start (signed, from the stack's time), duration */
-	TRACE_OP_SWITCH,     /* slot, thread */
-	TRACE_OP_STACK,      /* slot, number, kind, thread */
-	TRACE_OP_STACK_END,  /* slot */
-	TRACE_OP_STATE,      /* slot, number, kind, thread, time, anchor, its time, exits, thread */
+	TRACE_OP_TAIL = 6,    /* edge; timed */
+	TRACE_OP_UNTIMED,     /* edge; timed */
+	TRACE_OP_PARTIAL,     /* edge; timed */
+	TRACE_OP_OUTER_EXIT,  /* enum trace_end; timed */
+	TRACE_OP_ANCHOR,      /* anchor; timed */
+	TRACE_OP_LOST,        /* count; timed */
+	TRACE_OP_MARK,        /* size, bytes; timed */
+	TRACE_OP_TRACEPOINT,  /* payload; timed */
+	TRACE_OP_ARGUMENTS,   /* payload */
+	TRACE_OP_RESULT,      /* payload */
+	TRACE_OP_OFF_CPU,     /* thread, flags, start, duration */
+	TRACE_OP_SWITCH,      /* slot, thread */
+	TRACE_OP_STACK,       /* slot, number, kind, thread */
+	TRACE_OP_STACK_END,   /* slot */
+	TRACE_OP_STATE,       /* slot, number, kind, thread, time, anchor, its time, outer exits */
 	TRACE_OP_STATE_FRAME, /* edge << 2 | TRACE_FRAME_*, thread, start (from the frame before) */
 	TRACE_OP_STATE_END,
 	TRACE_OP_EXTENSION, /* kind, size, bytes: skipped by readers that do not know the kind */

@@ -1,0 +1,62 @@
+#include "cli/trace/sink.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zstd.h>
+
+static int write_all(void *context, const void *data, size_t size)
+{
+	struct trace_file_sink *file = context;
+
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(file->fd, (const char *)data + done, size - done);
+
+		if (written < 0 && errno == EINTR)
+			continue;
+		if (written <= 0)
+			return written ? -errno : -ENOSPC;
+		done += (size_t)written;
+		file->size += (size_t)written;
+	}
+	return 0;
+}
+
+static void *resize(void *context, void *memory, size_t old_size, size_t size)
+{
+	(void)context;
+	(void)old_size;
+	if (size)
+		return realloc(memory, size);
+	free(memory);
+	return NULL;
+}
+
+/* Noisy data gains from entropy coding alone, so the search for repeats is all but turned off. */
+static size_t compress(void *context, void *out, size_t room, const void *data, size_t size,
+                       bool noisy)
+{
+	struct trace_file_sink *file = context;
+	size_t stored;
+
+	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_minMatch, noisy ? 7 : 0);
+	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_hashLog, noisy ? 6 : 0);
+	stored = ZSTD_compress2(file->zstd, out, room, data, size);
+	if (!ZSTD_isError(stored))
+		return stored;
+	ZSTD_CCtx_reset(file->zstd, ZSTD_reset_session_only);
+	return 0;
+}
+
+void trace_file_sink_init(struct trace_file_sink *file, int fd)
+{
+	*file = (struct trace_file_sink){ .fd = fd, .zstd = ZSTD_createCCtx() };
+	file->sink = (struct trace_sink){ file, write_all, resize, file->zstd ? compress : NULL };
+}
+
+void trace_file_sink_release(struct trace_file_sink *file)
+{
+	ZSTD_freeCCtx(file->zstd);
+	file->zstd = NULL;
+}
