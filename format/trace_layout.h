@@ -75,6 +75,7 @@ enum trace_op {
 	TRACE_OP_PARTIAL,     /* edge; timed */
 	TRACE_OP_OUTER_EXIT,  /* enum trace_end; timed */
 	TRACE_OP_ANCHOR,      /* anchor; timed */
+	TRACE_OP_SUSPENDED,   /* for how long, until now; timed */
 	TRACE_OP_LOST,        /* count; timed */
 	TRACE_OP_MARK,        /* size, bytes; timed */
 	TRACE_OP_TRACEPOINT,  /* payload; timed */

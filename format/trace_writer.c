@@ -500,6 +500,17 @@ void trace_writer_outer_exit(struct trace_writer *writer, uint32_t edge, enum tr
 	              &(struct trace_outer_def){ stack->anchor, stack->outer_exits++, edge });
 }
 
+void trace_writer_suspended(struct trace_writer *writer, uint64_t from_ns, uint64_t to_ns)
+{
+	struct encoder *e = encoder_of(writer);
+
+	from_ns = max(from_ns, writer->now);
+	if (writer->top == writer->bottom || to_ns <= from_ns)
+		return;
+	put_event(e, TRACE_OP_SUSPENDED, to_ns - from_ns, to_ns);
+	cover(e, from_ns, to_ns);
+}
+
 void trace_writer_lost(struct trace_writer *writer, uint64_t count, uint64_t ns)
 {
 	struct encoder *e = encoder_of(writer);

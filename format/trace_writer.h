@@ -100,6 +100,8 @@ void trace_writer_partial(struct trace_writer *writer, uint32_t edge, uint64_t n
  */
 void trace_writer_outer_exit(struct trace_writer *writer, uint32_t edge, enum trace_end how,
                              uint64_t ns);
+/* The stack was parked in between, which is no call's own time. Given as it resumes. */
+void trace_writer_suspended(struct trace_writer *writer, uint64_t from_ns, uint64_t to_ns);
 /* @count events are missing here. First leave, as TRACE_END_LOST, the calls now in doubt. */
 void trace_writer_lost(struct trace_writer *writer, uint64_t count, uint64_t ns);
 void trace_writer_mark(struct trace_writer *writer, const char *text, size_t size, uint64_t ns);

@@ -155,7 +155,7 @@ struct trace_call {
 	/* The rest is known at leave. */
 	uint16_t end; /* enum trace_end */
 	uint64_t end_ns;
-	uint64_t children_ns;
+	uint64_t children_ns;                 /* with the time that its stack was parked */
 	uint64_t off_cpu_ns;                  /* its callees' too */
 	const struct trace_values *arguments; /* or NULL; known at enter too */
 	const struct trace_values *result;    /* or NULL */
