@@ -19,19 +19,33 @@ struct trace_writer;
 
 #define NEST_NO_FUNCTION UINT32_MAX
 
-/* What an edge id in an event stands for. Functions have the same ids in events and in the trace.
- */
+/* Calls past these limits are counted as lost. */
+#define NEST_MAX_DEPTH (1U << 21)  /* on one stack */
+#define NEST_MAX_FRAMES (1U << 24) /* room for open calls, on all stacks together */
+/* Past this, the coroutine that has been suspended longest is taken for abandoned. */
+#define NEST_MAX_SUSPENDED (1U << 18)
+
+/* What is at an edge's return address. Optional: without it, addresses alone decide. */
+enum nest_origin {
+	NEST_FROM_CALL,
+	NEST_FROM_SIGNAL,    /* the signal return trampoline */
+	NEST_FROM_NEW_STACK, /* the end of a coroutine, as makecontext leaves it */
+};
+
+/* What an edge id stands for. Functions have the same ids in events and in the trace. */
 struct nest_edge {
 	uint32_t id; /* in the trace, where it has been defined */
 	uint32_t function;
-	uint32_t caller; /* the recorded function that holds the return address, or NEST_NO_FUNCTION
-	                  */
+	/* The timed function that holds the return address. NEST_NO_FUNCTION if in any doubt. */
+	uint32_t caller;
+	enum nest_origin origin;
 };
 
-/* Function flags for filtering while recording. */
+/* Function flags. */
 enum {
 	NEST_ONLY_UNDER = 1,
 	NEST_NOT_UNDER = 2,
+	NEST_WATCHED = 4, /* tell nest_options.slow_call of calls longer than watch_ns */
 };
 
 struct nest_options {
@@ -46,8 +60,13 @@ struct nest_options {
 	 */
 	bool (*function)(void *context, uint32_t id, struct nest_edge *edge, unsigned *flags);
 	bool only_under;    /* keep just what is under a NEST_ONLY_UNDER function */
+	bool not_under;     /* some function may be NEST_NOT_UNDER */
 	uint32_t max_depth; /* 0: any */
 	uint64_t min_ns;
+	/* Called as such a call ends, whatever the filters. It must not call into the nest. */
+	void (*slow_call)(void *context, uint32_t thread, uint32_t function, uint64_t start_ns,
+	                  uint64_t end_ns);
+	uint64_t watch_ns;
 };
 
 /* ns = base_ns + (ticks - base_ticks) * scale / 2^32, the difference being signed and 56 bits wide.
@@ -66,15 +85,26 @@ struct nest_thread_info {
 };
 
 struct nest *nest_create(const struct nest_options *options);
-/* Ends what is left, suspended stacks too, as unfinished at @end_ns. Returns 0 or -ENOMEM. */
+/* Ends every thread that is left at @end_ns, and every process. Returns 0 or -ENOMEM. */
 int nest_finish(struct nest *nest, uint64_t end_ns);
+/* The writer must still be open, unless nest_finish() has been called. */
 void nest_destroy(struct nest *nest);
 
+/* NULL, as from nest_create(), if there is no memory. */
 struct nest_thread *nest_thread_begin(struct nest *nest, const struct nest_thread_info *info);
+/* The thread was still there at @ns: calls that it never finishes last at least until then. */
+void nest_thread_seen(struct nest_thread *thread, uint64_t ns);
 /* The thread is gone, and @thread with it. Stacks that it had borrowed may go on elsewhere. */
 void nest_thread_end(struct nest_thread *thread);
 /* The address space is gone, and all its threads have been ended. */
 void nest_process_end(struct nest *nest, uint32_t process);
+
+/*
+ * Declares a call that was already running at @ns, before the thread's first event: outermost
+ * first, @sp being the stack pointer at the function's first instruction. No exit is expected. The
+ * call is shown as partial, and ends when the thread is next seen outside it.
+ */
+void nest_thread_running(struct nest_thread *thread, uint32_t function, uint64_t sp, uint64_t ns);
 
 /* @count events are missing at this point of the thread. */
 void nest_lose(struct nest_thread *thread, uint64_t count);

@@ -1,0 +1,359 @@
+/* What each event does. */
+#include "format/nest_state.h"
+
+/* A payload whose call has not come after this many events was parted from it by a jump. */
+#define MAX_PENDING_AGE 4096
+/* In less time than this, no coroutine goes to another thread and comes back. */
+#define MIGRATION_NS 1000
+
+/* The program can write to its ring at any time, so each word is read once. */
+static inline struct event event_read(const volatile struct event *event)
+{
+	return (struct event){ .stamp = event->stamp, .what = event->what };
+}
+
+static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
+{
+	const int spare = 64 - EVENT_TIME_BITS;
+	int64_t ticks = (int64_t)((event.stamp - clock->base_ticks) << spare);
+
+	return clock->base_ns + (uint64_t)((__int128)ticks * (int64_t)clock->scale >> (32 + spare));
+}
+
+/* An event after a longer pause has to wait for the other threads. */
+static uint64_t longest_pause(const struct nest_thread *thread)
+{
+	return thread->process->migrates && thread->current != thread->home ? MIGRATION_NS
+	                                                                    : UINT64_MAX;
+}
+
+/*
+ * The loop that takes nearly all events: entries that are where the edge's last one was, and exits
+ * of the innermost call. It is compiled once for each value of @filtering.
+ */
+static inline __attribute__((always_inline)) const struct event *
+feed_usual(struct nest_thread *thread, const struct event *next, const struct event *end,
+           const struct nest_clock clock, const bool filtering)
+{
+	struct nest *nest = thread->nest;
+	struct trace_writer *writer = nest->options.writer;
+	struct stack *stack = thread->current;
+	struct frame *top = stack_top(stack), *last = &stack->frames[stack->capacity - 1];
+	const struct edge_table table = nest->edges;
+	const uint64_t pause = longest_pause(thread);
+	uint64_t before = thread->ns;
+
+	for (; next < end; next++) {
+		struct event event = event_read(next);
+		uint64_t ns = event_ns(&clock, event), sp = event_sp(event);
+		uint32_t id = event_id(event);
+
+		if (unlikely(ns - before > pause))
+			break;
+		if (event_kind(event) == EVENT_ENTRY) {
+			const struct edge *edge;
+
+			if (unlikely(id >= table.size || top == last))
+				break;
+			edge = &table.edges[id];
+			if (unlikely(!edge_expects(edge, top, sp)))
+				break;
+			top++;
+			if (filtering) {
+				calls_enter(nest, stack,
+				            &(struct call){
+						    .edge = edge, .id = id, .sp = sp, .ns = ns });
+			} else {
+				top->sp = sp;
+				top->edge = id;
+				top->function = edge->function;
+				trace_writer_enter(writer, edge->trace_id, ns);
+			}
+		} else {
+			if (unlikely(event_kind(event) != EVENT_EXIT || top->sp != sp ||
+			             top->edge != id))
+				break;
+			top--;
+			if (filtering)
+				calls_leave(nest, stack, TRACE_END_RETURN, ns, NULL);
+			else
+				trace_writer_exit(writer, ns);
+		}
+		before = ns;
+	}
+	stack->depth = (uint32_t)(top - stack->frames);
+	nest_thread_seen(thread, before);
+	return next;
+}
+
+/* An event that the loop above would not take. */
+struct step {
+	struct nest_thread *thread;
+	uint32_t kind;
+	uint32_t id;
+	uint64_t sp;
+	uint64_t ns;
+	bool in_order;
+};
+
+static bool refuse(const struct step *step)
+{
+	step->thread->lost++;
+	return true;
+}
+
+static struct payload *remove_pending(struct nest_thread *thread, uint32_t at)
+{
+	struct payload *payload = thread->pending[at];
+
+	for (thread->pending_count--; at < thread->pending_count; at++)
+		thread->pending[at] = thread->pending[at + 1];
+	return payload;
+}
+
+static struct payload *take_pending(struct nest_thread *thread, uint32_t kind, uint32_t id)
+{
+	for (uint32_t at = thread->pending_count; at--;)
+		if (thread->pending[at]->kind == kind && thread->pending[at]->id == id)
+			return remove_pending(thread, at);
+	if (thread->pending_count && ++thread->pending_age > MAX_PENDING_AGE)
+		payload_free(thread->nest, remove_pending(thread, 0));
+	return NULL;
+}
+
+static void add_pending(struct nest_thread *thread, struct payload *payload)
+{
+	if (!payload) {
+		thread->lost++;
+		return;
+	}
+	if (thread->pending_count == MAX_PENDING)
+		payload_free(thread->nest, remove_pending(thread, 0));
+	thread->pending[thread->pending_count++] = payload;
+	thread->pending_age = 0;
+}
+
+/* Takes the thread to @place, leaving the calls past it. NULL if there is no room for a stack. */
+static struct stack *go_to(const struct step *step, struct place place)
+{
+	struct nest_thread *thread = step->thread;
+
+	thread->ns = step->ns;
+	if ((!place.stack || place.stack != thread->current) &&
+	    !thread_switch(thread, place.stack, step->sp))
+		return NULL;
+	calls_leave_to(thread->nest, thread->current, place.depth, TRACE_END_JUMP, step->ns);
+	return thread->current;
+}
+
+static void learn(struct edge *edge, const struct stack *stack, uint64_t sp)
+{
+	const struct frame *parent = stack_top(stack);
+	bool root = !stack->depth && !stack->owner;
+
+	edge->seen_root |= root;
+	edge->parent = parent->function;
+	edge->distance = NO_DISTANCE;
+	if (edge->origin != NEST_FROM_NEW_STACK && parent->sp > sp && parent->sp - sp < NO_DISTANCE)
+		edge->distance = (uint32_t)(parent->sp - sp);
+}
+
+static struct call call_of(const struct step *step, const struct edge *edge, uint32_t id)
+{
+	return (struct call){
+		.edge = edge,
+		.id = id,
+		.sp = step->sp,
+		.ns = step->ns,
+		.arguments = take_pending(step->thread, EVENT_ARGUMENTS, edge->function),
+	};
+}
+
+/* These return false, having changed nothing, if the event has to wait for the other threads. */
+
+static bool on_entry(const struct step *step, struct edge *edge)
+{
+	struct nest *nest = step->thread->nest;
+	struct place place = place_entry(step->thread, edge, step->sp);
+	struct stack *stack;
+	struct call call;
+
+	if (!place.sure && !step->in_order)
+		return false;
+	stack = go_to(step, place);
+	if (!stack || !stack_reserve(nest, stack))
+		return refuse(step);
+	learn(edge, stack, step->sp);
+	call = call_of(step, edge, step->kind == EVENT_ENTRY ? step->id : NO_EDGE);
+	if (step->kind == EVENT_UNTIMED)
+		calls_untimed(nest, stack, &call);
+	else
+		calls_enter(nest, stack, &call);
+	return true;
+}
+
+static bool on_tail(const struct step *step, struct edge *function)
+{
+	struct place place = place_frame(step->thread, NO_EDGE, step->sp);
+	struct stack *stack;
+	struct call call;
+
+	if (!place.stack)
+		return on_entry(step, function);
+	if (!place.sure && !step->in_order)
+		return false;
+	stack = go_to(step, place);
+	call = call_of(step, function, stack_top(stack)->edge);
+	calls_tail(step->thread->nest, stack, &call);
+	return true;
+}
+
+/* The call began before the record did. Under a call that is open, there is no way to show it. */
+static bool on_outer_exit(const struct step *step, const struct edge *edge, enum trace_end how)
+{
+	struct nest_thread *thread = step->thread;
+	struct place place = place_outer_exit(thread, edge, step->sp);
+	struct stack *stack;
+
+	if (!step->in_order && !place.sure)
+		return false;
+	stack = go_to(step, place);
+	if (!stack)
+		return refuse(step);
+	payload_free(thread->nest, take_pending(thread, EVENT_RESULT, step->id));
+	if (stack->depth)
+		return true;
+	stack->frames[0].sp = max(stack->frames[0].sp, step->sp + (1 << EVENT_SP_SHIFT));
+	calls_outer_exit(thread->nest, edge, how, step->ns);
+	return true;
+}
+
+static bool on_exit_event(const struct step *step, enum trace_end how)
+{
+	struct nest_thread *thread = step->thread;
+	const struct edge *edge = nest_edge(thread->nest, step->id);
+	struct place place;
+
+	if (!edge)
+		return refuse(step);
+	place = place_frame(thread, step->id, step->sp);
+	if (!place.stack)
+		return on_outer_exit(step, edge, how);
+	if (!place.sure && !step->in_order)
+		return false;
+	calls_leave(thread->nest, go_to(step, place), how, step->ns,
+	            take_pending(thread, EVENT_RESULT, step->id));
+	return true;
+}
+
+static bool on_call_event(const struct step *step)
+{
+	struct nest *nest = step->thread->nest;
+	struct edge *edge;
+
+	switch (step->kind) {
+	case EVENT_ENTRY:
+		edge = nest_edge(nest, step->id);
+		return edge ? on_entry(step, edge) : refuse(step);
+	case EVENT_UNTIMED:
+		edge = nest_function(nest, step->id);
+		return edge ? on_entry(step, edge) : refuse(step);
+	case EVENT_TAIL:
+		edge = nest_function(nest, step->id);
+		return edge ? on_tail(step, edge) : refuse(step);
+	case EVENT_EXIT:
+		return on_exit_event(step, TRACE_END_RETURN);
+	case EVENT_UNWIND:
+		return on_exit_event(step, TRACE_END_UNWIND);
+	case EVENT_LEAVE:
+		return on_exit_event(step, TRACE_END_TAIL);
+	default:
+		return refuse(step);
+	}
+}
+
+/* It has no stack pointer, so it goes where the thread was last seen. */
+static void on_payload(const struct step *step, const void *bytes, size_t size)
+{
+	struct nest_thread *thread = step->thread;
+	struct trace_writer *writer = thread->nest->options.writer;
+
+	if (step->kind == EVENT_ARGUMENTS || step->kind == EVENT_RESULT) {
+		add_pending(thread, payload_copy(thread->nest, step->kind, step->id, bytes, size));
+		return;
+	}
+	thread->ns = step->ns;
+	calls_release(thread->nest, thread_stack(thread));
+	if (step->kind == EVENT_TRACEPOINT)
+		trace_writer_hit(writer, step->id, bytes, size, step->ns);
+	else if (step->kind == EVENT_MARK)
+		trace_writer_mark(writer, bytes, size, step->ns);
+	else
+		refuse(step);
+}
+
+/* Returns how many of the @count events it took. */
+static size_t feed_unusual(struct nest_thread *thread, const struct event *events, size_t count,
+                           const struct nest_clock *clock, bool in_order)
+{
+	struct event event = event_read(events);
+	uint64_t size = event_payload_size(event);
+	struct step step = {
+		.thread = thread,
+		.kind = event_kind(event),
+		.id = event_id(event),
+		.sp = event_sp(event),
+		.ns = max(event_ns(clock, event), thread->ns),
+		.in_order = in_order,
+	};
+
+	if (!in_order && step.ns - thread->ns > longest_pause(thread))
+		return 0;
+	if (thread->lost) {
+		thread->ns = step.ns;
+		thread_write_lost(thread);
+	}
+	if (step.kind < EVENT_PAYLOAD)
+		return on_call_event(&step);
+	if (size > EVENT_MAX_PAYLOAD || event_payload_slots((size_t)size) >= count)
+		return refuse(&step);
+	on_payload(&step, events + 1, (size_t)size);
+	return 1 + event_payload_slots((size_t)size);
+}
+
+size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t count,
+                 const struct nest_clock *clock, bool in_order)
+{
+	const struct event *next = events, *end = events + count;
+	struct nest *nest = thread->nest;
+	size_t taken = 1;
+
+	thread_follow(thread);
+	while (next < end && taken) {
+		if (thread->current && !thread->pending_count && !thread->lost)
+			next = nest->filtering ? feed_usual(thread, next, end, *clock, true)
+			                       : feed_usual(thread, next, end, *clock, false);
+		if (next == end)
+			break;
+		taken = feed_unusual(thread, next, (size_t)(end - next), clock,
+		                     in_order && next == events);
+		next += taken;
+	}
+	nest->ns = max(nest->ns, thread->ns);
+	return (size_t)(next - events);
+}
+
+void nest_thread_running(struct nest_thread *thread, uint32_t function, uint64_t sp, uint64_t ns)
+{
+	struct step step = { .thread = thread, .sp = sp & SP_MASK, .ns = max(ns, thread->ns) };
+	struct call call = { .id = NO_EDGE, .partial = true, .sp = step.sp, .ns = step.ns };
+	struct stack *stack;
+
+	call.edge = nest_function(thread->nest, function);
+	if (!call.edge)
+		return;
+	thread_follow(thread);
+	stack = go_to(&step, place_running(thread, call.edge, step.sp));
+	if (stack && stack_reserve(thread->nest, stack))
+		calls_enter(thread->nest, stack, &call);
+}
