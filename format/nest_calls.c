@@ -123,7 +123,7 @@ void calls_enter(struct nest *nest, struct stack *stack, const struct call *call
 {
 	struct frame *frame = &stack->frames[++stack->depth];
 
-	if (stack->depth > 1 && frame[-1].sp <= call->sp)
+	if (frame[-1].sp <= call->sp)
 		stack->detour = stack->depth;
 	fill_frame(nest, frame, call);
 	if (!nest->options.min_ns)

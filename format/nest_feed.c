@@ -345,7 +345,9 @@ size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t 
 
 void nest_thread_running(struct nest_thread *thread, uint32_t function, uint64_t sp, uint64_t ns)
 {
-	struct step step = { .thread = thread, .sp = sp & SP_MASK, .ns = max(ns, thread->ns) };
+	struct step step = { .thread = thread,
+		             .sp = align_down(sp & SP_MASK, 1 << EVENT_SP_SHIFT),
+		             .ns = max(ns, thread->ns) };
 	struct call call = { .id = NO_EDGE, .partial = true, .sp = step.sp, .ns = step.ns };
 	struct stack *stack;
 
