@@ -24,6 +24,8 @@ target_link_options(latent_shared PRIVATE LINKER:-z,now,-z,nodelete,-z,noexecsta
 set(version_script ${PROJECT_SOURCE_DIR}/src/runtime/liblatent.map)
 target_link_options(latent_shared PRIVATE LINKER:--version-script=${version_script})
 set_target_properties(latent_shared PROPERTIES LINK_DEPENDS ${version_script})
+# src/edge/unwinder.c says why it carries libgcc's unwinder.
+target_link_options(latent_shared PRIVATE -static-libgcc LINKER:-u,_Unwind_Resume)
 
 # The archive holds one object whose internal names are local, so they cannot clash with a program's.
 set(library_object ${PROJECT_BINARY_DIR}/liblatent.o)

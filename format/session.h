@@ -61,10 +61,9 @@ struct session_status {
 	_Atomic uint64_t
 		passed_over; /* sites that held unexpected bytes or could not be patched live */
 	_Atomic uint64_t patch_ns;
-	_Atomic uint64_t syncs;
 	_Atomic uint64_t without_edge;   /* calls left untimed for want of an edge */
 	_Atomic uint64_t without_thread; /* events lost by threads that got no slot */
-	_Atomic uint32_t shadow_stack;   /* a process has one, so all its calls are untimed */
+	_Atomic int32_t edge_error;      /* why all of a process's calls are untimed */
 };
 
 struct session {
@@ -157,7 +156,16 @@ struct session_request {
 
 _Static_assert(sizeof(struct session_request) <= BLOCK_SIZE, "a request travels in a block");
 
-/* An edge is its function and the position of its return address, which is 0 if unknown. */
+/* Where a return address lies: in one of the recorded files, laid end to end, or else one of these.
+ */
+enum {
+	POSITION_UNKNOWN,
+	POSITION_SIGNAL_RETURN,
+	POSITION_STACK_END, /* where a coroutine's first function returns to */
+	POSITION_FIRST_FILE = 4096,
+};
+
+/* An edge is its function and the position of its return address. */
 static inline uint64_t session_edge(uint32_t function, uint64_t position)
 {
 	return position << EVENT_ID_BITS | function;

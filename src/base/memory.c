@@ -7,6 +7,10 @@
 #include "base/sys.h"
 #include "format/macros.h"
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
+#endif
+
 #define POOL_ALIGN 16
 #define POOL_REFILL 16 /* blocks, at least */
 
@@ -38,6 +42,12 @@ void *memory_grow(void *memory, size_t old_size, size_t new_size)
 	long moved = sys(mremap, memory, old_size ? old_size : 1, new_size, MREMAP_MAYMOVE);
 
 	return sys_failed(moved) ? NULL : (void *)moved;
+}
+
+void memory_populate(void *memory, size_t size)
+{
+	if (size > 4 * page_size())
+		sys(madvise, memory, size, MADV_POPULATE_WRITE);
 }
 
 void memory_free(void *memory, size_t size)

@@ -8,13 +8,16 @@
 #include "format/control.h"
 #include "format/macros.h"
 #include "module/module.h"
+#include "record/recorder.h"
+#include "site/site.h"
 
 /* Weak, so that a static executable does not take in the loader. */
 #pragma weak dlopen
 
 /* Each runs once, in this order, before the first module is announced and without the lock. */
 static void (*const mechanisms[])(void) = {
-	module_start,
+	module_start, site_start,
+	record_start, /* last, so that the others have seen the modules that it patches */
 };
 
 extern const struct control_export __start_latent_exports[] __attribute__((visibility("hidden")));

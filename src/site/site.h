@@ -45,6 +45,7 @@ struct site_table {
 	struct module *module;
 	struct site *sites;
 	size_t count;
+	size_t site_bytes;
 	size_t dirty_first, dirty_end;
 	uint8_t *stubs; /* made when the first site is turned on */
 	size_t stub_bytes;
@@ -77,6 +78,7 @@ void site_set_recorder(struct site_table *table, struct site *site, site_routine
 enum {
 	SITE_WORLD_STOPPED = 1, /* no thread runs, and none is stopped inside a site */
 	SITE_BEST_EFFORT = 2,   /* pass over the sites that cannot be patched */
+	SITE_NOWAIT = 4,        /* as TEXT_NOWAIT, for use inside module_try_run() */
 };
 
 /*

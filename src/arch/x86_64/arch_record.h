@@ -1,0 +1,99 @@
+/* What the recorder needs from x86-64. */
+#ifndef ARCH_RECORD_H
+#define ARCH_RECORD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/string.h"
+#include "format/event.h"
+
+#define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
+
+/* A site's routine for PLAN_TIMED, and the exit routine of its edges. They try the ring themselves.
+ */
+void record_entry(void);
+void record_exit(void);
+
+/* A site's routine for the other plans. It always calls record_enter(). */
+void record_entry_slow(void);
+
+/*
+ * Stamps @events[0] with @kind and the time, and commits @count events by a restartable sequence.
+ * False if that was not possible, for any reason.
+ */
+bool arch_ring_append(struct event *events, size_t count, uint32_t kind);
+
+static inline uint64_t arch_counter(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
+/* libc's descriptor of this thread. */
+static inline const uintptr_t *arch_thread_descriptor(void)
+{
+	const uintptr_t *self;
+
+	__asm__("mov %%fs:0, %0" : "=r"(self));
+	return self;
+}
+
+/* What the offsets of thread-local data count from. */
+static inline const char *arch_thread_pointer(void)
+{
+	return (const char *)arch_thread_descriptor();
+}
+
+/* Whether the CPU keeps its own copy of return addresses. Without one the instruction is a NOP. */
+static inline bool arch_has_shadow_stack(void)
+{
+	uint64_t pointer = 0;
+
+	__asm__ volatile("rdsspq %0" : "+r"(pointer));
+	return pointer;
+}
+
+/* These recognise, by this many bytes, what a signal handler or a makecontext function returns to.
+ */
+#define ARCH_RETURN_CODE_SIZE 9
+
+static inline bool arch_is_signal_return(const void *code)
+{
+	/* mov $SYS_rt_sigreturn, %rax; syscall */
+	return bytes_equal(code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 9);
+}
+
+static inline bool arch_is_context_end(const void *code)
+{
+	/* mov %rbx, %rsp; mov (%rsp), %rdi */
+	return bytes_equal(code, "\x48\x89\xdc\x48\x8b\x3c\x24", 7);
+}
+
+/*
+ * Compare-and-swaps that need only be atomic against this thread's signal handlers. The one on the
+ * head has release order.
+ */
+static inline bool arch_local_swap_event(struct event *slot, struct event old, struct event with)
+{
+	bool done;
+
+	__asm__ volatile("cmpxchg16b %1"
+	                 : "=@ccz"(done), "+m"(*slot), "+a"(old.stamp), "+d"(old.what)
+	                 : "b"(with.stamp), "c"(with.what)
+	                 : "memory");
+	return done;
+}
+
+static inline bool arch_local_swap_head(_Atomic uint64_t *head, uint64_t old, uint64_t with)
+{
+	bool done;
+
+	__asm__ volatile("cmpxchg %3, %1"
+	                 : "=@ccz"(done), "+m"(*head), "+a"(old)
+	                 : "r"(with)
+	                 : "memory");
+	return done;
+}
+
+#endif

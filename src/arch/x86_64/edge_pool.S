@@ -1,0 +1,70 @@
+/* The space for edge thunks, and how to unwind through them. */
+#include "arch_edge.h"
+#include "arch_site.h"
+
+#define DW_EH_PE_pcrel_sdata4	0x1b
+#define DW_CFA_def_cfa_expression 0x0f
+#define DW_CFA_expression	0x10
+#define DW_CFA_val_expression	0x16
+#define DW_OP_const1s		0x09
+#define DW_OP_const4u		0x0c
+#define DW_OP_dup		0x12
+#define DW_OP_and		0x1a
+#define DW_OP_minus		0x1c
+#define DW_OP_plus		0x22
+#define DW_OP_plus_uconst	0x23
+#define DW_OP_shl		0x24
+#define DW_OP_xor		0x27
+#define DW_OP_ge		0x2a
+#define DW_OP_deref_size	0x94
+#define LITERAL(n)		(0x30 + (n))
+#define REGISTER(r)		(0x70 + (r)), 0
+#define RDX			1
+#define RSP			7
+#define RIP			16
+#define BIT_31			DW_OP_const4u, 0, 0, 0, 0x80
+
+/* %rsp, plus 8 once the thunk has pushed the return address. 11 bytes. */
+#define CALLER_SP \
+	REGISTER(RSP), REGISTER(RIP), LITERAL(THUNK_SIZE - 1), DW_OP_and, \
+	LITERAL(THUNK_PUSHED), DW_OP_ge, LITERAL(3), DW_OP_shl, DW_OP_plus
+
+/* Where the thunk's push reads from: its end, plus its displacement with the sign extended. 25 bytes. */
+#define RETURN_SLOT \
+	REGISTER(RIP), DW_OP_const1s, (256 - THUNK_SIZE), DW_OP_and, \
+	DW_OP_plus_uconst, (THUNK_PUSHED - 4), DW_OP_dup, DW_OP_deref_size, 4, \
+	BIT_31, DW_OP_xor, BIT_31, DW_OP_minus, DW_OP_plus, DW_OP_plus_uconst, 4
+
+	.section .bss.latent_edges, "aw", @nobits
+	.globl	edge_pool
+	.hidden	edge_pool
+	.p2align 12
+edge_pool:
+	.cfi_startproc
+	.cfi_personality DW_EH_PE_pcrel_sdata4, edge_personality
+	.cfi_escape DW_CFA_def_cfa_expression, 11, CALLER_SP
+	.cfi_escape DW_CFA_val_expression, RSP, 11, CALLER_SP
+	.cfi_escape DW_CFA_expression, RIP, 25, RETURN_SLOT
+	.skip	EDGE_LIMIT * THUNK_SIZE
+	.cfi_endproc
+	.size	edge_pool, . - edge_pool
+
+/* %rax holds the exception and %rdx the return address. */
+BEGIN edge_landing_pad
+	.cfi_def_cfa_offset 0
+	.cfi_register RIP, RDX
+	push	%rdx
+	.cfi_def_cfa_offset 8
+	.cfi_offset RIP, -8
+	push	%rbp			/* a caller of a local function may have left the stack misaligned */
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	and	$-16, %rsp
+	mov	%rax, %rdi
+	call	edge_resume
+	ud2
+END edge_landing_pad
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,236 @@
+/*
+ * Recording a call. Every register is kept, since a compiler that can see the callee may count on
+ * any of them. What cannot be done here at once is left to record/call.c, which starts afresh.
+ */
+#include "arch_edge.h"
+#include "arch_site.h"
+#include "record/ring.h"
+#include "site/site.h"
+
+/* The red zone. */
+#define CONTINUATION	(-16)
+#define SAVED_RAX	(-24)
+#define SAVED_RCX	(-32)
+#define SAVED_RDX	(-40)
+#define SAVED_RSI	(-48)
+#define SAVED_RDI	(-56)
+
+#define RSEQ_SIGNATURE	0x53053053	/* the one that glibc registers */
+#define PREFETCH_AHEAD	512
+
+.macro SAVE
+	mov	%rax, SAVED_RAX(%rsp)
+	mov	%rcx, SAVED_RCX(%rsp)
+	mov	%rdx, SAVED_RDX(%rsp)
+	mov	%rsi, SAVED_RSI(%rsp)
+	mov	%rdi, SAVED_RDI(%rsp)
+.endm
+
+.macro RESTORE
+	mov	SAVED_RAX(%rsp), %rax
+	mov	SAVED_RCX(%rsp), %rcx
+	mov	SAVED_RDX(%rsp), %rdx
+	mov	SAVED_RSI(%rsp), %rsi
+	mov	SAVED_RDI(%rsp), %rdi
+.endm
+
+/*
+ * Starts the restartable sequence \name, which the kernel sends to \name\()_abort if it is
+ * interrupted. Leaves the block in %rcx and its head in %edi.
+ */
+.macro SEQUENCE_BEGIN name
+	.pushsection .data.rel.ro, "aw"
+	.p2align 5
+\name\()_descriptor:
+	.long	0, 0
+	.quad	\name\()_start, \name\()_end - \name\()_start, \name\()_abort
+	.popsection
+
+	mov	ring@gottpoff(%rip), %rcx
+	mov	rseq_cs_offset(%rip), %rax
+	lea	\name\()_descriptor(%rip), %rdx
+	mov	%rdx, %fs:(%rax)
+\name\()_start:
+	mov	recorder_process(%rip), %rax
+	cmp	%fs:RING_FAST(%rcx), %rax
+	jne	\name\()_abort
+	mov	%fs:RING_BLOCK(%rcx), %rcx
+	mov	BLOCK_HEAD(%rcx), %edi
+.endm
+
+/* Stamps the event at the head. Reading the clock inside the sequence keeps a ring in time order. */
+.macro STAMP kind
+	mov	clock_tick(%rip), %rax
+	test	%rax, %rax
+	jz	.Lcounter\@
+	mov	(%rax), %rax
+	mov	%rax, BLOCK_EVENTS(%rcx, %rdi)
+	jmp	.Lstamped\@
+.Lcounter\@:
+	rdtsc
+	mov	%eax, BLOCK_EVENTS(%rcx, %rdi)
+	mov	%edx, BLOCK_EVENTS + 4(%rcx, %rdi)
+.Lstamped\@:
+	movb	\kind, BLOCK_EVENTS + 7(%rcx, %rdi)
+.endm
+
+.macro SEQUENCE_COMMIT name
+	mov	%edi, BLOCK_HEAD(%rcx)
+\name\()_end:
+.endm
+
+/* The kernel wants the signature before the place it jumps to; as an operand it traps if run. */
+.macro SEQUENCE_ABORT name
+	.byte	0x0f, 0xb9, 0x3d
+	.long	RSEQ_SIGNATURE
+\name\()_abort:
+.endm
+
+/* Records an event with the id in %esi, or goes to \name\()_abort. */
+.macro RECORD kind, name
+	mov	%rsp, %rax
+	shr	$EVENT_SP_SHIFT, %rax
+	shl	$EVENT_ID_BITS, %rax
+	or	%rax, %rsi
+	SEQUENCE_BEGIN \name
+	cmp	$BLOCK_CAPACITY, %edi
+	jae	\name\()_abort
+	prefetchw PREFETCH_AHEAD(%rcx, %rdi)	/* the recorder's core read this line last */
+	mov	%rsi, BLOCK_EVENTS + 8(%rcx, %rdi)
+	STAMP	$\kind
+	add	$EVENT_SIZE, %edi
+	SEQUENCE_COMMIT \name
+.endm
+
+/* Saves what a C function may change, but for %r11, and aligns the stack. %rbp + FRAME is the old %rsp. */
+#define FRAME 96
+.macro ENTER_C
+	lea	CONTINUATION(%rsp), %rsp
+	.cfi_adjust_cfa_offset -CONTINUATION
+	.irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbp
+	push	%\register
+	.cfi_adjust_cfa_offset 8
+	.endr
+	.cfi_rel_offset %rbp, 0
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	and	$-16, %rsp
+.endm
+
+.macro LEAVE_C
+	mov	%rbp, %rsp
+	.cfi_def_cfa_register %rsp
+	.irp register, rbp, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+	pop	%\register
+	.cfi_adjust_cfa_offset -8
+	.cfi_restore %rbp
+	.endr
+	lea	-CONTINUATION(%rsp), %rsp
+	.cfi_adjust_cfa_offset CONTINUATION
+.endm
+
+BEGIN record_entry
+	SAVE
+	mov	(%rsp), %rax
+	mov	SITE_BODY(%r11), %rsi
+	IF_IN_THUNK %rax, %rdx, .Lfrom_thunk
+.Lcall:
+	EDGE_FIND record_exit, .Lentry_abort
+	THUNK_BY_NUMBER %rdx, %rax
+	mov	%rax, CONTINUATION(%rsp)
+	mov	EDGE_TAG(%rcx), %esi
+	test	%esi, %esi
+	jz	.Lentry_abort
+	RECORD	EVENT_ENTRY, .Lentry
+	RESTORE
+	mov	SAVED_R11(%rsp), %r11
+	EDGE_ENTER CONTINUATION
+
+.Lfrom_thunk:
+	/* Under a thunk of ours this is a tail call, and that thunk will see the return. */
+	shr	$THUNK_SHIFT, %edx
+	EDGE_BY_NUMBER %rdx, %rcx
+	lea	record_exit(%rip), %rdi
+	cmp	EDGE_EXIT(%rcx), %rdi
+	jne	.Lcall
+	mov	%rsi, CONTINUATION(%rsp)
+	mov	SITE_FUNCTION(%r11), %esi
+	and	$((1 << EVENT_ID_BITS) - 1), %esi
+	RECORD	EVENT_TAIL, .Ltail
+	RESTORE
+	mov	SAVED_R11(%rsp), %r11
+	jmp	*CONTINUATION(%rsp)
+
+	SEQUENCE_ABORT .Ltail
+	jmp	.Lentry_abort
+	SEQUENCE_ABORT .Lentry
+	RESTORE
+	jmp	record_entry_slow
+END record_entry
+
+BEGIN record_entry_slow
+	ENTER_C
+	mov	%r11, %rdi
+	lea	FRAME(%rbp), %rsi
+	mov	%rsi, %rdx
+	call	record_enter
+	mov	%rax, FRAME + CONTINUATION(%rbp)
+	LEAVE_C
+	/* It gave a thunk or the body. */
+	mov	SITE_BODY(%r11), %r11
+	cmp	CONTINUATION(%rsp), %r11
+	mov	SAVED_R11(%rsp), %r11
+	je	1f
+	EDGE_ENTER CONTINUATION
+1:	jmp	*CONTINUATION(%rsp)
+END record_entry_slow
+
+BEGIN record_exit
+	SAVE
+	mov	EXIT_EDGE(%rsp), %edx
+	EDGE_BY_NUMBER %rdx, %rcx
+	mov	EDGE_TAG(%rcx), %esi
+	test	%esi, %esi
+	jz	.Lexit_abort
+	RECORD	EVENT_EXIT, .Lexit
+	RESTORE
+	ret
+
+	SEQUENCE_ABORT .Lexit
+	RESTORE
+	ENTER_C
+	mov	FRAME + EXIT_EDGE(%rbp), %edx
+	EDGE_BY_NUMBER %rdx, %rdi
+	lea	FRAME(%rbp), %rsi
+	call	record_leave
+	LEAVE_C
+	ret
+END record_exit
+
+BEGIN arch_ring_append
+	mov	%rdi, %r8			/* the events */
+	shl	$4, %esi			/* their size */
+	mov	%edx, %r9d			/* the kind */
+	SEQUENCE_BEGIN .Lappend
+	lea	(%rdi, %rsi), %r10
+	cmp	$BLOCK_CAPACITY, %r10
+	ja	.Lappend_abort
+	lea	BLOCK_EVENTS(%rcx, %rdi), %r11
+	prefetchw PREFETCH_AHEAD(%r11)
+1:	mov	-8(%r8, %rsi), %rax
+	mov	%rax, -8(%r11, %rsi)
+	sub	$8, %esi
+	cmp	$8, %esi
+	ja	1b
+	STAMP	%r9b
+	mov	%r10d, %edi
+	SEQUENCE_COMMIT .Lappend
+	mov	$1, %eax
+	ret
+
+	SEQUENCE_ABORT .Lappend
+	xor	%eax, %eax
+	ret
+END arch_ring_append
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,47 @@
+/* What happens when an exception or a cancellation passes a thunk. */
+#include "arch_edge.h"
+#include "edge/unwinder.h"
+
+/* Assembly names these. */
+_Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,
+                                     _Unwind_Exception_Class class,
+                                     struct _Unwind_Exception *exception,
+                                     struct _Unwind_Context *context);
+void edge_resume(struct _Unwind_Exception *exception);
+
+_Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,
+                                     _Unwind_Exception_Class class,
+                                     struct _Unwind_Exception *exception,
+                                     struct _Unwind_Context *context)
+{
+	const struct unwinder *unwinder = NULL;
+	struct edge *edge;
+	uintptr_t ip;
+
+	(void)version;
+	(void)class;
+	if (actions & _UA_CLEANUP_PHASE)
+		unwinder = unwinder_find((uintptr_t)__builtin_return_address(0), context);
+	if (!unwinder)
+		return _URC_CONTINUE_UNWIND;
+
+	ip = unwinder->get_ip(context);
+	edge = edge_at(ip);
+	edge->client->unwind(edge, arch_edge_sp(ip, unwinder->get_cfa(context)));
+	if (!(actions & _UA_HANDLER_FRAME))
+		return _URC_CONTINUE_UNWIND;
+
+	/*
+	 * Unwinders know the frame that will catch by its stack pointer, and a thunk shares its
+	 * caller's. Going on from here would be fatal, so land, shed the thunk and start again.
+	 */
+	unwinder->set_gr(context, __builtin_eh_return_data_regno(0), (uintptr_t)exception);
+	unwinder->set_gr(context, __builtin_eh_return_data_regno(1), edge->return_address);
+	unwinder->set_ip(context, (uintptr_t)edge_landing_pad);
+	return _URC_INSTALL_CONTEXT;
+}
+
+void edge_resume(struct _Unwind_Exception *exception)
+{
+	unwinder_last()->resume(exception);
+}

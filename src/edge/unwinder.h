@@ -1,0 +1,29 @@
+/*
+ * The unwinder that is at work. A process can hold several, shared or linked in, and the context
+ * that one hands to a personality routine means nothing to another.
+ */
+#ifndef EDGE_UNWINDER_H
+#define EDGE_UNWINDER_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <unwind.h>
+
+struct unwinder {
+	_Unwind_Ptr (*get_ip)(struct _Unwind_Context *context);
+	_Unwind_Word (*get_cfa)(struct _Unwind_Context *context);
+	void (*set_gr)(struct _Unwind_Context *context, int index, _Unwind_Word value);
+	void (*set_ip)(struct _Unwind_Context *context, _Unwind_Ptr value);
+	void (*resume)(struct _Unwind_Exception *exception);
+};
+
+/* The one whose code is at @address, and which made @context for a thunk. NULL if it is unknown. */
+const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *context);
+
+/* The one that this thread found last. */
+const struct unwinder *unwinder_last(void);
+
+/* A module has gone, and an unwinder may have gone with it. */
+void unwinder_forget(void);
+
+#endif

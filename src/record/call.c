@@ -1,0 +1,100 @@
+#include "record/call.h"
+
+#include "arch_record.h"
+#include "record/position.h"
+#include "record/recorder.h"
+#include "record/ring.h"
+
+static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp)
+{
+	uint32_t id = atomic_load_explicit(&edge->tag, memory_order_acquire);
+
+	/* Without an id the call began in an earlier recording. */
+	if (id)
+		ring_write(kind, id, sp);
+}
+
+void record_leave(struct edge *edge, uintptr_t sp)
+{
+	record_end(EVENT_EXIT, edge, sp);
+}
+
+static void record_unwind(struct edge *edge, uintptr_t sp)
+{
+	record_end(EVENT_UNWIND, edge, sp);
+}
+
+const struct edge_client record_client = { .exit = record_exit, .unwind = record_unwind };
+
+/* The id by which all processes of the recording know @key; 0 if there are no more. */
+static uint32_t shared_id(uint64_t key)
+{
+	const struct session_map *map = &recorder.map;
+	_Atomic uint32_t *cached =
+		&map->header->edge_cache[(key * UINT64_C(0x9e3779b97f4a7c15) >> 40) %
+	                                 SESSION_EDGE_CACHE];
+	uint32_t id = atomic_load_explicit(cached, memory_order_acquire);
+
+	if (id && id < SESSION_EDGES && map->edges[id] == key)
+		return id;
+	if (map->header->edge_count >= SESSION_EDGES - 1)
+		return 0;
+	id = ++map->header->edge_count;
+	if (id >= SESSION_EDGES)
+		return 0;
+	map->edges[id] = key;
+	atomic_store_explicit(cached, id, memory_order_release);
+	return id;
+}
+
+static uint32_t edge_id(struct edge *edge, uint32_t function)
+{
+	uint32_t id = atomic_load_explicit(&edge->tag, memory_order_acquire);
+	uint32_t epoch = recorder.epoch;
+
+	if (id)
+		return id;
+	id = shared_id(session_edge(function, position_of(edge_caller(edge->return_address))));
+	edge->tag = id;
+	/* Another recording may have begun meanwhile, and cleared the tags before this store. */
+	if (recorder.epoch != epoch)
+		edge->tag = id = 0;
+	return id;
+}
+
+uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp)
+{
+	uint32_t word = atomic_load_explicit(&site->function, memory_order_relaxed);
+	uint32_t function = word & EVENT_MAX_ID, plan = word >> EVENT_ID_BITS;
+	struct edge *edge = edge_at(*return_address);
+	bool tail_call = edge && edge->client == &record_client;
+	uint32_t id;
+
+	if (recorder_generation() == GENERATION_OFF && plan == PLAN_TIMED)
+		return site->body;
+	if (plan != PLAN_TIMED) {
+		/* The function would take the thunk for its caller, so the call before it ends
+		 * here. */
+		if (tail_call) {
+			*return_address = edge->return_address;
+			record_end(EVENT_LEAVE, edge, sp);
+		}
+		if (plan == PLAN_UNTIMED)
+			ring_write(EVENT_UNTIMED, function, sp);
+		return site->body;
+	}
+	if (tail_call) {
+		ring_write(EVENT_TAIL, function, sp);
+		return site->body;
+	}
+
+	edge = edge_get(&record_client, site->body, *return_address);
+	id = edge ? edge_id(edge, function) : 0;
+	if (!id) {
+		recorder.map.header->status.without_edge++;
+		ring_write(EVENT_UNTIMED, function, sp);
+		return site->body;
+	}
+	ring_write(EVENT_ENTRY, id, sp);
+	return edge_thunk(edge);
+}

@@ -1,0 +1,18 @@
+/* Recording entries and exits: every case that the assembly routines leave undone. */
+#ifndef RECORD_CALL_H
+#define RECORD_CALL_H
+
+#include <stdint.h>
+
+#include "edge/edge.h"
+#include "site/site.h"
+
+extern const struct edge_client record_client;
+
+/* Records an entry. Returns where to go on: a thunk, or the body. @sp is the site's stack pointer.
+ */
+uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp);
+
+void record_leave(struct edge *edge, uintptr_t sp);
+
+#endif

@@ -1,0 +1,127 @@
+#include "record/claim.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "arch_record.h"
+#include "base/string.h"
+#include "base/sys.h"
+#include "record/recorder.h"
+
+/* glibc's thread descriptor is larger than this, and names the stack within it. */
+#define DESCRIPTOR_WORDS 200
+#define DESCRIPTOR_MAX_SIZE 8192
+
+extern void *__libc_stack_end;
+
+/* The lowest clear bit, so that memory which is warm is used again first; @count if there is none.
+ */
+static uint32_t first_clear(_Atomic uint64_t *bits, uint32_t count)
+{
+	for (uint32_t at = 0; at < count; at += 64) {
+		uint64_t clear = ~atomic_load_explicit(&bits[at / 64], memory_order_relaxed);
+
+		if (clear)
+			return min(at + (uint32_t)__builtin_ctzll(clear), count);
+	}
+	return count;
+}
+
+/* Acquire: pairs with the release by which the recorder gives up what the bit stands for. */
+static uint32_t claim_bit(_Atomic uint64_t *bits, uint32_t count)
+{
+	for (;;) {
+		uint32_t at = first_clear(bits, count);
+		uint64_t bit = UINT64_C(1) << at % 64;
+
+		if (at == count ||
+		    !(atomic_fetch_or_explicit(&bits[at / 64], bit, memory_order_acquire) & bit))
+			return at;
+	}
+}
+
+bool blocks_left(void)
+{
+	const struct session_map *map = &recorder.map;
+
+	return first_clear(map->header->used_blocks, map->config.blocks) < map->config.blocks;
+}
+
+bool threads_left(void)
+{
+	const struct session_map *map = &recorder.map;
+
+	return first_clear(map->header->used_threads, map->config.threads) < map->config.threads;
+}
+
+struct session_block *claim_block(void)
+{
+	const struct session_map *map = &recorder.map;
+	uint32_t at = claim_bit(map->header->used_blocks, map->config.blocks);
+	struct session_block *block = &map->blocks[at];
+	uint64_t head;
+
+	if (at == map->config.blocks)
+		return NULL;
+	head = atomic_load_explicit(&block->head, memory_order_relaxed);
+	atomic_store_explicit(&block->head, align_down(head, BLOCK_LIFE) + BLOCK_LIFE,
+	                      memory_order_relaxed);
+	atomic_store_explicit(&block->next, 0, memory_order_relaxed);
+	return block;
+}
+
+uint32_t block_number(const struct session_block *block)
+{
+	return (uint32_t)(block - recorder.map.blocks) + 1;
+}
+
+void release_block(struct session_block *block)
+{
+	session_release(recorder.map.header->used_blocks, block_number(block) - 1);
+}
+
+/*
+ * pthread_getattr_np() allocates and reads files. But a thread's descriptor lies at the top of its
+ * stack and holds that stack's address and size side by side, so they can be recognised.
+ */
+static void find_stack(struct session_thread *thread)
+{
+	const uintptr_t *words = arch_thread_descriptor();
+	uintptr_t self = (uintptr_t)words;
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	for (size_t i = 0; i < DESCRIPTOR_WORDS; i++) {
+		uintptr_t low = words[i], size = words[i + 1];
+
+		if (low > size && low < self && low + size - self - 1 < DESCRIPTOR_MAX_SIZE) {
+			thread->stack_top = self;
+			thread->stack_size = self - low;
+			return;
+		}
+	}
+	sys(prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+	thread->stack_top = (uintptr_t)__libc_stack_end;
+	thread->stack_size = min(limit.rlim_cur, (rlim_t)1 << 32);
+}
+
+struct session_thread *claim_thread(uint64_t generation)
+{
+	const struct session_map *map = &recorder.map;
+	uint32_t at = claim_bit(map->header->used_threads, map->config.threads);
+	struct session_thread *thread = &map->threads[at];
+
+	if (at == map->config.threads)
+		return NULL;
+	thread->process = (uint32_t)generation;
+	thread->parent = recorder_process.parent;
+	thread->pid = recorder_process.pid;
+	/* A vfork child borrows its parent's thread, which will outlive it and keep this slot. */
+	thread->tid = sys(getpid) == thread->pid ? (int32_t)sys(gettid) : 0;
+	thread->pid_namespace = recorder_process.pid_namespace;
+	if (program_invocation_short_name)
+		string_copy(thread->program, sizeof(thread->program),
+		            program_invocation_short_name);
+	find_stack(thread);
+	atomic_store_explicit(&thread->ready, 1, memory_order_release);
+	return thread;
+}

@@ -1,0 +1,40 @@
+#include "record/clock.h"
+
+#include <time.h>
+
+#include "arch_record.h"
+#include "base/sys.h"
+#include "module/dynamic.h"
+
+_Atomic uint64_t *clock_tick;
+static bool monotonic;
+
+/* The kernel's own entry: libc's can be replaced, and may use vector registers. */
+static int (*vdso_clock_gettime)(clockid_t clock, struct timespec *now);
+
+void clock_select(const struct session_map *map)
+{
+	clock_tick = map->config.clock == SESSION_CLOCK_TICK ? &map->header->tick : NULL;
+	monotonic = map->config.clock == SESSION_CLOCK_MONOTONIC;
+	if (monotonic)
+		vdso_clock_gettime = dynamic_lookup_vdso(ARCH_VDSO_CLOCK_GETTIME);
+}
+
+bool clock_is_inline(void)
+{
+	return !monotonic;
+}
+
+uint64_t clock_read(void)
+{
+	_Atomic uint64_t *tick = clock_tick;
+	struct timespec now;
+
+	if (tick)
+		return atomic_load_explicit(tick, memory_order_relaxed);
+	if (!monotonic)
+		return arch_counter();
+	if (!vdso_clock_gettime || vdso_clock_gettime(CLOCK_MONOTONIC, &now))
+		return sys_now();
+	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
+}

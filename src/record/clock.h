@@ -1,0 +1,19 @@
+/* The time in events. */
+#ifndef RECORD_CLOCK_H
+#define RECORD_CLOCK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "format/session.h"
+
+/* The word that stands for the clock, or NULL. Assembly reads it too. */
+extern _Atomic uint64_t *clock_tick;
+
+void clock_select(const struct session_map *map);
+uint64_t clock_read(void);
+
+/* Whether assembly can read the clock: it is the CPU's counter, or @clock_tick. */
+bool clock_is_inline(void);
+
+#endif

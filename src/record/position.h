@@ -1,0 +1,20 @@
+/*
+ * Positions: the recorder lays the files of all traced modules end to end, so that one number names
+ * a place in the code whichever process has loaded it, and wherever.
+ */
+#ifndef RECORD_POSITION_H
+#define RECORD_POSITION_H
+
+#include <stdint.h>
+
+struct module;
+
+/* The position of a return address, or one of POSITION_*. It takes no lock. */
+uint64_t position_of(uintptr_t address);
+
+/* These are called inside module_run(). */
+void position_add(uintptr_t start, uintptr_t end, uint64_t position);
+void position_learn(const struct module *module); /* which need not be recorded */
+void position_remove(uintptr_t start);
+
+#endif

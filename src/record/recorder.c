@@ -1,0 +1,201 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+
+#include "base/env.h"
+#include "base/string.h"
+#include "base/sys.h"
+#include "module/module.h"
+#include "record/call.h"
+#include "record/clock.h"
+#include "record/plan.h"
+#include "record/rseq.h"
+
+/* Counted in naps, not by the clock, which also runs while both sides are stopped. */
+#define NAP_NS (50 * NSEC_PER_MSEC)
+#define MAX_NAPS 40
+
+struct recorder_process recorder_process;
+struct recorder recorder;
+
+static bool is_recording(uint32_t epoch)
+{
+	return epoch % 2;
+}
+
+static uint64_t pid_namespace(void)
+{
+	struct stat file;
+
+	file.st_ino = 0;
+	sys(newfstatat, AT_FDCWD, "/proc/self/ns/pid", &file, 0);
+	return file.st_ino;
+}
+
+/* Several threads, or a thread and its signal handler, may do this at once; one number wins. */
+static uint64_t number_process(uint32_t epoch)
+{
+	uint32_t number = ++recorder.map.header->status.processes;
+	uint64_t generation = GENERATION_FORKED;
+
+	if (!recorder_process.parent)
+		recorder_process.parent = recorder.process;
+	recorder_process.pid = (int32_t)sys(getpid);
+	recorder_process.pid_namespace = pid_namespace();
+	if (!atomic_compare_exchange_strong(&recorder_process.generation, &generation,
+	                                    (uint64_t)epoch << 32 | number))
+		return generation;
+	recorder.process = number;
+	return (uint64_t)epoch << 32 | number;
+}
+
+uint64_t recorder_generation(void)
+{
+	uint64_t generation =
+		atomic_load_explicit(&recorder_process.generation, memory_order_acquire);
+	uint32_t epoch = recorder.epoch;
+
+	if (!is_recording(epoch))
+		return GENERATION_OFF;
+	return generation == GENERATION_FORKED ? number_process(epoch) : generation;
+}
+
+void recorder_stop(void)
+{
+	uint32_t epoch = recorder.epoch;
+
+	if (is_recording(epoch) &&
+	    atomic_compare_exchange_strong(&recorder.epoch, &epoch, epoch + 1))
+		recorder_process.generation = GENERATION_OFF;
+}
+
+void recorder_call(void)
+{
+	_Atomic uint32_t *doorbell = &recorder.map.header->doorbell;
+
+	if (!atomic_load_explicit(doorbell, memory_order_relaxed) && !atomic_exchange(doorbell, 1))
+		futex_wake(doorbell, 1);
+}
+
+bool recorder_responds(void)
+{
+	const struct session *header = recorder.map.header;
+	uint32_t owner = header->recorder;
+
+	if (owner & FUTEX_OWNER_DIED || !owner) {
+		recorder_stop();
+		return false;
+	}
+	return header->stalled != header->heartbeat + 1 || !header->stalled;
+}
+
+bool recorder_wait(struct patience *patience)
+{
+	struct session *header = recorder.map.header;
+	uint32_t heartbeat = header->heartbeat;
+
+	if (!recorder_responds())
+		return false;
+	if (heartbeat != patience->heartbeat)
+		patience->naps = 0;
+	patience->heartbeat = heartbeat;
+	if (patience->naps >= MAX_NAPS + patience->naps_to_spare) {
+		header->stalled = heartbeat + 1;
+		return false;
+	}
+	header->waiters = 1;
+	recorder_call();
+	/* A nap that a signal cuts short does not count; one that a sandbox refuses does. */
+	if (sys(futex, &header->heartbeat, FUTEX_WAIT, heartbeat,
+	        (&(struct timespec){ 0, NAP_NS })) != -EINTR)
+		patience->naps++;
+	return true;
+}
+
+/* For kernels and emulators that ignore MADV_WIPEONFORK. */
+static void forked(void)
+{
+	recorder_process.generation = GENERATION_FORKED;
+	recorder_process.parent = 0;
+}
+
+static void notice_forks(void)
+{
+	static bool done;
+
+	if (done)
+		return;
+	done = true;
+	sys(madvise, &recorder_process, sizeof(recorder_process), MADV_WIPEONFORK);
+	pthread_atfork(NULL, NULL, forked);
+}
+
+static bool is_sound(const struct session *header, const struct session_config *config)
+{
+	return header->magic == SESSION_MAGIC && header->version == SESSION_VERSION &&
+	       config->blocks <= SESSION_MAX_BLOCKS && config->threads <= SESSION_MAX_THREADS;
+}
+
+int recorder_begin(void *arena, size_t size)
+{
+	const struct session *header = arena;
+	struct session_config config = header->config;
+
+	if (is_recording(recorder.epoch))
+		return -EBUSY;
+	if (!is_sound(header, &config) || session_size(&config) > size)
+		return -EPROTO;
+	session_map_init(&recorder.map, arena, &config);
+	rseq_prepare();
+	clock_select(&recorder.map);
+	notice_forks();
+	recorder.process = 0;
+	forked();
+	edge_clear_tags(&record_client);
+	recorder.epoch++;
+	plan_all();
+	return 0;
+}
+
+struct arena {
+	void *memory;
+	size_t size;
+};
+
+static int begin(void *data)
+{
+	const struct arena *arena = data;
+
+	return recorder_begin(arena->memory, arena->size);
+}
+
+void record_start(void)
+{
+	const char *text = env_get(SESSION_VARIABLE);
+	struct shmid_ds segment;
+	struct arena arena;
+	uint64_t id, cookie;
+	long address;
+
+	if (!text || !(text = string_to_number(text, 10, &id)) || *text != ':' ||
+	    !string_to_number(text + 1, 10, &cookie))
+		return;
+	segment.shm_segsz = 0;
+	sys(shmctl, id, IPC_STAT, &segment);
+	address = segment.shm_segsz < sizeof(struct session) ? -EINVAL : sys(shmat, id, NULL, 0);
+	if (sys_failed(address))
+		return;
+	arena = (struct arena){ (void *)address, segment.shm_segsz };
+	sys(madvise, arena.memory, arena.size, MADV_DONTDUMP);
+	/* The variable may have outlived its recording, and the id may be another program's by now.
+	 */
+	if (((const struct session *)arena.memory)->cookie != cookie || module_run(begin, &arena))
+		sys(shmdt, arena.memory);
+}

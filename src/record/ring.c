@@ -1,0 +1,261 @@
+#include "record/ring.h"
+
+#include <signal.h>
+
+#include "arch_record.h"
+#include "base/sys.h"
+#include "record/claim.h"
+#include "record/clock.h"
+#include "record/recorder.h"
+#include "record/rseq.h"
+
+_Static_assert(offsetof(struct ring, fast) == RING_FAST, "for assembly");
+_Static_assert(offsetof(struct ring, block) == RING_BLOCK, "for assembly");
+
+/* After this many commits that signal handlers got ahead of, the ring is locked for the next. */
+#define ATTEMPTS 3
+
+#define SIGNAL(number) (UINT64_C(1) << ((number)-1))
+/* The kernel kills a thread that causes one of these while it has it blocked. */
+#define FAULTS                                                                                  \
+	(SIGNAL(SIGSEGV) | SIGNAL(SIGBUS) | SIGNAL(SIGILL) | SIGNAL(SIGFPE) | SIGNAL(SIGTRAP) | \
+	 SIGNAL(SIGSYS))
+
+/* libc keeps this signal for setuid(), and does not let a program block it. */
+#define NEVER_BLOCKED SIGNAL(33)
+
+/* Of this block only the head is ever read. */
+static _Alignas(struct session_block) _Atomic uint64_t sealed_head = BLOCK_SEALED;
+#define NO_ROOM ((struct session_block *)(void *)&sealed_head)
+
+__thread struct ring ring = { .fast = GENERATION_NEW_THREAD, .generation = GENERATION_NEW_THREAD };
+
+#define in_program_order() atomic_signal_fence(memory_order_seq_cst)
+
+static void allow_fast_path(void)
+{
+	if (clock_is_inline() && rseq_works())
+		ring.fast = ring.generation;
+}
+
+/*
+ * Whether the caller is a fault's handler that has interrupted the lock's holder. An earlier
+ * handler may instead have jumped out of it for good, and then the signal mask has been put back.
+ */
+static bool ring_is_locked(void)
+{
+	uint64_t mask = 0;
+
+	if (!ring.locked)
+		return false;
+	sys(rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof(mask));
+	if (mask & NEVER_BLOCKED)
+		return true;
+	ring.locked = false;
+	allow_fast_path();
+	return false;
+}
+
+/* Keeps signal handlers out. Each step under the lock must still leave the ring usable. */
+static uint64_t ring_lock(void)
+{
+	uint64_t blocked = ~FAULTS, mask = UINT64_MAX;
+
+	sys(rt_sigprocmask, SIG_BLOCK, &blocked, &mask, sizeof(mask));
+	ring.locked = true;
+	in_program_order();
+	ring.fast = GENERATION_NEW_THREAD;
+	in_program_order();
+	return mask;
+}
+
+static void ring_unlock(uint64_t mask)
+{
+	in_program_order();
+	allow_fast_path();
+	in_program_order();
+	ring.locked = false;
+	if (mask != UINT64_MAX)
+		signals_restore(mask);
+}
+
+static void count_lost(uint64_t generation)
+{
+	if (ring.generation == generation)
+		atomic_fetch_add_explicit(&ring.thread->lost, 1, memory_order_relaxed);
+	else if (generation != GENERATION_OFF)
+		recorder.map.header->status.without_thread++;
+}
+
+static void join_locked(uint64_t generation)
+{
+	struct session_thread *thread =
+		ring.generation == generation ? NULL : claim_thread(generation);
+
+	if (!thread)
+		return;
+	ring.generation = GENERATION_NEW_THREAD;
+	in_program_order();
+	ring.thread = thread;
+	ring.block = NO_ROOM;
+	ring.last = NULL;
+	in_program_order();
+	ring.generation = generation;
+}
+
+/* Ended threads keep their slots until the recorder notices, so one may be worth waiting for. */
+static bool wait_for_slot(struct patience *patience)
+{
+	return recorder.map.config.wait && !recorder.map.header->crowded && recorder_wait(patience);
+}
+
+struct session_thread *ring_join(void)
+{
+	struct patience patience = { 0 };
+
+	for (;;) {
+		uint64_t generation = recorder_generation(), mask;
+
+		if (ring.generation == generation)
+			return ring.thread;
+		if (generation == GENERATION_OFF || ring_is_locked())
+			return NULL;
+		if (threads_left()) {
+			mask = ring_lock();
+			join_locked(generation);
+			ring_unlock(mask);
+		} else if (!wait_for_slot(&patience)) {
+			return NULL;
+		}
+	}
+}
+
+static uint32_t blocks_held(const struct session_thread *thread)
+{
+	return atomic_load_explicit(&thread->taken_blocks, memory_order_relaxed) -
+	       atomic_load_explicit(&thread->freed_blocks, memory_order_relaxed);
+}
+
+static bool has_room(uint64_t head, size_t count)
+{
+	return (uint32_t)head + count * EVENT_SIZE <= BLOCK_CAPACITY;
+}
+
+/* An interrupted writer that still has this block in hand will now fail to commit. */
+static void seal_locked(void)
+{
+	struct session_block *block = ring.block;
+
+	if (block == NO_ROOM)
+		return;
+	atomic_fetch_or_explicit(&block->head, BLOCK_SEALED, memory_order_release);
+	ring.block = NO_ROOM;
+	in_program_order();
+}
+
+static bool may_extend(void)
+{
+	return blocks_held(ring.thread) < recorder.map.config.ring_blocks && blocks_left();
+}
+
+static void extend_locked(void)
+{
+	struct session_thread *thread = ring.thread;
+	struct session_block *block = may_extend() ? claim_block() : NULL;
+	_Atomic uint32_t *link = ring.last ? &ring.last->next : &thread->first_block;
+
+	if (!block)
+		return;
+	block->lost = atomic_load_explicit(&thread->lost, memory_order_relaxed);
+	atomic_fetch_add_explicit(&thread->taken_blocks, 1, memory_order_relaxed);
+	/* Release: the recorder that follows the link sees the old head final and the new one 0. */
+	atomic_store_explicit(link, block_number(block), memory_order_release);
+	ring.last = block;
+	in_program_order();
+	ring.block = block;
+	if (blocks_held(thread) > recorder.map.config.ring_blocks / 8)
+		recorder_call();
+}
+
+/*
+ * The commit that needs no help from the kernel. A handler that cuts in leaves its own event in the
+ * slot and moves the head, so neither swap can succeed afterwards.
+ */
+static bool swap_in(struct event *events, size_t count, uint32_t kind)
+{
+	struct session_block *block = ring.block;
+	uint64_t head = atomic_load_explicit(&block->head, memory_order_relaxed);
+	struct event *slots;
+
+	if (!has_room(head, count))
+		return false;
+	slots = &block->events[(uint32_t)head / EVENT_SIZE];
+	in_program_order();
+	events[0].stamp = (uint64_t)kind << EVENT_TIME_BITS | (clock_read() & EVENT_TIME_MASK);
+	for (size_t i = 0; i < count; i++) {
+		struct event old = slots[i];
+
+		in_program_order();
+		if (ring.block != block ||
+		    atomic_load_explicit(&block->head, memory_order_relaxed) != head ||
+		    !arch_local_swap_event(&slots[i], old, events[i]))
+			return false;
+	}
+	return arch_local_swap_head(&block->head, head, head + count * EVENT_SIZE);
+}
+
+/* Writes with handlers kept out, in a new block if need be. False if there is none to be had. */
+static bool write_locked(struct event *events, size_t count, uint32_t kind)
+{
+	uint64_t mask;
+	bool written;
+
+	/* While events are being dropped, this is all that each of them costs. */
+	if (ring.block == NO_ROOM && !may_extend())
+		return false;
+	mask = ring_lock();
+	written = swap_in(events, count, kind);
+	if (!written) {
+		seal_locked();
+		extend_locked();
+		written = swap_in(events, count, kind);
+	}
+	ring_unlock(mask);
+	return written;
+}
+
+static bool write_once(struct event *events, size_t count, uint32_t kind)
+{
+	for (int i = 0; i < ATTEMPTS; i++)
+		if (swap_in(events, count, kind))
+			return true;
+	return write_locked(events, count, kind);
+}
+
+static void write_events(struct event *events, size_t count, uint32_t kind)
+{
+	struct patience patience = { 0 };
+
+	if (arch_ring_append(events, count, kind))
+		return;
+	while (ring_join() && !ring_is_locked()) {
+		if (write_once(events, count, kind))
+			return;
+		if (!recorder_responds() || !recorder.map.config.wait || !recorder_wait(&patience))
+			break;
+	}
+	count_lost(recorder_generation());
+}
+
+void ring_write(uint32_t kind, uint32_t id, uintptr_t sp)
+{
+	struct event event = { .what = (uint64_t)sp >> EVENT_SP_SHIFT << EVENT_ID_BITS | id };
+
+	write_events(&event, 1, kind);
+}
+
+void ring_write_payload(uint32_t kind, uint32_t id, struct event *events, size_t size)
+{
+	events[0].what = (uint64_t)size << EVENT_ID_BITS | id;
+	write_events(events, 1 + event_payload_slots(size), kind);
+}

@@ -1,0 +1,41 @@
+/*
+ * A thread's ring, as the thread sees it. Assembly includes this file for the offsets.
+ *
+ * Only the thread writes to its ring, but a signal handler may cut in at any instruction, write
+ * events of its own and never return. So an event is written beyond the head and then committed by
+ * one instruction, which does not happen if anything came between.
+ */
+#ifndef RECORD_RING_H
+#define RECORD_RING_H
+
+#include "format/session.h"
+
+#define RING_FAST 0
+#define RING_BLOCK 8
+
+#ifndef __ASSEMBLER__
+
+struct ring {
+	/* @generation, if this thread can commit by a restartable sequence and read the clock in
+	 * it. */
+	uint64_t fast;
+	struct session_block *block; /* a sealed one if there is no room */
+	uint64_t generation; /* the fields around it count only while this equals the process's */
+	struct session_thread *thread;
+	struct session_block *last; /* of the chain */
+	bool locked;
+};
+
+extern __thread struct ring ring;
+
+/* Records an event. Like all of this file, it is safe at any instruction of the program. */
+void ring_write(uint32_t kind, uint32_t id, uintptr_t sp);
+
+/* Records an event with up to EVENT_MAX_PAYLOAD bytes, which lie from @events[1] on. */
+void ring_write_payload(uint32_t kind, uint32_t id, struct event *events, size_t size);
+
+/* Gives the thread its slot if it has none yet. NULL if nothing is recorded or there is no slot. */
+struct session_thread *ring_join(void);
+#endif
+
+#endif

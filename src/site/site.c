@@ -1,0 +1,153 @@
+/* Brings the code at each site into line with who listens to it. */
+#include <errno.h>
+#include <stdatomic.h>
+
+#include "arch_site.h"
+#include "format/macros.h"
+#include "module/module.h"
+#include "site/internal.h"
+#include "text/text.h"
+
+/* It keeps room for every site that has a stub, so that turning sites off needs no memory. */
+static struct text_batch batch;
+
+struct commit {
+	unsigned flags;
+	long passed_over;
+};
+
+static bool is_wanted(const struct site *site)
+{
+	return atomic_load_explicit(&site->ops, memory_order_relaxed) != site_resume;
+}
+
+/* Release: whoever arrives in a routine finds the data that was set for it. */
+static void set_ops(struct site_table *table, struct site *site, site_routine *routine)
+{
+	size_t index = (size_t)(site - table->sites);
+
+	atomic_store_explicit(&site->ops, routine, memory_order_release);
+	site->dirty = true;
+	table->dirty_first = table->dirty_end ? min(table->dirty_first, index) : index;
+	table->dirty_end = max(table->dirty_end, index + 1);
+}
+
+void site_set_hooks(struct site_table *table, struct site *site, site_routine *routine)
+{
+	site->hooked = routine;
+	/* Hooks come and go under running threads, so a site that they have used stays one NOP. */
+	if (site->form == SITE_FORM_SPLIT)
+		site->form = SITE_FORM_NOP;
+	set_ops(table, site, routine ?: site->next);
+}
+
+void site_set_recorder(struct site_table *table, struct site *site, site_routine *routine)
+{
+	atomic_store_explicit(&site->next, routine ?: site_resume, memory_order_release);
+	if (!site->hooked)
+		set_ops(table, site, routine ?: site_resume);
+}
+
+#define for_each_dirty_site(site, table)                                \
+	for (struct site *site = (table)->sites + (table)->dirty_first; \
+	     site < (table)->sites + (table)->dirty_end; site++)        \
+		if (site->dirty)
+
+static int prepare_table(struct site_table *table)
+{
+	size_t room = table->count;
+	int error;
+
+	if (table->stubs)
+		return 0;
+	for (const struct site_table *other = site_tables; other; other = other->next)
+		room += other->stubs ? other->count : 0;
+	error = text_batch_reserve(&batch, room - batch.count);
+	return error ?: stubs_create(table);
+}
+
+static void queue_site(const struct site_table *table, const struct site *site)
+{
+	const uint8_t *off = arch_site_bytes(site->form);
+	uint8_t on[ARCH_SITE_SIZE];
+
+	arch_site_jump(on, site_address(site),
+	               (uintptr_t)table->stubs + (size_t)(site - table->sites) * ARCH_STUB_SIZE);
+	text_batch_queue(&batch, (void *)site_address(site), site->patched ? on : off,
+	                 site->patched ? off : on, ARCH_SITE_SIZE);
+}
+
+static int check_turning_on(struct site *site)
+{
+	site->form = (uint8_t)arch_site_form((const uint8_t *)site_address(site));
+	if (site->form == SITE_FORM_UNKNOWN)
+		return -EILSEQ;
+	return site->form == SITE_FORM_SPLIT && !(batch.flags & TEXT_QUIESCENT) ? -EBUSY : 0;
+}
+
+static int queue_table(struct commit *commit, struct site_table *table)
+{
+	for_each_dirty_site(site, table) {
+		int error = 0;
+
+		if (is_wanted(site) == site->patched)
+			continue;
+		if (!site->patched)
+			error = prepare_table(table) ?: check_turning_on(site);
+		if (!error)
+			queue_site(table, site);
+		else if (commit->flags & SITE_BEST_EFFORT && (error == -EILSEQ || error == -EBUSY))
+			commit->passed_over++;
+		else
+			return error;
+	}
+	return 0;
+}
+
+/* A change that the batch left out shows in the code, so that is where the new state is read. */
+static void settle_table(struct site_table *table)
+{
+	for_each_dirty_site(site, table) {
+		enum arch_site_form form = arch_site_form((const uint8_t *)site_address(site));
+
+		if (form != SITE_FORM_UNKNOWN)
+			site->patched = false;
+		else if (is_wanted(site) && site->form != SITE_FORM_UNKNOWN)
+			site->patched = true;
+		if (site->patched && site->hooked && site->form == SITE_FORM_SPLIT)
+			site->form = SITE_FORM_NOP;
+		site->dirty = false;
+	}
+	table->dirty_first = table->dirty_end = 0;
+}
+
+static bool is_quiescent(unsigned flags)
+{
+	if (flags & SITE_WORLD_STOPPED)
+		return true;
+	for (const struct site_table *table = site_tables; table; table = table->next)
+		if (table->dirty_end && !table->module->fresh)
+			return text_only_thread();
+	return true;
+}
+
+long site_commit(unsigned flags)
+{
+	struct commit commit = { .flags = flags };
+	int error = 0;
+
+	if (!batch.changes)
+		text_batch_init(&batch, 0);
+	text_batch_clear(&batch);
+	batch.flags = TEXT_PARTIAL | (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) |
+	              (is_quiescent(flags) ? TEXT_QUIESCENT : 0);
+	for (struct site_table *table = site_tables; table && !error; table = table->next)
+		error = queue_table(&commit, table);
+	if (!error && batch.count)
+		error = text_batch_commit(&batch);
+	if (error)
+		return error;
+	for (struct site_table *table = site_tables; table; table = table->next)
+		settle_table(table);
+	return commit.passed_over;
+}

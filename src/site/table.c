@@ -1,0 +1,227 @@
+/* Reads a module's entry sites, from its note or from the section that a plain build has. */
+#include <errno.h>
+
+#include "arch_site.h"
+#include "base/memory.h"
+#include "base/string.h"
+#include "module/file.h"
+#include "module/frames.h"
+#include "site/internal.h"
+#include "text/code.h"
+
+#define ENTRIES_VERSION 1
+#define PLAIN_SECTION "__patchable_function_entries"
+
+_Static_assert(offsetof(struct site, ops) == SITE_OPS && offsetof(struct site, next) == SITE_NEXT &&
+                       offsetof(struct site, body) == SITE_BODY &&
+                       offsetof(struct site, hooks) == SITE_HOOKS &&
+                       offsetof(struct site, function) == SITE_FUNCTION,
+               "for assembly");
+
+struct site_table *site_tables;
+static struct pool table_pool = { .size = sizeof(struct site_table) };
+
+/* A table as it lies in the module. */
+struct entries {
+	const void *start;
+	size_t count;
+	bool plain; /* addresses, as opposed to self-relative offsets */
+};
+
+typedef uintptr_t unaligned_address __attribute__((aligned(1), may_alias));
+typedef int32_t unaligned_offset __attribute__((aligned(1), may_alias));
+
+static bool is_mapped(const struct module *module, uintptr_t start, size_t size, unsigned access)
+{
+	const ElfW(Phdr) *segment = module_segment(module, start);
+
+	return segment && (segment->p_flags & access) == access &&
+	       size <= module->bias + segment->p_vaddr + segment->p_memsz - start;
+}
+
+static struct entries find_plain(const struct module *module)
+{
+	struct entries entries = { .plain = true };
+	const ElfW(Shdr) * section;
+	struct module_file file;
+
+	if (module_file_open(module, &file))
+		return entries;
+	section = module_file_section(&file, PLAIN_SECTION, NULL);
+	if (section && section->sh_flags & SHF_ALLOC &&
+	    is_mapped(module, module->bias + section->sh_addr, section->sh_size, PF_R)) {
+		entries.start = (const void *)(module->bias + section->sh_addr);
+		entries.count = section->sh_size / sizeof(uintptr_t);
+	}
+	module_file_close(&file);
+	return entries;
+}
+
+static struct entries find_entries(const struct module *module)
+{
+	struct module_table note = module_table(module, LATENT_NOTE_ENTRIES, ENTRIES_VERSION);
+
+	if (note.start == note.stop)
+		return find_plain(module);
+	return (struct entries){ note.start, (size_t)((int32_t *)note.stop - (int32_t *)note.start),
+		                 false };
+}
+
+/* The address of a site, or 0. */
+static uintptr_t entry_at(const struct module *module, const struct entries *entries, size_t index)
+{
+	const unaligned_offset *offset = (const unaligned_offset *)entries->start + index;
+	uintptr_t address;
+
+	if (!entries->plain)
+		return *offset ? (uintptr_t)offset + (uintptr_t)(intptr_t)*offset : 0;
+	/* -fpatchable-function-entry=5,2 starts the NOPs before the function; a jump would cut it
+	 * in two. */
+	address = ((const unaligned_address *)entries->start)[index];
+	return frames_next_start(module, address) - address < ARCH_SITE_SIZE ? 0 : address;
+}
+
+/* By radix, a byte at a time: linkers leave the entries nearly in order, which helps no other sort.
+ */
+static void sort_offsets(uint32_t *offsets, uint32_t *spare, size_t count)
+{
+	for (unsigned shift = 0; shift < 32; shift += 8) {
+		uint32_t places[256], total = 0, *sorted = spare;
+
+		bytes_fill(places, 0, sizeof(places));
+		for (size_t i = 0; i < count; i++)
+			places[(uint8_t)(offsets[i] >> shift)]++;
+		for (size_t i = 0; i < 256; i++) {
+			total += places[i];
+			places[i] = total - places[i];
+		}
+		for (size_t i = 0; i < count; i++)
+			sorted[places[(uint8_t)(offsets[i] >> shift)]++] = offsets[i];
+		spare = offsets;
+		offsets = sorted;
+	}
+}
+
+static void read_sites(struct site_table *table, const struct entries *entries, uint32_t *offsets)
+{
+	const struct module *module = table->module;
+	uintptr_t previous = 0;
+	size_t count = 0;
+	bool sorted = true;
+
+	for (size_t i = 0; i < entries->count; i++) {
+		uintptr_t address = entry_at(module, entries, i);
+
+		if (!is_mapped(module, address, ARCH_SITE_SIZE, PF_R | PF_X) ||
+		    address - module->start > UINT32_MAX)
+			continue;
+		sorted &= address >= previous;
+		previous = address;
+		offsets[count++] = (uint32_t)(address - module->start);
+	}
+	if (!sorted)
+		sort_offsets(offsets, offsets + count, count);
+	previous = 0;
+	for (size_t i = 0; i < count; i++) {
+		uintptr_t address = module->start + offsets[i];
+
+		/* A linker that folds equal functions leaves their entries pointing at one site. */
+		if (address < previous)
+			continue;
+		previous = address + ARCH_SITE_SIZE;
+		table->sites[table->count++] =
+			(struct site){ .ops = site_resume, .next = site_resume, .body = previous };
+	}
+}
+
+static int create_sites(struct site_table *table, const struct entries *entries)
+{
+	size_t scratch_bytes = 2 * entries->count * sizeof(uint32_t);
+	uint32_t *scratch = memory_alloc(scratch_bytes);
+
+	table->site_bytes = entries->count * sizeof(struct site);
+	table->sites =
+		scratch ? code_alloc((const void *)table->module->start, table->site_bytes) : NULL;
+	if (table->sites) {
+		memory_populate(table->sites, table->site_bytes);
+		read_sites(table, entries, scratch);
+	}
+	memory_free(scratch, scratch_bytes);
+	return table->sites ? 0 : -ENOMEM;
+}
+
+static struct site_table **place_of(const struct site_table *table)
+{
+	struct site_table **link = &site_tables;
+
+	while (*link && *link != table && (*link)->module->start <= table->module->start)
+		link = &(*link)->next;
+	return link;
+}
+
+struct site_table *site_table_get(struct module *module)
+{
+	struct site_table *table = module->state[MODULE_SITE], **link;
+	struct entries entries;
+
+	if (table)
+		return table;
+	table = pool_alloc(&table_pool);
+	if (!table)
+		return NULL;
+	table->module = module;
+	entries = find_entries(module);
+	if (entries.count) {
+		if (create_sites(table, &entries)) {
+			pool_free(&table_pool, table);
+			return NULL;
+		}
+		link = place_of(table);
+		table->next = *link;
+		*link = table;
+	}
+	module->state[MODULE_SITE] = table;
+	return table;
+}
+
+uintptr_t site_address(const struct site *site)
+{
+	return site->body - ARCH_SITE_SIZE;
+}
+
+struct site *site_before(const struct site_table *table, uintptr_t address)
+{
+	size_t low = 0, high = table->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (site_address(&table->sites[middle]) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &table->sites[low - 1] : NULL;
+}
+
+/* No thread can be in a stub or hold a site: it would be on its way into unmapped code. */
+static void module_removed(struct module *module)
+{
+	struct site_table *table = module->state[MODULE_SITE];
+
+	if (!table)
+		return;
+	if (table->sites) {
+		*place_of(table) = table->next;
+		stubs_destroy(table);
+		code_free(table->sites, table->site_bytes);
+	}
+	pool_free(&table_pool, table);
+}
+
+void site_start(void)
+{
+	static struct module_watcher watcher = { .removed = module_removed };
+
+	module_watch(&watcher);
+}
