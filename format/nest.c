@@ -137,6 +137,7 @@ static void enter_stack(struct nest_thread *thread, struct stack *stack)
 	stack->last_thread = thread->id;
 	thread->current = stack;
 	thread_follow(thread);
+	calls_resume(thread->nest, stack, thread->ns);
 }
 
 /* Abandoned coroutines cannot be told from patient ones, and must not crowd out the rest. */

@@ -119,6 +119,18 @@ void calls_release(struct nest *nest, struct stack *stack)
 		write_entry(nest, &stack->frames[++stack->written]);
 }
 
+/* A wait too short to let the entries before it through cannot be written ahead of them. */
+void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns)
+{
+	if (!stack->depth || ns <= stack->ns)
+		return;
+	if (ns - stack->ns >= nest->options.min_ns)
+		calls_release(nest, stack);
+	else if (stack->written < stack->depth)
+		return;
+	trace_writer_suspended(nest->options.writer, stack->ns, ns);
+}
+
 void calls_enter(struct nest *nest, struct stack *stack, const struct call *call)
 {
 	struct frame *frame = &stack->frames[++stack->depth];

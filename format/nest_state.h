@@ -177,6 +177,8 @@ void calls_leave(struct nest *nest, struct stack *stack, enum trace_end how, uin
 void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum trace_end how,
                     uint64_t ns);
 void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns);
+/* The stack has been suspended from stack->ns until @ns. */
+void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns);
 /* Writes the entries that are held back, so that something can be written under them. */
 void calls_release(struct nest *nest, struct stack *stack);
 
