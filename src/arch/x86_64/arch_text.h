@@ -22,6 +22,7 @@
 
 #define X86_CALL 0xe8
 #define X86_JUMP 0xe9
+#define X86_SHORT_JUMP 0xeb
 #define X86_NOP 0x90
 #define X86_INT3 0xcc
 

@@ -4,7 +4,6 @@
 
 #include "arch_text.h"
 
-#define X86_SHORT_JUMP 0xeb
 #define X86_INT 0xcd
 
 const uint8_t *arch_trap_site(const siginfo_t *info, const void *context)
