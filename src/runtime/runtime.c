@@ -4,6 +4,7 @@
 #include <latent/module.h>
 #include <stdatomic.h>
 
+#include "alternative/alternative.h"
 #include "base/forward.h"
 #include "format/control.h"
 #include "format/macros.h"
@@ -16,7 +17,7 @@
 
 /* Each runs once, in this order, before the first module is announced and without the lock. */
 static void (*const mechanisms[])(void) = {
-	module_start, site_start,
+	module_start, alternative_start, site_start,
 	record_start, /* last, so that the others have seen the modules that it patches */
 };
 

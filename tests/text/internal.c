@@ -73,7 +73,6 @@ static size_t stack_used_by(void (*function)(void))
 {
 	static _Alignas(16) uint8_t stack[16384];
 	ucontext_t here, there;
-	size_t untouched = 0;
 
 	function(); /* binds libc's functions */
 	memset(stack, PAINT, sizeof(stack));
@@ -82,6 +81,9 @@ static size_t stack_used_by(void (*function)(void))
 	there.uc_link = &here;
 	makecontext(&there, function, 0);
 	swapcontext(&here, &there);
+
+	size_t untouched = 0;
+
 	while (stack[untouched] == PAINT)
 		untouched++;
 	fprintf(stderr, "%zu bytes of stack\n", sizeof(stack) - untouched);
