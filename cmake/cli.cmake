@@ -1,7 +1,12 @@
 # The latent command. All but main() is an archive, which unit tests and fuzzers link too.
 
 latent_sources(cli_sources cli format)
-list(FILTER cli_sources EXCLUDE REGEX "/cli/main\\.c$")
+# The command builds for and reads files of every CPU, not only its own.
+file(GLOB cli_targets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/toolchain/arch/*/*.c
+	${PROJECT_SOURCE_DIR}/cli/symbols/arch/*/*.c)
+list(APPEND cli_sources ${cli_targets})
+list(REMOVE_DUPLICATES cli_sources)
+list(FILTER cli_sources EXCLUDE REGEX "/cli/(main|toolchain/as_main)\\.c$")
 add_library(latent_cli STATIC ${cli_sources} ${PROJECT_SOURCE_DIR}/format/macros.h)
 set_target_properties(latent_cli PROPERTIES LINKER_LANGUAGE C)
 target_compile_definitions(latent_cli PUBLIC LATENT_VERSION="${PROJECT_VERSION}")
@@ -29,3 +34,12 @@ endforeach()
 add_executable(latent_command ${PROJECT_SOURCE_DIR}/cli/main.c)
 set_target_properties(latent_command PROPERTIES OUTPUT_NAME latent)
 target_link_libraries(latent_command PRIVATE latent_cli)
+
+# `latent cc` finds these two beside the command, as it does when installed.
+add_executable(latent_as ${PROJECT_SOURCE_DIR}/cli/toolchain/as_main.c)
+set_target_properties(latent_as PROPERTIES OUTPUT_NAME as
+	RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/latent)
+target_link_libraries(latent_as PRIVATE latent_cli)
+target_link_options(latent_as PRIVATE LINKER:--as-needed)
+add_dependencies(latent_command latent_as)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)

@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 struct binary;
+struct image;
 
 struct function {
 	uint64_t address;
@@ -51,6 +52,11 @@ const char *binary_path(const struct binary *binary);
 unsigned binary_machine(const struct binary *binary);
 /* Returns the size of the build id, 0 if there is none. */
 size_t binary_build_id(const struct binary *binary, const uint8_t **id);
+
+/* For the notes and the rest of the file: see image.h. */
+const struct image *binary_image(const struct binary *binary);
+/* False if the file is stripped and has no debug file, so that only its exports have names. */
+bool binary_has_symbols(struct binary *binary);
 
 const struct site_table *binary_sites(struct binary *binary);
 

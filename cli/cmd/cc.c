@@ -1,0 +1,57 @@
+#include "cli/base/command.h"
+#include "cli/toolchain/link.h"
+#include "cli/toolchain/process.h"
+
+extern const struct command cmd_cc;
+
+static int run(int argc, char **argv)
+{
+	struct link_options options = { 0 };
+	string_array command = { 0 };
+	struct compiler compiler;
+
+	argc = command_parse(&cmd_cc, &options, argc, argv);
+	if (!argc)
+		die_usage("name the compiler, as in `latent cc gcc -O2 main.c`");
+	compiler_parse(&compiler, argc, argv);
+	if (compiler.request.stage == STAGE_QUERY) {
+		push_words(&command, (const char *const *)argv, (size_t)argc);
+		process_exec(&command);
+	}
+	compiler_identify(&compiler);
+	if (!compiler.target && compiler.request.stage > STAGE_PREPROCESS)
+		print_warning("latent has no sites for %s, so this code cannot be traced",
+		              compiler.target_name);
+	if (compiler.target && compiler.request.stage == STAGE_LINK)
+		return link_module(&compiler, &options);
+	compiler_command(&compiler, NULL, &command);
+	process_exec(&command);
+}
+
+static const struct option_spec options[] = {
+	{ 0, "link-runtime", NULL, "link liblatent even if the program does not use it",
+	  OPTION_FLAG(struct link_options, link_runtime) },
+	{ 0 },
+};
+
+const struct command cmd_cc = {
+	.name = "cc",
+	.section = COMMAND_BUILD,
+	.summary = "compile or link with a site in every function",
+	.usage = "[OPTION...] COMPILER ARG...",
+	.description = "Runs gcc or clang so that every function starts with one NOP, which latent "
+		       "can patch while the program runs. Use it to compile and to link.\n"
+		       "It finds latent's headers, and links the runtime if the program uses it. A "
+		       "program that only has sites depends on nothing new.",
+	.groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
+	.examples =
+		(const struct command_example[]){
+			{ "latent cc gcc -O2 main.c -o prog", "build one program" },
+			{ "make CC='latent cc gcc' CXX='latent cc g++'", "build a project" },
+			{ "latent cc --link-runtime gcc -static main.c",
+	                  "build a static program that can be traced" },
+			{ 0 },
+		},
+	.stop_at_operand = true,
+	.run = run,
+};

@@ -1,0 +1,103 @@
+/* Source lines, through libdw. */
+#include "cli/symbols/internal.h"
+
+#include <elfutils/libdw.h>
+
+struct unit_range {
+	uint64_t start, end;
+	Dwarf_Die unit;
+};
+
+/* libdw's own look-up needs .debug_aranges, which clang does not write. */
+struct line_index {
+	Elf *elf;
+	Dwarf *dwarf;
+	ARRAY(struct unit_range) ranges;
+};
+
+static int compare_ranges(const void *a, const void *b)
+{
+	const struct unit_range *left = a, *right = b;
+
+	return (left->start > right->start) - (left->start < right->start);
+}
+
+static void index_units(struct line_index *lines, size_t limit)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	while (!dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
+		Dwarf_Addr base, start, end;
+		ptrdiff_t at = 0;
+
+		/* Code that the linker discarded is said to be at 0. */
+		while (limit && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0) {
+			limit--;
+			if (start && start < end)
+				array_push(&lines->ranges, (struct unit_range){ start, end, die });
+		}
+	}
+	array_sort(&lines->ranges, compare_ranges);
+}
+
+static struct line_index *open_lines(struct binary *binary)
+{
+	struct line_index *lines = xcalloc(1, sizeof *lines);
+	const struct image *image = &binary->image;
+
+	if (!image_section(image, ".debug_info") && !image_section(image, ".zdebug_info"))
+		image = binary_debug_file(binary);
+	if (!image)
+		return lines;
+	elf_version(EV_CURRENT);
+	lines->elf = elf_memory((char *)image->data, image->size);
+	lines->dwarf = lines->elf ? dwarf_begin_elf(lines->elf, DWARF_C_READ, NULL) : NULL;
+	if (lines->dwarf)
+		index_units(lines, image->size / 4); /* damaged units could share one long list */
+	return lines;
+}
+
+void line_index_free(struct line_index *lines)
+{
+	if (!lines)
+		return;
+	dwarf_end(lines->dwarf);
+	elf_end(lines->elf);
+	array_free(&lines->ranges);
+	free(lines);
+}
+
+static struct unit_range *find_range(struct line_index *lines, uint64_t address)
+{
+	size_t low = 0, high = lines->ranges.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (lines->ranges.items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address >= lines->ranges.items[low - 1].end)
+		return NULL;
+	return &lines->ranges.items[low - 1];
+}
+
+bool binary_source_line(struct binary *binary, uint64_t address, struct source_line *source)
+{
+	struct unit_range *range;
+	Dwarf_Line *line;
+	int number;
+
+	if (!binary->lines)
+		binary->lines = open_lines(binary);
+	range = find_range(binary->lines, address);
+	line = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
+	if (!line || dwarf_lineno(line, &number) || number <= 0)
+		return false;
+	source->file = dwarf_linesrc(line, NULL, NULL);
+	source->line = (unsigned)number;
+	return source->file;
+}

@@ -1,0 +1,165 @@
+#include "cli/symbols/name.h"
+
+#include <fnmatch.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The demangler's stack use grows with its input. */
+#define MANGLED_MAX 8192
+/* Back-references let a short symbol stand for an exponentially long name. */
+#define DEMANGLED_MAX 65536
+
+static const char *const clone_words[] = {
+	"constprop", "isra",   "part",   "cold",        "llvm",    "lto_priv", "localalias",
+	"clone",     "__uniq", "__part", "specialized", "argelim", "argprom",
+};
+
+/* Whether @dot starts a suffix that a compiler added: one of its words, or a bare number. */
+static bool starts_clone_suffix(const char *dot)
+{
+	const char *word = dot + 1;
+	size_t length = strcspn(word, ".");
+
+	if (length && strspn(word, "0123456789") == length)
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(clone_words); i++)
+		if (strlen(clone_words[i]) == length && !memcmp(word, clone_words[i], length))
+			return true;
+	return false;
+}
+
+/* The length of @symbol without its clone suffixes and its version. */
+static size_t stem_length(const char *symbol)
+{
+	if (!*symbol)
+		return 0;
+	for (const char *at = symbol + 1;; at++) {
+		at += strcspn(at, ".@");
+		if (*at != '.' || starts_clone_suffix(at))
+			return (size_t)(at - symbol);
+	}
+}
+
+struct demangling {
+	jmp_buf too_long;
+	size_t length;
+	char text[DEMANGLED_MAX];
+};
+
+static void append_demangled(const char *text, size_t length, void *data)
+{
+	struct demangling *out = data;
+
+	if (length > sizeof out->text - out->length)
+		longjmp(out->too_long, 1);
+	memcpy(out->text + out->length, text, length);
+	out->length += length;
+}
+
+/* The callback forms of the demanglers keep their state on the stack, so they can be left early. */
+static bool demangle(const char *stem, struct demangling *out)
+{
+	if (setjmp(out->too_long))
+		return false;
+	out->length = 0;
+	/* Older Rust symbols are valid C++ symbols too, so Rust goes first. */
+	if (rust_demangle_callback(stem, DMGL_NO_OPTS, append_demangled, out))
+		return true;
+	out->length = 0;
+	return cplus_demangle_v3_callback(stem, DMGL_ANSI, append_demangled, out);
+}
+
+char *symbol_display_name(const char *symbol)
+{
+	size_t length = stem_length(symbol);
+	char *stem = xstrndup(symbol, length);
+	struct demangling out;
+
+	if (stem[0] != '_' || length > MANGLED_MAX || !demangle(stem, &out))
+		return stem;
+	free(stem);
+	return xstrndup(out.text, out.length);
+}
+
+bool symbol_is_cold_part(const char *symbol)
+{
+	for (const char *at = symbol; (at = strstr(at, ".cold")); at++)
+		if (!at[5] || at[5] == '.')
+			return true;
+	return false;
+}
+
+static bool glob_matches(const char *glob, const char *text)
+{
+	return !strcmp(glob, text) || !fnmatch(glob, text, 0);
+}
+
+static bool module_matches(const char *glob, const char *module)
+{
+	const char *file = basename(module);
+	const char *ending = strstr(file, ".so");
+	bool matches = false;
+
+	if (strchr(glob, '/'))
+		return glob_matches(glob, module);
+	if (glob_matches(glob, file))
+		return true;
+	/* "libz", "libz.so" and "libz.so.1" all stand for libz.so.1.2. */
+	for (; ending && !matches; ending = strchr(ending + 1, '.')) {
+		char *stem = xstrndup(file, (size_t)(ending - file));
+
+		matches = glob_matches(glob, stem);
+		free(stem);
+	}
+	return matches;
+}
+
+bool pattern_matches_module(const char *pattern, const char *module)
+{
+	const char *at = strchr(pattern, '@');
+
+	return !at || !at[1] || module_matches(at + 1, module ? module : "");
+}
+
+static bool function_matches(const char *glob, const char *name, const char *symbol)
+{
+	bool matches;
+	char *shown;
+
+	if (!*glob || !strcmp(glob, "*"))
+		return true;
+	if (name && glob_matches(glob, name))
+		return true;
+	if (!symbol)
+		return false;
+	/* A wildcard would find parameter types in a mangled symbol, so it must start like one. */
+	if (!strpbrk(glob, "*?[") || glob[0] == '_' || strchr(glob, '.'))
+		if (glob_matches(glob, symbol))
+			return true;
+	if (name)
+		return false;
+	if (symbol[0] != '_' && !strpbrk(symbol, ".@"))
+		return glob_matches(glob, symbol);
+	shown = symbol_display_name(symbol);
+	matches = glob_matches(glob, shown);
+	free(shown);
+	return matches;
+}
+
+bool pattern_matches(const char *pattern, const char *name, const char *symbol, const char *module)
+{
+	const char *at = strchr(pattern, '@');
+	bool matches;
+	char *glob;
+
+	if (!at)
+		return function_matches(pattern, name, symbol);
+	if (!pattern_matches_module(pattern, module))
+		return false;
+	glob = xstrndup(pattern, (size_t)(at - pattern));
+	matches = function_matches(glob, name, symbol);
+	free(glob);
+	return matches;
+}

@@ -1,0 +1,81 @@
+#include "cli/toolchain/target.h"
+
+#include <elf.h>
+#include <string.h>
+
+#define SITE_SIZE 5
+
+static const uint8_t site_nop[SITE_SIZE] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
+
+static bool is_mark(const struct listing *listing, size_t line)
+{
+	return listing_starts(listing, line, "1:\tcall\t__fentry__") ||
+	       listing_starts(listing, line, "1:\tcall\t*__fentry__@") ||
+	       listing_starts(listing, line, "1:\tcall\t[QWORD PTR __fentry__@");
+}
+
+/*
+ * In a GNU nested function, gcc saves the static chain around the room and the mark. The site goes
+ * before that push, where the return address is still on top of the stack.
+ */
+static void rewrite_room(struct listing *listing, const struct room *room, bool marked)
+{
+	bool chain = listing_starts(listing, room->first - 1, "\tpushq\t%r10");
+	size_t after = room->nops + room->nop_count;
+	size_t line = chain ? room->first - 1 : room->first;
+
+	listing_drop(listing, room->first, room->nops + SITE_SIZE);
+	if (marked && !is_mark(listing, after))
+		return;
+	listing_add_site(listing, line, room, "\t.byte 0x0f, 0x1f, 0x44, 0x00, 0x00\n");
+	if (marked && chain && listing_starts(listing, after + 1, "\tpopq\t%r10")) {
+		listing_drop(listing, line, line + 1);
+		listing_drop(listing, after + 1, after + 2);
+	}
+}
+
+static void rewrite(struct listing *listing, bool marked)
+{
+	struct room room = { 0 };
+
+	while (listing_next_room(listing, &room))
+		if (room.in_function && room.nop_count >= SITE_SIZE)
+			rewrite_room(listing, &room, marked);
+	for (size_t line = 0; marked && line < listing->lines.count; line++)
+		if (is_mark(listing, line))
+			listing_drop(listing, line, line + 1);
+}
+
+static bool finish_site(uint8_t *code, size_t size)
+{
+	if (size < SITE_SIZE)
+		return false;
+	/* clang's NOP differs from ours in its displacement alone. */
+	if (memcmp(code, site_nop, SITE_SIZE - 1) != 0 &&
+	    memcmp(code, "\x90\x90\x90\x90\x90", SITE_SIZE) != 0)
+		return false;
+	memcpy(code, site_nop, SITE_SIZE);
+	return true;
+}
+
+static const char *const mark_flags[] = { "-fprofile", "-mfentry", "-mfentry-name=__fentry__", 0 };
+
+const struct target target_x86_64 = {
+	.name = "x86_64",
+	.build_folder = "x86_64",
+	.machine = EM_X86_64,
+	.page_size = 4096,
+	.stub_size = 16,
+	.site_flag = "-fpatchable-function-entry=5",
+	.mark_flags = mark_flags,
+	.rewrite = rewrite,
+	.finish_site = finish_site,
+	.constructor = "\tendbr64\n"
+		       "\tmovq latent_module_init@GOTPCREL(%rip), %rax\n"
+		       "\ttestq %rax, %rax\n"
+		       "\tjz 1f\n"
+		       "\tjmp *latent_module_init@GOTPCREL(%rip)\n"
+		       "1:\tret\n",
+	.property_type = GNU_PROPERTY_X86_FEATURE_1_AND,
+	.property_value = GNU_PROPERTY_X86_FEATURE_1_IBT | GNU_PROPERTY_X86_FEATURE_1_SHSTK,
+};

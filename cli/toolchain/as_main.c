@@ -1,0 +1,129 @@
+/*
+ * The stand-in for `as`, which gcc finds through -B, also when it generates code for LTO.
+ *
+ * gcc leaves five one-byte NOPs in each function, and a table that needs a dynamic relocation for
+ * each entry and that linkers cut short. This makes real sites of them and runs the real assembler.
+ */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cli/toolchain/process.h"
+#include "cli/toolchain/target.h"
+
+static bool is_stand_in(const char *folder)
+{
+	char *marker = xasprintf("%s/../latent/as", folder);
+	char *own = xasprintf("%s/as", folder);
+	char *a = realpath(marker, NULL), *b = realpath(own, NULL);
+	bool same = a && b && !strcmp(a, b);
+
+	free(marker);
+	free(own);
+	free(a);
+	free(b);
+	return same;
+}
+
+static char *ask_gcc(const char *gcc, const string_array *options, const char *question)
+{
+	string_array command = { 0 };
+	char *answer;
+
+	push(&command, gcc, question);
+	for (size_t i = 0; i + 1 < options->count; i++)
+		if (!strcmp(options->items[i], "-B") && !is_stand_in(options->items[i + 1]))
+			push(&command, "-B", options->items[i + 1]);
+	answer = process_output(&command);
+	if (!answer)
+		die("'%s %s' failed, so the real assembler cannot be found", gcc, question);
+	answer[strcspn(answer, "\n")] = '\0';
+	array_free(&command);
+	return answer;
+}
+
+static bool has_word(const string_array *words, const char *word)
+{
+	array_for_each(each, words)
+		if (!strcmp(*each, word))
+			return true;
+	return false;
+}
+
+static bool has_marks(const struct target *target, const string_array *options)
+{
+	const char *const *flag = target->mark_flags;
+
+	while (flag && *flag && has_word(options, *flag))
+		flag++;
+	return flag && !*flag;
+}
+
+/* gcc names the input last, or not at all under -pipe. */
+static const char *input_path(const string_array *command)
+{
+	const char *last = *array_last(command);
+
+	if (command->count < 2 || last[0] == '-' || !strcmp(array_last(command)[-1], "-o"))
+		return NULL;
+	return last;
+}
+
+static void become_standard_input(const struct listing *listing)
+{
+	int fd = memfd_create("latent-as", 0);
+	FILE *out = fd < 0 ? tmpfile() : fdopen(fd, "w");
+
+	if (out)
+		listing_write(listing, out);
+	if (!out || fflush(out) || ferror(out) || lseek(fileno(out), 0, SEEK_SET) ||
+	    dup2(fileno(out), STDIN_FILENO) < 0)
+		die("cannot hand the code to the assembler: %m");
+	if (fileno(out) != STDIN_FILENO)
+		fclose(out);
+}
+
+static void rewrite_input(string_array *command, const struct target *target, bool marked)
+{
+	const char *path = input_path(command);
+	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+	struct listing listing;
+	size_t size;
+	char *text;
+
+	if (fd < 0)
+		return; /* the assembler will say why */
+	text = read_all(fd, &size);
+	if (!text)
+		die("cannot read %s: %m", path ? path : "the compiler's output");
+	listing_init(&listing, text, size);
+	target->rewrite(&listing, marked);
+	/* A source that was written by hand keeps its name, for messages and debug information. */
+	if (listing.changed || !path || lseek(fd, 0, SEEK_SET)) {
+		become_standard_input(&listing);
+		if (path)
+			*array_last(command) = "-";
+	}
+	listing_free(&listing);
+	free(text);
+}
+
+int main(int argc, char **argv)
+{
+	const char *gcc = getenv("COLLECT_GCC");
+	string_array command = { 0 }, options = { 0 };
+	const struct target *target;
+
+	push_words(&command, (const char *const *)argv, (size_t)argc);
+	command.items[0] = "as";
+	if (!gcc)
+		process_exec(&command);
+	split_words(xstrdup(getenv("COLLECT_GCC_OPTIONS") ?: ""), &options);
+	command.items[0] = ask_gcc(gcc, &options, "-print-prog-name=as");
+
+	target = target_by_triple(ask_gcc(gcc, &options, "-dumpmachine"));
+	if (target && !has_word(&command, "--32") && !has_word(&command, "--x32"))
+		rewrite_input(&command, target, has_marks(target, &options));
+	process_exec(&command);
+}

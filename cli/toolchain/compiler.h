@@ -1,0 +1,31 @@
+/* The user's compiler, and the flags that make it leave sites. */
+#ifndef CLI_TOOLCHAIN_COMPILER_H
+#define CLI_TOOLCHAIN_COMPILER_H
+
+#include "cli/toolchain/request.h"
+#include "cli/toolchain/target.h"
+
+struct compiler {
+	string_array words; /* the compiler, after any launcher such as ccache */
+	string_array arguments;
+	struct request request;
+	bool is_clang;
+	const struct target *target; /* NULL if latent has no sites there */
+	const char *target_name;     /* for messages */
+};
+
+/* Takes `[LAUNCHER...] COMPILER ARG...` apart, without running anything. */
+void compiler_parse(struct compiler *compiler, int argc, char **argv);
+/* Finds out what the compiler is. Ends latent with a message if it is neither gcc nor clang. */
+void compiler_identify(struct compiler *compiler);
+
+/* Flags for code generation, which go first so that the user's own can override them. */
+void compiler_code_flags(const struct compiler *compiler, string_array *flags);
+/* Flags for the preprocessor, which go last so that the user's own come first in each search. */
+void compiler_header_flags(const struct compiler *compiler, string_array *flags);
+
+/* The user's command with both kinds of flags, and with @extra, which may be NULL, at its end. */
+void compiler_command(const struct compiler *compiler, const string_array *extra,
+                      string_array *command);
+
+#endif

@@ -1,0 +1,212 @@
+/*
+ * clang has its own assembler and, under LTO, generates code inside the linker, so its sites can
+ * be had only from the linked file. They are in a table of pointers, as are those of objects built
+ * with a plain -fpatchable-function-entry. That table is rewritten here in latent's form, which
+ * takes half the space and no relocations.
+ */
+#include "cli/toolchain/finish.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/symbols/binary.h"
+#include "cli/toolchain/dynamic.h"
+
+#define SITE_REACH 16 /* no site is longer */
+
+typedef ARRAY(uint64_t) site_array;
+
+struct linked {
+	const char *path;
+	const struct target *target;
+	struct image image;
+	struct noted_table table;
+	Elf64_Shdr *plain;
+	site_array sites;
+};
+
+static int compare_addresses(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+static bool linked_by_mold(const struct image *image)
+{
+	size_t size;
+	const char *comment = image_contents(image, image_section(image, ".comment"), 1, &size);
+
+	return comment && memmem(comment, size, "mold ", strlen("mold "));
+}
+
+/*
+ * A program that walks the compiler's table itself must find it as the compiler left it. Linkers
+ * define the table's __start_ symbol only if it is used, except for mold, which always does.
+ */
+static bool program_reads_table(const struct image *image)
+{
+	const Elf64_Shdr *section = image_section_of_type(image, SHT_SYMTAB);
+	size_t count;
+	const Elf64_Sym *symbols = image_contents(image, section, sizeof *symbols, &count);
+	const Elf64_Shdr *strings = image_linked(image, section);
+
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(image_string(image, strings, symbols[i].st_name),
+		            "__start_" PLAIN_SITES_SECTION))
+			return !linked_by_mold(image);
+	return false;
+}
+
+/* Room that starts before a function's symbol is no site: the entry may lie in its middle. */
+static size_t room_at(struct binary *binary, uint64_t address, size_t size)
+{
+	const struct function *function = binary_function_at(binary, address);
+
+	if (function)
+		return min(size, function->address + function->size - address);
+	for (size_t ahead = 1; ahead < SITE_REACH; ahead++)
+		if (binary_function_at(binary, address + ahead))
+			return min(size, ahead);
+	return size;
+}
+
+static void gather_plain_sites(struct linked *linked)
+{
+	size_t count, size;
+	uint64_t *rooms = image_read_pointers(&linked->image, linked->plain, &count);
+	struct binary *binary;
+	int error = binary_open(linked->path, &binary);
+
+	if (error)
+		die("cannot read %s: %s", linked->path, binary_strerror(error));
+	for (size_t i = 0; i < count; i++) {
+		uint8_t *code = rooms[i] ? image_rest(&linked->image, rooms[i], &size) : NULL;
+
+		if (code && linked->target->finish_site(code, room_at(binary, rooms[i], size)))
+			array_push(&linked->sites, rooms[i]);
+	}
+	binary_close(binary);
+	free(rooms);
+}
+
+/* Folding identical functions can leave two entries for one site. */
+static void gather_sites(struct linked *linked)
+{
+	site_array *sites = &linked->sites;
+	size_t count, kept = 0;
+	uint64_t *listed = image_read_offsets(&linked->image, &linked->table, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (listed[i])
+			array_push(sites, listed[i]);
+	free(listed);
+	if (linked->plain)
+		gather_plain_sites(linked);
+	array_sort(sites, compare_addresses);
+	for (size_t i = 0; i < sites->count; i++)
+		if (!kept || sites->items[kept - 1] != sites->items[i])
+			sites->items[kept++] = sites->items[i];
+	sites->count = kept;
+}
+
+static int32_t offset_between(const struct linked *linked, uint64_t from, uint64_t to)
+{
+	int64_t offset = (int64_t)(to - from);
+
+	if (offset != (int32_t)offset)
+		die("%s spans more than 2 GB, which its table of sites cannot reach", linked->path);
+	return (int32_t)offset;
+}
+
+static void write_table(struct linked *linked, uint64_t start)
+{
+	size_t count = linked->sites.count;
+	uint64_t at = linked->table.note;
+	int32_t *entries = image_at(&linked->image, start, count, sizeof *entries);
+	struct latent_note *note = image_at(&linked->image, at, 1, sizeof *note);
+
+	if (!note || (count && !entries))
+		die("the linker left latent's table of sites outside %s", linked->path);
+	for (size_t i = 0; i < count; i++)
+		entries[i] =
+			offset_between(linked, start + i * sizeof *entries, linked->sites.items[i]);
+	note->start = offset_between(linked, at + offsetof(struct latent_note, start), start);
+	note->stop = offset_between(linked, at + offsetof(struct latent_note, stop),
+	                            start + count * sizeof *entries);
+}
+
+/* The new name keeps other tools from reading offsets as pointers. */
+static void rename_plain_section(struct linked *linked)
+{
+	struct image *image = &linked->image;
+	char *name = (char *)image_string(image, image->section_names, linked->plain->sh_name);
+
+	_Static_assert(sizeof ENTRIES_NAME <= sizeof PLAIN_SITES_SECTION, "the name must fit");
+	memcpy(name, ENTRIES_NAME, sizeof ENTRIES_NAME);
+}
+
+/* Returns the number of entries for which there is no space. */
+static size_t place_table(struct linked *linked)
+{
+	const Elf64_Shdr *own = image_section(&linked->image, ENTRIES_SECTION);
+	uint64_t start = own ? own->sh_addr : linked->table.start;
+	size_t space = (own ? own->sh_size : linked->table.stop - start) / sizeof(int32_t);
+	size_t count = linked->sites.count;
+	bool is_ours = linked->plain && !program_reads_table(&linked->image);
+
+	if (count > space && !(is_ours && count <= linked->plain->sh_size / sizeof(int32_t)))
+		return count - space;
+	if (is_ours && dynamic_drop_relocations(&linked->image, linked->plain)) {
+		rename_plain_section(linked);
+		if (count > space)
+			start = linked->plain->sh_addr;
+	} else if (count > space) {
+		return count - space;
+	}
+	write_table(linked, start);
+	return 0;
+}
+
+static bool finish_sites(struct linked *linked, struct reserve *reserve)
+{
+	const struct target *target = linked->target;
+	size_t stub_bytes, missing;
+	bool enough;
+
+	linked->plain = image_section(&linked->image, PLAIN_SITES_SECTION);
+	gather_sites(linked);
+	missing = place_table(linked);
+	reserve->holes += missing;
+	stub_bytes = align_up(linked->sites.count * target->stub_size, target->page_size);
+	enough = !reserve->stub_bytes || stub_bytes <= reserve->stub_bytes;
+	if (!enough)
+		reserve->stub_bytes = stub_bytes;
+	array_free(&linked->sites);
+	return enough && !missing;
+}
+
+bool finish_module(const char *path, const struct target *target, const char *run_path,
+                   struct reserve *reserve)
+{
+	struct linked linked = { .path = path, .target = target };
+	struct stat status;
+	bool done = true;
+	int error;
+
+	/* Such as /dev/null, or no file at all after -### or -Wl,--version. */
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return true;
+	error = image_open(&linked.image, path, true);
+	if (error == -ENOEXEC)
+		return true;
+	if (error)
+		die("cannot finish the table of sites in %s: %s", path, binary_strerror(error));
+	if (image_noted_table(&linked.image, LATENT_NOTE_ENTRIES, &linked.table))
+		done = finish_sites(&linked, reserve);
+	if (run_path && !dynamic_needs(&linked.image, "liblatent.so"))
+		dynamic_drop_run_path(&linked.image, run_path);
+	image_close(&linked.image);
+	return done;
+}

@@ -1,0 +1,82 @@
+#include "cli/toolchain/install.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/base/memory.h"
+
+static const char *command_dir(void)
+{
+	static char *dir;
+
+	if (!dir) {
+		dir = realpath("/proc/self/exe", NULL);
+		if (!dir)
+			die("cannot tell where latent is installed: /proc/self/exe: %m");
+		*strrchr(dir, '/') = '\0';
+	}
+	return dir;
+}
+
+/* @folder, beside the command or beside its bin/, if it holds @file. */
+static char *find_folder(const char *folder, const char *file)
+{
+	static const char *const roots[] = { ".", ".." };
+	char *found = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(roots) && !found; i++) {
+		char *path = xasprintf("%s/%s/%s/%s", command_dir(), roots[i], folder, file);
+
+		if (!access(path, F_OK)) {
+			path[strlen(path) - strlen(file)] = '\0';
+			found = realpath(path, NULL);
+		}
+		free(path);
+	}
+	return found;
+}
+
+char *install_include_dir(void)
+{
+	return find_folder("include", "latent/note.h");
+}
+
+char *install_tool_dir(void)
+{
+	return find_folder("libexec/latent", "as");
+}
+
+static bool holds_library_for(const char *folder, const struct target *target)
+{
+	char *path = xasprintf("%s/liblatent.so", folder);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	Elf64_Ehdr header;
+	bool fits;
+
+	free(path);
+	if (fd < 0)
+		return true; /* only the archive is installed */
+	fits = read(fd, &header, sizeof header) == sizeof header &&
+	       header.e_machine == target->machine;
+	close(fd);
+	return fits;
+}
+
+char *install_library(const struct target *target, const char *file)
+{
+	char *multiarch = xasprintf("lib/%s-linux-gnu", target->name);
+	const char *folders[] = { target->build_folder, multiarch, "lib64", "lib", "." };
+	char *path = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders) && !path; i++) {
+		char *folder = find_folder(folders[i], file);
+
+		if (folder && holds_library_for(folder, target))
+			path = xasprintf("%s/%s", folder, file);
+		free(folder);
+	}
+	free(multiarch);
+	return path;
+}

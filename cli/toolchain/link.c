@@ -1,0 +1,201 @@
+#include "cli/toolchain/link.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/toolchain/finish.h"
+#include "cli/toolchain/install.h"
+#include "cli/toolchain/process.h"
+
+/*
+ * The number of sites is known only after the link. Stub space costs address space alone, so it is
+ * guessed generously from the size of the inputs, and the link is repeated if that was too little.
+ */
+#define STUB_GUESS_MIN (1UL << 20)
+#define STUB_GUESS_MAX (8UL << 20)
+
+static struct {
+	char *folder, *source, *object;
+} scratch;
+
+static void remove_scratch(void)
+{
+	unlink(scratch.source);
+	unlink(scratch.object);
+	rmdir(scratch.folder);
+}
+
+static void make_scratch(void)
+{
+	const char *parent = getenv("TMPDIR");
+
+	if (!parent || access(parent, W_OK))
+		parent = "/tmp";
+	scratch.folder = xasprintf("%s/latent-XXXXXX", parent);
+	if (!mkdtemp(scratch.folder))
+		die("cannot make a folder in %s: %m\nSet TMPDIR to a writable folder.", parent);
+	scratch.source = xasprintf("%s/latent.s", scratch.folder);
+	scratch.object = xasprintf("%s/latent.o", scratch.folder);
+	atexit(remove_scratch);
+}
+
+static void write_constructor(FILE *out, const struct target *target)
+{
+	fprintf(out,
+	        "\t.weak latent_module_init\n"
+	        "\t.text\n"
+	        "\t.balign 4\n"
+	        "\t.type latent_announce, %%function\n"
+	        "latent_announce:\n"
+	        "\t.cfi_startproc\n"
+	        "%s"
+	        "\t.cfi_endproc\n"
+	        "\t.size latent_announce, . - latent_announce\n"
+	        "\t.section .init_array.00001, \"aw\", %%init_array\n"
+	        "\t.balign 8\n"
+	        "\t.quad latent_announce\n",
+	        target->constructor);
+}
+
+/* An FDE with no instructions of its own has the rule that holds at a function's entry. */
+static void write_stub_space(FILE *out, const struct target *target, size_t size)
+{
+	fprintf(out,
+	        "\t.section .bss.latent_stubs, \"aw\", %%nobits\n"
+	        "\t.balign %u\n"
+	        "latent_stubs:\n"
+	        "\t.cfi_startproc\n"
+	        "\t.zero %zu\n"
+	        "\t.cfi_endproc\n"
+	        "\t.size latent_stubs, . - latent_stubs\n"
+	        "\t.section .note.latent, \"aR\", %%note\n"
+	        "\t.balign 4\n"
+	        "\t.long 7, 12, %d\n"
+	        "\t.asciz \"" LATENT_NOTE_OWNER "\"\n"
+	        "\t.balign 4\n"
+	        "\t.long 1\n"
+	        "\t.long latent_stubs - .\n"
+	        "\t.long latent_stubs + %zu - .\n",
+	        target->page_size, size, LATENT_NOTE_STUB_SPACE, size);
+}
+
+/* Without these, one more object would cost the whole module its hardening. */
+static void write_properties(FILE *out, const struct target *target)
+{
+	fprintf(out,
+	        "\t.section .note.GNU-stack, \"\", %%progbits\n"
+	        "\t.section .note.gnu.property, \"a\", %%note\n"
+	        "\t.balign 8\n"
+	        "\t.long 4, 16, 5\n"
+	        "\t.asciz \"GNU\"\n"
+	        "\t.long %#x, 4, %#x, 0\n",
+	        target->property_type, target->property_value);
+}
+
+static void write_support(const struct target *target, const struct reserve *reserve)
+{
+	FILE *out = fopen(scratch.source, "we");
+
+	if (!out)
+		die("cannot write %s: %m", scratch.source);
+	fputs("\t.file \"latent\"\n" ENTRIES_ASM, out);
+	if (reserve->holes)
+		fprintf(out,
+		        "\t.section " ENTRIES_SECTION ", \"aR\", %%progbits, unique, 1\n"
+		        "\t.balign 4\n"
+		        "\t.zero %zu\n",
+		        reserve->holes * sizeof(int32_t));
+	write_constructor(out, target);
+	if (reserve->stub_bytes)
+		write_stub_space(out, target, reserve->stub_bytes);
+	write_properties(out, target);
+	if (fclose(out))
+		die("cannot write %s: %m", scratch.source);
+}
+
+/* On the user's own line, one more source would change the names of the compiler's other outputs.
+ */
+static int assemble_support(const struct compiler *compiler)
+{
+	string_array command = { 0 };
+	int status;
+
+	push(&command, *array_last(&compiler->words), "-c", scratch.source, "-o", scratch.object);
+	if (compiler->request.triple)
+		push(&command, "-target", compiler->request.triple);
+	status = process_run(&command);
+	array_free(&command);
+	return status;
+}
+
+/* Returns the folder that was added to the run path, or NULL. */
+static const char *add_runtime(const struct compiler *compiler, bool forced, string_array *flags)
+{
+	const struct request *request = &compiler->request;
+	const char *file = request->is_static ? "liblatent.a" : "liblatent.so";
+	char *library = install_library(compiler->target, file);
+	char *folder;
+
+	if (!library && forced)
+		die("--link-runtime needs %s for %s, which is not beside the latent command\n"
+		    "Build and install the library for that CPU.",
+		    file, compiler->target->name);
+	if (!library || (request->no_libc && request->is_static && !forced)) {
+		free(library);
+		return NULL;
+	}
+	if (request->is_static) {
+		if (forced)
+			push(flags, "-Wl,-u,latent_module_init");
+		push(flags, "-Xlinker", library);
+		return NULL;
+	}
+	folder = xstrndup(library, (size_t)(strrchr(library, '/') - library));
+	push(flags, forced ? "-Wl,--push-state,--no-as-needed,-Bdynamic"
+	                   : "-Wl,--push-state,--as-needed,-Bdynamic");
+	push(flags, "-Xlinker", library, "-Wl,--pop-state");
+	if (!strncmp(folder, "/usr/lib", strlen("/usr/lib"))) {
+		free(folder);
+		return NULL;
+	}
+	push(flags, "-Xlinker", "-rpath", "-Xlinker", folder);
+	return folder;
+}
+
+static size_t guess_stub_bytes(const struct compiler *compiler)
+{
+	size_t guess = min(max(compiler->request.input_bytes / 2, STUB_GUESS_MIN), STUB_GUESS_MAX);
+
+	if (compiler->request.shared || !compiler->target->stub_size)
+		return 0;
+	return align_up(guess, compiler->target->page_size);
+}
+
+int link_module(const struct compiler *compiler, const struct link_options *options)
+{
+	struct reserve reserve = { .stub_bytes = guess_stub_bytes(compiler) };
+	const char *output = compiler->request.output;
+	string_array flags = { 0 }, command = { 0 };
+	const char *run_path;
+	int status;
+
+	make_scratch();
+	push(&flags, "-Xlinker", scratch.object);
+	run_path = add_runtime(compiler, options->link_runtime, &flags);
+	compiler_command(compiler, &flags, &command);
+	for (bool first = true;; first = false) {
+		write_support(compiler->target, &reserve);
+		status = assemble_support(compiler) ?: process_run(&command);
+		if (status || finish_module(output, compiler->target, run_path, &reserve))
+			break;
+		if (!first || compiler->request.reads_stdin) {
+			unlink(output);
+			die("%s has more sites than there is space for, and cannot be linked again\n"
+			    "Compile with -c first, then link the objects.",
+			    output);
+		}
+	}
+	array_free(&command);
+	array_free(&flags);
+	return status;
+}

@@ -1,0 +1,56 @@
+/* gcc's assembly output, as lines that can be dropped or have text put before them. */
+#ifndef CLI_TOOLCHAIN_LISTING_H
+#define CLI_TOOLCHAIN_LISTING_H
+
+#include <latent/build.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "cli/base/memory.h"
+
+#define ENTRIES_NAME ".latent.entries"
+#define ENTRIES_SECTION ENTRIES_NAME ".1"
+#define ENTRIES_ASM LATENT_CODE_TABLE_ASM(LATENT_NOTE_ENTRIES, ENTRIES_NAME)
+
+struct line {
+	const char *text;
+	size_t length; /* with the newline */
+	char *before;  /* allocated, or NULL */
+	bool dropped;
+};
+
+struct listing {
+	ARRAY(struct line) lines;
+	bool changed;
+	size_t sites;
+	/* Sites that follow one another in a section of code share a section of the table. */
+	size_t table_id;
+	const struct line *table_owner;
+};
+
+/* What -fpatchable-function-entry leaves: a table entry, a label and NOPs. Members count lines. */
+struct room {
+	size_t first;
+	size_t section; /* the directive that returns to the function's section */
+	size_t nops;
+	size_t nop_count;
+	bool in_function; /* or before its symbol */
+};
+
+/* @text must outlive the listing. */
+void listing_init(struct listing *listing, const char *text, size_t size);
+void listing_free(struct listing *listing);
+void listing_write(const struct listing *listing, FILE *out);
+
+/* False for a line that does not exist. */
+bool listing_starts(const struct listing *listing, size_t line, const char *prefix);
+/* Drops the lines from @first up to, and without, @end. They can still be read. */
+void listing_drop(struct listing *listing, size_t first, size_t end);
+
+/* Moves @room, which starts zeroed, to the next one. */
+bool listing_next_room(const struct listing *listing, struct room *room);
+/* Puts @code before @line and lists its address in the table of entry sites. */
+void listing_add_site(struct listing *listing, size_t line, const struct room *room,
+                      const char *code);
+
+#endif

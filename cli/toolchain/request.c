@@ -1,0 +1,202 @@
+#include "cli/toolchain/request.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/toolchain/process.h"
+
+/* Response files can name each other in a circle. */
+#define RESPONSE_FILES_MAX 2000
+
+/* Lists are words between spaces. */
+static const char takes_value[] =
+	" -o -x -I -L -l -D -U -B -T -u -e -z -A -F -MF -MT -MQ -MJ -include -imacros -idirafter"
+	" -iprefix -iwithprefix -iwithprefixbefore -isystem -iquote -isysroot -imultilib"
+	" -imultiarch -isystem-after -cxx-isystem -include-pch -ivfsoverlay -Xlinker -Xassembler"
+	" -Xpreprocessor -Xclang -Xanalyzer -mllvm -aux-info -dumpbase -dumpbase-ext -dumpdir"
+	" -wrapper -specs -target -rpath -resource-dir -serialize-diagnostics -gcc-toolchain"
+	" --serialize-diagnostics --param --sysroot --output --language --include --config"
+	" --specs -Tbss -Tdata -Ttext -J ";
+static const char queries[] = " --version --help --target-help -dumpversion -dumpfullversion"
+			      " -dumpmachine -dumpspecs -cc1 -cc1as ";
+
+static bool listed(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = list; length && (at = strstr(at + 1, word));)
+		if (at[-1] == ' ' && at[length] == ' ')
+			return true;
+	return false;
+}
+
+static const char *after(const char *word, const char *prefix)
+{
+	return strncmp(word, prefix, strlen(prefix)) ? NULL : word + strlen(prefix);
+}
+
+/* A pipe is left for the compiler, since it can be read only once. */
+static char *read_response_file(const char *path)
+{
+	struct stat status;
+	size_t size;
+	char *text;
+	int fd;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	text = read_all(fd, &size);
+	close(fd);
+	return text;
+}
+
+static void expand(string_array *out, const char *const *words, size_t count, unsigned *files)
+{
+	for (size_t i = 0; i < count; i++) {
+		string_array inner = { 0 };
+		char *text = NULL;
+
+		if (words[i][0] == '@' && ++*files <= RESPONSE_FILES_MAX)
+			text = read_response_file(words[i] + 1);
+		if (!text) {
+			array_push(out, words[i]);
+			continue;
+		}
+		split_words(text, &inner);
+		expand(out, inner.items, inner.count, files);
+		array_free(&inner);
+	}
+}
+
+static enum input_kind kind_of_language(const char *language)
+{
+	if (listed(" c c++ objective-c objective-c++ c++-module ", language))
+		return INPUT_SOURCE;
+	if (strstr(language, "-header"))
+		return INPUT_HEADER;
+	if (strstr(language, "cpp-output") || !strcmp(language, "ir"))
+		return INPUT_PREPROCESSED;
+	if (!strcmp(language, "assembler"))
+		return INPUT_ASSEMBLY;
+	return strcmp(language, "assembler-with-cpp") ? INPUT_OTHER : INPUT_ASSEMBLY_WITH_CPP;
+}
+
+static enum input_kind kind_of_file(const char *path)
+{
+	const char *suffix = strrchr(path, '.') ?: "";
+
+	if (listed(" .c .cc .cp .cxx .cpp .CPP .c++ .C .m .mm .M .cppm ", suffix))
+		return INPUT_SOURCE;
+	if (listed(" .h .hh .H .hp .hxx .hpp .HPP .h++ .tcc ", suffix))
+		return INPUT_HEADER;
+	if (listed(" .i .ii .mi .mii ", suffix))
+		return INPUT_PREPROCESSED;
+	if (listed(" .S .sx ", suffix))
+		return INPUT_ASSEMBLY_WITH_CPP;
+	return strcmp(suffix, ".s") ? INPUT_OTHER : INPUT_ASSEMBLY;
+}
+
+static void note_input(struct request *request, const char *path, const char *language)
+{
+	struct stat status;
+
+	request->inputs |=
+		strcmp(language, "none") ? kind_of_language(language) : kind_of_file(path);
+	if (!strcmp(path, "-"))
+		request->reads_stdin = true;
+	else if (!stat(path, &status))
+		request->input_bytes += (uint64_t)status.st_size;
+}
+
+static enum stage stage_of(const char *option)
+{
+	if (listed(queries, option) || after(option, "-print-") || after(option, "--print-") ||
+	    after(option, "--help="))
+		return STAGE_QUERY;
+	if (listed(" -E -M -MM --preprocess ", option))
+		return STAGE_PREPROCESS;
+	if (listed(" -S --assemble ", option))
+		return STAGE_ASSEMBLY;
+	if (listed(" -c --compile -fsyntax-only --precompile --analyze -emit-ast ", option))
+		return STAGE_OBJECT;
+	if (listed(" -r -Wl,-r -Wl,-Ur -Wl,-i -Wl,--relocatable ", option))
+		return STAGE_PARTIAL_LINK;
+	return STAGE_LINK;
+}
+
+static void note_flag(struct request *request, const char *option)
+{
+	request->stage = min(request->stage, stage_of(option));
+	request->shared |= listed(" -shared --shared -Wl,-shared -Wl,--shared ", option);
+	request->is_static |= listed(" -static --static -static-pie --static-pie ", option);
+	request->no_libc |= listed(" -nostdlib -nodefaultlibs -nolibc ", option);
+	request->profiles |= listed(" -p -pg -fprofile --profile -mfentry ", option);
+	if (listed(" -m32 -mx32 -m16 -mabi=ilp32 -mbig-endian ", option))
+		request->narrow = option;
+	else if (!strcmp(option, "-m64"))
+		request->narrow = NULL;
+	else if (after(option, "-mcmodel="))
+		request->large_model = !strcmp(option, "-mcmodel=large");
+	else if (after(option, "-fpatchable-function-entry="))
+		request->own_room = true;
+	else if (after(option, "--target="))
+		request->triple = after(option, "--target=");
+	else if (after(option, "--output="))
+		request->output = after(option, "--output=");
+	else if (after(option, "-o") && !after(option, "-objc"))
+		request->output = option + 2;
+	else if (after(option, "-l") || after(option, "-Wl,"))
+		request->inputs |= option[1] == 'l' || strstr(option, ".a") || strstr(option, ".o")
+		                           ? INPUT_OTHER
+		                           : 0;
+}
+
+static void note_value(struct request *request, const char *option, const char *value)
+{
+	if (listed(" -o --output ", option))
+		request->output = value;
+	else if (!strcmp(option, "-target"))
+		request->triple = value;
+	else if (!strcmp(option, "-l"))
+		request->inputs |= INPUT_OTHER;
+	else if (!strcmp(option, "-Xlinker") && listed(" -r --relocatable ", value))
+		request->stage = min(request->stage, (enum stage)STAGE_PARTIAL_LINK);
+}
+
+void request_parse(struct request *request, const char *const *words, size_t count)
+{
+	const char *language = "none";
+	unsigned files = 0;
+
+	*request = (struct request){ .stage = STAGE_LINK, .output = "a.out" };
+	expand(&request->words, words, count, &files);
+	words = request->words.items;
+	count = request->words.count;
+	for (size_t i = 0; i < count; i++) {
+		const char *word = words[i];
+
+		if (word[0] != '-' || !word[1] || request->ends_options) {
+			note_input(request, word, language);
+		} else if (!strcmp(word, "--")) {
+			request->ends_options = true;
+		} else if (!listed(takes_value, word)) {
+			language = after(word, "-x") ?: language;
+			note_flag(request, word);
+		} else if (++i == count) {
+			request->stage = STAGE_QUERY;
+		} else if (listed(" -x --language ", word)) {
+			language = words[i];
+		} else {
+			note_value(request, word, words[i]);
+		}
+	}
+	if (!request->inputs)
+		request->stage = STAGE_QUERY;
+	else if (request->inputs == INPUT_HEADER)
+		request->stage = min(request->stage, (enum stage)STAGE_OBJECT);
+}

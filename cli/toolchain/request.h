@@ -1,0 +1,47 @@
+/* What a compiler's command line asks for. The words themselves are passed on untouched. */
+#ifndef CLI_TOOLCHAIN_REQUEST_H
+#define CLI_TOOLCHAIN_REQUEST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "cli/base/memory.h"
+
+/* The last step that the compiler takes. */
+enum stage {
+	STAGE_QUERY, /* --version and the like, or a line that the compiler will refuse */
+	STAGE_PREPROCESS,
+	STAGE_ASSEMBLY,
+	STAGE_OBJECT,
+	STAGE_PARTIAL_LINK,
+	STAGE_LINK,
+};
+
+enum input_kind {
+	INPUT_SOURCE = 1 << 0, /* C, C++ or Objective-C */
+	INPUT_HEADER = 1 << 1,
+	INPUT_PREPROCESSED = 1 << 2,
+	INPUT_ASSEMBLY = 1 << 3,
+	INPUT_ASSEMBLY_WITH_CPP = 1 << 4,
+	INPUT_OTHER = 1 << 5, /* objects, libraries and other languages */
+};
+
+struct request {
+	enum stage stage;
+	unsigned inputs;      /* each enum input_kind that is present */
+	uint64_t input_bytes; /* the size of the files that are named */
+	bool reads_stdin;
+	bool ends_options; /* with "--", after which nothing can be added */
+	const char *output;
+	const char *triple; /* clang's --target */
+	const char *narrow; /* -m32, or another option that leaves 64-bit pointers */
+	bool shared, is_static, no_libc;
+	bool profiles;      /* -pg and the like: calls to mcount or __fentry__ are the user's */
+	bool large_model;   /* -mcmodel=large */
+	bool own_room;      /* has its own -fpatchable-function-entry */
+	string_array words; /* with response files expanded */
+};
+
+void request_parse(struct request *request, const char *const *words, size_t count);
+
+#endif
