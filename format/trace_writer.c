@@ -699,6 +699,12 @@ uint32_t trace_writer_edge(struct trace_writer *writer, uint32_t function, const
 	return e->edges++;
 }
 
+void trace_writer_call_site(struct trace_writer *writer, uint32_t edge, const char *file,
+                            uint32_t line)
+{
+	define(writer, TRACE_RECORD_EDGE, &(struct trace_edge_def){ edge, 0, file, line });
+}
+
 /* The writer as a whole */
 
 struct trace_writer *trace_writer_create(const struct trace_sink *sink)

@@ -67,6 +67,9 @@ void trace_writer_note(struct trace_writer *writer, const struct trace_note_def 
  */
 uint32_t trace_writer_edge(struct trace_writer *writer, uint32_t function, const char *file,
                            uint32_t line);
+/* Gives an edge its call site later. */
+void trace_writer_call_site(struct trace_writer *writer, uint32_t edge, const char *file,
+                            uint32_t line);
 
 /* Stacks. NULL, which is what a failed writer gives, is accepted everywhere. */
 

@@ -7,6 +7,8 @@
 
 #include "cli/base/memory.h"
 
+extern const Elf64_Ehdr __ehdr_start; /* this command's own */
+
 static const char *command_dir(void)
 {
 	static char *dir;
@@ -78,5 +80,17 @@ char *install_library(const struct target *target, const char *file)
 		free(folder);
 	}
 	free(multiarch);
+	return path;
+}
+
+char *install_runtime(void)
+{
+	const struct target *target = target_by_machine(__ehdr_start.e_machine);
+	char *path = target ? install_library(target, "liblatent.so") : NULL;
+
+	if (!path)
+		die("cannot find liblatent.so beside %s or in ../lib\n"
+		    "Run latent from its build folder, or install it whole.",
+		    command_dir());
 	return path;
 }

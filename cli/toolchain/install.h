@@ -13,5 +13,7 @@ char *install_include_dir(void);
 char *install_tool_dir(void);
 /* The library @file, such as "liblatent.so", built for @target. */
 char *install_library(const struct target *target, const char *file);
+/* The shared library for this machine. Exits with a message if it is missing. */
+char *install_runtime(void);
 
 #endif

@@ -1,0 +1,117 @@
+#include <string.h>
+
+#include "cli/base/command.h"
+#include "cli/record/launch.h"
+#include "cli/record/procfs.h"
+
+#define DEFAULT_BUFFER (128 << 20)
+#define MIN_BUFFER (256 << 10)
+#define MAX_BUFFER ((uint64_t)SESSION_MAX_BLOCKS * BLOCK_SIZE)
+
+extern const struct command cmd_record;
+
+static const char *const on_full_words[] = { "wait", "drop", NULL };
+static const char *const clock_words[] = { "tsc", "monotonic", NULL };
+
+#define SETTING(kind, ...) OPTION_##kind(struct record_settings, __VA_ARGS__)
+
+static const struct option_spec general[] = {
+	{ 'o', "output", "FILE", "where to write (default: trace.latent)",
+	  SETTING(STRING, output) },
+	{ 0, "on-full", "WHAT", "what a thread does when its ring is full",
+	  SETTING(CHOICE, on_full, on_full_words) },
+	{ 0, "buffer", "SIZE", "shared memory for all rings together (default: 128M)",
+	  SETTING(SIZE, buffer) },
+	{ 0, "clock", "CLOCK", "the time source (default: tsc, where it is fit)",
+	  SETTING(CHOICE, clock, clock_words) },
+	{ 'v', "verbose", NULL, "say how much was patched and written", SETTING(FLAG, verbose) },
+	{ 0 },
+};
+
+static const struct option_spec choosing[] = {
+	{ 'P', "patch", "PATTERN", "patch only these functions",
+	  SETTING(LIST, selection.patch.patterns) },
+	{ 'U', "unpatch", "PATTERN", "leave these functions alone",
+	  SETTING(LIST, selection.unpatch.patterns) },
+	{ 'F', "filter", "PATTERN", "keep only these functions and what they call",
+	  SETTING(LIST, selection.only_under.patterns) },
+	{ 'N', "notrace", "PATTERN", "leave out these functions and what they call",
+	  SETTING(LIST, selection.not_under.patterns) },
+	{ 'D', "depth", "DEPTH", "keep calls at most this deep", SETTING(COUNT, max_depth) },
+	{ 't', "time-filter", "TIME", "keep calls that last at least this long",
+	  SETTING(TIME, min_ns) },
+	{ 0 },
+};
+
+static void check_settings(const struct record_settings *settings)
+{
+	if (!strcmp(settings->output, "-"))
+		die_usage("standard output belongs to the recorded command; give -o a file");
+	if (settings->buffer < MIN_BUFFER || settings->buffer > MAX_BUFFER)
+		die_usage("--buffer must be between 256K and 4G");
+	if (!settings->max_depth)
+		die_usage("-D 0 would keep nothing; the outermost calls are at depth 1");
+}
+
+static int run(int argc, char **argv)
+{
+	struct record_settings settings = {
+		.output = "trace.latent",
+		.max_depth = UINT64_MAX,
+		.on_full = ON_FULL_USUAL,
+		.clock = CLOCK_CHOICE_BEST,
+		.buffer = DEFAULT_BUFFER,
+	};
+	char **words = memcpy(xcalloc((size_t)argc + 1, sizeof(*words)), argv,
+	                      (size_t)argc * sizeof(*words));
+	int operands = command_parse(&cmd_record, &settings, argc, argv), status;
+
+	if (!operands)
+		die_usage("record needs a command to run, as in: latent record -- ./prog");
+	check_settings(&settings);
+	if (settings.max_depth == UINT64_MAX)
+		settings.max_depth = 0;
+	if (settings.on_full == ON_FULL_USUAL)
+		settings.on_full = ON_FULL_WAIT;
+	argc -= operands;
+	words[argc && !strcmp(words[argc - 1], "--") ? argc - 1 : argc] = NULL;
+	settings.options = shell_line(words);
+	settings.command = shell_line(argv);
+	free(words);
+
+	status = record_command(&settings, argv);
+	free(settings.options);
+	free(settings.command);
+	selection_free(&settings.selection);
+	return status;
+}
+
+const struct command cmd_record = {
+	.name = "record",
+	.section = COMMAND_RECORD,
+	.summary = "record every call of a program",
+	.usage = "[OPTION...] [--] COMMAND...",
+	.description =
+		"Runs COMMAND and records each call of every function that has a site, in all its "
+		"threads and descendants, until the last of them has ended. Exits with the command's status.\n"
+		"Functions that -P and -U leave unpatched cost nothing. The other filters only make the trace smaller. "
+		"A PATTERN is a glob on the demangled name, optionally followed by @module.",
+	.groups =
+		(const struct option_group[]){
+			{ "Options", general, 0 },
+			{ "What to record", choosing, 0 },
+			{ 0 },
+		},
+	.examples =
+		(const struct command_example[]){
+			{ "latent record -- ./prog input.txt",
+	                  "record everything into trace.latent" },
+			{ "latent record -P 'parse_*' -P '*@libz' ./prog",
+	                  "patch some functions and one library" },
+			{ "latent record -F handle_request -t 10us ./server",
+	                  "keep the slower calls under one function" },
+			{ 0 },
+		},
+	.stop_at_operand = true,
+	.run = run,
+};

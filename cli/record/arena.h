@@ -1,0 +1,37 @@
+/* The recorder's side of the memory that it shares with traced processes. */
+#ifndef CLI_RECORD_ARENA_H
+#define CLI_RECORD_ARENA_H
+
+#include "format/session.h"
+
+struct arena {
+	struct session_map map;
+	int id; /* System V */
+	uint64_t cookie;
+};
+
+/* Divides about @bytes of buffer into blocks, rings and threads. */
+void arena_plan(struct session_config *config, uint64_t bytes);
+
+/*
+ * Makes an arena that only this user's processes can join, and that the kernel frees after the last
+ * has left. False after a message.
+ */
+bool arena_create(struct arena *arena, const struct session_config *config);
+
+/* Fills in the header of zeroed shared @memory. The calling thread becomes its recorder. */
+void arena_adopt(struct arena *arena, void *memory, const struct session_config *config);
+
+/* Shows that the recorder is alive, and wakes the threads that wait for it. */
+void arena_beat(struct arena *arena);
+
+/* Sleeps until a thread calls, a signal comes or @ns have passed. */
+void arena_sleep(struct arena *arena, uint64_t ns);
+
+/* Ends the next sleep, or the current one. Safe in a signal handler. */
+void arena_wake(struct arena *arena);
+
+/* Tells the processes that are left to stop recording. */
+void arena_abandon(struct arena *arena);
+
+#endif

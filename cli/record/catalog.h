@@ -1,0 +1,62 @@
+/*
+ * The files that traced processes have loaded, and what is to be done with each of their sites.
+ *
+ * A file is known once, however many processes load it, so a function has one id in the whole
+ * recording: the file's first id plus the site's place among its sites.
+ */
+#ifndef CLI_RECORD_CATALOG_H
+#define CLI_RECORD_CATALOG_H
+
+#include <sys/stat.h>
+
+#include "cli/record/selection.h"
+#include "cli/symbols/binary.h"
+#include "format/session.h"
+
+struct image {
+	uint32_t id;
+	char *path;
+	uint8_t build_id[REQUEST_BUILD_ID];
+	uint32_t build_id_size;
+	struct stat file;      /* tells files without a build id apart */
+	struct binary *binary; /* NULL if the file could not be read */
+	uint64_t file_start;
+	uint64_t size;
+	uint64_t position;
+	uint32_t first_function;
+	uint32_t count;
+	uint32_t planned;  /* the sites before this one have an offset and a plan */
+	uint32_t *offsets; /* from @file_start, rising */
+	uint8_t *plans;    /* enum site_plan */
+};
+
+struct catalog {
+	struct selection *selection;
+	ARRAY(struct image *) images; /* rising in id, position and first function */
+	uint64_t wanted;              /* sites that are to be recorded */
+	bool full;                    /* a file was refused for want of function ids */
+};
+
+/* Answers, in place, what the process @pid asks. The request is untrusted and may be changing. */
+void catalog_answer(struct catalog *catalog, struct session_request *request, int pid);
+
+/* NULL if there is no such function, or nothing at that position. */
+struct image *catalog_by_function(const struct catalog *catalog, uint32_t function);
+struct image *catalog_by_position(const struct catalog *catalog, uint64_t position);
+
+/* The function that has site number @index, or NULL without symbols. */
+struct function *image_function(const struct image *image, uint32_t index);
+
+/* Room for the name of a function without a symbol. */
+struct nameless {
+	char text[24];
+};
+
+struct candidate image_candidate(const struct image *image, uint32_t index, struct nameless *room);
+
+/* The number of the site of the function that holds the file's @address; image->count if none. */
+uint32_t image_site_around(const struct image *image, uint64_t address);
+
+void catalog_free(struct catalog *catalog);
+
+#endif

@@ -1,0 +1,143 @@
+#include "cli/record/define.h"
+
+#include <stdio.h>
+
+#include "format/trace_writer.h"
+
+static void define_module(struct definitions *definitions, const struct image *image)
+{
+	bool *defined = array_at(&definitions->modules, image->id);
+	char build_id[2 * REQUEST_BUILD_ID + 1] = "";
+
+	if (*defined)
+		return;
+	*defined = true;
+	for (size_t i = 0; i < image->build_id_size; i++)
+		snprintf(build_id + 2 * i, 3, "%02x", image->build_id[i]);
+	trace_writer_module(definitions->writer,
+	                    &(struct trace_module_def){ image->id, image->path, build_id });
+}
+
+static void define_once(struct definitions *definitions, const struct image *image, uint32_t id)
+{
+	bool *defined = array_at(&definitions->functions, id);
+	uint32_t index = id - image->first_function;
+	struct trace_function_def def = { .id = id, .module = image->id };
+	struct function *function;
+	struct nameless room;
+
+	if (*defined)
+		return;
+	*defined = true;
+	define_module(definitions, image);
+	function = image_function(image, index);
+	def.symbol = image_candidate(image, index, &room).symbol;
+	def.name = function ? function_name(function) : def.symbol;
+	def.address = function ? function->address : image->file_start + image->offsets[index];
+	trace_writer_function(definitions->writer, &def);
+	if (image->plans[index] == PLAN_UNTIMED)
+		trace_writer_note(definitions->writer,
+		                  &(struct trace_note_def){ TRACE_NOTE_UNTIMED, id, 0,
+		                                            "it depends on its return address" });
+}
+
+/* The timed function that made the call which returns to @position. */
+static uint32_t caller_at(const struct catalog *catalog, uint64_t position)
+{
+	const struct image *image = catalog_by_position(catalog, position - 1);
+	uint32_t index;
+
+	if (!image)
+		return NEST_NO_FUNCTION;
+	index = image_site_around(image, image->file_start + (position - 1 - image->position));
+	if (index == image->count || image->plans[index] != PLAN_TIMED)
+		return NEST_NO_FUNCTION;
+	return image->first_function + index;
+}
+
+static const struct image *new_edge(struct definitions *definitions, uint32_t function,
+                                    uint64_t position, struct nest_edge *edge)
+{
+	const struct image *image = catalog_by_function(definitions->catalog, function);
+
+	if (!image)
+		return NULL;
+	define_once(definitions, image, function);
+	*edge = (struct nest_edge){
+		.id = trace_writer_edge(definitions->writer, function, NULL, 0),
+		.function = function,
+		.caller = caller_at(definitions->catalog, position),
+	};
+	if (position == POSITION_SIGNAL_RETURN)
+		edge->origin = NEST_FROM_SIGNAL;
+	else if (position == POSITION_STACK_END)
+		edge->origin = NEST_FROM_NEW_STACK;
+	else if (position >= POSITION_FIRST_FILE)
+		array_push(&definitions->edges, (struct defined_edge){ edge->id, position });
+	return image;
+}
+
+bool define_edge(void *context, uint32_t id, struct nest_edge *edge)
+{
+	struct definitions *definitions = context;
+	uint64_t key = id < SESSION_EDGES ? definitions->map->edges[id] : 0;
+
+	return new_edge(definitions, (uint32_t)key & EVENT_MAX_ID, key >> EVENT_ID_BITS, edge);
+}
+
+bool define_function(void *context, uint32_t id, struct nest_edge *edge, unsigned *flags)
+{
+	struct definitions *definitions = context;
+	struct selection *selection = definitions->catalog->selection;
+	const struct image *image = new_edge(definitions, id, POSITION_UNKNOWN, edge);
+	struct candidate candidate;
+	struct nameless room;
+
+	if (!image)
+		return false;
+	candidate = image_candidate(image, id - image->first_function, &room);
+	*flags = 0;
+	if (pattern_set_matches(&selection->only_under, &candidate))
+		*flags |= NEST_ONLY_UNDER;
+	if (pattern_set_matches(&selection->not_under, &candidate))
+		*flags |= NEST_NOT_UNDER;
+	return true;
+}
+
+static bool source_at(const struct image *image, uint64_t offset, struct source_line *source)
+{
+	return image->binary &&
+	       binary_source_line(image->binary, image->file_start + offset, source);
+}
+
+void define_source_lines(struct definitions *definitions)
+{
+	struct source_line source;
+
+	for (uint32_t id = 0; id < definitions->functions.count; id++) {
+		const struct image *image = definitions->functions.items[id]
+		                                    ? catalog_by_function(definitions->catalog, id)
+		                                    : NULL;
+
+		if (image && source_at(image, image->offsets[id - image->first_function], &source))
+			trace_writer_function(definitions->writer,
+			                      &(struct trace_function_def){ .id = id,
+			                                                    .file = source.file,
+			                                                    .line = source.line });
+	}
+	array_for_each(edge, &definitions->edges) {
+		const struct image *image =
+			catalog_by_position(definitions->catalog, edge->position - 1);
+
+		if (image && source_at(image, edge->position - 1 - image->position, &source))
+			trace_writer_call_site(definitions->writer, edge->id, source.file,
+			                       source.line);
+	}
+}
+
+void definitions_free(struct definitions *definitions)
+{
+	array_free(&definitions->modules);
+	array_free(&definitions->functions);
+	array_free(&definitions->edges);
+}

@@ -1,0 +1,204 @@
+#include "cli/record/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/toolchain/install.h"
+
+#define LINGER_NOTICE_NS (2 * NSEC_PER_SEC)
+
+static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+
+/* For the signal handlers. */
+static struct arena *arena;
+static volatile sig_atomic_t child; /* 0 once it has been reaped */
+static volatile sig_atomic_t interrupted;
+
+/* The terminal signals the whole process group, so only what another process sent is passed on. */
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	int saved_errno = errno;
+
+	(void)context;
+	if (number != SIGCHLD && child && info->si_code <= 0 && info->si_pid != child)
+		kill(child, number);
+	if (!child &&
+	    (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT))
+		interrupted = true;
+	arena_wake(arena);
+	errno = saved_errno;
+}
+
+static void catch_signals(void)
+{
+	struct sigaction action = { .sa_sigaction = on_signal,
+		                    .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
+		sigaction(passed_on[i], &action, NULL);
+	sigaction(SIGCHLD, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+/* LD_PRELOAD splits at spaces and colons, so a path with either is named by a descriptor. */
+static char *preload_name(void)
+{
+	char *library = install_runtime();
+	int fd;
+
+	if (!strpbrk(library, " :"))
+		return library;
+	fd = open(library, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		die("cannot open %s: %m", library);
+	free(library);
+	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
+}
+
+static void set_environment(void)
+{
+	const char *others = getenv("LD_PRELOAD");
+	char *name = preload_name();
+	char *preload = others && *others ? xasprintf("%s:%s", others, name) : xstrdup(name);
+	char *session = xasprintf("%d:%" PRIu64, arena->id, arena->cookie);
+
+	if (setenv("LD_PRELOAD", preload, 1) || setenv(SESSION_VARIABLE, session, 1))
+		die("out of memory");
+	free(name);
+	free(preload);
+	free(session);
+}
+
+/*
+ * The command gets the signal mask and dispositions that this one was started with, which are still
+ * in force at the fork. Returns 0, or why it could not be run.
+ */
+static int spawn(char **command)
+{
+	struct sigaction reaping;
+	int report[2], error = 0;
+	sigset_t all, mask;
+
+	if (pipe2(report, O_CLOEXEC))
+		return errno;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &mask);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &reaping);
+	child = fork();
+	if (!child) {
+		sigaction(SIGCHLD, &reaping, NULL);
+		sigprocmask(SIG_SETMASK, &mask, NULL);
+		execvp(command[0], command);
+		_exit(write(report[1], &errno, sizeof(int)) < 0 ? 126 : 127);
+	}
+	if (child < 0)
+		error = errno;
+	close(report[1]);
+	if (!error && read(report[0], &error, sizeof(error)) > 0)
+		waitpid(child, NULL, 0);
+	close(report[0]);
+	if (error)
+		child = 0;
+	catch_signals();
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return error;
+}
+
+/* Whoever reads the command's output, or feeds it, must see it close its end. */
+static void let_go_of_streams(void)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null <= STDERR_FILENO)
+		return;
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	close(null);
+}
+
+/* Whether any descendant is left. Orphans come to this process, their subreaper. */
+static bool reap(int *command_status)
+{
+	int status;
+	pid_t pid;
+
+	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+		if (pid == child) {
+			child = 0;
+			*command_status = status;
+		}
+	}
+	return pid == 0;
+}
+
+static int follow(struct recording *recording)
+{
+	uint64_t notice_at = 0;
+	int status = 0;
+
+	while (reap(&status) && !interrupted) {
+		if (!child && !notice_at)
+			notice_at = clock_ns(CLOCK_MONOTONIC) + LINGER_NOTICE_NS;
+		if (notice_at && clock_ns(CLOCK_MONOTONIC) > notice_at) {
+			print_notice(
+				"the command has ended, but processes that it started have not\n"
+				"Ctrl-C ends the recording and leaves them running.");
+			notice_at = UINT64_MAX;
+		}
+		recording_round(recording);
+	}
+	return status;
+}
+
+static void explain_failure(const char *name, int error)
+{
+	const char *advice = "Check that it is a program that you may run.";
+
+	if (error == ENOENT && !strchr(name, '/') && !access(name, X_OK))
+		advice = "It is in this folder but not on PATH: write ./ before it.";
+	else if (error == ENOENT)
+		advice = access(name, F_OK) ? "Check its spelling, or give its path."
+		                            : "The interpreter that it names is missing.";
+	print_error("cannot run %s: %s\n%s", name, strerror(error), advice);
+}
+
+int record_command(struct record_settings *settings, char **command)
+{
+	static struct recording recording;
+	struct session_config config;
+	int error, status;
+	bool written;
+
+	if (!recording_configure(settings, &config) ||
+	    !recording_open(&recording, settings, (const char *[]){ command[0], NULL }))
+		return EXIT_FAILURE;
+	arena = &recording.arena;
+	if (!arena_create(arena, &config)) {
+		recording_cancel(&recording);
+		return EXIT_FAILURE;
+	}
+	set_environment();
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	recording_start(&recording);
+	error = spawn(command);
+	if (error) {
+		explain_failure(command[0], error);
+		recording_cancel(&recording);
+		return EXIT_FAILURE;
+	}
+	let_go_of_streams();
+	status = follow(&recording);
+	if (WIFSIGNALED(status))
+		written = recording_finish(&recording, TRACE_ENDING_SIGNAL, WTERMSIG(status));
+	else
+		written = recording_finish(&recording, TRACE_ENDING_EXIT, WEXITSTATUS(status));
+	status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	return written ? status : status ?: EXIT_FAILURE;
+}

@@ -1,0 +1,134 @@
+#include "cli/record/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/base/memory.h"
+
+#define PATH_SIZE 64
+
+/* Reads what fits, and terminates it. Returns its length, which is 0 on failure. */
+static size_t read_text(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : max(read(fd, text, size - 1), (ssize_t)0);
+
+	if (fd >= 0)
+		close(fd);
+	text[length] = 0;
+	return (size_t)length;
+}
+
+uint64_t proc_pid_namespace(int pid)
+{
+	char path[PATH_SIZE];
+	struct stat file;
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
+	return stat(path, &file) ? 0 : file.st_ino;
+}
+
+/* The last of a thread's ids, which is the one that it knows itself by. */
+static int innermost_id(int tid)
+{
+	char path[PATH_SIZE], status[4096], *line;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	read_text(path, status, sizeof(status));
+	line = strstr(status, "\nNSpid:\t");
+	if (!line)
+		return 0;
+	*strchrnul(line + 1, '\n') = 0;
+	return (int)strtol(strrchr(line, '\t'), NULL, 10);
+}
+
+static int find_in(const char *folder, uint64_t pid_namespace, int own_id)
+{
+	DIR *entries = opendir(folder);
+	const struct dirent *entry;
+	int found = 0;
+
+	while (entries && !found && (entry = readdir(entries))) {
+		int id = (int)strtol(entry->d_name, NULL, 10);
+
+		if (id && (!pid_namespace || proc_pid_namespace(id) == pid_namespace) &&
+		    innermost_id(id) == own_id)
+			found = id;
+	}
+	if (entries)
+		closedir(entries);
+	return found;
+}
+
+int proc_find_process(uint64_t pid_namespace, int own_pid)
+{
+	return find_in("/proc", pid_namespace, own_pid);
+}
+
+int proc_find_thread(int pid, int own_tid)
+{
+	char path[PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return find_in(path, 0, own_tid);
+}
+
+bool proc_thread_name(int pid, int tid, char name[16])
+{
+	char path[PATH_SIZE], text[17];
+	size_t length;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", pid, tid);
+	length = read_text(path, text, sizeof(text));
+	if (!length)
+		return false;
+	memcpy(name, text, length);
+	name[length - 1] = 0;
+	return true;
+}
+
+char *proc_command(int pid)
+{
+	char path[PATH_SIZE], text[4096], *line;
+	ARRAY(char *) words = { 0 };
+	size_t length;
+
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
+	length = read_text(path, text, sizeof(text));
+	if (!length)
+		return NULL;
+	for (char *word = text; word < text + length; word += strlen(word) + 1)
+		array_push(&words, word);
+	array_push(&words, NULL);
+	line = shell_line(words.items);
+	array_free(&words);
+	return line;
+}
+
+char *shell_line(char *const *words)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+	char *line = NULL;
+	size_t size;
+	FILE *out = open_memstream(&line, &size);
+
+	for (char *const *word = words; out && *word; word++) {
+		const char *quote = **word && !(*word)[strspn(*word, plain)] ? "" : "'";
+
+		fprintf(out, "%s%s", word == words ? "" : " ", quote);
+		for (const char *letter = *word; *letter; letter++)
+			if (*letter == '\'')
+				fputs("'\\''", out);
+			else
+				fputc(*letter, out);
+		fputs(quote, out);
+	}
+	if (!out || fclose(out))
+		die("out of memory");
+	return line;
+}

@@ -1,0 +1,219 @@
+#include "cli/record/recording.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/record/describe.h"
+#include "cli/record/summary.h"
+
+#define CHECK_NS (20 * NSEC_PER_MSEC)
+#define FLUSH_NS NSEC_PER_SEC
+#define SHORT_NAP_NS 250000
+#define LONG_NAP_NS (4 * NSEC_PER_MSEC)
+/* After a round that read this much, more is on its way. */
+#define BUSY_EVENTS 50000
+
+bool recording_configure(const struct record_settings *settings, struct session_config *config)
+{
+	bool fits = settings->clock != CLOCK_CHOICE_MONOTONIC && timebase_counter_fits();
+
+	if (settings->clock == CLOCK_CHOICE_TSC && !fits) {
+		print_error(
+			"the kernel does not trust this machine's time-stamp counter\nUse --clock monotonic.");
+		return false;
+	}
+	*config = (struct session_config){
+		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
+		.wait = settings->on_full == ON_FULL_WAIT,
+	};
+	arena_plan(config, settings->buffer);
+	return true;
+}
+
+bool recording_open(struct recording *recording, struct record_settings *settings,
+                    const char *const *inputs)
+{
+	*recording = (struct recording){ .settings = settings,
+		                         .catalog.selection = &settings->selection };
+	if (!outfile_open(&recording->file, settings->output, inputs))
+		return false;
+	if (recording->file.regular && fchmod(recording->file.fd, 0600) && errno != EPERM)
+		print_warning("cannot make %s private: %m", settings->output);
+	trace_file_sink_init(&recording->sink, fcntl(recording->file.fd, F_DUPFD_CLOEXEC, 3));
+	return true;
+}
+
+/* A thread that waits for room can go on long before the round ends. */
+static void block_freed(void *context)
+{
+	struct recording *recording =
+		container_of((struct tasks *)context, struct recording, tasks);
+
+	if (++recording->blocks_freed % max(recording->arena.map.config.ring_blocks / 4, 1U) == 0)
+		arena_beat(&recording->arena);
+}
+
+void recording_start(struct recording *recording)
+{
+	const struct record_settings *settings = recording->settings;
+	const struct session_map *map = &recording->arena.map;
+
+	timebase_start(&recording->timebase, map->config.clock);
+	recording->writer = trace_writer_create(&recording->sink.sink);
+	recording->definitions = (struct definitions){ .catalog = &recording->catalog,
+		                                       .map = map,
+		                                       .writer = recording->writer };
+	recording->nest = nest_create(&(struct nest_options){
+		.writer = recording->writer,
+		.context = &recording->definitions,
+		.edge = define_edge,
+		.function = define_function,
+		.only_under = settings->selection.only_under.patterns.count,
+		.not_under = settings->selection.not_under.patterns.count,
+		.max_depth = (uint32_t)min(settings->max_depth, (uint64_t)UINT32_MAX),
+		.min_ns = settings->min_ns,
+	});
+	if (!recording->writer || !recording->nest)
+		die("out of memory");
+	tasks_init(&recording->tasks, map, recording->nest, recording->writer);
+	recording->tasks.drain.freed = block_freed;
+	recording->flushed_ns = clock_ns(CLOCK_MONOTONIC);
+	describe_run(recording->writer, settings->command, settings->options, map->config.clock);
+}
+
+static void commit_file(struct recording *recording)
+{
+	recording->committed = true;
+	if (!outfile_commit(&recording->file))
+		recording->write_failed = true;
+}
+
+static bool answer_requests(struct recording *recording)
+{
+	const struct session_map *map = &recording->arena.map;
+	bool answered = false;
+
+	array_for_each(task, &recording->tasks.live) {
+		_Atomic uint32_t *request = &(*task)->ring.slot->request;
+		uint32_t block = atomic_load_explicit(request, memory_order_acquire);
+
+		if (block - 1 >= map->config.blocks)
+			continue;
+		catalog_answer(&recording->catalog, (void *)&map->blocks[block - 1],
+		               (*task)->process->pid);
+		atomic_store_explicit(request, 0, memory_order_release);
+		arena_beat(&recording->arena);
+		answered = true;
+	}
+	return answered;
+}
+
+static uint64_t drain(struct recording *recording)
+{
+	/* The time comes first: whoever wrote an event before it is then discovered. */
+	uint64_t now = timebase_update(&recording->timebase), events;
+
+	tasks_discover(&recording->tasks);
+	recording->tasks.drain.clock = recording->timebase.line;
+	events = tasks_drain(&recording->tasks, now);
+	recording->events += events;
+	if (recording->events && !recording->committed)
+		commit_file(recording);
+	return events;
+}
+
+/* Recording on would only slow the program down. */
+static void notice_write_error(struct recording *recording, int error)
+{
+	if (!error || recording->write_failed)
+		return;
+	recording->write_failed = true;
+	arena_abandon(&recording->arena);
+	print_error(
+		"cannot write %s: %s\nThe trace ends here, and the program runs on. Make room, or choose another place with -o.",
+		recording->settings->output, strerror(-error));
+}
+
+static void keep_house(struct recording *recording)
+{
+	struct tasks *tasks = &recording->tasks;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	bool crowded = tasks->live.count > recording->arena.map.config.threads / 2;
+
+	if (now - recording->checked_ns > (crowded ? CHECK_NS / 10 : CHECK_NS)) {
+		tasks_check(tasks, now);
+		recording->checked_ns = clock_ns(CLOCK_MONOTONIC);
+	}
+	if (now - recording->flushed_ns > FLUSH_NS) {
+		trace_writer_flush(recording->writer);
+		recording->flushed_ns = now;
+	}
+	notice_write_error(recording, trace_writer_error(recording->writer));
+}
+
+void recording_round(struct recording *recording)
+{
+	uint64_t events;
+	bool answered;
+
+	tasks_discover(&recording->tasks);
+	answered = answer_requests(recording);
+	events = drain(recording);
+	arena_beat(&recording->arena);
+	keep_house(recording);
+	recording->nap_ns = events || answered ? SHORT_NAP_NS
+	                                       : min(2 * recording->nap_ns + SHORT_NAP_NS,
+	                                             (uint64_t)LONG_NAP_NS);
+	arena_sleep(&recording->arena, events > BUSY_EVENTS ? 0 : recording->nap_ns);
+}
+
+static void release(struct recording *recording)
+{
+	close(recording->sink.fd);
+	trace_file_sink_release(&recording->sink);
+	definitions_free(&recording->definitions);
+	catalog_free(&recording->catalog);
+	if (!recording->committed)
+		outfile_discard(&recording->file);
+}
+
+bool recording_finish(struct recording *recording, enum trace_ending ending, int status)
+{
+	struct trace_run run = { .end_ns = clock_ns(CLOCK_MONOTONIC),
+		                 .ending = ending,
+		                 .status = (uint32_t)status };
+
+	/* Processes that run on stop at their next block, so the second round leaves nothing from
+	 * before now. */
+	arena_abandon(&recording->arena);
+	drain(recording);
+	tasks_check(&recording->tasks, run.end_ns);
+	drain(recording);
+	tasks_finish(&recording->tasks);
+	if (nest_finish(recording->nest, run.end_ns))
+		summary_lack(recording, "the recorder ran out of memory, so calls are missing");
+	nest_destroy(recording->nest);
+	define_source_lines(&recording->definitions);
+	summarise(recording);
+	if (!recording->committed && access(recording->settings->output, F_OK))
+		commit_file(recording);
+	else if (!recording->committed && recording->file.regular)
+		print_notice("nothing was recorded, so the older %s is left as it was",
+		             recording->settings->output);
+	trace_writer_run(recording->writer, &run);
+	notice_write_error(recording, trace_writer_close(recording->writer));
+	summarise_sizes(recording);
+	release(recording);
+	return !recording->write_failed;
+}
+
+void recording_cancel(struct recording *recording)
+{
+	if (recording->writer) {
+		nest_destroy(recording->nest);
+		trace_writer_close(recording->writer);
+	}
+	release(recording);
+}

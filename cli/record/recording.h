@@ -1,0 +1,76 @@
+/* One recording, from the arena to the file, whoever the traced processes are. */
+#ifndef CLI_RECORD_RECORDING_H
+#define CLI_RECORD_RECORDING_H
+
+#include "cli/base/outfile.h"
+#include "cli/record/arena.h"
+#include "cli/record/define.h"
+#include "cli/record/tasks.h"
+#include "cli/record/timebase.h"
+#include "cli/trace/sink.h"
+
+enum clock_choice {
+	CLOCK_CHOICE_BEST = -1,
+	CLOCK_CHOICE_TSC,
+	CLOCK_CHOICE_MONOTONIC,
+};
+
+enum on_full {
+	ON_FULL_USUAL = -1,
+	ON_FULL_WAIT,
+	ON_FULL_DROP,
+};
+
+struct record_settings {
+	const char *output;
+	struct selection selection;
+	uint64_t max_depth;
+	uint64_t min_ns;
+	enum on_full on_full;
+	enum clock_choice clock;
+	uint64_t buffer;
+	bool verbose;
+	char *command; /* for the trace */
+	char *options;
+};
+
+struct recording {
+	struct record_settings *settings;
+	struct arena arena;
+	struct timebase timebase;
+	struct catalog catalog;
+	struct definitions definitions;
+	struct tasks tasks;
+	struct outfile file;
+	bool committed; /* the file has taken its name */
+	struct trace_file_sink sink;
+	struct trace_writer *writer;
+	struct nest *nest;
+	uint64_t events;
+	uint64_t checked_ns, flushed_ns;
+	uint64_t nap_ns;
+	uint32_t blocks_freed;
+	bool write_failed;
+};
+
+/* What the arena for these settings must look like. False after a message. */
+bool recording_configure(const struct record_settings *settings, struct session_config *config);
+
+/* Opens the output, which replaces no older file until there is something to record. */
+bool recording_open(struct recording *recording, struct record_settings *settings,
+                    const char *const *inputs);
+
+/* Starts the trace, once recording->arena is there. */
+void recording_start(struct recording *recording);
+
+/* Answers requests, drains the rings, and sleeps for a moment if there was little to do. */
+void recording_round(struct recording *recording);
+
+/* Drains what is left, says what the trace lacks, and closes it. False if it could not be written.
+ */
+bool recording_finish(struct recording *recording, enum trace_ending ending, int status);
+
+/* For a run that did not start: leaves any older file as it was. */
+void recording_cancel(struct recording *recording);
+
+#endif

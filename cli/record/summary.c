@@ -1,0 +1,124 @@
+#include "cli/record/summary.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/base/units.h"
+
+void summary_lack(struct recording *recording, const char *format, ...)
+{
+	va_list arguments;
+	char text[1024];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	print_warning("%s", text);
+	*strchrnul(text, '\n') = 0;
+	trace_writer_note(recording->writer,
+	                  &(struct trace_note_def){ .kind = TRACE_NOTE_MISSING, .text = text });
+}
+
+static const char *reason(int error)
+{
+	switch (-error) {
+	case EACCES:
+	case EPERM:
+		return "this system lets no code be written";
+	case ETIMEDOUT:
+		return "the recorder did not answer in time";
+	case ENOTSUP:
+		return "the program has a hardware shadow stack";
+	default:
+		return strerror(-error);
+	}
+}
+
+static void summarise_patching(struct recording *recording, const struct session_status *status)
+{
+	if (status->patch_error)
+		summary_lack(
+			recording,
+			"some functions could not be patched and ran untraced: %s\n`latent check` may tell more.",
+			reason(status->patch_error));
+	if (status->passed_over)
+		summary_lack(
+			recording,
+			"%s sites were left alone: they held a debugger's breakpoint or other code, or were five one-byte NOPs under running threads",
+			format_count(status->passed_over).text);
+	if (status->edge_error)
+		summary_lack(recording, "a process had only its entries recorded: %s",
+		             reason(status->edge_error));
+	if (status->without_edge)
+		summary_lack(
+			recording,
+			"%s calls are untimed, since there was no room for more call sites\nChoose fewer functions with -P or -U.",
+			format_count(status->without_edge).text);
+	if (recording->catalog.full)
+		summary_lack(
+			recording,
+			"some modules ran untraced: one recording holds 16 million functions in 65,536 files");
+}
+
+static void summarise_losses(struct recording *recording, const struct session_status *status)
+{
+	const struct session_config *config = &recording->arena.map.config;
+
+	if (status->without_thread) {
+		struct trace_writer_stack *stack =
+			trace_writer_stack_begin(recording->writer, TRACE_STACK_THREAD);
+		uint32_t thread = recording->tasks.thread_count + 1;
+
+		trace_writer_thread(
+			recording->writer,
+			&(struct trace_thread_def){ .id = thread, .name = "(without a ring)" });
+		trace_writer_switch(recording->writer, stack, thread);
+		trace_writer_lost(recording->writer, status->without_thread,
+		                  clock_ns(CLOCK_MONOTONIC));
+		print_warning(
+			"%s events were lost by threads beyond the %s that can be recorded at once\nA larger --buffer holds more threads.",
+			format_count(status->without_thread).text,
+			format_count(config->threads).text);
+	}
+	if (recording->tasks.lost)
+		print_warning(
+			"%s events were lost %s; the trace shows where\n%s",
+			format_count(recording->tasks.lost).text,
+			config->wait ? "while the recorder did not respond" : "to full rings",
+			config->wait
+				? "A program waits two seconds for its recorder, and then runs on."
+				: "Use --on-full wait or a larger --buffer, or choose fewer functions with -P or -U.");
+}
+
+void summarise(struct recording *recording)
+{
+	const struct session_status *status = &recording->arena.map.header->status;
+
+	summarise_patching(recording, status);
+	summarise_losses(recording, status);
+	if (recording->catalog.images.count)
+		selection_warn(&recording->settings->selection);
+	if (recording->events)
+		return;
+	if (!recording->catalog.images.count)
+		summary_lack(recording, "the trace is empty: no function with a site was found");
+	else if (!recording->catalog.wanted)
+		summary_lack(recording, "the trace is empty: -P and -U left no function to record");
+	else
+		summary_lack(recording,
+		             "the trace is empty: none of the chosen functions was called");
+}
+
+void summarise_sizes(const struct recording *recording)
+{
+	const struct session_status *status = &recording->arena.map.header->status;
+
+	if (recording->settings->verbose)
+		print_notice("patched %s sites in %s; wrote %s events of %s threads in %s",
+		             format_count(status->patched).text, format_time(status->patch_ns).text,
+		             format_count(recording->events).text,
+		             format_count(recording->tasks.thread_count).text,
+		             format_size(recording->sink.size).text);
+}

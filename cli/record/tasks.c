@@ -1,0 +1,239 @@
+#include "cli/record/tasks.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/record/procfs.h"
+#include "format/trace_writer.h"
+
+#define NAME_CHECK_NS (250 * NSEC_PER_MSEC)
+
+static struct process *find_process(const struct tasks *tasks, uint32_t number)
+{
+	array_for_each(process, &tasks->processes)
+		if ((*process)->number == number)
+			return *process;
+	return NULL;
+}
+
+static bool is_foreign(const struct tasks *tasks, const struct process *process)
+{
+	return process->pid_namespace && tasks->pid_namespace &&
+	       process->pid_namespace != tasks->pid_namespace;
+}
+
+static struct process *add_process(struct tasks *tasks, const struct session_thread *slot)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	process->number = slot->process;
+	process->own_pid = process->pid = max(slot->pid, 0);
+	process->pid_namespace = slot->pid_namespace;
+	/* One that cannot see /proc is taken to be where its parent is. */
+	if (!process->pid_namespace && find_process(tasks, slot->parent))
+		process->pid_namespace = find_process(tasks, slot->parent)->pid_namespace;
+	if (is_foreign(tasks, process))
+		process->pid = proc_find_process(process->pid_namespace, process->own_pid);
+	array_for_each(other, &tasks->processes)
+		if (process->pid && (*other)->pid == process->pid)
+			((*other)->number < process->number ? *other : process)->replaced = true;
+	array_push(&tasks->processes, process);
+	return process;
+}
+
+static void add_task(struct tasks *tasks, struct session_thread *slot)
+{
+	struct task *task = xcalloc(1, sizeof(*task));
+
+	task->ring.slot = slot;
+	task->process = find_process(tasks, slot->process) ?: add_process(tasks, slot);
+	task->process->threads++;
+	task->own_tid = task->tid = max(slot->tid, 0);
+	if (is_foreign(tasks, task->process))
+		task->tid = proc_find_thread(task->process->pid, task->own_tid);
+	array_push(&tasks->live, task);
+}
+
+void tasks_discover(struct tasks *tasks)
+{
+	const struct session_map *map = tasks->drain.map;
+
+	for (uint32_t word = 0; word * 64 < map->config.threads; word++) {
+		uint64_t fresh = map->header->used_threads[word] & ~tasks->known[word];
+
+		for (; fresh; fresh &= fresh - 1) {
+			uint32_t at = word * 64 + (uint32_t)__builtin_ctzll(fresh);
+
+			if (at < map->config.threads &&
+			    atomic_load_explicit(&map->threads[at].ready, memory_order_acquire)) {
+				tasks->known[word] |= fresh & -fresh;
+				add_task(tasks, &map->threads[at]);
+			}
+		}
+	}
+}
+
+static void define_process(struct tasks *tasks, struct process *process, const char *name,
+                           uint32_t parent_number)
+{
+	const struct process *parent = find_process(tasks, parent_number);
+	char *command = process->replaced ? NULL : proc_command(process->pid);
+
+	process->defined = true;
+	process->id = ++tasks->process_count;
+	trace_writer_process(tasks->writer,
+	                     &(struct trace_process_def){
+				     .id = process->id,
+				     .pid = (uint32_t)(process->pid ?: process->own_pid),
+				     .parent_pid = parent ? (uint32_t)parent->pid : 0,
+				     .name = name,
+				     .command = command,
+			     });
+	free(command);
+}
+
+static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
+{
+	struct task *task = container_of(ring, struct task, ring);
+	struct process *process = task->process;
+	struct tasks *tasks = context;
+
+	if (tasks->thread_count == TRACE_MAX_ID)
+		return NULL;
+	memcpy(task->name, ring->slot->program, sizeof(task->name) - 1);
+	if (!process->defined)
+		define_process(tasks, process, task->name, ring->slot->parent);
+	if (!process->replaced)
+		proc_thread_name(process->pid, task->tid, task->name);
+	task->id = ++tasks->thread_count;
+	trace_writer_thread(tasks->writer, &(struct trace_thread_def){
+		.id = task->id,
+		.process = process->id,
+		.tid = (uint32_t)(task->tid ?: task->own_tid ?: process->own_pid),
+		.name = task->name,
+	});
+	return nest_thread_begin(tasks->nest, &(struct nest_thread_info){
+						      .id = task->id,
+						      .process = process->id,
+						      .stack_top = ring->slot->stack_top,
+						      .stack_size = ring->slot->stack_size,
+					      });
+}
+
+void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest *nest,
+                struct trace_writer *writer)
+{
+	*tasks = (struct tasks){
+		.drain = { .map = map, .context = tasks, .begin = begin_task },
+		.nest = nest,
+		.writer = writer,
+		.pid_namespace = proc_pid_namespace(getpid()),
+	};
+}
+
+/* Signal 0 is not sent: it only asks. A process that cannot be seen keeps its slots to the end. */
+static bool process_has_ended(const struct process *process)
+{
+	return process->replaced || (process->pid && kill(process->pid, 0) && errno == ESRCH);
+}
+
+static bool task_has_ended(const struct task *task)
+{
+	if (!task->tid || task->process->replaced)
+		return process_has_ended(task->process);
+	return tgkill(task->process->pid, task->tid, 0) && errno == ESRCH;
+}
+
+static void check_name(struct tasks *tasks, struct task *task, uint64_t now_ns)
+{
+	char name[sizeof(task->name)];
+
+	if (!task->id || task->ring.events == task->events_at_check ||
+	    now_ns - task->named_ns < NAME_CHECK_NS)
+		return;
+	task->events_at_check = task->ring.events;
+	task->named_ns = now_ns;
+	if (!proc_thread_name(task->process->pid, task->tid, name) || !strcmp(name, task->name))
+		return;
+	memcpy(task->name, name, sizeof(name));
+	trace_writer_thread(tasks->writer,
+	                    &(struct trace_thread_def){ .id = task->id, .name = name });
+}
+
+static void forget_processes(struct tasks *tasks, bool all)
+{
+	size_t kept = 0;
+
+	array_for_each(item, &tasks->processes) {
+		struct process *process = *item;
+
+		if (!all && (process->threads || !process_has_ended(process))) {
+			tasks->processes.items[kept++] = process;
+			continue;
+		}
+		if (process->defined)
+			nest_process_end(tasks->nest, process->id);
+		free(process);
+	}
+	tasks->processes.count = kept;
+}
+
+void tasks_check(struct tasks *tasks, uint64_t now_ns)
+{
+	size_t running = 0;
+
+	array_for_each(task, &tasks->live) {
+		(*task)->ended = (*task)->ended || task_has_ended(*task);
+		if (!(*task)->ended) {
+			check_name(tasks, *task, now_ns);
+			(*task)->seen_ns = now_ns;
+			running++;
+		}
+	}
+	tasks->drain.map->header->crowded = running >= tasks->drain.map->config.threads;
+	forget_processes(tasks, false);
+}
+
+static void retire(struct tasks *tasks, struct task *task)
+{
+	size_t at = (size_t)(task->ring.slot - tasks->drain.map->threads);
+
+	if (task->ring.nest)
+		nest_thread_seen(task->ring.nest, task->seen_ns);
+	drain_retire(&tasks->drain, &task->ring);
+	tasks->lost += task->ring.lost;
+	tasks->known[at / 64] &= ~(UINT64_C(1) << at % 64);
+	task->process->threads--;
+	free(task);
+}
+
+uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks)
+{
+	uint64_t events;
+	size_t kept = 0;
+
+	tasks->scratch.count = 0;
+	array_for_each(task, &tasks->live)
+		array_push(&tasks->scratch, &(*task)->ring);
+	events = drain_round(&tasks->drain, tasks->scratch.items, tasks->scratch.count, now_ticks);
+	array_for_each(task, &tasks->live) {
+		if ((*task)->ended && drain_is_empty(&tasks->drain, &(*task)->ring))
+			retire(tasks, *task);
+		else
+			tasks->live.items[kept++] = *task;
+	}
+	tasks->live.count = kept;
+	return events;
+}
+
+void tasks_finish(struct tasks *tasks)
+{
+	array_for_each(task, &tasks->live)
+		retire(tasks, *task);
+	forget_processes(tasks, true);
+	array_free(&tasks->live);
+	array_free(&tasks->processes);
+	array_free(&tasks->scratch);
+}

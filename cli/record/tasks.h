@@ -1,0 +1,61 @@
+/* The threads and processes of a recording: noticing them, naming them and seeing them end. */
+#ifndef CLI_RECORD_TASKS_H
+#define CLI_RECORD_TASKS_H
+
+#include "cli/base/memory.h"
+#include "format/drain.h"
+
+struct process {
+	uint32_t id;     /* in the trace */
+	uint32_t number; /* in the arena */
+	int pid;         /* as this command sees it; 0 if it cannot */
+	int own_pid;
+	uint64_t pid_namespace;
+	size_t threads;
+	bool replaced; /* by an exec */
+	bool defined;
+};
+
+struct task {
+	struct drain_ring ring;
+	struct process *process;
+	uint32_t id; /* in the trace, from its first event on */
+	int tid;     /* as this command sees it; 0 if it cannot */
+	int own_tid;
+	char name[16];
+	uint64_t events_at_check;
+	uint64_t named_ns;
+	uint64_t seen_ns; /* when it was last found alive */
+	bool ended;
+};
+
+struct tasks {
+	struct drain drain;
+	struct nest *nest;
+	struct trace_writer *writer;
+	uint64_t pid_namespace;
+	ARRAY(struct task *) live;
+	ARRAY(struct process *) processes;
+	ARRAY(struct drain_ring *) scratch;
+	uint64_t known[SESSION_MAX_THREADS / 64];
+	uint32_t thread_count, process_count;
+	uint64_t lost; /* by the threads that have been retired */
+};
+
+void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest *nest,
+                struct trace_writer *writer);
+
+/* Takes in the threads that have claimed a slot since the last call. */
+void tasks_discover(struct tasks *tasks);
+
+/* Finds out which threads have ended or changed their names. It costs a system call for each. */
+void tasks_check(struct tasks *tasks, uint64_t now_ns);
+
+/* Reads every ring, then retires the threads that were known to have ended. Returns the events
+ * read. */
+uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks);
+
+/* Retires all that is left. */
+void tasks_finish(struct tasks *tasks);
+
+#endif
