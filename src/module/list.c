@@ -130,7 +130,7 @@ static bool announces_itself(const struct module *module)
 	for (unsigned type = LATENT_NOTE_KEYS; type <= LATENT_NOTE_SMP_LOCKS; type++)
 		if (module->tables[type].version)
 			return true;
-	return false;
+	return module->tables[LATENT_NOTE_TRAMPOLINES].version;
 }
 
 /* The loader lists a module once it is mapped, while another thread may still be relocating it. */

@@ -6,8 +6,10 @@
 
 #include "alternative/alternative.h"
 #include "base/forward.h"
+#include "call/call.h"
 #include "format/control.h"
 #include "format/macros.h"
+#include "key/key.h"
 #include "module/module.h"
 #include "record/recorder.h"
 #include "site/site.h"
@@ -19,6 +21,9 @@
 static void (*const mechanisms[])(void) = {
 	module_start, alternative_start, site_start,
 	record_start, /* last, so that the others have seen the modules that it patches */
+	module_start,
+	key_start,
+	call_start,
 };
 
 extern const struct control_export __start_latent_exports[] __attribute__((visibility("hidden")));
@@ -31,6 +36,7 @@ __attribute__((used)) struct control runtime_control = {
 	.announce = announce,
 	.exports = __start_latent_exports,
 	.exports_end = __stop_latent_exports,
+	.try_set_keys = key_try_set,
 };
 
 /* clang-format off */

@@ -1,0 +1,30 @@
+/*
+ * The instructions of key sites and call trampolines on x86-64. They are given as bytes, which
+ * read the same in either assembler syntax and pass by the macros of `latent cc`.
+ */
+#ifndef LATENT_ARCH_BRANCH_H
+#define LATENT_ARCH_BRANCH_H
+
+/* One NOP as long as a jump. */
+#define LATENT_ARCH_NOP ".byte 0x0f, 0x1f, 0x44, 0x00, 0x00\n"
+
+/* A relocation that changes nothing. */
+#define LATENT_ARCH_REFER(label) ".reloc ., R_X86_64_NONE, " label "\n"
+
+/* An operand that is the address of something in this module, and how to print number 0. */
+#define LATENT_ARCH_SYMBOL "i"
+#define LATENT_ARCH_SYMBOL_0 "%c0"
+
+/* A jump to the next instruction, aligned so that one store retargets it. */
+#define LATENT_ARCH_TRAMPOLINE_ALIGN ".balign 16\n"
+#define LATENT_ARCH_JUMP_NEXT ".byte 0xe9, 0, 0, 0, 0\n"
+
+/* Jumps to **@label and keeps every argument. */
+#define LATENT_ARCH_JUMP_THROUGH(label)                        \
+	".byte 0x4c, 0x8b, 0x1d\n" /* mov label(%rip), %r11 */ \
+	".long " label " - . - 4\n"                            \
+	".byte 0x41, 0xff, 0x23\n" /* jmp *(%r11) */
+
+#define LATENT_ARCH_RETURN_ZERO ".byte 0x31, 0xc0, 0xc3\n" /* xor %eax, %eax; ret */
+
+#endif

@@ -1,0 +1,10 @@
+/* All of latent's library. Each mechanism's header can also be included alone. */
+#ifndef LATENT_LATENT_H
+#define LATENT_LATENT_H
+
+#include <latent/call.h>
+#include <latent/key.h>
+#include <latent/log.h>
+#include <latent/tracepoint.h>
+
+#endif
