@@ -69,8 +69,8 @@ template <typename Type> struct latent_size_of<LATENT_KIND_OPAQUE, Type> {
 };
 }
 
-#define LATENT_KIND(type) (latent_kind_of<std::decay<type>::type>::value)
-#define LATENT_SIZE(type) (latent_size_of<LATENT_KIND(type), std::decay<type>::type>::value)
+#define LATENT_KIND(type) (latent_kind_of<std::decay_t<type>>::value)
+#define LATENT_SIZE(type) (latent_size_of<LATENT_KIND(type), std::decay_t<type>>::value)
 #define LATENT_ADDRESS(name) __builtin_addressof(name)
 #else
 /* The comma turns an array into a pointer, as a parameter list does. */
@@ -127,7 +127,7 @@ static LATENT_INLINE uint64_t latent_widen(const void *argument, size_t size, in
 }
 
 #ifdef __cplusplus
-#define LATENT_AS_PARAMETER(number, type, name) , std::conditional<true, type, void>::type name
+#define LATENT_AS_PARAMETER(number, type, name) , std::enable_if_t<true, type> name
 #else
 #define LATENT_AS_PARAMETER(number, type, name) , __typeof__(type) name
 #endif

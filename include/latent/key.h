@@ -109,8 +109,8 @@ struct latent_key_site {
 /* clang-format off */
 #define LATENT_KEY_SITE(pointer, jump_when, label)                                        \
 	__asm__ __inline__ goto(                                                          \
-		LATENT_TABLE_ASM(LATENT_NOTE_KEY_SITES, LATENT_KEY_SITE_VERSION,          \
-		                 "latent_key_sites", "a", 16)                             \
+		LATENT_LINKED_TABLE_ASM(LATENT_NOTE_KEY_SITES, LATENT_KEY_SITE_VERSION,   \
+		                        "latent_key_sites", 16)                           \
 		".Llatent_site%=:\n"                                                      \
 		LATENT_ARCH_REFER(".Llatent_entry%=")                                     \
 		LATENT_ARCH_NOP                                                           \

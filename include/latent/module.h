@@ -31,10 +31,18 @@
  * whole, so the note survives --gc-sections.
  */
 #define LATENT_TABLE_ASM(type, version, section, flags, hole)                                   \
-	".ifndef .L" section ".noted\n"                                                         \
-	".set .L" section ".noted, 1\n"                                                         \
+	LATENT_TABLE_ASM_(type, version, section, "\"" flags "?\", \"progbits\"", hole)
+
+/* For entries that are tied to their code by "ao?". mold would set a plain hole apart from them. */
+#define LATENT_LINKED_TABLE_ASM(type, version, section, hole)                                   \
+	LATENT_TABLE_ASM_(type, version, section,                                               \
+	                  "\"ao?\", \"progbits\", .L" section ".note", hole)
+
+#define LATENT_TABLE_ASM_(type, version, section, attributes, hole)                             \
+	".ifndef .L" section ".note\n"                                                          \
 	".pushsection .note.latent, \"aG\", \"note\", " section ".group, comdat\n"              \
 	".balign 4\n"                                                                           \
+	".L" section ".note:\n"                                                                 \
 	".long 7, 12, " LATENT_STRING(type) "\n"                                                \
 	".asciz \"" LATENT_NOTE_OWNER "\"\n"                                                    \
 	".balign 4\n"                                                                           \
@@ -42,10 +50,10 @@
 	".long __start_" section " - .\n"                                                       \
 	".long __stop_" section " - .\n"                                                        \
 	".hidden __start_" section ", __stop_" section "\n"                                     \
-	".popsection\n"                                                                         \
-	".pushsection " section ", \"" flags "G\", \"progbits\", " section ".group, comdat\n"   \
+	".pushsection " section ", " attributes "\n"                                            \
 	".balign 4\n"                                                                           \
 	".zero " LATENT_STRING(hole) "\n"                                                       \
+	".popsection\n"                                                                         \
 	".popsection\n"                                                                         \
 	".pushsection .init_array.00001, \"awG\", \"init_array\", " section ".group, comdat\n"  \
 	".balign " LATENT_STRING(__SIZEOF_POINTER__) "\n"                                       \

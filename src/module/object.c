@@ -12,6 +12,8 @@
 #include "format/macros.h"
 #include "module/internal.h"
 
+#define NOTE_ALIGN 4
+
 const ElfW(Phdr) * module_segment(const struct module *module, uintptr_t address)
 {
 	for (size_t i = 0; i < module->phdr_count; i++) {
@@ -84,17 +86,21 @@ static bool owned_by(const ElfW(Nhdr) * note, const char *owner)
 	       bytes_equal(note + 1, owner, note->n_namesz);
 }
 
+/* The segment's alignment is no guide: mold puts notes of four and of eight bytes in one. */
 static void read_notes(struct module *module, const ElfW(Phdr) * phdr)
 {
-	size_t alignment = phdr->p_align == 8 ? 8 : 4;
 	uintptr_t at = module->bias + phdr->p_vaddr, end = at + phdr->p_filesz;
 
 	if (!module_segment(module, at) || !module_segment(module, end - 1))
 		return;
 	while (at + sizeof(ElfW(Nhdr)) <= end) {
 		const ElfW(Nhdr) *note = (const void *)at;
-		uintptr_t contents = align_up(at + sizeof(*note) + note->n_namesz, alignment);
+		uintptr_t contents = align_up(at + sizeof(*note) + note->n_namesz, NOTE_ALIGN);
 
+		if (!note->n_namesz) { /* padding */
+			at += NOTE_ALIGN;
+			continue;
+		}
 		if (contents + note->n_descsz > end)
 			return;
 		if (owned_by(note, LATENT_NOTE_OWNER) &&
@@ -105,7 +111,7 @@ static void read_notes(struct module *module, const ElfW(Phdr) * phdr)
 				(uint8_t)min(note->n_descsz, sizeof(module->build_id));
 			bytes_copy(module->build_id, (const void *)contents, module->build_id_size);
 		}
-		at = align_up(contents + note->n_descsz, alignment);
+		at = align_up(contents + note->n_descsz, NOTE_ALIGN);
 	}
 }
 
