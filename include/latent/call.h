@@ -105,7 +105,7 @@ struct latent_trampoline {
 };
 
 #ifdef LATENT_FALLBACK
-#define LATENT_TRAMPOLINE(function, type, name, call) struct latent_call
+#define LATENT_TRAMPOLINE(function, type, name, call) struct latent_no_trampoline
 #define LATENT_CALLEE(function, type, call) \
 	((type *)__atomic_load_n(&(call).jump, __ATOMIC_ACQUIRE))
 #else

@@ -29,7 +29,7 @@ extern __thread struct latent_grace_mark *latent_grace_self
 	__attribute__((tls_model("initial-exec")));
 
 /* Finds a mark when the first is missing or taken. Never fails; safe in signal handlers. */
-struct latent_grace_mark *latent_grace_nest(const struct latent_grace_section *section);
+struct latent_grace_mark *latent_grace_nest(struct latent_grace_section *section);
 
 #pragma GCC visibility pop
 

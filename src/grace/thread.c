@@ -188,7 +188,7 @@ static struct latent_grace_mark *find_mark(struct grace_thread *thread, uintptr_
 	return NULL;
 }
 
-struct latent_grace_mark *latent_grace_nest(const struct latent_grace_section *section)
+struct latent_grace_mark *latent_grace_nest(struct latent_grace_section *section)
 {
 	static struct latent_grace_mark unseen;
 	struct grace_thread *thread = grace_self() ?: claim_into(&latent_grace_self);

@@ -18,13 +18,16 @@
 #pragma weak dlopen
 
 /* Each runs once, in this order, before the first module is announced and without the lock. */
+/* clang-format off */
 static void (*const mechanisms[])(void) = {
-	module_start, alternative_start, site_start,
-	record_start, /* last, so that the others have seen the modules that it patches */
 	module_start,
+	alternative_start,
+	site_start,
 	key_start,
 	call_start,
+	record_start, /* last, so that the others have seen the modules that it patches */
 };
+/* clang-format on */
 
 extern const struct control_export __start_latent_exports[] __attribute__((visibility("hidden")));
 extern const struct control_export __stop_latent_exports[] __attribute__((visibility("hidden")));

@@ -18,7 +18,10 @@ static char calls[16];
 
 static void note(void *letter)
 {
-	strncat(calls, letter, 1);
+	size_t length = strlen(calls);
+
+	calls[length] = *(char *)letter;
+	calls[length + 1] = '\0';
 }
 
 static void expect_calls(const char *expected)
