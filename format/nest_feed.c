@@ -6,12 +6,6 @@
 /* In less time than this, no coroutine goes to another thread and comes back. */
 #define MIGRATION_NS 1000
 
-/* The program can write to its ring at any time, so each word is read once. */
-static inline struct event event_read(const volatile struct event *event)
-{
-	return (struct event){ .stamp = event->stamp, .what = event->what };
-}
-
 static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
 {
 	const int spare = 64 - EVENT_TIME_BITS;
@@ -94,6 +88,8 @@ struct step {
 	uint64_t sp;
 	uint64_t ns;
 	bool in_order;
+	const struct event *events; /* this one, and those known to follow */
+	size_t count;
 };
 
 static bool refuse(const struct step *step)
@@ -139,6 +135,7 @@ static struct stack *go_to(const struct step *step, struct place place)
 	struct nest_thread *thread = step->thread;
 
 	thread->ns = step->ns;
+	place = place_among_twins(place, step->events, step->count);
 	if ((!place.stack || place.stack != thread->current) &&
 	    !thread_switch(thread, place.stack, step->sp))
 		return NULL;
@@ -305,6 +302,8 @@ static size_t feed_unusual(struct nest_thread *thread, const struct event *event
 		.sp = event_sp(event),
 		.ns = max(event_ns(clock, event), thread->ns),
 		.in_order = in_order,
+		.events = events,
+		.count = count,
 	};
 
 	if (!in_order && step.ns - thread->ns > longest_pause(thread))

@@ -23,6 +23,8 @@
 
 #define MAX_FRAMES_ASKED 64
 #define MAX_NEIGHBOURS 8
+#define MAX_TWINS 64
+#define MAX_LOOKAHEAD 128
 
 enum evidence {
 	NONE,
@@ -281,4 +283,44 @@ struct place place_frame(const struct nest_thread *thread, uint32_t id, uint64_t
 	search.best.sure = at_home(&search) ||
 	                   (search.evidence == EXACT && search.best.stack == thread->current);
 	return search.best;
+}
+
+/* False if one of @events is an exit from a frame of @stack's that it does not have. */
+static bool agrees(const struct stack *stack, const struct event *events, size_t count)
+{
+	const struct frame *frame = stack_top(stack);
+
+	for (size_t i = 0; i < min(count, (size_t)MAX_LOOKAHEAD) && frame > stack->frames; i++) {
+		struct event event = event_read(&events[i]);
+		uint32_t kind = event_kind(event);
+		uint64_t sp = event_sp(event);
+
+		if (kind >= EVENT_PAYLOAD) {
+			i += event_payload_slots((uint16_t)event_payload_size(event));
+			continue;
+		}
+		if (sp >= stack->frames[0].sp || sp + OTHER_FRAME_REACH < frame->sp)
+			break;
+		if (sp < frame->sp || kind == EVENT_TAIL)
+			continue;
+		if (kind == EVENT_ENTRY || kind == EVENT_UNTIMED)
+			break;
+		if (sp != frame->sp || event_id(event) != frame->edge)
+			return false;
+		frame--;
+	}
+	return true;
+}
+
+/* Twins are coroutines that share one stack by copying it, or that had the same memory in turn. */
+struct place place_among_twins(struct place place, const struct event *events, size_t count)
+{
+	struct stack *twin = place.stack;
+
+	if (!twin || !twin->turn || place.depth != twin->depth)
+		return place;
+	for (int i = 0; twin && i < MAX_TWINS; i++, twin = index_twin(twin))
+		if (agrees(twin, events, count))
+			return (struct place){ .stack = twin, .depth = twin->depth };
+	return place;
 }

@@ -144,6 +144,7 @@ void index_remove(struct nest *nest, struct stack *stack)
 struct probe {
 	uint64_t sp;
 	uint32_t edge;
+	uint64_t turn;
 	struct stack *before, *after;
 };
 
@@ -151,8 +152,9 @@ static int note_neighbour(const void *key, const void *node)
 {
 	struct probe *probe = (struct probe *)key;
 	struct stack *stack = (struct stack *)node;
+	int order = compare_top(stack, probe->sp, probe->edge);
 
-	if (compare_top(stack, probe->sp, probe->edge) < 0) {
+	if (order < 0 || (!order && stack->turn >= probe->turn)) {
 		probe->before = stack;
 		return 1;
 	}
@@ -160,9 +162,10 @@ static int note_neighbour(const void *key, const void *node)
 	return -1;
 }
 
-static struct probe neighbours(const struct process *process, uint64_t sp, uint32_t edge)
+static struct probe neighbours(const struct process *process, uint64_t sp, uint32_t edge,
+                               uint64_t turn)
 {
-	struct probe probe = { .sp = sp, .edge = edge };
+	struct probe probe = { .sp = sp, .edge = edge, .turn = turn };
 
 	tfind(&probe, &process->index, note_neighbour);
 	return probe;
@@ -170,12 +173,20 @@ static struct probe neighbours(const struct process *process, uint64_t sp, uint3
 
 struct stack *index_next(const struct process *process, uint64_t sp, uint32_t edge)
 {
-	return neighbours(process, sp, edge).after;
+	return neighbours(process, sp, edge, UINT64_MAX).after;
+}
+
+struct stack *index_twin(const struct stack *stack)
+{
+	const struct frame *top = stack_top(stack);
+	struct stack *next = neighbours(stack->process, top->sp, top->edge, stack->turn).after;
+
+	return next && !compare_top(next, top->sp, top->edge) ? next : NULL;
 }
 
 struct stack *index_previous(const struct process *process, uint64_t sp, uint32_t edge)
 {
-	struct stack *oldest = neighbours(process, sp, edge).before;
+	struct stack *oldest = neighbours(process, sp, edge, UINT64_MAX).before;
 
 	return oldest ? index_next(process, stack_top(oldest)->sp, stack_top(oldest)->edge) : NULL;
 }

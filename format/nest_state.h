@@ -130,6 +130,12 @@ struct nest {
 	size_t payload_bytes;
 };
 
+/* The program can write to its ring at any time, so each word is read once. */
+static inline struct event event_read(const volatile struct event *event)
+{
+	return (struct event){ .stamp = event->stamp, .what = event->what };
+}
+
 static inline struct frame *stack_top(const struct stack *stack)
 {
 	return &stack->frames[stack->depth];
@@ -205,6 +211,9 @@ struct place place_outer_exit(const struct nest_thread *thread, const struct edg
 /* The parent of a call that an unwinder found. */
 struct place place_running(const struct nest_thread *thread, const struct edge *edge, uint64_t sp);
 
+/* Of the suspended stacks that look alike at @place, the one that the coming events agree with. */
+struct place place_among_twins(struct place place, const struct event *events, size_t count);
+
 /* nest_stack.c */
 
 struct stack *stack_create(struct nest *nest, struct process *process, uint64_t top);
@@ -221,5 +230,7 @@ void index_remove(struct nest *nest, struct stack *stack);
 /* Of stacks whose innermost frames are the same, these find only the one suspended last. */
 struct stack *index_next(const struct process *process, uint64_t sp, uint32_t edge);
 struct stack *index_previous(const struct process *process, uint64_t sp, uint32_t edge);
+/* The next older stack with the same innermost frame. */
+struct stack *index_twin(const struct stack *stack);
 
 #endif

@@ -1,0 +1,296 @@
+/* What the nest makes of events with exact times, and of those that programs rarely produce. */
+#include <inttypes.h>
+
+#include "tests/cases/nester.h"
+
+enum {
+	A = 1,
+	B,
+	C,
+	D
+};
+
+#define HOME(depth) (STACK_TOP(0) - 64 * (uint64_t)(depth))
+#define TASK(number, depth) \
+	(UINT64_C(0x10000000) + 4096 * (uint64_t)(number)-64 * (uint64_t)(depth))
+
+static struct nester nester;
+static struct nest_thread *thread;
+static char text[4096];
+
+static void begin(struct nester settings)
+{
+	nester = settings;
+	nester_begin(&nester);
+	thread = nester_thread(&nester, 0, 1);
+}
+
+static void feed(uint32_t kind, uint32_t id, uint64_t sp, uint64_t ns)
+{
+	struct event event = make_event(kind, id, sp, ns);
+
+	CHECK_EQ(nest_feed(thread, &event, 1, &same_clock, true), 1);
+}
+
+static void feed_word(uint32_t kind, uint32_t id, uint64_t word, uint64_t ns)
+{
+	struct event events[] = { make_event(kind, id, sizeof(word), ns), { .stamp = word } };
+
+	CHECK_EQ(nest_feed(thread, events, 2, &same_clock, true), 2);
+}
+
+static void call(uint32_t edge, uint64_t sp, uint64_t from, uint64_t to)
+{
+	feed(EVENT_ENTRY, edge, sp, from);
+	feed(EVENT_EXIT, edge, sp, to);
+}
+
+#define SAY(...) snprintf(text + strlen(text), sizeof(text) - strlen(text), __VA_ARGS__)
+
+/* A dot for each level, the name, the start, the end and the self time, and what else is of note.
+ */
+static void say_call(void *context, struct trace_call *call)
+{
+	static const char *const ends[] = {
+		"", " unwind", " jump", " tail", " unfinished", " lost"
+	};
+
+	(void)context;
+	SAY("%.*s%s %" PRIu64 "-%" PRIu64 " %" PRIu64 "%s%s", (int)call->depth, "........",
+	    call->function->name, call->start_ns, call->end_ns, trace_call_self_ns(call),
+	    ends[call->end], call->flags & TRACE_CALL_PARTIAL ? " partial" : "");
+	if (call->arguments)
+		SAY(" (%" PRIu64 ")", call->arguments->items[0].u);
+	if (call->result)
+		SAY(" = %" PRIu64, call->result->items[0].u);
+	SAY("; ");
+}
+
+static void expect(const char *calls, uint64_t lost)
+{
+	struct trace_visitor visitor = { .leave = say_call, .values = true };
+
+	text[0] = 0;
+	CHECK_EQ(nester_read(&nester, 1000, &visitor), lost);
+	if (strcmp(text, calls))
+		fprintf(stderr, "got      %s\nexpected %s\n", text, calls);
+	CHECK(!strcmp(text, calls));
+}
+
+static void suspended_time_is_not_self_time(void)
+{
+	begin((struct nester){ 0 });
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 10);
+	feed(EVENT_ENTRY, EDGE(0, B), TASK(1, 1), 20);
+	call(EDGE(A, C), HOME(2), 50, 60);
+	feed(EVENT_EXIT, EDGE(0, B), TASK(1, 1), 90);
+	feed(EVENT_EXIT, EDGE(0, A), HOME(1), 100);
+	expect(".c 50-60 10; b 20-90 30; a 10-100 40; ", 0);
+}
+
+static void another_threads_stack_waits_for_its_turn(void)
+{
+	struct event resumed = make_event(EVENT_EXIT, EDGE(0, B), TASK(1, 1), 70);
+	struct nest_thread *other;
+
+	begin((struct nester){ 0 });
+	other = nester_thread(&nester, 1, 1);
+	CHECK_EQ(nest_feed(other, &resumed, 1, &same_clock, false), 0);
+	feed(EVENT_ENTRY, EDGE(0, B), TASK(1, 1), 20);
+	call(EDGE(B, C), TASK(1, 2), 25, 30);
+	CHECK_EQ(nest_feed(other, &resumed, 1, &same_clock, true), 1);
+	call(EDGE(0, A), HOME(1), 80, 90);
+	expect(".c 25-30 5; b 20-70 5; a 80-90 10; ", 0);
+}
+
+static void twins_are_told_apart_by_what_follows(void)
+{
+	const struct event events[] = {
+		make_event(EVENT_EXIT, EDGE(C, D), TASK(1, 3), 50),
+		make_event(EVENT_EXIT, EDGE(A, C), TASK(1, 2), 60),
+	};
+
+	begin((struct nester){ 0 });
+	for (uint32_t root = A; root <= B; root++) {
+		feed(EVENT_ENTRY, EDGE_FROM(NEST_FROM_NEW_STACK, root), TASK(1, 1), 10 * root);
+		feed(EVENT_ENTRY, EDGE(root, C), TASK(1, 2), 10 * root + 1);
+		feed(EVENT_ENTRY, EDGE(C, D), TASK(1, 3), 10 * root + 2);
+	}
+	call(EDGE(0, D), HOME(1), 30, 40);
+	CHECK_EQ(nest_feed(thread, events, 2, &same_clock, true), 2);
+	expect("d 30-40 10; ..d 12-50 8; .c 11-60 11; "
+	       "..d 22-30 8 unfinished; .c 21-30 1 unfinished; b 20-30 1 unfinished; a 10-1000 941 unfinished; ",
+	       0);
+}
+
+static void processes_share_no_stack(void)
+{
+	begin((struct nester){ 0 });
+	feed(EVENT_ENTRY, EDGE(0, B), TASK(1, 1), 20);
+	thread = nester_thread(&nester, 1, 2);
+	call(EDGE(B, C), TASK(1, 2), 25, 30);
+	expect("c 25-30 5; b 20-1000 980 unfinished; ", 0);
+}
+
+static void time_does_not_go_back(void)
+{
+	begin((struct nester){ 0 });
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 50);
+	call(EDGE(A, B), HOME(2), 40, 60);
+	call(EDGE(A, B), HOME(2), 70, 65);
+	feed(EVENT_EXIT, EDGE(0, A), HOME(1), 20);
+	expect(".b 50-60 10; .b 70-70 0; a 50-70 10; ", 0);
+}
+
+static void exits_after_a_loss_are_partial(void)
+{
+	begin((struct nester){ 0 });
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 10);
+	feed(EVENT_ENTRY, EDGE(A, B), HOME(2), 20);
+	nest_lose(thread, 7);
+	call(EDGE(C, D), HOME(3), 50, 60);
+	feed(EVENT_EXIT, EDGE(A, C), HOME(2), 70);
+	feed(EVENT_EXIT, EDGE(0, A), HOME(1), 80);
+	expect(".b 20-20 0 lost; a 10-20 10 lost; ..d 50-60 10; .c 50-70 10 partial; a 50-80 10 partial; ",
+	       7);
+}
+
+static void running_calls_end_when_the_thread_is_outside(void)
+{
+	begin((struct nester){ 0 });
+	nest_thread_running(thread, A, HOME(1), 5);
+	nest_thread_running(thread, B, HOME(2), 5);
+	call(EDGE(B, C), HOME(3), 10, 20);
+	call(EDGE(A, B), HOME(2), 30, 40);
+	expect("..c 10-20 10; .b 5-30 15 partial; .b 30-40 10; a 5-1000 960 unfinished partial; ",
+	       0);
+}
+
+static void define_word(enum trace_payload payload, uint32_t function)
+{
+	trace_writer_function(nester.options.writer,
+	                      &(struct trace_function_def){ .id = function });
+	trace_writer_field(nester.options.writer,
+	                   &(struct trace_field_def){ .payload = payload, .owner = function });
+}
+
+static void short_calls_are_left_out_with_their_payloads(void)
+{
+	begin((struct nester){ .options.min_ns = 20 });
+	define_word(TRACE_PAYLOAD_ARGUMENTS, B);
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 10);
+	feed_word(EVENT_ARGUMENTS, B, 1, 20);
+	call(EDGE(A, B), HOME(2), 20, 39);
+	feed_word(EVENT_ARGUMENTS, B, 2, 40);
+	feed(EVENT_ENTRY, EDGE(A, B), HOME(2), 40);
+	call(EDGE(B, C), HOME(3), 41, 45);
+	feed(EVENT_TAIL, D, HOME(2), 60);
+	feed(EVENT_EXIT, EDGE(A, B), HOME(2), 65);
+	feed(EVENT_ENTRY, EDGE(A, C), HOME(2), 900);
+	feed(EVENT_ENTRY, EDGE(C, D), HOME(3), 990);
+	expect(".b 40-60 20 tail (2); .c 900-1000 100 unfinished; a 10-1000 870 unfinished; ", 0);
+}
+
+static void a_signal_may_part_a_payload_from_its_call(void)
+{
+	begin((struct nester){ 0 });
+	define_word(TRACE_PAYLOAD_ARGUMENTS, A);
+	define_word(TRACE_PAYLOAD_RESULT, A);
+	feed_word(EVENT_ARGUMENTS, A, 1, 10);
+	feed_word(EVENT_ARGUMENTS, A, 2, 11);
+	call(EDGE_FROM(NEST_FROM_SIGNAL, A), HOME(60), 12, 13);
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 20);
+	feed_word(EVENT_RESULT, EDGE(0, A), 3, 30);
+	call(EDGE_FROM(NEST_FROM_SIGNAL, B), HOME(60), 31, 32);
+	feed(EVENT_EXIT, EDGE(0, A), HOME(1), 40);
+	expect("a 12-13 1 (2); .b 31-32 1; a 20-40 19 (1) = 3; ", 0);
+}
+
+static void note_slow_call(void *context, uint32_t id, uint32_t function, uint64_t from,
+                           uint64_t to)
+{
+	CHECK(context == &nester);
+	SAY("%u %u %" PRIu64 "-%" PRIu64 "; ", id, function, from, to);
+}
+
+static void slow_calls_are_told_even_if_hidden(void)
+{
+	begin((struct nester){
+		.options = { .slow_call = note_slow_call, .watch_ns = 10, .not_under = true },
+		.flags[A] = NEST_WATCHED | NEST_NOT_UNDER,
+	});
+	text[0] = 0;
+	call(EDGE(0, A), HOME(1), 10, 20);
+	call(EDGE(0, A), HOME(1), 30, 41);
+	call(EDGE(0, B), HOME(1), 50, 90);
+	CHECK(!strcmp(text, "0 1 30-41; "));
+	expect("b 50-90 40; ", 0);
+}
+
+static void nonsense_counts_as_lost(void)
+{
+	begin((struct nester){ 0 });
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 10);
+	feed(0, 0, 0, 0);
+	feed(EVENT_ENTRY, EVENT_MAX_ID, HOME(2), 11);
+	feed(EVENT_EXIT, EVENT_MAX_ID, HOME(2), 12);
+	feed(EVENT_TAIL, FUNCTIONS, HOME(1), 13);
+	feed(EVENT_MARK, 0, 100, 14);
+	feed(EVENT_EXIT, EDGE(0, A), HOME(1), 20);
+	expect("a 10-20 10; ", 5);
+}
+
+static void count_call(void *context, struct trace_call *call)
+{
+	((uint64_t *)context)[call->end]++;
+}
+
+static void calls_past_the_depth_limit_are_lost(void)
+{
+	uint64_t ends[TRACE_END_LOST + 1] = { 0 };
+
+	begin((struct nester){ 0 });
+	for (uint32_t i = 1; i <= NEST_MAX_DEPTH + 3; i++)
+		feed(EVENT_ENTRY, EDGE(A, A), HOME(i), i);
+	for (uint32_t i = NEST_MAX_DEPTH + 3; i; i--)
+		feed(EVENT_EXIT, EDGE(A, A), HOME(i), 0);
+	CHECK_EQ(nester_read(&nester, 0,
+	                     &(struct trace_visitor){ .context = ends, .leave = count_call }),
+	         3);
+	CHECK_EQ(ends[TRACE_END_RETURN], NEST_MAX_DEPTH);
+}
+
+static void the_oldest_coroutines_are_given_up(void)
+{
+	const uint32_t edge = EDGE_FROM(NEST_FROM_NEW_STACK, A), tasks = NEST_MAX_SUSPENDED + 11;
+	uint64_t ends[TRACE_END_LOST + 1] = { 0 };
+
+	begin((struct nester){ 0 });
+	for (uint32_t i = 0; i < tasks; i++)
+		feed(EVENT_ENTRY, edge, TASK(i + (1 << 20), 1), i);
+	for (uint32_t i = tasks; i-- > 10;)
+		feed(EVENT_EXIT, edge, TASK(i + (1 << 20), 1), tasks);
+	CHECK_EQ(nester_read(&nester, 0,
+	                     &(struct trace_visitor){ .context = ends, .leave = count_call }),
+	         0);
+	CHECK_EQ(ends[TRACE_END_UNFINISHED], 10);
+	CHECK_EQ(ends[TRACE_END_RETURN], tasks - 10);
+}
+
+int main(void)
+{
+	suspended_time_is_not_self_time();
+	another_threads_stack_waits_for_its_turn();
+	twins_are_told_apart_by_what_follows();
+	processes_share_no_stack();
+	time_does_not_go_back();
+	exits_after_a_loss_are_partial();
+	running_calls_end_when_the_thread_is_outside();
+	short_calls_are_left_out_with_their_payloads();
+	a_signal_may_part_a_payload_from_its_call();
+	slow_calls_are_told_even_if_hidden();
+	nonsense_counts_as_lost();
+	calls_past_the_depth_limit_are_lost();
+	the_oldest_coroutines_are_given_up();
+	return 0;
+}
