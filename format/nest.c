@@ -49,12 +49,6 @@ static struct edge *table_add(struct nest *nest, struct edge_table *table, uint3
 	return &table->edges[id];
 }
 
-static struct edge *table_find(const struct edge_table *table, uint32_t id)
-{
-	return id < table->size && table->edges[id].function != NEST_NO_FUNCTION ? &table->edges[id]
-	                                                                         : NULL;
-}
-
 struct edge *nest_function(struct nest *nest, uint32_t id)
 {
 	struct edge *function = table_find(&nest->functions, id);

@@ -3,84 +3,8 @@
 
 /* A payload whose call has not come after this many events was parted from it by a jump. */
 #define MAX_PENDING_AGE 4096
-/* In less time than this, no coroutine goes to another thread and comes back. */
-#define MIGRATION_NS 1000
 
-static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
-{
-	const int spare = 64 - EVENT_TIME_BITS;
-	int64_t ticks = (int64_t)((event.stamp - clock->base_ticks) << spare);
-
-	return clock->base_ns + (uint64_t)((__int128)ticks * (int64_t)clock->scale >> (32 + spare));
-}
-
-/* An event after a longer pause has to wait for the other threads. */
-static uint64_t longest_pause(const struct nest_thread *thread)
-{
-	return thread->process->migrates && thread->current != thread->home ? MIGRATION_NS
-	                                                                    : UINT64_MAX;
-}
-
-/*
- * The loop that takes nearly all events: entries that are where the edge's last one was, and exits
- * of the innermost call. It is compiled once for each value of @filtering.
- */
-static inline __attribute__((always_inline)) const struct event *
-feed_usual(struct nest_thread *thread, const struct event *next, const struct event *end,
-           const struct nest_clock clock, const bool filtering)
-{
-	struct nest *nest = thread->nest;
-	struct trace_writer *writer = nest->options.writer;
-	struct stack *stack = thread->current;
-	struct frame *top = stack_top(stack), *last = &stack->frames[stack->capacity - 1];
-	const struct edge_table table = nest->edges;
-	const uint64_t pause = longest_pause(thread);
-	uint64_t before = thread->ns;
-
-	for (; next < end; next++) {
-		struct event event = event_read(next);
-		uint64_t ns = event_ns(&clock, event), sp = event_sp(event);
-		uint32_t id = event_id(event);
-
-		if (unlikely(ns - before > pause))
-			break;
-		if (event_kind(event) == EVENT_ENTRY) {
-			const struct edge *edge;
-
-			if (unlikely(id >= table.size || top == last))
-				break;
-			edge = &table.edges[id];
-			if (unlikely(!edge_expects(edge, top, sp)))
-				break;
-			top++;
-			if (filtering) {
-				calls_enter(nest, stack,
-				            &(struct call){
-						    .edge = edge, .id = id, .sp = sp, .ns = ns });
-			} else {
-				top->sp = sp;
-				top->edge = id;
-				top->function = edge->function;
-				trace_writer_enter(writer, edge->trace_id, ns);
-			}
-		} else {
-			if (unlikely(event_kind(event) != EVENT_EXIT || top->sp != sp ||
-			             top->edge != id))
-				break;
-			top--;
-			if (filtering)
-				calls_leave(nest, stack, TRACE_END_RETURN, ns, NULL);
-			else
-				trace_writer_exit(writer, ns);
-		}
-		before = ns;
-	}
-	stack->depth = (uint32_t)(top - stack->frames);
-	nest_thread_seen(thread, before);
-	return next;
-}
-
-/* An event that the loop above would not take. */
+/* An event that calls_feed() would not take. */
 struct step {
 	struct nest_thread *thread;
 	uint32_t kind;
@@ -330,8 +254,7 @@ size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t 
 	thread_follow(thread);
 	while (next < end && taken) {
 		if (thread->current && !thread->pending_count && !thread->lost)
-			next = nest->filtering ? feed_usual(thread, next, end, *clock, true)
-			                       : feed_usual(thread, next, end, *clock, false);
+			next = calls_feed(thread, next, end, clock);
 		if (next == end)
 			break;
 		taken = feed_unusual(thread, next, (size_t)(end - next), clock,

@@ -20,6 +20,8 @@
 #define NO_EDGE UINT32_MAX
 #define NO_DISTANCE UINT32_MAX /* odd, as no distance is */
 #define MAX_PENDING 4
+/* In less time than this, no coroutine goes to another thread and comes back. */
+#define MIGRATION_NS 1000
 
 /* An edge, or a function as called from nowhere in particular. */
 struct edge {
@@ -141,6 +143,12 @@ static inline struct frame *stack_top(const struct stack *stack)
 	return &stack->frames[stack->depth];
 }
 
+static inline struct edge *table_find(const struct edge_table *table, uint32_t id)
+{
+	return id < table->size && table->edges[id].function != NEST_NO_FUNCTION ? &table->edges[id]
+	                                                                         : NULL;
+}
+
 static inline bool edge_expects(const struct edge *edge, const struct frame *parent, uint64_t sp)
 {
 	return parent->sp - sp == edge->distance && parent->function == edge->parent;
@@ -154,6 +162,21 @@ static inline struct stack *thread_stack(const struct nest_thread *thread)
 static inline bool thread_owns(const struct nest_thread *thread, uint64_t sp)
 {
 	return sp < thread->stack_top && thread->stack_top - sp <= thread->stack_size;
+}
+
+static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
+{
+	const int spare = 64 - EVENT_TIME_BITS;
+	int64_t ticks = (int64_t)((event.stamp - clock->base_ticks) << spare);
+
+	return clock->base_ns + (uint64_t)((__int128)ticks * (int64_t)clock->scale >> (32 + spare));
+}
+
+/* An event after a longer pause has to wait for the other threads. */
+static inline uint64_t longest_pause(const struct nest_thread *thread)
+{
+	return thread->process->migrates && thread->current != thread->home ? MIGRATION_NS
+	                                                                    : UINT64_MAX;
 }
 
 /* nest.c */
@@ -187,6 +210,13 @@ void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end
 void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns);
 /* Writes the entries that are held back, so that something can be written under them. */
 void calls_release(struct nest *nest, struct stack *stack);
+
+/*
+ * Takes events for as long as they are of the usual kind: entries that are where the edge's last
+ * one was, and the innermost call's exit or tail call. Returns the first that is not.
+ */
+const struct event *calls_feed(struct nest_thread *thread, const struct event *next,
+                               const struct event *end, const struct nest_clock *clock);
 
 /* NULL if too many are waiting already. */
 struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,

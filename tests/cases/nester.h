@@ -34,7 +34,7 @@ static int nester_write(void *context, const void *data, size_t size)
 {
 	struct nester *nester = context;
 
-	nester->bytes = xrealloc(nester->bytes, nester->size + size + 1);
+	nester->bytes = xrealloc(nester->bytes, nester->size + size, 1);
 	memcpy(nester->bytes + nester->size, data, size);
 	nester->size += size;
 	return 0;
