@@ -9,7 +9,7 @@ ONLY ?=
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all deps test bench clean
+.PHONY: all demo soak deps test bench clean
 
 all: $(BUILD)/CMakeCache.txt
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -25,6 +25,22 @@ test: deps
 	@cmake -S . -B $(BUILD) -DLATENT_TESTS=ON $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target all tests$(AREA:%=-%)
 	@cd $(BUILD) && ctest -j $(JOBS) --output-on-failure --no-tests=error $(AREA:%=-R '^%/')
+
+demo: all
+	@mkdir -p $(BUILD)/demo
+	$(BUILD)/latent cc $(CC) -O2 examples/demo.c -o $(BUILD)/demo/demo
+	$(BUILD)/latent record -o $(BUILD)/demo/trace.latent -- $(BUILD)/demo/demo
+	@echo $(BUILD)/latent report $(BUILD)/demo/trace.latent
+	@LATENT_PAGER=cat $(BUILD)/latent report $(BUILD)/demo/trace.latent
+
+# The long tests: real servers, whole test suites and thousands of rounds.
+soak: all deps
+	@scripts/deps soak
+	@failed=; for script in tests/$(or $(AREA),*)/soak_*.py; do \
+		echo "== $$script"; \
+		LATENT_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B $$script || \
+			[ $$? = 77 ] || failed="$$failed $$script"; \
+	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
 bench: all
 	@scripts/deps bench
