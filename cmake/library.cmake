@@ -41,3 +41,6 @@ foreach(target latent_shared latent_static)
 	target_include_directories(${target} INTERFACE
 		$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 endforeach()
+
+# Plugins announce themselves through this symbol, so an executable has to export it.
+target_link_options(latent_static INTERFACE LINKER:--export-dynamic-symbol=__gmon_start__)
