@@ -137,6 +137,12 @@ enum site_plan {
 #define REQUEST_BUILD_ID 64
 #define REQUEST_SITES 7000
 
+enum request_kind {
+	REQUEST_FUNCTIONS,
+	/* Asked: @count bytes of struct latent_item in @sites. Answered: an id or 0 for each. */
+	REQUEST_TRACEPOINTS,
+};
+
 /* "Which of these sites shall I patch?" A module with many sites is asked about in parts. */
 struct session_request {
 	_Alignas(BLOCK_EVENTS) char block_header[BLOCK_EVENTS];
@@ -146,6 +152,7 @@ struct session_request {
 	uint32_t total; /* sites in the module */
 	uint32_t first;
 	uint32_t count;
+	uint32_t kind;       /* enum request_kind */
 	uint64_t start;      /* of the module in memory */
 	uint64_t file_start; /* the same place as the file's own addresses have it */
 	uint64_t size;

@@ -37,6 +37,8 @@ static const struct option_spec choosing[] = {
 	  SETTING(LIST, selection.only_under.patterns) },
 	{ 'N', "notrace", "PATTERN", "leave out these functions and what they call",
 	  SETTING(LIST, selection.not_under.patterns) },
+	{ 'T', "tracepoint", "PATTERN", "also record these tracepoints, such as 'db:*'",
+	  SETTING(LIST, selection.tracepoints.patterns) },
 	{ 'D', "depth", "DEPTH", "keep calls at most this deep", SETTING(COUNT, max_depth) },
 	{ 't', "time-filter", "TIME", "keep calls that last at least this long",
 	  SETTING(TIME, min_ns) },

@@ -90,6 +90,16 @@ static void commit_file(struct recording *recording)
 		recording->write_failed = true;
 }
 
+static void answer(struct recording *recording, struct session_request *request, int pid)
+{
+	if (request->kind == REQUEST_TRACEPOINTS)
+		tracepoints_answer(&recording->tracepoints,
+		                   &recording->settings->selection.tracepoints, recording->writer,
+		                   request);
+	else
+		catalog_answer(&recording->catalog, request, pid);
+}
+
 static bool answer_requests(struct recording *recording)
 {
 	const struct session_map *map = &recording->arena.map;
@@ -101,8 +111,7 @@ static bool answer_requests(struct recording *recording)
 
 		if (block - 1 >= map->config.blocks)
 			continue;
-		catalog_answer(&recording->catalog, (void *)&map->blocks[block - 1],
-		               (*task)->process->pid);
+		answer(recording, (void *)&map->blocks[block - 1], (*task)->process->pid);
 		atomic_store_explicit(request, 0, memory_order_release);
 		arena_beat(&recording->arena);
 		answered = true;
@@ -175,6 +184,7 @@ static void release(struct recording *recording)
 	trace_file_sink_release(&recording->sink);
 	definitions_free(&recording->definitions);
 	catalog_free(&recording->catalog);
+	tracepoints_free(&recording->tracepoints);
 	if (!recording->committed)
 		outfile_discard(&recording->file);
 }

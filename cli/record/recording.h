@@ -7,6 +7,7 @@
 #include "cli/record/define.h"
 #include "cli/record/tasks.h"
 #include "cli/record/timebase.h"
+#include "cli/record/tracepoints.h"
 #include "cli/trace/sink.h"
 
 enum clock_choice {
@@ -40,6 +41,7 @@ struct recording {
 	struct timebase timebase;
 	struct catalog catalog;
 	struct definitions definitions;
+	struct tracepoints tracepoints;
 	struct tasks tasks;
 	struct outfile file;
 	bool committed; /* the file has taken its name */

@@ -65,4 +65,5 @@ void selection_free(struct selection *selection)
 	pattern_set_free(&selection->unpatch);
 	pattern_set_free(&selection->only_under);
 	pattern_set_free(&selection->not_under);
+	pattern_set_free(&selection->tracepoints);
 }

@@ -12,10 +12,11 @@ struct pattern_set {
 };
 
 struct selection {
-	struct pattern_set patch;      /* -P */
-	struct pattern_set unpatch;    /* -U */
-	struct pattern_set only_under; /* -F */
-	struct pattern_set not_under;  /* -N */
+	struct pattern_set patch;       /* -P */
+	struct pattern_set unpatch;     /* -U */
+	struct pattern_set only_under;  /* -F */
+	struct pattern_set not_under;   /* -N */
+	struct pattern_set tracepoints; /* -T */
 };
 
 /* A function as patterns see it. @name may be NULL. */

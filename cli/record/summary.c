@@ -100,9 +100,17 @@ void summarise(struct recording *recording)
 	summarise_losses(recording, status);
 	if (recording->catalog.images.count)
 		selection_warn(&recording->settings->selection);
+	pattern_set_warn(&recording->settings->selection.tracepoints, "-T",
+	                 "tracepoint's provider:name");
 	if (recording->events)
 		return;
-	if (!recording->catalog.images.count)
+	if (recording->tracepoints.recorded.count && !recording->catalog.wanted)
+		summary_lack(recording, "the trace is empty: none of the chosen tracepoints fired");
+	else if (recording->tracepoints.any_seen && !recording->catalog.images.count)
+		summary_lack(
+			recording,
+			"the trace is empty: no function has a site, and no tracepoint was chosen\nRecord the tracepoints with -T '*', or build with `latent cc`.");
+	else if (!recording->catalog.images.count)
 		summary_lack(recording, "the trace is empty: no function with a site was found");
 	else if (!recording->catalog.wanted)
 		summary_lack(recording, "the trace is empty: -P and -U left no function to record");

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -54,6 +55,12 @@ void memory_free(void *memory, size_t size)
 {
 	if (memory)
 		sys(munmap, memory, size ? size : 1);
+}
+
+/* The kernel does the load, and is asked to wake nobody. */
+long memory_compare(uintptr_t address, uint32_t value)
+{
+	return sys(futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value);
 }
 
 void pool_free(struct pool *pool, void *block)

@@ -6,6 +6,7 @@
 #define BASE_MEMORY_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 size_t page_size(void);
 
@@ -23,6 +24,9 @@ void memory_populate(void *memory, size_t size);
 
 /* @memory may be NULL. @size is what was last asked for. */
 void memory_free(void *memory, size_t size);
+
+/* Compares an aligned word that may be unmapped: 0 if equal, -EAGAIN if not, or -EFAULT. */
+long memory_compare(uintptr_t address, uint32_t value);
 
 /* Blocks of one size, for objects much smaller than a page. The user does the locking. */
 struct pool {

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "base/forward.h"
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
@@ -190,6 +191,8 @@ static struct latent_grace_mark *find_mark(struct grace_thread *thread, uintptr_
 
 struct latent_grace_mark *latent_grace_nest(struct latent_grace_section *section)
 {
+	FORWARD(latent_grace_nest, section);
+
 	static struct latent_grace_mark unseen;
 	struct grace_thread *thread = grace_self() ?: claim_into(&latent_grace_self);
 	uintptr_t here = (uintptr_t)&section->canary;

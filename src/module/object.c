@@ -191,9 +191,7 @@ bool object_present(const struct module *module)
 	if (!module->mark)
 		return true;
 
-	/* The kernel compares the word, wakes nobody, and fails where a load would fault. */
-	long result = sys(futex, module->mark, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, module->mark,
-	                  mark_value(module));
+	long result = memory_compare((uintptr_t)module->mark, mark_value(module));
 
 	return result != -EFAULT && result != -EAGAIN;
 }

@@ -5,12 +5,13 @@
 #include "arch_record.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "module/module.h"
+#include "module/item.h"
 #include "record/call.h"
 #include "record/claim.h"
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/ring.h"
+#include "record/tracepoint.h"
 
 static struct session_status *status(void)
 {
@@ -21,6 +22,7 @@ static void describe(struct session_request *request, const struct site_table *t
 {
 	const struct module *module = table->module;
 
+	request->kind = REQUEST_FUNCTIONS;
 	string_copy(request->path, sizeof(request->path), module->path);
 	bytes_copy(request->build_id, module->build_id, module->build_id_size);
 	request->build_id_size = module->build_id_size;
@@ -114,6 +116,52 @@ static long plan_table(struct site_table *table)
 	return (long)count;
 }
 
+/* Copies as many items as fit, from @first on, and returns the one after them. */
+static const struct latent_item *describe_tracepoints(struct session_request *request,
+                                                      const struct module *module,
+                                                      const struct latent_item *first)
+{
+	const struct module_table *table = &module->tables[LATENT_NOTE_TRACEPOINTS];
+	const struct latent_item *item = first;
+
+	request->kind = REQUEST_TRACEPOINTS;
+	string_copy(request->path, sizeof(request->path), module->path);
+	for (request->count = 0; item && item->size <= sizeof(request->sites) - request->count;
+	     item = item_next(table->start, table->stop, item)) {
+		bytes_copy((char *)request->sites + request->count, item, item->size);
+		request->count += item->size;
+	}
+	return item;
+}
+
+static void plan_tracepoints(const struct module *module)
+{
+	struct module_table table =
+		module_table(module, LATENT_NOTE_TRACEPOINTS, LATENT_ITEM_VERSION);
+	const struct latent_item *item = item_next(table.start, table.stop, NULL);
+	struct session_thread *thread = item ? ring_join() : NULL;
+	struct session_block *block = thread && !thread->request ? wait_for_block() : NULL;
+	struct session_request *request = (void *)block;
+
+	while (item) {
+		const struct latent_item *end =
+			block ? describe_tracepoints(request, module, item) : item;
+
+		if (end == item || !ask(thread, block)) {
+			status()->patch_error = -ETIMEDOUT;
+			return;
+		}
+		for (size_t i = 0; item != end; item = item_next(table.start, table.stop, item)) {
+			int error = record_tracepoint(item, request->sites[i++] & EVENT_MAX_ID);
+
+			if (error)
+				status()->patch_error = error;
+		}
+	}
+	if (block)
+		release_block(block);
+}
+
 static long plan_module(struct module *module)
 {
 	struct site_table *table;
@@ -125,6 +173,7 @@ static long plan_module(struct module *module)
 	module->state[MODULE_RECORD] = (void *)(uintptr_t)recorder.epoch;
 	position_remove(module->start);
 	position_learn(module);
+	plan_tracepoints(module);
 	table = site_table_get(module);
 	if (!table)
 		status()->patch_error = -ENOMEM;

@@ -14,9 +14,6 @@
 #include "record/recorder.h"
 #include "site/site.h"
 
-/* Weak, so that a static executable does not take in the loader. */
-#pragma weak dlopen
-
 /* Each runs once, in this order, before the first module is announced and without the lock. */
 /* clang-format off */
 static void (*const mechanisms[])(void) = {
@@ -71,8 +68,8 @@ static void stay_loaded(void)
 	const char *path = NULL;
 
 	module_run(find_own_path, (void *)&path);
-	if (path && dlopen)
-		dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+	if (path)
+		module_open_loaded(path, RTLD_NODELETE);
 }
 
 static void start(void)

@@ -22,7 +22,6 @@
 #include "text/text.h"
 
 /* Weak, so that a static executable does not take in the loader. */
-#pragma weak dlopen
 #pragma weak dlsym
 #pragma weak dlclose
 
@@ -138,8 +137,8 @@ static void *find_libc_create(void)
 	static const char *const homes[] = { "libc.so.6", "libpthread.so.0" };
 	void *create = (void *)libc_create;
 
-	for (size_t i = 0; i < ARRAY_SIZE(homes) && !create && dlopen && dlsym && dlclose; i++) {
-		void *library = dlopen(homes[i], RTLD_LAZY | RTLD_NOLOAD);
+	for (size_t i = 0; i < ARRAY_SIZE(homes) && !create && dlsym && dlclose; i++) {
+		void *library = module_open_loaded(homes[i], 0);
 
 		if (library) {
 			create = dlsym(library, "pthread_create");

@@ -1,0 +1,10 @@
+/* Recording tracepoints. */
+#ifndef RECORD_TRACEPOINT_H
+#define RECORD_TRACEPOINT_H
+
+#include "format/item.h"
+
+/* Records the tracepoint's events under @id, or stops if that is 0. Inside module_run(). */
+int record_tracepoint(const struct latent_item *item, uint32_t id);
+
+#endif
