@@ -3,6 +3,7 @@
 #define LATENT_LATENT_H
 
 #include <latent/call.h>
+#include <latent/hook.h>
 #include <latent/key.h>
 #include <latent/log.h>
 #include <latent/tracepoint.h>

@@ -225,10 +225,10 @@ _Unwind_Reason_Code grace_personality(int version, _Unwind_Action actions,
                                       struct _Unwind_Context *context)
 {
 	struct grace_thread *thread = grace_self();
-	struct grace_guard *guard = *thread->cleanups;
+	struct grace_guard *guard = thread && thread->cleanups ? *thread->cleanups : NULL;
 
 	(void)version, (void)class, (void)exception, (void)context;
-	if (actions & _UA_CLEANUP_PHASE) {
+	if (thread && thread->guarded != GRACE_ABANDONED && actions & _UA_CLEANUP_PHASE) {
 		grace_abandon(NULL);
 		atomic_signal_fence(memory_order_seq_cst);
 		if (guard && guard->routine == grace_abandon)

@@ -34,9 +34,10 @@ struct site {
 	void *_Atomic hooks;        /* the hooks' own */
 	_Atomic uint32_t function;  /* the recorder's own */
 	uint8_t form;               /* what the site holds while nobody listens */
-	bool hooked;
-	bool patched;
-	bool dirty; /* changed since the last commit */
+	bool hooked : 1;
+	bool patched : 1;
+	bool dirty : 1;            /* changed since the last commit */
+	bool needs_return_address; /* the hooks' own */
 };
 
 /* A module's sites, sorted by address. It is freed after the module has been unloaded. */

@@ -1,0 +1,52 @@
+/* A hooked call on x86-64. hook/frame.h says what the members and the trampolines do. */
+#ifndef ARCH_HOOK_H
+#define ARCH_HOOK_H
+
+#define FRAME_GUARD 0
+#define FRAME_STATE 32 /* diverted, flags and form, which one store sets */
+#define FRAME_ERRNO 36
+#define FRAME_SITE 40
+#define FRAME_REGISTERS 48
+#define FRAME_VECTORS 112
+#define FRAME_SIZE 328 /* up to the return address */
+
+/* The top of the frame lies in the red zone once the frame is gone. */
+#define HOOK_REPLACEMENT (-32)
+#define HOOK_ROUTINE (-24)
+#define HOOK_THUNK (-16)
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+
+#include "grace/thread.h"
+
+#define ARCH_HOOK_LANDING_PAD 4 /* the most that can precede a site in its function */
+#define ARCH_HOOK_INSN_ALIGN 1
+
+#define ARCH_HOOK_ARGS 6
+#define ARCH_HOOK_VECTORS 8
+
+enum {
+	FRAME_RDX = 2,
+	FRAME_RAX = ARCH_HOOK_ARGS
+};
+
+struct latent_frame {
+	struct grace_guard guard;
+	uint8_t diverted, flags, form;
+	int saved_errno;
+	struct site *site;
+	uintptr_t registers[8]; /* %rdi, %rsi, %rdx, %rcx, %r8, %r9, %rax, %r10 */
+	uint64_t vectors[ARCH_HOOK_VECTORS][2];
+	/* For an early return: the result registers still hold arguments. */
+	uintptr_t results[2];
+	uint64_t float_results[2][2];
+	uintptr_t results_used;
+	uintptr_t replacement, routine, thunk;
+	uintptr_t r11;
+	uintptr_t return_address;
+	uintptr_t stack_arguments[];
+};
+#endif
+
+#endif

@@ -1,0 +1,1 @@
+latent_test(sections SOURCES sections.c LIBRARIES latent_objects)

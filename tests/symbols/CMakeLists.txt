@@ -1,0 +1,1 @@
+latent_test(patterns SOURCES patterns.c LIBRARIES latent_objects)
