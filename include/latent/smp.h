@@ -1,5 +1,5 @@
 /*
- * SMP locks: atomic operations that cost no more than plain ones while the process has one thread.
+ * SMP locks: atomic operations that do without the lock prefix while the process has one thread.
  * They are unfit for memory that is shared with another process. See docs/smp.md.
  *
  * @object points to an integer of 1, 2, 4 or 8 bytes; latent_smp_compare_exchange() also takes a
@@ -15,7 +15,7 @@
 #include <latent/module.h>
 #include <stdbool.h>
 
-#if defined(__x86_64__) && !defined(LATENT_PLAIN)
+#if defined(__x86_64__) && !defined(LATENT_FALLBACK)
 #include <latent/arch/x86_64/smp.h>
 #else
 #include <latent/arch/generic/smp.h>

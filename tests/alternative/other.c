@@ -1,0 +1,6 @@
+#include "choices.h"
+
+int other_file(void)
+{
+	return three_ways();
+}

@@ -1,0 +1,15 @@
+"""The stress test, with a hundred times as many overlapping commits."""
+
+from harness import BUILD, Case, main
+
+
+class Stress(Case):
+    def test_stress(self):
+        program = BUILD / "tests" / "text" / "test-text-stress"
+        if not program.exists():
+            self.skipTest("run `make test AREA=text` first")
+        self.call(program, 30000, timeout=3600)
+
+
+if __name__ == "__main__":
+    main()
