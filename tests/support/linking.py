@@ -26,5 +26,5 @@ def variants():
 def link(case, command, sources, libraries=SHARED, out="prog"):
     """Builds in the folder of the test `case`, and returns the file's path."""
     case.call(*command, "-Wall", "-Wextra", "-Werror", "-pthread", "-D_GNU_SOURCE",
-              f"-I{ROOT / 'include'}", f"-I{SUPPORT}", *sources, "-xnone", *libraries, "-o", out)
+              f"-I{ROOT / 'include'}", f"-I{SUPPORT}", *sources, *libraries, "-o", out)
     return Path(case.dir, out)
