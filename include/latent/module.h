@@ -49,7 +49,8 @@
 	".long " LATENT_STRING(version) "\n"                                                    \
 	".long __start_" section " - .\n"                                                       \
 	".long __stop_" section " - .\n"                                                        \
-	".hidden __start_" section ", __stop_" section "\n"                                     \
+	".hidden __start_" section "\n"                                                         \
+	".hidden __stop_" section "\n"                                                          \
 	".pushsection " section ", " attributes "\n"                                            \
 	".balign 4\n"                                                                           \
 	".zero " LATENT_STRING(hole) "\n"                                                       \
