@@ -11,6 +11,7 @@
 #define GENERATION_FORKED 0
 #define GENERATION_NEW_THREAD 1 /* never the process's */
 #define GENERATION_OFF 2
+#define GENERATION_OFFER 16 /* plus the kind of an event; never the process's */
 
 /* The kernel zeroes this in the child of any kind of fork. Assembly reads the generation. */
 struct recorder_process {

@@ -12,9 +12,6 @@
 _Static_assert(offsetof(struct ring, fast) == RING_FAST, "for assembly");
 _Static_assert(offsetof(struct ring, block) == RING_BLOCK, "for assembly");
 
-/* After this many commits that signal handlers got ahead of, the ring is locked for the next. */
-#define ATTEMPTS 3
-
 #define SIGNAL(number) (UINT64_C(1) << ((number)-1))
 /* The kernel kills a thread that causes one of these while it has it blocked. */
 #define FAULTS                                                                                  \
@@ -204,6 +201,28 @@ static bool swap_in(struct event *events, size_t count, uint32_t kind)
 	return arch_local_swap_head(&block->head, head, head + count * EVENT_SIZE);
 }
 
+/* Whoever withdraws an offer writes its event. */
+static bool withdraw(struct event offer)
+{
+	if (!arch_local_swap_event(&ring.offer, offer, (struct event){ GENERATION_NEW_THREAD, 0 }))
+		return false;
+	allow_fast_path();
+	return true;
+}
+
+/*
+ * A program that single-steps itself has a handler run after every instruction: it gets ahead of
+ * every commit, and no lock keeps it out. So the event is offered for a moment, by a swap that also
+ * closes the fast path, and a handler that comes by writes it before its own.
+ */
+static bool handler_takes(uint32_t kind, uint64_t what)
+{
+	struct event offer = { GENERATION_OFFER + kind, what };
+
+	return arch_local_swap_event(&ring.offer, (struct event){ ring.fast, 0 }, offer) &&
+	       !withdraw(offer);
+}
+
 /* Writes with handlers kept out, in a new block if need be. False if there is none to be had. */
 static bool write_locked(struct event *events, size_t count, uint32_t kind)
 {
@@ -213,6 +232,8 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind)
 	/* While events are being dropped, this is all that each of them costs. */
 	if (ring.block == NO_ROOM && !may_extend())
 		return false;
+	if (count == 1 && events->what && handler_takes(kind, events->what))
+		return true;
 	mask = ring_lock();
 	written = swap_in(events, count, kind);
 	if (!written) {
@@ -224,27 +245,29 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind)
 	return written;
 }
 
-static bool write_once(struct event *events, size_t count, uint32_t kind)
-{
-	for (int i = 0; i < ATTEMPTS; i++)
-		if (swap_in(events, count, kind))
-			return true;
-	return write_locked(events, count, kind);
-}
-
-static void write_events(struct event *events, size_t count, uint32_t kind)
+static void write_slowly(struct event *events, size_t count, uint32_t kind)
 {
 	struct patience patience = { 0 };
 
-	if (arch_ring_append(events, count, kind))
-		return;
 	while (ring_join() && !ring_is_locked()) {
-		if (write_once(events, count, kind))
+		if (swap_in(events, count, kind) || write_locked(events, count, kind))
 			return;
 		if (!recorder_responds() || !recorder.map.config.wait || !recorder_wait(&patience))
 			break;
 	}
 	count_lost(recorder_generation());
+}
+
+static void write_events(struct event *events, size_t count, uint32_t kind)
+{
+	struct event offer;
+
+	if (arch_ring_append(events, count, kind))
+		return;
+	offer = ring.offer;
+	if (unlikely(offer.what) && withdraw(offer))
+		write_slowly(&offer, 1, (uint32_t)(offer.stamp - GENERATION_OFFER));
+	write_slowly(events, count, kind);
 }
 
 void ring_write(uint32_t kind, uint32_t id, uintptr_t sp)

@@ -11,14 +11,18 @@
 #include "format/session.h"
 
 #define RING_FAST 0
-#define RING_BLOCK 8
+#define RING_BLOCK 16
 
 #ifndef __ASSEMBLER__
 
 struct ring {
-	/* @generation, if this thread can commit by a restartable sequence and read the clock in
-	 * it. */
-	uint64_t fast;
+	union {
+		/* @generation, if the thread can read the clock and commit in a restartable
+		 * sequence. */
+		uint64_t fast;
+		/* An event for a signal handler to write, if its second word is not 0. */
+		struct event offer;
+	};
 	struct session_block *block; /* a sealed one if there is no room */
 	uint64_t generation; /* the fields around it count only while this equals the process's */
 	struct session_thread *thread;

@@ -1,6 +1,6 @@
 /*
- * A signal handler leaves by siglongjmp after one instruction of some calls, then after two, and so
- * on until they get to the end. The second time round, it runs on an alternate stack.
+ * A signal handler leaves by siglongjmp after one instruction of a call, then after two, and so on
+ * until the call gets through. Half the time it runs on an alternate stack.
  */
 #include <setjmp.h>
 
@@ -9,30 +9,11 @@
 static sigjmp_buf escape;
 static long left;
 
-KEEP void on_step(int number)
+KEEP void on_step(int number, siginfo_t *info, void *context)
 {
-	if (number == SIGTRAP && !left--)
+	CHECK(number == SIGTRAP && info);
+	if (step_on(context) && !left--)
 		siglongjmp(escape, 1);
-}
-
-KEEP long leaf(long x)
-{
-	return x ^ 1;
-}
-
-KEEP long last(long x)
-{
-	return leaf(x) + 2;
-}
-
-KEEP long middle(long x)
-{
-	return last(leaf(x));
-}
-
-KEEP long outer(long x)
-{
-	return -middle(x);
 }
 
 KEEP void recover(void)
@@ -44,19 +25,12 @@ KEEP int attempt(long steps)
 {
 	left = steps;
 	if (sigsetjmp(escape, 1)) {
-		if (steps % 2)
+		if (steps % 3)
 			recover();
 		return 0;
 	}
-	STEPS_BEGIN();
-	CHECK_EQ(outer(steps), -steps - 2);
-	STEPS_END();
+	run_legs(steps);
 	return 1;
-}
-
-KEEP void finished(long steps)
-{
-	CHECK(steps > 10);
 }
 
 int main(void)
@@ -64,15 +38,13 @@ int main(void)
 	char stack[65536];
 
 	CHECK(sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL) == 0);
-	for (int round = 0; round < 2; round++) {
-		struct sigaction action = { .sa_handler = on_step,
-			                    .sa_flags = round ? SA_ONSTACK : 0 };
+	for (stepped_leg = 0; stepped_leg < LEGS; stepped_leg++) {
 		long steps = 0;
 
-		CHECK(sigaction(SIGTRAP, &action, NULL) == 0);
-		while (!attempt(steps))
-			steps += 1 + steps / 1000;
-		finished(steps);
+		do
+			ON_STEP(on_step, steps % 2 ? SA_ONSTACK : 0);
+		while (!attempt(steps++));
+		CHECK(steps > 1);
 	}
 	return 0;
 }
