@@ -13,11 +13,12 @@
 #include "module/module.h"
 #include "record/recorder.h"
 #include "site/site.h"
+#include "text/text.h"
 
 /* Each runs once, in this order, before the first module is announced and without the lock. */
 /* clang-format off */
 static void (*const mechanisms[])(void) = {
-	module_start,
+	text_start, module_start,
 	alternative_start,
 	site_start,
 	key_start,

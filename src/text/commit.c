@@ -25,12 +25,13 @@ void text_unlock(void)
 	lock_release(&lock);
 }
 
-__attribute__((constructor)) static void read_environment(void)
+void text_start(void)
 {
 	const char *protocol = env_get("LATENT_PROTOCOL");
 
 	if (protocol && string_equal(protocol, "breakpoint"))
 		text_always_breakpoints = true;
+	sync_prepare();
 }
 
 static int check_overlaps(struct text_batch *batch)

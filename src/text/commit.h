@@ -7,9 +7,11 @@
 #include "text/code.h"
 #include "text/text.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares @change */
 #define for_each_change(change, first, count)                                               \
 	for (struct text_change *change = (first), *end_ = change + (count); change < end_; \
 	     change++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* batch.c, without the lock */
 
@@ -130,6 +132,8 @@ int code_move(void *dest, void *prepared, size_t size);
 extern atomic_bool code_is_shared;
 
 /* sync.c, without the lock */
+
+void sync_prepare(void);
 
 /* For after the point of no return: waits the cores out if they cannot be synchronised. */
 void sync_cores_or_wait(void);

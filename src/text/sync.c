@@ -23,7 +23,7 @@ static long membarrier_register(void)
  * Registering takes microseconds while there is one thread and an RCU grace period afterwards, so
  * it cannot be put off. It lasts through fork.
  */
-__attribute__((constructor)) static void register_early(void)
+void sync_prepare(void)
 {
 	if (text_never_threaded())
 		membarrier_register();

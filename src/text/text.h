@@ -126,6 +126,9 @@ int text_poke(void *address, const void *old, const void *new, size_t length, un
  */
 int text_sync_cores(void);
 
+/* For src/runtime, as early as it can. */
+void text_start(void);
+
 /* Around fork(), inside every other lock: a child must not inherit half a commit. */
 void text_lock(void);
 void text_unlock(void);

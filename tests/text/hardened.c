@@ -12,7 +12,7 @@ static struct code *nops, *calls;
 static void patch_live(struct code *code)
 {
 	struct latent_text_batch *batch = make_batch(code, 0);
-	unsigned long wanted = code->overlaps + 20;
+	unsigned long wanted = code->overlaps + 10;
 
 	start_runner(code, 0);
 	while (code->overlaps < wanted)

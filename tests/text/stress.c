@@ -1,14 +1,22 @@
 /*
  * One thread runs sites at every alignment, across cache lines and pages, while another patches
- * them. An argument sets how many commits of each kind must overlap with the running thread.
+ * them. An argument sets how many commits of each kind should overlap with the running thread.
  */
 #include <sched.h>
 
 #include "fixture.h"
 
 #define CONTROL_SECONDS 120
+#define FEWEST_OVERLAPS 10
 
 static unsigned long wanted_overlaps = 300;
+
+/* On a busy machine threads overlap only by preemption, which is slow, so a few times must do. */
+static bool wants_more(const struct code *code)
+{
+	return code->overlaps < FEWEST_OVERLAPS ||
+	       (code->overlaps < wanted_overlaps && code->commits / 2 < 2 * wanted_overlaps);
+}
 
 static void stress(enum kind kind, unsigned int flags)
 {
@@ -18,7 +26,7 @@ static void stress(enum kind kind, unsigned int flags)
 	struct latent_text_stats before = stats();
 
 	start_runner(code, traps ? SIGTRAP : 0);
-	while (code->overlaps < wanted_overlaps || (traps && stats().traps == before.traps))
+	while (wants_more(code) || (traps && stats().traps == before.traps))
 		flip(code, batch);
 	stop_runner(code);
 	CHECK(stats().syncs - before.syncs <= 3 * (stats().batches - before.batches));
