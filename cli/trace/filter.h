@@ -24,7 +24,7 @@ struct trace_handle {
 struct trace_filter {
 	string_array only_under; /* -F */
 	string_array not_under;  /* -N */
-	string_array threads;    /* tids, pids or globs on names */
+	string_array threads;    /* tids, or globs on names */
 	uint64_t max_depth;      /* -D, counted from the nearest -F function; 0: any */
 	uint64_t min_ns;         /* -t */
 	struct trace_range range;

@@ -238,6 +238,7 @@ int trace_read(struct trace *trace, const struct trace_filter *filter,
  * Returns as trace_read() does, or TRACE_AGAIN on finding damage: forget what was seen and repeat.
  */
 #define TRACE_AGAIN 1
+#define TRACE_MAX_VISITORS 8
 int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
                         const struct trace_visitor *visitors, size_t count);
 
@@ -246,6 +247,11 @@ int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
  * lossy or empty, or that the filter left nothing. Every reader calls this. Accepts NULL.
  */
 void trace_warn(const struct trace *trace);
+
+/* Whether a PATTERN, as in -F, matches. */
+bool trace_function_matches(const char *pattern, const struct trace_function *function);
+/* Whether @pattern matches any function. If not it warns, naming the @option that gave it. */
+bool trace_check_pattern(const struct trace *trace, const char *option, const char *pattern);
 
 /* What a note says, as one allocated line. */
 char *trace_note_text(const struct trace *trace, const struct trace_note *note);
