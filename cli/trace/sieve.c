@@ -102,7 +102,8 @@ static inline void judge(struct decoder *decoder, const struct stack *stack,
 {
 	struct sieve *sieve = &decoder->sieve;
 	uint8_t verdict = judge_function(sieve, frame->call.edge->function);
-	unsigned int state = current_state(sieve->filter, stack) & ~(FRAME_WANTED | FRAME_THE_CALL);
+	unsigned int state = current_state(sieve->filter, stack) &
+	                     ~(unsigned int)(FRAME_WANTED | FRAME_THE_CALL);
 	uint32_t depth_left = full_depth(sieve->filter);
 
 	if (verdict & VERDICT_CHOSEN)
