@@ -118,7 +118,7 @@ static bool thread_matches(const char *pattern, const struct trace_thread *threa
 
 	if (parse_count(pattern, &id))
 		return id == thread->tid;
-	return glob_match(pattern, *thread->name ? thread->name : thread->process->name);
+	return glob_match(pattern, trace_thread_name(thread));
 }
 
 bool filter_matches_thread(const string_array *patterns, const struct trace_thread *thread)

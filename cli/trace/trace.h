@@ -66,6 +66,12 @@ struct trace_thread {
 	const struct trace_process *process;
 };
 
+/* Its own name, or else its process's. */
+static inline const char *trace_thread_name(const struct trace_thread *thread)
+{
+	return *thread->name ? thread->name : thread->process->name;
+}
+
 struct trace_tracepoint {
 	uint32_t index;
 	const char *provider;

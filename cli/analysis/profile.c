@@ -1,0 +1,211 @@
+#include "cli/analysis/profile.h"
+
+#include <sched.h>
+#include <string.h>
+
+/* Each reading thread has histograms of its own, so memory bounds how many there are. */
+#define MAX_READERS 4
+
+#define compare_numbers(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Functions that agree in this much are the same one, if no trace has two of them. */
+static int compare_names(const struct profile_key *a, const struct profile_key *b)
+{
+	return strcmp(a->name, b->name) ?: strcmp(a->module, b->module) ?:
+	       strcmp(a->symbol, b->symbol) ?: strcmp(a->file, b->file) ?:
+	       compare_numbers(a->pid, b->pid) ?: compare_numbers(a->tid, b->tid) ?:
+	       strcmp(a->site_file, b->site_file) ?: compare_numbers(a->site_line, b->site_line);
+}
+
+int profile_key_compare(const struct profile_key *a, const struct profile_key *b)
+{
+	return compare_names(a, b) ?: strcmp(a->build_id, b->build_id) ?:
+	       compare_numbers(a->address, b->address);
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	return profile_key_compare(a, b);
+}
+
+static void copy_strings(struct profile_key *key)
+{
+	const char **strings[] = { &key->name, &key->symbol,    &key->module,     &key->build_id,
+		                   &key->file, &key->site_file, &key->thread_name };
+	size_t size = 0;
+	char *at;
+
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
+		size += strlen(*strings[i]) + 1;
+	at = xmalloc(size);
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		const char *text = *strings[i];
+
+		*strings[i] = at;
+		at = stpcpy(at, text) + 1;
+	}
+}
+
+static struct profile_key key_of(const struct tally_row *row)
+{
+	static const struct trace_module no_module = { .name = "", .build_id = "" };
+	static const struct trace_function outside = {
+		.name = "<untraced>", .symbol = "", .file = "", .module = &no_module
+	};
+	const struct trace_function *function = row->function ? row->function : &outside;
+	struct profile_key key = {
+		.name = function->name,
+		.symbol = function->symbol,
+		.module = function->module->name,
+		.build_id = function->module->build_id,
+		.file = function->file,
+		.line = function->line,
+		.address = function->address,
+		.site_file = row->site ? row->site->file : "",
+		.site_line = row->site ? row->site->line : 0,
+		.thread_name = row->thread ? trace_thread_name(row->thread) : "",
+		.pid = row->thread ? row->thread->process->pid : 0,
+		.tid = row->thread ? row->thread->tid : 0,
+	};
+
+	/* Without an address, only its place in the trace tells a function from its namesakes. */
+	if (!key.address)
+		key.address = ~(uint64_t)function->index;
+	copy_strings(&key);
+	return key;
+}
+
+static void free_row(struct profile_row *row)
+{
+	free((char *)row->key.name);
+	histogram_free(&row->stats.durations);
+}
+
+static void absorb(struct profile_row *into, struct profile_row *from)
+{
+	call_stats_merge(&into->stats, &from->stats);
+	free_row(from);
+}
+
+/* Sorts the rows and joins those with one key, as when a library was loaded twice. */
+static void normalize(struct profile *profile)
+{
+	struct profile_row *rows = profile->rows.items;
+	size_t kept = 0;
+
+	array_sort(&profile->rows, compare_rows);
+	for (size_t i = 0; i < profile->rows.count; i++) {
+		if (kept && !compare_rows(&rows[kept - 1], &rows[i]))
+			absorb(&rows[kept - 1], &rows[i]);
+		else
+			rows[kept++] = rows[i];
+	}
+	profile->rows.count = kept;
+}
+
+static bool has_namesake(const struct profile *sorted, size_t i)
+{
+	const struct profile_row *rows = sorted->rows.items;
+
+	return (i && !compare_names(&rows[i - 1].key, &rows[i].key)) ||
+	       (i + 1 < sorted->rows.count && !compare_names(&rows[i].key, &rows[i + 1].key));
+}
+
+/* Moves the counts of functions from another build of a program to their like in @profile. */
+static void match_builds(struct profile *profile, struct profile *added)
+{
+	struct profile_row *rows = profile->rows.items;
+	bool *matched = xcalloc(added->rows.count + 1, sizeof(*matched));
+	size_t kept = 0;
+
+	for (size_t i = 0, j = 0; i < profile->rows.count && j < added->rows.count;) {
+		int order = compare_names(&rows[i].key, &added->rows.items[j].key);
+
+		if (!order && !has_namesake(profile, i) && !has_namesake(added, j)) {
+			call_stats_merge(&rows[i].stats, &added->rows.items[j].stats);
+			matched[j] = true;
+		}
+		i += order <= 0;
+		j += order >= 0;
+	}
+	for (size_t j = 0; j < added->rows.count; j++) {
+		if (matched[j])
+			free_row(&added->rows.items[j]);
+		else
+			added->rows.items[kept++] = added->rows.items[j];
+	}
+	added->rows.count = kept;
+	free(matched);
+}
+
+static void gather(struct tally *into, struct tally *from)
+{
+	array_for_each(row, &from->rows)
+		call_stats_merge(tally_at(into, row->function, row->thread, row->site),
+		                 &row->stats);
+	into->max_depth = max(into->max_depth, from->max_depth);
+	tally_free(from);
+}
+
+void profile_take(struct profile *profile, struct tally *tallies, size_t count)
+{
+	struct profile added = { 0 };
+
+	for (size_t i = 1; i < count; i++)
+		gather(&tallies[0], &tallies[i]);
+	array_for_each(row, &tallies->rows)
+		array_push(&added.rows, (struct profile_row){ key_of(row), row->stats });
+	profile->max_depth = max(profile->max_depth, tallies->max_depth);
+	tallies->rows.count = 0;
+	tally_free(tallies);
+
+	normalize(&added);
+	if (!profile->rows.count) {
+		array_free(&profile->rows);
+		profile->rows = added.rows;
+		return;
+	}
+	normalize(profile);
+	match_builds(profile, &added);
+	array_for_each(row, &added.rows)
+		array_push(&profile->rows, *row);
+	array_free(&added.rows);
+	normalize(profile);
+}
+
+static size_t count_readers(void)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return MAX_READERS; /* there are too many for the set */
+	return (size_t)min(CPU_COUNT(&cpus), MAX_READERS);
+}
+
+int profile_read(struct profile *profile, struct trace *trace, const struct trace_filter *filter,
+                 bool by_thread)
+{
+	struct trace_visitor visitors[MAX_READERS];
+	struct tally tallies[MAX_READERS];
+	int result;
+
+	for (size_t i = 0; i < MAX_READERS; i++) {
+		tallies[i] = (struct tally){ .by_thread = by_thread };
+		visitors[i] = tally_visitor(&tallies[i]);
+	}
+	do {
+		result = trace_read_parallel(trace, filter, visitors, count_readers());
+		if (!result)
+			profile_take(profile, tallies, MAX_READERS);
+		for (size_t i = 0; i < MAX_READERS; i++)
+			tally_free(&tallies[i]);
+	} while (result == TRACE_AGAIN);
+	return result;
+}
+
+void profile_free(struct profile *profile)
+{
+	array_for_each(row, &profile->rows)
+		free_row(row);
+	array_free(&profile->rows);
+}

@@ -1,0 +1,80 @@
+/*
+ * Counts and times by function.
+ *
+ * A tally counts what one visitor sees. A profile adds up tallies, of one trace or of many, and
+ * holds its own copy of every name, so that it outlives the traces.
+ */
+#ifndef CLI_ANALYSIS_PROFILE_H
+#define CLI_ANALYSIS_PROFILE_H
+
+#include "cli/analysis/histogram.h"
+#include "cli/trace/map.h"
+#include "cli/trace/trace.h"
+
+struct call_stats {
+	uint64_t calls;    /* entries, untimed ones too */
+	uint64_t total_ns; /* recursive time counts once */
+	uint64_t self_ns;
+	uint64_t off_cpu_ns;        /* the part of total_ns spent off the CPU */
+	struct histogram durations; /* of the timed calls, but not the partial ones */
+	uint64_t unfinished;
+	uint64_t untimed;
+	uint64_t partial; /* began before their record did; not among the calls */
+};
+
+void call_stats_add(struct call_stats *stats, const struct trace_call *call);
+void call_stats_merge(struct call_stats *into, const struct call_stats *from);
+
+struct tally_row {
+	struct call_stats stats;
+	const struct trace_function *function; /* NULL stands for what lies outside all calls */
+	const struct trace_thread *thread;     /* these two only if rows are split by them */
+	const struct trace_edge *site;
+};
+
+/* Empty when zeroed. */
+struct tally {
+	_Alignas(128) bool by_thread; /* threads share no cache line */
+	uint32_t max_depth;
+	ARRAY(struct tally_row) rows;
+	ARRAY(uint32_t) latest; /* by function: its row that was last used, plus 1 */
+	struct trace_map row_numbers;
+};
+
+/* A visitor that counts every call in @tally. */
+struct trace_visitor tally_visitor(struct tally *tally);
+/* Makes the row if need be. It moves when another is made. At most one of the last two is given. */
+struct call_stats *tally_at(struct tally *tally, const struct trace_function *function,
+                            const struct trace_thread *thread, const struct trace_edge *site);
+/* Leaves it empty, and still by_thread if it was. */
+void tally_free(struct tally *tally);
+
+/* What a row is about. The strings lie in one allocation, which starts with the name. */
+struct profile_key {
+	const char *name, *symbol, *module, *build_id, *file, *site_file, *thread_name;
+	uint64_t address;
+	uint32_t line, site_line, pid, tid;
+};
+
+struct profile_row {
+	struct profile_key key;
+	struct call_stats stats;
+};
+
+/* Empty when zeroed. */
+struct profile {
+	ARRAY(struct profile_row) rows; /* in no particular order */
+	uint32_t max_depth;
+};
+
+/* Moves what @count tallies of one trace hold into @profile, and leaves them empty. */
+void profile_take(struct profile *profile, struct tally *tallies, size_t count);
+/* Reads @trace on several cores and adds it to @profile. Returns as trace_read() does. */
+int profile_read(struct profile *profile, struct trace *trace, const struct trace_filter *filter,
+                 bool by_thread);
+void profile_free(struct profile *profile);
+
+/* Orders keys by name and then by all else, so that equal rows sort the same way every time. */
+int profile_key_compare(const struct profile_key *a, const struct profile_key *b);
+
+#endif

@@ -1,0 +1,122 @@
+#include "cli/analysis/profile.h"
+
+/*
+ * When a call is read in pieces, each piece takes its own callees' time from the call's self time,
+ * and the last adds the duration. The sum is right, though a part of it may wrap around.
+ */
+static inline void add_piece(struct call_stats *stats, const struct trace_call *call, uint64_t ns)
+{
+	uint64_t outermost = call->flags & TRACE_CALL_RECURSIVE ? 0 : UINT64_MAX;
+
+	stats->self_ns += ns - call->children_ns;
+	stats->total_ns += ns & outermost;
+	stats->off_cpu_ns += call->off_cpu_ns & outermost;
+}
+
+static inline void add_timed(struct call_stats *stats, const struct trace_call *call)
+{
+	add_piece(stats, call, trace_call_ns(call));
+	if (unlikely(call->flags & TRACE_CALL_PARTIAL)) {
+		stats->partial++;
+		return;
+	}
+	stats->calls++;
+	if (unlikely(call->end >= TRACE_END_UNFINISHED) && !(call->flags & TRACE_CALL_CLIPPED))
+		stats->unfinished++;
+	histogram_add(&stats->durations, trace_call_ns(call));
+}
+
+void call_stats_add(struct call_stats *stats, const struct trace_call *call)
+{
+	if (call->flags & TRACE_CALL_UNTIMED) {
+		stats->calls++;
+		stats->untimed++;
+	} else {
+		add_timed(stats, call);
+	}
+}
+
+void call_stats_merge(struct call_stats *into, const struct call_stats *from)
+{
+	into->calls += from->calls;
+	into->total_ns += from->total_ns;
+	into->self_ns += from->self_ns;
+	into->off_cpu_ns += from->off_cpu_ns;
+	into->unfinished += from->unfinished;
+	into->untimed += from->untimed;
+	into->partial += from->partial;
+	histogram_merge(&into->durations, &from->durations);
+}
+
+struct call_stats *tally_at(struct tally *tally, const struct trace_function *function,
+                            const struct trace_thread *thread, const struct trace_edge *site)
+{
+	uint64_t split = thread ? thread->index : site ? site->index : 0;
+	uint64_t key = split << 32 | (function ? function->index : UINT32_MAX);
+	uintptr_t row = trace_map_get(&tally->row_numbers, key);
+
+	if (!row) {
+		array_push(
+			&tally->rows,
+			(struct tally_row){ .function = function, .thread = thread, .site = site });
+		row = tally->rows.count;
+		trace_map_put(&tally->row_numbers, key, row);
+	}
+	if (function)
+		*array_at(&tally->latest, function->index) = (uint32_t)row;
+	return &tally->rows.items[row - 1].stats;
+}
+
+static inline struct call_stats *stats_of(struct tally *tally, const struct trace_call *call)
+{
+	const struct trace_thread *thread = tally->by_thread ? call->thread : NULL;
+	uint32_t index = call->function->index;
+
+	if (likely(index < tally->latest.count && tally->latest.items[index])) {
+		struct tally_row *row = &tally->rows.items[tally->latest.items[index] - 1];
+
+		if (likely(row->thread == thread))
+			return &row->stats;
+	}
+	return tally_at(tally, call->function, thread, NULL);
+}
+
+static void on_leave(void *context, struct trace_call *call)
+{
+	struct tally *tally = context;
+
+	if (unlikely(call->depth >= tally->max_depth))
+		tally->max_depth = call->depth + 1;
+	add_timed(stats_of(tally, call), call);
+}
+
+static void on_untimed(void *context, struct trace_call *call)
+{
+	call_stats_add(stats_of(context, call), call);
+}
+
+static void on_pause(void *context, struct trace_call *call)
+{
+	if (call->children_ns || call->off_cpu_ns)
+		add_piece(stats_of(context, call), call, 0);
+}
+
+struct trace_visitor tally_visitor(struct tally *tally)
+{
+	return (struct trace_visitor){
+		.context = tally,
+		.leave = on_leave,
+		.untimed = on_untimed,
+		.pause = on_pause,
+	};
+}
+
+void tally_free(struct tally *tally)
+{
+	array_for_each(row, &tally->rows)
+		histogram_free(&row->stats.durations);
+	array_free(&tally->rows);
+	array_free(&tally->latest);
+	trace_map_free(&tally->row_numbers);
+	tally->max_depth = 0;
+}

@@ -1,0 +1,333 @@
+#include "cli/report/functions.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum function_column {
+	PID,
+	TID,
+	THREAD,
+	NAME_DATUM,
+	MODULE_DATUM,
+	CALLS_DATUM,
+	UNFINISHED,
+	TOTAL,
+	SELF,
+	OFF_CPU,
+	CALLS,
+	MIN,
+	MEAN,
+	P50,
+	P90,
+	P99,
+	MAX,
+	UNTIMED,
+	PARTIAL,
+	NAME,
+	SOURCE,
+	SYMBOL,
+	FILE_NAME,
+	LINE,
+	SITE_FILE,
+	SITE_LINE,
+	COLUMNS
+};
+
+/* Data starts with the name. A table ends with it, where its length disturbs nothing. */
+static const struct column all_columns[COLUMNS] = {
+	[PID] = { "pid", NULL, COLUMN_ID },
+	[TID] = { "tid", "TID", COLUMN_ID },
+	[THREAD] = { "thread", "Thread", COLUMN_TEXT },
+	[NAME_DATUM] = { "name", NULL, COLUMN_NAME },
+	[MODULE_DATUM] = { "module", NULL, COLUMN_TEXT },
+	[CALLS_DATUM] = { "calls", NULL, COLUMN_COUNT },
+	[UNFINISHED] = { "unfinished", NULL, COLUMN_COUNT },
+	[TOTAL] = { "total_ns", "Total", COLUMN_TIME },
+	[SELF] = { "self_ns", "Self", COLUMN_TIME },
+	[OFF_CPU] = { "off_cpu_ns", "Off CPU", COLUMN_TIME },
+	[CALLS] = { NULL, "Calls", COLUMN_COUNT },
+	[MIN] = { "min_ns", "Min", COLUMN_TIME },
+	[MEAN] = { "mean_ns", NULL, COLUMN_TIME },
+	[P50] = { "p50_ns", "p50", COLUMN_TIME },
+	[P90] = { "p90_ns", NULL, COLUMN_TIME },
+	[P99] = { "p99_ns", "p99", COLUMN_TIME },
+	[MAX] = { "max_ns", "Max", COLUMN_TIME },
+	[UNTIMED] = { "untimed", NULL, COLUMN_COUNT },
+	[PARTIAL] = { "partial", NULL, COLUMN_COUNT },
+	[NAME] = { NULL, "Function", COLUMN_NAME },
+	[SOURCE] = { NULL, "Source", COLUMN_TEXT },
+	[SYMBOL] = { "symbol", NULL, COLUMN_TEXT },
+	[FILE_NAME] = { "file", NULL, COLUMN_TEXT },
+	[LINE] = { "line", NULL, COLUMN_ID },
+	[SITE_FILE] = { "call_file", NULL, COLUMN_TEXT },
+	[SITE_LINE] = { "call_line", NULL, COLUMN_ID },
+};
+
+static const struct {
+	const char *word;
+	enum function_column column;
+} sort_keys[] = {
+	{ "total", TOTAL }, { "self", SELF }, { "calls", CALLS }, { "call", CALLS },
+	{ "min", MIN },     { "mean", MEAN }, { "avg", MEAN },    { "p50", P50 },
+	{ "p90", P90 },     { "p99", P99 },   { "max", MAX },     { "off-cpu", OFF_CPU },
+	{ "name", NAME },   { "func", NAME },
+};
+
+const char *function_order_set(const struct option_spec *option, void *field, const char *text)
+{
+	struct function_order order = { 0 };
+
+	(void)option;
+	do {
+		size_t length = strcspn(text, ","), i = 0;
+
+		while (i < ARRAY_SIZE(sort_keys) && (strlen(sort_keys[i].word) != length ||
+		                                     strncmp(text, sort_keys[i].word, length) != 0))
+			i++;
+		if (i == ARRAY_SIZE(sort_keys) || order.count == MAX_SORT_KEYS)
+			return "total, self, calls, min, mean, p50, p90, p99, max, off-cpu or name";
+		order.columns[order.count++] = (uint8_t)sort_keys[i].column;
+		text += length;
+	} while (*text++);
+	*(struct function_order *)field = order;
+	return NULL;
+}
+
+struct entry {
+	const struct profile_row *row;
+	uint64_t p50, p90, p99;
+	bool namesake; /* another function has its name */
+};
+
+struct listing {
+	const struct function_view *view;
+	ARRAY(struct entry) entries;
+	char *text; /* of the latest cell */
+};
+
+static uint64_t number_of(const struct entry *entry, enum function_column column)
+{
+	const struct profile_key *key = &entry->row->key;
+	const struct call_stats *stats = &entry->row->stats;
+	const struct histogram *durations = &stats->durations;
+
+	switch (column) {
+	case PID:
+		return key->pid;
+	case TID:
+		return key->tid;
+	case LINE:
+		return key->line;
+	case SITE_LINE:
+		return key->site_line;
+	case CALLS:
+	case CALLS_DATUM:
+		return stats->calls;
+	case UNFINISHED:
+		return stats->unfinished;
+	case UNTIMED:
+		return stats->untimed;
+	case PARTIAL:
+		return stats->partial;
+	case TOTAL:
+		return stats->total_ns;
+	case SELF:
+		return stats->self_ns;
+	case OFF_CPU:
+		return stats->off_cpu_ns;
+	case MIN:
+		return durations->min;
+	case MEAN:
+		return durations->count ? durations->sum / durations->count : 0;
+	case P50:
+		return entry->p50;
+	case P90:
+		return entry->p90;
+	case P99:
+		return entry->p99;
+	case MAX:
+		return durations->max;
+	default:
+		return 0;
+	}
+}
+
+static void append(char **text, const char *before, const char *word)
+{
+	char *longer = xasprintf("%s%s%s", *text, before, word);
+
+	free(*text);
+	*text = longer;
+}
+
+/* The name, with what tells it from its namesakes and what its figures lack. */
+static char *describe(const struct entry *entry)
+{
+	const struct profile_key *key = &entry->row->key;
+	const struct call_stats *stats = &entry->row->stats;
+	char *text = xstrdup(key->name), count[48];
+
+	if (entry->namesake && *key->file) {
+		snprintf(count, sizeof(count), ":%u)", key->line);
+		append(&text, " (", basename(key->file));
+		append(&text, "", count);
+	} else if (entry->namesake) {
+		append(&text, " (", strcmp(key->symbol, key->name) ? key->symbol : key->module);
+		append(&text, "", ")");
+	}
+	if (stats->untimed)
+		append(&text, " ", stats->untimed == stats->calls ? "[untimed]" : "[some untimed]");
+	if (stats->partial)
+		append(&text, " ", "[partial]");
+	if (stats->unfinished) {
+		snprintf(count, sizeof(count), "[%" PRIu64 " unfinished]", stats->unfinished);
+		append(&text, " ", count);
+	}
+	return text;
+}
+
+static const char *text_of(struct listing *listing, const struct entry *entry,
+                           enum function_column column)
+{
+	const struct profile_key *key = &entry->row->key;
+	const char *file = listing->view->by_site ? key->site_file : key->file;
+	uint32_t line = listing->view->by_site ? key->site_line : key->line;
+
+	switch (column) {
+	case THREAD:
+		return key->thread_name;
+	case NAME_DATUM:
+		return key->name;
+	case MODULE_DATUM:
+		return key->module;
+	case SYMBOL:
+		return key->symbol;
+	case FILE_NAME:
+		return key->file;
+	case SITE_FILE:
+		return key->site_file;
+	case NAME:
+		return listing->text = describe(entry);
+	case SOURCE:
+		if (!*file)
+			return "";
+		return listing->text = xasprintf(
+			       "%s:%u", listing->view->source ? file : basename(file), line);
+	case MIN ... MAX:
+		return entry->row->stats.durations.count ? NULL : "-";
+	default:
+		return NULL;
+	}
+}
+
+static struct cell cell_of(void *context, size_t row, size_t column)
+{
+	struct listing *listing = context;
+	const struct entry *entry = &listing->entries.items[row];
+
+	free(listing->text);
+	listing->text = NULL;
+	return (struct cell){ .number = number_of(entry, column),
+		              .text = text_of(listing, entry, column) };
+}
+
+static int compare_by(const struct entry *a, const struct entry *b, enum function_column column)
+{
+	uint64_t left = number_of(a, column), right = number_of(b, column);
+
+	if (column == NAME)
+		return strcmp(a->row->key.name, b->row->key.name);
+	return (left < right) - (left > right);
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
+{
+	const struct function_order *order = context;
+	const struct entry *a = left, *b = right;
+	int result = compare_by(b, a, PID) ?: compare_by(b, a, TID);
+
+	for (size_t i = 0; !result && i < order->count; i++)
+		result = compare_by(a, b, order->columns[i]);
+	return result ?: compare_by(a, b, TOTAL) ?: profile_key_compare(&a->row->key, &b->row->key);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return profile_key_compare(a, b);
+}
+
+static bool same_function(const struct profile_key *a, const struct profile_key *b)
+{
+	return a->address == b->address && !strcmp(a->module, b->module);
+}
+
+static void list_rows(struct listing *listing, struct profile *profile)
+{
+	const struct profile_row *rows = profile->rows.items;
+
+	array_sort(&profile->rows, compare_keys);
+	for (size_t first = 0, end = 0; first < profile->rows.count; first = end) {
+		bool namesake = false;
+
+		while (end < profile->rows.count &&
+		       !strcmp(rows[first].key.name, rows[end].key.name))
+			namesake |= !same_function(&rows[first].key, &rows[end++].key);
+		for (size_t i = first; i < end; i++) {
+			const struct histogram *durations = &rows[i].stats.durations;
+
+			array_push(&listing->entries,
+			           (struct entry){ &rows[i], histogram_percentile(durations, 50),
+			                           histogram_percentile(durations, 90),
+			                           histogram_percentile(durations, 99), namesake });
+		}
+	}
+}
+
+static void sort_and_limit(struct listing *listing)
+{
+	struct entry *entries = listing->entries.items;
+	struct function_order order = listing->view->order;
+	size_t kept = 0, run = 0;
+
+	if (!entries)
+		return;
+	qsort_r(entries, listing->entries.count, sizeof(*entries), compare_entries, &order);
+	for (size_t i = 0; i < listing->entries.count; i++) {
+		if (kept && compare_by(&entries[kept - 1], &entries[i], TID))
+			run = 0;
+		if (!listing->view->limit || run++ < listing->view->limit)
+			entries[kept++] = entries[i];
+	}
+	listing->entries.count = kept;
+}
+
+void functions_write(struct page *page, struct profile *profile, const struct function_view *view)
+{
+	struct listing listing = { .view = view };
+	struct column columns[COLUMNS];
+	bool waited = false;
+
+	list_rows(&listing, profile);
+	sort_and_limit(&listing);
+	memcpy(columns, all_columns, sizeof(columns));
+	array_for_each(row, &profile->rows)
+		waited |= row->stats.off_cpu_ns != 0;
+	if (!waited)
+		columns[OFF_CPU].title = NULL;
+	if (!view->by_thread)
+		columns[PID] = columns[TID] = columns[THREAD] = (struct column){ 0 };
+	if (!view->by_site)
+		columns[SITE_FILE].key = columns[SITE_LINE].key = NULL;
+	if (view->by_site || !view->source)
+		columns[SOURCE].title = view->by_site ? "Called at" : NULL;
+	for (size_t i = 0; i < view->order.count; i++) {
+		if (view->order.columns[i] == MEAN)
+			columns[MEAN].title = "Mean";
+		if (view->order.columns[i] == P90)
+			columns[P90].title = "p90";
+	}
+	page_sheet(page,
+	           &(struct sheet){ columns, COLUMNS, listing.entries.count, cell_of, &listing });
+	free(listing.text);
+	array_free(&listing.entries);
+}
