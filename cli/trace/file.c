@@ -92,7 +92,7 @@ static bool load(struct trace_file *file)
 			gap = false;
 		} else if (chunk->header.type == TRACE_CHUNK_DEFINITIONS &&
 		           (!chunk_read(file, &reader, chunk, &records, 1) ||
-		            !definitions_parse(file, records))) {
+		            !records_parse(file, records))) {
 			file->trace.damaged_chunks++;
 		}
 	}
@@ -101,8 +101,8 @@ static bool load(struct trace_file *file)
 	if (!file_within_limit(file, file->spent))
 		return false;
 	if (file->trace.damaged_chunks)
-		definitions_lost(file);
-	definitions_finish(file);
+		records_lost(file);
+	records_finish(file);
 	return true;
 }
 
@@ -204,7 +204,7 @@ void trace_close(struct trace *trace)
 		stream_free(file->stream);
 	if (file->fd >= 0)
 		close(file->fd);
-	definitions_free(file);
+	records_free(file);
 	array_free(&file->chunks);
 	free((char *)trace->path);
 	free(file);

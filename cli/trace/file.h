@@ -98,11 +98,11 @@ bool chunk_read(const struct trace_file *file, struct chunk_reader *reader,
                 const struct chunk *chunk, struct cursor *sections, size_t count);
 void chunk_reader_free(struct chunk_reader *reader);
 
-/* definitions.c */
-bool definitions_parse(struct trace_file *file, struct cursor records);
-void definitions_lost(struct trace_file *file);
-void definitions_finish(struct trace_file *file);
-void definitions_free(struct trace_file *file);
+/* records.c */
+bool records_parse(struct trace_file *file, struct cursor records);
+void records_lost(struct trace_file *file);
+void records_finish(struct trace_file *file);
+void records_free(struct trace_file *file);
 /* The struct trace_NAME with that id, or NULL. */
 void *definition_find(const struct trace_file *file, enum trace_record type, uint64_t id);
 const char *enumerator_name(const struct trace_file *file, uint32_t enumeration, uint64_t value);

@@ -25,7 +25,7 @@ struct trace *trace_stream_begin(const char *name, const struct trace_filter *fi
 static void note_damage(struct trace_file *file)
 {
 	file->trace.damaged_chunks++;
-	definitions_lost(file);
+	records_lost(file);
 	decoder_release(&file->stream->decoder, RELEASE_LOST);
 }
 
@@ -43,7 +43,7 @@ static void take_chunk(struct trace_file *file, const struct trace_chunk_header 
 	file_cover(file, header);
 	if (header->type == TRACE_CHUNK_DEFINITIONS)
 		good = chunk_unpack(file, reader, header, body, sections, 1) &&
-		       definitions_parse(file, sections[0]);
+		       records_parse(file, sections[0]);
 	else if (header->type == TRACE_CHUNK_EVENTS)
 		good = chunk_unpack(file, reader, header, body, sections, 2) &&
 		       decoder_run(&stream->decoder, header, sections);

@@ -379,7 +379,7 @@ static size_t parse_record(struct cursor *cursor, const struct trace_schema *sch
 	return count;
 }
 
-bool definitions_parse(struct trace_file *file, struct cursor records)
+bool records_parse(struct trace_file *file, struct cursor records)
 {
 	while (cursor_left(&records) && file->spent <= TRACE_MEMORY_LIMIT) {
 		uint64_t type = cursor_varint(&records);
@@ -398,7 +398,7 @@ bool definitions_parse(struct trace_file *file, struct cursor records)
 	return !records.bad;
 }
 
-void definitions_lost(struct trace_file *file)
+void records_lost(struct trace_file *file)
 {
 	file->unknown_edge = edge_of(file, UNKNOWN_ID, UNKNOWN_ID);
 	file->unknown_thread = thread_of(file, UNKNOWN_ID, UNKNOWN_ID);
@@ -414,7 +414,7 @@ static int compare_outer_calls(const void *left, const void *right)
 	return (a->position > b->position) - (a->position < b->position);
 }
 
-void definitions_finish(struct trace_file *file)
+void records_finish(struct trace_file *file)
 {
 	array_sort(&file->outer_calls, compare_outer_calls);
 }
@@ -440,7 +440,7 @@ size_t outer_calls_at(const struct trace_file *file, uint64_t anchor,
 	return count;
 }
 
-void definitions_free(struct trace_file *file)
+void records_free(struct trace_file *file)
 {
 	struct trace *trace = &file->trace;
 
