@@ -26,7 +26,8 @@ LATENT_API_BEGIN
 /*
  * Takes the locks off, in every module now and later, until latent_smp_leave_single(),
  * pthread_create() or thrd_create(). The child of a fork() inherits the mode. Not for signal
- * handlers. Returns 0, -EBUSY if there is another thread, or an error of latent_text_commit().
+ * handlers. Returns 0, -EBUSY if there is another thread, -ENOTSUP on a CPU without such
+ * locks, or an error of latent_text_commit().
  */
 int latent_smp_enter_single(void);
 

@@ -21,7 +21,7 @@ struct latent_text_batch;
 /* Use the breakpoint protocol for this batch. */
 #define LATENT_TEXT_BREAKPOINT 0x2U
 
-/* 0, -EINVAL for unknown flags, or -ENOMEM. */
+/* 0, -EINVAL for unknown flags, -ENOMEM, or -ENOTSUP on a CPU whose code latent cannot patch. */
 int latent_text_create(unsigned int flags, struct latent_text_batch **batch);
 
 /* Leaves the code as it is. @batch may be NULL. */

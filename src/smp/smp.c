@@ -163,6 +163,8 @@ static bool wait_until_alone(void)
 int latent_smp_enter_single(void)
 {
 	FORWARD(latent_smp_enter_single);
+	if (!ARCH_SMP_SWITCHES)
+		return -ENOTSUP;
 	return wait_until_alone() ? module_run(enter, find_libc_create()) : -EBUSY;
 }
 

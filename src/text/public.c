@@ -19,6 +19,8 @@ int latent_text_create(unsigned int flags, struct latent_text_batch **batch)
 	FORWARD(latent_text_create, flags, batch);
 	if (!batch || (flags & ~(LATENT_TEXT_QUIESCENT | LATENT_TEXT_BREAKPOINT)))
 		return -EINVAL;
+	if (!ARCH_CAN_PATCH)
+		return -ENOTSUP;
 
 	struct latent_text_batch *made = *batch = memory_alloc(sizeof(*made));
 
@@ -136,7 +138,7 @@ const char *latent_text_strerror(int error)
 	case -EFAULT:
 		return "the site is not mapped readable";
 	case -ENOTSUP:
-		return "the change is not safe at this alignment; align the site or use breakpoints";
+		return "not supported on this CPU, or at this alignment without breakpoints";
 	case -EDEADLK:
 		return "a thread blocks SIGTRAP; unblock it or do without the breakpoint protocol";
 	case -EACCES:

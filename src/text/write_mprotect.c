@@ -2,10 +2,17 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "base/memory.h"
 #include "base/sys.h"
+#include "format/macros.h"
 #include "text/commit.h"
 
 #define WORD sizeof(uint64_t)
+#define FEWEST_PAGES_AHEAD 16
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "store() puts the first byte lowest");
 
@@ -46,6 +53,31 @@ static long protect(const struct span *span, int extra)
 	return sys(mprotect, span->start, span->size, (span->access & ~ACCESS_SHARED) | extra);
 }
 
+static void populate(uintptr_t start, uintptr_t end)
+{
+	if (end - start >= FEWEST_PAGES_AHEAD * page_size())
+		sys(madvise, start, end - start, MADV_POPULATE_WRITE);
+}
+
+/* Has long runs of pages copied in one call, which is faster than a fault for each. It may fail. */
+static void copy_pages_ahead(const struct span *span)
+{
+	uintptr_t start = 0, end = 0, page = page_size();
+
+	for_each_change(change, span->changes, span->count) {
+		uintptr_t address = (uintptr_t)change->address;
+
+		if (address < end || change->protocol < TEXT_BY_COPY)
+			continue;
+		if (address >= end + page) {
+			populate(start, end);
+			start = align_down(address, page);
+		}
+		end = align_down(address, page) + page;
+	}
+	populate(start, end);
+}
+
 /* Puts back the permissions of the first @count spans. */
 static void close_spans(const struct text_batch *batch, size_t count)
 {
@@ -65,6 +97,7 @@ int write_by_mprotect(const struct plan *plan)
 			close_spans(plan->batch, opened);
 			return -EACCES;
 		}
+		copy_pages_ahead(&span);
 	}
 
 	int error = protocol_run(plan, write_step);

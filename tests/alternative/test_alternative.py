@@ -4,7 +4,7 @@ import platform
 import unittest
 from pathlib import Path
 
-from harness import ROOT, Case, main
+from harness import COMPILERS, LATENT, ROOT, Case, main
 from linking import link, variants
 
 SOURCES = [Path(__file__).with_name(name) for name in ("choices.c", "other.c")]
@@ -37,6 +37,24 @@ class Alternatives(Case):
         result = self.choices("-all,erms,+erm", program, LATENT_DEBUG="1")
         self.assertEqual(result.stdout, CHOICES["-all"])
         self.assertEqual(result.stderr.count("LATENT_CPU_FEATURES: ignoring"), 2)
+
+    def test_while_traced(self):
+        result = self.choices("-all,+erms", LATENT, "record", "--", self.build("gcc", *SOURCES))
+        self.assertEqual(result.stdout, CHOICES["-all,+erms"])
+
+    def test_a_site_that_is_too_long_does_not_assemble(self):
+        self.write("long.c", "#include <latent/alternative.h>\n"
+                             'void f(void) { __asm__(LATENT_ALTERNATIVE("", ".skip 256", 1)); }')
+        for cc in COMPILERS:
+            result = self.call(cc, "-c", f"-I{ROOT / 'include'}", "long.c", status=1)
+            self.assertRegex(result.stderr, "too large|out of range")
+
+    def test_a_site_with_a_breakpoint_keeps_its_default(self):
+        self.need("gdb")
+        program = link(self, ["gcc", "-O2", "-g", "-fcf-protection=none"], SOURCES)
+        result = self.choices("-all,+erms", "gdb", "-batch", "-nx", "-ex", "break *other_file",
+                              "-ex", "run", "-ex", "stepi", "-ex", "print $eax", program)
+        self.assertIn("$1 = 1\n", result.stdout)
 
     def test_plain_form_keeps_the_default_instructions(self):
         program = link(self, ["gcc", "-O2", "-DLATENT_FALLBACK"], SOURCES)

@@ -1,5 +1,7 @@
 """The lock prefixes follow the mode, and no update is lost, however the program is built."""
 
+import platform
+import unittest
 from pathlib import Path
 
 from harness import ROOT, Case, main
@@ -9,6 +11,7 @@ HERE = Path(__file__).parent
 MODES = [HERE / "modes.c"]
 
 
+@unittest.skipUnless(platform.machine() == "x86_64", "only x86-64 has lock prefixes")
 class Locks(Case):
     def test_every_build(self):
         for command, libraries in variants():
@@ -24,6 +27,9 @@ class Locks(Case):
     def test_plugins(self):
         link(self, ["gcc", "-O2", "-shared", "-fPIC"], [HERE / "plugin.c"], out="plugin.so")
         self.call(link(self, ["gcc", "-O2", "-DWITH_PLUGIN"], MODES))
+
+    def test_while_traced(self):
+        self.latent("record", "--", self.build("gcc", *MODES))
 
     def test_plain_form(self):
         self.call(link(self, ["gcc", "-O2", "-DLATENT_FALLBACK"], MODES))

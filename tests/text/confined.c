@@ -7,12 +7,12 @@
 
 #include "sandbox.h"
 
-static KEEP void leaf(void)
+KEEP void leaf(void)
 {
 	BARRIER();
 }
 
-static KEEP void *work(void *unused)
+KEEP void *work(void *unused)
 {
 	for (int i = 0; i < 100; i++)
 		leaf();

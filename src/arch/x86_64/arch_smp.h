@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#define ARCH_SMP_SWITCHES 1
+
 /* The ds prefix does nothing, and unlike a NOP it leaves the instruction's start where it was. */
 #define ARCH_SMP_LOCKED 0xf0
 #define ARCH_SMP_UNLOCKED 0x3e
