@@ -15,6 +15,7 @@
 
 #define TABLE_VERSION 1
 #define ENTRY_ALIGN 4
+#define LONGEST_SITE 1024
 
 /*
  * Written by latent/arch/<cpu>/alternative.h. The entries of one site follow one another, the most
@@ -22,10 +23,10 @@
  */
 struct entry {
 	int32_t site; /* self-relative */
-	uint16_t feature;
-	uint8_t site_length; /* the default and its padding */
-	uint8_t default_length;
-	uint8_t length;
+	uint32_t feature;
+	uint32_t site_length; /* the default and its padding */
+	uint32_t default_length;
+	uint32_t length;
 	uint8_t code[];
 };
 
@@ -47,9 +48,14 @@ static const struct entry *entry_from(const void *at, const void *stop)
 /* @entry is the choice if @chosen; else the default stays, and only its padding improves. */
 static void queue_site(struct text_batch *batch, const struct entry *entry, bool chosen)
 {
-	uint8_t *site = site_of(entry), code[UINT8_MAX];
+	uint8_t *site = site_of(entry), code[LONGEST_SITE];
 	size_t length = chosen ? entry->length : entry->default_length;
 
+	if (entry->site_length > sizeof(code)) {
+		log_warning("the alternative at %p is over %d bytes long; keeping the default",
+		            site, LONGEST_SITE);
+		return;
+	}
 	/* A debugger will put back the byte that it saved, whatever surrounds it by then. */
 	if (!entry->site_length || arch_has_breakpoint(site, entry->site_length))
 		return;

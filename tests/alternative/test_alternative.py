@@ -42,12 +42,12 @@ class Alternatives(Case):
         result = self.choices("-all,+erms", LATENT, "record", "--", self.build("gcc", *SOURCES))
         self.assertEqual(result.stdout, CHOICES["-all,+erms"])
 
-    def test_a_site_that_is_too_long_does_not_assemble(self):
-        self.write("long.c", "#include <latent/alternative.h>\n"
-                             'void f(void) { __asm__(LATENT_ALTERNATIVE("", ".skip 256", 1)); }')
+    def test_a_site_that_is_too_long_keeps_its_default(self):
+        source = SOURCES[0].with_name("long.c")
         for cc in COMPILERS:
-            result = self.call(cc, "-c", f"-I{ROOT / 'include'}", "long.c", status=1)
-            self.assertRegex(result.stderr, "too large|out of range")
+            result = self.choices("+erms", link(self, [cc], [source]), LATENT_DEBUG="1")
+            self.assertEqual(result.stdout, "512 0\n")
+            self.assertIn("over 1024 bytes long", result.stderr)
 
     def test_a_site_with_a_breakpoint_keeps_its_default(self):
         self.need("gdb")

@@ -22,8 +22,8 @@
 	".pushsection latent_alternatives, \"aR?\", \"progbits\"\n"                       \
 	".balign 4\n"                                                                     \
 	".long 7710b - .\n"                                                               \
-	".short " LATENT_STRING(feature) "\n"                                             \
-	".byte 7712b - 7710b, 7711b - 7710b, " n "1f - " n "0f\n"                         \
+	".long " LATENT_STRING(feature) "\n"                                              \
+	".long 7712b - 7710b, 7711b - 7710b, " n "1f - " n "0f\n"                         \
 	n "0:\n\t" code "\n" n "1:\n"                                                     \
 	".popsection\n"
 
