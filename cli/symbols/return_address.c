@@ -1,19 +1,403 @@
+/*
+ * Finds the functions that depend on their return address.
+ *
+ * The code is cut into regions: functions, their cold parts and PLT entries. A region is sensitive
+ * if it holds a mark or reads the address, or if it jumps to a region or an import that is, since
+ * a jump hands the return address on. Jumps are sought only if something is sensitive.
+ */
 #include "cli/symbols/internal.h"
 
 #include <latent/note.h>
+#include <string.h>
+
+#include "cli/symbols/name.h"
+#include "cli/symbols/scanner.h"
+
+/* These look up their caller's module, or return to it twice. */
+static const char *const sensitive_imports[] = {
+	"dlopen", "dlmopen", "dlsym",   "dlvsym",    "dl_iterate_phdr", "vfork",
+	"setjmp", "_setjmp", "__vfork", "sigsetjmp", "__sigsetjmp",     "getcontext",
+};
+
+#define SENSITIVE_IMPORT UINT64_MAX
+
+struct region {
+	uint64_t start, end;
+	bool has_site;
+	bool sensitive;
+	uint32_t jumpers; /* the first struct jumper, counting from 1 */
+};
+
+struct jumper {
+	uint32_t region, next;
+};
+
+/* A GOT slot, and the function in this file or the SENSITIVE_IMPORT that it may hold. */
+struct slot {
+	uint64_t address, target;
+};
+
+struct survey {
+	struct binary *binary;
+	const struct image *image;
+	const struct scanner *scanner;
+	uint64_t budget; /* bytes of code; damaged tables could list the same ones for ever */
+	ARRAY(struct region) regions;
+	size_t last_region;
+	ARRAY(struct slot) slots;
+	ARRAY(struct jumper) jumpers;
+	ARRAY(uint32_t) pending;
+	bool any_sensitive;
+};
+
+/* For every struct that starts with an address. */
+static int compare_addresses(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
+static bool read_code(struct survey *survey, uint64_t start, uint64_t end, struct code *code)
+{
+	size_t rest;
+
+	*code = (struct code){ image_rest(survey->image, start, &rest), end - start, start };
+	if (!code->bytes || code->size > min(rest, survey->budget))
+		return false;
+	survey->budget -= code->size;
+	return true;
+}
+
+/* Regions mostly come in a few long runs, so merging runs beats qsort(). */
+static void sort_regions(struct survey *survey)
+{
+	size_t count = survey->regions.count, runs = 2;
+	struct region *from = survey->regions.items, *to = xcalloc(count + 1, sizeof *to), *swap;
+
+	while (count && runs > 1) {
+		runs = 0;
+		for (size_t left = 0, out = 0; left < count; left = out, runs++) {
+			size_t middle = left + 1, right, end;
+
+			while (middle < count && from[middle - 1].start <= from[middle].start)
+				middle++;
+			for (end = min(middle + 1, count);
+			     end < count && from[end - 1].start <= from[end].start;)
+				end++;
+			for (right = middle; out < end; out++)
+				if (right == end ||
+				    (left < middle && from[left].start <= from[right].start))
+					to[out] = from[left++];
+				else
+					to[out] = from[right++];
+		}
+		swap = from;
+		from = to;
+		to = swap;
+	}
+	free(to);
+	survey->regions.items = from;
+	survey->regions.capacity = count;
+}
+
+static struct region *region_at(struct survey *survey, uint64_t address)
+{
+	struct region *regions = survey->regions.items;
+	size_t low = 0, high = survey->regions.count, next = survey->last_region + 1;
+
+	if (next < high && regions[next].start <= address && address < regions[next].end)
+		low = high = next + 1;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (regions[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address >= regions[low - 1].end)
+		return NULL;
+	survey->last_region = low - 1;
+	return &regions[low - 1];
+}
+
+static const char *const plt_names[] = { ".plt", ".plt.sec", ".plt.got" };
+
+static void add_frame_regions(struct survey *survey)
+{
+	uint64_t plts[ARRAY_SIZE(plt_names)][2] = { 0 };
+	struct frame_reader reader;
+	struct frame_row row;
+	struct code code;
+	struct fde fde;
+
+	for (size_t i = 0; i < ARRAY_SIZE(plt_names); i++) {
+		const Elf64_Shdr *plt = image_section(survey->image, plt_names[i]);
+
+		plts[i][0] = plt ? plt->sh_addr : 0;
+		plts[i][1] = plt ? plt->sh_size : 0;
+	}
+	frame_reader_init(&reader, survey->image);
+	while (frame_reader_next(&reader, &fde)) {
+		struct region region = { .start = fde.start, .end = fde.end };
+		bool skip = !read_code(survey, fde.start, fde.end, &code);
+
+		for (size_t i = 0; i < ARRAY_SIZE(plts); i++)
+			skip |= fde.start - plts[i][0] < plts[i][1];
+		if (skip)
+			continue;
+		while (!region.sensitive && fde_next_row(&fde, &row)) {
+			struct code part = { code.bytes + (row.start - fde.start),
+				             row.end - row.start, row.start };
+
+			region.sensitive = survey->scanner->uses_return_address(
+				&part, &row, part.size == code.size);
+		}
+		survey->any_sensitive |= region.sensitive;
+		array_push(&survey->regions, region);
+	}
+}
+
+static void add_plt_regions(struct survey *survey, const char *name)
+{
+	const Elf64_Shdr *plt = image_section(survey->image, name);
+	struct code code;
+
+	if (!plt || !read_code(survey, plt->sh_addr, plt->sh_addr + plt->sh_size, &code))
+		return;
+	while (code.size) {
+		size_t size = min(survey->scanner->plt_entry_size(&code), code.size);
+
+		array_push(&survey->regions,
+		           (struct region){ .start = code.address, .end = code.address + size });
+		code = (struct code){ code.bytes + size, code.size - size, code.address + size };
+	}
+}
+
+/* For code that was built without unwind tables. */
+static void add_symbol_regions(struct survey *survey)
+{
+	size_t count, known = survey->regions.count, at = 0;
+	const struct function *functions = binary_functions(survey->binary, &count);
+
+	for (const struct function *function = functions; function < functions + count;
+	     function++) {
+		while (at < known && survey->regions.items[at].end <= function->address)
+			at++;
+		if (function->size &&
+		    (at == known || survey->regions.items[at].start > function->address))
+			array_push(&survey->regions,
+			           (struct region){ .start = function->address,
+			                            .end = function->address + function->size });
+	}
+	if (survey->regions.count > known)
+		sort_regions(survey);
+}
+
+/* Without unwind tables or symbols, a function is taken to reach from its site to the next. */
+static void add_site_regions(struct survey *survey)
+{
+	const struct site_table *table = binary_sites(survey->binary);
+	address_array bare = { 0 };
+
+	for (size_t i = 0; i < table->count; i++) {
+		struct region *region = table->sites[i] ? region_at(survey, table->sites[i]) : NULL;
+
+		if (region)
+			region->has_site = true;
+		else if (table->sites[i])
+			array_push(&bare, table->sites[i]);
+	}
+	array_sort(&bare, compare_addresses);
+	for (size_t i = 0; i < bare.count; i++) {
+		uint64_t start = bare.items[i];
+		size_t size;
+
+		image_rest(survey->image, start, &size);
+		array_push(&survey->regions,
+		           (struct region){ .start = start,
+		                            .end = i + 1 < bare.count ? bare.items[i + 1]
+		                                                      : start + size,
+		                            .has_site = true });
+	}
+	if (bare.count)
+		sort_regions(survey);
+	array_free(&bare);
+}
+
+static void apply_marks(struct survey *survey)
+{
+	struct noted_table table;
+	uint64_t *marks;
+	size_t count;
+
+	if (!image_noted_table(survey->image, LATENT_NOTE_RETURN_MARKS, &table) ||
+	    table.version != 1)
+		return;
+	marks = image_read_offsets(survey->image, &table, &count);
+	for (size_t i = 0; i < count; i++) {
+		struct region *region = marks[i] ? region_at(survey, marks[i]) : NULL;
+
+		if (region)
+			region->sensitive = true;
+	}
+	free(marks);
+}
+
+static bool is_sensitive_import(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sensitive_imports); i++)
+		if (!strcmp(name, sensitive_imports[i]))
+			return true;
+	return false;
+}
+
+static void add_slots(struct survey *survey, int64_t table_tag, int64_t size_tag)
+{
+	const struct image *image = survey->image;
+	const Elf64_Shdr *section = image_section_of_type(image, SHT_DYNSYM);
+	const Elf64_Shdr *strings = image_linked(image, section);
+	size_t count, symbol_count;
+	const Elf64_Rela *relocations = image_relocations(image, table_tag, size_tag, &count);
+	const Elf64_Sym *symbols = image_contents(image, section, sizeof *symbols, &symbol_count);
+
+	for (size_t i = 0; i < count; i++) {
+		size_t index = ELF64_R_SYM(relocations[i].r_info);
+		struct slot slot = { .address = relocations[i].r_offset };
+
+		if (!index || index >= symbol_count)
+			continue;
+		if (is_sensitive_import(image_string(image, strings, symbols[index].st_name)))
+			slot.target = SENSITIVE_IMPORT;
+		else if (symbols[index].st_shndx != SHN_UNDEF)
+			slot.target = symbols[index].st_value;
+		survey->any_sensitive |= slot.target == SENSITIVE_IMPORT;
+		if (slot.target)
+			array_push(&survey->slots, slot);
+	}
+}
+
+static uint64_t slot_target(const struct survey *survey, uint64_t address)
+{
+	const struct slot *slot =
+		survey->slots.count ? bsearch(&address, survey->slots.items, survey->slots.count,
+	                                      sizeof *slot, compare_addresses)
+				    : NULL;
+
+	return slot ? slot->target : 0;
+}
+
+/* Only a function's jump into its own cold part can end in the middle of a region. */
+static bool can_be_cold_part(struct survey *survey, const struct region *from,
+                             const struct region *to)
+{
+	const struct function *function;
+
+	if (!from->has_site || to->has_site)
+		return false;
+	function = binary_function_at(survey->binary, to->start);
+	return !function || symbol_is_cold_part(function->symbol);
+}
+
+static void note_jump(struct survey *survey, struct region *from, const struct jump *jump)
+{
+	uint64_t target = jump->indirect ? slot_target(survey, jump->target) : jump->target;
+	struct region *to;
+
+	if (jump->indirect && target == SENSITIVE_IMPORT) {
+		from->sensitive = true;
+		return;
+	}
+	if (jump->doubtful && !from->has_site)
+		return;
+	to = target ? region_at(survey, target) : NULL;
+	if (!to || (target != to->start && (jump->doubtful || !can_be_cold_part(survey, from, to))))
+		return;
+	array_push(&survey->jumpers,
+	           (struct jumper){ (uint32_t)(from - survey->regions.items), to->jumpers });
+	to->jumpers = (uint32_t)survey->jumpers.count;
+}
+
+static void follow_jumps(struct survey *survey)
+{
+	struct region *regions = survey->regions.items;
+	struct code code;
+	struct jump jump;
+
+	array_sort(&survey->slots, compare_addresses);
+	array_for_each(region, &survey->regions) {
+		if (!region->sensitive && read_code(survey, region->start, region->end, &code))
+			for (size_t at = 0; survey->scanner->next_jump(&code, &at, &jump);)
+				note_jump(survey, region, &jump);
+		if (region->sensitive)
+			array_push(&survey->pending, (uint32_t)(region - regions));
+	}
+	while (survey->pending.count) {
+		uint32_t next = regions[survey->pending.items[--survey->pending.count]].jumpers;
+
+		while (next) {
+			const struct jumper *jumper = &survey->jumpers.items[next - 1];
+
+			if (!regions[jumper->region].sensitive)
+				array_push(&survey->pending, jumper->region);
+			regions[jumper->region].sensitive = true;
+			next = jumper->next;
+		}
+	}
+}
+
+static void collect_sites(struct survey *survey)
+{
+	const struct site_table *table = binary_sites(survey->binary);
+
+	for (size_t i = 0; i < table->count; i++) {
+		const struct region *region = region_at(survey, table->sites[i]);
+
+		if (region && region->sensitive)
+			array_push(&survey->binary->return_sites, table->sites[i]);
+	}
+	array_sort(&survey->binary->return_sites, compare_addresses);
+}
+
+static void examine(struct binary *binary)
+{
+	struct survey survey = {
+		.binary = binary,
+		.image = &binary->image,
+		.scanner = scanner_by_machine(binary_machine(binary)),
+		.budget = 4 * binary->image.size,
+	};
+
+	if (!survey.scanner || !binary_sites(binary)->count)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(plt_names); i++)
+		add_plt_regions(&survey, plt_names[i]);
+	add_frame_regions(&survey);
+	add_slots(&survey, DT_RELA, DT_RELASZ);
+	add_slots(&survey, DT_JMPREL, DT_PLTRELSZ);
+	if (survey.any_sensitive ||
+	    image_noted_table(survey.image, LATENT_NOTE_RETURN_MARKS, &(struct noted_table){ 0 })) {
+		sort_regions(&survey);
+		add_symbol_regions(&survey);
+		add_site_regions(&survey);
+		apply_marks(&survey);
+		follow_jumps(&survey);
+		collect_sites(&survey);
+	}
+	array_free(&survey.regions);
+	array_free(&survey.slots);
+	array_free(&survey.jumpers);
+	array_free(&survey.pending);
+}
 
 bool binary_needs_return_address(struct binary *binary, uint64_t site)
 {
-	const struct function *function = binary_function_at(binary, site);
-	address_array *marks = &binary->return_sites;
-	struct noted_table table;
+	const address_array *sites = &binary->return_sites;
 
-	if (!binary->examined_returns &&
-	    image_noted_table(&binary->image, LATENT_NOTE_RETURN_MARKS, &table))
-		marks->items = image_read_offsets(&binary->image, &table, &marks->count);
+	if (!binary->examined_returns)
+		examine(binary);
 	binary->examined_returns = true;
-	array_for_each(mark, marks)
-		if (function && *mark - function->address < function->size)
-			return true;
-	return false;
+	return sites->count &&
+	       bsearch(&site, sites->items, sites->count, sizeof site, compare_addresses);
 }

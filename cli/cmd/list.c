@@ -1,0 +1,186 @@
+#include <inttypes.h>
+
+#include "cli/base/command.h"
+#include "cli/base/out.h"
+#include "cli/inspect/diagnosis.h"
+#include "cli/inspect/inventory.h"
+#include "cli/symbols/name.h"
+
+enum list_format {
+	LIST_TABLE,
+	LIST_CSV,
+	LIST_JSON,
+};
+
+struct list_settings {
+	string_array patterns;
+	bool lines;
+	int format;
+};
+
+extern const struct command cmd_list;
+
+static bool is_wanted(const struct list_settings *settings, const struct item *item)
+{
+	array_for_each(pattern, &settings->patterns)
+		if (pattern_matches(*pattern, item->name, item->symbol, binary_path(item->binary)))
+			return true;
+	return !settings->patterns.count;
+}
+
+static const char *module_of(const struct item *item)
+{
+	return basename(binary_path(item->binary));
+}
+
+static void print_row(struct out *out, const struct item *item, const struct source_line *source)
+{
+	out_printf(out, "%-10s  %-5s  %10" PRIx64 "  ", item->kind, item->state, item->address);
+	out_text(out, item->name);
+	if (item->remark)
+		out_printf(out, "  (%s)", item->remark);
+	if (source->file) {
+		out_string(out, "  ");
+		out_text(out, source->file);
+		out_printf(out, ":%u", source->line);
+	}
+	out_char(out, '\n');
+}
+
+static void print_csv(struct out *out, const struct item *item, const struct source_line *source)
+{
+	const char *cells[] = { item->kind,  item->name,   item->symbol, module_of(item),
+		                item->state, item->remark, source->file };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cells); i++) {
+		out_csv(out, cells[i] ?: "");
+		out_char(out, ',');
+	}
+	if (source->file)
+		out_u64(out, source->line);
+	out_printf(out, ",0x%" PRIx64 "\n", item->address);
+}
+
+static void print_member(struct out *out, const char *key, const char *value)
+{
+	if (!value)
+		return;
+	out_printf(out, "\"%s\": ", key);
+	out_json(out, value);
+	out_string(out, ", ");
+}
+
+static void print_json(struct out *out, const struct item *item, const struct source_line *source)
+{
+	out_string(out, "\n  {");
+	print_member(out, "kind", item->kind);
+	print_member(out, "name", item->name);
+	print_member(out, "symbol", item->symbol);
+	print_member(out, "module", module_of(item));
+	print_member(out, "state", item->state);
+	print_member(out, "remark", item->remark);
+	print_member(out, "file", source->file);
+	if (source->file)
+		out_printf(out, "\"line\": %u, ", source->line);
+	out_printf(out, "\"address\": %" PRIu64 "}", item->address);
+}
+
+static const struct {
+	const char *head, *between, *tail;
+	void (*print)(struct out *out, const struct item *item, const struct source_line *source);
+} formats[] = {
+	[LIST_TABLE] = { "KIND        STATE     ADDRESS  NAME\n", "", "", print_row },
+	[LIST_CSV] = { "kind,name,symbol,module,state,remark,file,line,address\n", "", "",
+	               print_csv },
+	[LIST_JSON] = { "{\"items\": [", ",", "\n]}\n", print_json },
+};
+
+static void print_items(const struct list_settings *settings, const inventory *items)
+{
+	struct out *out = NULL;
+
+	array_for_each(item, items) {
+		struct source_line source;
+
+		if (!is_wanted(settings, item))
+			continue;
+		if (out) {
+			out_string(out, formats[settings->format].between);
+		} else {
+			out = out_paged();
+			out_string(out, formats[settings->format].head);
+		}
+		if (!settings->lines || !binary_source_line(item->binary, item->address, &source))
+			source.file = NULL;
+		formats[settings->format].print(out, item, &source);
+	}
+	if (!out)
+		die("nothing matches '%s'\nLeave out -P to see every name.",
+		    settings->patterns.count ? settings->patterns.items[0] : "*");
+	out_string(out, formats[settings->format].tail);
+	out_close(out);
+}
+
+static _Noreturn void die_empty(const char *path, int error)
+{
+	char *reason = diagnose_untraced(strchr(path, '/') ? path : xasprintf("./%s", path));
+
+	if (reason)
+		die("%s", reason);
+	if (error)
+		die("cannot read %s: %s", path, binary_strerror(error));
+	die("%s has no sites\n`latent check` shows which of its libraries have some.", path);
+}
+
+static int run(int argc, char **argv)
+{
+	struct list_settings settings = { 0 };
+	inventory items = { 0 };
+	struct binary *binary;
+	char *path;
+	int error;
+
+	if (command_parse(&cmd_list, &settings, argc, argv) != 1)
+		die_usage("name one executable or library");
+	path = inspect_operand(argv[0]);
+	error = binary_open(path, &binary);
+	if (!error)
+		inventory_add(&items, binary);
+	if (!items.count)
+		die_empty(path, error);
+	print_items(&settings, &items);
+	inventory_free(&items);
+	array_free(&settings.patterns);
+	binary_close(binary);
+	free(path);
+	return EXIT_SUCCESS;
+}
+
+static const char *const format_names[] = { "table", "csv", "json", NULL };
+
+static const struct option_spec options[] = {
+	{ 'P', "pattern", "PATTERN", "list only what matches",
+	  OPTION_LIST(struct list_settings, patterns) },
+	{ 'l', "lines", NULL, "show source files and lines",
+	  OPTION_FLAG(struct list_settings, lines) },
+	{ 0, "format", "FORMAT", "how to print",
+	  OPTION_CHOICE(struct list_settings, format, format_names) },
+	{ 0 },
+};
+
+const struct command cmd_list = {
+	.name = "list",
+	.section = COMMAND_BUILD,
+	.summary = "list what can be traced or switched in a program",
+	.usage = "[OPTION...] FILE",
+	.description = "Lists the sites of an executable or a shared library. A function marked "
+		       "as untimed depends on its return address, so its calls are only counted.",
+	.groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
+	.examples =
+		(const struct command_example[]){
+			{ "latent list ./prog", "everything" },
+			{ "latent list -l -P 'parse_*' ./prog", "see what a pattern would select" },
+			{ 0 },
+		},
+	.run = run,
+};

@@ -1,0 +1,40 @@
+/* Whether a file can be traced, what it lacks, and the fix. */
+#ifndef CLI_INSPECT_DIAGNOSIS_H
+#define CLI_INSPECT_DIAGNOSIS_H
+
+#include <stdbool.h>
+
+#include "cli/base/memory.h"
+
+enum severity {
+	FINDING_OK,
+	FINDING_NOTE,
+	FINDING_WARNING, /* a trace would lack something */
+	FINDING_ERROR,   /* there would be no trace */
+};
+
+struct finding {
+	enum severity severity;
+	char *text;
+	const char *fix; /* a sentence, or NULL */
+};
+
+struct diagnosis {
+	ARRAY(struct finding) findings;
+};
+
+/* Adds findings about the file at @path and the libraries it needs. Nothing is run. */
+void diagnose_file(struct diagnosis *diagnosis, const char *path);
+
+void diagnosis_add(struct diagnosis *diagnosis, enum severity severity, const char *fix,
+                   const char *format, ...) PRINTF_LIKE(4, 5);
+enum severity diagnosis_worst(const struct diagnosis *diagnosis);
+void diagnosis_free(struct diagnosis *diagnosis);
+
+/*
+ * Why running @command, which is looked up in PATH, gives no trace, and the fix: allocated lines
+ * for a message. NULL if nothing in the file explains it.
+ */
+char *diagnose_untraced(const char *command);
+
+#endif

@@ -1,0 +1,200 @@
+#include "cli/symbols/scanner.h"
+
+#include <string.h>
+
+#include "format/macros.h"
+
+#define DWARF_RBP 6
+#define DWARF_RSP 7
+
+#define MODRM_REG 0x38
+#define REG_RSP 4
+#define REG_RBP 5
+#define SIB_RSP 0x24
+#define SITE_SIZE 5
+
+static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+static const uint8_t site_nop[] = { 0x0f, 0x1f, 0x44, 0x00 }; /* and any displacement */
+
+/* The bytes of a memory operand, from its ModRM byte on, without the register field. */
+struct operand {
+	uint8_t bytes[6];
+	size_t size;
+	size_t rarest; /* the byte to search for */
+};
+
+static struct operand encode_operand(bool on_rsp, int32_t displacement)
+{
+	size_t width = on_rsp && !displacement ? 0 : displacement == (int8_t)displacement ? 1 : 4;
+	uint8_t mode = width == 0 ? 0x00 : width == 1 ? 0x40 : 0x80;
+	struct operand operand = { .bytes = { mode | (on_rsp ? REG_RSP : REG_RBP), SIB_RSP } };
+
+	operand.size = on_rsp ? 2 : 1;
+	operand.rarest = width ? operand.size : 1;
+	memcpy(operand.bytes + operand.size, &displacement, sizeof displacement);
+	operand.size += width;
+	return operand;
+}
+
+/* Whether the opcode that ends before @modrm reads 64 bits from a base that is not r12 or r13. */
+static bool is_load(const uint8_t *modrm, size_t before, bool on_rsp)
+{
+	uint8_t opcode = modrm[-1];
+	uint8_t prefix = before > 1 ? modrm[-2] : 0, first = before > 2 ? modrm[-3] : 0;
+
+	switch (opcode) {
+	case 0x8b: /* mov */
+	case 0x03: /* add */
+	case 0x2b: /* sub */
+	case 0x33: /* xor */
+	case 0x39: /* cmp */
+	case 0x3b:
+		return (prefix & 0xfb) == 0x48;
+	case 0x7e: /* movq, vmovq */
+		return (first == 0xf3 && prefix == 0x0f) || (first == 0xc5 && prefix == 0xfa);
+	case 0x16: /* movhps */
+		return prefix == 0x0f && (first & 0xf1) != 0x41;
+	case 0xff: /* push; on rbp, the same bytes are the common `cmp $-1; jne` */
+		return on_rsp && (*modrm & MODRM_REG) == 0x30 && (prefix & 0xf0) != 0x40;
+	default:
+		return false;
+	}
+}
+
+static bool loads(const struct code *code, bool on_rsp, int32_t displacement)
+{
+	struct operand operand = encode_operand(on_rsp, displacement);
+
+	for (size_t at = 1; at + operand.size <= code->size; at++) {
+		const uint8_t *from = code->bytes + at + operand.rarest;
+		const uint8_t *found = memchr(from, operand.bytes[operand.rarest],
+		                              code->size - operand.size - at + 1);
+		const uint8_t *modrm;
+
+		if (!found)
+			break;
+		at += (size_t)(found - from);
+		modrm = code->bytes + at;
+		if ((*modrm & ~MODRM_REG) == operand.bytes[0] &&
+		    !memcmp(modrm + 1, operand.bytes + 1, operand.size - 1) &&
+		    is_load(modrm, at, on_rsp))
+			return true;
+	}
+	return false;
+}
+
+static bool starts_with(const struct code *code, size_t at, const uint8_t bytes[4])
+{
+	return at + 4 <= code->size && !memcmp(code->bytes + at, bytes, 4);
+}
+
+static bool pops_at_entry(const struct code *code)
+{
+	size_t at = starts_with(code, 0, endbr64) ? sizeof endbr64 : 0;
+
+	if (starts_with(code, at, site_nop))
+		at += SITE_SIZE;
+	while (at < code->size && code->bytes[at] == 0x90)
+		at++;
+	if (at < code->size && code->bytes[at] == 0x41)
+		at++;
+	return at < code->size && (code->bytes[at] & 0xf8) == 0x58;
+}
+
+/* `mov ..., %rsp`, from anything but rbp. */
+static bool switches_stack(const struct code *code)
+{
+	for (size_t at = 0; at + 3 <= code->size; at++) {
+		const uint8_t *bytes = code->bytes + at;
+
+		if ((bytes[0] & 0xf8) != 0x48)
+			continue;
+		if (bytes[1] == 0x8b && !(bytes[0] & 4) && (bytes[2] & MODRM_REG) == REG_RSP << 3)
+			return true;
+		if (bytes[1] == 0x89 && !(bytes[0] & 1) && (bytes[2] & 0xc7) == (0xc0 | REG_RSP) &&
+		    (bytes[0] & 4 || (bytes[2] & MODRM_REG) != REG_RBP << 3))
+			return true;
+	}
+	return false;
+}
+
+static bool is_frameless(const struct frame_row *row)
+{
+	return row->base == DWARF_RSP && row->offset == 8;
+}
+
+static bool uses_return_address(const struct code *code, const struct frame_row *row, bool whole)
+{
+	/* Code that is written by hand has no unwind rules beyond those of the entry. */
+	if (whole && is_frameless(row) && (pops_at_entry(code) || switches_stack(code)))
+		return true;
+	/* A function that realigns its stack keeps a copy of the address above its saved rbp. */
+	if (row->base == CFA_BY_EXPRESSION)
+		return loads(code, false, 8);
+	if ((row->base != DWARF_RSP && row->base != DWARF_RBP) || row->offset < 8 ||
+	    row->offset > INT32_MAX)
+		return false;
+	return loads(code, row->base == DWARF_RSP, (int32_t)row->offset - 8);
+}
+
+/* The length of the jump at @bytes, or 0. */
+static size_t jump_length(const uint8_t *bytes)
+{
+	if (bytes[0] == 0xeb || (bytes[0] & 0xf0) == 0x70)
+		return 2;
+	if (bytes[0] == 0xe9)
+		return 5;
+	if ((bytes[0] == 0x0f && (bytes[1] & 0xf0) == 0x80) ||
+	    (bytes[0] == 0xff && bytes[1] == 0x25))
+		return 6;
+	return 0;
+}
+
+static bool next_jump(const struct code *code, size_t *at, struct jump *jump)
+{
+	for (size_t i = *at; i + 2 <= code->size; i++) {
+		const uint8_t *bytes = code->bytes + i;
+		size_t length = jump_length(bytes);
+		int32_t displacement = (int32_t)(bytes[1] ^ 0x80) - 0x80;
+		uint64_t offset;
+
+		if (!length || length > code->size - i)
+			continue;
+		if (length > 2)
+			memcpy(&displacement, bytes + length - 4, sizeof displacement);
+		offset = i + length + (uint64_t)displacement;
+		if (offset < code->size)
+			continue;
+		*jump = (struct jump){ code->address + offset, bytes[0] == 0xff, length == 2 };
+		*at = i + 1;
+		return true;
+	}
+	return false;
+}
+
+/* An entry that is never bound lazily is one jump and two bytes of padding. */
+static size_t plt_entry_size(const struct code *code)
+{
+	const uint8_t *bytes = code->bytes;
+
+	if (code->size >= 8 && bytes[0] == 0xff && bytes[1] == 0x25 && bytes[6] != 0x68)
+		return 8;
+	return 16;
+}
+
+static enum site_shape site_shape(const struct code *code)
+{
+	if (code->size < SITE_SIZE)
+		return SITE_UNKNOWN;
+	if (starts_with(code, 0, site_nop))
+		return SITE_READY;
+	return memcmp(code->bytes, "\x90\x90\x90\x90\x90", SITE_SIZE) ? SITE_UNKNOWN
+	                                                              : SITE_SPLIT_NOPS;
+}
+
+const struct scanner scanner_x86_64 = {
+	.uses_return_address = uses_return_address,
+	.next_jump = next_jump,
+	.plt_entry_size = plt_entry_size,
+	.site_shape = site_shape,
+};

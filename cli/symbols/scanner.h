@@ -1,0 +1,51 @@
+/*
+ * Finds a few kinds of instruction in machine code, for each CPU.
+ *
+ * Bytes are matched without decoding from the start of a function, so a find can be false where
+ * instructions vary in length. That costs one function its timing; a miss could break a program.
+ */
+#ifndef CLI_SYMBOLS_SCANNER_H
+#define CLI_SYMBOLS_SCANNER_H
+
+#include "cli/symbols/frame.h"
+
+struct code {
+	const uint8_t *bytes;
+	size_t size;
+	uint64_t address;
+};
+
+struct jump {
+	uint64_t target;
+	bool indirect; /* the destination is read from @target */
+	bool doubtful; /* so short that other bytes often look like it */
+};
+
+enum site_shape {
+	SITE_READY,
+	SITE_SPLIT_NOPS, /* several instructions, which a thread can stop between */
+	SITE_UNKNOWN,
+};
+
+struct scanner {
+	/*
+	 * Whether @code, which is all that @row covers, uses the return address. @whole says that
+	 * the row covers the entire function.
+	 */
+	bool (*uses_return_address)(const struct code *code, const struct frame_row *row,
+	                            bool whole);
+	/* Finds the next jump that leaves @code, from offset @at on, and moves @at past its start.
+	 */
+	bool (*next_jump)(const struct code *code, size_t *at, struct jump *jump);
+	/* The size of the PLT entry that @code starts with; never 0. */
+	size_t (*plt_entry_size)(const struct code *code);
+	/* What the site that @code starts with holds. */
+	enum site_shape (*site_shape)(const struct code *code);
+};
+
+extern const struct scanner scanner_x86_64, scanner_aarch64;
+
+/* NULL for another CPU. */
+const struct scanner *scanner_by_machine(unsigned machine);
+
+#endif
