@@ -126,13 +126,16 @@ class Bench:
         return result
 
     def cc(self, out: str, *arguments: Word, compiler: str = "gcc", sites: bool = False,
-           library: bool = False) -> Path:
+           library: bool = False, promote: bool = False) -> Path:
         """Builds `out` with -O2, unless it is up to date, and returns its path.
 
         `sites` builds through `latent cc`; `library` adds latent's headers and liblatent.so.
+        `promote` builds through `latent cc --promote`.
         """
         self.need(compiler)
+        sites = sites or promote
         command: list[Word] = [self.latent, "cc"] if sites else []
+        command += ["--promote"] if promote else []
         command += [compiler, "-O2", "-pthread", "-D_GNU_SOURCE", *arguments, "-o", out]
         inputs = [self.dir / str(word) for word in command[:-1]]
         inputs += [*self.source.glob("*.h"), *self.source.parent.glob("*.h")]

@@ -1,6 +1,13 @@
 # liblatent, shared and static, from one set of objects.
 
 latent_sources(library_sources src format)
+# Only x86-64 has retpolines to win time back from.
+if(LATENT_ARCH STREQUAL x86_64)
+	list(FILTER library_sources EXCLUDE REGEX "/src/promote/unsupported\\.c$")
+else()
+	list(FILTER library_sources EXCLUDE REGEX "/src/promote/[a-z]+\\.c$")
+	list(APPEND library_sources ${PROJECT_SOURCE_DIR}/src/promote/unsupported.c)
+endif()
 add_library(latent_objects OBJECT ${library_sources})
 target_link_libraries(latent_objects PUBLIC latent_source)
 target_include_directories(latent_objects PUBLIC

@@ -19,6 +19,7 @@ static int run(int argc, char **argv)
 		process_exec(&command);
 	}
 	compiler_identify(&compiler);
+	compiler.promote = options.promote && compiler.target && compiler.target->branches;
 	if (!compiler.target && compiler.request.stage > STAGE_PREPROCESS)
 		print_warning("latent has no sites for %s, so this code cannot be traced",
 		              compiler.target_name);
@@ -29,6 +30,9 @@ static int run(int argc, char **argv)
 }
 
 static const struct option_spec options[] = {
+	{ 0, "promote", NULL,
+	  "harden indirect branches with retpolines, and make the busy ones direct at run time",
+	  OPTION_FLAG(struct link_options, promote) },
 	{ 0, "link-runtime", NULL, "link liblatent even if the program does not use it",
 	  OPTION_FLAG(struct link_options, link_runtime) },
 	{ 0 },

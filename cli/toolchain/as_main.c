@@ -26,6 +26,23 @@ static bool is_stand_in(const char *folder)
 	return same;
 }
 
+/* Under LTO the outer gcc passes its -B folders on here, and the answer would be this program. */
+static void leave_compiler_path(void)
+{
+	char *path = xstrdup(getenv("COMPILER_PATH") ?: ""), *kept = xcalloc(strlen(path) + 2, 1);
+	char *end = kept;
+
+	for (char *rest = path, *folder; (folder = strsep(&rest, ":"));)
+		if (*folder && !is_stand_in(folder))
+			end = stpcpy(stpcpy(end, end == kept ? "" : ":"), folder);
+	if (*kept)
+		setenv("COMPILER_PATH", kept, 1);
+	else
+		unsetenv("COMPILER_PATH");
+	free(kept);
+	free(path);
+}
+
 static char *ask_gcc(const char *gcc, const string_array *options, const char *question)
 {
 	string_array command = { 0 };
@@ -119,6 +136,7 @@ int main(int argc, char **argv)
 	command.items[0] = "as";
 	if (!gcc)
 		process_exec(&command);
+	leave_compiler_path();
 	split_words(xstrdup(getenv("COLLECT_GCC_OPTIONS") ?: ""), &options);
 	command.items[0] = ask_gcc(gcc, &options, "-print-prog-name=as");
 

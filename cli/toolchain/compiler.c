@@ -147,6 +147,19 @@ void compiler_header_flags(const struct compiler *compiler, string_array *flags)
 		push(flags, "-include", "latent/build.h");
 }
 
+/* It goes last, to override a project's own choice of thunks. */
+static void promote_flag(const struct compiler *compiler, string_array *flags)
+{
+	const struct request *request = &compiler->request;
+
+	if (!compiler->promote || request->stage == STAGE_PREPROCESS)
+		return;
+	if (!compiler->is_clang)
+		push(flags, compiler->target->branches->gcc_flag);
+	else if (request->inputs & (INPUT_SOURCE | INPUT_HEADER | INPUT_PREPROCESSED))
+		push(flags, compiler->target->branches->clang_flag);
+}
+
 void compiler_command(const struct compiler *compiler, const string_array *extra,
                       string_array *command)
 {
@@ -158,6 +171,7 @@ void compiler_command(const struct compiler *compiler, const string_array *extra
 	push_words(command, compiler->words.items, compiler->words.count);
 	compiler_code_flags(compiler, command);
 	push_words(command, compiler->arguments.items, options);
+	promote_flag(compiler, command);
 	compiler_header_flags(compiler, command);
 	if (extra)
 		push_words(command, extra->items, extra->count);

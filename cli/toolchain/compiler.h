@@ -10,6 +10,7 @@ struct compiler {
 	string_array arguments;
 	struct request request;
 	bool is_clang;
+	bool promote;                /* indirect branches go through latent's thunks */
 	const struct target *target; /* NULL if latent has no sites there */
 	const char *target_name;     /* for messages */
 };

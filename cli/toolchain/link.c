@@ -5,6 +5,7 @@
 
 #include "cli/toolchain/finish.h"
 #include "cli/toolchain/install.h"
+#include "cli/toolchain/probe.h"
 #include "cli/toolchain/process.h"
 
 /*
@@ -83,7 +84,6 @@ static void write_stub_space(FILE *out, const struct target *target, size_t size
 static void write_properties(FILE *out, const struct target *target)
 {
 	fprintf(out,
-	        "\t.section .note.GNU-stack, \"\", %%progbits\n"
 	        "\t.section .note.gnu.property, \"a\", %%note\n"
 	        "\t.balign 8\n"
 	        "\t.long 4, 16, 5\n"
@@ -92,7 +92,8 @@ static void write_properties(FILE *out, const struct target *target)
 	        target->property_type, target->property_value);
 }
 
-static void write_support(const struct target *target, const struct reserve *reserve)
+static void write_support(const struct target *target, const struct reserve *reserve,
+                          const struct branch_table *table)
 {
 	FILE *out = fopen(scratch.source, "we");
 
@@ -108,7 +109,12 @@ static void write_support(const struct target *target, const struct reserve *res
 	write_constructor(out, target);
 	if (reserve->stub_bytes)
 		write_stub_space(out, target, reserve->stub_bytes);
-	write_properties(out, target);
+	if (table->target)
+		branches_write(out, table);
+	fputs("\t.section .note.GNU-stack, \"\", %progbits\n", out);
+	/* A retpoline returns to where no call was made, which a shadow stack forbids. */
+	if (!table->promote)
+		write_properties(out, target);
 	if (fclose(out))
 		die("cannot write %s: %m", scratch.source);
 }
@@ -137,7 +143,7 @@ static const char *add_runtime(const struct compiler *compiler, bool forced, str
 	char *folder;
 
 	if (!library && forced)
-		die("--link-runtime needs %s for %s, which is not beside the latent command\n"
+		die("--link-runtime and --promote need %s for %s, which is not beside the latent command\n"
 		    "Build and install the library for that CPU.",
 		    file, compiler->target->name);
 	if (!library || (request->no_libc && request->is_static && !forced)) {
@@ -171,23 +177,31 @@ static size_t guess_stub_bytes(const struct compiler *compiler)
 	return align_up(guess, compiler->target->page_size);
 }
 
-int link_module(const struct compiler *compiler, const struct link_options *options)
-{
-	struct reserve reserve = { .stub_bytes = guess_stub_bytes(compiler) };
-	const char *output = compiler->request.output;
-	string_array flags = { 0 }, command = { 0 };
+struct link {
+	const struct compiler *compiler;
+	string_array command;
 	const char *run_path;
-	int status;
+	struct reserve reserve;
+	struct branch_table table;
+};
 
-	make_scratch();
-	push(&flags, "-Xlinker", scratch.object);
-	run_path = add_runtime(compiler, options->link_runtime, &flags);
-	compiler_command(compiler, &flags, &command);
+static int build_support(const struct link *link)
+{
+	write_support(link->compiler->target, &link->reserve, &link->table);
+	return assemble_support(link->compiler);
+}
+
+static int link_and_finish(struct link *link, int (*run)(string_array *command))
+{
+	const struct compiler *compiler = link->compiler;
+	const char *output = compiler->request.output;
+
 	for (bool first = true;; first = false) {
-		write_support(compiler->target, &reserve);
-		status = assemble_support(compiler) ?: process_run(&command);
-		if (status || finish_module(output, compiler->target, run_path, &reserve))
-			break;
+		int status = build_support(link) ?: run(&link->command);
+
+		if (status ||
+		    finish_module(output, compiler->target, link->run_path, &link->reserve))
+			return status;
 		if (!first || compiler->request.reads_stdin) {
 			unlink(output);
 			die("%s has more sites than there is space for, and cannot be linked again\n"
@@ -195,7 +209,59 @@ int link_module(const struct compiler *compiler, const struct link_options *opti
 			    output);
 		}
 	}
-	array_free(&command);
+}
+
+static bool find_branches(struct link *link)
+{
+	link->table.target = link->compiler->target->branches;
+	return probe_prepare(link->compiler) && !build_support(link) &&
+	       probe_link(link->compiler, &link->command, &link->table);
+}
+
+static int link_promoted(struct link *link)
+{
+	const char *output = link->compiler->request.output;
+	bool found = find_branches(link);
+	int status = link_and_finish(link, process_run);
+
+	if (!status && !found && file_has_note(output, LATENT_NOTE_THUNKS))
+		print_warning(
+			"%s will stay on retpolines: the trial link that finds its branches failed\n"
+			"Link from regular files, with a linker that takes --emit-relocs.",
+			output);
+	return status;
+}
+
+/* Static calls work without a table of their sites, so only a module that has some pays for one. */
+static int link_plain(struct link *link)
+{
+	const struct compiler *compiler = link->compiler;
+	int status = link_and_finish(link, process_run);
+
+	if (status || !compiler->target->branches || compiler->request.reads_stdin ||
+	    !file_has_note(compiler->request.output, LATENT_NOTE_TRAMPOLINES) ||
+	    !probe_prepare(compiler))
+		return status;
+	find_branches(link);
+	/* The user has seen the warnings. An error is worth another run to show it. */
+	return link_and_finish(link, process_run_quietly) ? link_and_finish(link, process_run) : 0;
+}
+
+int link_module(const struct compiler *compiler, const struct link_options *options)
+{
+	struct link link = { .compiler = compiler,
+		             .reserve.stub_bytes = guess_stub_bytes(compiler),
+		             .table.promote = compiler->promote };
+	string_array flags = { 0 };
+	int status;
+
+	make_scratch();
+	push(&flags, "-Xlinker", scratch.object);
+	link.run_path = add_runtime(compiler, options->link_runtime || compiler->promote, &flags);
+	compiler_command(compiler, &flags, &link.command);
+	status = compiler->promote ? link_promoted(&link) : link_plain(&link);
+	array_free(&link.table.branches);
+	array_free(&link.command);
 	array_free(&flags);
 	return status;
 }

@@ -6,6 +6,7 @@
 
 struct link_options {
 	bool link_runtime;
+	bool promote;
 };
 
 /* Links an executable or a shared library. Returns the compiler's exit status. */

@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "cli/toolchain/branches.h"
 #include "cli/toolchain/listing.h"
 
 struct target {
@@ -31,6 +32,9 @@ struct target {
 	 * function. Returns false if that is no such room.
 	 */
 	bool (*finish_site)(uint8_t *code, size_t size);
+
+	/* NULL on a CPU without retpolines. */
+	const struct branch_target *branches;
 
 	/* Assembly for the body of a function that calls latent_module_init() if there is one. */
 	const char *constructor;

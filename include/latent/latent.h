@@ -7,6 +7,7 @@
 #include <latent/hook.h>
 #include <latent/key.h>
 #include <latent/log.h>
+#include <latent/promote.h>
 #include <latent/smp.h>
 #include <latent/text.h>
 #include <latent/tracepoint.h>

@@ -22,6 +22,7 @@
 #define LATENT_NOTE_TRACEPOINTS 9
 #define LATENT_NOTE_ALTERNATIVES 10
 #define LATENT_NOTE_SMP_LOCKS 11
+#define LATENT_NOTE_THUNKS 12 /* retpoline thunks, and room for the stubs of promoted branches */
 #define LATENT_NOTE_TRAMPOLINES 13 /* of static calls */
 #define LATENT_NOTE_TYPES 16       /* types below this are kept for each loaded module */
 

@@ -6,6 +6,8 @@
 
 #include "module/module.h"
 
+struct text_batch;
+
 void call_start(void);
 
 /* @target may be NULL. A failure changes nothing. */
@@ -18,5 +20,9 @@ void trampolines_adopt(struct module *module);
 
 /* Aims every trampoline of @call at @target, all or none. */
 int trampolines_aim(const struct latent_call *call, latent_function target);
+
+/* sites.c: adds the branches to @trampoline, where the module lists them, to the same batch. */
+void call_sites_queue(struct text_batch *batch, const struct module *module,
+                      const struct latent_trampoline *trampoline, latent_function target);
 
 #endif

@@ -14,8 +14,8 @@ static const void *destination(const struct latent_trampoline *trampoline, laten
 	return offset_target(&trampoline->far);
 }
 
-static void queue_trampoline(struct text_batch *batch, const struct latent_trampoline *trampoline,
-                             latent_function target)
+static void queue_trampoline(struct text_batch *batch, const struct module *module,
+                             const struct latent_trampoline *trampoline, latent_function target)
 {
 	uint8_t *code = offset_target(&trampoline->code);
 	uint8_t jump[ARCH_BRANCH_SIZE];
@@ -24,6 +24,7 @@ static void queue_trampoline(struct text_batch *batch, const struct latent_tramp
 	/* Anything but a jump is a debugger's, and the commit refuses it for not being this one. */
 	if (!bytes_equal(code, jump, sizeof(jump)))
 		text_batch_queue(batch, code, arch_is_jump(code) ? code : jump, jump, sizeof(jump));
+	call_sites_queue(batch, module, trampoline, target);
 }
 
 /* With @call NULL, each trampoline goes to its own call's target. */
@@ -38,10 +39,10 @@ static void queue_module(struct text_batch *batch, const struct module *module,
 		if (!each->call)
 			continue;
 		if (each->call == call)
-			queue_trampoline(batch, each, target);
+			queue_trampoline(batch, module, each, target);
 		else if (!call &&
 		         each->call->jump) /* a tracepoint has none until its first probe */
-			queue_trampoline(batch, each, each->call->target);
+			queue_trampoline(batch, module, each, each->call->target);
 	}
 }
 

@@ -11,6 +11,7 @@
 #include "format/macros.h"
 #include "key/key.h"
 #include "module/module.h"
+#include "promote/promote.h"
 #include "record/recorder.h"
 #include "site/site.h"
 #include "text/text.h"
@@ -18,6 +19,7 @@
 /* Each runs once, in this order, before the first module is announced and without the lock. */
 /* clang-format off */
 static void (*const mechanisms[])(void) = {
+	promote_start, /* first: see its header */
 	text_start, module_start,
 	alternative_start,
 	site_start,

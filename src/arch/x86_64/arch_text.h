@@ -110,6 +110,12 @@ static inline void arch_flush_code(const void *start, size_t length)
 	(void)length;
 }
 
+/*
+ * If the direct call, jump or conditional jump at @code leads to @from, writes to @out one that
+ * leads to @to and returns its length; else returns 0. A debugger's breakpoint on it is kept.
+ */
+size_t arch_redirect_branch(uint8_t *out, const uint8_t *code, const void *from, const void *to);
+
 /* Writes one NOP of @length bytes, which is at most ARCH_INSN_MAX. */
 void arch_make_nop(uint8_t *out, size_t length);
 

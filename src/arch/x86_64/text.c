@@ -19,6 +19,19 @@ static const uint8_t nops[LONGEST_PLAIN_NOP + 1][LONGEST_PLAIN_NOP] = {
 	[8] = { 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00 },
 };
 
+/* A breakpoint hides the first byte, so the displacement tells where the opcode ends. */
+size_t arch_redirect_branch(uint8_t *out, const uint8_t *code, const void *from, const void *to)
+{
+	size_t escape = arch_branch_target(code, code) != from;
+
+	if (escape && (arch_is_call(code) || arch_is_jump(code) ||
+	               arch_branch_target(code + 1, code + 1) != from))
+		return 0;
+	out[0] = code[0];
+	x86_make_branch(out + escape, code[escape], code + escape, to);
+	return ARCH_BRANCH_SIZE + escape;
+}
+
 void arch_make_nop(uint8_t *out, size_t length)
 {
 	for (; length > LONGEST_PLAIN_NOP; length--)

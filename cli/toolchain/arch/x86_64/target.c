@@ -70,6 +70,7 @@ const struct target target_x86_64 = {
 	.mark_flags = mark_flags,
 	.rewrite = rewrite,
 	.finish_site = finish_site,
+	.branches = &branch_target_x86_64,
 	.constructor = "\tendbr64\n"
 		       "\tmovq latent_module_init@GOTPCREL(%rip), %rax\n"
 		       "\ttestq %rax, %rax\n"

@@ -1,0 +1,205 @@
+#include "cli/toolchain/branches.h"
+
+#include <inttypes.h>
+#include <latent/note.h>
+#include <string.h>
+
+#include "cli/symbols/image.h"
+#include "format/branches.h"
+
+#define TRAMPOLINE_PREFIX "__latent_call_"
+#define THUNKS_SYMBOL "__latent_thunks"
+
+/* Room for stubs takes address space alone until it is used. */
+#define GATE_CELLS 2
+#define SPARE_CELLS 8192
+#define CELLS_PER_SITE 4
+#define CELLS_PER_PAGE 64
+
+/* Tables of any length then move what follows them by the same amount, up to its alignment. */
+#define TABLE_ALIGNMENT 256
+
+struct extent {
+	uint64_t start, size;
+};
+
+typedef ARRAY(struct extent) extent_array;
+
+struct scan {
+	struct image image;
+	uint64_t anchor, thunks;
+	extent_array functions, trampolines;
+	struct branch_table *table;
+};
+
+static int compare_extents(const void *left, const void *right)
+{
+	const struct extent *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static int compare_branches(const void *left, const void *right)
+{
+	const struct linked_branch *a = left, *b = right;
+
+	return (a->site > b->site) - (a->site < b->site);
+}
+
+static int compare_to_extent(const void *key, const void *item)
+{
+	const struct extent *extent = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return address < extent->start ? -1 : address - extent->start >= extent->size;
+}
+
+static const struct extent *extent_at(const extent_array *extents, uint64_t address)
+{
+	if (!extents->count)
+		return NULL;
+	return bsearch(&address, extents->items, extents->count, sizeof(struct extent),
+	               compare_to_extent);
+}
+
+static void read_symbols(struct scan *scan)
+{
+	const Elf64_Shdr *section = image_section_of_type(&scan->image, SHT_SYMTAB);
+	const Elf64_Shdr *strings = image_linked(&scan->image, section);
+	size_t count;
+	const Elf64_Sym *symbols = image_contents(&scan->image, section, sizeof *symbols, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const char *name = image_string(&scan->image, strings, symbols[i].st_name);
+		struct extent extent = { symbols[i].st_value, symbols[i].st_size };
+
+		if (symbols[i].st_shndx == SHN_UNDEF)
+			continue;
+		if (!strcmp(name, BRANCHES_ANCHOR))
+			scan->anchor = extent.start;
+		else if (!strcmp(name, THUNKS_SYMBOL))
+			scan->thunks = extent.start;
+		else if (!strncmp(name, TRAMPOLINE_PREFIX, strlen(TRAMPOLINE_PREFIX)))
+			array_push(&scan->trampolines, (struct extent){ extent.start, 1 });
+		else if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC && extent.size)
+			array_push(&scan->functions, extent);
+	}
+	array_sort(&scan->functions, compare_extents);
+	array_sort(&scan->trampolines, compare_extents);
+}
+
+static void add_branch(struct scan *scan, struct linked_branch branch, uint64_t field)
+{
+	uint64_t site = field + (uint64_t)branch.site, to = field + (uint64_t)branch.to;
+	const struct extent *function = extent_at(&scan->functions, site);
+
+	branch.to_thunk = scan->thunks && to - scan->thunks < (uint64_t)THUNK_COUNT * THUNK_SIZE;
+	if (!branch.to_thunk && !extent_at(&scan->trampolines, to))
+		return;
+	branch.site = (int64_t)(site - scan->anchor);
+	branch.to = (int64_t)(to - scan->anchor);
+	branch.function_size = function ? (uint32_t)function->size : 0;
+	array_push(&scan->table->branches, branch);
+}
+
+/* A relocation proves that its field is a whole displacement, which no search of the bytes can. */
+static void read_relocations(struct scan *scan, const Elf64_Shdr *section)
+{
+	const Elf64_Shdr *text = &scan->image.sections[section->sh_info];
+	size_t count, size;
+	const Elf64_Rela *all = image_contents(&scan->image, section, sizeof *all, &count);
+	const uint8_t *code = image_contents(&scan->image, text, 1, &size);
+
+	if (!(text->sh_flags & SHF_EXECINSTR) || size < sizeof(int32_t))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t offset = all[i].r_offset - text->sh_addr;
+		struct linked_branch branch = { 0 };
+
+		if (offset <= size - sizeof(int32_t) &&
+		    scan->table->target->decode((unsigned)ELF64_R_TYPE(all[i].r_info),
+		                                code + offset, offset, &branch))
+			add_branch(scan, branch, all[i].r_offset);
+	}
+}
+
+bool branches_find(const char *path, struct branch_table *table)
+{
+	struct scan scan = { .table = table };
+
+	if (image_open(&scan.image, path, false))
+		return false;
+	read_symbols(&scan);
+	for (size_t i = 0; scan.anchor && i < scan.image.section_count; i++) {
+		const Elf64_Shdr *section = &scan.image.sections[i];
+
+		if (section->sh_type == SHT_RELA && !(section->sh_flags & SHF_ALLOC) &&
+		    section->sh_info < scan.image.section_count)
+			read_relocations(&scan, section);
+	}
+	array_sort(&table->branches, compare_branches);
+
+	array_free(&scan.functions);
+	array_free(&scan.trampolines);
+	image_close(&scan.image);
+	return scan.anchor != 0;
+}
+
+static void write_note(FILE *out, unsigned type, unsigned version, const char *label)
+{
+	fprintf(out,
+	        ".pushsection .note.latent, \"aR\", %%note\n"
+	        ".balign 4\n"
+	        ".long %zu, %zu, %u\n"
+	        ".asciz \"" LATENT_NOTE_OWNER "\"\n"
+	        ".balign 4\n"
+	        ".long %u, %s - ., %s_end - .\n"
+	        ".popsection\n",
+	        sizeof(LATENT_NOTE_OWNER), sizeof(struct latent_note), type, version, label, label);
+}
+
+static size_t count_cells(const branch_array *branches)
+{
+	size_t cells = SPARE_CELLS;
+
+	array_for_each(branch, branches)
+		if (branch->to_thunk)
+			cells += CELLS_PER_SITE + (branch->is_call ? 0U : GATE_CELLS);
+	return align_up(cells, CELLS_PER_PAGE);
+}
+
+static void write_thunks(FILE *out, const struct branch_table *table)
+{
+	size_t cell_count = count_cells(&table->branches);
+
+	fputs(THUNKS_SYMBOL ":\n", out);
+	table->target->write_thunks(out, cell_count);
+	write_note(out, LATENT_NOTE_THUNKS, THUNKS_VERSION, ".Lthunk_table");
+	fprintf(out,
+	        ".section .rodata.latent_thunks, \"a\"\n"
+	        ".balign 4\n"
+	        ".Lthunk_table:\n"
+	        ".long " THUNKS_SYMBOL " - ., .Lbridge - ., .Lhandler - ., .Lcells - ., %zu\n"
+	        ".Lthunk_table_end:\n",
+	        cell_count);
+}
+
+void branches_write(FILE *out, const struct branch_table *table)
+{
+	fprintf(out, ".text\n.balign %d\n" BRANCHES_ANCHOR ":\n", THUNK_SIZE);
+	if (table->promote)
+		write_thunks(out, table);
+	else
+		fputs(".zero 1\n", out);
+
+	write_note(out, LATENT_NOTE_BRANCHES, BRANCHES_VERSION, ".Lbranches");
+	fprintf(out, ".section .rodata.latent_branches, \"a\"\n.balign %d\n.Lbranches:\n",
+	        TABLE_ALIGNMENT);
+	array_for_each(branch, &table->branches)
+		fprintf(out,
+		        ".long " BRANCHES_ANCHOR " - . %+" PRId64 ", " BRANCHES_ANCHOR
+		        " - . %+" PRId64 ", %" PRIu32 "\n",
+		        branch->site, branch->to, branch->function_size);
+	fprintf(out, ".Lbranches_end:\n.long " BRANCHES_ANCHOR " - .\n.balign %d\n",
+	        TABLE_ALIGNMENT);
+}

@@ -1,0 +1,126 @@
+#include "cli/toolchain/probe.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/symbols/image.h"
+#include "cli/toolchain/process.h"
+
+static void spool_input(void)
+{
+	int copy = memfd_create("latent-input", MFD_CLOEXEC);
+	size_t size;
+	char *text = read_all(STDIN_FILENO, &size);
+
+	if (!text || copy < 0 || pwrite(copy, text, size, 0) != (ssize_t)size ||
+	    dup2(copy, STDIN_FILENO) < 0)
+		die("cannot keep a copy of standard input: %m");
+	close(copy);
+	free(text);
+}
+
+bool probe_prepare(const struct compiler *compiler)
+{
+	struct stat status;
+
+	array_for_each(word, &compiler->request.words)
+		if (!stat(*word, &status) && S_ISFIFO(status.st_mode))
+			return false;
+	if (compiler->request.reads_stdin)
+		spool_input();
+	return true;
+}
+
+int process_run_quietly(string_array *command)
+{
+	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+	int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
+	int status;
+
+	if (null < 0)
+		die("cannot open /dev/null: %m");
+	dup2(null, STDOUT_FILENO);
+	dup2(null, STDERR_FILENO);
+	status = process_run(command);
+	if (out >= 0 && dup2(out, STDOUT_FILENO) >= 0)
+		close(out);
+	if (errors >= 0 && dup2(errors, STDERR_FILENO) >= 0)
+		close(errors);
+	close(null);
+	return status;
+}
+
+static bool strips(const char *option)
+{
+	static const char *const options[] = { "-s", "--strip-all", "-strip-all", "-x",
+		                               "--discard-all" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (!strcmp(option, options[i]))
+			return true;
+	return false;
+}
+
+/* Returns a copy of the word -Wl,A,B in which each option that strips symbols keeps them. */
+static char *keep_symbols(const char *word)
+{
+	char *options = xstrdup(word), *kept = xcalloc(strlen(word) + 2, 1), *end = kept;
+
+	for (char *rest = options, *option; (option = strsep(&rest, ","));)
+		end = stpcpy(stpcpy(end, strips(option) ? "-S" : option), rest ? "," : "");
+	free(options);
+	return kept;
+}
+
+bool probe_link(const struct compiler *compiler, const string_array *command,
+                struct branch_table *table)
+{
+	const char *output = compiler->request.output;
+	string_array trial = { 0 };
+	ARRAY(char *) copies = { 0 };
+	bool found;
+
+	for (size_t i = 0; i < command->count; i++) {
+		const char *word = command->items[i];
+
+		if (i && !strcmp(command->items[i - 1], "-Xlinker"))
+			word = strips(word) ? "-S" : word;
+		else if (!strncmp(word, "-Wl,", strlen("-Wl,")))
+			word = *array_push(&copies, keep_symbols(word));
+		else if (!strcmp(word, "-s"))
+			continue;
+		push(&trial, word);
+		/* Debugging information has most of the relocations, and none of interest. */
+		if (i + 1 == compiler->words.count)
+			push(&trial, "-Wl,--emit-relocs,-S");
+	}
+	found = !process_run_quietly(&trial) && branches_find(output, table);
+	if (found)
+		unlink(output);
+	if (compiler->request.reads_stdin)
+		lseek(STDIN_FILENO, 0, SEEK_SET);
+
+	array_for_each(copy, &copies)
+		free(*copy);
+	array_free(&copies);
+	array_free(&trial);
+	return found;
+}
+
+bool file_has_note(const char *path, unsigned type)
+{
+	struct noted_table table;
+	struct stat status;
+	struct image image;
+	bool found;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || image_open(&image, path, false))
+		return false;
+	found = image_noted_table(&image, type, &table);
+	image_close(&image);
+	return found;
+}

@@ -1,0 +1,208 @@
+/* The policy and the API, one case to a run. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "support.h"
+#include "targets.h"
+
+static target_fn *volatile current;
+
+KEEP long by_call(target_fn *target, long x)
+{
+	return target(x) + 1;
+}
+
+KEEP long by_tail_call(target_fn *target, long x)
+{
+	return target(x + 1);
+}
+
+static void spin_on(target_fn *target, long calls)
+{
+	for (long i = 0; i < calls; i++)
+		by_call(target, i);
+}
+
+/* Calls @count targets from @first on, in turn. */
+static void spin(long first, long count, long calls)
+{
+	for (long i = 0; i < calls; i++)
+		CHECK_EQ(by_call(targets[first + i % count], i), i + first + i % count + 1);
+}
+
+static int copy_busiest(const struct latent_promote_site *site, void *data)
+{
+	struct latent_promote_site *busiest = data;
+
+	if (site->misses > busiest->misses)
+		*busiest = *site;
+	return 0;
+}
+
+static struct latent_promote_site busiest(void)
+{
+	struct latent_promote_site site = { 0 };
+
+	CHECK_EQ(latent_promote_each(copy_busiest, &site), 0);
+	return site;
+}
+
+static void five_targets_stop_missing(void)
+{
+	spin(0, 5, PLENTY);
+
+	struct latent_promote_site before = busiest();
+
+	CHECK(before.is_call);
+	CHECK_EQ(before.target_count, 5);
+	CHECK_EQ(before.slots, 5);
+	CHECK_EQ(latent_promote_count(true), 0);
+	spin(0, 5, 5000);
+	CHECK_EQ(busiest().misses, before.misses);
+	for (int i = 0; i < 5; i++)
+		CHECK_EQ(holder_of(targets[i]).hits, 1000);
+	spin(5, 1, 7);
+	CHECK_EQ(busiest().misses, before.misses + 7);
+}
+
+static void tail_calls(void)
+{
+	for (long i = 0; i < PLENTY; i++)
+		CHECK_EQ(by_tail_call(targets[i % 3], i), i + 1 + i % 3);
+	for (int i = 0; i < 3; i++)
+		CHECK(PROMOTED(targets[i]) && !holder_of(targets[i]).site.is_call);
+}
+
+static void threshold(void)
+{
+	struct latent_promote_opts opts = { .size = sizeof(opts), .misses = 100 };
+
+	CHECK_EQ(latent_promote_configure(&opts), 0);
+	CHECK_EQ(latent_promote_count(true), 0);
+	spin(1, 1, 99);
+	CHECK(!PROMOTED(targets[1]));
+	spin(1, 1, 1);
+	CHECK(PROMOTED(targets[1]));
+}
+
+static void oldest_goes(void)
+{
+	for (long i = 0; i < 7; i++)
+		spin(i, 1, PLENTY);
+	for (int i = 0; i < 7; i++)
+		CHECK_EQ(PROMOTED(targets[i]), i >= 2);
+	CHECK_EQ(busiest().slots, 5);
+}
+
+static void grows_backs_off_and_recovers(void)
+{
+	spin(0, 8, PLENTY);
+	CHECK_EQ(busiest().target_count, 8);
+	CHECK_EQ(busiest().slots, 10);
+
+	spin(0, 60, 4L * PLENTY);
+	CHECK(busiest().backed_off);
+	CHECK(busiest().target_count <= 8);
+
+	spin(61, 2, 2L * PLENTY);
+	CHECK(!busiest().backed_off);
+	CHECK(PROMOTED(targets[61]) && PROMOTED(targets[62]));
+}
+
+/* Long after the first credit has been spent. */
+static void learns_for_ever(void)
+{
+	spin(0, 1, PLENTY);
+	for (long phase = 1; phase < 100; phase++) {
+		spin(phase % 20, 1, PLENTY / 2);
+		CHECK(PROMOTED(targets[phase % 20]));
+	}
+}
+
+static void modes(void)
+{
+	spin(0, 1, PLENTY);
+	CHECK_EQ(latent_promote_set_mode(LATENT_PROMOTE_FROZEN), 0);
+	spin(1, 1, PLENTY);
+	CHECK(PROMOTED(targets[0]) && !PROMOTED(targets[1]));
+
+	CHECK_EQ(latent_promote_set_mode(LATENT_PROMOTE_OFF), 0);
+	spin(0, 2, PLENTY);
+	CHECK_EQ(busiest().target_count, 0);
+
+	CHECK_EQ(latent_promote_set_mode(LATENT_PROMOTE_LEARN), 0);
+	spin(1, 1, PLENTY);
+	CHECK(!PROMOTED(targets[0]) && PROMOTED(targets[1]));
+}
+
+static int call_back_in(const struct latent_promote_site *site, void *data)
+{
+	(void)site;
+	(void)data;
+	return latent_promote_set_mode(LATENT_PROMOTE_OFF);
+}
+
+static void bad_arguments(void)
+{
+	struct {
+		struct latent_promote_opts opts;
+		long future;
+	} larger = { { .size = sizeof(larger), .slots = 2 }, 1 };
+	struct latent_promote_opts small = { .size = 4 };
+	struct latent_promote_opts many = { .size = sizeof(many), .slots = 129 };
+
+	CHECK_EQ(latent_promote_configure(NULL), -EINVAL);
+	CHECK_EQ(latent_promote_configure(&small), -EINVAL);
+	CHECK_EQ(latent_promote_configure(&many), -EINVAL);
+	CHECK_EQ(latent_promote_configure(&larger.opts), -E2BIG);
+	CHECK_EQ(latent_promote_set_mode((enum latent_promote_mode)3), -EINVAL);
+	CHECK_EQ(latent_promote_each(NULL, NULL), -EINVAL);
+	spin(0, 1, PLENTY);
+	CHECK_EQ(busiest().slots, 5);
+	CHECK_EQ(latent_promote_print(-1), -EBADF);
+	CHECK_EQ(latent_promote_each(call_back_in, NULL), -EDEADLK);
+	CHECK(PROMOTED(targets[0]));
+
+	larger.future = 0;
+	CHECK_EQ(latent_promote_configure(&larger.opts), 0);
+	CHECK_EQ(busiest().slots, 2);
+}
+
+static void far_target(void)
+{
+	current = dlsym(RTLD_DEFAULT, "labs");
+	for (long i = 0; i < PLENTY; i++)
+		CHECK_EQ(by_call(current, -i), i + 1);
+	CHECK_EQ(busiest().target_count, 0);
+	CHECK(busiest().far_misses > PLENTY / 2);
+	spin_on(targets[2], PLENTY);
+	CHECK(PROMOTED(targets[2]));
+}
+
+/* For the scripts, which look at what is printed. */
+static void three_targets(void)
+{
+	spin(0, 3, PLENTY);
+	printf("%zu\n", busiest().target_count);
+}
+
+#define CASE(name)                   \
+	if (!strcmp(argv[1], #name)) \
+	return name(), 0
+
+int main(int argc, char **argv)
+{
+	CHECK_EQ(argc, 2);
+	CASE(five_targets_stop_missing);
+	CASE(tail_calls);
+	CASE(threshold);
+	CASE(oldest_goes);
+	CASE(grows_backs_off_and_recovers);
+	CASE(learns_for_ever);
+	CASE(modes);
+	CASE(bad_arguments);
+	CASE(far_target);
+	CASE(three_targets);
+	return 2;
+}
