@@ -105,9 +105,10 @@ static void grows_backs_off_and_recovers(void)
 	CHECK(busiest().backed_off);
 	CHECK(busiest().target_count <= 8);
 
-	spin(61, 2, 2L * PLENTY);
+	spin(50, 10, 2L * PLENTY);
 	CHECK(!busiest().backed_off);
-	CHECK(PROMOTED(targets[61]) && PROMOTED(targets[62]));
+	for (int i = 50; i < 60; i++)
+		CHECK(PROMOTED(targets[i]));
 }
 
 /* Long after the first credit has been spent. */
