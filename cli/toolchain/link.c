@@ -227,7 +227,7 @@ static int link_promoted(struct link *link)
 	if (!status && !found && file_has_note(output, LATENT_NOTE_THUNKS))
 		print_warning(
 			"%s will stay on retpolines: the trial link that finds its branches failed\n"
-			"Link from regular files, with a linker that takes --emit-relocs.",
+			"Link from regular files, and not with both gold and --gc-sections.",
 			output);
 	return status;
 }

@@ -54,24 +54,26 @@ int process_run_quietly(string_array *command)
 	return status;
 }
 
-static bool strips(const char *option)
+/* The trial needs its symbols, and linkers refuse or crash if they strip and keep relocations. */
+static const char *unless_stripping(const char *option)
 {
-	static const char *const options[] = { "-s", "--strip-all", "-strip-all", "-x",
+	static const char *const options[] = { "-s",           "--strip-all",   "-strip-all",
+		                               "-S",           "--strip-debug", "-x",
 		                               "--discard-all" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
 		if (!strcmp(option, options[i]))
-			return true;
-	return false;
+			return "-q"; /* --emit-relocs once more */
+	return option;
 }
 
-/* Returns a copy of the word -Wl,A,B in which each option that strips symbols keeps them. */
+/* The same for each option in the word -Wl,A,B. Returns a copy. */
 static char *keep_symbols(const char *word)
 {
-	char *options = xstrdup(word), *kept = xcalloc(strlen(word) + 2, 1), *end = kept;
+	char *options = xstrdup(word), *kept = xcalloc(strlen(word) + 1, 1), *end = kept;
 
 	for (char *rest = options, *option; (option = strsep(&rest, ","));)
-		end = stpcpy(stpcpy(end, strips(option) ? "-S" : option), rest ? "," : "");
+		end = stpcpy(stpcpy(end, unless_stripping(option)), rest ? "," : "");
 	free(options);
 	return kept;
 }
@@ -88,15 +90,14 @@ bool probe_link(const struct compiler *compiler, const string_array *command,
 		const char *word = command->items[i];
 
 		if (i && !strcmp(command->items[i - 1], "-Xlinker"))
-			word = strips(word) ? "-S" : word;
+			word = unless_stripping(word);
 		else if (!strncmp(word, "-Wl,", strlen("-Wl,")))
 			word = *array_push(&copies, keep_symbols(word));
 		else if (!strcmp(word, "-s"))
 			continue;
 		push(&trial, word);
-		/* Debugging information has most of the relocations, and none of interest. */
 		if (i + 1 == compiler->words.count)
-			push(&trial, "-Wl,--emit-relocs,-S");
+			push(&trial, "-Wl,--emit-relocs");
 	}
 	found = !process_run_quietly(&trial) && branches_find(output, table);
 	if (found)

@@ -11,8 +11,9 @@
 #include "promote/internal.h"
 #include "text/text.h"
 
-#define MIN_SAMPLES 16U    /* from which a site learns */
-#define WINDOW_SAMPLES 32U /* that a window has on average, at the least */
+#define MIN_SAMPLES 16U      /* from which a site learns */
+#define WINDOW_SAMPLES 32U   /* that a window has on average, at the least */
+#define WAITING_PERIOD 256UL /* when no batch can be paid for yet */
 #define LONGEST_PERIOD 1024U
 
 /*
@@ -160,7 +161,7 @@ static uint64_t sample_site(struct promoter *promoter, struct branch *branch, ui
 		return LONGEST_PERIOD;
 	if (add_sample(promoter, branch, target, weight, wanted) && can_pay())
 		patch(promoter);
-	return can_pay() ? period_for(wanted) : LONGEST_PERIOD;
+	return can_pay() ? period_for(wanted) : max(period_for(wanted), WAITING_PERIOD);
 }
 
 static uint64_t sample(struct cell *gate, const struct arch_miss *miss, uint64_t weight)

@@ -71,8 +71,9 @@ int main(int argc, char **argv)
 		before.vectors[i] = 0x0101010101010101 * (uint64_t)(i + 1);
 
 	/* Each conditional jump has a plain one after it. */
-	rounds(60000);
-	CHECK(full_sites() >= PROBES);
+	for (int i = 0; i < 100 && full_sites() < PROBES * 4 / 3; i++)
+		rounds(5000);
+	CHECK(full_sites() == PROBES * 4 / 3);
 	CHECK_EQ(latent_promote_count(true), 0);
 	rounds(100);
 

@@ -143,11 +143,19 @@ class Building(Promoted):
                   ("gcc", "-mindirect-branch=thunk", "-fcf-protection", "-fno-plt", "-g"),
                   (CLANG, "-flto", "-fuse-ld=lld"), (CLANG, "-Os", "-static-pie", "-fPIE")]
         builds += [("gcc", f"-fuse-ld={linker}", "-ffunction-sections", "-Wl,--gc-sections")
-                   for linker in ("bfd", "gold", "lld", "mold")]
+                   for linker in ("bfd", "lld", "mold")]
+        builds += [("gcc", "-fuse-ld=gold", "-s"), ("gcc", "-fuse-ld=mold", "-g", "-Wl,-S")]
         for cc, *flags in builds:
             with self.subTest(cc=cc, flags=flags):
                 self.need(cc, *[f"ld.{flag[9:]}" for flag in flags if "-fuse-ld" in flag])
                 self.check(self.promoted(cc, "unaware.c", *flags))
+
+    def test_a_linker_that_cannot_tell_leaves_retpolines_and_a_warning(self):
+        self.need("ld.gold")
+        result = self.latent("cc", "--promote", "gcc", "-O2", "-fuse-ld=gold", "-Wl,--gc-sections",
+                             HERE / "unaware.c")
+        self.assertEqual("will stay on retpolines" in result.stderr,
+                         "no site has missed" in self.stats("./a.out"))
 
     def test_objects_first(self):
         self.latent("cc", "--promote", "gcc", "-O2", "-c", HERE / "unaware.c")
