@@ -26,6 +26,8 @@
 /* The id is a function. */
 #define EVENT_TAIL 5    /* takes the place of the call at this stack pointer */
 #define EVENT_UNTIMED 6 /* an entry that no exit will follow */
+/* The id is a ticket, which the child will show. */
+#define EVENT_FORK 7
 
 #define EVENT_PAYLOAD 16
 #define EVENT_ARGUMENTS 16  /* of the thread's next entry; the id is its function */

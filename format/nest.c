@@ -209,6 +209,7 @@ struct nest_thread *nest_thread_begin(struct nest *nest, const struct nest_threa
 	thread->nest = nest;
 	thread->process = process;
 	thread->id = info->id;
+	thread->fork = info->fork;
 	thread->stack_top = info->stack_top & SP_MASK;
 	thread->stack_size = info->stack_size;
 	thread->home = begin_stack(thread, thread->stack_top, TRACE_STACK_THREAD);
@@ -310,6 +311,8 @@ void nest_destroy(struct nest *nest)
 	if (!nest)
 		return;
 	nest_finish(nest, 0);
+	for (size_t i = 0; i < MAX_FORKS; i++)
+		free(nest->forks[i]);
 	free(nest->edges.edges);
 	free(nest->functions.edges);
 	free(nest);

@@ -82,6 +82,7 @@ struct nest_thread_info {
 	uint32_t process;    /* threads with the same value share an address space */
 	uint64_t stack_top;  /* an address just above the thread's own stack */
 	uint64_t stack_size; /* an upper bound */
+	uint32_t fork;       /* the ticket of the EVENT_FORK at which it began, or 0 */
 };
 
 struct nest *nest_create(const struct nest_options *options);

@@ -188,6 +188,9 @@ static bool on_call_event(const struct step *step)
 		return on_exit_event(step, TRACE_END_UNWIND);
 	case EVENT_LEAVE:
 		return on_exit_event(step, TRACE_END_TAIL);
+	case EVENT_FORK:
+		fork_keep(step->thread, step->id, step->sp, step->ns);
+		return true;
 	default:
 		return refuse(step);
 	}
@@ -252,6 +255,11 @@ size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t 
 	size_t taken = 1;
 
 	thread_follow(thread);
+	if (unlikely(thread->fork)) {
+		if (!in_order)
+			return 0;
+		fork_inherit(thread);
+	}
 	while (next < end && taken) {
 		if (thread->current && !thread->pending_count && !thread->lost)
 			next = calls_feed(thread, next, end, clock);

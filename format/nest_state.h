@@ -6,6 +6,7 @@
  *	nest_place.c	which stack and which frame an event belongs to
  *	nest_calls.c	opening and closing calls: the filters and the trace writer
  *	nest_stack.c	stacks, and the index of those that are suspended
+ *	nest_fork.c	the calls that a forked child inherits
  */
 #ifndef FORMAT_NEST_STATE_H
 #define FORMAT_NEST_STATE_H
@@ -20,6 +21,7 @@
 #define NO_EDGE UINT32_MAX
 #define NO_DISTANCE UINT32_MAX /* odd, as no distance is */
 #define MAX_PENDING 4
+#define MAX_FORKS 1024
 /* In less time than this, no coroutine goes to another thread and comes back. */
 #define MIGRATION_NS 1000
 
@@ -106,6 +108,7 @@ struct nest_thread {
 	struct stack *current; /* NULL if another thread has resumed the one it was on */
 	struct stack *home;
 	uint32_t id;
+	uint32_t fork; /* its ticket, until it has inherited */
 	uint64_t stack_top;
 	uint64_t stack_size;
 	uint64_t ns;   /* of its last event */
@@ -130,6 +133,7 @@ struct nest {
 	uint64_t turns;
 	size_t frame_room; /* the sum of all capacities */
 	size_t payload_bytes;
+	struct fork *forks[MAX_FORKS]; /* the latest, by ticket */
 };
 
 /* The program can write to its ring at any time, so each word is read once. */
@@ -222,6 +226,12 @@ const struct event *calls_feed(struct nest_thread *thread, const struct event *n
 struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
                              const unsigned char *bytes, size_t size);
 void payload_free(struct nest *nest, struct payload *payload);
+
+/* nest_fork.c */
+
+void fork_keep(struct nest_thread *parent, uint32_t ticket, uint64_t sp, uint64_t ns);
+/* Before the child's first event, with the writer on its stack. */
+void fork_inherit(struct nest_thread *child);
 
 /* nest_place.c */
 

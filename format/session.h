@@ -56,6 +56,7 @@ struct session_config {
 /* What the traced processes have to tell, beside events. */
 struct session_status {
 	_Atomic uint32_t processes; /* that joined or were forked; numbers them from 1 */
+	_Atomic uint32_t forks;
 	_Atomic int32_t patch_error;
 	_Atomic uint64_t patched;
 	_Atomic uint64_t
@@ -98,6 +99,7 @@ struct session_thread {
 	uint32_t parent; /* the process it was forked from, or 0 after an exec */
 	int32_t pid;
 	int32_t tid;            /* 0 if unknown */
+	uint32_t fork;          /* the ticket of the EVENT_FORK at which it began, or 0 */
 	uint64_t pid_namespace; /* the inode in which those two count, or 0 if unknown */
 	uint64_t stack_top;
 	uint64_t stack_size;

@@ -119,6 +119,7 @@ static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
 						      .process = process->id,
 						      .stack_top = ring->slot->stack_top,
 						      .stack_size = ring->slot->stack_size,
+						      .fork = ring->slot->fork,
 					      });
 }
 

@@ -6,6 +6,7 @@
 #include "arch_record.h"
 #include "base/string.h"
 #include "base/sys.h"
+#include "record/fork.h"
 #include "record/recorder.h"
 
 /* glibc's thread descriptor is larger than this, and names the stack within it. */
@@ -121,6 +122,7 @@ struct session_thread *claim_thread(uint64_t generation)
 	if (program_invocation_short_name)
 		string_copy(thread->program, sizeof(thread->program),
 		            program_invocation_short_name);
+	thread->fork = fork_take_ticket();
 	find_stack(thread);
 	atomic_store_explicit(&thread->ready, 1, memory_order_release);
 	return thread;

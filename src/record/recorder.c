@@ -15,6 +15,7 @@
 #include "module/module.h"
 #include "record/call.h"
 #include "record/clock.h"
+#include "record/fork.h"
 #include "record/plan.h"
 #include "record/rseq.h"
 
@@ -134,7 +135,7 @@ static void notice_forks(void)
 		return;
 	done = true;
 	sys(madvise, &recorder_process, sizeof(recorder_process), MADV_WIPEONFORK);
-	pthread_atfork(NULL, NULL, forked);
+	pthread_atfork(fork_mark, fork_done_in_parent, forked);
 }
 
 static bool is_sound(const struct session *header, const struct session_config *config)

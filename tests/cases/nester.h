@@ -24,6 +24,7 @@ struct nester {
 	unsigned flags[FUNCTIONS];
 	struct trace_sink sink;
 	struct nest *nest;
+	uint32_t fork; /* the ticket of the next thread */
 	char *bytes;
 	size_t size;
 };
@@ -91,7 +92,7 @@ static void nester_begin(struct nester *nester)
 
 static struct nest_thread *nester_thread(struct nester *nester, uint32_t id, uint32_t process)
 {
-	struct nest_thread_info info = { id, process, STACK_TOP(id), STACK_SIZE };
+	struct nest_thread_info info = { id, process, STACK_TOP(id), STACK_SIZE, nester->fork };
 	struct nest_thread *thread;
 
 	trace_writer_process(nester->options.writer,

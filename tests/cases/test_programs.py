@@ -5,6 +5,7 @@ Lines of its `expect`:
 
     exit N                  the shell-style exit status
     flags FLAG...           more compiler flags
+    options OPTION...       for `latent record`
     only gcc|clang|x86_64   where the case applies
     needs HEADER            it is skipped without this
     calls NAME N            the number of calls, over all threads and processes
@@ -67,13 +68,14 @@ class Programs(harness.Case):
             probe = self.write("probe.cc", f"#if !__has_include(<{header}>)\n#error\n#endif\n")
             if self.call(harness.cxx(cc), "-E", probe, status=None).returncode:
                 self.skipTest(f"{header} is not installed")
-        self.build_case(cc, folder, [flag for line in expect("flags") for flag in line])
+        self.build_case(cc, folder, sum(expect("flags"), []))
         untraced = self.call("./prog", status=None)
         if untraced.returncode == 77:
             self.skipTest(untraced.stderr)
         status = int(expect("exit")[0][0])
         self.assertEqual(untraced.returncode, status, f"untraced: {untraced.stderr}")
-        traced = self.latent("record", "--", "./prog", status=status, timeout=100)
+        options = sum(expect("options"), [])
+        traced = self.latent("record", *options, "--", "./prog", status=status, timeout=100)
         self.assertEqual(traced.stdout, untraced.stdout)
         self.check_totals(expect)
         if expect("callers") or expect("ends"):

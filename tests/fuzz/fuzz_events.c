@@ -8,7 +8,7 @@
 #define BATCH 256
 
 enum {
-	RAW = 10,
+	RAW = 11,
 	OTHER_THREAD,
 	LOSE,
 	END_THREAD,
@@ -59,6 +59,7 @@ static void act(unsigned action, const uint8_t *step, uint64_t ns)
 	flush();
 	if (action == OTHER_THREAD) {
 		current = step[1] % THREADS;
+		nester.fork = step[2] % 4;
 	} else if (action == LOSE) {
 		nest_lose(thread(), step[1]);
 	} else if (action == END_THREAD) {
@@ -77,9 +78,8 @@ static struct event event_of(const uint8_t *step, uint64_t ns)
 {
 	uint32_t kind = step[0] % ACTIONS + 1U;
 
-	if (kind > EVENT_UNTIMED)
-		return make_event(kind - EVENT_UNTIMED - 1 + EVENT_PAYLOAD, step[1], step[2] % 40,
-		                  ns);
+	if (kind > EVENT_FORK)
+		return make_event(kind - EVENT_FORK - 1 + EVENT_PAYLOAD, step[1], step[2] % 40, ns);
 	return make_event(kind, step[1] + step[0] / ACTIONS % 4U * 256, address(step[2]), ns);
 }
 
