@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "format/glob.h"
 #include "format/trace_writer.h"
 
 static void define_module(struct definitions *definitions, const struct image *image)
@@ -55,6 +56,16 @@ static uint32_t caller_at(const struct catalog *catalog, uint64_t position)
 	return image->first_function + index;
 }
 
+/* Boost.Context begins every stack with an instance of one of these templates. */
+static bool starts_stack(const struct image *image, uint32_t id)
+{
+	struct nameless room;
+	const char *symbol = image_candidate(image, id - image->first_function, &room).symbol;
+
+	return glob_match("_ZN5boost7context6detail11fiber_entryI*", symbol) ||
+	       glob_match("_ZN5boost7context6detail13context_entryI*", symbol);
+}
+
 static const struct image *new_edge(struct definitions *definitions, uint32_t function,
                                     uint64_t position, struct nest_edge *edge)
 {
@@ -70,7 +81,7 @@ static const struct image *new_edge(struct definitions *definitions, uint32_t fu
 	};
 	if (position == POSITION_SIGNAL_RETURN)
 		edge->origin = NEST_FROM_SIGNAL;
-	else if (position == POSITION_STACK_END)
+	else if (position == POSITION_STACK_END || starts_stack(image, function))
 		edge->origin = NEST_FROM_NEW_STACK;
 	else if (position >= POSITION_FIRST_FILE)
 		array_push(&definitions->edges, (struct defined_edge){ edge->id, position });

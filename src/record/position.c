@@ -38,6 +38,8 @@ void position_learn(const struct module *module)
 
 uint64_t position_of(uintptr_t address)
 {
+	if (!address)
+		return POSITION_STACK_END;
 	for (size_t i = 0, count = range_count; i < count; i++) {
 		uintptr_t start = ranges[i].start;
 
