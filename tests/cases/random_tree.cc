@@ -98,7 +98,7 @@ static inline __attribute__((always_inline)) void some_calls(size_t depth)
 {
 	int (*volatile may_throw)(int) = raise;
 
-	for (unsigned left = roll(5); left && budget > 0 && depth < MAX_DEPTH; left--) {
+	for (unsigned left = roll(depth < 6 ? 5 : 3); left && budget > 0 && depth < MAX_DEPTH; left--) {
 		unsigned kind = roll(24);
 
 		if (kind < 2)
