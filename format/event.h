@@ -28,6 +28,8 @@
 #define EVENT_UNTIMED 6 /* an entry that no exit will follow */
 /* The id is a ticket, which the child will show. */
 #define EVENT_FORK 7
+/* There is no id. */
+#define EVENT_THREAD_EXIT 8 /* the thread has left all its calls */
 
 #define EVENT_PAYLOAD 16
 #define EVENT_ARGUMENTS 16  /* of the thread's next entry; the id is its function */

@@ -167,6 +167,16 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
 	return true;
 }
 
+/* A coroutine that the thread was on may yet be resumed by another. */
+static bool on_thread_exit(const struct step *step)
+{
+	struct stack *home = step->thread->home;
+
+	go_to(step, (struct place){ .stack = home, .depth = home->depth });
+	calls_leave_to(step->thread->nest, home, 0, TRACE_END_UNWIND, step->ns);
+	return true;
+}
+
 static bool on_call_event(const struct step *step)
 {
 	struct nest *nest = step->thread->nest;
@@ -188,6 +198,8 @@ static bool on_call_event(const struct step *step)
 		return on_exit_event(step, TRACE_END_UNWIND);
 	case EVENT_LEAVE:
 		return on_exit_event(step, TRACE_END_TAIL);
+	case EVENT_THREAD_EXIT:
+		return on_thread_exit(step);
 	case EVENT_FORK:
 		fork_keep(step->thread, step->id, step->sp, step->ns);
 		return true;

@@ -4,6 +4,7 @@
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/ring.h"
+#include "record/thread_exit.h"
 
 static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp)
 {
@@ -96,5 +97,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 		return site->body;
 	}
 	ring_write(EVENT_ENTRY, id, sp);
+	if (position_is_in_libc(edge->return_address))
+		thread_exit_watch();
 	return edge_thunk(edge);
 }

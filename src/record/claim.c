@@ -10,7 +10,7 @@
 #include "record/recorder.h"
 
 /* glibc's thread descriptor is larger than this, and names the stack within it. */
-#define DESCRIPTOR_WORDS 200
+#define DESCRIPTOR_WORDS 240
 #define DESCRIPTOR_MAX_SIZE 8192
 
 extern void *__libc_stack_end;

@@ -5,16 +5,10 @@
 
 static __thread uint32_t ticket;
 
-/* A thread that has recorded nothing has no calls but those of its own ticket, which it passes on.
- */
-static bool has_recorded(void)
-{
-	return ring.generation == recorder_process.generation;
-}
-
+/* A thread that has recorded nothing has only the calls of its own ticket, and passes that on. */
 void fork_mark(void)
 {
-	if (!has_recorded())
+	if (!ring_is_joined())
 		return;
 	ticket = recorder.map.header->status.forks++ % EVENT_MAX_ID + 1;
 	ring_write(EVENT_FORK, ticket, (uintptr_t)__builtin_frame_address(0));
@@ -22,7 +16,7 @@ void fork_mark(void)
 
 void fork_done_in_parent(void)
 {
-	if (has_recorded())
+	if (ring_is_joined())
 		ticket = 0;
 }
 

@@ -36,6 +36,11 @@ void position_learn(const struct module *module)
 	}
 }
 
+bool position_is_in_libc(uintptr_t address)
+{
+	return address - libc_start < libc_size;
+}
+
 uint64_t position_of(uintptr_t address)
 {
 	if (!address)
@@ -46,7 +51,7 @@ uint64_t position_of(uintptr_t address)
 		if (start && address - start < ranges[i].size && ranges[i].start == start)
 			return ranges[i].position + (address - start);
 	}
-	if (address - libc_start >= libc_size)
+	if (!position_is_in_libc(address))
 		return POSITION_UNKNOWN;
 	if (arch_is_signal_return((const void *)address))
 		return POSITION_SIGNAL_RETURN;

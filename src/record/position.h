@@ -5,12 +5,14 @@
 #ifndef RECORD_POSITION_H
 #define RECORD_POSITION_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct module;
 
 /* The position of a return address, or one of POSITION_*. It takes no lock. */
 uint64_t position_of(uintptr_t address);
+bool position_is_in_libc(uintptr_t address);
 
 /* These are called inside module_run(). */
 void position_add(uintptr_t start, uintptr_t end, uint64_t position);

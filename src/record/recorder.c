@@ -18,6 +18,7 @@
 #include "record/fork.h"
 #include "record/plan.h"
 #include "record/rseq.h"
+#include "record/thread_exit.h"
 
 /* Counted in naps, not by the clock, which also runs while both sides are stopped. */
 #define NAP_NS (50 * NSEC_PER_MSEC)
@@ -157,6 +158,7 @@ int recorder_begin(void *arena, size_t size)
 	rseq_prepare();
 	clock_select(&recorder.map);
 	notice_forks();
+	thread_exit_prepare();
 	recorder.process = 0;
 	forked();
 	edge_clear_tags(&record_client);

@@ -127,6 +127,11 @@ struct session_thread *ring_join(void)
 	}
 }
 
+bool ring_is_joined(void)
+{
+	return ring.generation == recorder_process.generation;
+}
+
 static uint32_t blocks_held(const struct session_thread *thread)
 {
 	return atomic_load_explicit(&thread->taken_blocks, memory_order_relaxed) -

@@ -40,6 +40,7 @@ void ring_write_payload(uint32_t kind, uint32_t id, struct event *events, size_t
 
 /* Gives the thread its slot if it has none yet. NULL if nothing is recorded or there is no slot. */
 struct session_thread *ring_join(void);
+bool ring_is_joined(void);
 #endif
 
 #endif

@@ -35,6 +35,7 @@ struct Task {
 static Task home, tasks[TASKS], *task = &home;
 static char stacks[TASKS][STACK];
 static std::mt19937 dice;
+static bool just_switched; /* a handler on another stack could not tell to which task */
 static int budget = CALLS, stack_count;
 
 KEEP unsigned roll(unsigned sides)
@@ -46,6 +47,7 @@ KEEP void enter(const char *name)
 {
 	task->calls.push_back(name);
 	budget--;
+	just_switched = false;
 }
 
 KEEP void leave_to(size_t depth, const char *how)
@@ -92,19 +94,21 @@ KEEP void switch_task()
 	}
 	task = to;
 	SWITCH(&from->context, &to->context);
+	just_switched = true;
 }
 
 static inline __attribute__((always_inline)) void some_calls(size_t depth)
 {
 	int (*volatile may_throw)(int) = raise;
 
-	for (unsigned left = roll(depth < 6 ? 5 : 3); left && budget > 0 && depth < MAX_DEPTH; left--) {
+	for (unsigned left = roll(depth < 6 ? 5 : 3); left && budget > 0 && depth < MAX_DEPTH;
+	     left--) {
 		unsigned kind = roll(24);
 
 		if (kind < 2)
 			bridge(any_node());
 		else if (kind < 3)
-			may_throw(roll(2) ? SIGUSR1 : SIGUSR2);
+			may_throw(roll(2) || just_switched ? SIGUSR1 : SIGUSR2);
 		else if (kind < 5)
 			switch_task();
 		else if (kind < 7 && !task->landings.empty())
