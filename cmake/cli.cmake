@@ -22,7 +22,18 @@ string(JOIN "" cli_commands ${cli_commands})
 file(CONFIGURE OUTPUT ${cli_generated}/commands.inc CONTENT "${cli_commands}")
 target_include_directories(latent_cli PRIVATE ${cli_generated})
 
-foreach(name dw elf iberty zstd)
+# The page of `latent view`.
+file(GLOB cli_assets CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/cli/view/page
+	${PROJECT_SOURCE_DIR}/cli/view/page/*)
+foreach(name IN LISTS cli_assets)
+	set(asset ${PROJECT_SOURCE_DIR}/cli/view/page/${name})
+	add_custom_command(OUTPUT ${cli_generated}/${name}.inc DEPENDS ${asset} VERBATIM
+		COMMAND ${CMAKE_COMMAND} -DINPUT=${asset} -DOUTPUT=${cli_generated}/${name}.inc
+			-P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+	target_sources(latent_cli PRIVATE ${cli_generated}/${name}.inc)
+endforeach()
+
+foreach(name dw elf iberty z zstd)
 	find_library(LATENT_LIB_${name} ${name})
 	if(NOT LATENT_LIB_${name})
 		message(FATAL_ERROR "The latent command needs lib${name} and its headers. "

@@ -55,6 +55,7 @@ static void write_all(struct out *out, const char *bytes, size_t size)
 			pager_start();
 		out->paged = false;
 	}
+	out->flushed += size;
 	while (size) {
 		ssize_t written = write(out->file.fd, bytes, size);
 

@@ -19,6 +19,7 @@
 struct out {
 	char *cursor;
 	size_t width; /* the terminal's columns, or 0: only a terminal gets names shortened */
+	uint64_t flushed;
 	bool colour;
 	bool paged;
 	struct outfile file;
@@ -42,6 +43,12 @@ void out_long_bytes(struct out *out, const void *bytes, size_t size);
 static inline size_t out_room(const struct out *out)
 {
 	return (size_t)(out->buffer + OUT_BUFFER_SIZE - out->cursor);
+}
+
+/* How many bytes have been given to @out. */
+static inline uint64_t out_position(const struct out *out)
+{
+	return out->flushed + OUT_BUFFER_SIZE - out_room(out);
 }
 
 static inline void out_bytes(struct out *out, const void *bytes, size_t size)

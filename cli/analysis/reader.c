@@ -1,0 +1,49 @@
+#include "cli/analysis/reader.h"
+
+struct trace *reader_open(int argc, char **argv)
+{
+	struct trace *trace;
+
+	if (argc > 1)
+		die_usage("this command reads one trace, but '%s' follows '%s'", argv[1], argv[0]);
+	trace = trace_open(argv[0]);
+	if (!trace)
+		exit(EXIT_FAILURE);
+	return trace;
+}
+
+struct out *reader_output(const struct trace *trace, const char *path)
+{
+	struct out *out = out_create(path, (const char *[]){ trace->path, "/dev/stdin", NULL });
+
+	out->paged = !path;
+	return out;
+}
+
+int reader_finish(struct trace *trace, struct out *out, int failed)
+{
+	if (failed) {
+		outfile_discard(&out->file);
+		free(out);
+	} else {
+		out_close(out);
+		trace_warn(trace);
+	}
+	trace_close(trace);
+	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const char *call_ending(const struct trace_call *call)
+{
+	static const char *const words[] = {
+		[TRACE_END_UNWIND] = "unwound",
+		[TRACE_END_JUMP] = "left by a jump",
+		[TRACE_END_TAIL] = "left by a tail call",
+		[TRACE_END_UNFINISHED] = "unfinished",
+		[TRACE_END_LOST] = "end lost",
+	};
+
+	if (call->flags & TRACE_CALL_CLIPPED)
+		return "ends after the range";
+	return call->end < ARRAY_SIZE(words) ? words[call->end] : NULL;
+}

@@ -1,0 +1,23 @@
+/* What the commands that turn one trace into one output share. */
+#ifndef CLI_ANALYSIS_READER_H
+#define CLI_ANALYSIS_READER_H
+
+#include "cli/base/out.h"
+#include "cli/trace/trace.h"
+
+/* Opens the trace that a command's operands name, or the default one. Exits on failure. */
+struct trace *reader_open(int argc, char **argv);
+
+/* As out_create(), refusing to overwrite @trace. A NULL @path is standard output, paged. */
+struct out *reader_output(const struct trace *trace, const char *path);
+
+/*
+ * Closes both, says what the trace lacks and returns the exit status. If the reading @failed, an
+ * output file is not put in its place.
+ */
+int reader_finish(struct trace *trace, struct out *out, int failed);
+
+/* How a call ended, in a word or two, or NULL for a return. */
+const char *call_ending(const struct trace_call *call);
+
+#endif

@@ -1,0 +1,74 @@
+/* latent view: one page that shows a trace in a browser. */
+#include "cli/view/view.h"
+
+#include "cli/analysis/calltree.h"
+#include "cli/analysis/reader.h"
+#include "cli/base/command.h"
+
+struct settings {
+	const char *output;
+	struct view_job job;
+};
+
+/* runs/slow.latent becomes slow.html, in the working folder. */
+static char *default_output(const char *input)
+{
+	const char *name = basename(strcmp(input, "-") ? input : TRACE_DEFAULT_PATH);
+	const char *suffix = strrchr(name, '.');
+
+	if (!suffix || strcmp(suffix, ".latent") != 0)
+		suffix = strchr(name, 0);
+	return xasprintf("%.*s.html", (int)(suffix - name), name);
+}
+
+extern const struct command cmd_view;
+
+static int run(int argc, char **argv)
+{
+	struct settings settings = { 0 };
+	struct view_job *job = &settings.job;
+	char *output;
+	int status;
+
+	argc = command_parse(&cmd_view, &settings, argc, argv);
+	job->trace = reader_open(argc, argv);
+	output = settings.output ? xstrdup(settings.output)
+	                         : default_output(argv[0] ?: TRACE_DEFAULT_PATH);
+	job->out = reader_output(job->trace, output);
+	status = reader_finish(job->trace, job->out, view_write_page(job));
+	if (!status && !settings.output)
+		print_notice("wrote %s; open it in a browser", output);
+	free(output);
+	return status;
+}
+
+static const struct option_spec options[] = {
+	{ 'o', "output", "FILE", "where to write (default: the trace's name with .html)",
+	  OPTION_STRING(struct settings, output) },
+	{ 0 },
+};
+
+static const struct option_group groups[] = {
+	{ "Options", options, 0 },
+	{ NULL, calltree_options, offsetof(struct settings, job.paths) },
+	{ "Filters", trace_filter_options, offsetof(struct settings, job.filter) },
+	{ 0 },
+};
+
+static const struct command_example examples[] = {
+	{ "latent view && xdg-open trace.html", "look at the latest trace" },
+	{ "latent view -F serve -o serve.html", "a page about serve and what it calls" },
+	{ 0 },
+};
+
+const struct command cmd_view = {
+	.name = "view",
+	.section = COMMAND_READ,
+	.summary = "write an HTML page with a flame graph and the slowest calls",
+	.usage = "[-o OUT.html] [OPTION...] [FILE]",
+	.description =
+		"Writes one page about a trace (default: trace.latent) with a flame graph, a table of functions, histograms of their durations and a timeline of the slowest calls. The page needs no network and stays under 10 MB.",
+	.groups = groups,
+	.examples = examples,
+	.run = run,
+};
