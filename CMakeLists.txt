@@ -14,6 +14,7 @@ endif()
 
 option(LATENT_CLI "Build the latent command" ${latent_top_level})
 option(LATENT_TESTS "Configure the tests, examples and benchmarks" OFF)
+option(LATENT_FALLBACK "Compile users' keys, calls and tracepoints as plain C" OFF)
 option(LATENT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 11)

@@ -1,6 +1,12 @@
 # liblatent, shared and static, from one set of objects.
 
 latent_sources(library_sources src format)
+if(LATENT_ARCH STREQUAL generic)
+	file(GLOB patching src/site/* src/edge/* src/hook/* src/record/* src/key/sites.c
+		src/call/trampolines.c)
+	list(REMOVE_ITEM library_sources ${patching})
+	list(FILTER library_sources EXCLUDE REGEX "/format/(trace|nest|drain)[a-z_]*\\.c$")
+endif()
 # Only x86-64 has retpolines to win time back from.
 if(LATENT_ARCH STREQUAL x86_64)
 	list(FILTER library_sources EXCLUDE REGEX "/src/promote/unsupported\\.c$")
@@ -47,6 +53,7 @@ set_target_properties(latent_static PROPERTIES OUTPUT_NAME latent LINKER_LANGUAG
 foreach(target latent_shared latent_static)
 	target_include_directories(${target} INTERFACE
 		$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+	target_compile_definitions(${target} INTERFACE $<$<BOOL:${LATENT_FALLBACK}>:LATENT_FALLBACK>)
 endforeach()
 
 # Plugins announce themselves through this symbol, so an executable has to export it.

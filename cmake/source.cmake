@@ -1,9 +1,17 @@
 # What the library and the command share: how sources are found and compiled.
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+# -DLATENT_ARCH=generic builds, on any CPU, what is built where no code can be patched.
+if(LATENT_ARCH)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
 	set(LATENT_ARCH x86_64)
 else()
 	set(LATENT_ARCH generic)
+endif()
+if(LATENT_ARCH STREQUAL generic)
+	message(STATUS "No code is patched on this CPU: building keys, calls and tracepoints in "
+		"plain C, without hooks or the latent command")
+	set(LATENT_FALLBACK ON)
+	set(LATENT_CLI OFF)
 endif()
 
 # Sets `out` to the sources under each folder, leaving out those for other CPUs.

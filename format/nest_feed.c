@@ -273,7 +273,8 @@ size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t 
 		fork_inherit(thread);
 	}
 	while (next < end && taken) {
-		if (thread->current && !thread->pending_count && !thread->lost)
+		if (thread->current && !thread->pending_count && !thread->lost &&
+		    event_kind(event_read(next)) < EVENT_PAYLOAD)
 			next = calls_feed(thread, next, end, clock);
 		if (next == end)
 			break;

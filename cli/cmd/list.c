@@ -173,8 +173,9 @@ const struct command cmd_list = {
 	.section = COMMAND_BUILD,
 	.summary = "list what can be traced or switched in a program",
 	.usage = "[OPTION...] FILE",
-	.description = "Lists the sites of an executable or a shared library. A function marked "
-		       "as untimed depends on its return address, so its calls are only counted.",
+	.description =
+		"Lists the functions, static keys, static calls and tracepoints of an executable or a shared library, in the state that they start in. A function marked "
+		"as untimed depends on its return address, so its calls are only counted.",
 	.groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
 	.examples =
 		(const struct command_example[]){

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/inspect/census.h"
+#include "cli/inspect/items.h"
 #include "cli/toolchain/process.h"
 
 static int compare_addresses(const void *a, const void *b)
@@ -47,6 +48,7 @@ static void add_functions(inventory *items, struct binary *binary)
 /* One for each kind of item. */
 static void (*const sources[])(inventory *items, struct binary *binary) = {
 	add_functions,
+	items_add,
 };
 
 void inventory_add(inventory *items, struct binary *binary)

@@ -32,7 +32,7 @@ struct latent_call {
 	LATENT_TRAMPOLINE(name##_latent_trampoline, name##_latent_type, #name, #name "_latent_call")
 
 /* At file scope. The call has the type of its first target. */
-#define LATENT_DEFINE_CALL(name, first) LATENT_CALL_DEFINITION(name, *(first), first, first)
+#define LATENT_DEFINE_CALL(name, first) LATENT_CALL_DEFINITION(name, *(first), first, 1)
 
 /* A null target does nothing. An integer or pointer result is 0, and any other is undefined. */
 #define LATENT_DEFINE_NULL_CALL(name, like) \
@@ -74,12 +74,13 @@ int latent_call_drain(struct latent_call *call);
 long latent_call_nothing(void);
 LATENT_API_END
 
-#define LATENT_CALL_DEFINITION(name, like, jump, target)                                        \
-	LATENT_DECLARE_CALL(name, like);                                                        \
-	struct latent_call name##_latent_call                                                   \
-		__attribute__((used)) = { (latent_function)(jump), (latent_function)(target) }; \
-	LATENT_ITEM(latent_call_item_##name, LATENT_NOTE_CALLS, "latent_calls",                 \
-	            &name##_latent_call, 0, (0), #name)
+#define LATENT_CALL_DEFINITION(name, like, jump, is_target)                              \
+	LATENT_DECLARE_CALL(name, like);                                                 \
+	struct latent_call name##_latent_call __attribute__((                            \
+		used)) = { (latent_function)(jump),                                      \
+		           (is_target) ? (latent_function)(jump) : (latent_function)0 }; \
+	LATENT_ITEM(latent_call_item_##name, LATENT_NOTE_CALLS, "latent_calls",          \
+	            &name##_latent_call, is_target, (0), #name)
 
 /* @function as a latent_function, if it is a @type or NULL. */
 #ifdef __cplusplus

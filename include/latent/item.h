@@ -36,7 +36,7 @@ enum latent_kind {
 /* The text is the name and then each argument's, all terminated. A tracepoint is "db:query". */
 struct latent_item {
 	uint32_t size;                               /* with the text; a multiple of four */
-	uint8_t initial;                             /* a key starts on */
+	uint8_t initial;                             /* a key starts on, or a call with a target */
 	uint8_t arguments[1 + LATENT_MAX_ARGUMENTS]; /* how many, then the kind of each */
 	uint8_t reserved[6];
 	void *object; /* a struct latent_key, latent_call or latent_tracepoint */

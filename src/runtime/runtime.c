@@ -12,20 +12,26 @@
 #include "key/key.h"
 #include "module/module.h"
 #include "promote/promote.h"
+#include "text/text.h"
+
+#if ARCH_CAN_PATCH
 #include "record/recorder.h"
 #include "site/site.h"
-#include "text/text.h"
+#endif
 
 /* Each runs once, in this order, before the first module is announced and without the lock. */
 /* clang-format off */
 static void (*const mechanisms[])(void) = {
 	promote_start, /* first: see its header */
-	text_start, module_start,
+	text_start,
+	module_start,
 	alternative_start,
-	site_start,
 	key_start,
 	call_start,
+#if ARCH_CAN_PATCH
+	site_start,
 	record_start, /* last, so that the others have seen the modules that it patches */
+#endif
 };
 /* clang-format on */
 
