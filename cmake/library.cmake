@@ -3,7 +3,7 @@
 latent_sources(library_sources src format)
 if(LATENT_ARCH STREQUAL generic)
 	file(GLOB patching src/site/* src/edge/* src/hook/* src/record/* src/key/sites.c
-		src/call/trampolines.c)
+		src/call/sites.c src/call/trampolines.c)
 	list(REMOVE_ITEM library_sources ${patching})
 	list(FILTER library_sources EXCLUDE REGEX "/format/(trace|nest|drain)[a-z_]*\\.c$")
 endif()
