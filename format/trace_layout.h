@@ -99,6 +99,18 @@ enum trace_op {
 #define TRACE_OFF_CPU_PREEMPTED 1U
 #define TRACE_OFF_CPU_IN_PLACE 2U /* it fell after the current stack's latest event */
 
+/* A payload's words are stored as changes from the last that used its row. Each chunk starts at 0.
+ */
+struct trace_history {
+	uint64_t rows[64][TRACE_MAX_FIELDS];
+};
+
+static inline uint64_t *trace_history_row(struct trace_history *history, enum trace_payload kind,
+                                          uint64_t owner)
+{
+	return history->rows[(owner * TRACE_PAYLOAD_KINDS + kind) % 64];
+}
+
 enum trace_record {
 	TRACE_RECORD_RUN = 1,
 	TRACE_RECORD_MODULE,

@@ -39,7 +39,11 @@ struct interval_queue {
 	uint32_t head, tail;
 };
 
-#define ENCODED_PAYLOAD_ROOM (TRACE_MAX_PAYLOAD + (TRACE_MAX_FIELDS + 4) * TRACE_MAX_VARINT)
+struct held_payload {
+	uint32_t function;
+	size_t size;
+	uint8_t bytes[TRACE_MAX_PAYLOAD];
+};
 
 struct encoder {
 	struct trace_writer hot;
@@ -54,10 +58,12 @@ struct encoder {
 	struct output_table slots;
 	struct output_table queues;                            /* by thread */
 	struct output_table field_counts[TRACE_PAYLOAD_KINDS]; /* a byte for each owner */
-	size_t held_size[TRACE_PAYLOAD_TRACEPOINT];
+	bool holding[TRACE_PAYLOAD_TRACEPOINT];
+	bool has_history;
 
 	/* From here on, pages are touched only when they are used. */
-	uint8_t held[TRACE_PAYLOAD_TRACEPOINT][ENCODED_PAYLOAD_ROOM];
+	struct held_payload held[TRACE_PAYLOAD_TRACEPOINT];
+	struct trace_history history;
 	uint8_t ops[OUTPUT_OPS_ROOM];
 	uint8_t times[OUTPUT_TIMES_ROOM];
 	struct trace_output out;
@@ -133,6 +139,7 @@ static void open_chunk(struct encoder *e)
 	e->header =
 		(struct trace_chunk_header){ .type = TRACE_CHUNK_EVENTS, .first_ns = UINT64_MAX };
 	e->chunk_open = true;
+	e->has_history = false;
 }
 
 static bool chunk_is_full(const struct encoder *e)
@@ -339,33 +346,48 @@ void trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t
 
 /* Payloads */
 
-static uint8_t *encode_payload(const struct encoder *e, uint8_t *at, enum trace_payload kind,
-                               uint32_t owner, const uint8_t *payload, size_t size)
+static void put_payload(struct encoder *e, enum trace_payload kind, uint32_t owner,
+                        const uint8_t *payload, size_t size)
 {
 	const struct output_table *counts = &e->field_counts[kind];
 	size_t words = owner < counts->size ? ((const uint8_t *)counts->items)[owner] : 0;
-	uint64_t word;
+	uint64_t *last = trace_history_row(&e->history, kind, owner), word;
+	uint8_t *at = e->hot.ops;
 
+	if (!e->has_history)
+		output_zero(&e->history, sizeof(e->history));
+	e->has_history = true;
 	size = min(size, (size_t)TRACE_MAX_PAYLOAD);
 	words = min(words, size / sizeof(word));
 	at = trace_put_varint(trace_put_varint(at, owner), words);
 	for (; words; words--, payload += sizeof(word), size -= sizeof(word)) {
 		__builtin_memcpy(&word, payload, sizeof(word));
-		at = trace_put_varint(at, trace_zigzag(word));
+		at = trace_put_varint(at, trace_zigzag(word - *last));
+		*last++ = word;
 	}
-	return output_copy(trace_put_varint(at, size), payload, size);
+	e->hot.ops = output_copy(trace_put_varint(at, size), payload, size);
 }
 
 /* A payload waits for its event, so that no chunk ends between the two. */
 static void hold_payload(struct encoder *e, enum trace_payload kind, uint32_t function,
                          const void *payload, size_t size)
 {
-	uint8_t *at = e->held[kind];
+	struct held_payload *held = &e->held[kind];
 
-	*at++ = kind == TRACE_PAYLOAD_RESULT ? TRACE_OP_RESULT : TRACE_OP_ARGUMENTS;
-	at = encode_payload(e, at, kind, function, payload, size);
-	e->held_size[kind] = (size_t)(at - e->held[kind]);
+	held->function = function;
+	held->size = min(size, sizeof(held->bytes));
+	output_copy(held->bytes, payload, held->size);
+	e->holding[kind] = true;
 	go_slowly(e);
+}
+
+static void put_held(struct encoder *e, enum trace_payload kind, enum trace_op op)
+{
+	if (!e->holding[kind])
+		return;
+	e->holding[kind] = false;
+	put(e, op);
+	put_payload(e, kind, e->held[kind].function, e->held[kind].bytes, e->held[kind].size);
 }
 
 void trace_writer_arguments(struct trace_writer *writer, uint32_t function, const void *payload,
@@ -389,11 +411,8 @@ static bool begin_event(struct encoder *e, uint32_t op, uint64_t ns)
 		return false;
 	select_stack(e, ns);
 	place_intervals(e, ns);
-	for (size_t i = 0; i < ARRAY_SIZE(e->held); i++) {
-		if (e->held_size[i])
-			e->hot.ops = output_copy(e->hot.ops, e->held[i], e->held_size[i]);
-		e->held_size[i] = 0;
-	}
+	put_held(e, TRACE_PAYLOAD_RESULT, TRACE_OP_RESULT);
+	put_held(e, TRACE_PAYLOAD_ARGUMENTS, TRACE_OP_ARGUMENTS);
 	put(e, op);
 	put_time(e, ns);
 	if (!e->stack->excess)
@@ -464,7 +483,7 @@ void trace_writer_leave(struct trace_writer *writer, enum trace_end how, uint64_
 		e->stack->excess--;
 	else if (writer->top != writer->bottom && begin_event(e, how, ns))
 		writer->top--;
-	e->held_size[TRACE_PAYLOAD_RESULT] = 0;
+	e->holding[TRACE_PAYLOAD_RESULT] = false;
 }
 
 void trace_writer_tail(struct trace_writer *writer, uint32_t edge, uint64_t ns)
@@ -536,8 +555,7 @@ void trace_writer_hit(struct trace_writer *writer, uint32_t tracepoint, const vo
 	struct encoder *e = encoder_of(writer);
 
 	if (begin_event(e, TRACE_OP_TRACEPOINT, ns))
-		writer->ops = encode_payload(e, writer->ops, TRACE_PAYLOAD_TRACEPOINT, tracepoint,
-		                             payload, size);
+		put_payload(e, TRACE_PAYLOAD_TRACEPOINT, tracepoint, payload, size);
 }
 
 /* Stacks */

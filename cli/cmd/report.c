@@ -1,76 +1,271 @@
+#include "cli/analysis/focus.h"
 #include "cli/base/command.h"
+#include "cli/report/details.h"
 #include "cli/report/functions.h"
+
+#define SLOWEST_SHOWN 5
+#define MOST_SLOWEST 1000000
 
 extern const struct command cmd_report;
 
 struct settings {
 	enum sheet_format format;
+	const char *output;
 	struct function_view view;
+	string_array functions;
+	uint64_t slowest;
+	bool explain;
 	struct trace_filter filter;
 };
+
+struct report {
+	struct settings settings;
+	char **paths;
+	size_t path_count;
+	struct focus focus;
+	uint64_t lost_events, resolution_ns;
+	bool incomplete;
+};
+
+static const char *set_slowest(const struct option_spec *option, void *field, const char *text)
+{
+	const uint64_t *count = field;
+
+	if (option_set_count(option, field, text) || !*count || *count > MOST_SLOWEST)
+		return "a number from 1 to 1000000";
+	return NULL;
+}
 
 static const char *const formats[] = { "table", "csv", "json", NULL };
 
 static const struct option_spec options[] = {
 	{ 0, "format", "FORMAT", "how to write it",
 	  OPTION_CHOICE(struct settings, format, formats) },
+	{ 'o', "output", "FILE", "where to write it", OPTION_STRING(struct settings, output) },
 	{ 's', "sort", "KEY,...",
 	  "total (the default), self, calls, min, mean, p50, p90, p99, max, off-cpu or name",
 	  OPTION_CUSTOM(struct settings, view.order, function_order_set) },
-	{ 'n', "limit", "N", "only the first N rows", OPTION_COUNT(struct settings, view.limit) },
+	{ 'n', "limit", "N", "only the first N rows, of each thread with --per-thread",
+	  OPTION_COUNT(struct settings, view.limit) },
 	{ 0, "per-thread", NULL, "a row for each thread and function",
 	  OPTION_FLAG(struct settings, view.by_thread) },
-	{ 0, "source", NULL, "show each function's file and line",
+	{ 0, "source", NULL, "show where each function is defined",
 	  OPTION_FLAG(struct settings, view.source) },
+	{ 'f', "function", "PATTERN", "its histogram, callers, callees and slowest calls",
+	  OPTION_LIST(struct settings, functions) },
+	{ 0, "slowest", "N",
+	  "the N slowest calls, of the --function or -F functions if there are any",
+	  OPTION_CUSTOM(struct settings, slowest, set_slowest) },
+	{ 0, "explain", NULL,
+	  "compare the --call, or the --function's slowest call, with a typical one, and show "
+	  "what other threads did meanwhile",
+	  OPTION_FLAG(struct settings, explain) },
 	{ 0 },
 };
 
+static void finish_trace(struct report *report, struct trace *trace)
+{
+	report->lost_events += trace->run.lost_events;
+	report->resolution_ns = max(report->resolution_ns, trace->run.resolution_ns);
+	report->incomplete |= !trace_is_whole(trace);
+	trace_warn(trace);
+}
+
+static int add_file(struct report *report, const char *path)
+{
+	const struct settings *settings = &report->settings;
+	struct trace *trace = trace_open(path);
+	int result;
+
+	if (!trace)
+		return -1;
+	array_for_each(pattern, &settings->functions)
+		trace_check_pattern(trace, "--function", *pattern);
+	if (report->focus.slowest.limit)
+		result = focus_read(&report->focus, trace, &settings->filter);
+	else
+		result = profile_read(&report->focus.functions, trace, &settings->filter,
+		                      settings->view.by_thread);
+	if (!result)
+		finish_trace(report, trace);
+	trace_close(trace);
+	return result;
+}
+
+static struct page open_page(const struct report *report)
+{
+	const char *output = report->settings.output;
+	struct page page = {
+		.out = output ? out_create(output, (const char *const *)report->paths)
+		              : out_paged(),
+		.format = report->settings.format,
+	};
+
+	page_number(&page, "lost_events", report->lost_events);
+	page_flag(&page, "complete", !report->incomplete);
+	page_number(&page, "resolution_ns", report->resolution_ns);
+	return page;
+}
+
+static void write_hint(struct page *page, const struct slowest *slowest, bool named)
+{
+	const struct slow_call *call = slowest->calls.items;
+	const char *commands[] = { "replay", "report --explain" };
+
+	if (page->format != SHEET_TABLE || !slowest->calls.count)
+		return;
+	out_style(page->out, STYLE_DIM);
+	out_string(page->out, "\nTo see the slowest, and to compare it with a typical call:\n");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		out_printf(page->out, "  latent %s --call %s%s", commands[i],
+		           trace_handle_text(call->handle).text, named ? " " : "");
+		out_text(page->out, named ? call->path : "");
+		out_char(page->out, '\n');
+	}
+	out_style(page->out, STYLE_PLAIN);
+}
+
+static void write_focus(struct page *page, struct report *report)
+{
+	struct function_view sites = report->settings.view;
+
+	sites.by_thread = false;
+	sites.by_site = true;
+	page_part(page, "histogram", "Durations");
+	details_histogram(page, &report->focus.functions);
+	page_part(page, "callers", "Callers, with the calls that each made");
+	functions_write(page, &report->focus.callers, &sites);
+	page_part(page, "callees", "Callees");
+	functions_write(page, &report->focus.callees, &sites);
+}
+
+static int summarize(struct report *report)
+{
+	struct focus *focus = &report->focus;
+	bool focused = focus->slowest.limit && !focus->slowest_only;
+	struct page page;
+
+	for (size_t i = 0; i < report->path_count; i++)
+		if (add_file(report, report->paths[i]))
+			return -1;
+	page = open_page(report);
+	if (!focus->slowest.limit)
+		page_number(&page, "max_depth", focus->functions.max_depth);
+	if (!focus->slowest_only) {
+		page_part(&page, "functions", NULL);
+		functions_write(&page, &focus->functions, &report->settings.view);
+	}
+	if (focused)
+		write_focus(&page, report);
+	if (focus->slowest.limit) {
+		slowest_sort(&focus->slowest);
+		page_part(&page, "slowest", focused ? "Slowest calls" : NULL);
+		details_slowest(&page, &focus->slowest, report->path_count > 1);
+		write_hint(&page, &focus->slowest,
+		           report->path_count > 1 ||
+		                   strcmp(report->paths[0], TRACE_DEFAULT_PATH) != 0);
+	}
+	page_close(&page);
+	return 0;
+}
+
+static int find_slowest(struct report *report, struct trace *trace, struct trace_handle *handle)
+{
+	struct focus *focus = &report->focus;
+
+	array_for_each(pattern, &report->settings.functions)
+		trace_check_pattern(trace, "--function", *pattern);
+	focus->slowest_only = true;
+	focus->slowest.limit = 1;
+	if (focus_read(focus, trace, &report->settings.filter))
+		return -1;
+	if (!focus->slowest.calls.count) {
+		trace_warn(trace);
+		print_error("%s has no timed call of that function to explain\n"
+		            "`latent report` lists those that it has.",
+		            trace->path);
+		return -1;
+	}
+	*handle = focus->slowest.calls.items->handle;
+	return 0;
+}
+
+static int explain(struct report *report)
+{
+	struct trace_handle handle = report->settings.filter.call;
+	struct explanation explanation = { 0 };
+	struct trace *trace;
+	int result;
+
+	if (report->path_count > 1)
+		die_usage("--explain takes one file; --slowest says which has the slowest call");
+	if (!handle.stack && !report->focus.patterns.count)
+		die_usage("--explain needs --call HANDLE or --function PATTERN");
+	trace = trace_open(report->paths[0]);
+	if (!trace)
+		return -1;
+	result = (handle.stack ? 0 : find_slowest(report, trace, &handle))
+	                 ?: explain_call(&explanation, trace, handle, &report->settings.filter);
+	if (!result) {
+		struct page page;
+
+		finish_trace(report, trace);
+		page = open_page(report);
+		details_explanation(&page, &explanation, report->settings.view.limit);
+		page_close(&page);
+	}
+	explanation_free(&explanation);
+	trace_close(trace);
+	return result;
+}
+
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
-	struct profile profile = { 0 };
-	struct page page = { 0 };
-	uint64_t lost = 0;
+	static char *default_paths[] = { TRACE_DEFAULT_PATH, NULL };
+	/* It holds the options' lists until the command exits. */
+	static struct report report;
+	struct settings *settings = &report.settings;
+	struct focus *focus = &report.focus;
+	int result;
 
-	argc = command_parse(&cmd_report, &settings, argc, argv);
-	for (int i = 0; i < max(argc, 1); i++) {
-		struct trace *trace = trace_open(argv[i]);
-
-		if (!trace ||
-		    profile_read(&profile, trace, &settings.filter, settings.view.by_thread))
-			return EXIT_FAILURE;
-		lost += trace->run.lost_events;
-		trace_warn(trace);
-		trace_close(trace);
-	}
-	page.format = settings.format;
-	page.out = out_paged();
-	page_number(&page, "lost_events", lost);
-	page_number(&page, "max_depth", profile.max_depth);
-	page_part(&page, "functions", NULL);
-	functions_write(&page, &profile, &settings.view);
-	page_close(&page);
-	profile_free(&profile);
-	return EXIT_SUCCESS;
+	argc = command_parse(&cmd_report, settings, argc, argv);
+	report.paths = argc ? argv : default_paths;
+	report.path_count = (size_t)max(argc, 1);
+	if (settings->filter.call.stack && argc > 1)
+		die_usage("--call names a call of one file, but %d files were given", argc);
+	focus->patterns =
+		settings->functions.count ? settings->functions : settings->filter.only_under;
+	focus->by_thread = settings->view.by_thread;
+	focus->slowest_only = settings->slowest;
+	focus->slowest.limit = settings->slowest ?: settings->functions.count ? SLOWEST_SHOWN : 0;
+	result = settings->explain ? explain(&report) : summarize(&report);
+	focus_free(focus);
+	return result ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+static const struct option_group groups[] = {
+	{ "Options", options, 0 },
+	{ "Filters", trace_filter_options, offsetof(struct settings, filter) },
+	{ 0 },
+};
+
+static const struct command_example examples[] = {
+	{ "latent report -s self -n 20", "where the time goes" },
+	{ "latent report -f parse", "how long parse takes, who calls it and what it calls" },
+	{ "latent report -f handle_request --explain", "why its slowest call was slow" },
+	{ "latent report --format json host*.latent", "many traces added up, for a script" },
+	{ 0 },
+};
 
 const struct command cmd_report = {
 	.name = "report",
 	.section = COMMAND_READ,
-	.summary = "calls and times by function",
+	.summary = "calls and times by function, and why a call was slow",
 	.usage = "[OPTION...] [FILE...]",
-	.description =
-		"Lists each function's calls, its total and self time, and how long single calls took. Several files add up.",
-	.groups =
-		(const struct option_group[]){
-			{ "Options", options, 0 },
-			{ "Filters", trace_filter_options, offsetof(struct settings, filter) },
-			{ 0 },
-		},
-	.examples =
-		(const struct command_example[]){
-			{ "latent report -s self -n 20", "where the time goes" },
-			{ 0 },
-		},
+	.description = "Lists each function's calls, its total and self time, and how long single "
+		       "calls took. Total time counts recursive calls once; self time leaves out "
+		       "callees. Several files add up. FILE defaults to " TRACE_DEFAULT_PATH ".",
+	.groups = groups,
+	.examples = examples,
 	.run = run,
 };

@@ -314,6 +314,8 @@ void functions_write(struct page *page, struct profile *profile, const struct fu
 		waited |= row->stats.off_cpu_ns != 0;
 	if (!waited)
 		columns[OFF_CPU].title = NULL;
+	for (size_t i = MIN; view->brief && i <= MAX; i++)
+		columns[i].title = NULL;
 	if (!view->by_thread)
 		columns[PID] = columns[TID] = columns[THREAD] = (struct column){ 0 };
 	if (!view->by_site)

@@ -23,6 +23,7 @@ struct function_view {
 	bool by_thread;
 	bool by_site;
 	bool source;
+	bool brief; /* a table has no percentiles */
 };
 
 /* Sorts @profile, and writes it. */

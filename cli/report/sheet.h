@@ -30,7 +30,7 @@ struct column {
 struct cell {
 	uint64_t number;
 	double real;
-	const char *text; /* copied before the next cell is asked for; in a table it overrides a
+	const char *text; /* used before the next cell is asked for; in a table it overrides a
 	                     number */
 };
 

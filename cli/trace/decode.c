@@ -10,6 +10,7 @@
 
 struct input {
 	struct cursor ops, times;
+	struct trace_history history;
 };
 
 static bool reject(struct input *in)
@@ -162,7 +163,7 @@ static void decode_values(struct decoder *decoder, struct input *in, enum trace_
 	const struct trace_function *function;
 	struct payload payload;
 
-	payload_parse(&in->ops, &payload);
+	payload_parse(&in->ops, &in->history, kind, &payload);
 	if (in->ops.bad || !decoder->visitor.values)
 		return;
 	function = definition_find(decoder->file, TRACE_RECORD_FUNCTION, payload.owner);
@@ -219,7 +220,7 @@ static void decode_tracepoint(struct decoder *decoder, struct input *in)
 	struct trace_event event = { .kind = TRACE_EVENT_TRACEPOINT };
 	struct payload payload;
 
-	payload_parse(&in->ops, &payload);
+	payload_parse(&in->ops, &in->history, TRACE_PAYLOAD_TRACEPOINT, &payload);
 	event.tracepoint = definition_find(decoder->file, TRACE_RECORD_TRACEPOINT, payload.owner);
 	if (!event.tracepoint)
 		event.tracepoint = decoder->file->unknown_tracepoint;
@@ -227,8 +228,9 @@ static void decode_tracepoint(struct decoder *decoder, struct input *in)
 		reject(in);
 		return;
 	}
-	event.values = decoder_keep(
-		decoder, payload_values(decoder->file, &payload, event.tracepoint->fields));
+	if (decoder->visitor.event)
+		event.values = decoder_keep(
+			decoder, payload_values(decoder->file, &payload, event.tracepoint->fields));
 	deliver_here(decoder, event);
 }
 
@@ -554,7 +556,7 @@ decode_plain_calls(struct decoder *decoder, struct input *in, bool filtered)
 bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *header,
                  const struct cursor sections[2])
 {
-	struct input in = { sections[0], sections[1] };
+	struct input in = { .ops = sections[0], .times = sections[1] };
 
 	if (decoder->phase == DECODER_SEEKING) {
 		if (!(header->flags & TRACE_CHUNK_KEY))

@@ -118,7 +118,8 @@ struct payload {
 	struct cursor text;
 };
 
-void payload_parse(struct cursor *cursor, struct payload *payload);
+void payload_parse(struct cursor *cursor, struct trace_history *history, enum trace_payload kind,
+                   struct payload *payload);
 /* One allocation. @fields may be NULL. */
 struct trace_values *payload_values(const struct trace_file *file, const struct payload *payload,
                                     const struct trace_fields *fields);

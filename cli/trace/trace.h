@@ -254,6 +254,9 @@ int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
  */
 void trace_warn(const struct trace *trace);
 
+/* False if it is cut, damaged or lossy, or a note says that calls are missing. */
+bool trace_is_whole(const struct trace *trace);
+
 /* Whether a PATTERN, as in -F, matches. */
 bool trace_function_matches(const char *pattern, const struct trace_function *function);
 /* Whether @pattern matches any function. If not it warns, naming the @option that gave it. */

@@ -6,12 +6,16 @@
 #include "cli/base/text.h"
 #include "cli/trace/file.h"
 
-void payload_parse(struct cursor *cursor, struct payload *payload)
+void payload_parse(struct cursor *cursor, struct trace_history *history, enum trace_payload kind,
+                   struct payload *payload)
 {
+	uint64_t *last;
+
 	payload->owner = cursor_varint(cursor);
+	last = trace_history_row(history, kind, payload->owner);
 	payload->count = cursor_up_to(cursor, TRACE_MAX_FIELDS);
 	for (uint32_t i = 0; i < payload->count; i++)
-		payload->words[i] = trace_unzigzag(cursor_varint(cursor));
+		payload->words[i] = last[i] += trace_unzigzag(cursor_varint(cursor));
 	payload->text = cursor_bytes(cursor);
 	if (cursor_left(&payload->text) > TRACE_MAX_PAYLOAD)
 		cursor_fail(cursor);

@@ -47,6 +47,14 @@ static void warn_of_notes(const struct trace *trace)
 			trace->path, format_count(dropped).text, dropped == 1 ? "" : "s");
 }
 
+bool trace_is_whole(const struct trace *trace)
+{
+	array_for_each(note, &trace->notes)
+		if (note->kind != TRACE_NOTE_REMARK && note->kind != TRACE_NOTE_UNTIMED)
+			return false;
+	return !trace->cut && !trace->damaged_chunks && !trace->run.lost_events;
+}
+
 void trace_warn(const struct trace *trace)
 {
 	const struct trace_file *file;

@@ -1,0 +1,35 @@
+/* Why one call was slow: how it differs from the function's typical calls, and what else ran. */
+#ifndef CLI_ANALYSIS_EXPLAIN_H
+#define CLI_ANALYSIS_EXPLAIN_H
+
+#include "cli/analysis/profile.h"
+#include "cli/analysis/slowest.h"
+
+/* What one function did inside some calls. */
+struct share {
+	const struct trace_function *function;
+	uint64_t calls, self_ns, off_cpu_ns;
+};
+
+struct difference {
+	struct share slow;
+	struct share typical; /* summed over all typical calls */
+	int64_t extra_ns;     /* of self time, against their mean */
+};
+
+/* It points into the trace. */
+struct explanation {
+	struct slowest call; /* has just the one */
+	/* The typical calls are the middle half, by duration, of the function's other calls. */
+	uint64_t typical_calls;
+	uint64_t typical_ns;                  /* their mean */
+	ARRAY(struct difference) differences; /* by extra time */
+	struct profile meanwhile;             /* other threads during the call, by thread */
+};
+
+/* Returns as trace_read() does. Of @filter, only -N applies. */
+int explain_call(struct explanation *explanation, struct trace *trace, struct trace_handle handle,
+                 const struct trace_filter *filter);
+void explanation_free(struct explanation *explanation);
+
+#endif

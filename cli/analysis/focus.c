@@ -1,0 +1,77 @@
+#include "cli/analysis/focus.h"
+
+struct reading {
+	struct tally functions, callers, callees;
+	struct trace_visitor counter; /* of `functions` */
+	struct focus *focus;
+	const struct trace *trace;
+	bool *chosen; /* by function */
+};
+
+static void add_by_site(struct tally *tally, const struct trace_function *function,
+                        const struct trace_call *call)
+{
+	call_stats_add(tally_at(tally, function, NULL, call->edge), call);
+}
+
+static void on_call(void *context, struct trace_call *call)
+{
+	struct reading *reading = context;
+	const struct trace_call *caller = trace_caller(call);
+	bool chosen = reading->chosen[call->function->index];
+
+	if (chosen)
+		slowest_offer(&reading->focus->slowest, reading->trace, call);
+	if (reading->focus->slowest_only)
+		return;
+	if (chosen) {
+		if (call->flags & TRACE_CALL_UNTIMED)
+			reading->counter.untimed(reading->counter.context, call);
+		else
+			reading->counter.leave(reading->counter.context, call);
+		add_by_site(&reading->callers, caller ? caller->function : NULL, call);
+	}
+	if (caller && reading->chosen[caller->function->index])
+		add_by_site(&reading->callees, call->function, call);
+}
+
+static bool *choose(const string_array *patterns, const struct trace *trace)
+{
+	bool *chosen = xcalloc(trace->functions.count + 1, sizeof(*chosen));
+
+	for (size_t i = 0; i < trace->functions.count; i++) {
+		chosen[i] = !patterns->count;
+		array_for_each(pattern, patterns)
+			chosen[i] |= trace_function_matches(*pattern, trace->functions.items[i]);
+	}
+	return chosen;
+}
+
+int focus_read(struct focus *focus, struct trace *trace, const struct trace_filter *filter)
+{
+	struct reading reading = {
+		.functions.by_thread = focus->by_thread,
+		.counter = tally_visitor(&reading.functions),
+		.focus = focus,
+		.trace = trace,
+		.chosen = choose(&focus->patterns, trace),
+	};
+	struct trace_visitor visitor = {
+		.context = &reading, .leave = on_call, .untimed = on_call, .values = true
+	};
+	int result = trace_read(trace, filter, &visitor);
+
+	profile_take(&focus->functions, &reading.functions, 1);
+	profile_take(&focus->callers, &reading.callers, 1);
+	profile_take(&focus->callees, &reading.callees, 1);
+	free(reading.chosen);
+	return result;
+}
+
+void focus_free(struct focus *focus)
+{
+	profile_free(&focus->functions);
+	profile_free(&focus->callers);
+	profile_free(&focus->callees);
+	slowest_free(&focus->slowest);
+}
