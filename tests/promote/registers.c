@@ -27,7 +27,7 @@ static void probe(int index, int landing)
 
 	for (int i = 0; i < REGISTERS; i++)
 		before.registers[i] = before.registers[i] * 6364136223846793005U + (unsigned)i + 1;
-	before.flags = before.registers[0] >> 40 & ARITHMETIC_FLAGS;
+	before.flags = (uint64_t)rand() & ARITHMETIC_FLAGS;
 	before.registers[probes[index].reg] = landings[landing];
 	errno = EILSEQ;
 	run_probe(probes[index].code);
