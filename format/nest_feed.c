@@ -75,7 +75,7 @@ static void learn(struct edge *edge, const struct stack *stack, uint64_t sp)
 	edge->seen_root |= root;
 	edge->parent = parent->function;
 	edge->distance = NO_DISTANCE;
-	if (edge->origin != NEST_FROM_NEW_STACK && parent->sp > sp && parent->sp - sp < NO_DISTANCE)
+	if (edge->origin == NEST_FROM_CALL && parent->sp > sp && parent->sp - sp < NO_DISTANCE)
 		edge->distance = (uint32_t)(parent->sp - sp);
 }
 

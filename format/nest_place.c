@@ -21,6 +21,9 @@
 /* By how much arguments on the stack may move the calls that one function makes. */
 #define ARGUMENT_SLACK 256
 
+/* No alternate stack has less room than this below its handler. */
+#define MIN_SIGNAL_STACK 512
+
 #define MAX_FRAMES_ASKED 64
 #define MAX_NEIGHBOURS 8
 #define MAX_TWINS 64
@@ -190,28 +193,42 @@ static bool at_home(const struct search *search)
 	       (!thread->home->runner || thread->home->runner == thread);
 }
 
+static bool is_handler(const struct nest *nest, const struct frame *frame)
+{
+	return frame->edge != NO_EDGE && nest->edges.edges[frame->edge].origin == NEST_FROM_SIGNAL;
+}
+
+/*
+ * Whether a handler at the best place shows that the frames past it have been left. It might
+ * instead run on an alternate stack that is some function's local variable.
+ */
+static bool handler_follows_jump(const struct search *search)
+{
+	const struct frame *next = &search->best.stack->frames[search->best.depth + 1];
+
+	return is_own(search, search->best.stack) &&
+	       (next->sp + MIN_SIGNAL_STACK > search->sp || is_handler(search->thread->nest, next));
+}
+
 /*
  * A handler is shown under the call that it interrupted, wherever its stack is. On an alternate
  * stack, it takes the place of an earlier handler there, which has been left by a jump.
  */
 static struct place place_handler(const struct search *search)
 {
-	const struct nest_thread *thread = search->thread;
-	struct stack *stack = thread_stack(thread);
+	struct stack *stack = thread_stack(search->thread);
 	struct place place = search->best;
-	uint32_t detour = stack_detour(stack);
+	uint32_t detour = stack_detour(stack), above = stack_frame_above(stack, search->sp);
 
-	if (place.stack && (is_own(search, place.stack) || place.depth == place.stack->depth))
+	if (place.stack && (place.depth == place.stack->depth || handler_follows_jump(search)))
 		return place;
 	place = (struct place){ .stack = stack, .depth = stack->depth, .sure = true };
 	if (search->sp < stack_top(stack)->sp)
 		return place;
 	if (detour)
 		place.depth = detour - 1;
-	else if (search->sp - stack_top(stack)->sp < OTHER_FRAME_REACH)
-		for (uint32_t at = stack->depth, i = 0; at && i < MAX_FRAMES_ASKED; at--, i++)
-			if (stack->frames[at].sp == search->sp)
-				place.depth = at - 1;
+	else if (above < stack->depth && stack->frames[above + 1].sp == search->sp)
+		place.depth = above;
 	return place;
 }
 

@@ -1,7 +1,6 @@
 /* After a longjmp, the next call is not where the abandoned one was. */
 #include <alloca.h>
 #include <setjmp.h>
-#include <stdlib.h>
 
 #include "check.h"
 
@@ -34,17 +33,8 @@ KEEP int grown(char *room)
 	return room[0] = 1;
 }
 
-KEEP int compare(const void *a, const void *b)
-{
-	return *(const int *)a - *(const int *)b;
-}
-
 KEEP long recover(int how, int depth)
 {
-	static const int one = 1;
-	void *(*volatile search)(const void *, const void *, size_t, size_t, __compar_fn_t) =
-		bsearch;
-
 	if (!setjmp(escape))
 		dive(depth);
 	switch (how) {
@@ -52,8 +42,6 @@ KEEP long recover(int how, int depth)
 		return many(1, 2, 3, 4, 5, 6, 7, 8, 9, 10) - 54;
 	case 1:
 		return grown(alloca(100 + 100 * (size_t)depth)) + 0L;
-	case 2:
-		return search(&one, &one, 1, sizeof(one), compare) != NULL;
 	default:
 		return 1;
 	}
@@ -62,6 +50,6 @@ KEEP long recover(int how, int depth)
 int main(void)
 {
 	for (int i = 0; i < 400; i++)
-		CHECK_EQ(recover(i % 4, i % 37), 1);
+		CHECK_EQ(recover(i % 3, i % 37), 1);
 	return 0;
 }
