@@ -19,6 +19,11 @@
 #include <latent/call.h>
 #include <latent/key.h>
 
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wgnu-zero-variadic-macro-arguments"
+#endif
+
 /* Each takes up to twelve (type, name) pairs. Declare in a header, define in one file. */
 #define LATENT_DECLARE_TRACEPOINT(provider, name, ...) \
 	LATENT_TRACEPOINT_DECLARATION(LATENT_TRACEPOINT(provider, name), name, ##__VA_ARGS__)
@@ -31,8 +36,12 @@
 	do {                                                                  \
 		if (latent_tracepoint_enabled(provider, name))                \
 			LATENT_JOIN(LATENT_TRACEPOINT(provider, name), _fire) \
-			(&LATENT_TRACEPOINT(provider, name), ##__VA_ARGS__);  \
+		(&LATENT_TRACEPOINT(provider, name), ##__VA_ARGS__);          \
 	} while (0)
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 /* For work that only prepares the arguments. */
 #define latent_tracepoint_enabled(provider, name)                                    \

@@ -33,8 +33,8 @@ static void *tick(void *unused)
 KEEP void query_awkwardly(void)
 {
 	size_t page = (size_t)getpagesize();
-	char *text =
-		mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *text = (char *)mmap(NULL, 2 * page, PROT_READ | PROT_WRITE,
+	                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	memset(text, 'x', page);
 	CHECK_EQ(mprotect(text + page, page, PROT_NONE), 0);
