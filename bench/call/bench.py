@@ -4,10 +4,12 @@ from harness import Bench
 
 
 def run(bench: Bench) -> None:
+    common = [str(bench.source / "calls.c"), "-fcf-protection=none", "-falign-loops=32"]
     for build, flags in (("plain", []), ("retpolines", ["-mindirect-branch=thunk"])):
-        program = bench.cc(build, bench.source / "calls.c", "-fcf-protection=none",
-                           "-falign-loops=32", *flags, library=True)
-        ns = bench.table(program)
+        ns = bench.table(bench.cc(build, *common, *flags, sites=True, library=True))
         for name, sample in ns.items():
             bench.figure(f"{name.replace('_', ' ')}, {build}", sample, "ns/call")
         bench.target(f"static / direct, {build}", ns["static_call"] / ns["direct"], at_most=1.05)
+
+    ns = bench.table(bench.cc("trampoline", *common, library=True))
+    bench.figure("static / direct, without latent cc", ns["static_call"] / ns["direct"], "x")

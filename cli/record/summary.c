@@ -102,7 +102,9 @@ void summarise(struct recording *recording)
 		selection_warn(&recording->settings->selection);
 	pattern_set_warn(&recording->settings->selection.tracepoints, "-T",
 	                 "tracepoint's provider:name");
-	if (recording->events)
+	/* A fork is an event too. */
+	if (recording->events &&
+	    (recording->catalog.wanted || recording->tracepoints.recorded.count))
 		return;
 	if (recording->tracepoints.recorded.count && !recording->catalog.wanted)
 		summary_lack(recording, "the trace is empty: none of the chosen tracepoints fired");

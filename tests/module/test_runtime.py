@@ -11,8 +11,9 @@ ARCHIVE = BUILD / "liblatent.a"
 
 class Runtime(Case):
     def cc(self, out, *arguments):
+        rpath = [f"-Wl,-rpath,{BUILD}"] if SHARED in arguments else []
         self.call("gcc", "-O1", "-D_GNU_SOURCE", f"-I{ROOT}/include", f"-I{ROOT}", f"-I{SUPPORT}",
-                  f"-Wl,-rpath,{BUILD}", f"-DNAME=key_{out}", *arguments, "-o", out)
+                  *rpath, f"-DNAME=key_{out}", *arguments, "-o", out)
         return f"./{out}"
 
     def plugin(self, name, library):
