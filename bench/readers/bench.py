@@ -4,6 +4,7 @@ The traces have 50 M and 500 M calls, which takes minutes. LATENT_BENCH_CALLS se
 """
 
 import os
+from dataclasses import replace
 
 from harness import ROOT, Bench, Result
 
@@ -28,14 +29,17 @@ def read_all(bench: Bench, calls: int) -> dict[str, Result]:
         bench.call("sh", "-c", f"./generate {calls} > {trace.name}")
         for name, words in READERS.items():
             output = {"view": ["-o", "page.html"], "info": [], "report": []}
-            results[name] = bench.call(bench.latent, *words, trace.name,
-                                       *output.get(name, ["-o", os.devnull]))
+            # A child of Python starts with Python's peak memory, so GNU time does the measuring.
+            result = bench.call("time", "-f", "%M", bench.latent, *words, trace.name,
+                                *output.get(name, ["-o", os.devnull]))
+            results[name] = replace(result, peak_bytes=1024 * int(result.stderr.split()[-1]))
     finally:
         trace.unlink(missing_ok=True)
     return results
 
 
 def run(bench: Bench) -> None:
+    bench.need("time")
     few = int(os.environ.get("LATENT_BENCH_CALLS", 50_000_000))
     many = GROWTH * few
     bench.cc("generate", f"-I{ROOT}", bench.source / "generate.c",

@@ -69,9 +69,18 @@ static void absorb(struct calltree_node *into, const struct calltree_node *from)
 {
 	into->calls += from->calls;
 	into->untimed += from->untimed;
-	into->total_ns += from->self_ns;
 	into->self_ns += from->self_ns;
 	into->off_cpu_ns += from->off_cpu_ns;
+}
+
+static void add_up(struct calltree *tree)
+{
+	struct calltree_node *nodes = tree->nodes.items;
+
+	array_for_each(node, &tree->nodes)
+		node->total_ns = node->self_ns;
+	for (size_t i = tree->nodes.count; --i;)
+		nodes[nodes[i].parent].total_ns += nodes[i].total_ns;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -119,9 +128,11 @@ static void prune(struct calltree *tree)
 {
 	size_t count = tree->nodes.count;
 	uint32_t *moved = xcalloc(count, sizeof(*moved));
-	bool *kept = choose_survivors(tree);
 	struct calltree_node *nodes = tree->nodes.items;
+	bool *kept;
 
+	add_up(tree);
+	kept = choose_survivors(tree);
 	tree->nodes.count = 1;
 	memset(tree->buckets, 0, (tree->bucket_mask + 1) * sizeof(*tree->buckets));
 	for (size_t i = 1; i < count; i++) {
@@ -175,7 +186,6 @@ static void on_leave(void *context, struct trace_call *call)
 	struct calltree_node *node = &tree->nodes.items[*top];
 
 	node->calls += !(call->flags & TRACE_CALL_PARTIAL);
-	node->total_ns += trace_call_ns(call);
 	node->self_ns += trace_call_self_ns(call);
 	*top = node->parent;
 }
@@ -212,6 +222,7 @@ static void finish(struct calltree *tree)
 	size_t count = tree->nodes.count - 1;
 	uint32_t *order = xcalloc(count, sizeof(*order));
 
+	add_up(tree);
 	for (uint32_t i = 0; i < count; i++)
 		order[i] = i + 1;
 	qsort_r(order, count, sizeof(*order), compare_lighter, nodes);
@@ -220,8 +231,6 @@ static void finish(struct calltree *tree)
 
 		node->sibling = nodes[node->parent].child;
 		nodes[node->parent].child = order[i];
-		if (node->parent == CALLTREE_ROOT)
-			nodes[CALLTREE_ROOT].total_ns += node->total_ns;
 	}
 	free(order);
 }
@@ -285,21 +294,15 @@ bool calltree_flatten(struct calltree *tree, uint32_t limit)
 	init(&flat, tree->budget);
 	while ((node = calltree_next(tree, node, true, &depth))) {
 		const struct calltree_node *old = &tree->nodes.items[node];
-		uint32_t deeper, place;
+		uint32_t parent = depth <= limit ? path[depth - 1]
+		                                 : child_of(&flat, path[limit], CALLTREE_DEEPER);
+		uint32_t place = child_of(&flat, parent, old->function);
 
-		if (depth <= limit) {
-			place = path[depth] = child_of(&flat, path[depth - 1], old->function);
-			absorb(&flat.nodes.items[place], old);
-			flat.nodes.items[place].total_ns = old->total_ns;
-			continue;
-		}
-		deeper = child_of(&flat, path[limit], CALLTREE_DEEPER);
-		place = child_of(&flat, deeper, old->function);
 		absorb(&flat.nodes.items[place], old);
-		flat.nodes.items[deeper].total_ns += old->self_ns;
+		if (depth <= limit)
+			path[depth] = place;
 	}
 	finish(&flat);
-	flat.pruned = tree->pruned;
 	calltree_free(tree);
 	*tree = flat;
 	free(path);

@@ -25,15 +25,15 @@ struct calltree_node {
 	uint32_t child, sibling;
 	uint64_t calls; /* untimed ones too */
 	uint64_t untimed;
-	uint64_t total_ns;
+	uint64_t total_ns; /* the sum of self_ns from here down: a suspended stack gains none */
 	uint64_t self_ns;
 	uint64_t off_cpu_ns; /* of self_ns */
 };
 
 struct calltree {
 	ARRAY(struct calltree_node) nodes;
-	bool pruned;
 	/* The rest is private. */
+	bool pruned;
 	uint64_t budget;
 	uint32_t *buckets; /* nodes by parent and function, with linear probing */
 	size_t bucket_mask;

@@ -175,13 +175,33 @@ void out_name(struct out *out, const char *name, size_t used)
 	free(text);
 }
 
+static size_t plain_json_length(const char *text, size_t size)
+{
+	size_t length = 0;
+
+	for (; length < size; length++) {
+		uint8_t c = (uint8_t)text[length];
+
+		if (c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<')
+			break;
+	}
+	return length;
+}
+
 void out_json_bytes(struct out *out, const char *text, size_t size)
 {
 	out_char(out, '"');
 	while (size) {
+		size_t length = plain_json_length(text, size);
 		uint32_t code;
-		size_t length = utf8_decode(text, size, &code);
 
+		if (length) {
+			out_bytes(out, text, length);
+			text += length;
+			size -= length;
+			continue;
+		}
+		length = utf8_decode(text, size, &code);
 		if (!length) {
 			out_string(out, UTF8_REPLACEMENT);
 			length = 1;

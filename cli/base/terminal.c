@@ -85,8 +85,9 @@ void pager_start(void)
 
 	if (pager || !*command || !understands_escapes(STDOUT_FILENO) || pipe2(ends, O_CLOEXEC))
 		return;
-	/* Status 127 is the shell's "not found": show the output all the same. */
-	script = xasprintf("export LESS=\"${LESS-FRX}\"\n%s\n[ $? != 127 ] || exec cat", command);
+	/* The shell must outlive an interrupt that the pager does. Status 127 is "not found". */
+	script = xasprintf("trap : INT; export LESS=\"${LESS-FRX}\"\n%s\n[ $? != 127 ] || exec cat",
+	                   command);
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
 	error = posix_spawn(&pager, "/bin/sh", &actions, NULL,

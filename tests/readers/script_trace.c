@@ -98,6 +98,8 @@ static bool act(const struct line *line)
 		trace_writer_partial(writer, n[0], wide[1]);
 	else if (IS("switch"))
 		trace_writer_switch(writer, *array_at(&stacks, n[0]), n[1]);
+	else if (IS("suspended"))
+		trace_writer_suspended(writer, wide[0], wide[1]);
 	else if (IS("lost"))
 		trace_writer_lost(writer, wide[0], wide[1]);
 	else if (IS("mark"))

@@ -67,6 +67,14 @@ class Perfetto(Case):
         self.assertIn(("setjmp", track["main"], "untimed"), tracks)
         self.assertCountEqual(threads, [(100, "worker0", 100, "prog"), (101, "worker1", 100, "prog")])
 
+    def test_a_real_program_agrees_with_its_report(self):
+        self.latent("record", self.build("gcc", Path(__file__).with_name("family.c")))
+        sums, = self.query("""select json_array(name, count(*), max(dur)) from slice
+                              where name in ('fibonacci', 'worker') group by name""")
+        report = {each["name"]: each for each in self.report()["functions"]}
+        self.assertEqual(sums, [(name, calls, report[name]["max_ns"])
+                                for name, calls in [("fibonacci", 5 * 177), ("worker", 5)]])
+
     def test_names_stay_text(self):
         names = scripted.AWKWARD + ["long" * 3000]
         scripted.named(names + [scripted.HOSTILE]).save(self.dir)

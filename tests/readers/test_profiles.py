@@ -55,6 +55,17 @@ class Graph(Case):
             (("leaf",), (3, "650 ns")), (("leaf", "b"), (1, "500 ns")),
             (("leaf", "a"), (2, "150 ns")), (("main",), (1, "320 ns"))])
 
+    def test_a_parked_coroutine_does_not_outweigh_the_work(self):
+        script = scripted.Script()
+        script.call("work", 0, 900)
+        script.switch(0, script.new_stack(scripted.COROUTINE))
+        script.enter("parked", 900)
+        script.add("suspended", scripted.ORIGIN + 950, scripted.ORIGIN + 9000)
+        script.leave(9050)
+        script.save(self.dir)
+        self.assertEqual(list(self.paths().items()),
+                         [(("work",), (1, "900 ns")), (("parked",), (1, "100 ns"))])
+
     def test_random_trees_both_ways(self):
         forest = scripted.Forest(seed=2)
         forest.script.save(self.dir)

@@ -2,6 +2,8 @@
 
 const CHART = { height: 170, top: 30, bottom: 150, margin: 8 };
 
+const shellWord = (text) => /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
 const detail = {
 	boxes: [],
 
@@ -70,14 +72,15 @@ const detail = {
 		$('detail-name').textContent = fn.name;
 		$('detail-place').textContent = [
 			fn.module,
-			fn.source,
+			fn.source.split('/').at(-1),
 			plural(fn.calls, 'call'),
 			fn.unfinished && `${formatCount(fn.unfinished)} unfinished`,
 			fn.untimed && `${formatCount(fn.untimed)} untimed`,
 			fn.offCpu && `${formatTime(fn.offCpu)} off the CPU`,
 		].filter(Boolean).join(' · ');
+		$('detail-place').title = fn.source;
 		$('slowest').replaceChildren(...fn.slowest.map((call) => this.makeButton(call)));
-		$('replay').textContent = state.call ? `latent replay --call ${state.call.id} ${trace.file}` : '';
+		$('replay').textContent = state.call ? `latent replay --call ${state.call.id} ${shellWord(trace.file)}` : '';
 		this.drawHistogram(fn);
 	},
 

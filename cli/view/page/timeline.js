@@ -1,7 +1,7 @@
 // The slowest calls in time, with a lane for each thread.
 
 const LANE_TITLE = 22;
-const LANE_ROWS = 24;
+const LANE_ROWS = 64;
 const MOST_HEIGHT = 15000;
 
 const timeline = {
