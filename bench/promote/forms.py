@@ -6,12 +6,6 @@ from typing import Optional
 from harness import Bench, Sample, Word
 
 
-def compilers(bench: Bench, compiler: str = "gcc") -> dict[str, list[Word]]:
-    return {"plain": [compiler],
-            "retpoline": [compiler, "-mindirect-branch=thunk"],
-            "promoted": [bench.latent, "cc", "--promote", compiler]}
-
-
 def build(bench: Bench, name: str, *arguments: Word, compiler: str = "gcc") -> dict[str, Word]:
     return {
         "plain": bench.cc(f"{name}-plain", *arguments, compiler=compiler),

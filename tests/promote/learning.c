@@ -1,6 +1,7 @@
 /* The policy and the API, one case to a run. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <latent/hook.h>
 #include <stdlib.h>
 
 #include "support.h"
@@ -181,6 +182,32 @@ static void far_target(void)
 	CHECK(PROMOTED(targets[2]));
 }
 
+static void count_call(struct latent_frame *frame, void *count)
+{
+	(void)frame;
+	++*(long *)count;
+}
+
+/* Hooks come and go on both ends of a promoted call, and of one that is still learning. */
+static void hooked(void)
+{
+	long count = 0;
+	struct latent_hook_opts opts = { .size = sizeof(opts),
+		                         .pattern = "by_call,add_0[01]",
+		                         .on_entry = count_call,
+		                         .on_exit = count_call,
+		                         .data = &count };
+	struct latent_hook *hook;
+
+	spin(0, 1, PLENTY);
+	CHECK_EQ(latent_hook_attach(&opts, &hook), 0);
+	spin(0, 2, PLENTY);
+	CHECK_EQ(latent_hook_detach(hook), 0);
+	spin(0, 2, 100);
+	CHECK_EQ(count, 4L * PLENTY);
+	CHECK(PROMOTED(targets[0]) && PROMOTED(targets[1]));
+}
+
 /* For the scripts, which look at what is printed. */
 static void three_targets(void)
 {
@@ -204,6 +231,7 @@ int main(int argc, char **argv)
 	CASE(modes);
 	CASE(bad_arguments);
 	CASE(far_target);
+	CASE(hooked);
 	CASE(three_targets);
 	return 2;
 }

@@ -64,6 +64,15 @@ static void rounds(int count)
 			probe(i, rand() % 3);
 }
 
+/* Patching is paid for in misses. A target in libc is out of reach, so it misses every time. */
+static void earn_credit(void)
+{
+	long (*volatile far)(long) = labs;
+
+	for (long i = 0; i < PLENTY; i++)
+		CHECK_EQ(far(-i), i);
+}
+
 int main(int argc, char **argv)
 {
 	(void)argv;
@@ -71,8 +80,10 @@ int main(int argc, char **argv)
 		before.vectors[i] = 0x0101010101010101 * (uint64_t)(i + 1);
 
 	/* Each conditional jump has a plain one after it. */
-	for (int i = 0; i < 100 && full_sites() < PROBES * 4 / 3; i++)
-		rounds(5000);
+	for (int i = 0; i < 100 && full_sites() < PROBES * 4 / 3; i++) {
+		rounds(3000);
+		earn_credit();
+	}
 	CHECK(full_sites() == PROBES * 4 / 3);
 	CHECK_EQ(latent_promote_count(true), 0);
 	rounds(100);
