@@ -15,6 +15,7 @@ Lines of its `expect`:
     unfinished N            at most so many calls have no end
 """
 
+import os
 import platform
 from collections import Counter
 from pathlib import Path
@@ -23,7 +24,8 @@ import harness
 from trees import read_calls
 
 HERE = Path(__file__).resolve().parent
-LINK_ONLY = ("-Wl,", "-rdynamic", "-l")
+MORE_FLAGS = os.environ.get("CASE_FLAGS", "").split()
+LINK_ONLY = ("-Wl,", "-rdynamic", "-l", "-no-pie", "-static")
 
 
 class Programs(harness.Case):
@@ -68,7 +70,7 @@ class Programs(harness.Case):
             probe = self.write("probe.cc", f"#if !__has_include(<{header}>)\n#error\n#endif\n")
             if self.call(harness.cxx(cc), "-E", probe, status=None).returncode:
                 self.skipTest(f"{header} is not installed")
-        self.build_case(cc, folder, sum(expect("flags"), []))
+        self.build_case(cc, folder, sum(expect("flags"), MORE_FLAGS))
         untraced = self.call("./prog", status=None)
         if untraced.returncode == 77:
             self.skipTest(untraced.stderr)

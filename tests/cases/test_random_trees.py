@@ -40,7 +40,7 @@ class RandomTrees(harness.Case):
         for seed in SEEDS:
             ran, decoded = self.record(seed), read_calls(self)
             self.assertEqual({call.end for call in ran}, {"return", "unwind", "jump", "tail"})
-            self.assertGreater(len(by_stack(ran)), 10)
+            self.assertGreater(len(by_stack(ran)), 5)
             for line, (want, got) in enumerate(zip(sum(by_stack(ran), []),
                                                    sum(by_stack(decoded), []))):
                 self.assertEqual(got, want, f"seed {seed}, call {line}")

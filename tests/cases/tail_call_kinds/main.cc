@@ -11,6 +11,9 @@ KEEP long spilled(long a, long b, long c, long d, long e, long f, long g, long h
 
 KEEP long spill(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j)
 {
+#ifdef __clang__
+	[[clang::musttail]]
+#endif
 	return spilled(a, b, c, d, e, f, g, j, i, h);
 }
 

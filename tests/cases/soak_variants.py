@@ -1,0 +1,30 @@
+"""The programs again, built and recorded in other ways, and many more random trees."""
+
+import sys
+from pathlib import Path
+
+import harness
+
+HERE = Path(__file__).resolve().parent
+
+
+class Variants(harness.Case):
+    def rerun(self, script, **env):
+        self.call(sys.executable, "-B", HERE / script, env=env)
+
+    def test_hardened(self):
+        self.rerun("test_programs.py", CASE_FLAGS="-fstack-protector-all -fstack-clash-protection "
+                                                  "-fno-plt -fno-omit-frame-pointer")
+
+    def test_fixed_address_with_its_own_unwinder(self):
+        self.rerun("test_programs.py", CASE_FLAGS="-no-pie -static-libgcc -static-libstdc++")
+
+    def test_without_rseq(self):
+        self.rerun("test_programs.py", GLIBC_TUNABLES="glibc.pthread.rseq=0")
+
+    def test_many_trees(self):
+        self.rerun("test_random_trees.py", SEEDS="300")
+
+
+if __name__ == "__main__":
+    harness.main()
