@@ -4,12 +4,13 @@ from harness import Bench
 
 
 def run(bench: Bench) -> None:
-    common = [str(bench.source / "calls.c"), "-fcf-protection=none", "-falign-loops=32"]
+    source = bench.source / "calls.c"
+    common = ["-fcf-protection=none", "-falign-loops=32"]
     for build, flags in (("plain", []), ("retpolines", ["-mindirect-branch=thunk"])):
-        ns = bench.table(bench.cc(build, *common, *flags, sites=True, library=True))
+        ns = bench.table(bench.cc(build, source, *common, *flags, sites=True, library=True))
         for name, sample in ns.items():
             bench.figure(f"{name.replace('_', ' ')}, {build}", sample, "ns/call")
         bench.target(f"static / direct, {build}", ns["static_call"] / ns["direct"], at_most=1.05)
 
-    ns = bench.table(bench.cc("trampoline", *common, library=True))
+    ns = bench.table(bench.cc("trampoline", source, *common, library=True))
     bench.figure("static / direct, without latent cc", ns["static_call"] / ns["direct"], "x")

@@ -126,7 +126,8 @@ static void before_fork(void)
 	}
 	busy = true;
 	lock_acquire(&turnstile);
-	for (uint32_t now = visitors |= FORK_WAITS; now != FORK_WAITS; now = visitors)
+	visitors |= FORK_WAITS;
+	for (uint32_t now = visitors; now != FORK_WAITS; now = visitors)
 		futex_wait((const void *)&visitors, now, 0);
 	lock_acquire(&patching);
 	text_lock();

@@ -90,14 +90,15 @@ static void test_list(void)
 static atomic_uint phase;
 
 #define FOUR(x) x x x x
+#define TWO_SITES on += latent_unlikely(disk) ? 2 : 1, on -= latent_likely(disk) ? 1 : 0,
 
-/* The counter's odd size walks the sites through the alignments. */
+/* The code between them has an odd size, which walks the sites through the alignments. */
+/* NOLINTNEXTLINE(readability-function-size) */
 KEEP int count_sites_on(void)
 {
-	volatile char on = 0;
+	volatile long on = 0;
 
-	FOUR(FOUR(FOUR(if (latent_unlikely(disk)) on++; if (latent_likely(disk)) on--; on++;)))
-	return on;
+	return FOUR(FOUR(FOUR(TWO_SITES)))(int) on;
 }
 
 static void lap(void)

@@ -73,7 +73,8 @@ class Record(Case):
     def test_a_plugin_that_is_loaded_twice(self):
         self.build("gcc", "-shared", "-fPIC", HERE / "greeter.c", out="greeter.so")
         self.record("-T", "*", self.build("gcc", "-DHOST", HERE / "greeter.c"))
-        self.assertEqual(self.replayed(), 2 * ['plugin:says(word="hello")', 'plugin:says(word="bye")'])
+        self.assertEqual(self.replayed(),
+                         2 * ['plugin:says(word="hello")', 'plugin:says(word="bye")'])
 
 
 if __name__ == "__main__":
