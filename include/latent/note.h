@@ -27,13 +27,16 @@
 #define LATENT_NOTE_TYPES 16       /* types below this are kept for each loaded module */
 
 #ifndef __ASSEMBLER__
-#include <stdint.h>
-
-/* A note's descriptor. Each offset counts from its own address. */
+/*
+ * A note's descriptor. Each offset counts from its own address.
+ *
+ * This file is read ahead of a program's first line, where a header of libc would settle the
+ * feature macros before the program could define _GNU_SOURCE. So it includes none.
+ */
 struct latent_note {
-	uint32_t version;
-	int32_t start;
-	int32_t stop;
+	__UINT32_TYPE__ version;
+	__INT32_TYPE__ start;
+	__INT32_TYPE__ stop;
 };
 #endif
 

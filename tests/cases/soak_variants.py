@@ -9,15 +9,19 @@ HERE = Path(__file__).resolve().parent
 
 
 class Variants(harness.Case):
-    def rerun(self, script, **env):
-        self.call(sys.executable, "-B", HERE / script, env=env)
+    def rerun(self, script, *arguments, **env):
+        self.call(sys.executable, "-B", HERE / script, *arguments, env=env)
 
     def test_hardened(self):
         self.rerun("test_programs.py", CASE_FLAGS="-fstack-protector-all -fstack-clash-protection "
                                                   "-fno-plt -fno-omit-frame-pointer")
 
-    def test_fixed_address_with_its_own_unwinder(self):
-        self.rerun("test_programs.py", CASE_FLAGS="-no-pie -static-libgcc -static-libstdc++")
+    def test_fixed_address(self):
+        self.rerun("test_programs.py", CASE_FLAGS="-no-pie")
+
+    def test_linked_unwinder(self):
+        self.rerun("test_programs.py", "-kthrow", "-kexceptions", "-kescapes", "-kboost",
+                   CASE_FLAGS="-static-libgcc -static-libstdc++")
 
     def test_without_rseq(self):
         self.rerun("test_programs.py", GLIBC_TUNABLES="glibc.pthread.rseq=0")

@@ -1,5 +1,6 @@
 /* Like an allocator that tags each block with its owner, a function names its
    caller with __builtin_return_address. */
+#define _GNU_SOURCE /* which has no effect if `latent cc` has included a header of libc */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
