@@ -6,10 +6,12 @@ CMAKE_FLAGS ?=
 # `make test AREA=text` runs tests/text alone; `make bench ONLY=record` runs bench/record alone.
 AREA ?=
 ONLY ?=
+FUZZ_SECONDS ?= 60
+SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo soak deps test bench clean
+.PHONY: all fuzz fuzz-quick sanitize demo soak deps test bench clean
 
 all: $(BUILD)/CMakeCache.txt
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -41,6 +43,23 @@ soak: all deps
 		LATENT_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B $$script || \
 			[ $$? = 77 ] || failed="$$failed $$script"; \
 	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
+
+# Each fuzzer for FUZZ_SECONDS, or ONLY that one. fuzz-quick is a short run from a fixed seed.
+fuzz: deps
+	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -max_total_time=$(FUZZ_SECONDS)
+
+fuzz-quick: deps
+	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -seed=1 -runs=5000
+
+# The command's tests under AddressSanitizer and UBSan. A finding must not pass for exit status 1,
+# and a command need not free what it holds until it exits.
+sanitize: export ASAN_OPTIONS = abort_on_error=1:detect_leaks=0
+sanitize: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
+sanitize:
+	@for area in $(SANITIZE_AREAS); do \
+		$(MAKE) test BUILD=$(BUILD)/sanitize AREA=$$area \
+			CMAKE_FLAGS="$(CMAKE_FLAGS) -DLATENT_SANITIZE=ON" || exit; \
+	done
 
 bench: all
 	@scripts/deps bench
