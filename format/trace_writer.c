@@ -58,6 +58,7 @@ struct encoder {
 	struct output_table slots;
 	struct output_table queues;                            /* by thread */
 	struct output_table field_counts[TRACE_PAYLOAD_KINDS]; /* a byte for each owner */
+	struct output_table tracepoints; /* a byte for each id: it is defined */
 	bool holding[TRACE_PAYLOAD_TRACEPOINT];
 	bool has_history;
 
@@ -554,8 +555,15 @@ void trace_writer_hit(struct trace_writer *writer, uint32_t tracepoint, const vo
 {
 	struct encoder *e = encoder_of(writer);
 
-	if (begin_event(e, TRACE_OP_TRACEPOINT, ns))
+	/* The id comes from a ring. Readers would take an unknown one for damage to the whole
+	 * chunk. */
+	if (tracepoint >= e->tracepoints.size ||
+	    !((const uint8_t *)e->tracepoints.items)[tracepoint]) {
+		put_event(e, TRACE_OP_LOST, 1, ns);
+		e->lost++;
+	} else if (begin_event(e, TRACE_OP_TRACEPOINT, ns)) {
 		put_payload(e, TRACE_PAYLOAD_TRACEPOINT, tracepoint, payload, size);
+	}
 }
 
 /* Stacks */
@@ -676,6 +684,13 @@ void trace_writer_thread(struct trace_writer *writer, const struct trace_thread_
 
 void trace_writer_tracepoint(struct trace_writer *writer, const struct trace_tracepoint_def *point)
 {
+	struct encoder *e = encoder_of(writer);
+	uint8_t *defined = point->id <= TRACE_MAX_ID
+	                           ? output_table_at(&e->out, &e->tracepoints, point->id, 1)
+	                           : NULL;
+
+	if (defined)
+		*defined = 1;
 	define(writer, TRACE_RECORD_TRACEPOINT, point);
 }
 
@@ -766,6 +781,7 @@ int trace_writer_close(struct trace_writer *writer)
 
 	output_table_free(&e->out, &e->slots);
 	output_table_free(&e->out, &e->queues);
+	output_table_free(&e->out, &e->tracepoints);
 	for (size_t i = 0; i < ARRAY_SIZE(e->field_counts); i++)
 		output_table_free(&e->out, &e->field_counts[i]);
 	sink.resize(sink.context, e, sizeof(*e), 0);

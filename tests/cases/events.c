@@ -236,8 +236,9 @@ static void nonsense_counts_as_lost(void)
 	feed(EVENT_EXIT, EVENT_MAX_ID, HOME(2), 12);
 	feed(EVENT_TAIL, FUNCTIONS, HOME(1), 13);
 	feed(EVENT_MARK, 0, 100, 14);
+	feed_word(EVENT_TRACEPOINT, 9, 0, 15);
 	feed(EVENT_EXIT, EDGE(0, A), HOME(1), 20);
-	expect("a 10-20 10; ", 5);
+	expect("a 10-20 10; ", 6);
 }
 
 static void count_call(void *context, struct trace_call *call)

@@ -118,6 +118,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	choose_filters(size && data[0] & 128 ? data[0] : 0);
 	nester_begin(&nester);
+	trace_writer_tracepoint(nester.options.writer, &(struct trace_tracepoint_def){ .id = 1 });
 	memset(threads, 0, sizeof(threads));
 	current = 0;
 	for (size_t at = 1; at + STEP <= size; at += STEP) {
