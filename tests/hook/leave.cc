@@ -3,6 +3,7 @@
 #include <csetjmp>
 #include <csignal>
 #include <execinfo.h>
+#include <initializer_list>
 #include <sys/wait.h>
 #include <thread>
 
