@@ -21,7 +21,6 @@
 
 _Static_assert(offsetof(struct grace_thread, guarded) == GRACE_GUARDED, "");
 _Static_assert(offsetof(struct grace_thread, guarded_inner) == GRACE_GUARDED_INNER, "");
-_Static_assert(offsetof(struct grace_thread, cleanups) == GRACE_CLEANUPS, "");
 _Static_assert(offsetof(struct grace_guard, previous) == GRACE_GUARD_PREVIOUS, "");
 _Static_assert(sizeof(struct grace_guard) == GRACE_GUARD_SIZE, "");
 
@@ -41,7 +40,7 @@ static _Atomic uintptr_t cleanups_offset;
 /* The process whose thread ids the records hold. A child of vfork or _Fork is not it. */
 static _Atomic long home;
 
-static struct grace_guard **find_cleanups(void)
+struct grace_guard **grace_cleanups(void)
 {
 	return (struct grace_guard **)((uintptr_t)&own_cleanups + cleanups_offset);
 }
@@ -61,7 +60,7 @@ static void give_back(struct grace_thread *thread)
 	thread->guarded = 0;
 	thread->guarded_inner = 0;
 	thread->more = NULL;
-	thread->waiting = false;
+	thread->awaited = 0;
 	bytes_fill(thread->nested, 0, sizeof(thread->nested));
 	thread->owner = GRACE_NOBODY;
 }
@@ -252,7 +251,7 @@ bool grace_make_room(void)
 	if (!thread)
 		return false;
 	if (__atomic_load_n(&thread->guarded, __ATOMIC_RELAXED) == GRACE_ABANDONED)
-		thread->cleanups = find_cleanups();
+		thread->cleanups = grace_cleanups();
 	else if (*thread->cleanups)
 		return false;
 	grace_abandon(NULL);

@@ -19,7 +19,6 @@
 /* Offsets in struct grace_thread and struct grace_guard. */
 #define GRACE_GUARDED 16
 #define GRACE_GUARDED_INNER 24
-#define GRACE_CLEANUPS 32
 #define GRACE_GUARD_ROUTINE 0
 #define GRACE_GUARD_PREVIOUS 24
 #define GRACE_GUARD_SIZE 32
@@ -54,7 +53,7 @@ struct grace_thread {
 	struct grace_guard **cleanups;
 	struct grace_thread *more; /* further marks of the same thread */
 	_Atomic int owner;         /* a thread id, GRACE_NOBODY or GRACE_SOMEBODY */
-	_Atomic bool waiting;      /* in grace_wait() */
+	_Atomic uintptr_t awaited; /* by its grace_wait() */
 	struct latent_grace_mark nested[GRACE_NESTED_MARKS];
 };
 
@@ -71,6 +70,10 @@ static inline struct grace_thread *grace_self(void)
  * again. If not, the thread is in a guarded section or out of memory. Safe in signal handlers.
  */
 bool grace_make_room(void);
+
+/* The calling thread's *cleanups. After grace_prepare(), all have it at one thread-pointer offset.
+ */
+struct grace_guard **grace_cleanups(void);
 
 void grace_abandon(void *unused);
 _Unwind_Reason_Code grace_personality(int version, _Unwind_Action actions,

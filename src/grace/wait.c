@@ -118,18 +118,28 @@ static int is_busy(struct reader *reader, uintptr_t watched)
 	return still_holds(reader, watched);
 }
 
-static bool caller_is_inside(void)
+/* Whether the caller is in a section on @object or, if that is 0, in any. */
+static bool caller_holds(uintptr_t object)
 {
 	for (struct grace_thread *thread = grace_self(); thread; thread = thread->more) {
 		for (size_t i = 0; i < MARKS_PER_THREAD; i++) {
 			struct reader reader = reader_at(thread, i);
+			uintptr_t held =
+				__atomic_load_n(reader.object, __ATOMIC_RELAXED) & ~GRACE_WATCHED;
 
-			if (__atomic_load_n(reader.object, __ATOMIC_RELAXED) > GRACE_ABANDONED &&
+			if ((object ? held == object : held > GRACE_ABANDONED) &&
 			    !is_abandoned(&reader))
 				return true;
 		}
 	}
 	return false;
+}
+
+static bool waits_for_caller(const struct grace_thread *thread)
+{
+	uintptr_t awaited = thread->awaited;
+
+	return awaited && caller_holds(awaited);
 }
 
 static int outwait(struct reader *reader, uintptr_t watched)
@@ -145,7 +155,7 @@ static int outwait(struct reader *reader, uintptr_t watched)
 		if (!still_holds(reader, watched))
 			return 0;
 
-	inside = caller_is_inside();
+	inside = caller_holds(0);
 	start = sys_now();
 	for (;;) {
 		uint64_t waited;
@@ -155,17 +165,17 @@ static int outwait(struct reader *reader, uintptr_t watched)
 		waited = sys_now() - start;
 		if (!is_busy(reader, watched))
 			return 0;
-		if (inside && (reader->thread->waiting || waited > PATIENCE_INSIDE_NS))
+		if (inside && (waits_for_caller(reader->thread) || waited > PATIENCE_INSIDE_NS))
 			return -EDEADLK;
 		if (reader->canary && waited > PATIENCE_INLINE_NS)
 			return -ETIMEDOUT;
 	}
 }
 
-static void set_waiting(bool waiting)
+static void set_awaited(const void *object)
 {
 	for (struct grace_thread *thread = grace_self(); thread; thread = thread->more)
-		thread->waiting = waiting;
+		thread->awaited = (uintptr_t)object;
 }
 
 int grace_wait(const void *object)
@@ -174,9 +184,9 @@ int grace_wait(const void *object)
 
 	if (error)
 		return error;
-	set_waiting(true);
+	set_awaited(object);
 	error = for_each_reader(object, outwait);
-	set_waiting(false);
+	set_awaited(NULL);
 	return grace_blind ? -ENOMEM : error;
 }
 

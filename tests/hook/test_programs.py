@@ -3,7 +3,7 @@
 import platform
 import unittest
 
-from harness import COMPILERS, ROOT, Case, main
+from harness import BUILD, COMPILERS, ROOT, Case, main
 
 HERE = ROOT / "tests" / "hook"
 EXAMPLES = ROOT / "examples"
@@ -19,6 +19,13 @@ class Programs(Case):
     def test_frames_with_the_last_compiler_and_landing_pads(self):
         pads = "-fcf-protection" if platform.machine() == "x86_64" else "-mbranch-protection=bti"
         self.call(self.build(COMPILERS[-1], pads, HERE / "frame.c"))
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "these are x86 processors")
+    def test_registers_on_older_processors(self):
+        self.need("qemu-x86_64")
+        program = BUILD / "tests" / "hook" / "test-hook-registers"
+        for cpu in ("Nehalem", "Haswell"):
+            self.call("qemu-x86_64", "-cpu", cpu, program)
 
     def test_modules(self):
         host = self.build("gcc", HERE / "modules.c")
@@ -48,9 +55,17 @@ class Programs(Case):
     def test_injector_example(self):
         library = self.build("gcc", *SHARED, EXAMPLES / "hook_inject.c", out="inject.so")
         self.call("gcc", *PLAIN, HERE / "victim.c", "-o", "plain")
-        env = {"LD_PRELOAD": library, "FAIL_PATTERN": "save_*", "FAIL_EVERY": "3"}
-        for program in (self.build("gcc", HERE / "victim.c"), "./plain"):
-            self.assertEqual(self.call(program, env=env).stdout, "1 2 -1:EIO 4 5 -1:EIO ")
+        program = self.build("gcc", HERE / "victim.c")
+        env = {"FAIL_PATTERN": "save_*", "FAIL_EVERY": "3", "LATENT_DEBUG": "1"}
+        for done in (self.call(program, env={**env, "LD_PRELOAD": library}),
+                     self.call("./plain", env={**env, "LD_PRELOAD": library}),
+                     self.call(program, library, env=env)):
+            self.assertEqual(done.stdout, "1 2 -1:EIO 4 5 -1:EIO ")
+
+        if platform.machine() == "x86_64":
+            done = self.call("./plain", library, env=env)
+            self.assertEqual(done.stdout, "1 2 3 4 5 6 ")
+            self.assertIn("five one-byte NOPs", done.stderr)
 
     def test_fix_example(self):
         fix = self.build("gcc", *SHARED, "-Wl,-z,nodelete", EXAMPLES / "hook_fix.c", out="fix.so")

@@ -32,8 +32,8 @@ site_routine hook_exit_sse, hook_exit_avx, hook_exit_avx512;
 
 /* For hook_trampoline.S. */
 site_routine *hook_exit_safe = hook_exit_sse;
-uintptr_t hook_errno_offset; /* from the thread pointer */
-uint32_t hook_xsave_mask;    /* 0: use fxsave */
+uintptr_t hook_errno_offset, hook_cleanups_offset; /* from the thread pointer */
+uint32_t hook_xsave_mask;                          /* 0: use fxsave */
 uintptr_t hook_xsave_size = XSAVE_HEADER_END;
 
 static site_routine *entries[] = {
@@ -59,6 +59,7 @@ int arch_hook_start(void)
 
 	__asm__("mov %%fs:0, %0" : "=r"(thread_pointer));
 	hook_errno_offset = (uintptr_t)&errno - thread_pointer;
+	hook_cleanups_offset = (uintptr_t)grace_cleanups() - thread_pointer;
 
 	hook_xsave_mask = enabled_state() & XSTATE_REGISTERS;
 	for (unsigned int part = 2; hook_xsave_mask >> part; part++) {

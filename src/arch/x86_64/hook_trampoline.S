@@ -172,10 +172,10 @@
 .macro END_SECTION name, frame
 	LOAD_THREAD
 	movq	$0, GRACE_GUARDED(%rax)
-	mov	GRACE_CLEANUPS(%rax), %rdx
+	mov	hook_cleanups_offset(%rip), %rdx
 	cmpq	$0, GUARD_PREVIOUS(\frame)
 	jne	.L\name\()_relink
-	movq	$0, (%rdx)
+	movq	$0, %fs:(%rdx)
 .L\name\()_ended:
 .endm
 
@@ -218,12 +218,12 @@ BEGIN \name
 	mov	SITE_HOOKS(%r11), %rcx
 	test	%rcx, %rcx
 	jz	.L\name\()_pass
-	mov	GRACE_CLEANUPS(%rax), %rdx
+	mov	hook_cleanups_offset(%rip), %rdx
 	lea	grace_abandon(%rip), %rsi
 	mov	%rsi, GUARD_ROUTINE(\frame)
-	mov	(%rdx), %rsi
+	mov	%fs:(%rdx), %rsi
 	mov	%rsi, GUARD_PREVIOUS(\frame)
-	mov	\frame, (%rdx)
+	mov	\frame, %fs:(%rdx)
 	mov	%rcx, GRACE_GUARDED(%rax)
 
 	/* If the site still has the chain, whoever takes it away will see the mark. */
@@ -295,7 +295,7 @@ BEGIN \name
 
 .L\name\()_relink:
 	mov	GUARD_PREVIOUS(\frame), %rsi
-	mov	%rsi, (%rdx)
+	mov	%rsi, %fs:(%rdx)
 	jmp	.L\name\()_ended
 
 .L\name\()_no_room:
@@ -310,9 +310,9 @@ BEGIN \name
 .L\name\()_unusual:
 	LOAD_THREAD
 	movq	$0, GRACE_GUARDED(%rax)
-	mov	GRACE_CLEANUPS(%rax), %rdx
+	mov	hook_cleanups_offset(%rip), %rdx
 	mov	GUARD_PREVIOUS(\frame), %rsi
-	mov	%rsi, (%rdx)
+	mov	%rsi, %fs:(%rdx)
 .L\name\()_hand_over:
 	CLOSE_FRAME \form, \frame
 	jmp	\full
