@@ -87,6 +87,9 @@ static bool read_mapping(uintptr_t address, struct mapping *mapping)
 	mapping->end = end;
 	mapping->access = (rest[1] == 'r' ? PROT_READ : 0) | (rest[2] == 'w' ? PROT_WRITE : 0) |
 	                  (rest[3] == 'x' ? PROT_EXEC : 0) | (rest[4] == 's' ? ACCESS_SHARED : 0);
+	/* qemu-user 7.2 lists a program's code as merely readable. */
+	if (mapping->access == PROT_READ)
+		mapping->access |= PROT_EXEC;
 	return start <= address;
 }
 
