@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 
 #include <latent/grace.h>
 
@@ -12,17 +11,9 @@
 
 #define LARGEST_STACK (64UL << 20)
 
-/* Requeueing no waiters does nothing but compare, and no sandbox forbids futex. */
-long stack_compare(uintptr_t address, uint32_t value)
-{
-	static uint32_t nowhere;
-
-	return sys(futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &nowhere, value);
-}
-
 bool stack_canary_is_gone(uintptr_t canary)
 {
-	long result = stack_compare(canary, LATENT_GRACE_CANARY);
+	long result = memory_compare(canary, LATENT_GRACE_CANARY);
 
 	return result == -EAGAIN || result == -EFAULT;
 }
@@ -33,7 +24,7 @@ bool stack_is_above(uintptr_t pointer, uintptr_t canary)
 	if (pointer <= canary || pointer - canary > LARGEST_STACK)
 		return false;
 	for (uintptr_t at = canary; at < pointer; at += page_size())
-		if (stack_compare(at, 0) == -EFAULT)
+		if (memory_compare(at, 0) == -EFAULT)
 			return false;
 	return true;
 }

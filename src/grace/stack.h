@@ -5,9 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Compares a word that may be unmapped. Returns 0 if equal, -EAGAIN if not, or -EFAULT. */
-long stack_compare(uintptr_t address, uint32_t value);
-
 /* Whether the frame that held a canary at @canary has been overwritten or unmapped. */
 bool stack_canary_is_gone(uintptr_t canary);
 

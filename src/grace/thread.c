@@ -241,7 +241,7 @@ bool grace_guard_is_lost(const struct grace_thread *thread)
 {
 	uintptr_t list = (uintptr_t)thread->cleanups;
 
-	return !stack_compare(list, 0) && !stack_compare(list + sizeof(uint32_t), 0);
+	return !memory_compare(list, 0) && !memory_compare(list + sizeof(uint32_t), 0);
 }
 
 bool grace_make_room(void)

@@ -8,6 +8,7 @@
 #include "format/macros.h"
 #include "grace/stack.h"
 #include "grace/thread.h"
+#include "text/text.h"
 
 #define SPINS 200
 #define FIRST_PAUSE_NS 10000
@@ -29,9 +30,9 @@ static int barrier_everywhere(void)
 
 	if (error == -EPERM && !sys(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0))
 		error = sys(membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0);
-	if (error)
-		error = sys(membarrier, MEMBARRIER_CMD_GLOBAL, 0);
-	return (int)error;
+	if (error && text_sync_cores())
+		return (int)sys(membarrier, MEMBARRIER_CMD_GLOBAL, 0);
+	return 0;
 }
 
 static bool is_own(const struct grace_thread *thread)

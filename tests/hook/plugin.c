@@ -1,7 +1,7 @@
 /* A module for modules.c. */
 #include "check.h"
 
-static KEEP int plugin_hidden(int x)
+static __attribute__((noinline, used)) int plugin_hidden(int x)
 {
 	return x + 1;
 }

@@ -1,9 +1,9 @@
 /* Which trampolines suit this machine, and where the calling convention puts things. */
 #include <cpuid.h>
 
+#include "base/memory.h"
 #include "base/string.h"
 #include "format/macros.h"
-#include "grace/stack.h"
 #include "hook/frame.h"
 
 #define XSTATE_AVX 0x6U
@@ -155,7 +155,7 @@ uintptr_t arch_hook_function(uintptr_t site)
 {
 	bool readable =
 		site % SMALLEST_PAGE >= ARCH_HOOK_LANDING_PAD ||
-		stack_compare(align_down(site, SMALLEST_PAGE) - sizeof(uint32_t), 0) != -EFAULT;
+		memory_compare(align_down(site, SMALLEST_PAGE) - sizeof(uint32_t), 0) != -EFAULT;
 
 	return readable && is_landing_pad(site - ARCH_HOOK_LANDING_PAD)
 	               ? site - ARCH_HOOK_LANDING_PAD
