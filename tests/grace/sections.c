@@ -81,7 +81,7 @@ static void waits_and_defers(uintptr_t depth)
 static __thread jmp_buf back;
 
 /* Far down the stack, so that its canary is not overwritten by chance. */
-static __attribute__((noinline)) void jump_out(int levels)
+KEEP void jump_out(int levels)
 {
 	volatile char room[8192];
 

@@ -70,7 +70,7 @@ static void leave(latent_frame *frame, void *)
 }
 
 /* The big frames keep later calls from overwriting what an abandoned one left on the stack. */
-static __attribute__((noinline)) int work_deeper(int levels)
+KEEP int work_deeper(int levels)
 {
 	volatile char room[4096];
 
@@ -78,7 +78,7 @@ static __attribute__((noinline)) int work_deeper(int levels)
 	return (levels ? work_deeper(levels - 1) : work(0)) + room[0];
 }
 
-static __attribute__((noinline)) void leave_once(Way how)
+KEEP void leave_once(Way how)
 {
 	way = how;
 	try {
