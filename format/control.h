@@ -21,6 +21,28 @@ struct control_export {
 	void (*function)(void);
 };
 
+/*
+ * Attaching, in the order taken. The argument is the arena's size for the first, and its cookie for
+ * the rest. Each step is short, and is repeated for as long as it returns CONTROL_MORE or -EAGAIN.
+ */
+enum control_step {
+	CONTROL_OPEN, /* ends an orphaned recording, then maps a memfd; -EBUSY if a recorder lives
+	               */
+	CONTROL_ENGAGE,
+	CONTROL_PATCH,         /* asks through session.request; no event is recorded yet */
+	CONTROL_PATCH_STOPPED, /* the same while no other thread runs or is inside a site */
+	CONTROL_GO,            /* CONTROL_MORE: a module has come, so patch again */
+	CONTROL_END,
+};
+
+enum control_progress {
+	CONTROL_DONE,
+	CONTROL_MORE,
+	CONTROL_STOP_WORLD, /* go on with CONTROL_PATCH_STOPPED */
+};
+
+#define CONTROL_REPLIES 16
+
 struct control {
 	uint32_t size;
 	_Atomic uint32_t state;
@@ -32,6 +54,11 @@ struct control {
 	 * calls and never waits. Returns -EAGAIN if the thread should run on before the next try.
 	 */
 	int (*try_set_keys)(const char *pattern, int enabled);
+	/* Likewise safe anywhere. Returns an enum control_progress or a negative errno. */
+	int (*record_step)(uint32_t step, uint64_t argument);
+	const uint8_t *borrow_entry; /* see borrow.h */
+	uint64_t replies[CONTROL_REPLIES];
+	uint32_t session_version;
 };
 
 #endif

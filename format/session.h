@@ -80,6 +80,7 @@ struct session {
 	_Atomic uint32_t doorbell;  /* the recorder sleeps on it */
 	_Atomic uint32_t stalled;   /* the heartbeat + 1 at which a thread gave up waiting */
 	_Atomic uint32_t crowded;   /* the last search for ended threads freed no slot */
+	_Atomic uint32_t request;   /* as a thread's, from a process that is being attached to */
 
 	_Alignas(64) _Atomic uint64_t tick;
 
@@ -143,6 +144,7 @@ enum request_kind {
 	REQUEST_FUNCTIONS,
 	/* Asked: @count bytes of struct latent_item in @sites. Answered: an id or 0 for each. */
 	REQUEST_TRACEPOINTS,
+	REQUEST_KINDS
 };
 
 /* "Which of these sites shall I patch?" A module with many sites is asked about in parts. */

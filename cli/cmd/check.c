@@ -3,9 +3,13 @@
 #include "cli/base/command.h"
 #include "cli/base/out.h"
 #include "cli/inspect/diagnosis.h"
-#include "cli/inspect/inventory.h"
+#include "cli/inspect/process.h"
 
 #define LABEL_WIDTH 9
+
+struct check_settings {
+	int pid;
+};
 
 extern const struct command cmd_check;
 
@@ -35,29 +39,56 @@ static int print_diagnosis(const struct diagnosis *diagnosis, const char *subjec
 	return traceable ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int run(int argc, char **argv)
+static char *check_file(struct diagnosis *diagnosis, const char *operand)
 {
-	struct diagnosis diagnosis = { 0 };
-	char *path;
-	int status;
+	char *path = inspect_operand(operand);
 
-	if (command_parse(&cmd_check, NULL, argc, argv) != 1)
-		die_usage("name one executable or library");
-	path = inspect_operand(argv[0]);
 	if (access(path, R_OK))
 		die("cannot read %s: %m", path);
-	diagnose_file(&diagnosis, path);
-	status = print_diagnosis(&diagnosis, path);
+	diagnose_file(diagnosis, path);
+	return path;
+}
+
+static char *check_process(struct diagnosis *diagnosis, int pid)
+{
+	struct remote remote;
+
+	if (!remote_open(&remote, pid))
+		exit(EXIT_FAILURE);
+	diagnose_process(diagnosis, &remote);
+	remote_close(&remote);
+	return xasprintf("Process %d", pid);
+}
+
+static int run(int argc, char **argv)
+{
+	struct check_settings settings = { 0 };
+	int operands = command_parse(&cmd_check, &settings, argc, argv), status;
+	struct diagnosis diagnosis = { 0 };
+	char *subject;
+
+	if (operands != !settings.pid)
+		die_usage("name one executable or library, or a process with -p");
+	subject = settings.pid ? check_process(&diagnosis, settings.pid)
+	                       : check_file(&diagnosis, argv[0]);
+	status = print_diagnosis(&diagnosis, subject);
 	diagnosis_free(&diagnosis);
-	free(path);
+	free(subject);
 	return status;
 }
+
+static const struct option_spec options[] = {
+	{ 'p', "pid", "PID", "examine a running process",
+	  OPTION_CUSTOM(struct check_settings, pid, option_set_pid) },
+	{ 0 },
+};
 
 const struct command cmd_check = {
 	.name = "check",
 	.section = COMMAND_BUILD,
 	.summary = "say whether a program can be traced, what it lacks and the fix",
-	.usage = "FILE",
+	.usage = "FILE\n-p PID",
+	.groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
 	.description = "Examines an executable or a shared library, and the libraries that it "
 		       "needs, without running anything. Exits with 1 if it cannot be traced.",
 	.examples =

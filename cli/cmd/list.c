@@ -4,6 +4,7 @@
 #include "cli/base/out.h"
 #include "cli/inspect/diagnosis.h"
 #include "cli/inspect/inventory.h"
+#include "cli/inspect/process.h"
 #include "cli/symbols/name.h"
 
 enum list_format {
@@ -16,6 +17,7 @@ struct list_settings {
 	string_array patterns;
 	bool lines;
 	int format;
+	int pid;
 };
 
 extern const struct command cmd_list;
@@ -132,33 +134,56 @@ static _Noreturn void die_empty(const char *path, int error)
 	die("%s has no sites\n`latent check` shows which of its libraries have some.", path);
 }
 
+static void list_file(inventory *items, binary_array *binaries, const char *operand)
+{
+	char *path = inspect_operand(operand);
+	struct binary *binary;
+	int error = binary_open(path, &binary);
+
+	if (!error)
+		inventory_add(items, *array_push(binaries, binary));
+	if (!items->count)
+		die_empty(path, error);
+	free(path);
+}
+
+static void list_process(inventory *items, binary_array *binaries, int pid)
+{
+	struct remote remote;
+
+	if (!remote_open(&remote, pid))
+		exit(EXIT_FAILURE);
+	process_inventory(items, binaries, &remote);
+	remote_close(&remote);
+	if (!items->count)
+		die("process %d has no sites\nBuild it with `latent cc`.", pid);
+}
+
 static int run(int argc, char **argv)
 {
 	struct list_settings settings = { 0 };
+	int operands = command_parse(&cmd_list, &settings, argc, argv);
+	binary_array binaries = { 0 };
 	inventory items = { 0 };
-	struct binary *binary;
-	char *path;
-	int error;
 
-	if (command_parse(&cmd_list, &settings, argc, argv) != 1)
-		die_usage("name one executable or library");
-	path = inspect_operand(argv[0]);
-	error = binary_open(path, &binary);
-	if (!error)
-		inventory_add(&items, binary);
-	if (!items.count)
-		die_empty(path, error);
+	if (operands != !settings.pid)
+		die_usage("name one executable or library, or a process with -p");
+	if (settings.pid)
+		list_process(&items, &binaries, settings.pid);
+	else
+		list_file(&items, &binaries, argv[0]);
 	print_items(&settings, &items);
 	inventory_free(&items);
 	array_free(&settings.patterns);
-	binary_close(binary);
-	free(path);
+	binaries_close(&binaries);
 	return EXIT_SUCCESS;
 }
 
 static const char *const format_names[] = { "table", "csv", "json", NULL };
 
 static const struct option_spec options[] = {
+	{ 'p', "pid", "PID", "list a running process, as it is now",
+	  OPTION_CUSTOM(struct list_settings, pid, option_set_pid) },
 	{ 'P', "pattern", "PATTERN", "list only what matches",
 	  OPTION_LIST(struct list_settings, patterns) },
 	{ 'l', "lines", NULL, "show source files and lines",
@@ -172,7 +197,7 @@ const struct command cmd_list = {
 	.name = "list",
 	.section = COMMAND_BUILD,
 	.summary = "list what can be traced or switched in a program",
-	.usage = "[OPTION...] FILE",
+	.usage = "[OPTION...] FILE\n[OPTION...] -p PID",
 	.description =
 		"Lists the functions, static keys, static calls and tracepoints of an executable or a shared library, in the state that they start in. A function marked "
 		"as untimed depends on its return address, so its calls are only counted.",

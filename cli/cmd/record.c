@@ -1,6 +1,8 @@
 #include <string.h>
 
+#include "cli/attach/remote.h"
 #include "cli/base/command.h"
+#include "cli/record/attach.h"
 #include "cli/record/launch.h"
 #include "cli/record/procfs.h"
 
@@ -18,7 +20,10 @@ static const char *const clock_words[] = { "tsc", "monotonic", NULL };
 static const struct option_spec general[] = {
 	{ 'o', "output", "FILE", "where to write (default: trace.latent)",
 	  SETTING(STRING, output) },
-	{ 0, "on-full", "WHAT", "what a thread does when its ring is full",
+	{ 'p', "pid", "PID", "record this running process", SETTING(CUSTOM, pid, option_set_pid) },
+	{ 0, "duration", "TIME", "with -p: detach after this long", SETTING(TIME, duration_ns) },
+	{ 0, "on-full", "WHAT",
+	  "what a thread does when its ring is full (default: wait; with -p, drop)",
 	  SETTING(CHOICE, on_full, on_full_words) },
 	{ 0, "buffer", "SIZE", "shared memory for all rings together (default: 128M)",
 	  SETTING(SIZE, buffer) },
@@ -51,6 +56,10 @@ static void check_settings(const struct record_settings *settings)
 		die_usage("standard output belongs to the recorded command; give -o a file");
 	if (settings->buffer < MIN_BUFFER || settings->buffer > MAX_BUFFER)
 		die_usage("--buffer must be between 256K and 4G");
+	if (settings->duration_ns != NO_DURATION && !settings->pid)
+		die_usage("--duration goes with -p; a command is recorded to its end");
+	if (!settings->duration_ns)
+		die_usage("--duration 0 would record nothing");
 	if (!settings->max_depth)
 		die_usage("-D 0 would keep nothing; the outermost calls are at depth 1");
 }
@@ -62,26 +71,30 @@ static int run(int argc, char **argv)
 		.max_depth = UINT64_MAX,
 		.on_full = ON_FULL_USUAL,
 		.clock = CLOCK_CHOICE_BEST,
+		.duration_ns = NO_DURATION,
 		.buffer = DEFAULT_BUFFER,
 	};
 	char **words = memcpy(xcalloc((size_t)argc + 1, sizeof(*words)), argv,
 	                      (size_t)argc * sizeof(*words));
 	int operands = command_parse(&cmd_record, &settings, argc, argv), status;
 
-	if (!operands)
-		die_usage("record needs a command to run, as in: latent record -- ./prog");
+	if (!operands && !settings.pid)
+		die_usage(
+			"record needs a command to run or -p PID, as in: latent record -- ./prog");
+	if (operands && settings.pid)
+		die_usage("record takes a command or -p, not both");
 	check_settings(&settings);
 	if (settings.max_depth == UINT64_MAX)
 		settings.max_depth = 0;
 	if (settings.on_full == ON_FULL_USUAL)
-		settings.on_full = ON_FULL_WAIT;
+		settings.on_full = settings.pid ? ON_FULL_DROP : ON_FULL_WAIT;
 	argc -= operands;
 	words[argc && !strcmp(words[argc - 1], "--") ? argc - 1 : argc] = NULL;
 	settings.options = shell_line(words);
-	settings.command = shell_line(argv);
+	settings.command = settings.pid ? proc_command(settings.pid) : shell_line(argv);
 	free(words);
 
-	status = record_command(&settings, argv);
+	status = settings.pid ? record_process(&settings) : record_command(&settings, argv);
 	free(settings.options);
 	free(settings.command);
 	selection_free(&settings.selection);
@@ -92,10 +105,11 @@ const struct command cmd_record = {
 	.name = "record",
 	.section = COMMAND_RECORD,
 	.summary = "record every call of a program",
-	.usage = "[OPTION...] [--] COMMAND...",
+	.usage = "[OPTION...] [--] COMMAND...\n[OPTION...] -p PID [--duration TIME]",
 	.description =
 		"Runs COMMAND and records each call of every function that has a site, in all its "
 		"threads and descendants, until the last of them has ended. Exits with the command's status.\n"
+		"With -p, records a running process until Ctrl-C or --duration, and leaves its code as it was.\n"
 		"Functions that -P and -U leave unpatched cost nothing. The other filters only make the trace smaller. "
 		"A PATTERN is a glob on the demangled name, optionally followed by @module.",
 	.groups =
@@ -110,6 +124,7 @@ const struct command cmd_record = {
 	                  "record everything into trace.latent" },
 			{ "latent record -P 'parse_*' -P '*@libz' ./prog",
 	                  "patch some functions and one library" },
+			{ "latent record -p 1234 --duration 2s", "record a running process" },
 			{ "latent record -F handle_request -t 10us ./server",
 	                  "keep the slower calls under one function" },
 			{ 0 },

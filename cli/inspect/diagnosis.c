@@ -117,8 +117,7 @@ static void check_coverage(struct diagnosis *diagnosis, struct binary *binary, c
 	free(examples);
 }
 
-/* Returns the number of sites. */
-static size_t check_sites(struct diagnosis *diagnosis, struct binary *binary, const char *name)
+size_t diagnose_sites(struct diagnosis *diagnosis, struct binary *binary, const char *name)
 {
 	struct census census;
 
@@ -191,7 +190,7 @@ static size_t check_libraries(struct diagnosis *diagnosis, struct binary *binary
 			              "%s is needed, but was not found", library->name);
 			continue;
 		}
-		sites = check_sites(diagnosis, library->binary, library->name);
+		sites = diagnose_sites(diagnosis, library->binary, library->name);
 		total += sites;
 		if (sites || has_note(library->binary, LATENT_NOTE_RUNTIME))
 			continue;
@@ -251,7 +250,7 @@ static void check_binary(struct diagnosis *diagnosis, struct binary *binary)
 
 	if (!check_kind(diagnosis, binary))
 		return;
-	own = check_sites(diagnosis, binary, path);
+	own = diagnose_sites(diagnosis, binary, path);
 	others = check_libraries(diagnosis, binary);
 	if (!own)
 		diagnosis_add(diagnosis, others ? FINDING_WARNING : FINDING_ERROR, FIX_REBUILD,

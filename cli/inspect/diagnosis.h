@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "cli/base/memory.h"
+#include "cli/symbols/binary.h"
 
 enum severity {
 	FINDING_OK,
@@ -25,6 +26,9 @@ struct diagnosis {
 
 /* Adds findings about the file at @path and the libraries it needs. Nothing is run. */
 void diagnose_file(struct diagnosis *diagnosis, const char *path);
+
+/* Adds findings about the sites of one module, if it has any, and returns their number. */
+size_t diagnose_sites(struct diagnosis *diagnosis, struct binary *binary, const char *name);
 
 void diagnosis_add(struct diagnosis *diagnosis, enum severity severity, const char *fix,
                    const char *format, ...) PRINTF_LIKE(4, 5);

@@ -13,16 +13,17 @@
 #include "cli/symbols/binary.h"
 #include "format/session.h"
 
-struct image {
+struct code_file {
 	uint32_t id;
 	char *path;
 	uint8_t build_id[REQUEST_BUILD_ID];
 	uint32_t build_id_size;
-	struct stat file;      /* tells files without a build id apart */
+	struct stat status;    /* tells files without a build id apart */
 	struct binary *binary; /* NULL if the file could not be read */
 	uint64_t file_start;
 	uint64_t size;
 	uint64_t position;
+	uint64_t loaded_at; /* in the process that asked last */
 	uint32_t first_function;
 	uint32_t count;
 	uint32_t planned;  /* the sites before this one have an offset and a plan */
@@ -32,30 +33,31 @@ struct image {
 
 struct catalog {
 	struct selection *selection;
-	ARRAY(struct image *) images; /* rising in id, position and first function */
-	uint64_t wanted;              /* sites that are to be recorded */
-	bool full;                    /* a file was refused for want of function ids */
+	ARRAY(struct code_file *) files; /* rising in id, position and first function */
+	uint64_t wanted;                 /* sites that are to be recorded */
+	bool full;                       /* a file was refused for want of function ids */
 };
 
 /* Answers, in place, what the process @pid asks. The request is untrusted and may be changing. */
 void catalog_answer(struct catalog *catalog, struct session_request *request, int pid);
 
 /* NULL if there is no such function, or nothing at that position. */
-struct image *catalog_by_function(const struct catalog *catalog, uint32_t function);
-struct image *catalog_by_position(const struct catalog *catalog, uint64_t position);
+struct code_file *catalog_by_function(const struct catalog *catalog, uint32_t function);
+struct code_file *catalog_by_position(const struct catalog *catalog, uint64_t position);
 
 /* The function that has site number @index, or NULL without symbols. */
-struct function *image_function(const struct image *image, uint32_t index);
+struct function *code_file_function(const struct code_file *file, uint32_t index);
 
 /* Room for the name of a function without a symbol. */
 struct nameless {
 	char text[24];
 };
 
-struct candidate image_candidate(const struct image *image, uint32_t index, struct nameless *room);
+struct candidate code_file_candidate(const struct code_file *file, uint32_t index,
+                                     struct nameless *room);
 
-/* The number of the site of the function that holds the file's @address; image->count if none. */
-uint32_t image_site_around(const struct image *image, uint64_t address);
+/* The number of the site of the function that holds the file's @address; file->count if none. */
+uint32_t code_file_site_around(const struct code_file *file, uint64_t address);
 
 void catalog_free(struct catalog *catalog);
 

@@ -5,38 +5,38 @@
 #include "format/glob.h"
 #include "format/trace_writer.h"
 
-static void define_module(struct definitions *definitions, const struct image *image)
+static void define_module(struct definitions *definitions, const struct code_file *file)
 {
-	bool *defined = array_at(&definitions->modules, image->id);
+	bool *defined = array_at(&definitions->modules, file->id);
 	char build_id[2 * REQUEST_BUILD_ID + 1] = "";
 
 	if (*defined)
 		return;
 	*defined = true;
-	for (size_t i = 0; i < image->build_id_size; i++)
-		snprintf(build_id + 2 * i, 3, "%02x", image->build_id[i]);
+	for (size_t i = 0; i < file->build_id_size; i++)
+		snprintf(build_id + 2 * i, 3, "%02x", file->build_id[i]);
 	trace_writer_module(definitions->writer,
-	                    &(struct trace_module_def){ image->id, image->path, build_id });
+	                    &(struct trace_module_def){ file->id, file->path, build_id });
 }
 
-static void define_once(struct definitions *definitions, const struct image *image, uint32_t id)
+static void define_once(struct definitions *definitions, const struct code_file *file, uint32_t id)
 {
 	bool *defined = array_at(&definitions->functions, id);
-	uint32_t index = id - image->first_function;
-	struct trace_function_def def = { .id = id, .module = image->id };
+	uint32_t index = id - file->first_function;
+	struct trace_function_def def = { .id = id, .module = file->id };
 	struct function *function;
 	struct nameless room;
 
 	if (*defined)
 		return;
 	*defined = true;
-	define_module(definitions, image);
-	function = image_function(image, index);
-	def.symbol = image_candidate(image, index, &room).symbol;
+	define_module(definitions, file);
+	function = code_file_function(file, index);
+	def.symbol = code_file_candidate(file, index, &room).symbol;
 	def.name = function ? function_name(function) : def.symbol;
-	def.address = function ? function->address : image->file_start + image->offsets[index];
+	def.address = function ? function->address : file->file_start + file->offsets[index];
 	trace_writer_function(definitions->writer, &def);
-	if (image->plans[index] == PLAN_UNTIMED)
+	if (file->plans[index] == PLAN_UNTIMED)
 		trace_writer_note(definitions->writer,
 		                  &(struct trace_note_def){ TRACE_NOTE_UNTIMED, id, 0,
 		                                            "it depends on its return address" });
@@ -45,35 +45,35 @@ static void define_once(struct definitions *definitions, const struct image *ima
 /* The timed function that made the call which returns to @position. */
 static uint32_t caller_at(const struct catalog *catalog, uint64_t position)
 {
-	const struct image *image = catalog_by_position(catalog, position - 1);
+	const struct code_file *file = catalog_by_position(catalog, position - 1);
 	uint32_t index;
 
-	if (!image)
+	if (!file)
 		return NEST_NO_FUNCTION;
-	index = image_site_around(image, image->file_start + (position - 1 - image->position));
-	if (index == image->count || image->plans[index] != PLAN_TIMED)
+	index = code_file_site_around(file, file->file_start + (position - 1 - file->position));
+	if (index == file->count || file->plans[index] != PLAN_TIMED)
 		return NEST_NO_FUNCTION;
-	return image->first_function + index;
+	return file->first_function + index;
 }
 
 /* Boost.Context begins every stack with an instance of one of these templates. */
-static bool starts_stack(const struct image *image, uint32_t id)
+static bool starts_stack(const struct code_file *file, uint32_t id)
 {
 	struct nameless room;
-	const char *symbol = image_candidate(image, id - image->first_function, &room).symbol;
+	const char *symbol = code_file_candidate(file, id - file->first_function, &room).symbol;
 
 	return glob_match("_ZN5boost7context6detail11fiber_entryI*", symbol) ||
 	       glob_match("_ZN5boost7context6detail13context_entryI*", symbol);
 }
 
-static const struct image *new_edge(struct definitions *definitions, uint32_t function,
-                                    uint64_t position, struct nest_edge *edge)
+static const struct code_file *new_edge(struct definitions *definitions, uint32_t function,
+                                        uint64_t position, struct nest_edge *edge)
 {
-	const struct image *image = catalog_by_function(definitions->catalog, function);
+	const struct code_file *file = catalog_by_function(definitions->catalog, function);
 
-	if (!image)
+	if (!file)
 		return NULL;
-	define_once(definitions, image, function);
+	define_once(definitions, file, function);
 	*edge = (struct nest_edge){
 		.id = trace_writer_edge(definitions->writer, function, NULL, 0),
 		.function = function,
@@ -81,11 +81,11 @@ static const struct image *new_edge(struct definitions *definitions, uint32_t fu
 	};
 	if (position == POSITION_SIGNAL_RETURN)
 		edge->origin = NEST_FROM_SIGNAL;
-	else if (position == POSITION_STACK_END || starts_stack(image, function))
+	else if (position == POSITION_STACK_END || starts_stack(file, function))
 		edge->origin = NEST_FROM_NEW_STACK;
 	else if (position >= POSITION_FIRST_FILE)
 		array_push(&definitions->edges, (struct defined_edge){ edge->id, position });
-	return image;
+	return file;
 }
 
 bool define_edge(void *context, uint32_t id, struct nest_edge *edge)
@@ -100,13 +100,13 @@ bool define_function(void *context, uint32_t id, struct nest_edge *edge, unsigne
 {
 	struct definitions *definitions = context;
 	struct selection *selection = definitions->catalog->selection;
-	const struct image *image = new_edge(definitions, id, POSITION_UNKNOWN, edge);
+	const struct code_file *file = new_edge(definitions, id, POSITION_UNKNOWN, edge);
 	struct candidate candidate;
 	struct nameless room;
 
-	if (!image)
+	if (!file)
 		return false;
-	candidate = image_candidate(image, id - image->first_function, &room);
+	candidate = code_file_candidate(file, id - file->first_function, &room);
 	*flags = 0;
 	if (pattern_set_matches(&selection->only_under, &candidate))
 		*flags |= NEST_ONLY_UNDER;
@@ -115,10 +115,9 @@ bool define_function(void *context, uint32_t id, struct nest_edge *edge, unsigne
 	return true;
 }
 
-static bool source_at(const struct image *image, uint64_t offset, struct source_line *source)
+static bool source_at(const struct code_file *file, uint64_t offset, struct source_line *source)
 {
-	return image->binary &&
-	       binary_source_line(image->binary, image->file_start + offset, source);
+	return file->binary && binary_source_line(file->binary, file->file_start + offset, source);
 }
 
 void define_source_lines(struct definitions *definitions)
@@ -126,21 +125,22 @@ void define_source_lines(struct definitions *definitions)
 	struct source_line source;
 
 	for (uint32_t id = 0; id < definitions->functions.count; id++) {
-		const struct image *image = definitions->functions.items[id]
-		                                    ? catalog_by_function(definitions->catalog, id)
-		                                    : NULL;
+		const struct code_file *file =
+			definitions->functions.items[id]
+				? catalog_by_function(definitions->catalog, id)
+				: NULL;
 
-		if (image && source_at(image, image->offsets[id - image->first_function], &source))
+		if (file && source_at(file, file->offsets[id - file->first_function], &source))
 			trace_writer_function(definitions->writer,
 			                      &(struct trace_function_def){ .id = id,
 			                                                    .file = source.file,
 			                                                    .line = source.line });
 	}
 	array_for_each(edge, &definitions->edges) {
-		const struct image *image =
+		const struct code_file *file =
 			catalog_by_position(definitions->catalog, edge->position - 1);
 
-		if (image && source_at(image, edge->position - 1 - image->position, &source))
+		if (file && source_at(file, edge->position - 1 - file->position, &source))
 			trace_writer_call_site(definitions->writer, edge->id, source.file,
 			                       source.line);
 	}

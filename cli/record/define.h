@@ -14,7 +14,7 @@ struct definitions {
 	struct catalog *catalog;
 	const struct session_map *map;
 	struct trace_writer *writer;
-	ARRAY(bool) modules; /* by image id */
+	ARRAY(bool) modules; /* by file id */
 	ARRAY(bool) functions;
 	ARRAY(struct defined_edge) edges;
 };

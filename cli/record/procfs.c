@@ -32,18 +32,52 @@ uint64_t proc_pid_namespace(int pid)
 	return stat(path, &file) ? 0 : file.st_ino;
 }
 
+/* What follows @name in the thread's status, from the tab on; valid until the next call. */
+static const char *status_field(int tid, const char *name)
+{
+	static char status[1 << 16];
+	char text[PATH_SIZE], *field;
+
+	snprintf(text, sizeof(text), "/proc/%d/status", tid);
+	read_text(text, status, sizeof(status));
+	snprintf(text, sizeof(text), "\n%s:\t", name);
+	field = strstr(status, text);
+	if (!field)
+		return "\t";
+	*strchrnul(field + 1, '\n') = 0;
+	return strchr(field, '\t');
+}
+
+long proc_status_number(int tid, const char *name)
+{
+	return strtol(status_field(tid, name), NULL, 10);
+}
+
+int proc_state(int tid)
+{
+	return status_field(tid, "State")[1];
+}
+
+bool proc_syscall(int tid, struct proc_syscall *call)
+{
+	char path[PATH_SIZE], text[256], *at;
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
+	read_text(path, text, sizeof(text));
+	call->number = strtol(text, &at, 10);
+	if (at == text || call->number < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(call->arguments); i++)
+		call->arguments[i] = strtoull(at, &at, 16);
+	call->sp = strtoull(at, &at, 16);
+	call->pc = strtoull(at, &at, 16);
+	return true;
+}
+
 /* The last of a thread's ids, which is the one that it knows itself by. */
 static int innermost_id(int tid)
 {
-	char path[PATH_SIZE], status[4096], *line;
-
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	read_text(path, status, sizeof(status));
-	line = strstr(status, "\nNSpid:\t");
-	if (!line)
-		return 0;
-	*strchrnul(line + 1, '\n') = 0;
-	return (int)strtol(strrchr(line, '\t'), NULL, 10);
+	return (int)strtol(strrchr(status_field(tid, "NSpid"), '\t'), NULL, 10);
 }
 
 static int find_in(const char *folder, uint64_t pid_namespace, int own_id)

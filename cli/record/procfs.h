@@ -15,6 +15,21 @@ int proc_find_process(uint64_t pid_namespace, int own_pid);
 /* Likewise for a thread of @pid. */
 int proc_find_thread(int pid, int own_tid);
 
+/* The first number of a line of the thread's status, such as "Tgid"; 0 if there is none. */
+long proc_status_number(int tid, const char *name);
+
+/* The letter for the thread's state, or 0 if it is gone. */
+int proc_state(int tid);
+
+struct proc_syscall {
+	long number;
+	uint64_t arguments[6];
+	uint64_t sp, pc;
+};
+
+/* False unless the thread is blocked in a system call. */
+bool proc_syscall(int tid, struct proc_syscall *call);
+
 bool proc_thread_name(int pid, int tid, char name[16]);
 
 /* The command line, quoted for a shell and allocated; NULL if it is gone. */

@@ -100,22 +100,31 @@ static void answer(struct recording *recording, struct session_request *request,
 		catalog_answer(&recording->catalog, request, pid);
 }
 
-static bool answer_requests(struct recording *recording)
+static bool answer_at(struct recording *recording, _Atomic uint32_t *mailbox, int pid)
 {
 	const struct session_map *map = &recording->arena.map;
+	uint32_t block = atomic_load_explicit(mailbox, memory_order_acquire);
+
+	if (block - 1 >= map->config.blocks)
+		return false;
+	answer(recording, (void *)&map->blocks[block - 1], pid);
+	atomic_store_explicit(mailbox, 0, memory_order_release);
+	arena_beat(&recording->arena);
+	return true;
+}
+
+void recording_answer(struct recording *recording, int pid)
+{
+	answer_at(recording, &recording->arena.map.header->request, pid);
+}
+
+static bool answer_requests(struct recording *recording)
+{
 	bool answered = false;
 
-	array_for_each(task, &recording->tasks.live) {
-		_Atomic uint32_t *request = &(*task)->ring.slot->request;
-		uint32_t block = atomic_load_explicit(request, memory_order_acquire);
-
-		if (block - 1 >= map->config.blocks)
-			continue;
-		answer(recording, (void *)&map->blocks[block - 1], (*task)->process->pid);
-		atomic_store_explicit(request, 0, memory_order_release);
-		arena_beat(&recording->arena);
-		answered = true;
-	}
+	array_for_each(task, &recording->tasks.live)
+		answered |=
+			answer_at(recording, &(*task)->ring.slot->request, (*task)->process->pid);
 	return answered;
 }
 
@@ -202,6 +211,9 @@ bool recording_finish(struct recording *recording, enum trace_ending ending, int
 	tasks_check(&recording->tasks, run.end_ns);
 	drain(recording);
 	tasks_finish(&recording->tasks);
+	/* Calls that ran throughout are worth keeping too. */
+	if (recording->tasks.thread_count && recording->catalog.wanted && !recording->committed)
+		commit_file(recording);
 	if (nest_finish(recording->nest, run.end_ns))
 		summary_lack(recording, "the recorder ran out of memory, so calls are missing");
 	nest_destroy(recording->nest);

@@ -22,6 +22,8 @@ enum on_full {
 	ON_FULL_DROP,
 };
 
+#define NO_DURATION UINT64_MAX
+
 struct record_settings {
 	const char *output;
 	struct selection selection;
@@ -31,6 +33,8 @@ struct record_settings {
 	enum clock_choice clock;
 	uint64_t buffer;
 	bool verbose;
+	int pid;
+	uint64_t duration_ns;
 	char *command; /* for the trace */
 	char *options;
 };
@@ -64,6 +68,9 @@ bool recording_open(struct recording *recording, struct record_settings *setting
 
 /* Starts the trace, once recording->arena is there. */
 void recording_start(struct recording *recording);
+
+/* Answers what the process that is being attached to asks. */
+void recording_answer(struct recording *recording, int pid);
 
 /* Answers requests, drains the rings, and sleeps for a moment if there was little to do. */
 void recording_round(struct recording *recording);

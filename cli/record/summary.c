@@ -98,21 +98,21 @@ void summarise(struct recording *recording)
 
 	summarise_patching(recording, status);
 	summarise_losses(recording, status);
-	if (recording->catalog.images.count)
+	if (recording->catalog.files.count)
 		selection_warn(&recording->settings->selection);
 	pattern_set_warn(&recording->settings->selection.tracepoints, "-T",
 	                 "tracepoint's provider:name");
 	/* A fork is an event too. */
-	if (recording->events &&
+	if (recording->tasks.thread_count &&
 	    (recording->catalog.wanted || recording->tracepoints.recorded.count))
 		return;
 	if (recording->tracepoints.recorded.count && !recording->catalog.wanted)
 		summary_lack(recording, "the trace is empty: none of the chosen tracepoints fired");
-	else if (recording->tracepoints.any_seen && !recording->catalog.images.count)
+	else if (recording->tracepoints.any_seen && !recording->catalog.files.count)
 		summary_lack(
 			recording,
 			"the trace is empty: no function has a site, and no tracepoint was chosen\nRecord the tracepoints with -T '*', or build with `latent cc`.");
-	else if (!recording->catalog.images.count)
+	else if (!recording->catalog.files.count)
 		summary_lack(recording, "the trace is empty: no function with a site was found");
 	else if (!recording->catalog.wanted)
 		summary_lack(recording, "the trace is empty: -P and -U left no function to record");

@@ -8,6 +8,7 @@
 #include "cli/record/procfs.h"
 #include "format/trace_writer.h"
 
+#define UNNUMBERED UINT32_MAX
 #define NAME_CHECK_NS (250 * NSEC_PER_MSEC)
 
 static struct process *find_process(const struct tasks *tasks, uint32_t number)
@@ -36,6 +37,15 @@ static struct process *add_process(struct tasks *tasks, const struct session_thr
 		process->pid_namespace = find_process(tasks, slot->parent)->pid_namespace;
 	if (is_foreign(tasks, process))
 		process->pid = proc_find_process(process->pid_namespace, process->own_pid);
+	array_for_each(other, &tasks->processes) {
+		/* It was attached to, and had no number yet. */
+		if ((*other)->number == UNNUMBERED && (*other)->pid == process->pid) {
+			(*other)->number = process->number;
+			(*other)->pid_namespace = process->pid_namespace;
+			free(process);
+			return *other;
+		}
+	}
 	array_for_each(other, &tasks->processes)
 		if (process->pid && (*other)->pid == process->pid)
 			((*other)->number < process->number ? *other : process)->replaced = true;
@@ -43,17 +53,48 @@ static struct process *add_process(struct tasks *tasks, const struct session_thr
 	return process;
 }
 
-static void add_task(struct tasks *tasks, struct session_thread *slot)
+static struct task *find_stand_in(const struct tasks *tasks, const struct process *process, int tid)
 {
-	struct task *task = xcalloc(1, sizeof(*task));
+	array_for_each(task, &tasks->live)
+		if ((*task)->stand_in && (*task)->process == process && (*task)->tid == tid &&
+		    !(*task)->ended)
+			return *task;
+	return NULL;
+}
 
+static struct task *add_task(struct tasks *tasks, struct session_thread *slot)
+{
+	struct process *process = find_process(tasks, slot->process) ?: add_process(tasks, slot);
+	int own_tid = max(slot->tid, 0);
+	int tid = is_foreign(tasks, process) ? proc_find_thread(process->pid, own_tid) : own_tid;
+	struct task *task = find_stand_in(tasks, process, tid);
+
+	if (!task) {
+		task = *array_push(&tasks->live, xcalloc(1, sizeof(*task)));
+		process->threads++;
+	}
+	free(task->stand_in);
+	task->stand_in = NULL;
 	task->ring.slot = slot;
-	task->process = find_process(tasks, slot->process) ?: add_process(tasks, slot);
-	task->process->threads++;
-	task->own_tid = task->tid = max(slot->tid, 0);
-	if (is_foreign(tasks, task->process))
-		task->tid = proc_find_thread(task->process->pid, task->own_tid);
-	array_push(&tasks->live, task);
+	task->process = process;
+	task->own_tid = own_tid;
+	task->tid = tid;
+	return task;
+}
+
+void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls calls, uint64_t ns)
+{
+	struct session_thread *slot = aligned_alloc(_Alignof(struct session_thread), sizeof(*slot));
+	struct task *task;
+
+	if (!slot)
+		die("out of memory");
+	*slot = (struct session_thread){ .process = UNNUMBERED, .pid = pid, .tid = tid };
+	proc_thread_name(pid, pid, slot->program);
+	task = add_task(tasks, slot);
+	task->stand_in = slot;
+	task->running = calls;
+	task->seen_ns = task->running_ns = ns;
 }
 
 void tasks_discover(struct tasks *tasks)
@@ -99,6 +140,7 @@ static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
 	struct task *task = container_of(ring, struct task, ring);
 	struct process *process = task->process;
 	struct tasks *tasks = context;
+	struct nest_thread *thread;
 
 	if (tasks->thread_count == TRACE_MAX_ID)
 		return NULL;
@@ -114,13 +156,17 @@ static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
 		.tid = (uint32_t)(task->tid ?: task->own_tid ?: process->own_pid),
 		.name = task->name,
 	});
-	return nest_thread_begin(tasks->nest, &(struct nest_thread_info){
-						      .id = task->id,
-						      .process = process->id,
-						      .stack_top = ring->slot->stack_top,
-						      .stack_size = ring->slot->stack_size,
-						      .fork = ring->slot->fork,
-					      });
+	thread = nest_thread_begin(tasks->nest, &(struct nest_thread_info){
+							.id = task->id,
+							.process = process->id,
+							.stack_top = ring->slot->stack_top,
+							.stack_size = ring->slot->stack_size,
+							.fork = ring->slot->fork,
+						});
+	array_for_each(call, &task->running)
+		if (thread)
+			nest_thread_running(thread, call->function, call->sp, task->running_ns);
+	return thread;
 }
 
 void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest *nest,
@@ -199,13 +245,21 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 
 static void retire(struct tasks *tasks, struct task *task)
 {
-	size_t at = (size_t)(task->ring.slot - tasks->drain.map->threads);
-
+	if (task->running.count && !task->ring.nest)
+		task->ring.nest = begin_task(tasks, &task->ring);
 	if (task->ring.nest)
 		nest_thread_seen(task->ring.nest, task->seen_ns);
-	drain_retire(&tasks->drain, &task->ring);
+	if (!task->stand_in) {
+		size_t at = (size_t)(task->ring.slot - tasks->drain.map->threads);
+
+		drain_retire(&tasks->drain, &task->ring);
+		tasks->known[at / 64] &= ~(UINT64_C(1) << at % 64);
+	} else if (task->ring.nest) {
+		nest_thread_end(task->ring.nest);
+	}
 	tasks->lost += task->ring.lost;
-	tasks->known[at / 64] &= ~(UINT64_C(1) << at % 64);
+	free(task->stand_in);
+	array_free(&task->running);
 	task->process->threads--;
 	free(task);
 }

@@ -16,6 +16,14 @@ struct process {
 	bool defined;
 };
 
+/* A call that had begun before the recording. */
+struct running_call {
+	uint32_t function;
+	uint64_t sp;
+};
+
+typedef ARRAY(struct running_call) running_calls;
+
 struct task {
 	struct drain_ring ring;
 	struct process *process;
@@ -27,6 +35,9 @@ struct task {
 	uint64_t named_ns;
 	uint64_t seen_ns; /* when it was last found alive */
 	bool ended;
+	running_calls running; /* at attach, outermost first */
+	uint64_t running_ns;
+	struct session_thread *stand_in; /* for the slot that such a thread has yet to claim */
 };
 
 struct tasks {
@@ -44,6 +55,9 @@ struct tasks {
 
 void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest *nest,
                 struct trace_writer *writer);
+
+/* Takes over the calls that a thread was in at @ns, before any event of its process. */
+void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls calls, uint64_t ns);
 
 /* Takes in the threads that have claimed a slot since the last call. */
 void tasks_discover(struct tasks *tasks);

@@ -20,6 +20,12 @@ bool object_same(const struct module *known, const struct module *loaded);
 /* Whether @module is still mapped. Needs no lock of the loader's. */
 bool object_present(const struct module *module);
 
+/* loader_lock.c: keeps dlclose() from unmapping. Where it is not found, trying always succeeds. */
+
+void loader_lock_find(void);
+bool loader_lock_try(void);
+void loader_lock_release(void);
+
 /* list.c: all of them. The caller holds the patching lock. */
 
 struct announcement {

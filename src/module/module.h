@@ -88,8 +88,8 @@ int module_run(int (*fn)(void *arg), void *arg);
 
 /*
  * The same for a signal handler or a thread borrowed by a debugger: never blocks, and returns
- * -EAGAIN if the lock is taken. It drops the modules that have gone and finds no new ones. Without
- * the loader's lock it cannot hold off a dlclose(), so stop the other threads if they may call it.
+ * -EAGAIN if this lock or the loader's is taken. It drops the modules that have gone and finds no
+ * new ones. @fn runs on a stack of the library's, with signals blocked.
  */
 int module_try_run(int (*fn)(void *arg), void *arg);
 

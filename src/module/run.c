@@ -10,8 +10,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "arch_stack.h"
 #include "base/lock.h"
 #include "base/sys.h"
+#include "format/signals.h"
 #include "module/internal.h"
 #include "text/text.h"
 
@@ -81,6 +83,32 @@ void module_announce(uintptr_t init)
 	run(&(struct job){ .announcement = &(struct announcement){ init } });
 }
 
+static int run_tried(void *data)
+{
+	const struct job *job = data;
+	int result;
+
+	locked = true;
+	list_drop_absent();
+	result = job->fn ? job->fn(job->arg) : 0;
+	locked = false;
+	return result;
+}
+
+/* The caller may have next to no stack left. The patching lock guards this one. */
+static int run_aside(struct job *job)
+{
+	static _Alignas(16) char stack[64 << 10];
+	uint64_t blocked = ~FAULT_SIGNALS, mask;
+	int result;
+
+	if (sys(rt_sigprocmask, SIG_BLOCK, &blocked, &mask, sizeof(mask)))
+		return -EAGAIN;
+	result = arch_call_on_stack(run_tried, job, stack + sizeof(stack));
+	signals_restore(mask);
+	return result;
+}
+
 int module_try_run(int (*fn)(void *arg), void *arg)
 {
 	int result = -EAGAIN;
@@ -90,11 +118,12 @@ int module_try_run(int (*fn)(void *arg), void *arg)
 	if (busy)
 		return -EAGAIN;
 	busy = true;
+	/* Trying cannot deadlock, and in this order a fork never finds the loader's lock held. */
 	if (lock_try(&patching)) {
-		locked = true;
-		list_drop_absent();
-		result = fn ? fn(arg) : 0;
-		locked = false;
+		if (loader_lock_try()) {
+			result = run_aside(&(struct job){ .fn = fn, .arg = arg });
+			loader_lock_release();
+		}
 		lock_release(&patching);
 	}
 	busy = false;
@@ -148,6 +177,7 @@ static void after_fork(void)
 
 void module_start(void)
 {
+	loader_lock_find();
 	pthread_atfork(before_fork, after_fork, after_fork);
 	acting = true;
 }

@@ -1,6 +1,7 @@
 #include "record/call.h"
 
 #include "arch_record.h"
+#include "record/lifetime.h"
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/ring.h"
@@ -71,8 +72,11 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 	bool tail_call = edge && edge->client == &record_client;
 	uint32_t id;
 
-	if (recorder_generation() == GENERATION_OFF && plan == PLAN_TIMED)
-		return site->body;
+	if (recorder_generation() == GENERATION_OFF) {
+		record_notice_end();
+		if (plan == PLAN_TIMED)
+			return site->body;
+	}
 	if (plan != PLAN_TIMED) {
 		/* The function would take the thunk for its caller, so the call before it ends
 		 * here. */
@@ -92,7 +96,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 	edge = edge_get(&record_client, site->body, *return_address);
 	id = edge ? edge_id(edge, function) : 0;
 	if (!id) {
-		recorder.map.header->status.without_edge++;
+		recorder_status()->without_edge++;
 		ring_write(EVENT_UNTIMED, function, sp);
 		return site->body;
 	}

@@ -2,182 +2,53 @@
 
 #include <errno.h>
 
-#include "arch_record.h"
-#include "base/string.h"
 #include "base/sys.h"
-#include "module/item.h"
-#include "record/call.h"
+#include "edge/edge.h"
+#include "format/control.h"
 #include "record/claim.h"
 #include "record/position.h"
+#include "record/question.h"
 #include "record/recorder.h"
 #include "record/ring.h"
 #include "record/tracepoint.h"
+#include "site/site.h"
 
-static struct session_status *status(void)
-{
-	return &recorder.map.header->status;
-}
+/* Patching this many sites takes a fraction of a millisecond, page copies included. */
+#define STEP_SITES 2000U
 
-static void describe(struct session_request *request, const struct site_table *table, size_t first)
-{
-	const struct module *module = table->module;
-
-	request->kind = REQUEST_FUNCTIONS;
-	string_copy(request->path, sizeof(request->path), module->path);
-	bytes_copy(request->build_id, module->build_id, module->build_id_size);
-	request->build_id_size = module->build_id_size;
-	request->total = (uint32_t)table->count;
-	request->first = (uint32_t)first;
-	request->count = (uint32_t)min(table->count - first, (size_t)REQUEST_SITES);
-	request->start = module->start;
-	request->file_start = module->start - module->bias;
-	request->size = module->end - module->start;
-	for (size_t i = 0; i < REQUEST_SITES && first + i < table->count; i++)
-		request->sites[i] =
-			(uint32_t)(site_address(&table->sites[first + i]) - module->start);
-}
-
-/* False if no answer came. The block then stays with the thread's slot, in case one still does. */
-static bool ask(struct session_thread *thread, struct session_block *block)
-{
-	/* Reading a large file's symbols keeps the recorder from its rounds for a while. */
-	struct patience patience = { .naps_to_spare = 160 };
-
-	atomic_store_explicit(&thread->request, block_number(block), memory_order_release);
-	while (atomic_load_explicit(&thread->request, memory_order_acquire))
-		if (!recorder_wait(&patience))
-			return false;
-	return true;
-}
-
-static size_t apply(const struct session_request *request, struct site_table *table, size_t first,
-                    bool may_time)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < REQUEST_SITES && first + i < table->count; i++) {
-		uint32_t function = request->sites[i] & EVENT_MAX_ID,
-			 plan = request->sites[i] >> EVENT_ID_BITS;
-		struct site *site = &table->sites[first + i];
-
-		if (plan == PLAN_SKIP)
-			continue;
-		if (plan == PLAN_TIMED && !may_time)
-			plan = PLAN_UNTIMED;
-		atomic_store_explicit(&site->function, plan << EVENT_ID_BITS | function,
-		                      memory_order_relaxed);
-		site_set_recorder(table, site,
-		                  plan == PLAN_TIMED ? record_entry : record_entry_slow);
-		count++;
-	}
-	return count;
-}
-
-static bool can_time_calls(void)
-{
-	int error = arch_has_shadow_stack() ? -ENOTSUP : edge_prepare();
-
-	if (error)
-		status()->edge_error = error;
-	return !error;
-}
-
-static struct session_block *wait_for_block(void)
-{
-	struct patience patience = { 0 };
+/* Where the steps have got to. A module may be unloaded between two of them, so it goes by its id.
+ */
+static struct progress {
+	uint32_t module;
+	enum {
+		STAGE_TABLE,
+		STAGE_STUBS,
+		STAGE_ASK,
+		STAGE_ANSWER
+	} stage;
+	struct questions questions;
 	struct session_block *block;
+	size_t undone; /* sites of the first module that is still marked */
+} progress;
 
-	do
-		block = claim_block();
-	while (!block && recorder_wait(&patience));
-	return block;
+/* A module is marked from its first question until it has been undone. */
+static bool is_marked(const struct module *module)
+{
+	return module->state[MODULE_RECORD];
 }
 
-/* Returns how many sites are to be patched. */
-static long plan_table(struct site_table *table)
+static void mark(struct module *module)
 {
-	struct session_thread *thread = ring_join();
-	struct session_block *block = thread && !thread->request ? wait_for_block() : NULL;
-	struct session_request *request = (void *)block;
-	bool may_time = can_time_calls();
-	size_t count = 0;
-
-	for (size_t first = 0; first < table->count; first += REQUEST_SITES) {
-		if (block)
-			describe(request, table, first);
-		if (!block || !ask(thread, block)) {
-			status()->patch_error = -ETIMEDOUT;
-			return (long)count;
-		}
-		count += apply(request, table, first, may_time);
-	}
-	position_add(table->module->start, table->module->end, request->position);
-	release_block(block);
-	return (long)count;
-}
-
-/* Copies as many items as fit, from @first on, and returns the one after them. */
-static const struct latent_item *describe_tracepoints(struct session_request *request,
-                                                      const struct module *module,
-                                                      const struct latent_item *first)
-{
-	const struct module_table *table = &module->tables[LATENT_NOTE_TRACEPOINTS];
-	const struct latent_item *item = first;
-
-	request->kind = REQUEST_TRACEPOINTS;
-	string_copy(request->path, sizeof(request->path), module->path);
-	for (request->count = 0; item && item->size <= sizeof(request->sites) - request->count;
-	     item = item_next(table->start, table->stop, item)) {
-		bytes_copy((char *)request->sites + request->count, item, item->size);
-		request->count += item->size;
-	}
-	return item;
-}
-
-static void plan_tracepoints(const struct module *module)
-{
-	struct module_table table =
-		module_table(module, LATENT_NOTE_TRACEPOINTS, LATENT_ITEM_VERSION);
-	const struct latent_item *item = item_next(table.start, table.stop, NULL);
-	struct session_thread *thread = item ? ring_join() : NULL;
-	struct session_block *block = thread && !thread->request ? wait_for_block() : NULL;
-	struct session_request *request = (void *)block;
-
-	while (item) {
-		const struct latent_item *end =
-			block ? describe_tracepoints(request, module, item) : item;
-
-		if (end == item || !ask(thread, block)) {
-			status()->patch_error = -ETIMEDOUT;
-			return;
-		}
-		for (size_t i = 0; item != end; item = item_next(table.start, table.stop, item)) {
-			int error = record_tracepoint(item, request->sites[i++] & EVENT_MAX_ID);
-
-			if (error)
-				status()->patch_error = error;
-		}
-	}
-	if (block)
-		release_block(block);
-}
-
-static long plan_module(struct module *module)
-{
-	struct site_table *table;
-
-	/* The epoch marks a module as done for this recording. */
-	if (recorder_generation() == GENERATION_OFF ||
-	    module->state[MODULE_RECORD] == (void *)(uintptr_t)recorder.epoch)
-		return 0;
-	module->state[MODULE_RECORD] = (void *)(uintptr_t)recorder.epoch;
-	position_remove(module->start);
+	module->state[MODULE_RECORD] = module;
 	position_learn(module);
-	plan_tracepoints(module);
-	table = site_table_get(module);
-	if (!table)
-		status()->patch_error = -ENOMEM;
-	return table && table->count ? plan_table(table) : 0;
+}
+
+static struct module *first_module(bool marked)
+{
+	for_each_module(module)
+		if (is_marked(module) == marked)
+			return module;
+	return NULL;
 }
 
 static void take_back(struct module *module)
@@ -191,46 +62,223 @@ static void take_back(struct module *module)
 			site_set_recorder(table, site, NULL);
 }
 
-static void commit(long count)
+/* Fails only with -EAGAIN. Any other error is the recorder's to tell, and the program runs on. */
+static int commit(struct questions *questions, unsigned flags)
+{
+	struct session_status *status = recorder_status();
+	uint64_t start;
+	long result;
+
+	if (!questions->patches)
+		return 0;
+	start = sys_now();
+	result = site_commit(flags | SITE_BEST_EFFORT);
+	if (result == -EBUSY)
+		return -EAGAIN;
+	if (result >= 0) {
+		status->patched += questions->patches - (uint64_t)result;
+		status->passed_over += (uint64_t)result;
+		status->patch_ns += sys_now() - start;
+	} else {
+		status->patch_error = (int32_t)result;
+		for_each_module(module)
+			take_back(module);
+		site_commit(flags | SITE_BEST_EFFORT);
+	}
+	questions->patches = 0;
+	return 0;
+}
+
+/* False if no answer came. The block then stays with the thread's slot, in case one still does. */
+static bool ask(struct session_block *block)
+{
+	/* Reading a large file's symbols keeps the recorder from its rounds for a while. */
+	struct patience patience = { .naps_to_spare = 160 };
+	struct session_thread *thread = ring_join();
+
+	if (!thread || thread->request) {
+		release_block(block);
+		return false;
+	}
+	atomic_store_explicit(&thread->request, block_number(block), memory_order_release);
+	while (atomic_load_explicit(&thread->request, memory_order_acquire))
+		if (!recorder_wait(&patience))
+			return false;
+	return true;
+}
+
+static bool plan_module(struct module *module, struct questions *questions)
+{
+	struct patience patience = { 0 };
+	struct session_block *block;
+
+	mark(module);
+	while (!(block = claim_block()))
+		if (!recorder_wait(&patience))
+			return false;
+	questions->kind = 0;
+	questions->first = 0;
+	while (question_next(questions, module, (void *)block)) {
+		if (!ask(block))
+			return false;
+		question_answered(questions, module, (void *)block);
+	}
+	release_block(block);
+	return true;
+}
+
+/* Does the modules from @first up to @end. */
+static void plan_modules(struct module *first, const struct module *end)
+{
+	struct questions questions = { .limit = REQUEST_SITES };
+
+	for (struct module *module = first; module != end; module = module->next)
+		if (recorder_generation() != GENERATION_OFF && !is_marked(module) &&
+		    !plan_module(module, &questions))
+			recorder_status()->patch_error = -ETIMEDOUT;
+	commit(&questions, 0);
+}
+
+void plan_all(void)
+{
+	plan_modules(module_first(), NULL);
+}
+
+static struct module *module_in_hand(void)
+{
+	struct module *next;
+
+	for_each_module(module)
+		if (module->id == progress.module)
+			return module;
+	next = first_module(false);
+	progress.module = next ? next->id : 0;
+	progress.stage = STAGE_TABLE;
+	progress.questions = (struct questions){ .limit = STEP_SITES };
+	if (next)
+		mark(next);
+	return next;
+}
+
+static int step_module(struct module *module, bool world_stopped)
+{
+	struct site_table *table = site_table_get(module);
+	bool large = table && table->count > STEP_SITES;
+
+	switch (progress.stage) {
+	case STAGE_TABLE:
+		progress.stage = STAGE_STUBS;
+		return large ? CONTROL_MORE : CONTROL_DONE;
+	case STAGE_STUBS:
+		progress.stage = STAGE_ASK;
+		if (large)
+			site_table_prepare(table);
+		return large ? CONTROL_MORE : CONTROL_DONE;
+	case STAGE_ASK:
+		if (commit(&progress.questions,
+		           SITE_NOWAIT | (world_stopped ? SITE_WORLD_STOPPED : 0)))
+			return -EAGAIN;
+		if (!question_next(&progress.questions, module, (void *)progress.block)) {
+			progress.module = 0;
+			return CONTROL_DONE;
+		}
+		progress.stage = STAGE_ANSWER;
+		atomic_store_explicit(&recorder.map.header->request, block_number(progress.block),
+		                      memory_order_release);
+		recorder_call();
+		return CONTROL_MORE;
+	case STAGE_ANSWER:
+		if (table && site_table_is_split(table) && !world_stopped)
+			return CONTROL_STOP_WORLD;
+		question_answered(&progress.questions, module, (void *)progress.block);
+		progress.stage = STAGE_ASK;
+		break;
+	}
+	return CONTROL_DONE;
+}
+
+int plan_step(bool world_stopped)
 {
 	uint64_t start = sys_now();
-	long result = count ? site_commit(SITE_BEST_EFFORT) : 0;
+	struct module *module;
 
-	if (result >= 0) {
-		status()->patched += (uint64_t)(count - result);
-		status()->passed_over += (uint64_t)result;
-		status()->patch_ns += sys_now() - start;
-		return;
+	if (atomic_load_explicit(&recorder.map.header->request, memory_order_acquire))
+		return CONTROL_MORE;
+	if (!progress.block) {
+		progress.block = claim_block();
+		edge_prepare();
+		return progress.block ? CONTROL_MORE : -ENOBUFS;
 	}
-	status()->patch_error = (int32_t)result;
-	for_each_module(module)
-		take_back(module);
-	site_commit(SITE_BEST_EFFORT);
+	while ((module = module_in_hand())) {
+		int result = step_module(module, world_stopped);
+
+		if (result != CONTROL_DONE)
+			return result;
+		/* Looking into hundreds of modules adds up, even if they have no sites. */
+		if (!progress.module && sys_now() - start > NSEC_PER_MSEC / 4)
+			return CONTROL_MORE;
+	}
+	return CONTROL_DONE;
+}
+
+bool plan_is_whole(void)
+{
+	return !progress.module && !first_module(false);
 }
 
 static void module_added(struct module *module)
 {
-	long count = plan_module(module);
-
-	if (count)
-		commit(count);
+	plan_modules(module, module->next);
 }
 
 static void module_removed(struct module *module)
 {
 	position_remove(module->start);
+	progress.undone = 0;
 }
 
-void plan_all(void)
+void plan_watch(void)
 {
 	static struct module_watcher watcher = { module_added, module_removed, NULL };
 	static bool watching;
-	long count = 0;
 
-	for_each_module(module)
-		count += plan_module(module);
-	commit(count);
 	if (!watching)
 		module_watch(&watcher);
 	watching = true;
+}
+
+/* Spends @budget on the module's sites, and unmarks it once they are all off. */
+static void undo_module(struct module *module, size_t *budget)
+{
+	struct site_table *table = module->state[MODULE_SITE];
+
+	for (; table && progress.undone < table->count; progress.undone++) {
+		struct site *site = &table->sites[progress.undone];
+
+		if (site->next == site_resume)
+			continue;
+		if (!*budget)
+			return;
+		--*budget;
+		site_set_recorder(table, site, NULL);
+	}
+	record_no_tracepoints(module);
+	position_remove(module->start);
+	module->state[MODULE_RECORD] = NULL;
+	progress.undone = 0;
+}
+
+int plan_undo(bool all)
+{
+	size_t budget = all ? SIZE_MAX : 2 * STEP_SITES;
+	struct module *module;
+
+	while ((module = first_module(true)) && budget)
+		undo_module(module, &budget);
+	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
+		return -EAGAIN;
+	if (module)
+		return CONTROL_MORE;
+	progress = (struct progress){ 0 };
+	return CONTROL_DONE;
 }

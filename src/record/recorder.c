@@ -2,21 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
 #include <sys/stat.h>
 
-#include "base/env.h"
-#include "base/string.h"
 #include "base/sys.h"
-#include "module/module.h"
 #include "record/call.h"
 #include "record/clock.h"
-#include "record/fork.h"
-#include "record/plan.h"
 #include "record/rseq.h"
 #include "record/thread_exit.h"
 
@@ -86,16 +78,22 @@ void recorder_call(void)
 		futex_wake(doorbell, 1);
 }
 
-bool recorder_responds(void)
+bool recorder_is_alive(void)
+{
+	uint32_t owner = recorder.map.header->recorder;
+
+	if (owner && !(owner & FUTEX_OWNER_DIED))
+		return true;
+	recorder_stop();
+	return false;
+}
+
+static bool recorder_responds(void)
 {
 	const struct session *header = recorder.map.header;
-	uint32_t owner = header->recorder;
 
-	if (owner & FUTEX_OWNER_DIED || !owner) {
-		recorder_stop();
-		return false;
-	}
-	return header->stalled != header->heartbeat + 1 || !header->stalled;
+	return recorder_is_alive() &&
+	       (!header->stalled || header->stalled != header->heartbeat + 1);
 }
 
 bool recorder_wait(struct patience *patience)
@@ -121,22 +119,10 @@ bool recorder_wait(struct patience *patience)
 	return true;
 }
 
-/* For kernels and emulators that ignore MADV_WIPEONFORK. */
-static void forked(void)
+void recorder_forked(void)
 {
 	recorder_process.generation = GENERATION_FORKED;
 	recorder_process.parent = 0;
-}
-
-static void notice_forks(void)
-{
-	static bool done;
-
-	if (done)
-		return;
-	done = true;
-	sys(madvise, &recorder_process, sizeof(recorder_process), MADV_WIPEONFORK);
-	pthread_atfork(fork_mark, fork_done_in_parent, forked);
 }
 
 static bool is_sound(const struct session *header, const struct session_config *config)
@@ -145,60 +131,30 @@ static bool is_sound(const struct session *header, const struct session_config *
 	       config->blocks <= SESSION_MAX_BLOCKS && config->threads <= SESSION_MAX_THREADS;
 }
 
-int recorder_begin(void *arena, size_t size)
+int recorder_prepare(void *arena, size_t size, uint64_t cookie)
 {
 	const struct session *header = arena;
 	struct session_config config = header->config;
 
-	if (is_recording(recorder.epoch))
-		return -EBUSY;
+	if (header->cookie != cookie)
+		return -ESTALE;
 	if (!is_sound(header, &config) || session_size(&config) > size)
 		return -EPROTO;
 	session_map_init(&recorder.map, arena, &config);
+	recorder.cookie = cookie;
 	rseq_prepare();
 	clock_select(&recorder.map);
-	notice_forks();
 	thread_exit_prepare();
-	recorder.process = 0;
-	forked();
-	edge_clear_tags(&record_client);
-	recorder.epoch++;
-	plan_all();
+	sys(madvise, &recorder_process, sizeof(recorder_process), MADV_WIPEONFORK);
 	return 0;
 }
 
-struct arena {
-	void *memory;
-	size_t size;
-};
-
-static int begin(void *data)
+void recorder_go(void)
 {
-	const struct arena *arena = data;
-
-	return recorder_begin(arena->memory, arena->size);
-}
-
-void record_start(void)
-{
-	const char *text = env_get(SESSION_VARIABLE);
-	struct shmid_ds segment;
-	struct arena arena;
-	uint64_t id, cookie;
-	long address;
-
-	if (!text || !(text = string_to_number(text, 10, &id)) || *text != ':' ||
-	    !string_to_number(text + 1, 10, &cookie))
+	if (is_recording(recorder.epoch))
 		return;
-	segment.shm_segsz = 0;
-	sys(shmctl, id, IPC_STAT, &segment);
-	address = segment.shm_segsz < sizeof(struct session) ? -EINVAL : sys(shmat, id, NULL, 0);
-	if (sys_failed(address))
-		return;
-	arena = (struct arena){ (void *)address, segment.shm_segsz };
-	sys(madvise, arena.memory, arena.size, MADV_DONTDUMP);
-	/* The variable may have outlived its recording, and the id may be another program's by now.
-	 */
-	if (((const struct session *)arena.memory)->cookie != cookie || module_run(begin, &arena))
-		sys(shmdt, arena.memory);
+	recorder.process = 0;
+	recorder_forked();
+	edge_clear_tags(&record_client);
+	recorder.epoch++;
 }

@@ -25,16 +25,24 @@ struct recorder {
 	struct session_map map;
 	_Atomic uint32_t epoch; /* odd while recording */
 	uint32_t process;
+	uint64_t cookie;
 };
 
 extern struct recorder_process recorder_process;
 extern struct recorder recorder;
 
-/* Joins the recording that the environment names, if any. */
-void record_start(void);
+static inline struct session_status *recorder_status(void)
+{
+	return &recorder.map.header->status;
+}
 
-/* Starts to record into @arena, whose header is filled in. Call it inside module_run(). */
-int recorder_begin(void *arena, size_t size);
+/* These two need the patching lock. The first takes up an arena, and the second lets events flow.
+ */
+int recorder_prepare(void *arena, size_t size, uint64_t cookie);
+void recorder_go(void);
+
+/* What the kernel does to the child of a fork, for kernels and emulators that do not. */
+void recorder_forked(void);
 
 /* Stops events at once, from any context. The sites stay as they are. */
 void recorder_stop(void);
@@ -54,8 +62,8 @@ struct patience {
 
 bool recorder_wait(struct patience *patience);
 
-/* Whether waiting is of any use. Notices the recorder's death and stops the events. */
-bool recorder_responds(void);
+/* If it is not, this stops the events. */
+bool recorder_is_alive(void);
 
 /* Wakes the recorder, unless that has been done. */
 void recorder_call(void);

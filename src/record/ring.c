@@ -4,22 +4,18 @@
 
 #include "arch_record.h"
 #include "base/sys.h"
+#include "format/signals.h"
 #include "record/claim.h"
 #include "record/clock.h"
+#include "record/lifetime.h"
 #include "record/recorder.h"
 #include "record/rseq.h"
 
 _Static_assert(offsetof(struct ring, fast) == RING_FAST, "for assembly");
 _Static_assert(offsetof(struct ring, block) == RING_BLOCK, "for assembly");
 
-#define SIGNAL(number) (UINT64_C(1) << ((number)-1))
-/* The kernel kills a thread that causes one of these while it has it blocked. */
-#define FAULTS                                                                                  \
-	(SIGNAL(SIGSEGV) | SIGNAL(SIGBUS) | SIGNAL(SIGILL) | SIGNAL(SIGFPE) | SIGNAL(SIGTRAP) | \
-	 SIGNAL(SIGSYS))
-
 /* libc keeps this signal for setuid(), and does not let a program block it. */
-#define NEVER_BLOCKED SIGNAL(33)
+#define NEVER_BLOCKED SIGNAL_BIT(33)
 
 /* Of this block only the head is ever read. */
 static _Alignas(struct session_block) _Atomic uint64_t sealed_head = BLOCK_SEALED;
@@ -56,7 +52,7 @@ static bool ring_is_locked(void)
 /* Keeps signal handlers out. Each step under the lock must still leave the ring usable. */
 static uint64_t ring_lock(void)
 {
-	uint64_t blocked = ~FAULTS, mask = UINT64_MAX;
+	uint64_t blocked = ~FAULT_SIGNALS, mask = UINT64_MAX;
 
 	sys(rt_sigprocmask, SIG_BLOCK, &blocked, &mask, sizeof(mask));
 	ring.locked = true;
@@ -81,7 +77,7 @@ static void count_lost(uint64_t generation)
 	if (ring.generation == generation)
 		atomic_fetch_add_explicit(&ring.thread->lost, 1, memory_order_relaxed);
 	else if (generation != GENERATION_OFF)
-		recorder.map.header->status.without_thread++;
+		recorder_status()->without_thread++;
 }
 
 static void join_locked(uint64_t generation)
@@ -254,13 +250,14 @@ static void write_slowly(struct event *events, size_t count, uint32_t kind)
 {
 	struct patience patience = { 0 };
 
-	while (ring_join() && !ring_is_locked()) {
+	while (ring_join() && !ring_is_locked() && recorder_is_alive()) {
 		if (swap_in(events, count, kind) || write_locked(events, count, kind))
 			return;
-		if (!recorder_responds() || !recorder.map.config.wait || !recorder_wait(&patience))
+		if (!recorder.map.config.wait || !recorder_wait(&patience))
 			break;
 	}
 	count_lost(recorder_generation());
+	record_notice_end();
 }
 
 static void write_events(struct event *events, size_t count, uint32_t kind)

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "format/trace.h"
+#include "module/item.h"
 #include "record/ring.h"
 #include "tracepoint/tracepoint.h"
 
@@ -91,4 +92,14 @@ int record_tracepoint(const struct latent_item *item, uint32_t id)
 			sink = record_with_strings;
 	state->id = id;
 	return tracepoint_set_sink(item->object, sink);
+}
+
+void record_no_tracepoints(const struct module *module)
+{
+	struct module_table table =
+		module_table(module, LATENT_NOTE_TRACEPOINTS, LATENT_ITEM_VERSION);
+	const struct latent_item *item = NULL;
+
+	while ((item = item_next(table.start, table.stop, item)))
+		record_tracepoint(item, 0);
 }

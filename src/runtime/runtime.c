@@ -15,7 +15,9 @@
 #include "text/text.h"
 
 #if ARCH_CAN_PATCH
-#include "record/recorder.h"
+#include "format/borrow.h"
+#include "format/session.h"
+#include "record/lifetime.h"
 #include "site/site.h"
 #endif
 
@@ -46,6 +48,11 @@ __attribute__((used)) struct control runtime_control = {
 	.exports = __start_latent_exports,
 	.exports_end = __stop_latent_exports,
 	.try_set_keys = key_try_set,
+#if ARCH_CAN_PATCH
+	.record_step = record_step,
+	.borrow_entry = borrow_entry,
+	.session_version = SESSION_VERSION,
+#endif
 };
 
 /* clang-format off */

@@ -53,7 +53,7 @@ void site_set_recorder(struct site_table *table, struct site *site, site_routine
 	     site < (table)->sites + (table)->dirty_end; site++)        \
 		if (site->dirty)
 
-static int prepare_table(struct site_table *table)
+int site_table_prepare(struct site_table *table)
 {
 	size_t room = table->count;
 	int error;
@@ -62,8 +62,19 @@ static int prepare_table(struct site_table *table)
 		return 0;
 	for (const struct site_table *other = site_tables; other; other = other->next)
 		room += other->stubs ? other->count : 0;
-	error = text_batch_reserve(&batch, room - batch.count);
+	if (!batch.changes)
+		text_batch_init(&batch, 0);
+	error = text_batch_reserve(&batch, room);
 	return error ?: stubs_create(table);
+}
+
+bool site_table_is_split(const struct site_table *table)
+{
+	if (table->plain)
+		for_each_site(site, table)
+			if (arch_site_form((const uint8_t *)site_address(site)) == SITE_FORM_SPLIT)
+				return true;
+	return false;
 }
 
 static void queue_site(const struct site_table *table, const struct site *site)
@@ -93,7 +104,7 @@ static int queue_table(struct commit *commit, struct site_table *table)
 		if (is_wanted(site) == site->patched)
 			continue;
 		if (!site->patched)
-			error = prepare_table(table) ?: check_turning_on(site);
+			error = site_table_prepare(table) ?: check_turning_on(site);
 		if (!error)
 			queue_site(table, site);
 		else if (commit->flags & SITE_BEST_EFFORT && (error == -EILSEQ || error == -EBUSY))

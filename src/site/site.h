@@ -50,6 +50,7 @@ struct site_table {
 	size_t dirty_first, dirty_end;
 	uint8_t *stubs; /* made when the first site is turned on */
 	size_t stub_bytes;
+	bool plain;           /* from a section, not from a note */
 	bool stubs_allocated; /* as opposed to lying in reserved space */
 };
 
@@ -61,6 +62,12 @@ site_routine site_resume;
 
 /* Reads @module's sites on first use. A module without any has an empty table. NULL: no memory. */
 struct site_table *site_table_get(struct module *module);
+
+/* Makes the table's stubs now, which its first commit would do otherwise. */
+int site_table_prepare(struct site_table *table);
+
+/* Whether it is a plain build's, with sites that cannot be turned on under running threads. */
+bool site_table_is_split(const struct site_table *table);
 
 /* The address of the site itself: the function's, or just after its landing pad. */
 uintptr_t site_address(const struct site *site);

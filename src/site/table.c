@@ -171,6 +171,7 @@ struct site_table *site_table_get(struct module *module)
 		return NULL;
 	table->module = module;
 	entries = find_entries(module);
+	table->plain = entries.plain;
 	if (entries.count) {
 		if (create_sites(table, &entries)) {
 			pool_free(&table_pool, table);

@@ -1,0 +1,124 @@
+#include "cli/attach/cpu.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include "cli/attach/restart.h"
+
+#define SYSCALL_SIZE 2
+#define JUMP 0xe9
+#define NOP 0x90
+#define SITE_SIZE 5
+
+const size_t cpu_red_zone = 128;
+const unsigned cpu_dwarf_sp = 7;
+const size_t cpu_call_size = 8;
+
+bool registers_get(int tid, struct registers *registers)
+{
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &registers->user))
+		return false;
+	registers->syscall = (long)registers->user.orig_rax;
+	return true;
+}
+
+bool registers_set(int tid, const struct registers *registers)
+{
+	return !ptrace(PTRACE_SETREGS, tid, NULL, &registers->user);
+}
+
+uint64_t registers_pc(const struct registers *registers)
+{
+	return registers->user.rip;
+}
+
+uint64_t registers_sp(const struct registers *registers)
+{
+	return registers->user.rsp;
+}
+
+void registers_move(struct registers *registers, uint64_t pc, uint64_t sp)
+{
+	registers->user.rip = pc;
+	registers->user.rsp = sp;
+}
+
+bool registers_hide_interruption(struct registers *registers)
+{
+	if (!is_hidden_interruption(registers->syscall, (long)registers->user.rax))
+		return false;
+	registers->user.rax = (unsigned long long)-ERESTARTNOHAND;
+	return true;
+}
+
+void registers_leave_syscall(struct registers *registers)
+{
+	registers->user.orig_rax = ~0ULL;
+	registers->syscall = -1;
+}
+
+size_t cpu_home(const struct registers *registers, uint64_t *home)
+{
+	const struct user_regs_struct *r = &registers->user;
+	long again = syscall_to_restart(registers->syscall, (long)r->rax);
+	const uint64_t words[] = {
+		again < 0 ? r->rax : (uint64_t)again,
+		r->rbx,
+		r->rcx,
+		r->rdx,
+		r->rsi,
+		r->rdi,
+		r->rbp,
+		r->r8,
+		r->r9,
+		r->r10,
+		r->r11,
+		r->r12,
+		r->r13,
+		r->r14,
+		r->r15,
+		again < 0 ? r->rip : r->rip - SYSCALL_SIZE,
+		r->cs,
+		r->eflags,
+		r->rsp,
+		r->ss,
+	};
+
+	memcpy(home, words, sizeof(words));
+	return sizeof(words);
+}
+
+bool cpu_site_is_on(uint32_t code)
+{
+	return (uint8_t)code == JUMP;
+}
+
+/* A thread is at the start of an instruction, so this byte is a NOP there, site or not. */
+uint64_t cpu_skip_nops(const struct remote *remote, uint64_t pc)
+{
+	uint8_t code[SITE_SIZE] = { 0 };
+	size_t at = 1;
+
+	if (!remote_read(remote, pc - 1, code, sizeof(code)) || code[0] != NOP)
+		return pc;
+	while (at < sizeof(code) && code[at] == NOP)
+		at++;
+	return pc - 1 + at;
+}
+
+bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers, bool all)
+{
+	const struct user_regs_struct *r = &registers->user;
+	const Dwarf_Word words[] = {
+		r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
+		r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip,
+	};
+
+	if (all)
+		return dwfl_thread_state_registers(thread, 0, ARRAY_SIZE(words), words);
+	return dwfl_thread_state_registers(thread, (int)cpu_dwarf_sp, 1, &words[cpu_dwarf_sp]) &&
+	       dwfl_thread_state_registers(thread, ARRAY_SIZE(words) - 1, 1,
+	                                   &words[ARRAY_SIZE(words) - 1]);
+}

@@ -1,0 +1,232 @@
+#include "cli/attach/borrow.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/attach/obstacle.h"
+#include "cli/record/timebase.h"
+#include "format/borrow.h"
+#include "format/signals.h"
+
+#define CALL_TIMEOUT_NS (10 * NSEC_PER_SEC)
+#define RETRY_NS (5 * NSEC_PER_SEC)
+#define POLL_US 40
+#define MAX_REFUSALS 200
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+
+struct loan {
+	const struct remote *remote;
+	const struct remote_call *call;
+	struct tracee *tracee;
+	uint64_t frame;
+	uint64_t reply;
+	uint32_t ticket;
+};
+
+static bool send_off(struct loan *loan)
+{
+	const struct remote_call *call = loan->call;
+	struct {
+		struct borrow_frame frame;
+		uint64_t home[CPU_MAX_HOME / sizeof(uint64_t)];
+	} stack = { .frame = { .block = ~FAULT_SIGNALS,
+		               .function = call->function,
+		               .reply = loan->reply,
+		               .ticket = loan->ticket } };
+	struct registers registers;
+	size_t size;
+
+	tracee_leave_sequence(loan->tracee, loan->remote);
+	registers = loan->tracee->registers;
+	size = sizeof(stack.frame) + cpu_home(&registers, stack.home);
+	loan->frame = align_down(registers_sp(&registers) - cpu_red_zone - size, 16);
+	memcpy(stack.frame.arguments, call->arguments, sizeof(call->arguments));
+	if (call->text) {
+		strncpy(stack.frame.text, call->text, sizeof(stack.frame.text) - 1);
+		stack.frame.arguments[0] = loan->frame + BORROW_TEXT;
+	}
+	registers_leave_syscall(&registers);
+	registers_move(&registers, call->entry, loan->frame);
+	/* Writing fails after an exec, so the addresses are never used in another program. */
+	return remote_write(loan->remote, loan->frame, &stack, size) &&
+	       registers_set(loan->tracee->tid, &registers);
+}
+
+/* Handles a stop at a system call. Returns whether that was the end of the one that unblocks
+ * signals. */
+static bool at_syscall(const struct loan *loan, long *number, bool *last)
+{
+	struct __ptrace_syscall_info info = { 0 };
+	int tid = loan->tracee->tid;
+
+	ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info);
+	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
+		*number = (long)info.entry.nr;
+		*last = *number == SYS_rt_sigprocmask &&
+		        info.entry.args[1] == loan->frame + BORROW_MASK;
+		return false;
+	}
+	if (*number == SYS_memfd_create && !info.exit.is_error && loan->call->memfd)
+		loan->call->memfd(loan->call->data, tid, (int)info.exit.rval,
+		                  loan->frame + BORROW_TEXT);
+	return *last;
+}
+
+/*
+ * A thread that goes home by itself restarts its system call even if a signal's handler has run
+ * meanwhile, and so could sleep through it. Putting the registers back at a stop like the first
+ * leaves that choice to the kernel.
+ */
+static int watch(const struct loan *loan, bool *kept)
+{
+	int tid = loan->tracee->tid, result = -EAGAIN, status;
+	bool last = false, done = false;
+	long number = -1, pass = 0;
+
+	for (;;) {
+		ptrace(done ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL, pass);
+		status = tracee_wait(tid, CALL_TIMEOUT_NS);
+		if (status < 0)
+			return status;
+		pass = status >> 16 || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
+		if (done || (number < 0 && WSTOPSIG(status) != SYSCALL_STOP))
+			break;
+		if (WSTOPSIG(status) == SYSCALL_STOP && at_syscall(loan, &number, &last))
+			done = !ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	}
+	if (done &&
+	    !remote_read(loan->remote, loan->frame + BORROW_RESULT, &result, sizeof(result)))
+		result = -ESRCH;
+	registers_set(tid, &loan->tracee->registers);
+	*kept = !pass;
+	if (pass)
+		ptrace(PTRACE_DETACH, tid, NULL, pass);
+	return result;
+}
+
+int borrow_watched(const struct remote *remote, struct tracee *tracee,
+                   const struct remote_call *call, bool *kept)
+{
+	struct loan loan = { .remote = remote, .call = call, .tracee = tracee };
+
+	*kept = true;
+	if (!send_off(&loan))
+		return remote_is_there(remote) ? -EAGAIN : -ESRCH;
+	*kept = false;
+	return watch(&loan, kept);
+}
+
+/* A thread that was running has no system call to restart, and is held up least if let go at once.
+ */
+static int borrow_unwatched(const struct remote *remote, struct tracee *tracee,
+                            const struct remote_call *call)
+{
+	static uint32_t loans;
+	struct loan loan = { .remote = remote,
+		             .call = call,
+		             .tracee = tracee,
+		             .ticket = (uint32_t)getpid() << 12 ^ ++loans };
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + CALL_TIMEOUT_NS, reply = 0;
+	bool sent;
+
+	loan.reply = remote->control_address + offsetof(struct control, replies) +
+	             (size_t)getpid() % CONTROL_REPLIES * sizeof(reply);
+	sent = remote_write(remote, loan.reply, &reply, sizeof(reply)) && send_off(&loan);
+	tracee_release(tracee);
+	if (!sent)
+		return remote_is_there(remote) ? -EAGAIN : -ESRCH;
+	while (reply >> 32 != loan.ticket) {
+		usleep(POLL_US);
+		if (!remote_read(remote, loan.reply, &reply, sizeof(reply)))
+			return -ESRCH;
+		if (clock_ns(CLOCK_MONOTONIC) > deadline)
+			return -ETIMEDOUT;
+	}
+	return (int32_t)reply;
+}
+
+id_array borrow_candidates(const struct remote *remote)
+{
+	id_array threads = remote_threads(remote), by_activity[ACTIVITY_TRANSFER + 1] = { 0 };
+	struct registers unused;
+
+	array_for_each(tid, &threads) {
+		enum activity activity = tracee_activity(*tid, &unused);
+
+		array_push(&by_activity[activity], *tid);
+	}
+	threads.count = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(by_activity); i++) {
+		array_for_each(tid, &by_activity[i])
+			if (i != ACTIVITY_TRANSFER)
+				array_push(&threads, *tid);
+		array_free(&by_activity[i]);
+	}
+	return threads;
+}
+
+static int borrow_thread(const struct remote *remote, int tid, const struct remote_call *call)
+{
+	struct tracee tracee;
+	int result = tracee_stop(&tracee, remote, tid);
+	bool kept;
+
+	if (result)
+		return result;
+	if (tracee.registers.syscall < 0 && !call->memfd)
+		return borrow_unwatched(remote, &tracee, call);
+	result = borrow_watched(remote, &tracee, call, &kept);
+	if (kept)
+		tracee_release(&tracee);
+	return result;
+}
+
+int borrow_any(const struct remote *remote, const struct remote_call *call)
+{
+	static int last; /* the thread that served last time */
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + RETRY_NS;
+	struct registers unused;
+	int result = -EAGAIN;
+
+	for (size_t turn = 0, refusals = 0; remote_is_there(remote); turn++) {
+		if (turn || !last || tracee_activity(last, &unused) == ACTIVITY_TRANSFER) {
+			id_array threads = borrow_candidates(remote);
+
+			last = threads.count ? threads.items[turn / 4 % threads.count] : 0;
+			array_free(&threads);
+		}
+		result = last ? borrow_thread(remote, last, call) : -EAGAIN;
+		if (result != -EAGAIN && result != -ESRCH &&
+		    (result != -EREFUSED || ++refusals > MAX_REFUSALS))
+			return result;
+		if (clock_ns(CLOCK_MONOTONIC) > deadline)
+			return -EAGAIN;
+		usleep(4 * POLL_US);
+	}
+	return -ESRCH;
+}
+
+void borrow_explain(const struct remote *remote, int error, const char *doing)
+{
+	const char *why = strerror(-error);
+
+	if (error == -EREFUSED) {
+		obstacle_explain(remote->view);
+		return;
+	}
+	if (error == -ESRCH)
+		why = "it has ended, or has started another program";
+	else if (error == -EAGAIN)
+		why = "for some seconds no thread of it could be borrowed safely\nTry again when it is neither stopped nor blocked in a write.";
+	else if (error == -ETIMEDOUT)
+		why = "the thread that was borrowed has not come back yet; it will by itself";
+	else if (error == -ECHILD)
+		why = "the process that does the ptrace work was killed";
+	else if (error == -EPERM || error == -ENOSYS)
+		why = "its sandbox refuses a system call that this takes\nStart it under `latent record` instead.";
+	print_error("cannot %s process %d: %s", doing, remote->pid, why);
+}

@@ -1,0 +1,64 @@
+/* What attaching needs to know about the CPU. The command attaches to programs of its own kind. */
+#ifndef CLI_ATTACH_CPU_H
+#define CLI_ATTACH_CPU_H
+
+#include <elfutils/libdwfl.h>
+#include <sys/user.h>
+
+#include "cli/attach/remote.h"
+
+struct registers {
+	struct user_regs_struct user;
+	long syscall; /* the one that the thread is in, or -1 */
+};
+
+bool registers_get(int tid, struct registers *registers);
+bool registers_set(int tid, const struct registers *registers);
+
+uint64_t registers_pc(const struct registers *registers);
+uint64_t registers_sp(const struct registers *registers);
+void registers_move(struct registers *registers, uint64_t pc, uint64_t sp);
+
+/* If the stop made a system call fail with EINTR, has the kernel restart it unless a handler runs.
+ */
+bool registers_hide_interruption(struct registers *registers);
+
+/* Makes the thread forget its system call, so that the kernel does not restart it at a new address.
+ */
+void registers_leave_syscall(struct registers *registers);
+
+/* What must not be touched below the stack pointer. */
+extern const size_t cpu_red_zone;
+
+/*
+ * Writes, for borrow_entry(), how to get back to @registers and restart their system call. Returns
+ * the size, a multiple of 16.
+ */
+#define CPU_MAX_HOME 1024
+size_t cpu_home(const struct registers *registers, uint64_t *home);
+
+/* Whether a site that starts with these four bytes jumps to the runtime. */
+bool cpu_site_is_on(uint32_t code);
+
+/* The first address from @pc on that is not inside a site of several instructions. */
+uint64_t cpu_skip_nops(const struct remote *remote, uint64_t pc);
+
+/* Gives an unwinder the registers; with @all false, only the address and the stack pointer count.
+ */
+bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers, bool all);
+extern const unsigned cpu_dwarf_sp;
+/* How far a function's first stack pointer lies below its caller's. */
+extern const size_t cpu_call_size;
+
+/*
+ * Code that works at any address, for borrow_entry() to call:
+ *
+ *	int load(const char *path, dlopen, __errno_location, const char *memfd_name)
+ *
+ * It loads the library on a stack of its own, keeping errno and the vector registers. With a name
+ *it first makes a memfd, for the tracer to fill and to name in @path. Returns 0 or a negative
+ *errno.
+ */
+extern const uint8_t cpu_loader[], cpu_loader_end[];
+
+#endif

@@ -1,0 +1,171 @@
+#include "cli/attach/steps.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/attach/errand.h"
+#include "cli/attach/inject.h"
+#include "cli/attach/world.h"
+#include "cli/record/timebase.h"
+#include "format/session.h"
+
+#define WORLD_RETRY_NS (5 * NSEC_PER_SEC)
+#define ANSWER_POLL_US 30
+/* Between two steps, so that the borrowed thread gets some of its own work done. */
+#define BREATH_US 100
+
+static struct remote_call step_call(const struct remote *remote, enum control_step step,
+                                    uint64_t argument)
+{
+	return (struct remote_call){
+		.entry = (uintptr_t)remote->control.borrow_entry,
+		.function = (uintptr_t)remote->control.record_step,
+		.arguments = { step, argument },
+	};
+}
+
+static int repeat(const struct remote *remote, const struct remote_call *call)
+{
+	int result;
+
+	while ((result = borrow_any(remote, call)) == CONTROL_MORE)
+		usleep(BREATH_US);
+	return result;
+}
+
+static void size_arena(void *data, int tid, int fd, uint64_t text)
+{
+	struct attachment *attachment = data;
+	char path[64];
+
+	(void)text;
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, fd);
+	attachment->arena = open(path, O_RDWR | O_CLOEXEC);
+	if (attachment->arena < 0)
+		return;
+	/* Sealed, so that the process cannot take the pages from under the command. */
+	if (fchmod(attachment->arena, 0600) ||
+	    ftruncate(attachment->arena, (off_t)attachment->arena_size) ||
+	    fcntl(attachment->arena, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL)) {
+		close(attachment->arena);
+		attachment->arena = -1;
+	}
+}
+
+int attach_open(void *data)
+{
+	struct attachment *attachment = data;
+	struct remote *remote = attachment->remote;
+	int error = remote->control_address ? 0 : inject_runtime(remote, attachment->library);
+	struct remote_call call = step_call(remote, CONTROL_OPEN, attachment->arena_size);
+
+	if (error)
+		return error;
+	if (!call.function || remote->control.session_version != SESSION_VERSION)
+		return -EPROTO;
+	call.memfd = size_arena;
+	call.data = attachment;
+	return errand_is_orphan() ? -ECANCELED : repeat(remote, &call) ?: attachment->arena < 0 ? -EPIPE : 0;
+}
+
+static bool await_answer(const struct attachment *attachment)
+{
+	while (*attachment->request && !errand_is_orphan())
+		usleep(ANSWER_POLL_US);
+	return !errand_is_orphan();
+}
+
+/* Does as much as it can in one stop. The threads are not kept waiting for the command's answers
+ * for long. */
+static int patch_in_one_stop(const struct attachment *attachment)
+{
+	struct remote_call call =
+		step_call(attachment->remote, CONTROL_PATCH_STOPPED, attachment->cookie);
+	struct world world;
+	int result = world_stop(&world, attachment->remote);
+
+	if (result)
+		return result;
+	do {
+		uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + 2 * NSEC_PER_MSEC;
+
+		result = world_call(&world, &call);
+		while (*attachment->request && clock_ns(CLOCK_MONOTONIC) < deadline)
+			usleep(ANSWER_POLL_US);
+	} while (result == CONTROL_MORE && !*attachment->request);
+	world_release(&world);
+	return result;
+}
+
+static int patch_stopped(const struct attachment *attachment)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + WORLD_RETRY_NS;
+	int result;
+
+	while ((result = patch_in_one_stop(attachment)) == -EAGAIN &&
+	       clock_ns(CLOCK_MONOTONIC) < deadline && !errand_is_orphan())
+		usleep(1000);
+	return result;
+}
+
+static int patch(const struct attachment *attachment)
+{
+	struct remote_call call = step_call(attachment->remote, CONTROL_PATCH, attachment->cookie);
+	int result = CONTROL_MORE;
+
+	while (result == CONTROL_MORE) {
+		if (!await_answer(attachment))
+			return -ECANCELED;
+		result = borrow_any(attachment->remote, &call);
+		if (result == CONTROL_STOP_WORLD)
+			result = patch_stopped(attachment);
+		usleep(BREATH_US);
+	}
+	return result;
+}
+
+static void sample_threads(struct attachment *attachment)
+{
+	id_array threads = remote_threads(attachment->remote);
+
+	attachment->sample_count = 0;
+	array_for_each(tid, &threads)
+		if (attachment->sample_count < MAX_SAMPLES &&
+		    sample_thread(&attachment->samples[attachment->sample_count],
+		                  attachment->remote, *tid))
+			attachment->sample_count++;
+	array_free(&threads);
+}
+
+int attach_start(void *data)
+{
+	struct attachment *attachment = data;
+	struct remote_call engage =
+		step_call(attachment->remote, CONTROL_ENGAGE, attachment->cookie);
+	struct remote_call go = step_call(attachment->remote, CONTROL_GO, attachment->cookie);
+	int result = borrow_any(attachment->remote, &engage) ?: CONTROL_MORE;
+
+	while (result == CONTROL_MORE) {
+		result = patch(attachment);
+		if (result)
+			break;
+		sample_threads(attachment);
+		attachment->start_ns = clock_ns(CLOCK_MONOTONIC);
+		result = borrow_any(attachment->remote, &go);
+	}
+	if (result && result != -ESRCH && result != -EAGAIN && result != -ETIMEDOUT)
+		attach_end(attachment);
+	return result;
+}
+
+int attach_end(void *data)
+{
+	const struct attachment *attachment = data;
+	struct remote_call end = step_call(attachment->remote, CONTROL_END, attachment->cookie);
+	int result = repeat(attachment->remote, &end);
+
+	/* The runtime has seen to it already. */
+	return result == -ESTALE ? 0 : result;
+}

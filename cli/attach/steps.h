@@ -1,0 +1,35 @@
+/* The errands of a recording: what is asked of the runtime, in which order. */
+#ifndef CLI_ATTACH_STEPS_H
+#define CLI_ATTACH_STEPS_H
+
+#include "cli/attach/unwind.h"
+
+/* The stacks of threads beyond this many are not looked at. */
+#define MAX_SAMPLES 4096
+
+/* It lies in errand_memory(). */
+struct attachment {
+	struct remote *remote;
+	const char *library;
+	size_t arena_size;
+	int arena; /* its descriptor, once attach_open() has got one */
+	uint64_t cookie;
+	const _Atomic uint32_t *request; /* in the arena */
+	uint64_t start_ns;
+	size_t sample_count;
+	struct stack_sample samples[MAX_SAMPLES];
+};
+
+/* Each takes a struct attachment, and returns 0 or a negative errno. */
+
+/* Loads the runtime if need be, and has it map an empty arena. -EBUSY: another recorder is at work.
+ */
+int attach_open(void *attachment);
+
+/* Patches while the command answers requests, samples the stacks and lets events flow. */
+int attach_start(void *attachment);
+
+/* Puts the code back and frees the arena. */
+int attach_end(void *attachment);
+
+#endif

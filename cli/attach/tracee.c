@@ -1,0 +1,161 @@
+#include "cli/attach/tracee.h"
+
+#include <errno.h>
+#include <linux/rseq.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/record/procfs.h"
+#include "cli/record/timebase.h"
+
+/* A thread in an uninterruptible sleep stops only when that ends. */
+#define STOP_TIMEOUT_NS NSEC_PER_SEC
+
+#define GET_RSEQ_CONFIGURATION 0x420f /* Linux 5.13 */
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
+
+enum activity activity_of_syscall(long syscall)
+{
+	switch (syscall) {
+#ifdef SYS_poll /* newer CPUs have none of these */
+	case SYS_epoll_wait:
+	case SYS_pause:
+	case SYS_poll:
+	case SYS_select:
+#endif
+	case SYS_accept:
+	case SYS_accept4:
+	case SYS_clock_nanosleep:
+	case SYS_epoll_pwait:
+	case SYS_epoll_pwait2:
+	case SYS_futex:
+	case SYS_nanosleep:
+	case SYS_ppoll:
+	case SYS_pselect6:
+	case SYS_read:
+	case SYS_readv:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+	case SYS_restart_syscall:
+	case SYS_rt_sigsuspend:
+	case SYS_rt_sigtimedwait:
+	case SYS_wait4:
+	case SYS_waitid:
+		return ACTIVITY_IDLE;
+	case SYS_recvmmsg:
+	case SYS_sendfile:
+	case SYS_sendmmsg:
+	case SYS_sendmsg:
+	case SYS_sendto:
+	case SYS_splice:
+	case SYS_write:
+	case SYS_writev:
+		return ACTIVITY_TRANSFER;
+	default:
+		return syscall < 0 ? ACTIVITY_RUNNING : ACTIVITY_BLOCKED;
+	}
+}
+
+enum activity tracee_activity(int tid, struct registers *registers)
+{
+	struct proc_syscall call;
+
+	if (!proc_syscall(tid, &call))
+		return ACTIVITY_RUNNING;
+	registers_move(registers, call.pc, call.sp);
+	if ((call.number == SYS_recvfrom && call.arguments[3] & MSG_WAITALL) ||
+	    (call.number == SYS_recvmsg && call.arguments[2] & MSG_WAITALL))
+		return ACTIVITY_TRANSFER;
+	return activity_of_syscall(call.number);
+}
+
+int tracee_wait(int tid, uint64_t timeout_ns)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + timeout_ns;
+	sigset_t child;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	for (;;) {
+		int status = 0, found = waitpid(tid, &status, WNOHANG | __WALL);
+
+		if (found)
+			return found > 0 && WIFSTOPPED(status) ? status : -ESRCH;
+		if (clock_ns(CLOCK_MONOTONIC) > deadline)
+			return -ETIMEDOUT;
+		sigtimedwait(&child, NULL, &(struct timespec){ .tv_nsec = 10 * NSEC_PER_MSEC });
+	}
+}
+
+int tracee_interrupt(struct tracee *tracee, const struct remote *remote, int tid)
+{
+	tracee->tid = tid;
+	if (tgkill(remote->pid, tid, 0) && errno == ESRCH)
+		return -ESRCH;
+	if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD)) {
+		int error = errno, state = proc_state(tid);
+
+		if (error != EPERM || !state || state == 'Z' || state == 'X')
+			return -ESRCH;
+		/* It may be one of ours that has yet to stop, or another latent's for a moment. */
+		if (proc_status_number(tid, "TracerPid") != getpid())
+			return -EREFUSED;
+	}
+	return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) ? -ESRCH : 0;
+}
+
+int tracee_await(struct tracee *tracee)
+{
+	int status = tracee_wait(tracee->tid, STOP_TIMEOUT_NS);
+	bool ours = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) == SIGTRAP;
+
+	if (status < 0)
+		return status == -ETIMEDOUT ? -EAGAIN : status;
+	if (!registers_get(tracee->tid, &tracee->registers))
+		return -ESRCH;
+	if (registers_hide_interruption(&tracee->registers))
+		registers_set(tracee->tid, &tracee->registers);
+	if (ours)
+		return 0;
+	/* A signal came first, or the process is being stopped. It shall have its way. */
+	ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
+	return -EAGAIN;
+}
+
+int tracee_stop(struct tracee *tracee, const struct remote *remote, int tid)
+{
+	return tracee_interrupt(tracee, remote, tid) ?: tracee_await(tracee);
+}
+
+void tracee_release(const struct tracee *tracee)
+{
+	ptrace(PTRACE_DETACH, tracee->tid, NULL, NULL);
+}
+
+/* The kernel would do so, but it will see only the address that the thread is borrowed to. */
+void tracee_leave_sequence(struct tracee *tracee, const struct remote *remote)
+{
+	struct {
+		uint64_t area;
+		uint32_t size, signature, flags, padding;
+	} configuration = { 0 };
+	struct registers *registers = &tracee->registers;
+	struct rseq_cs sequence;
+	uint64_t address;
+
+	if (ptrace(GET_RSEQ_CONFIGURATION, tracee->tid, sizeof(configuration), &configuration) >
+	            0 &&
+	    configuration.area &&
+	    remote_read(remote, configuration.area + offsetof(struct rseq, rseq_cs), &address,
+	                sizeof(address)) &&
+	    address && remote_read(remote, address, &sequence, sizeof(sequence)) &&
+	    registers_pc(registers) - sequence.start_ip < sequence.post_commit_offset)
+		registers_move(registers, sequence.abort_ip, registers_sp(registers));
+}

@@ -1,0 +1,111 @@
+#include "cli/attach/world.h"
+
+#include "cli/attach/unwind.h"
+
+static bool is_held(const struct world *world, int tid)
+{
+	array_for_each(thread, &world->threads)
+		if (thread->tid == tid)
+			return true;
+	return false;
+}
+
+/* Stops the threads that are not held yet, and returns how many those were. */
+static int stop_the_rest(struct world *world)
+{
+	id_array threads = remote_threads(world->remote), asked = { 0 };
+	struct registers unused;
+	struct tracee tracee;
+	int error = 0, count = 0;
+
+	array_for_each(tid, &threads)
+		if (!is_held(world, *tid) && tracee_activity(*tid, &unused) == ACTIVITY_TRANSFER)
+			error = -EAGAIN;
+	array_for_each(tid, &threads) {
+		int result = error || is_held(world, *tid)
+		                     ? -ESRCH
+		                     : tracee_interrupt(&tracee, world->remote, *tid);
+
+		if (!result)
+			array_push(&asked, *tid);
+		else if (result != -ESRCH)
+			error = result;
+	}
+	array_for_each(tid, &asked) {
+		int result;
+
+		tracee.tid = *tid;
+		result = tracee_await(&tracee);
+		count++;
+		if (!result)
+			array_push(&world->threads, tracee);
+		else if (result != -ESRCH)
+			error = result;
+	}
+	array_free(&threads);
+	array_free(&asked);
+	return error ?: count;
+}
+
+/* The thread itself is moved past the NOPs. A handler that will return into them has to be waited
+ * out. */
+static bool leave_sites(struct tracee *thread, struct unwinder *unwinder)
+{
+	static struct stack_sample sample;
+	struct registers *registers = &thread->registers;
+	uint64_t pc = cpu_skip_nops(unwinder->remote, registers_pc(registers));
+	frame_array frames;
+	bool clear = true;
+
+	if (pc != registers_pc(registers)) {
+		registers_move(registers, pc, registers_sp(registers));
+		registers_set(thread->tid, registers);
+	}
+	sample_stopped(&sample, unwinder->remote, thread);
+	frames = unwind(unwinder, &sample);
+	for (size_t i = 1; i < frames.count; i++)
+		if (frames.items[i].interrupted &&
+		    cpu_skip_nops(unwinder->remote, frames.items[i].pc) != frames.items[i].pc)
+			clear = false;
+	array_free(&frames);
+	return clear;
+}
+
+int world_stop(struct world *world, const struct remote *remote)
+{
+	struct unwinder unwinder;
+	int result;
+
+	*world = (struct world){ .remote = remote };
+	unwinder_open(&unwinder, remote);
+	do
+		result = stop_the_rest(world);
+	while (result > 0);
+	if (!result && !world->threads.count)
+		result = -ESRCH;
+	array_for_each(thread, &world->threads)
+		if (!result && !leave_sites(thread, &unwinder))
+			result = -EAGAIN;
+	if (result)
+		world_release(world);
+	unwinder_close(&unwinder);
+	return result;
+}
+
+int world_call(struct world *world, const struct remote_call *call)
+{
+	bool kept;
+	int result = borrow_watched(world->remote, array_last(&world->threads), call, &kept);
+
+	if (kept)
+		return result;
+	world->threads.count--;
+	return result < 0 ? result : -EAGAIN;
+}
+
+void world_release(struct world *world)
+{
+	array_for_each(thread, &world->threads)
+		tracee_release(thread);
+	array_free(&world->threads);
+}

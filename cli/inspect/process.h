@@ -1,0 +1,21 @@
+/* The inventory and the diagnosis of a running process. */
+#ifndef CLI_INSPECT_PROCESS_H
+#define CLI_INSPECT_PROCESS_H
+
+#include "cli/attach/remote.h"
+#include "cli/inspect/diagnosis.h"
+#include "cli/inspect/inventory.h"
+
+typedef ARRAY(struct binary *) binary_array;
+
+/* Appends the items of every module, as they are now. The files that they refer to go in @binaries.
+ */
+void process_inventory(inventory *items, binary_array *binaries, const struct remote *remote);
+void binaries_close(binary_array *binaries);
+
+void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote);
+
+/* The quick part of that. False after a message. */
+bool process_can_be_recorded(const struct remote *remote);
+
+#endif

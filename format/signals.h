@@ -1,0 +1,15 @@
+/* Signal masks as the kernel takes them. */
+#ifndef FORMAT_SIGNALS_H
+#define FORMAT_SIGNALS_H
+
+#include <signal.h>
+#include <stdint.h>
+
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* The kernel kills a thread that causes one of these while it has it blocked. */
+#define FAULT_SIGNALS                                                                         \
+	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
+	 SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+
+#endif

@@ -1,0 +1,186 @@
+#include "record/lifetime.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+#include "base/env.h"
+#include "base/string.h"
+#include "base/sys.h"
+#include "format/control.h"
+#include "module/module.h"
+#include "record/fork.h"
+#include "record/plan.h"
+#include "record/recorder.h"
+
+/*
+ * Where the arena is. A thread may be held up anywhere on its way to a ring, so the place is never
+ * unmapped: blank pages stand there between recordings.
+ */
+static struct place {
+	void *memory;
+	size_t size;
+} place;
+
+/* From the first question until the code is as it was. The patching lock guards changes. */
+static _Atomic bool engaged;
+
+/*
+ * Under mlockall() a new mapping would be filled at once. That is not done for one that cannot be
+ * written yet, but over an earlier arena there must be no moment without access.
+ */
+static long map_unlocked(void *over, size_t size, int flags, int fd)
+{
+	const int access = PROT_READ | PROT_WRITE;
+	long draft = sys(mmap, NULL, size, PROT_NONE, flags | MAP_NORESERVE, fd, 0), result;
+
+	if (sys_failed(draft))
+		return draft;
+	sys(munlock, draft, size);
+	sys(madvise, draft, size, MADV_DONTDUMP);
+	result = sys(mprotect, draft, size, access) ?: draft;
+	if (over && result == draft)
+		result = sys(mremap, draft, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, over);
+	if (sys_failed(result))
+		sys(munmap, draft, size);
+	return result;
+}
+
+static int engage(uint64_t cookie)
+{
+	int error = engaged ? -EBUSY : recorder_prepare(place.memory, place.size, cookie);
+
+	if (!error)
+		engaged = true;
+	return error;
+}
+
+static int disengage(bool all)
+{
+	int result;
+
+	recorder_stop();
+	result = plan_undo(all);
+	if (result == CONTROL_DONE) {
+		engaged = false;
+		map_unlocked(place.memory, place.size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	}
+	return result;
+}
+
+static bool is_orphaned(void)
+{
+	return engaged && !recorder_is_alive();
+}
+
+static int end_if_orphaned(void *unused)
+{
+	(void)unused;
+	return is_orphaned() ? disengage(true) : 0;
+}
+
+void record_notice_end(void)
+{
+	if (is_orphaned())
+		module_try_run(end_if_orphaned, NULL);
+}
+
+static int join(void *cookie)
+{
+	int error = engage(*(const uint64_t *)cookie);
+
+	if (error)
+		return error;
+	recorder_go();
+	plan_all();
+	plan_watch();
+	return 0;
+}
+
+void record_start(void)
+{
+	const char *text = env_get(SESSION_VARIABLE);
+	struct shmid_ds segment;
+	uint64_t id, cookie;
+	long address;
+
+	pthread_atfork(fork_mark, fork_done_in_parent, recorder_forked);
+	text = text ? string_to_number(text, 10, &id) : NULL;
+	if (!text || *text != ':' || !string_to_number(text + 1, 10, &cookie))
+		return;
+	segment.shm_segsz = 0;
+	sys(shmctl, id, IPC_STAT, &segment);
+	address = segment.shm_segsz < sizeof(struct session) ? -EINVAL : sys(shmat, id, NULL, 0);
+	if (sys_failed(address))
+		return;
+	place = (struct place){ (void *)address, segment.shm_segsz };
+	sys(madvise, place.memory, place.size, MADV_DONTDUMP);
+	/* The variable may have outlived its recording, and the id may be another program's by now.
+	 */
+	if (module_run(join, &cookie)) {
+		sys(shmdt, place.memory);
+		place = (struct place){ 0 };
+	}
+}
+
+/* The command opens the descriptor and gives the file its size while the thread is between two
+ * calls. */
+static int open_arena(size_t size)
+{
+	long fd = sys(memfd_create, "latent", MFD_CLOEXEC | MFD_ALLOW_SEALING), address = -EPIPE;
+	bool fits = size <= place.size;
+
+	if (fd < 0)
+		return (int)fd;
+	if (sys(lseek, fd, 0, SEEK_END) == (long)size)
+		address = map_unlocked(fits ? place.memory : NULL, size, MAP_SHARED, (int)fd);
+	sys(close, fd);
+	if (sys_failed(address))
+		return (int)address;
+	if (!fits)
+		place = (struct place){ (void *)address, size };
+	return CONTROL_DONE;
+}
+
+struct step {
+	uint32_t step;
+	uint64_t argument;
+};
+
+static int take_step(void *data)
+{
+	const struct step *step = data;
+
+	if (step->step == CONTROL_OPEN) {
+		if (!engaged)
+			return open_arena(step->argument);
+		return is_orphaned() ? disengage(false) ?: CONTROL_MORE : -EBUSY;
+	}
+	if (step->step == CONTROL_ENGAGE)
+		return place.memory ? engage(step->argument) : -EPROTO;
+	if (!engaged || step->argument != recorder.cookie)
+		return -ESTALE;
+
+	switch (step->step) {
+	case CONTROL_PATCH:
+	case CONTROL_PATCH_STOPPED:
+		return plan_step(step->step == CONTROL_PATCH_STOPPED);
+	case CONTROL_GO:
+		if (!plan_is_whole())
+			return CONTROL_MORE;
+		plan_watch();
+		recorder_go();
+		return CONTROL_DONE;
+	case CONTROL_END:
+		return disengage(false);
+	default:
+		return -ENOSYS;
+	}
+}
+
+int record_step(uint32_t step, uint64_t argument)
+{
+	return module_try_run(take_step, &(struct step){ step, argument });
+}

@@ -1,0 +1,147 @@
+#include "record/question.h"
+
+#include <errno.h>
+
+#include "arch_record.h"
+#include "base/string.h"
+#include "module/item.h"
+#include "record/call.h"
+#include "record/position.h"
+#include "record/recorder.h"
+#include "record/tracepoint.h"
+
+static size_t sites_asked(const struct questions *questions, const struct site_table *table)
+{
+	return min(table->count - questions->first, questions->limit);
+}
+
+static bool ask_functions(struct questions *questions, struct module *module,
+                          struct session_request *request)
+{
+	const struct site_table *table = site_table_get(module);
+	size_t count = table ? sites_asked(questions, table) : 0;
+
+	if (!table)
+		recorder_status()->patch_error = -ENOMEM;
+	if (!count)
+		return false;
+	request->total = (uint32_t)table->count;
+	request->first = (uint32_t)questions->first;
+	request->count = (uint32_t)count;
+	for (size_t i = 0; i < count; i++)
+		request->sites[i] = (uint32_t)(site_address(&table->sites[questions->first + i]) -
+		                               module->start);
+	return true;
+}
+
+static bool can_time_calls(void)
+{
+	int error = arch_has_shadow_stack() ? -ENOTSUP : edge_prepare();
+
+	if (error)
+		recorder_status()->edge_error = error;
+	return !error;
+}
+
+static void apply_functions(struct questions *questions, struct module *module,
+                            const struct session_request *request)
+{
+	struct site_table *table = site_table_get(module);
+	size_t count = sites_asked(questions, table);
+	bool may_time = can_time_calls();
+
+	if (!questions->first)
+		position_add(module->start, module->end, request->position);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t function = request->sites[i] & EVENT_MAX_ID;
+		uint32_t plan = request->sites[i] >> EVENT_ID_BITS;
+		struct site *site = &table->sites[questions->first + i];
+
+		if (plan == PLAN_SKIP)
+			continue;
+		if (plan == PLAN_TIMED && !may_time)
+			plan = PLAN_UNTIMED;
+		atomic_store_explicit(&site->function, plan << EVENT_ID_BITS | function,
+		                      memory_order_relaxed);
+		site_set_recorder(table, site,
+		                  plan == PLAN_TIMED ? record_entry : record_entry_slow);
+		questions->patches++;
+	}
+	questions->first += count;
+}
+
+/* Visits the items from byte @first of the table on, for as long as they fit in one request. */
+#define for_each_item_asked(item, table, first)                                             \
+	for (const struct latent_item *item =                                               \
+	             item_next((char *)(table).start + (first), (table).stop, NULL);        \
+	     item &&                                                                        \
+	     (size_t)((const char *)item - (char *)(table).start) + item->size - (first) <= \
+	             REQUEST_SITES * sizeof(uint32_t);                                      \
+	     item = item_next((table).start, (table).stop, item))
+
+static bool ask_tracepoints(struct questions *questions, struct module *module,
+                            struct session_request *request)
+{
+	struct module_table table =
+		module_table(module, LATENT_NOTE_TRACEPOINTS, LATENT_ITEM_VERSION);
+	uint32_t size = 0;
+
+	for_each_item_asked(item, table, questions->first)
+	{
+		bytes_copy((char *)request->sites + size, item, item->size);
+		size += item->size;
+	}
+	request->count = size;
+	return size;
+}
+
+static void apply_tracepoints(struct questions *questions, struct module *module,
+                              const struct session_request *request)
+{
+	struct module_table table =
+		module_table(module, LATENT_NOTE_TRACEPOINTS, LATENT_ITEM_VERSION);
+	size_t first = questions->first, answer = 0;
+
+	for_each_item_asked(item, table, first)
+	{
+		int error = record_tracepoint(item, request->sites[answer++] & EVENT_MAX_ID);
+
+		if (error)
+			recorder_status()->patch_error = error;
+		questions->first = (size_t)((const char *)item - (char *)table.start) + item->size;
+	}
+}
+
+static const struct {
+	bool (*ask)(struct questions *questions, struct module *module,
+	            struct session_request *request);
+	void (*apply)(struct questions *questions, struct module *module,
+	              const struct session_request *request);
+} kinds[REQUEST_KINDS] = {
+	[REQUEST_FUNCTIONS] = { ask_functions, apply_functions },
+	[REQUEST_TRACEPOINTS] = { ask_tracepoints, apply_tracepoints },
+};
+
+bool question_next(struct questions *questions, struct module *module,
+                   struct session_request *request)
+{
+	for (; questions->kind < REQUEST_KINDS; questions->kind++, questions->first = 0) {
+		if (!kinds[questions->kind].ask(questions, module, request))
+			continue;
+		request->kind = questions->kind;
+		string_copy(request->path, sizeof(request->path), module->path);
+		bytes_copy(request->build_id, module->build_id, module->build_id_size);
+		request->build_id_size = module->build_id_size;
+		request->start = module->start;
+		request->file_start = module->start - module->bias;
+		request->size = module->end - module->start;
+		return true;
+	}
+	return false;
+}
+
+void question_answered(struct questions *questions, struct module *module,
+                       const struct session_request *request)
+{
+	kinds[questions->kind].apply(questions, module, request);
+}
