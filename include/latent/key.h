@@ -111,13 +111,13 @@ struct latent_key_site {
 	__asm__ __inline__ goto(                                                          \
 		LATENT_LINKED_TABLE_ASM(LATENT_NOTE_KEY_SITES, LATENT_KEY_SITE_VERSION,   \
 		                        "latent_key_sites", 16)                           \
-		".Llatent_site%=:\n"                                                      \
-		LATENT_ARCH_REFER(".Llatent_entry%=")                                     \
+		".Llatent_test%=:\n"                                                      \
+		LATENT_ARCH_REFER(".Llatent_row%=")                                       \
 		LATENT_ARCH_NOP                                                           \
-		".pushsection latent_key_sites, \"ao?\", @progbits, .Llatent_site%=\n"    \
+		".pushsection latent_key_sites, \"ao?\", @progbits, .Llatent_test%=\n"    \
 		".balign 4\n"                                                             \
-		".Llatent_entry%=:\n"                                                     \
-		".long .Llatent_site%= - .\n"                                             \
+		".Llatent_row%=:\n"                                                       \
+		".long .Llatent_test%= - .\n"                                             \
 		".long %l2 - .\n"                                                         \
 		".long " LATENT_ARCH_SYMBOL_0 " - .\n"                                    \
 		".long %c1\n"                                                             \

@@ -21,7 +21,7 @@ class Gcc(Matrix):
         self.check("gcc", "c++", "bfd", f"-O0 {GC}", "static")
 
     def test_cxx_wrapped(self):
-        self.check("gcc", "c++", "bfd", "-O1 -fvisibility=hidden", wrapped=True)
+        self.check("gcc", "c++", "bfd", "-O0 -fvisibility=hidden", "no-pie", wrapped=True)
 
 
 class Clang(Matrix):
