@@ -28,10 +28,9 @@ def read_all(bench: Bench, calls: int) -> dict[str, Result]:
     try:
         bench.call("sh", "-c", f"./generate {calls} > {trace.name}")
         for name, words in READERS.items():
-            output = {"view": ["-o", "page.html"], "info": [], "report": []}
+            output = [] if name == "info" else ["-o", "page.html" if name == "view" else os.devnull]
             # A child of Python starts with Python's peak memory, so GNU time does the measuring.
-            result = bench.call("time", "-f", "%M", bench.latent, *words, trace.name,
-                                *output.get(name, ["-o", os.devnull]))
+            result = bench.call("time", "-f", "%M", bench.latent, *words, trace.name, *output)
             results[name] = replace(result, peak_bytes=1024 * int(result.stderr.split()[-1]))
     finally:
         trace.unlink(missing_ok=True)

@@ -5,6 +5,13 @@
 #include "cli/base/out.h"
 #include "cli/trace/trace.h"
 
+/* The row for -o, for settings of @type that have a member `output`. */
+#define READER_OUTPUT_OPTION(type)                                                  \
+	{                                                                           \
+		'o', "output", "FILE", "where to write (default: standard output)", \
+			OPTION_STRING(type, output)                                 \
+	}
+
 /* Opens the trace that a command's operands name, or the default one. Exits on failure. */
 struct trace *reader_open(int argc, char **argv);
 

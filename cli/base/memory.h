@@ -78,8 +78,8 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t size) NEVE
 	})
 
 /* Declares @item, a pointer to each item in turn. */
-#define array_for_each(item, array)                              \
-	for (__typeof__(&*(array)->items) item = (array)->items; \
+#define array_for_each(item, array)                                \
+	for (__typeof__ (&*(array)->items)(item) = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #endif

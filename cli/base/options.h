@@ -82,10 +82,10 @@ struct option_parser {
 int options_parse(struct option_parser *parser, int argc, char **argv);
 
 #define for_each_option_group(group, groups) \
-	for (const struct option_group *group = (groups); (group) && (group)->options; (group)++)
+	for (const struct option_group *(group) = (groups); (group) && (group)->options; (group)++)
 
 #define for_each_option(option, group) \
-	for (const struct option_spec *option = (group)->options; (option)->name; (option)++)
+	for (const struct option_spec *(option) = (group)->options; (option)->name; (option)++)
 
 /* "a, b or c", allocated. */
 char *option_choices_text(const struct option_spec *option);

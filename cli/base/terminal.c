@@ -1,6 +1,5 @@
 #include "cli/base/terminal.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -59,8 +58,7 @@ static void pager_wait(void)
 {
 	close(STDOUT_FILENO);
 	close(STDERR_FILENO);
-	while (waitpid(pager, NULL, 0) < 0 && errno == EINTR)
-		;
+	waitpid(pager, NULL, 0);
 }
 
 static void pager_interrupted(int number)

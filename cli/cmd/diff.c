@@ -6,8 +6,8 @@
 #include <inttypes.h>
 
 #include "cli/analysis/profile.h"
+#include "cli/analysis/reader.h"
 #include "cli/base/command.h"
-#include "cli/base/out.h"
 #include "cli/base/units.h"
 
 #define VALUE_WIDTH 11
@@ -307,8 +307,7 @@ static int run(int argc, char **argv)
 }
 
 static const struct option_spec options[] = {
-	{ 'o', "output", "FILE", "where to write (default: standard output)",
-	  OPTION_STRING(struct settings, output) },
+	READER_OUTPUT_OPTION(struct settings),
 	{ 0, "format", "FORMAT", "what to write (default: table)",
 	  OPTION_CHOICE(struct settings, format, format_names) },
 	{ 's', "sort", "KEY", "whose change decides the order (default: self)",

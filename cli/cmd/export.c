@@ -75,8 +75,7 @@ static int run(int argc, char **argv)
 static const struct option_spec options[] = {
 	{ 0, "format", "FORMAT", "what to write",
 	  OPTION_CHOICE(struct settings, format, format_names) },
-	{ 'o', "output", "FILE", "where to write (default: standard output)",
-	  OPTION_STRING(struct settings, output) },
+	READER_OUTPUT_OPTION(struct settings),
 	{ 0, "weight", "WEIGHT", "what folded stacks count (default: time)",
 	  OPTION_CHOICE(struct settings, job.weight, weight_names) },
 	{ 0 },

@@ -254,8 +254,7 @@ static int run(int argc, char **argv)
 }
 
 static const struct option_spec options[] = {
-	{ 'o', "output", "FILE", "where to write (default: standard output)",
-	  OPTION_STRING(struct settings, output) },
+	READER_OUTPUT_OPTION(struct settings),
 	{ 'i', "inverted", NULL, "split each function's self time among its callers",
 	  OPTION_FLAG(struct settings, inverted) },
 	{ 0, "callers", "N", "levels of callers in the inverted tree (default: 8)",

@@ -427,8 +427,7 @@ static int run(int argc, char **argv)
 }
 
 static const struct option_spec options[] = {
-	{ 'o', "output", "FILE", "where to write (default: standard output)",
-	  OPTION_STRING(struct settings, output) },
+	READER_OUTPUT_OPTION(struct settings),
 	{ 0, "timestamps", NULL, "show each line's time since the trace began",
 	  OPTION_FLAG(struct settings, start) },
 	{ 0, "source", NULL, "show where each function is and where it was called from",

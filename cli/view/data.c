@@ -25,9 +25,9 @@
 #define BINS_PER_DOUBLING_BITS 2
 
 struct summary {
+	struct tally tally;
 	struct view_job *job;
 	struct out *out;
-	struct tally tally;
 	uint32_t *rows; /* by function index: its place in the page's list plus 1, or 0 */
 	ARRAY(char *) warnings;
 };

@@ -59,7 +59,8 @@ new: 1.530 us in 6 calls, new
         scripted.named(scripted.AWKWARD).save(self.dir, "odd")
         rows = self.diff("odd", "odd")["functions"]
         self.assertCountEqual([row["name"] for row in rows], ["main", *scripted.AWKWARD])
-        cells = csv.DictReader(io.StringIO(self.latent("diff", "--format=csv", "odd", "odd").stdout))
+        table = self.latent("diff", "--format=csv", "odd", "odd").stdout
+        cells = csv.DictReader(io.StringIO(table))
         self.assertEqual(list(cells), [
             {**{key: str(value) for key, value in row.items()},
              "name": "'" * (row["name"][0] in "=@") + row["name"]} for row in rows])

@@ -9,6 +9,7 @@ import re
 import resource
 import struct
 import termios
+from pathlib import Path
 
 import scripted
 from harness import LATENT, Case, main
@@ -138,6 +139,12 @@ class Manners(Case):
         for reader in READERS:
             self.latent(*reader, "-o", "out", "trace.latent")
             self.assertLess((self.dir / "out").stat().st_size, 200_000 * 250, reader)
+
+    def test_a_timeline_too_big_for_viewers_comes_with_a_filter_that_fits(self):
+        self.latent("record", self.build("gcc", Path(__file__).with_name("many_calls.c")))
+        export = ["export", "--format", "chrome", "-o", os.devnull]
+        advice = re.search(r"(?s)has 2,1\d\d,\d\d\d slices.* -t (\w+)", self.latent(*export).stderr)
+        self.assertEqual(self.latent(*export, "-t", advice[1]).stderr, "")
 
     def test_wrong_usage(self):
         for arguments, advice in [

@@ -65,7 +65,8 @@ class Perfetto(Case):
         track = {name: number for name, number, _ in tracks}
         self.assertEqual(len({track[name] for name in ("main", "task", "serve", "waiting")}), 4)
         self.assertIn(("setjmp", track["main"], "untimed"), tracks)
-        self.assertCountEqual(threads, [(100, "worker0", 100, "prog"), (101, "worker1", 100, "prog")])
+        self.assertCountEqual(threads,
+                              [(100, "worker0", 100, "prog"), (101, "worker1", 100, "prog")])
 
     def test_a_real_program_agrees_with_its_report(self):
         self.latent("record", self.build("gcc", Path(__file__).with_name("family.c")))
