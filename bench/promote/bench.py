@@ -20,15 +20,14 @@ def compare(bench: Bench, name: str, programs: dict[str, Word], *arguments: Word
 
 
 def sites(bench: Bench) -> None:
-    programs = build(bench, "sites", bench.source / "sites.c", f"-I{ROOT}/tests/promote",
-                     f"-I{ROOT}/tests/support")
+    programs = build(bench, "sites", bench.source / "sites.c", f"-I{ROOT}/tests/support")
     tables: dict[str, dict[str, Sample]] = {
         form: bench.table(program, rounds=ROUNDS) for form, program in programs.items()}
     bench.target("time to adapt to a new target", tables["promoted"].pop("adaptation"), "ms",
                  at_most=10)
     for name in tables["promoted"]:
         judge(bench, name, {form: table[name] for form, table in tables.items()}, "ns",
-              90 if name in ("1 target", "2 targets", "5 targets") else None)
+              90 if name.startswith(("1 target", "2 targets", "5 targets")) else None)
 
 
 def expat(bench: Bench) -> None:

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "targets.h"
+#include "../../tests/promote/targets.h"
 
 #define PATTERN 65536 /* too long for a branch predictor to learn */
-#define CALLS 6000000
+#define CALLS 5000000
 #define BLOCK 2000
 
 static target_fn *pattern[PATTERN];
@@ -15,7 +15,7 @@ static double now(void)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
 	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
@@ -42,9 +42,27 @@ DEFINE_LOOP(two)
 DEFINE_LOOP(five)
 DEFINE_LOOP(fifty)
 DEFINE_LOOP(five_shuffled)
-DEFINE_LOOP(fifteen_shuffled)
+DEFINE_LOOP(ten_shuffled)
 DEFINE_LOOP(fifty_shuffled)
 DEFINE_LOOP(phases)
+
+#define DEFINE_TAIL_LOOP(name)                          \
+	KEEP long name##_step(long i, long sum)         \
+	{                                               \
+		return pattern[i & (PATTERN - 1)](sum); \
+	}                                               \
+	KEEP double name(long calls)                    \
+	{                                               \
+		double start = now();                   \
+		long sum = 0;                           \
+                                                        \
+		for (long i = 0; i < calls; i++)        \
+			sum = name##_step(i, sum);      \
+		return (now() - start) / (double)calls; \
+	}
+
+DEFINE_TAIL_LOOP(five_by_tail)
+DEFINE_TAIL_LOOP(fifty_by_tail)
 
 /* Learning is part of the time. */
 static void measure(const char *name, double (*loop)(long), int count, int shuffled)
@@ -96,8 +114,10 @@ int main(void)
 	measure("5 targets", five, 5, 0);
 	measure("50 targets", fifty, 50, 0);
 	measure("5 shuffled targets", five_shuffled, 5, 1);
-	measure("15 shuffled targets", fifteen_shuffled, 15, 1);
+	measure("10 shuffled targets", ten_shuffled, 10, 1);
 	measure("50 shuffled targets", fifty_shuffled, 50, 1);
+	measure("5 targets by tail call", five_by_tail, 5, 0);
+	measure("50 targets by tail call", fifty_by_tail, 50, 0);
 	printf("adaptation %f\n", adaptation_ms());
 	printf("short phases %f\n", restless());
 	return 0;

@@ -15,10 +15,11 @@ struct arch_stub cell_stub(const struct promoter *promoter, const struct cell *c
 /* An unwinder in a jump's stub goes on as if it stood at the jump, whose frame may be anything. */
 static struct cell_frame frame_of_jump(const uint8_t *site)
 {
-	return (struct cell_frame){ .resume = (uintptr_t)site + 1, .deeper = CELL_SIZE };
+	return (struct cell_frame){ .resume = (uintptr_t)site + 1 };
 }
 
-struct cell *cell_add_gate(struct promoter *promoter, struct branch *branch, unsigned reg)
+struct cell *cell_add_gate(struct promoter *promoter, struct branch *branch, unsigned reg,
+                           bool keeps_flags)
 {
 	if (promoter->cells_used + ARCH_GATE_CELLS > promoter->cell_count)
 		return NULL;
@@ -30,13 +31,13 @@ struct cell *cell_add_gate(struct promoter *promoter, struct branch *branch, uns
 			gate[i].frame = frame_of_jump(branch_site(promoter, branch));
 		else
 			gate[i].frame.popped = sizeof(void *);
-		gate[i].frame.deeper = (uint8_t)(ARCH_GATE_DEEPER - i * CELL_SIZE);
+		gate[i].frame.deeper = i ? CELL_SIZE : ARCH_GATE_DEEPER;
 	}
 	gate->gate.promoter = promoter;
 	gate->gate.branch = branch;
 	gate->reg = (uint8_t)reg;
 	gate->is_gate = true;
-	gate->keeps_flags = branch != NULL;
+	gate->keeps_flags = keeps_flags;
 	promoter->cells_used += ARCH_GATE_CELLS;
 	return gate;
 }

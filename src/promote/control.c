@@ -15,7 +15,7 @@
 
 #define MAX_MISSES (1ULL << 32)
 
-struct promote_settings promote_settings = { .slots = 5, .max_slots = 16, .misses = 1024 };
+struct promote_settings promote_settings = { .slots = 5, .max_slots = 10, .misses = 1024 };
 
 static struct lock lock;
 static bool print_at_exit;
@@ -63,9 +63,12 @@ static struct promoter *promoter_create(const struct thunk_table *thunks,
 	promoter->stale = (uint64_t *)&promoter->branches[count];
 	promoter->due = (_Atomic uint64_t *)promoter->stale + words;
 	promoter->size = size;
-	for (unsigned reg = 0; reg < THUNK_COUNT; reg++)
-		if (reg != ARCH_STACK_REGISTER)
-			promoter->shared_gates[reg] = cell_add_gate(promoter, NULL, reg);
+	for (unsigned reg = 0; reg < THUNK_COUNT; reg++) {
+		if (reg == ARCH_STACK_REGISTER)
+			continue;
+		promoter->thunk_gates[reg] = cell_add_gate(promoter, NULL, reg, true);
+		promoter->call_gates[reg] = cell_add_gate(promoter, NULL, reg, false);
+	}
 	*(void (**)(void))offset_target(&thunks->handler) = arch_promote_miss;
 	return promoter;
 }
@@ -75,7 +78,7 @@ static int update(struct promoter *promoter, unsigned flags)
 {
 	int error = 0;
 
-	if (promote_settings.mode != LATENT_PROMOTE_OFF || promote_settings.counting)
+	if (promote_settings.mode == LATENT_PROMOTE_LEARN || promote_settings.counting)
 		error = link_thunks(promoter, flags);
 	if (!error && promote_settings.counting && !promoter->awake)
 		error = link_wake(promoter, flags);

@@ -11,9 +11,9 @@
  * follows, it ends at a node that has compared equal or at a retpoline. An evicted node waits for
  * its target's return, so memory grows with the distinct targets and not with time.
  *
- * All calls through one register share a gate, which finds the site from the return address. A jump
- * needs its own. Those are made when the module wakes, which is once it has missed often enough:
- * until then only the thunks are patched.
+ * At first only the thunks are patched, to lead to a gate each. Those find a call's site from the
+ * return address, as do the cheaper gates that the calls share once they have learned. A jump needs
+ * a gate of its own, and gets it when the module wakes, which is once it has missed often enough.
  */
 #ifndef PROMOTE_INTERNAL_H
 #define PROMOTE_INTERNAL_H
@@ -27,6 +27,7 @@
 #include "module/item.h"
 
 #define SITE_SAMPLES 64
+#define FAR_SAMPLE 0 /* stands for any target that is out of reach */
 #define MAX_LEVEL 6
 
 #define load_relaxed(object) atomic_load_explicit(object, memory_order_relaxed)
@@ -86,7 +87,7 @@ struct promoter {
 	struct cell *cells;
 	size_t cell_count;
 	size_t cells_used, cells_written; /* under the lock */
-	struct cell *shared_gates[THUNK_COUNT];
+	struct cell *thunk_gates[THUNK_COUNT], *call_gates[THUNK_COUNT];
 	_Atomic uint64_t misses_asleep;
 	bool has_jump_gates;
 	atomic_bool awake;     /* and the jumps lead to them */
@@ -185,7 +186,8 @@ size_t branch_promoted(const struct branch *branch, struct cell *nodes[LATENT_PR
 struct arch_stub cell_stub(const struct promoter *promoter, const struct cell *cell);
 
 /* These return NULL if the module has no room left. */
-struct cell *cell_add_gate(struct promoter *promoter, struct branch *branch, unsigned reg);
+struct cell *cell_add_gate(struct promoter *promoter, struct branch *branch, unsigned reg,
+                           bool keeps_flags);
 struct cell *cell_add_node(struct promoter *promoter, struct branch *branch, uintptr_t target);
 
 /* Makes code of the cells that have been added. */
@@ -193,7 +195,7 @@ int cells_write(struct promoter *promoter);
 
 /* link.c: these return 0 or a negative errno. @flags are those of a text batch. */
 
-/* Leads the thunks to the shared gates. */
+/* Leads the thunks to their gates. */
 int link_thunks(struct promoter *promoter, unsigned flags);
 
 /* Leads every jump to a gate of its own. */

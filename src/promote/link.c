@@ -191,10 +191,10 @@ int link_thunks(struct promoter *promoter, unsigned flags)
 	for (size_t reg = 0; reg < THUNK_COUNT; reg++) {
 		uint8_t *thunk = promoter->thunks + reg * THUNK_SIZE, code[ARCH_BRANCH_SIZE];
 
-		if (!promoter->shared_gates[reg] || arch_is_breakpoint(thunk))
+		if (!promoter->thunk_gates[reg] || arch_is_breakpoint(thunk))
 			continue;
 
-		struct arch_stub gate = cell_stub(promoter, promoter->shared_gates[reg]);
+		struct arch_stub gate = cell_stub(promoter, promoter->thunk_gates[reg]);
 
 		arch_make_jump(code, thunk, arch_gate_entry(&gate));
 		text_batch_queue(&batch, thunk, thunk, code, sizeof(code));
@@ -210,7 +210,7 @@ static void add_jump_gates(struct promoter *promoter)
 
 		if (reg < THUNK_COUNT && !arch_is_call(site) && arch_link_length(site) &&
 		    arch_link_target(site) == offset_target(&promoter->entries[i].to))
-			cell_add_gate(promoter, &promoter->branches[i], reg);
+			cell_add_gate(promoter, &promoter->branches[i], reg, true);
 	}
 }
 

@@ -51,9 +51,12 @@ static void close_window(const struct promoter *promoter, struct branch *branch)
 	window.count = 0;
 	window.samples = min((unsigned)branch->sample_count, (unsigned)SITE_SAMPLES);
 	window.sample_weight = rate / max(window.samples, 1U) + 1;
-	for (unsigned i = 0; i < window.samples; i++)
-		tally((uintptr_t)promoter->code +
-		      (uintptr_t)(intptr_t)load_relaxed(&branch->samples[i]));
+	for (unsigned i = 0; i < window.samples; i++) {
+		int32_t offset = load_relaxed(&branch->samples[i]);
+
+		if (offset != FAR_SAMPLE)
+			tally((uintptr_t)promoter->code + (uintptr_t)(intptr_t)offset);
+	}
 	store_relaxed(&branch->window_misses, 0);
 	store_relaxed(&branch->sample_count, 0);
 }
@@ -207,9 +210,16 @@ static bool leads_into_own_function(const struct promoter *promoter, const struc
 void branch_learn(struct promoter *promoter, struct branch *branch)
 {
 	close_window(promoter, branch);
-	if (!window.count)
+	if (!window.samples)
 		return;
+	/* Even a site that promotes nothing gains by skipping its thunk. */
 	if (!branch->round++)
+		branch_mark_stale(promoter, branch);
+	if (!window.count) {
+		branch->level = MAX_LEVEL;
+		return;
+	}
+	if (!branch->nodes)
 		branch->is_goto = leads_into_own_function(promoter, branch);
 
 	if (branch->backed_off && 4 * window.count <= 3 * slot_limit(branch))

@@ -155,7 +155,9 @@ static uint64_t sample_site(struct promoter *promoter, struct branch *branch, ui
 	add_relaxed(&branch->misses, weight);
 	if (!in_reach(promoter, target)) {
 		add_relaxed(&branch->far_misses, weight);
-		return LONGEST_PERIOD;
+		if (load_relaxed(&branch->level))
+			return LONGEST_PERIOD;
+		target = (uintptr_t)promoter->code + FAR_SAMPLE;
 	}
 	if (promote_settings.mode != LATENT_PROMOTE_LEARN || promoter->failed)
 		return LONGEST_PERIOD;
@@ -179,7 +181,7 @@ static uint64_t sample(struct cell *gate, const struct arch_miss *miss, uint64_t
 	if (!branch)
 		return LONGEST_PERIOD;
 	if (!load_relaxed(&branch->gate))
-		branch->gate = gate;
+		branch->gate = gate->gate.branch ? gate : promoter->call_gates[gate->reg];
 	return sample_site(promoter, branch, miss->registers[gate->reg], weight);
 }
 

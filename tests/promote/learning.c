@@ -106,9 +106,9 @@ static void grows_backs_off_and_recovers(void)
 	CHECK(busiest().backed_off);
 	CHECK(busiest().target_count <= 8);
 
-	spin(50, 10, 2L * PLENTY);
+	spin(50, 7, 2L * PLENTY);
 	CHECK(!busiest().backed_off);
-	for (int i = 50; i < 60; i++)
+	for (int i = 50; i < 57; i++)
 		CHECK(PROMOTED(targets[i]));
 }
 

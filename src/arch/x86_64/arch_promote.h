@@ -64,8 +64,8 @@ void *arch_gate_data(const uint8_t *in_gate);
 uint8_t *arch_gate_entry(const struct arch_stub *gate);
 uint8_t *arch_gate_inner_entry(const struct arch_stub *gate);
 
-/* The offset in a gate from which it has pushed a word. */
-#define ARCH_GATE_DEEPER 76
+/* The offset in a gate's first cell from which it has pushed a word. */
+#define ARCH_GATE_DEEPER 54
 
 /* Where a bridge leads. It keeps every register and calls promote_sample(). */
 void arch_promote_miss(void);

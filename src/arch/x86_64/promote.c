@@ -67,7 +67,10 @@ enum {
 	JUMP_COUNTER = 40
 };
 enum {
-	GATE_ENTRY = LENGTH(RESTORE_MOVING),
+	JUMP_GATE_ENTRY = LENGTH(RESTORE_MOVING),
+	CALL_GATE_ENTRY = 31
+};
+enum {
 	GATE_RETPOLINE = 42,
 	GATE_SAMPLE = 64,
 	GATE_DATA = 96
@@ -226,15 +229,14 @@ void arch_make_node(uint8_t *out, const struct arch_stub *node, const uintptr_t 
 
 uint8_t *arch_gate_entry(const struct arch_stub *gate)
 {
-	return gate->code + GATE_ENTRY;
+	return gate->code + (gate->keeps_flags ? JUMP_GATE_ENTRY : CALL_GATE_ENTRY);
 }
 
 uint8_t *arch_gate_inner_entry(const struct arch_stub *gate)
 {
-	if (!gate->keeps_flags)
-		return arch_gate_entry(gate);
-	return arch_gate_entry(gate) -
-	       (gate->reg == RAX ? LENGTH(RESTORE_MOVING) : LENGTH(RESTORE));
+	size_t restore = gate->reg == RAX ? LENGTH(RESTORE_MOVING) : LENGTH(RESTORE);
+
+	return arch_gate_entry(gate) - (gate->keeps_flags ? restore : 0);
 }
 
 static uintptr_t thread_offset(const void *variable)
@@ -245,7 +247,36 @@ static uintptr_t thread_offset(const void *variable)
 	return (uintptr_t)variable - thread;
 }
 
-/* Nothing between its entry and its end changes a flag. */
+static void put_countdown(struct cursor *cursor, const uint32_t *countdown)
+{
+	PUT(cursor, "\x64\x83\x2c\x25"); /* subl $1, %fs:countdown */
+	put_int32(cursor, thread_offset(countdown));
+	PUT(cursor, "\x01\x72"); /* jb */
+	put_short(cursor, GATE_SAMPLE);
+}
+
+/* It goes to the sample with %rcx still saved. */
+static void put_countdown_keeping_flags(struct cursor *cursor, const uint32_t *countdown)
+{
+	PUT(cursor, SAVE_RCX "\x64\x8b\x0c\x25"); /* mov %fs:countdown, %ecx */
+	put_int32(cursor, thread_offset(countdown));
+	PUT(cursor, "\xe3"); /* jrcxz */
+	put_short(cursor, GATE_SAMPLE);
+	PUT(cursor, "\x8d\x49\xff");     /* lea -1(%rcx), %ecx */
+	PUT(cursor, "\x64\x89\x0c\x25"); /* mov %ecx, %fs:countdown */
+	put_int32(cursor, thread_offset(countdown));
+	PUT(cursor, LOAD_RCX);
+}
+
+/* The return is predicted to come back after the call, where speculation spins. */
+static void put_retpoline(struct cursor *cursor, unsigned reg)
+{
+	PUT_RELATIVE(cursor, CALL, cursor->code + ARCH_GATE_DEEPER);
+	PUT(cursor, "\xf3\x90\x0f\xae\xe8\xeb\xf9"); /* 1: pause; lfence; jmp 1b */
+	put_with_register(cursor, 0x89, reg, 0x04);  /* mov %reg, (%rsp) */
+	PUT(cursor, "\x24\xc3");                     /* ret */
+}
+
 void arch_make_gate(uint8_t *out, const struct arch_stub *gate, const uint32_t *countdown,
                     const void *bridge, void *data)
 {
@@ -253,31 +284,20 @@ void arch_make_gate(uint8_t *out, const struct arch_stub *gate, const uint32_t *
 		                 (size_t)(arch_gate_inner_entry(gate) - gate->code) };
 
 	bytes_fill(out, ARCH_CELL_FILL, (size_t)ARCH_GATE_CELLS * CELL_SIZE);
-	if (gate->keeps_flags)
+	if (gate->keeps_flags) {
 		put_restore(&cursor, gate->reg);
-
-	PUT(&cursor, SAVE_RCX "\x64\x8b\x0c\x25"); /* mov %fs:countdown, %ecx */
-	put_int32(&cursor, thread_offset(countdown));
-	PUT(&cursor, "\xe3"); /* jrcxz */
-	put_short(&cursor, GATE_SAMPLE);
-	PUT(&cursor, "\x8d\x49\xff");     /* lea -1(%rcx), %ecx */
-	PUT(&cursor, "\x64\x89\x0c\x25"); /* mov %ecx, %fs:countdown */
-	put_int32(&cursor, thread_offset(countdown));
-	PUT(&cursor, LOAD_RCX);
-
-	/* GATE_RETPOLINE: the return is predicted to come here, where speculation spins. */
-	PUT_RELATIVE(&cursor, CALL, gate->code + ARCH_GATE_DEEPER);
-	PUT(&cursor, "\xf3\x90\x0f\xae\xe8\xeb\xf9"); /* 1: pause; lfence; jmp 1b */
+		put_countdown_keeping_flags(&cursor, countdown);
+	} else {
+		put_countdown(&cursor, countdown);
+	}
+	put_retpoline(&cursor, gate->reg);
 
 	cursor.at = GATE_SAMPLE;
-	PUT(&cursor, LOAD_RCX);
+	if (gate->keeps_flags)
+		PUT(&cursor, LOAD_RCX);
 	PUT_RELATIVE(&cursor, CALL, bridge);
 	PUT(&cursor, "\xeb"); /* jmp */
 	put_short(&cursor, GATE_RETPOLINE);
-
-	/* ARCH_GATE_DEEPER */
-	put_with_register(&cursor, 0x89, gate->reg, 0x04); /* mov %reg, (%rsp) */
-	PUT(&cursor, "\x24\xc3");                          /* ret */
 
 	/* Never run. It is an instruction so that a disassembler keeps its bearings. */
 	cursor.at = GATE_DATA;
