@@ -13,6 +13,7 @@
 #include "promote/promote.h"
 #include "text/text.h"
 
+#define LOCK_ATTEMPTS 100
 #define MAX_MISSES (1ULL << 32)
 
 struct promote_settings promote_settings = { .slots = 5, .max_slots = 10, .misses = 1024 };
@@ -115,6 +116,17 @@ static void module_added(struct module *module)
 		          module_name(module), -error);
 }
 
+/* A debugger may have stopped the holder, and borrowed this thread. */
+static bool lock_soon(uint64_t *signals)
+{
+	for (int i = 0; i < LOCK_ATTEMPTS; i++) {
+		if (promote_try_lock(signals))
+			return true;
+		futex_wait(&(uint32_t){ 0 }, 0, NSEC_PER_MSEC);
+	}
+	return false;
+}
+
 /*
  * This may come long after the dlclose(). Until then a node for a target that has gone wastes a
  * slot and no more: it jumps only where the retpoline would.
@@ -127,12 +139,10 @@ static void module_removed(struct module *gone)
 		memory_free(own, own->size);
 	for_each_module(module) {
 		struct promoter *promoter = module->state[MODULE_PROMOTE];
+		uint64_t signals;
 
-		if (!promoter || !promoter->awake)
+		if (!promoter || !promoter->awake || !lock_soon(&signals))
 			continue;
-
-		uint64_t signals = promote_lock();
-
 		for_each_missed(branch, promoter)
 			branch_evict_range(promoter, branch, gone->start, gone->end);
 		link_stale(promoter, TEXT_NOWAIT);

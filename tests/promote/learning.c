@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <latent/hook.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
 
 #include "support.h"
 #include "targets.h"
@@ -30,6 +32,11 @@ static void spin(long first, long count, long calls)
 {
 	for (long i = 0; i < calls; i++)
 		CHECK_EQ(by_call(targets[first + i % count], i), i + first + i % count + 1);
+}
+
+static void spin_on_two(void)
+{
+	spin(0, 2, PLENTY);
 }
 
 static int copy_busiest(const struct latent_promote_site *site, void *data)
@@ -208,6 +215,71 @@ static void hooked(void)
 	CHECK(PROMOTED(targets[0]) && PROMOTED(targets[1]));
 }
 
+/* Each byte of it is a function that returns at once. */
+#define SLED_SIZE 16384
+__asm__(".text; sled: .rept " LATENT_STRING(SLED_SIZE) "; ret; .endr");
+extern char sled[] __attribute__((visibility("hidden")));
+
+static void spin_on_sled(long first, long count)
+{
+	for (long i = 0; i < PLENTY / 2; i++)
+		by_call((target_fn *)(sled + first + i % count), i);
+}
+
+/* Once the module's room is used up, new targets miss and known ones can still come back. */
+static void room_is_bounded(void)
+{
+	struct latent_promote_opts opts = { .size = sizeof(opts), .slots = 128 };
+	long first = 0;
+
+	CHECK_EQ(latent_promote_configure(&opts), 0);
+	spin(0, 1, PLENTY);
+	for (int failures = 0; failures < 20; first += 48) {
+		CHECK(first + 48 <= SLED_SIZE);
+		spin_on_sled(first, 48);
+		failures++;
+		for (int i = 0; i < 48; i++)
+			if (PROMOTED(sled + first + i))
+				failures = 0;
+	}
+	CHECK(first > 8000);
+	CHECK(!PROMOTED(targets[0]));
+	spin(0, 2, PLENTY);
+	CHECK(PROMOTED(targets[0]) && !PROMOTED(targets[1]));
+}
+
+/* Learning, and the patching that follows, fit in 2 KB of stack. */
+static void on_small_stack(void)
+{
+	static char stack[16384];
+	ucontext_t back, context;
+	size_t untouched = 0;
+
+	memset(stack, 0x55, sizeof(stack));
+	getcontext(&context);
+	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	context.uc_link = &back;
+	makecontext(&context, spin_on_two, 0);
+	swapcontext(&back, &context);
+	while (stack[untouched] == 0x55)
+		untouched++;
+	CHECK(PROMOTED(targets[1]));
+	CHECK(sizeof(stack) - untouched < 2048);
+}
+
+/* systemd's MemoryDenyWriteExecute, where the kernel has it. */
+static void no_writable_code(void)
+{
+	enum {
+		SET_MDWE = 65,
+		REFUSE_EXEC_GAIN = 1
+	};
+
+	CHECK(!prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) || errno == EINVAL);
+	spin_on_two();
+	CHECK(PROMOTED(targets[0]) && PROMOTED(targets[1]));
+}
+
 /* For the scripts, which look at what is printed. */
 static void three_targets(void)
 {
@@ -218,6 +290,7 @@ static void three_targets(void)
 #define CASE(name)                   \
 	if (!strcmp(argv[1], #name)) \
 	return name(), 0
+#define SLOW_CASE CASE /* for one compiler only */
 
 int main(int argc, char **argv)
 {
@@ -232,6 +305,9 @@ int main(int argc, char **argv)
 	CASE(bad_arguments);
 	CASE(far_target);
 	CASE(hooked);
+	CASE(on_small_stack);
+	CASE(no_writable_code);
+	SLOW_CASE(room_is_bounded);
 	CASE(three_targets);
 	return 2;
 }

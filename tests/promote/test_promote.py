@@ -50,6 +50,9 @@ class Learning(Promoted):
                 with self.subTest(cc=cc, case=case):
                     self.call(self.promoted(cc, "learning.c"), case)
 
+    def test_room_is_bounded(self):
+        self.learning("room_is_bounded")
+
     def test_environment(self):
         for words, targets in [("", 3), ("learn", 3), ("off", 0), ("freeze", 0),
                                ("misses=100000000", 0), ("slots=3,max-slots=3", 3)]:
