@@ -61,7 +61,8 @@ struct session_status {
 	_Atomic uint64_t patched;
 	_Atomic uint64_t
 		passed_over; /* sites that held unexpected bytes or could not be patched live */
-	_Atomic uint64_t patch_ns;
+	_Atomic uint64_t syncs;
+	_Atomic uint64_t patch_ns;       /* questions included */
 	_Atomic uint64_t without_edge;   /* calls left untimed for want of an edge */
 	_Atomic uint64_t without_thread; /* events lost by threads that got no slot */
 	_Atomic int32_t edge_error;      /* why all of a process's calls are untimed */

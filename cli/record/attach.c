@@ -131,6 +131,7 @@ static void declare_running(const struct attachment *attachment, struct unwinder
 
 static bool start(struct attachment *attachment)
 {
+	uint64_t begun_ns = clock_ns(CLOCK_MONOTONIC);
 	struct unwinder unwinder;
 	int error;
 
@@ -141,6 +142,7 @@ static bool start(struct attachment *attachment)
 		explain(attachment->remote, error);
 	else
 		declare_running(attachment, &unwinder);
+	recording.arena.map.header->status.patch_ns += attachment->start_ns - begun_ns;
 	unwinder_close(&unwinder);
 	return !error;
 }

@@ -126,9 +126,10 @@ void summarise_sizes(const struct recording *recording)
 	const struct session_status *status = &recording->arena.map.header->status;
 
 	if (recording->settings->verbose)
-		print_notice("patched %s sites in %s; wrote %s events of %s threads in %s",
-		             format_count(status->patched).text, format_time(status->patch_ns).text,
-		             format_count(recording->events).text,
-		             format_count(recording->tasks.thread_count).text,
-		             format_size(recording->sink.size).text);
+		print_notice(
+			"patched %s sites in %s with %s core syncs; wrote %s events of %s threads in %s",
+			format_count(status->patched).text, format_time(status->patch_ns).text,
+			format_count(status->syncs).text, format_count(recording->events).text,
+			format_count(recording->tasks.thread_count).text,
+			format_size(recording->sink.size).text);
 }

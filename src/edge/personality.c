@@ -28,12 +28,14 @@ _Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,
 	ip = unwinder->get_ip(context);
 	edge = edge_at(ip);
 	edge->client->unwind(edge, arch_edge_sp(ip, unwinder->get_cfa(context)));
-	if (!(actions & _UA_HANDLER_FRAME))
-		return _URC_CONTINUE_UNWIND;
+	if (ip % THUNK_SIZE != THUNK_RETURNED)
+		return _URC_CONTINUE_UNWIND; /* a signal came in the thunk itself */
 
 	/*
-	 * Unwinders know the frame that will catch by its stack pointer, and a thunk shares its
-	 * caller's. Going on from here would be fatal, so land, shed the thunk and start again.
+	 * Land, shed the thunk and start again, for an unwinder must not go on from here. It knows
+	 * the frame that will catch by its stack pointer, which a thunk shares with its caller. And
+	 * nongnu's would store the caller's landing pad where it found the return address: in the
+	 * edge.
 	 */
 	unwinder->set_gr(context, __builtin_eh_return_data_regno(0), (uintptr_t)exception);
 	unwinder->set_gr(context, __builtin_eh_return_data_regno(1), edge->return_address);

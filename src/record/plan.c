@@ -12,6 +12,7 @@
 #include "record/ring.h"
 #include "record/tracepoint.h"
 #include "site/site.h"
+#include "text/commit.h"
 
 /* Patching this many sites takes a fraction of a millisecond, page copies included. */
 #define STEP_SITES 2000U
@@ -66,19 +67,18 @@ static void take_back(struct module *module)
 static int commit(struct questions *questions, unsigned flags)
 {
 	struct session_status *status = recorder_status();
-	uint64_t start;
+	uint64_t syncs = text_counters.syncs;
 	long result;
 
 	if (!questions->patches)
 		return 0;
-	start = sys_now();
 	result = site_commit(flags | SITE_BEST_EFFORT);
 	if (result == -EBUSY)
 		return -EAGAIN;
 	if (result >= 0) {
 		status->patched += questions->patches - (uint64_t)result;
 		status->passed_over += (uint64_t)result;
-		status->patch_ns += sys_now() - start;
+		status->syncs += text_counters.syncs - syncs;
 	} else {
 		status->patch_error = (int32_t)result;
 		for_each_module(module)
@@ -131,12 +131,17 @@ static bool plan_module(struct module *module, struct questions *questions)
 static void plan_modules(struct module *first, const struct module *end)
 {
 	struct questions questions = { .limit = REQUEST_SITES };
+	uint64_t start;
 
+	if (recorder_generation() == GENERATION_OFF)
+		return;
+	start = sys_now();
 	for (struct module *module = first; module != end; module = module->next)
 		if (recorder_generation() != GENERATION_OFF && !is_marked(module) &&
 		    !plan_module(module, &questions))
 			recorder_status()->patch_error = -ETIMEDOUT;
 	commit(&questions, 0);
+	recorder_status()->patch_ns += sys_now() - start;
 }
 
 void plan_all(void)

@@ -60,8 +60,9 @@ class Rings(Case):
             lines = self.latent("record", "-P", "timed", *options, prog).stdout.splitlines()
             self.latent("export", "--format", "chrome", "-o", "trace.json")
             events = json.loads((self.dir / "trace.json").read_text())["traceEvents"]
-            spans = [(event["ts"] * 1000, (event["ts"] + event["dur"]) * 1000)
-                     for event in events if event["ph"] == "X"]
+            first = json.loads(self.latent("info", "--format", "json").stdout)["first_ns"]
+            spans = list(zip(*([first + event["ts"] * 1000 for event in events if event["ph"] == phase]
+                               for phase in "BE")))
             self.assertEqual(len(spans), len(lines))
             for (start, end), line in zip(sorted(spans), lines):
                 before, entered, leaving, after = map(int, line.split())

@@ -17,7 +17,8 @@
 
 #define THUNK_SHIFT 5
 #define THUNK_SIZE (1 << THUNK_SHIFT)
-#define THUNK_PUSHED 12 /* from this offset on, the return address is on the stack again */
+#define THUNK_RETURNED 6 /* where the function returns to */
+#define THUNK_PUSHED 12  /* from this offset on, the return address is on the stack again */
 #define EXIT_EDGE (-8)
 
 #ifdef __ASSEMBLER__

@@ -1,0 +1,118 @@
+"""`record -p` sees a live process's calls, and the process sees nothing."""
+
+import os
+import signal
+from pathlib import Path
+
+from attaching import BUILDS, HERE, Attaching, changed_code, has_rings, maps
+from harness import LATENT, main
+
+
+class Attach(Attaching):
+    def test_every_build_is_left_as_it_was(self):
+        for build in BUILDS:
+            with self.subTest(build=build):
+                service = self.serve(self.build_service(build), "besn")
+                threads, files = os.listdir(f"/proc/{service.pid}/task"), os.listdir(f"/proc/{service.pid}/fd")
+                for _ in range(2):
+                    recorder = self.start_recorder(service.pid)
+                    self.assertEqual((changed_code(service.pid), has_rings(service.pid)), ({build}, True))
+                    self.assertEqual(os.listdir(f"/proc/{service.pid}/task"), threads)
+                    self.assertEqual(os.listdir(f"/proc/{service.pid}/fd"), files)
+                    calls = self.stop_recorder(recorder)
+                    self.assertGreater(calls["weigh"], 0)
+                    if not self.report()["lost_events"]:
+                        self.assertAlmostEqual(calls["weigh"], calls["handle"], delta=1)
+                    self.assertEqual((changed_code(service.pid), has_rings(service.pid)), (set(), False))
+                    self.check_serving(service)
+                self.check_clean_end(service)
+
+    def test_running_calls_are_shown_as_partial(self):
+        service = self.serve(self.build_service("sites"), "bew")
+        self.until(lambda: any((task / "syscall").read_text().count("0x100000 ")
+                               for task in Path(f"/proc/{service.pid}/task").iterdir()), "the write blocked")
+        self.stop_recorder(self.start_recorder(service.pid))
+        rows = {row["name"]: row for row in self.report()["functions"]}
+        for name in ["main", "converse", "busy", "wait_in_epoll", "write_much"]:
+            self.assertEqual((rows[name]["calls"], rows[name]["partial"]), (0, 1), name)
+        self.assertRegex(self.latent("replay", "-D", "2").stdout, r"] main\(\) .*began earlier.*\n.*]   converse\(")
+        self.check_clean_end(service)
+
+    def test_duration_and_patterns(self):
+        service = self.serve(self.build_service("linked"), "b")
+        self.latent("record", "-p", service.pid, "--duration", "200ms", "-P", "weigh")
+        self.assertEqual(list(self.calls()), ["weigh"])
+
+    def test_a_call_in_flight_returns_after_the_end(self):
+        service = self.serve(self.build_service("linked"), "t")
+        for _ in range(5):
+            self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["serve_once"], 0)
+        self.check_clean_end(service)
+
+    def test_busy_threads_alone(self):
+        """No thread waits, and the allocator and the loader are in use."""
+        self.build("gcc", "-fPIC", "-shared", HERE.parent / "record" / "plugin.c", out="plugin.so")
+        for build in BUILDS:
+            with self.subTest(build=build):
+                service = self.serve(self.build_service(build), "md")
+                self.tell(service, "spin")
+                for _ in range(3):
+                    self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["weigh"], 0)
+                self.assertIsNone(service.poll())
+                service.kill()
+
+    def test_first_thread_has_left(self):
+        service = self.serve(self.build_service("sites"), "b")
+        self.tell(service, "leave")
+        self.until(lambda: not maps(service.pid), "the first thread had left")
+        self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["weigh"], 0)
+        self.assertIsNone(service.poll())
+
+    def test_the_recording_ends_with_the_program(self):
+        for last_words in ["exec", None]:
+            service = self.serve(self.build_service("linked"), "b")
+            recorder = self.start_recorder(service.pid)
+            self.tell(service, last_words) if last_words else service.kill()
+            self.assertIn("has ended", recorder.communicate(timeout=120)[1])
+            self.assertEqual(recorder.returncode, 0)
+            self.assertGreater(self.calls()["weigh"], 0)
+
+    def test_tracing_turns_itself_off_after_a_killed_recorder(self):
+        for build in BUILDS:
+            with self.subTest(build=build):
+                service = self.serve(self.build_service(build), "be")
+                self.start_recorder(service.pid, "--on-full", "wait").kill()
+                self.until(lambda: not has_rings(service.pid), "the rings were freed")
+                self.assertEqual(changed_code(service.pid), set())
+                self.check_serving(service)
+                self.check_clean_end(service)
+
+    def test_the_next_attach_cleans_up_for_an_idle_process(self):
+        service = self.serve(self.build_service("linked"), "e")
+        recorder = self.start(LATENT, "record", "-p", service.pid)
+        self.until(lambda: changed_code(service.pid), "the code was patched")
+        recorder.send_signal(signal.SIGKILL)
+        recorder.wait()
+        self.latent("record", "-p", service.pid, "--duration", "1ms")
+        self.assertEqual((changed_code(service.pid), has_rings(service.pid)), (set(), False))
+        self.check_clean_end(service)
+
+    def test_other_namespaces(self):
+        unshare = ["unshare", "--fork", "--pid", "--mount", "--mount-proc", "--ipc"]
+        if self.call(*unshare, "true", status=None).returncode:
+            self.skipTest("this user may not make namespaces")
+        # The library is hidden, and the program has a path that exists only inside.
+        (self.dir / "inside").mkdir()
+        script = (f"mount -t tmpfs none inside && cp {self.build_service('sites')} inside/hidden && "
+                  f"mount -t tmpfs none {Path(LATENT).parent} && exec inside/hidden bt")
+        service = self.serve(*unshare, "sh", "-c", script)
+        pid = int(Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text())
+        recorder = self.start_recorder(pid)
+        self.check_serving(service)
+        self.assertGreater(self.stop_recorder(recorder)["weigh"], 0)
+        self.assertEqual({row["module"] for row in self.report()["functions"]}, {"hidden"})
+        self.assertIn("memfd:liblatent.so", maps(pid))
+        self.check_clean_end(service)
+
+
+main()
