@@ -177,6 +177,7 @@ static void unwinding_through_a_hooked_function(unsigned int form)
 		attach_with(options("shop::Cart::*", find_caller, find_caller, &seen), form);
 	shop::Cart cart;
 
+	CHECK_EQ(sites_of(hook), 1);
 	CHECK_EQ(cart.add(3), 3);
 	CHECK_EQ(seen, 2);
 	try {
@@ -262,7 +263,7 @@ static void while_a_thread_is_inside()
 	thread.join();
 }
 
-int main()
+int main() /* NOLINT(bugprone-exception-escape): that would fail the test */
 {
 	struct sigaction action = {};
 

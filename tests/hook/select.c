@@ -53,7 +53,7 @@ static void selections(void)
 
 	memcpy(before, parse_one, sizeof(before));
 	expect(opts, 110);
-	CHECK(!memcmp(before, parse_one, sizeof(before)));
+	CHECK(!memcmp(before, (const unsigned char *)parse_one, sizeof(before)));
 	opts.exclude = "*_two";
 	expect(opts, 100);
 	expect(options("parse_two,other_alias", count, NULL, &hits), 11);

@@ -64,7 +64,8 @@ static void resident(struct latent_frame *frame, void *data)
 
 static void call_from_handler(int signal)
 {
-	CHECK_EQ(toggled(signal), signal + 2);
+	if (toggled(signal) != signal + 2)
+		abort();
 }
 
 static void *caller(void *with_exits)
