@@ -12,6 +12,9 @@
 #include "cli/toolchain/process.h"
 #include "cli/toolchain/target.h"
 
+/* Set for the real assembler, so that running ourselves in its place fails instead of looping. */
+#define RAN_VARIABLE "LATENT_AS_RAN"
+
 static bool is_stand_in(const char *folder)
 {
 	char *marker = xasprintf("%s/../latent/as", folder);
@@ -134,6 +137,10 @@ int main(int argc, char **argv)
 
 	push_words(&command, (const char *const *)argv, (size_t)argc);
 	command.items[0] = "as";
+	if (getenv(RAN_VARIABLE))
+		die("the assembler that gcc names is latent's own stand-in\n"
+		    "Take libexec/latent out of PATH and GCC_EXEC_PREFIX.");
+	setenv(RAN_VARIABLE, "1", 1);
 	if (!gcc)
 		process_exec(&command);
 	leave_compiler_path();

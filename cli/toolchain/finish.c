@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "cli/symbols/binary.h"
+#include "cli/symbols/frame.h"
 #include "cli/toolchain/dynamic.h"
 
 #define SITE_REACH 16 /* no site is longer */
@@ -91,6 +92,24 @@ static void gather_plain_sites(struct linked *linked)
 	free(rooms);
 }
 
+/* With --gc-sections, gold drops all of clang's table, and others drop parts of it after -r. */
+static void gather_lost_sites(struct linked *linked)
+{
+	const struct target *target = linked->target;
+	struct frame_reader reader;
+	struct fde fde;
+
+	frame_reader_init(&reader, &linked->image);
+	while (target->find_clang_room && frame_reader_next(&reader, &fde)) {
+		size_t size = fde.end - fde.start;
+		uint8_t *code = image_at(&linked->image, fde.start, size, 1);
+		int at = code ? target->find_clang_room(code, size) : -1;
+
+		if (at >= 0 && target->finish_site(code + at, size - (size_t)at))
+			array_push(&linked->sites, fde.start + (size_t)at);
+	}
+}
+
 /* Folding identical functions can leave two entries for one site. */
 static void gather_sites(struct linked *linked)
 {
@@ -104,6 +123,7 @@ static void gather_sites(struct linked *linked)
 	free(listed);
 	if (linked->plain)
 		gather_plain_sites(linked);
+	gather_lost_sites(linked);
 	array_sort(sites, compare_addresses);
 	for (size_t i = 0; i < sites->count; i++)
 		if (!kept || sites->items[kept - 1] != sites->items[i])
@@ -150,9 +170,8 @@ static void rename_plain_section(struct linked *linked)
 /* Returns the number of entries for which there is no space. */
 static size_t place_table(struct linked *linked)
 {
-	const Elf64_Shdr *own = image_section(&linked->image, ENTRIES_SECTION);
-	uint64_t start = own ? own->sh_addr : linked->table.start;
-	size_t space = (own ? own->sh_size : linked->table.stop - start) / sizeof(int32_t);
+	uint64_t start = linked->table.start;
+	size_t space = (linked->table.stop - start) / sizeof(int32_t);
 	size_t count = linked->sites.count;
 	bool is_ours = linked->plain && !program_reads_table(&linked->image);
 
@@ -172,9 +191,15 @@ static size_t place_table(struct linked *linked)
 static bool finish_sites(struct linked *linked, struct reserve *reserve)
 {
 	const struct target *target = linked->target;
+	const Elf64_Shdr *own = image_section(&linked->image, ENTRIES_SECTION);
 	size_t stub_bytes, missing;
 	bool enough;
 
+	/* A linker script can put the sections around the table anywhere. */
+	if (own) {
+		linked->table.start = own->sh_addr;
+		linked->table.stop = own->sh_addr + own->sh_size;
+	}
 	linked->plain = image_section(&linked->image, PLAIN_SITES_SECTION);
 	gather_sites(linked);
 	missing = place_table(linked);

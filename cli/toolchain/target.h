@@ -32,6 +32,11 @@ struct target {
 	 * function. Returns false if that is no such room.
 	 */
 	bool (*finish_site)(uint8_t *code, size_t size);
+	/*
+	 * Where in the function at @code lies room that only clang can have left, or -1. This finds
+	 * the sites whose table entries the linker lost. May be NULL.
+	 */
+	int (*find_clang_room)(const uint8_t *code, size_t size);
 
 	/* NULL on a CPU without retpolines. */
 	const struct branch_target *branches;

@@ -14,10 +14,17 @@
  * __start_ and __stop_ symbols would keep every entry, and so every function, through
  * --gc-sections. Here the code refers to its entries, in sections named @name ".1", and the note
  * refers to two sections around them. Linkers place these three in the order of their first
- * appearance or of their names. The hole in the middle one fixes its place.
+ * appearance or of their names. The hole in the middle one fixes its place. The empty ones
+ * outside the group do so in an object whose group is discarded but which comes first, as with LTO.
  */
 #define LATENT_CODE_TABLE_ASM(type, name)                                         \
 	".ifndef .L" name ".start\n"                                              \
+	".pushsection " name ".0, \"a\", \"progbits\"\n"                          \
+	".popsection\n"                                                           \
+	".pushsection " name ".1, \"a\", \"progbits\"\n"                          \
+	".popsection\n"                                                           \
+	".pushsection " name ".2, \"a\", \"progbits\"\n"                          \
+	".popsection\n"                                                           \
 	".pushsection " name ".0, \"aG\", \"progbits\", " name ".group, comdat\n" \
 	".balign 4\n"                                                             \
 	".long 0\n"                                                               \

@@ -58,6 +58,16 @@ static bool finish_site(uint8_t *code, size_t size)
 	return true;
 }
 
+/* Assemblers and latent's own headers give this NOP a displacement of 0. */
+static int find_clang_room(const uint8_t *code, size_t size)
+{
+	size_t at = size >= 4 && !memcmp(code, "\xf3\x0f\x1e\xfa", 4) ? 4 : 0; /* endbr64 */
+
+	if (size < at + SITE_SIZE || memcmp(code + at, "\x0f\x1f\x44\x00\x08", SITE_SIZE) != 0)
+		return -1;
+	return (int)at;
+}
+
 static const char *const mark_flags[] = { "-fprofile", "-mfentry", "-mfentry-name=__fentry__", 0 };
 
 const struct target target_x86_64 = {
@@ -70,6 +80,7 @@ const struct target target_x86_64 = {
 	.mark_flags = mark_flags,
 	.rewrite = rewrite,
 	.finish_site = finish_site,
+	.find_clang_room = find_clang_room,
 	.branches = &branch_target_x86_64,
 	.constructor = "\tendbr64\n"
 		       "\tmovq latent_module_init@GOTPCREL(%rip), %rax\n"

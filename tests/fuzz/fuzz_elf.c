@@ -1,0 +1,45 @@
+/* The reader of site tables, symbols and unwind tables, on any bytes. */
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cli/inspect/census.h"
+#include "cli/inspect/inventory.h"
+#include "cli/symbols/name.h"
+
+static void check_functions(struct binary *binary)
+{
+	size_t count;
+	struct function *functions = binary_functions(binary, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (i && functions[i - 1].address >= functions[i].address)
+			abort();
+		if (binary_function_at(binary, functions[i].address) != &functions[i])
+			abort();
+		if (!pattern_matches("*@in*", function_name(&functions[i]), functions[i].symbol,
+		                     binary_path(binary)))
+			abort();
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("input", MFD_CLOEXEC);
+	inventory items = { 0 };
+	struct binary *binary;
+	struct census census;
+
+	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
+		abort();
+	if (!binary_open_fd(fd, "input", &binary)) {
+		check_functions(binary);
+		census_take(binary, &census);
+		inventory_add(&items, binary);
+		inventory_free(&items);
+		binary_close(binary);
+	}
+	close(fd);
+	return 0;
+}

@@ -1,0 +1,105 @@
+/* Each function's name says whether it depends on its return address. */
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "check.h"
+
+void *volatile seen;
+
+KEEP void *needs_leaf(void)
+{
+	return __builtin_return_address(0);
+}
+
+KEEP void needs_big_frame(int x)
+{
+	char text[300];
+
+	snprintf(text, sizeof text, "%d", x);
+	puts(text);
+	seen = __builtin_return_address(0);
+}
+
+KEEP void needs_dynamic_frame(int x)
+{
+	char text[x];
+
+	snprintf(text, sizeof text, "%d", x);
+	puts(text);
+	seen = __builtin_return_address(0);
+}
+
+KEEP __attribute__((cold)) void free_complaint(void *address)
+{
+	seen = address;
+}
+
+KEEP int needs_in_cold_part(int x)
+{
+	if (x == 77) {
+		free_complaint(__builtin_return_address(0));
+		return puts("rare") + 1;
+	}
+	return x;
+}
+
+KEEP void *needs_by_tail_call(void)
+{
+	return needs_leaf();
+}
+
+KEEP void *needs_by_two_tail_calls(void)
+{
+	return needs_by_tail_call();
+}
+
+KEEP void *needs_dlopen(const char *path)
+{
+	return dlopen(path, RTLD_NOW);
+}
+
+KEEP void *needs_dlsym_in_cold_part(const char *name)
+{
+	if (!name) {
+		free_complaint(NULL);
+		return dlsym(RTLD_NEXT, "puts");
+	}
+	return NULL;
+}
+
+KEEP int free_caller_of_dlopen(const char *path)
+{
+	return dlopen(path, RTLD_NOW) != NULL;
+}
+
+KEEP int free_caller_of_reader(void)
+{
+	return needs_leaf() != NULL;
+}
+
+KEEP int free_tail_call(const char *text)
+{
+	return puts(text);
+}
+
+KEEP long free_stack_arguments(long a, long b, long c, long d, long e, long f, long g, long h)
+{
+	return a + b + c + d + e + f + g + h;
+}
+
+#ifdef __x86_64__
+KEEP __attribute__((naked)) void needs_to_pop(void)
+{
+	__asm__("pop %rax\n\tjmp *%rax");
+}
+
+KEEP __attribute__((naked)) void needs_to_switch(void)
+{
+	__asm__("mov %rsp, (%rdi)\n\tmov (%rsi), %rsp\n\tret");
+}
+#endif
+
+int main(void)
+{
+	return free_caller_of_reader() != 1;
+}

@@ -1,0 +1,224 @@
+"""`latent cc` and `latent flags` as build systems use them."""
+
+import re
+import shutil
+
+from elf import EXTRA, PROGRAMS, SMALL, STUB_SPACE, BuildCase, Elf
+from harness import BUILD, COMPILERS, LATENT, ROOT, main
+
+
+class CommandLines(BuildCase):
+    def test_queries_and_preprocessing_are_unchanged(self):
+        for cc in COMPILERS:
+            for words in (["--version"], ["-v"], ["-dumpmachine"], ["-print-prog-name=as"], [],
+                          ["-E", SMALL], ["-M", SMALL], ["-MM", SMALL], [SMALL, "-o"],
+                          ["-E", "-dM", "-x", "c", "/dev/null"]):
+                with self.subTest(cc=cc, words=words):
+                    plain = self.call(cc, *words, status=None)
+                    wrapped = self.latent("cc", cc, *words, status=plain.returncode)
+                    self.assertEqual((wrapped.stdout, wrapped.stderr), (plain.stdout, plain.stderr))
+
+    def test_each_step_alone_is_silent(self):
+        for cc in COMPILERS:
+            for words in (["-E", SMALL, "-o", "a.i"], ["-S", "a.i"], ["-c", "a.s"], ["a.o"],
+                          ["-fsyntax-only", SMALL], [SMALL, "-o", "/dev/null"],
+                          ["-x", "c++-header", PROGRAMS / "shapes.h", "-o", "a.pch"]):
+                self.assertEqual(self.latent("cc", cc, "-Werror", *words).stderr, "")
+            self.assert_every_function_has_a_site("a.out", 2)
+            self.call("./a.out")
+
+    def test_response_files_and_standard_input(self):
+        self.write("inner", "-o 'my prog'")
+        self.write("outer", f'-O2 "{EXTRA}" @inner -x c -')
+        for cc in COMPILERS:
+            with SMALL.open() as source:
+                self.latent("cc", cc, "@outer", stdin=source)
+            self.assert_every_function_has_a_site("my prog", 4)
+            self.call("./my prog")
+
+    def test_other_outputs_keep_their_names(self):
+        for cc in COMPILERS:
+            self.latent("cc", cc, "-MMD", "-fstack-usage", SMALL, "-o", "small")
+            self.assertEqual(sorted(path.name for path in self.dir.iterdir()),
+                             ["small", "small.d", "small.su"])
+            self.assertNotIn("build.h", (self.dir / "small.d").read_text())
+
+    def test_assembler_sources(self):
+        self.write("good.S", '#include <latent/note.h>\n.data\n.long LATENT_NOTE_KEYS\n'
+                             '.section .note.GNU-stack, ""\n')
+        self.write("bad.s", "\nnonsense\n")
+        for cc in COMPILERS:
+            self.assertEqual(self.latent("cc", cc, "-Werror", SMALL, "good.S").stderr, "")
+            self.assertIn("bad.s:2", self.latent("cc", cc, "-c", "bad.s", status=1).stderr)
+
+    def test_unusual_code_generation(self):
+        for flags in (["-masm=intel"], ["-masm=intel", "-fno-pie", "-no-pie"], ["-mcmodel=large"],
+                      ["-fverbose-asm", "-save-temps"], ["-fno-plt", "-fPIC"], ["-Os", "-g3"],
+                      ["-fno-asynchronous-unwind-tables"], ["-fno-dwarf2-cfi-asm"],
+                      ["-fpatchable-function-entry=8"]):
+            with self.subTest(flags):
+                self.latent("cc", "gcc", *flags, SMALL)
+                self.assert_every_function_has_a_site("a.out", 2)
+                self.assertNotIn("__fentry__", self.call("nm", "a.out").stdout)
+                self.call("./a.out")
+
+    def test_gprof_keeps_its_calls(self):
+        self.latent("cc", "gcc", "-pg", "-mfentry", SMALL)
+        self.assertIn("__fentry__", self.call("nm", "a.out").stdout)
+        self.assertEqual(len(Elf(self.dir / "a.out").sites()), 2)
+
+    def test_attributes(self):
+        for cc in COMPILERS:
+            self.build(cc, PROGRAMS / "attributes.c")
+            without = ["no_room", "room_around_entry", "little_room"]
+            self.assert_every_function_has_a_site(
+                "prog", 2, but=without + ["not_instrumented"] * (cc == "gcc"))
+            self.call("./prog")
+
+    def test_without_the_c_library(self):
+        self.write("bare.c", "void bare(void) { for (;;); }")
+        for cc in COMPILERS:
+            for mode in ("-static", "-shared"):
+                self.latent("cc", cc, "-nostdlib", mode, "-Wl,-e,bare", "bare.c")
+                self.assert_every_function_has_a_site("a.out", 1)
+                self.assertEqual(self.dynamic("a.out"), [])
+
+    def test_hardening_survives(self):
+        self.write("bare.c", "void bare(void) {}")
+        self.latent("cc", "gcc", "-fcf-protection", "-nostdlib", "-shared", "bare.c")
+        text = self.call("readelf", "-nlW", "a.out", status=None).stdout
+        self.assertIn("IBT, SHSTK", text)
+        self.assertRegex(text, r"GNU_STACK.* RW ")
+
+    def test_builds_are_reproducible(self):
+        for cc in COMPILERS:
+            builds = [(self.dir / self.build(cc, "-g", SMALL)).read_bytes() for _ in range(2)]
+            self.assertEqual(builds[0], builds[1])
+
+    def test_users_assembler_is_used(self):
+        (self.dir / "tools").mkdir()
+        self.write("tools/as", '#!/bin/sh\ntouch used\nexec as "$@"\n')
+        (self.dir / "tools/as").chmod(0o755)
+        self.build("gcc", "-Btools", SMALL)
+        self.assertTrue((self.dir / "used").exists())
+        self.assert_every_function_has_a_site("prog", 2)
+
+    def test_flags(self):
+        for cc in COMPILERS:
+            flags = self.latent("flags", cc).stdout.split()
+            self.call(cc, "-O2", *flags, SMALL, "-o", "prog")
+            rows = self.latent("list", "prog").stdout.splitlines()[1:]
+            self.assertEqual(sorted(row.split()[-1] for row in rows), ["main", "twice"])
+
+    def test_bad_input(self):
+        self.assertIn("name the compiler", self.latent("cc", status=2).stderr)
+        self.assertIn("cannot run 'no-such-cc'",
+                      self.latent("cc", "no-such-cc", SMALL, status=1).stderr)
+        self.assertIn("gcc or clang", self.latent("cc", "true", SMALL, status=1).stderr)
+        self.assertIn("no sites for -m32", self.latent("cc", "gcc", "-m32", "-c", SMALL).stderr)
+        self.write("loop", "@loop")
+        self.latent("cc", "gcc", "@loop", status=1)
+        (self.dir / "tmp").mkdir()
+        failed = self.latent("cc", "gcc", EXTRA, status=1, env={"TMPDIR": str(self.dir / "tmp")})
+        self.assertIn("main", failed.stderr)
+        self.assertEqual(list((self.dir / "tmp").iterdir()), [])
+
+
+class Runtime(BuildCase):
+    def test_sites_alone_need_nothing_new(self):
+        for cc in COMPILERS:
+            for flags in ([], ["-Wl,-rpath,/own"], ["-fuse-ld=lld"], ["-fuse-ld=mold"]):
+                if "-fuse" in "".join(flags) and not shutil.which(f"ld.{flags[0][9:]}"):
+                    continue
+                with self.subTest(cc=cc, flags=flags):
+                    self.call(cc, SMALL, *flags, "-o", "plain")
+                    self.latent("cc", cc, SMALL, *flags, "-o", "prog")
+                    self.assertEqual(self.dynamic("prog"), self.dynamic("plain"))
+
+    def test_linked_where_used_or_asked_for(self):
+        for cc in COMPILERS:
+            self.call(self.build(cc, PROGRAMS / "uses_runtime.c"))
+            self.latent("cc", "--link-runtime", cc, SMALL)
+            self.assertIn(("NEEDED", "liblatent.so.0"), self.dynamic("a.out"))
+            self.call("./a.out")
+
+    def test_static(self):
+        self.call(self.build("gcc", "-static", PROGRAMS / "uses_runtime.c"))
+        self.latent("cc", "--link-runtime", "gcc", "-static", SMALL)
+        self.assertIn("can be traced", self.latent("check", "a.out").stdout)
+        self.call("./a.out")
+
+    def test_module_is_announced_first(self):
+        for cc in COMPILERS:
+            self.call(self.build(cc, PROGRAMS / "announced.c"))
+
+    def test_stub_space_has_unwind_rules(self):
+        for linker in ("bfd", "gold", "lld", "mold"):
+            if not shutil.which(f"ld.{linker}"):
+                continue
+            with self.subTest(linker):
+                self.build("gcc", SMALL, f"-fuse-ld={linker}", "-Wl,--gc-sections")
+                start, stop = Elf(self.dir / "prog").table(STUB_SPACE)
+                self.assertEqual(start % 4096, 0)
+                self.assertIn(f"pc={start:016x}..{stop:016x}",
+                              self.call("readelf", "-wf", "prog").stdout)
+
+    def test_stub_space_grows(self):
+        count = 70000
+        self.write("many.s", f".rept {count}\n1: .byte 0x0f, 0x1f, 0x44, 0, 0\nret\n"
+                             '.pushsection .latent.entries.1, "a"\n.long 1b - .\n.popsection\n'
+                             '.endr\n.section .note.GNU-stack, ""\n')
+        elf = Elf(self.dir / self.build("gcc", SMALL, "many.s"))
+        start, stop = elf.table(STUB_SPACE)
+        self.assertEqual(len(elf.sites()), count + 2)
+        self.assertGreaterEqual(stop - start, 16 * (count + 2))
+
+    def test_moved_installation(self):
+        prefix = self.dir / "some where"
+        shutil.copytree(ROOT / "include", prefix / "include")
+        shutil.copytree(BUILD / "libexec", prefix / "libexec")
+        for folder, files in (("bin", [LATENT]), ("lib", BUILD.glob("liblatent.so*"))):
+            (prefix / folder).mkdir()
+            for file in files:
+                shutil.copy(file, prefix / folder)
+        self.call(prefix / "bin/latent", "cc", "gcc", PROGRAMS / "uses_runtime.c")
+        self.assertIn(("RUNPATH", str(prefix.resolve() / "lib")), self.dynamic("a.out"))
+        self.call("./a.out")
+        shutil.rmtree(prefix / "libexec")
+        self.assertIn("install it whole",
+                      self.call(prefix / "bin/latent", "cc", "gcc", SMALL, status=1).stderr)
+
+
+class BuildSystems(BuildCase):
+    def test_ccache(self):
+        self.need("ccache")
+        env = {"CCACHE_DIR": str(self.dir / "cache")}
+        for cc in COMPILERS:
+            for _ in range(2):
+                self.latent("cc", "ccache", cc, "-c", SMALL, env=env)
+                self.latent("cc", "ccache", cc, "small.o", env=env)
+                self.assert_every_function_has_a_site("a.out", 2)
+        statistics = self.call("ccache", "--print-stats", env=env).stdout
+        hits = sum(map(int, re.findall(r"_cache_hit\t(\d+)", statistics)))
+        self.assertEqual(hits, len(COMPILERS))
+
+    def test_cmake(self):
+        self.need("cmake", "make")
+        self.write("CMakeLists.txt", f"""cmake_minimum_required(VERSION 3.16)
+            project(sample C)
+            add_library(extra SHARED {EXTRA})
+            add_executable(prog {SMALL})
+            target_precompile_headers(prog PRIVATE <stddef.h>)
+            target_compile_options(prog PRIVATE -Werror)
+            target_link_libraries(prog extra)
+            install(TARGETS prog)""")
+        for cc in COMPILERS:
+            self.call("cmake", "-B", cc, "-G", "Unix Makefiles", "--install-prefix", self.dir,
+                      env={"CC": f"{LATENT} cc {cc}"})
+            self.call("make", "-C", cc, "install")
+            self.assert_every_function_has_a_site("bin/prog", 2)
+            self.assert_every_function_has_a_site(f"{cc}/libextra.so", 2)
+            self.call(f"{cc}/prog")
+
+
+main()

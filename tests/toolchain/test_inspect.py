@@ -1,0 +1,183 @@
+"""`latent list` and `latent check`, and through them the ELF reader."""
+
+import csv
+import json
+import os
+import random
+import shutil
+
+from elf import EXTRA, PROGRAMS, SMALL, BuildCase
+from harness import COMPILERS, SUPPORT, main
+
+PLAIN = "-fpatchable-function-entry=5"
+RETURNS = PROGRAMS / "returns.c"
+
+
+class ListCase(BuildCase):
+    def items(self, *arguments):
+        return json.loads(self.latent("list", "--format", "json", *arguments).stdout)["items"]
+
+    def names(self, *arguments):
+        return sorted(item["name"] for item in self.items(*arguments))
+
+
+class List(ListCase):
+    def test_names_and_patterns(self):
+        self.build("gcc", PROGRAMS / "names.cc", "-fPIC", "-shared", out="libnames.so.1.2")
+        everything = ["aliased", "cloned", "crate::rust", "main", "ns::Type::method",
+                      "ns::Type::operator[]", "promoted"]
+        for pattern, names in {
+                "*": everything, "@libnames": everything, "*@libnames.so.1": everything,
+                "ns::*": everything[4:6], "ns::Type::operator[]": everything[5:6],
+                "cloned": ["cloned"], "promoted@lib*": ["promoted"], "*l": [], "Type": [],
+                "_ZN2ns4Type6methodEl": everything[4:5], "main@libother": []}.items():
+            with self.subTest(pattern):
+                if names:
+                    self.assertEqual(self.names("-P", pattern, "libnames.so.1.2"), names)
+                else:
+                    self.assertIn("nothing matches", self.latent(
+                        "list", "-P", pattern, "libnames.so.1.2", status=1).stderr)
+        rows = csv.DictReader(
+            self.latent("list", "--format", "csv", "libnames.so.1.2").stdout.splitlines())
+        self.assertEqual(sorted(row["name"] for row in rows), everything)
+
+    def test_plain_table(self):
+        for cc in COMPILERS:
+            for linker in ("bfd", "lld", "mold"):
+                if shutil.which(f"ld.{linker}"):
+                    self.call(cc, PLAIN, f"-fuse-ld={linker}", SMALL)
+                    self.assertEqual(self.names("a.out"), ["main", "twice"])
+
+    def test_lines_and_separate_debug_files(self):
+        for cc, build_id in zip(COMPILERS, ("sha1", "none")):
+            self.build(cc, "-g", SMALL, f"-Wl,--build-id={build_id}")
+            wanted = self.items("-l", "prog")
+            (twice,) = [item for item in wanted if item["name"] == "twice"]
+            self.assertEqual((twice["file"], twice["line"]), (str(SMALL), 3))
+            self.call("objcopy", "--only-keep-debug", "--compress-debug-sections", "prog", "debug")
+            self.call("objcopy", "--strip-all", "--add-gnu-debuglink=debug", "prog")
+            self.assertEqual(self.items("-l", "prog"), wanted)
+            self.build(cc, "-g", SMALL, EXTRA, out="debug")
+            self.assertEqual(self.names("prog"), sorted(hex(item["address"]) for item in wanted))
+
+    def test_damaged_files(self):
+        good = (self.dir / self.build("gcc", "-g", RETURNS)).read_bytes()
+        choices = random.Random(1)
+        for _ in range(60):
+            data = bytearray(good[:choices.choice([len(good), choices.randrange(len(good))])])
+            for _ in range(20 * bool(data)):
+                place = choices.choice([choices.randrange(2000), -choices.randrange(3000)])
+                data[place % len(data)] = choices.choice([0, 1, 0x7f, 0xff])
+            (self.dir / "damaged").write_bytes(data)
+            for command in (["list", "-l"], ["check"]):
+                self.assertIn(self.latent(*command, "damaged", status=None).returncode, (0, 1))
+
+
+class ReturnAddress(ListCase):
+    def assert_untimed_as_named(self, path, named=None):
+        items = self.items(path)
+        names = {item["address"]: item["name"] for item in named or items}
+        self.assertGreaterEqual(len(items), 14)
+        self.assertEqual(
+            sorted(names[item["address"]] for item in items if item.get("remark") == "untimed"),
+            sorted(name for name in names.values() if name.startswith("needs_")))
+
+    def test_built_by_latent_cc(self):
+        for cc in COMPILERS:
+            for flags in ([], ["-fno-plt", "-fcf-protection"], ["-fPIC", "-shared"], ["-static"],
+                          ["-fcf-protection", "-Wl,-z,ibtplt"], ["-fuse-ld=lld"],
+                          ["-fuse-ld=mold"]):
+                if "-fuse" in "".join(flags) and not shutil.which(f"ld.{flags[0][9:]}"):
+                    continue
+                with self.subTest(cc=cc, flags=flags):
+                    self.assert_untimed_as_named(self.build(cc, RETURNS, *flags))
+
+    def test_plain_and_stripped(self):
+        for cc in COMPILERS:
+            for flags in (["-O2"], ["-O2", "-fno-omit-frame-pointer"]):
+                with self.subTest(cc=cc, flags=flags):
+                    self.call(cc, PLAIN, "-D_GNU_SOURCE", f"-I{SUPPORT}", *flags, RETURNS)
+                    self.assert_untimed_as_named("a.out")
+                    named = self.items("a.out")
+                    self.call("strip", "a.out")
+                    self.assert_untimed_as_named("a.out", named)
+
+    def test_marks_serve_without_unwind_tables(self):
+        for cc in COMPILERS:
+            self.build(cc, RETURNS, "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+            untimed = {item["name"] for item in self.items("prog") if "remark" in item}
+            self.assertLessEqual({"needs_leaf", "needs_in_cold_part", "needs_dlopen"}, untimed)
+            self.assertEqual([name for name in untimed if name.startswith("free_")], [])
+
+    def test_mark_compiles_in_a_default_argument(self):
+        for cc in COMPILERS:
+            self.build(cc, PROGRAMS / "names.cc", "-Wall", "-Wextra", "-pedantic", "-Werror")
+            self.assertEqual([item["name"] for item in self.items("prog") if "remark" in item],
+                             ["main"])
+
+
+class Check(BuildCase):
+    def assert_says(self, path, status, *phrases):
+        text = self.latent("check", path, status=status).stdout
+        for phrase in phrases:
+            self.assertIn(phrase, text)
+        return text
+
+    def test_good_program(self):
+        for cc in COMPILERS:
+            text = self.assert_says(self.build(cc, SMALL), 0, "2 sites", "can be traced")
+            self.assertNotIn("warning", text)
+
+    def test_missing_sites(self):
+        self.call("gcc", SMALL, "-o", "plain")
+        self.assert_says("plain", 1, "has no sites", "latent cc")
+        self.assertIn("latent cc", self.latent("list", "plain", status=1).stderr)
+        self.call("gcc", "-c", EXTRA)
+        self.assert_says(self.build("gcc", SMALL, "extra.o"), 0, "2 functions without", "extra")
+        self.assert_says("extra.o", 1, "an object")
+
+    def test_plain_gcc_sites(self):
+        self.call("gcc", PLAIN, SMALL)
+        self.assert_says("a.out", 0, "five one-byte NOPs")
+        self.call("gcc", "-fpatchable-function-entry=2", SMALL)
+        self.assert_says("a.out", 1, "without room")
+
+    def test_entries_lost_by_the_link(self):
+        self.call("gcc", PLAIN, "-c", EXTRA)
+        self.latent("cc", "gcc", "-c", SMALL)
+        self.call("gcc", "small.o", "extra.o")
+        self.assert_says("a.out", 0, "lost their table entries")
+        self.latent("cc", "gcc", "small.o", "extra.o")
+        self.assertNotIn("warning", self.assert_says("a.out", 0, "4 sites"))
+
+    def test_stripped_static_setuid_and_foreign(self):
+        self.assert_says(self.build("gcc", SMALL, "-static"), 1, "--link-runtime")
+        self.assert_says(self.build("gcc", SMALL, "-s"), 0, "stripped")
+        (self.dir / "prog").chmod(0o4755)
+        self.assert_says("prog", 0, "setuid")
+        with open(self.dir / "prog", "r+b") as file:
+            file.seek(18)
+            file.write(b"\xf3")
+        self.assert_says("prog", 1, "built for another CPU")
+
+    def test_libraries(self):
+        self.build("gcc", EXTRA, "-fPIC", "-shared", out="libextra.so")
+        self.call("gcc", SMALL, "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-lextra")
+        self.assert_says("a.out", 0, "libextra.so has 2 sites", "only its libraries", "libc.so.6")
+        (self.dir / "libextra.so").unlink()
+        self.assert_says("a.out", 1, "libextra.so is needed, but was not found")
+
+    def test_not_a_program(self):
+        self.assert_says(self.write("script", "#!/bin/sh\n"), 1, "script for /bin/sh")
+        self.assert_says(self.write("empty", ""), 1, "not an ELF")
+        self.assert_says(".", 1, "directory")
+        os.mkfifo(self.dir / "fifo")
+        self.assert_says("fifo", 1, "not an ELF")
+        (self.dir / "cut").write_bytes((self.dir / self.build("gcc", SMALL)).read_bytes()[:5000])
+        self.assert_says("cut", 1, "truncated")
+        for command in ("check", "list"):
+            self.assertIn("No such file", self.latent(command, "missing", status=1).stderr)
+            self.latent(command, status=2)
+
+
+main()
