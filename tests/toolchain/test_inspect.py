@@ -160,6 +160,11 @@ class Check(BuildCase):
             file.write(b"\xf3")
         self.assert_says("prog", 1, "built for another CPU")
 
+    def test_record_explains_an_empty_trace(self):
+        self.assertIn("--link-runtime",
+                      self.latent("record", self.build("gcc", SMALL, "-static")).stderr)
+        self.assertEqual(self.latent("record", "true").stderr.count("true has no sites"), 1)
+
     def test_libraries(self):
         self.build("gcc", EXTRA, "-fPIC", "-shared", out="libextra.so")
         self.call("gcc", SMALL, "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-lextra")
