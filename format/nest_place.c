@@ -64,9 +64,8 @@ static void ask_own(struct search *search)
 {
 	const struct nest_thread *thread = search->thread;
 
-	if (thread->current)
-		search->ask(search, thread->current);
-	if (thread->home != thread->current)
+	search->ask(search, thread_stack(thread));
+	if (thread->home != thread_stack(thread))
 		search->ask(search, thread->home);
 }
 

@@ -72,7 +72,7 @@ static void expect(const char *calls, uint64_t lost)
 
 	text[0] = 0;
 	CHECK_EQ(nester_read(&nester, 1000, &visitor), lost);
-	if (strcmp(text, calls))
+	if (strcmp(text, calls) != 0)
 		fprintf(stderr, "got      %s\nexpected %s\n", text, calls);
 	CHECK(!strcmp(text, calls));
 }

@@ -10,7 +10,7 @@
 #include <random>
 #include <vector>
 
-#include "cases/tasks.h"
+#include "tests/cases/tasks.h"
 
 enum {
 	CALLS = 20000,

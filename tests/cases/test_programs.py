@@ -30,7 +30,7 @@ LINK_ONLY = ("-Wl,", "-rdynamic", "-l", "-no-pie", "-static")
 
 class Programs(harness.Case):
     def build_case(self, cc, folder, flags):
-        common = [f"-I{HERE.parent}", *(flag for flag in flags if not flag.startswith(LINK_ONLY))]
+        common = [f"-I{harness.ROOT}", *(flag for flag in flags if not flag.startswith(LINK_ONLY))]
         objects = []
         for source in sorted(folder.glob("*.c*")):
             if source.name == "lib.c":

@@ -28,7 +28,7 @@ def by_stack(calls):
 
 class RandomTrees(harness.Case):
     def build_tree(self, cc):
-        self.build(cc, "-w", "-U_FORTIFY_SOURCE", f"-I{HERE.parent}", HERE / "random_tree.cc")
+        self.build(cc, "-w", "-U_FORTIFY_SOURCE", f"-I{harness.ROOT}", HERE / "random_tree.cc")
 
     def record(self, seed, *options):
         out = self.latent("record", "-P", "node_*", *options, "--", "./prog", seed).stdout

@@ -1,5 +1,5 @@
 /* Two coroutines in three are dropped half way, and the next one gets the same memory. */
-#include "cases/tasks.h"
+#include "tests/cases/tasks.h"
 
 static ucontext_t home, task;
 static char stack[65536];

@@ -1,7 +1,7 @@
 /* As in QEMU, coroutines start by makecontext and switch by siglongjmp. */
 #include <setjmp.h>
 
-#include "cases/tasks.h"
+#include "tests/cases/tasks.h"
 
 enum {
 	TASKS = 4,

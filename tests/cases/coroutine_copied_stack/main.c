@@ -1,22 +1,7 @@
-/* Six coroutines run at the same addresses: each is copied in for its turn, and out again. */
-#include <string.h>
+/* Six coroutines share one stack by copying it, and wait at different depths. */
+#include "tests/cases/copied.h"
 
-#include "cases/tasks.h"
-
-enum {
-	TASKS = 6,
-	TURNS = 100,
-	STACK = 16384
-};
-static ucontext_t home, tasks[TASKS];
-static char shared[STACK], saved[TASKS][STACK];
 static int finished;
-
-KEEP int park(int id)
-{
-	SWITCH(&tasks[id], &home);
-	return id;
-}
 
 KEEP int dive(int id, int left)
 {
@@ -34,20 +19,10 @@ KEEP void body(int id)
 	finished++;
 }
 
-KEEP void resume(int id)
-{
-	memcpy(shared, saved[id], STACK);
-	SWITCH(&home, &tasks[id]);
-	memcpy(saved[id], shared, STACK);
-	BARRIER();
-}
-
 int main(void)
 {
-	for (int id = 0; id < TASKS; id++) {
-		TASK_INIT(&tasks[id], shared, STACK, &home, body, id);
-		memcpy(saved[id], shared, STACK);
-	}
+	for (int id = 0; id < TASKS; id++)
+		prepare(id, body);
 	for (int turn = 0; turn <= TURNS; turn++)
 		for (int i = 0; i < TASKS; i++)
 			resume((i * 5 + turn) % TASKS);

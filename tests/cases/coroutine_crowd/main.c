@@ -1,7 +1,7 @@
 /* 100,000 coroutines on adjacent stacks of 2 KiB hand over to one another directly. */
 #include <stdlib.h>
 
-#include "cases/tasks.h"
+#include "tests/cases/tasks.h"
 
 enum {
 	TASKS = 100000,

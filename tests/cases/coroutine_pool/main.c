@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "cases/tasks.h"
+#include "tests/cases/tasks.h"
 
 enum {
 	THREADS = 4,

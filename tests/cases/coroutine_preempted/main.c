@@ -1,7 +1,7 @@
 /* Coroutines are switched out by a signal handler, which returns when they are resumed. */
 #include <signal.h>
 
-#include "cases/tasks.h"
+#include "tests/cases/tasks.h"
 
 enum {
 	TASKS = 3,

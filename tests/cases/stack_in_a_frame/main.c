@@ -1,6 +1,6 @@
 /* As in the manual of makecontext, two coroutines have their stacks among main's local variables.
  */
-#include "cases/tasks.h"
+#include "tests/cases/tasks.h"
 
 enum {
 	TURNS = 300

@@ -4,7 +4,7 @@
  */
 #include <setjmp.h>
 
-#include "cases/steps.h"
+#include "tests/cases/steps.h"
 
 static sigjmp_buf escape;
 static long left;

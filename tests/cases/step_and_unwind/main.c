@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <unwind.h>
 
-#include "cases/steps.h"
+#include "tests/cases/steps.h"
 
 static long left, released;
 static int walking = 1;

@@ -1,5 +1,5 @@
 /* A traced signal handler runs after every instruction of some calls, the recorder's too. */
-#include "cases/steps.h"
+#include "tests/cases/steps.h"
 
 static long steps;
 

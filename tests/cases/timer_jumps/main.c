@@ -1,7 +1,7 @@
 /* A timer's handler jumps out of a loop of short calls, a thousand times. */
 #include <setjmp.h>
 
-#include "cases/ticks.h"
+#include "tests/cases/ticks.h"
 
 static sigjmp_buf escape;
 

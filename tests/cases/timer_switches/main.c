@@ -1,6 +1,6 @@
 /* A timer's handler takes the CPU from coroutines at any instruction, the recorder's too. */
-#include "cases/tasks.h"
-#include "cases/ticks.h"
+#include "tests/cases/tasks.h"
+#include "tests/cases/ticks.h"
 
 enum {
 	TASKS = 3
