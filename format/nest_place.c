@@ -188,7 +188,8 @@ static bool at_home(const struct search *search)
 {
 	const struct nest_thread *thread = search->thread;
 
-	return search->best.stack == thread->home && thread_owns(thread, search->sp) &&
+	return search->best.stack && search->best.stack == thread->home &&
+	       thread_owns(thread, search->sp) &&
 	       (!thread->home->runner || thread->home->runner == thread);
 }
 

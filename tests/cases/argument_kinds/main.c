@@ -61,14 +61,15 @@ KEEP int crowd(long a, long b, long c, long d, long e, long f, long g, long h, l
                double x)
 {
 	return b == a + 1 && c == a + 2 && d == a + 3 && e == a + 4 && f == a + 5 && g == a + 6 &&
-	       h == a + 7 && i == a + 8 && j == a + 9 && p == a && q == p + 1 && r == p + 2 &&
-	       s == p + 3 && t == p + 4 && u == p + 5 && v == p + 6 && w == p + 7 && x == p + 8;
+	       h == a + 7 && i == a + 8 && j == a + 9 && p == (double)a && q == p + 1 &&
+	       r == p + 2 && s == p + 3 && t == p + 4 && u == p + 5 && v == p + 6 && w == p + 7 &&
+	       x == p + 8;
 }
 
 int main(void)
 {
 	for (long i = 0; i < 30000; i++) {
-		double d = i;
+		double d = (double)i;
 		__int128 wide = ((__int128)1 << 60) + i;
 		CHECK(scale(i, 0.5f) == i * 0.5f);
 		CHECK(widen(0x1p62L, i) - 0x1p62L == i);

@@ -53,6 +53,7 @@ int main()
 {
 	std::vector<fiber> fibers;
 
+	fibers.reserve(FIBERS);
 	for (int id = 0; id < FIBERS; id++)
 		fibers.emplace_back(std::allocator_arg, boost::context::fixedsize_stack(16384),
 		                    [id](fiber &&sink) {

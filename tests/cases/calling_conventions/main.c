@@ -23,8 +23,10 @@ KEEP __attribute__((ms_abi)) long windows_list(int count, ...)
 	long sum = 0;
 
 	__builtin_ms_va_start(list, count);
+	/* NOLINTBEGIN(clang-analyzer-valist.*): it does not know this kind of list */
 	while (count--)
 		sum = sum * 10 + __builtin_va_arg(list, long);
+	/* NOLINTEND(clang-analyzer-valist.*) */
 	__builtin_ms_va_end(list);
 	return sum;
 }

@@ -41,6 +41,7 @@ KEEP void *carry(void *arg)
 	ucontext_t here;
 	carrier = &here;
 	CHECK(swapcontext(&here, &task) == 0);
+	carrier = NULL;
 	return arg;
 }
 

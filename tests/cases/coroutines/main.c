@@ -54,7 +54,7 @@ int main(void)
 	}
 	for (long t = 0; t <= TURNS; t++)
 		for (int k = 0; k < N; k++) {
-			int id = (k * 3 + t) % N;
+			int id = (k * 3 + (int)t) % N;
 			long got = pull(id);
 			CHECK(t == TURNS || got == t * N + id);
 		}

@@ -1,4 +1,5 @@
 /* Two C++20 coroutines resume each other 200,000 times by symmetric transfer, in constant space. */
+/* clang-tidy: skip, since it needs -std=c++20. */
 #include <coroutine>
 #include <exception>
 

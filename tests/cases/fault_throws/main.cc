@@ -10,7 +10,7 @@ KEEP void on_fault(int number)
 
 KEEP int load(const int *from)
 {
-	return *from;
+	return *from; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 int main()

@@ -1,5 +1,6 @@
 /* GNU C nested functions read and write their parents' variables through the
    static chain, and one leaves by a non-local goto. */
+/* clang-tidy: skip, since clang has no nested functions. */
 #include <stdio.h>
 #include <unistd.h>
 

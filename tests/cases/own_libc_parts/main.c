@@ -24,7 +24,7 @@ KEEP void *memcpy(void *to, const void *from, size_t n)
 KEEP void *memset(void *to, int c, size_t n)
 {
 	for (size_t i = 0; i < n; i++)
-		((volatile char *)to)[i] = c;
+		((volatile char *)to)[i] = (char)c;
 	return to;
 }
 

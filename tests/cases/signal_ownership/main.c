@@ -17,7 +17,7 @@ KEEP long unit(long x)
 KEEP void on_trap(int sig)
 {
 	CHECK(sig == SIGTRAP);
-	traps = unit(traps) - 2;
+	traps = (int)unit(traps) - 2;
 }
 
 KEEP void *worker(void *arg)
