@@ -110,6 +110,8 @@ struct function *binary_functions(struct binary *binary, size_t *count)
 		                     read_table(binary, binary_debug_file(binary), SHT_SYMTAB);
 		if (!binary->has_symtab)
 			read_table(binary, &binary->image, SHT_DYNSYM);
+		if (!binary->functions)
+			binary->functions = xcalloc(1, sizeof *binary->functions);
 	}
 	*count = binary->function_count;
 	return binary->functions;
