@@ -9,6 +9,7 @@
 #include "latent/note.h"
 
 static int copies, acting;
+static int (*try_set_keys)(const char *pattern, int on);
 
 static void count_notes(const char *at, const char *end)
 {
@@ -26,7 +27,7 @@ static void count_notes(const char *at, const char *end)
 			CHECK_EQ(control->state == CONTROL_ACTING, copies++ == 0);
 			acting += control->state == CONTROL_ACTING;
 			if (control->state == CONTROL_ACTING)
-				CHECK_EQ(control->try_set_keys("*", 0), 0);
+				try_set_keys = control->try_set_keys;
 		}
 		at = (const char *)note + (header->n_descsz + 3) / 4 * 4;
 	}
@@ -73,6 +74,7 @@ int main(int argc, char **argv)
 		}
 	}
 	dl_iterate_phdr(count_module, NULL);
+	CHECK(try_set_keys && try_set_keys("*", 0) == 0);
 	printf("%d copies, %d acting, %d keys\n", copies, acting, keys);
 	return 0;
 }
