@@ -42,7 +42,7 @@ DEFINE_LOOP(two)
 DEFINE_LOOP(five)
 DEFINE_LOOP(fifty)
 DEFINE_LOOP(five_shuffled)
-DEFINE_LOOP(ten_shuffled)
+DEFINE_LOOP(eight_shuffled)
 DEFINE_LOOP(fifty_shuffled)
 DEFINE_LOOP(phases)
 
@@ -114,7 +114,7 @@ int main(void)
 	measure("5 targets", five, 5, 0);
 	measure("50 targets", fifty, 50, 0);
 	measure("5 shuffled targets", five_shuffled, 5, 1);
-	measure("10 shuffled targets", ten_shuffled, 10, 1);
+	measure("8 shuffled targets", eight_shuffled, 8, 1);
 	measure("50 shuffled targets", fifty_shuffled, 50, 1);
 	measure("5 targets by tail call", five_by_tail, 5, 0);
 	measure("50 targets by tail call", fifty_by_tail, 50, 0);

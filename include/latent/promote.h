@@ -28,7 +28,7 @@ enum latent_promote_mode {
 struct latent_promote_opts {
 	size_t size;        /* sizeof(struct latent_promote_opts) */
 	unsigned slots;     /* the targets that a site holds at first; 5 by default */
-	unsigned max_slots; /* and after growing; 10, or `slots` if that is more */
+	unsigned max_slots; /* and after growing; 8, or `slots` if that is more */
 	uint64_t misses;    /* the misses after which a site learns; 1024 */
 };
 

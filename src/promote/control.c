@@ -16,7 +16,7 @@
 #define LOCK_ATTEMPTS 100
 #define MAX_MISSES (1ULL << 32)
 
-struct promote_settings promote_settings = { .slots = 5, .max_slots = 10, .misses = 1024 };
+struct promote_settings promote_settings = { .slots = 5, .max_slots = 8, .misses = 1024 };
 
 static struct lock lock;
 static bool print_at_exit;

@@ -67,13 +67,15 @@ struct branch {
 	_Atomic uint64_t window_start;  /* in nanoseconds */
 	_Atomic uint64_t window_misses; /* since the site last learned */
 	_Atomic uint32_t sample_count;
+	_Atomic int32_t first_sample;
 	_Atomic int32_t samples[SITE_SAMPLES]; /* the latest targets, as offsets from the cells */
 
 	/* Written under the lock. */
 	_Atomic uint32_t level; /* the site waits for misses << level */
 	struct cell *nodes;     /* promoted or evicted */
 	unsigned grown_slots;
-	uint32_t round; /* how often it has learned */
+	uint32_t round;  /* how often it has learned */
+	uint32_t outrun; /* rounds in a row whose window ended with other targets than it began */
 	bool backed_off;
 	bool is_goto; /* it leads into its own function */
 };

@@ -12,6 +12,8 @@
 
 #define THRASH_ROUNDS 2 /* a target that is back this soon should have stayed */
 #define STANDS_OUT 8    /* a backed-off site holds a target with one sample in this many */
+#define OUTRUN_ROUNDS 3
+#define LATEST_SAMPLES 16U
 
 struct candidate {
 	uintptr_t target;
@@ -41,6 +43,25 @@ static void tally(uintptr_t target)
 	for (; at && all[at - 1].samples < found.samples; at--)
 		all[at] = all[at - 1];
 	all[at] = found;
+}
+
+/* Whether the window ends on one or two targets, of which neither is the one that it began with. */
+static bool has_moved_on(const struct branch *branch)
+{
+	uint32_t count = branch->sample_count, changes = 0;
+	int32_t first = load_relaxed(&branch->first_sample), last = first;
+
+	if (count < LATEST_SAMPLES)
+		return false;
+	for (uint32_t i = count - LATEST_SAMPLES; i != count; i++) {
+		int32_t sample = load_relaxed(&branch->samples[i % SITE_SAMPLES]);
+
+		if (sample == first)
+			return false;
+		changes += sample != last;
+		last = sample;
+	}
+	return changes <= 2;
 }
 
 static void close_window(const struct promoter *promoter, struct branch *branch)
@@ -209,12 +230,18 @@ static bool leads_into_own_function(const struct promoter *promoter, const struc
 
 void branch_learn(struct promoter *promoter, struct branch *branch)
 {
+	branch->outrun = has_moved_on(branch) ? branch->outrun + 1 : 0;
 	close_window(promoter, branch);
 	if (!window.samples)
 		return;
 	/* Even a site that promotes nothing gains by skipping its thunk. */
 	if (!branch->round++)
 		branch_mark_stale(promoter, branch);
+	/* Whatever it promoted would be out of date before it had paid for its batch. */
+	if (branch->outrun >= OUTRUN_ROUNDS && !branch->is_goto) {
+		branch_evict_range(promoter, branch, 0, UINTPTR_MAX);
+		window.count = 0;
+	}
 	if (!window.count) {
 		branch->level = MAX_LEVEL;
 		return;

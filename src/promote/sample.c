@@ -121,11 +121,13 @@ static bool add_sample(struct promoter *promoter, struct branch *branch, uintptr
 	uint32_t count = load_relaxed(&branch->sample_count);
 	uint64_t misses = load_relaxed(&branch->window_misses) + weight;
 	size_t index = branch_index(promoter, branch);
+	int32_t offset = (int32_t)(target - (uintptr_t)promoter->code);
 
-	if (!count)
+	if (!count) {
 		store_relaxed(&branch->window_start, sys_now());
-	store_relaxed(&branch->samples[count % SITE_SAMPLES],
-	              (int32_t)(target - (uintptr_t)promoter->code));
+		store_relaxed(&branch->first_sample, offset);
+	}
+	store_relaxed(&branch->samples[count % SITE_SAMPLES], offset);
 	atomic_store_explicit(&branch->sample_count, count + 1, memory_order_release);
 	store_relaxed(&branch->window_misses, misses);
 	if (misses < wanted || count + 1 < min(wanted, (uint64_t)MIN_SAMPLES))

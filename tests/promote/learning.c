@@ -107,7 +107,7 @@ static void grows_backs_off_and_recovers(void)
 {
 	spin(0, 8, PLENTY);
 	CHECK_EQ(busiest().target_count, 8);
-	CHECK_EQ(busiest().slots, 10);
+	CHECK_EQ(busiest().slots, 8);
 
 	spin(0, 60, 4L * PLENTY);
 	CHECK(busiest().backed_off);
@@ -127,6 +127,15 @@ static void learns_for_ever(void)
 		spin(phase % 20, 1, PLENTY / 2);
 		CHECK(PROMOTED(targets[phase % 20]));
 	}
+}
+
+static void outrun_by_its_targets(void)
+{
+	for (long phase = 0; phase < 150; phase++)
+		spin(phase % 50, 1, 20000);
+	CHECK_EQ(busiest().target_count, 0);
+	spin(60, 1, PLENTY);
+	CHECK(PROMOTED(targets[60]));
 }
 
 static void modes(void)
@@ -301,6 +310,7 @@ int main(int argc, char **argv)
 	CASE(oldest_goes);
 	CASE(grows_backs_off_and_recovers);
 	CASE(learns_for_ever);
+	CASE(outrun_by_its_targets);
 	CASE(modes);
 	CASE(bad_arguments);
 	CASE(far_target);
