@@ -11,7 +11,7 @@ SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all fuzz fuzz-quick sanitize demo soak deps test bench clean
+.PHONY: all arm64 fuzz fuzz-quick sanitize demo soak deps test bench clean
 
 all: $(BUILD)/CMakeCache.txt
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -27,6 +27,15 @@ test: deps
 	@cmake -S . -B $(BUILD) -DLATENT_TESTS=ON $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target all tests$(AREA:%=-%)
 	@cd $(BUILD) && ctest -j $(JOBS) --output-on-failure --no-tests=error $(AREA:%=-R '^%/')
+
+# The library for aarch64, where `latent cc aarch64-linux-gnu-gcc` finds it.
+arm64: $(BUILD)/arm64/CMakeCache.txt
+	@cmake --build $(BUILD)/arm64 -j $(JOBS)
+
+$(BUILD)/arm64/CMakeCache.txt:
+	@scripts/deps arm64
+	cmake -S . -B $(BUILD)/arm64 -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DLATENT_CLI=OFF \
+		$(CMAKE_FLAGS)
 
 demo: all
 	@mkdir -p $(BUILD)/demo

@@ -7,6 +7,11 @@ if(LATENT_ARCH STREQUAL generic)
 	list(REMOVE_ITEM library_sources ${patching})
 	list(FILTER library_sources EXCLUDE REGEX "/format/(trace|nest|drain)[a-z_]*\\.c$")
 endif()
+# A port can begin without hooks.
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH}/hook.c)
+	list(FILTER library_sources EXCLUDE REGEX "/src/hook/")
+	list(APPEND library_sources ${PROJECT_SOURCE_DIR}/src/arch/generic/hook.c)
+endif()
 # Only x86-64 has retpolines to win time back from.
 if(LATENT_ARCH STREQUAL x86_64)
 	list(FILTER library_sources EXCLUDE REGEX "/src/promote/unsupported\\.c$")
@@ -16,8 +21,10 @@ else()
 endif()
 add_library(latent_objects OBJECT ${library_sources})
 target_link_libraries(latent_objects PUBLIC latent_source)
+# The headers in generic/ stand in for those that a CPU does not have.
 target_include_directories(latent_objects PUBLIC
-	${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH})
+	${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH}
+	${PROJECT_SOURCE_DIR}/src/arch/generic)
 set_target_properties(latent_objects PROPERTIES
 	POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
@@ -26,6 +33,7 @@ set_target_properties(latent_objects PROPERTIES
 target_compile_options(latent_objects PRIVATE
 	-ftls-model=initial-exec -fno-builtin -fno-stack-protector -U_FORTIFY_SOURCE
 	-fasynchronous-unwind-tables
+	$<$<STREQUAL:${LATENT_ARCH},aarch64>:-mbranch-protection=standard>
 	$<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>
 	$<$<NOT:$<STREQUAL:${LATENT_ARCH},generic>>:-mgeneral-regs-only>)
 

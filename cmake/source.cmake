@@ -4,6 +4,8 @@
 if(LATENT_ARCH)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
 	set(LATENT_ARCH x86_64)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+	set(LATENT_ARCH aarch64)
 else()
 	set(LATENT_ARCH generic)
 endif()

@@ -163,7 +163,7 @@ int edge_prepare(void)
 	static struct module_watcher watcher = { .removed = module_removed };
 
 	if (!edges) {
-		edges = code_alloc(edge_pool, EDGE_LIMIT * sizeof(struct edge));
+		edges = code_alloc_data(edge_pool, EDGE_LIMIT * sizeof(struct edge));
 		if (!edges)
 			return -ENOMEM;
 		module_watch(&watcher);

@@ -141,7 +141,8 @@ static int create_sites(struct site_table *table, const struct entries *entries)
 
 	table->site_bytes = entries->count * sizeof(struct site);
 	table->sites =
-		scratch ? code_alloc((const void *)table->module->start, table->site_bytes) : NULL;
+		scratch ? code_alloc_data((const void *)table->module->start, table->site_bytes)
+			: NULL;
 	if (table->sites) {
 		memory_populate(table->sites, table->site_bytes);
 		read_sites(table, entries, scratch);

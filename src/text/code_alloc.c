@@ -108,6 +108,11 @@ void *code_alloc(const void *near, size_t size)
 	return pages ? pages : try_outwards(&search, false);
 }
 
+void *code_alloc_data(const void *near, size_t size)
+{
+	return ARCH_DATA_IS_NEAR ? code_alloc(near, size) : memory_alloc(size);
+}
+
 void code_free(void *pages, size_t size)
 {
 	memory_free(pages, size);

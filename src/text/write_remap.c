@@ -44,6 +44,11 @@ static size_t replace(struct copy *copy)
 		return 0;
 	for (struct span span = { 0 }; at < copy->size && span_next(copy->batch, &span);
 	     at += span.size) {
+		int guard = arch_code_protection(span.start);
+
+		if (guard)
+			sys(mprotect, (uint8_t *)pages + at, span.size,
+			    PROT_READ | PROT_EXEC | guard);
 		if (code_move(span.start, (uint8_t *)pages + at, span.size)) {
 			sys(munmap, (uint8_t *)pages + at, copy->size - at);
 			break;

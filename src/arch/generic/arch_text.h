@@ -13,6 +13,7 @@
 #define ARCH_INSN_MAX 8
 #define ARCH_BRANCH_SIZE 4
 #define ARCH_BRANCH_REACH (1L << 20)
+#define ARCH_DATA_IS_NEAR 0
 
 /* Never written: no batch is made. */
 #define ARCH_GUARD_SKIP "\0"
@@ -52,6 +53,11 @@ static inline void arch_fill_nops(uint8_t *out, size_t length)
 static inline bool arch_unmap_interrupts(void)
 {
 	return false;
+}
+
+static inline int arch_code_protection(const void *address)
+{
+	return 0;
 }
 
 #pragma GCC diagnostic pop

@@ -10,6 +10,7 @@
 #define ARCH_INSN_MAX 15             /* the longest change that is made under running threads */
 #define ARCH_BRANCH_SIZE 5           /* a direct jump or call, and the NOP that stands for one */
 #define ARCH_BRANCH_REACH (1L << 31) /* in either direction */
+#define ARCH_DATA_IS_NEAR 1          /* stubs and thunks need their data within that reach */
 
 /*
  * What stands at the head of an instruction while its tail is rewritten.
@@ -124,5 +125,12 @@ void arch_fill_nops(uint8_t *out, size_t length);
 
 /* Whether taking a page away interrupts, and so serialises, every core that runs the process. */
 bool arch_unmap_interrupts(void);
+
+/* What mprotect() must be given, beside the usual three, to leave the code at @address as it is. */
+static inline int arch_code_protection(const void *address)
+{
+	(void)address;
+	return 0;
+}
 
 #endif
