@@ -1,5 +1,6 @@
 """Real programs run fully traced with unchanged results, and callgrind agrees on every count."""
 
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -14,13 +15,18 @@ WHOLE_FUNCTIONS = {"gcc": ["-fno-reorder-blocks-and-partition"]}
 
 
 def callgrind_calls(text):
-    calls = Counter()
-    for callee, count in re.findall(r"^cfn=(.*)\ncalls=(\d+)", text, re.MULTILINE):
-        calls[re.split(r"[.']", callee)[0]] += int(count)
+    """The calls into the program's own functions. `cob` names the next callee's file, if another."""
+    calls, last = Counter(), {}
+    for key, value in re.findall(r"^(ob|cob|cfn|calls)=(\S*)", text, re.MULTILINE):
+        last[key] = value
+        if key == "calls" and last.pop("cob", last["ob"]).endswith("/prog"):
+            calls[re.split(r"[.']", last["cfn"])[0]] += int(value)
     return calls
 
 
 class RealPrograms(Case):
+    maxDiff = None
+
     def check_against_callgrind(self, prog, *arguments):
         self.need("valgrind")
         plain = self.call("valgrind", "--tool=callgrind", "--compress-strings=no",
@@ -33,8 +39,10 @@ class RealPrograms(Case):
         self.assertEqual(sum(row["unfinished"] for row in report["functions"]), 0)
         self.assertGreater(len(calls), 200)
         expected = callgrind_calls((self.dir / "calls").read_text())
-        listed = set(re.findall(r"\w+", self.latent("list", prog).stdout))
-        self.assertEqual(calls, {name: count for name, count in expected.items() if name in listed})
+        listed = {item["name"] for item in
+                  json.loads(self.latent("list", "--format", "json", prog).stdout)["items"]}
+        self.assertEqual({name: (calls[name], expected[name]) for name in listed
+                          if calls[name] != expected[name]}, {})
 
     def duktape(self, cc, level):
         self.need(cc)
