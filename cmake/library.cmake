@@ -19,6 +19,9 @@ else()
 	list(FILTER library_sources EXCLUDE REGEX "/src/promote/[a-z]+\\.c$")
 	list(APPEND library_sources ${PROJECT_SOURCE_DIR}/src/promote/unsupported.c)
 endif()
+set(interpose_sources ${library_sources})
+list(FILTER interpose_sources INCLUDE REGEX "/src/interpose/")
+list(REMOVE_ITEM library_sources ${interpose_sources})
 add_library(latent_objects OBJECT ${library_sources})
 target_link_libraries(latent_objects PUBLIC latent_source)
 # The headers in generic/ stand in for those that a CPU does not have.
@@ -47,6 +50,22 @@ target_link_options(latent_shared PRIVATE LINKER:--version-script=${version_scri
 set_target_properties(latent_shared PROPERTIES LINK_DEPENDS ${version_script})
 # src/edge/unwinder.c says why it carries libgcc's unwinder.
 target_link_options(latent_shared PRIVATE -static-libgcc LINKER:-u,_Unwind_Resume)
+
+# What `latent record` preloads: the library, and stand-ins for some of libc, which no program should
+# link against. It has the library's soname, so the loader does not bring in a second copy.
+if(NOT LATENT_ARCH STREQUAL generic)
+	add_library(latent_preload MODULE ${interpose_sources} $<TARGET_OBJECTS:latent_objects>)
+	set_target_properties(latent_preload PROPERTIES PREFIX "" OUTPUT_NAME preload
+		LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/latent
+		C_VISIBILITY_PRESET hidden LINK_DEPENDS ${version_script})
+	target_link_libraries(latent_preload PRIVATE latent_source)
+	target_include_directories(latent_preload PRIVATE
+		$<TARGET_PROPERTY:latent_objects,INCLUDE_DIRECTORIES>)
+	target_compile_options(latent_preload PRIVATE
+		$<TARGET_PROPERTY:latent_objects,COMPILE_OPTIONS>)
+	target_link_options(latent_preload PRIVATE $<TARGET_PROPERTY:latent_shared,LINK_OPTIONS>
+		LINKER:-soname,liblatent.so.${PROJECT_VERSION_MAJOR})
+endif()
 
 # The archive holds one object whose internal names are local, so they cannot clash with a program's.
 set(library_object ${PROJECT_BINARY_DIR}/liblatent.o)

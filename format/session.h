@@ -25,9 +25,17 @@
 
 #include "format/macros.h"
 
-/* "ID:COOKIE": the arena's System V id, which needs no descriptor and no file system, in decimal.
- */
+/* These numbers in decimal, each followed by a colon, and then the runtime's name in LD_PRELOAD. */
 #define SESSION_VARIABLE "LATENT_SESSION"
+
+enum session_field {
+	SESSION_FIELD_ID, /* System V, which needs no descriptor and no file system; or UINT32_MAX
+	                   */
+	SESSION_FIELD_COOKIE,
+	SESSION_FIELD_PID, /* the other way in: a descriptor of the recorder's, through /proc */
+	SESSION_FIELD_FD,
+	SESSION_FIELDS
+};
 
 #define SESSION_MAGIC UINT64_C(0x6e6f69737365536c)
 #define SESSION_VERSION 1
@@ -36,6 +44,7 @@
 #define SESSION_MAX_THREADS (1U << 16)
 #define SESSION_EDGES (1U << 21)
 #define SESSION_EDGE_CACHE (1U << 14)
+#define SESSION_UNTRACED 64U
 #define SESSION_PAGE (64U << 10) /* no CPU's pages are larger */
 
 enum session_clock {
@@ -66,6 +75,29 @@ struct session_status {
 	_Atomic uint64_t without_edge;   /* calls left untimed for want of an edge */
 	_Atomic uint64_t without_thread; /* events lost by threads that got no slot */
 	_Atomic int32_t edge_error;      /* why all of a process's calls are untimed */
+	_Atomic uint64_t
+		without_tls; /* events lost by tasks that share another's thread-local data */
+};
+
+enum untraced_reason {
+	UNTRACED_NOT,
+	UNTRACED_STATIC,
+	UNTRACED_PRIVILEGED,
+	UNTRACED_FOREIGN,
+	UNTRACED_NO_LIBRARY,
+	UNTRACED_NO_ARENA,
+	UNTRACED_LIMITS,
+	UNTRACED_NESTED,
+	UNTRACED_CLEARED,
+	UNTRACED_REASONS
+};
+
+/* A program that a traced process has started, and that cannot join. */
+struct session_untraced {
+	_Atomic uint32_t times; /* 0 until the rest is filled in, and if the exec failed */
+	int32_t pid;            /* the first */
+	uint32_t reason;
+	char program[116]; /* the end of its path */
 };
 
 struct session {
@@ -86,6 +118,9 @@ struct session {
 	_Alignas(64) _Atomic uint64_t tick;
 
 	_Alignas(64) struct session_status status;
+	_Atomic uint32_t untraced_count;
+	_Atomic uint32_t untraced_beyond; /* times, for those that found no entry */
+	struct session_untraced untraced[SESSION_UNTRACED];
 	_Atomic uint32_t edge_count;
 	_Atomic uint32_t edge_cache[SESSION_EDGE_CACHE]; /* by hash, so that processes share ids */
 

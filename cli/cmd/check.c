@@ -46,6 +46,7 @@ static char *check_file(struct diagnosis *diagnosis, const char *operand)
 	if (access(path, R_OK))
 		die("cannot read %s: %m", path);
 	diagnose_file(diagnosis, path);
+	diagnose_host(diagnosis);
 	return path;
 }
 

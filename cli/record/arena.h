@@ -6,7 +6,8 @@
 
 struct arena {
 	struct session_map map;
-	int id; /* System V */
+	int id; /* System V, or -1 */
+	int fd; /* of the same memory, or -1 */
 	uint64_t cookie;
 };
 
@@ -18,6 +19,12 @@ void arena_plan(struct session_config *config, uint64_t bytes);
  * has left. False after a message.
  */
 bool arena_create(struct arena *arena, const struct session_config *config);
+
+/* What kind of shared memory arena_create() would use here. NULL if there is none. */
+const char *arena_probe(void);
+
+/* False if the traced program has written over the header. */
+bool arena_is_intact(const struct arena *arena);
 
 /* Fills in the header of zeroed shared @memory. The calling thread becomes its recorder. */
 void arena_adopt(struct arena *arena, void *memory, const struct session_config *config);

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/symbols/unwinder.h"
+
 #define MAX_FILES 65536
 #define MAX_POSITION (UINT64_C(1) << (64 - EVENT_ID_BITS))
 
@@ -162,6 +164,8 @@ static struct code_file *add_file(struct catalog *catalog, struct code_file *wan
 	file->offsets = xcalloc(file->count, sizeof(*file->offsets));
 	file->plans = xcalloc(file->count, sizeof(*file->plans));
 	open_file(file, pid);
+	if (file->binary && !catalog->untimed_by && hides_unwinder(binary_image(file->binary)))
+		catalog->untimed_by = file;
 	array_push(&catalog->files, file);
 	return file;
 }
@@ -206,7 +210,7 @@ static enum site_plan plan_site(struct catalog *catalog, struct code_file *file,
 			return exposed ? PLAN_UNSEEN : PLAN_SKIP;
 	}
 	catalog->wanted++;
-	return exposed ? PLAN_UNTIMED : PLAN_TIMED;
+	return exposed || catalog->untimed_by ? PLAN_UNTIMED : PLAN_TIMED;
 }
 
 void catalog_answer(struct catalog *catalog, struct session_request *request, int pid)

@@ -33,9 +33,10 @@ struct code_file {
 
 struct catalog {
 	struct selection *selection;
-	ARRAY(struct code_file *) files; /* rising in id, position and first function */
-	uint64_t wanted;                 /* sites that are to be recorded */
-	bool full;                       /* a file was refused for want of function ids */
+	ARRAY(struct code_file *) files;    /* rising in id, position and first function */
+	uint64_t wanted;                    /* sites that are to be recorded */
+	const struct code_file *untimed_by; /* its unwinder could not pass a timed call */
+	bool full;                          /* a file was refused for want of function ids */
 };
 
 /* Answers, in place, what the process @pid asks. The request is untrusted and may be changing. */

@@ -51,7 +51,7 @@ static void catch_signals(void)
 /* LD_PRELOAD splits at spaces and colons, so a path with either is named by a descriptor. */
 static char *preload_name(void)
 {
-	char *library = install_runtime();
+	char *library = install_preload();
 	int fd;
 
 	if (!strpbrk(library, " :"))
@@ -68,13 +68,19 @@ static void set_environment(void)
 	const char *others = getenv("LD_PRELOAD");
 	char *name = preload_name();
 	char *preload = others && *others ? xasprintf("%s:%s", others, name) : xstrdup(name);
-	char *session = xasprintf("%d:%" PRIu64, arena->id, arena->cookie);
+	char *session = xasprintf("%u:%" PRIu64 ":%d:%u:%s", (unsigned)arena->id, arena->cookie,
+	                          getpid(), (unsigned)arena->fd, name);
+	/* See src/interpose/sanitizer.c, whose way is closed to a program with default options of
+	 * its own. */
+	char *asan = xasprintf("verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
 
-	if (setenv("LD_PRELOAD", preload, 1) || setenv(SESSION_VARIABLE, session, 1))
+	if (setenv("LD_PRELOAD", preload, 1) || setenv(SESSION_VARIABLE, session, 1) ||
+	    setenv("ASAN_OPTIONS", asan, 1))
 		die("out of memory");
 	free(name);
 	free(preload);
 	free(session);
+	free(asan);
 }
 
 /*
@@ -193,6 +199,7 @@ int record_command(struct record_settings *settings, char **command)
 	    !recording_open(&recording, settings, (const char *[]){ command[0], NULL }))
 		return EXIT_FAILURE;
 	arena = &recording.arena;
+	recording.program = command[0];
 	if (!arena_create(arena, &config)) {
 		recording_cancel(&recording);
 		return EXIT_FAILURE;

@@ -10,6 +10,8 @@
 
 #define CHECK_NS (20 * NSEC_PER_MSEC)
 #define FLUSH_NS NSEC_PER_SEC
+#define VAIN_ROUNDS 1000
+#define VAIN_NS (2 * NSEC_PER_SEC)
 #define SHORT_NAP_NS 250000
 #define LONG_NAP_NS (4 * NSEC_PER_MSEC)
 /* After a round that read this much, more is on its way. */
@@ -154,6 +156,21 @@ static void notice_write_error(struct recording *recording, int error)
 		recording->settings->output, strerror(-error));
 }
 
+/* Threads wait for room or for an answer. If there is nothing to give, what they go by is wrong. */
+static void notice_damage(struct recording *recording, bool progress)
+{
+	if (progress)
+		recording->vain_rounds = 0;
+	else if (recording->arena.map.header->waiters && !recording->vain_rounds++)
+		recording->vain_since_ns = clock_ns(CLOCK_MONOTONIC);
+	if (arena_is_intact(&recording->arena) &&
+	    (recording->vain_rounds < VAIN_ROUNDS ||
+	     clock_ns(CLOCK_MONOTONIC) - recording->vain_since_ns < VAIN_NS))
+		return;
+	recording->damaged = true;
+	arena_abandon(&recording->arena);
+}
+
 static void keep_house(struct recording *recording)
 {
 	struct tasks *tasks = &recording->tasks;
@@ -179,6 +196,7 @@ void recording_round(struct recording *recording)
 	tasks_discover(&recording->tasks);
 	answered = answer_requests(recording);
 	events = drain(recording);
+	notice_damage(recording, events || answered);
 	arena_beat(&recording->arena);
 	keep_house(recording);
 	recording->nap_ns = events || answered ? SHORT_NAP_NS
@@ -206,6 +224,7 @@ bool recording_finish(struct recording *recording, enum trace_ending ending, int
 
 	/* Processes that run on stop at their next block, so the second round leaves nothing from
 	 * before now. */
+	recording->damaged |= !arena_is_intact(&recording->arena);
 	arena_abandon(&recording->arena);
 	drain(recording);
 	tasks_check(&recording->tasks, run.end_ns);

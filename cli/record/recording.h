@@ -56,6 +56,10 @@ struct recording {
 	uint64_t checked_ns, flushed_ns;
 	uint64_t nap_ns;
 	uint32_t blocks_freed;
+	const char *program;    /* that was launched, or NULL */
+	uint64_t vain_since_ns; /* from when threads have waited, and the rings have had nothing */
+	uint32_t vain_rounds;
+	bool damaged; /* the program has written over the arena */
 	bool write_failed;
 };
 

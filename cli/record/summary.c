@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "cli/base/units.h"
+#include "cli/inspect/diagnosis.h"
+#include "cli/record/untraced.h"
 
 void summary_lack(struct recording *recording, const char *format, ...)
 {
@@ -56,27 +58,42 @@ static void summarise_patching(struct recording *recording, const struct session
 			recording,
 			"%s calls are untimed, since there was no room for more call sites\nChoose fewer functions with -P or -U.",
 			format_count(status->without_edge).text);
+	if (recording->catalog.untimed_by)
+		summary_lack(
+			recording,
+			"calls are counted but not timed: %s holds LLVM's unwinder, and no symbols to find it by\nRecord the unstripped file, or link libunwind as a shared library.",
+			recording->catalog.untimed_by->path);
 	if (recording->catalog.full)
 		summary_lack(
 			recording,
 			"some modules ran untraced: one recording holds 16 million functions in 65,536 files");
 }
 
+static void write_ringless(struct recording *recording, uint64_t events)
+{
+	struct trace_writer_stack *stack =
+		trace_writer_stack_begin(recording->writer, TRACE_STACK_THREAD);
+	uint32_t thread = recording->tasks.thread_count + 1;
+
+	trace_writer_thread(recording->writer,
+	                    &(struct trace_thread_def){ .id = thread, .name = "(without a ring)" });
+	trace_writer_switch(recording->writer, stack, thread);
+	trace_writer_lost(recording->writer, events, clock_ns(CLOCK_MONOTONIC));
+}
+
 static void summarise_losses(struct recording *recording, const struct session_status *status)
 {
 	const struct session_config *config = &recording->arena.map.config;
+	uint64_t without_ring = status->without_thread + status->without_tls;
 
+	if (without_ring)
+		write_ringless(recording, without_ring);
+	if (status->without_tls)
+		summary_lack(
+			recording,
+			"%s events were lost by tasks that clone() made without thread-local data of their own",
+			format_count(status->without_tls).text);
 	if (status->without_thread) {
-		struct trace_writer_stack *stack =
-			trace_writer_stack_begin(recording->writer, TRACE_STACK_THREAD);
-		uint32_t thread = recording->tasks.thread_count + 1;
-
-		trace_writer_thread(
-			recording->writer,
-			&(struct trace_thread_def){ .id = thread, .name = "(without a ring)" });
-		trace_writer_switch(recording->writer, stack, thread);
-		trace_writer_lost(recording->writer, status->without_thread,
-		                  clock_ns(CLOCK_MONOTONIC));
 		print_warning(
 			"%s events were lost by threads beyond the %s that can be recorded at once\nA larger --buffer holds more threads.",
 			format_count(status->without_thread).text,
@@ -92,12 +109,34 @@ static void summarise_losses(struct recording *recording, const struct session_s
 				: "Use --on-full wait or a larger --buffer, or choose fewer functions with -P or -U.");
 }
 
+static void summarise_no_sites(struct recording *recording)
+{
+	char *cause = recording->program ? diagnose_untraced(recording->program) : NULL;
+
+	if (cause)
+		summary_lack(recording, "the trace is empty: %s", cause);
+	else if (recording->program && !recording->arena.map.header->status.processes)
+		summary_lack(
+			recording,
+			"the trace is empty: the program could not load the runtime or reach the shared memory\n`latent check` may tell more.");
+	else
+		summary_lack(recording, "the trace is empty: no function with a site was found");
+	free(cause);
+}
+
 void summarise(struct recording *recording)
 {
 	const struct session_status *status = &recording->arena.map.header->status;
 
+	if (recording->damaged) {
+		summary_lack(
+			recording,
+			"the program wrote over the memory that it shares with the recorder: the trace ends there, and its last calls may be wrong\nLook for a stray pointer, as with -fsanitize=address.");
+		return;
+	}
 	summarise_patching(recording, status);
 	summarise_losses(recording, status);
+	untraced_tell(recording->arena.map.header, recording->writer);
 	if (recording->catalog.files.count)
 		selection_warn(&recording->settings->selection);
 	pattern_set_warn(&recording->settings->selection.tracepoints, "-T",
@@ -113,7 +152,7 @@ void summarise(struct recording *recording)
 			recording,
 			"the trace is empty: no function has a site, and no tracepoint was chosen\nRecord the tracepoints with -T '*', or build with `latent cc`.");
 	else if (!recording->catalog.files.count)
-		summary_lack(recording, "the trace is empty: no function with a site was found");
+		summarise_no_sites(recording);
 	else if (!recording->catalog.wanted)
 		summary_lack(recording, "the trace is empty: -P and -U left no function to record");
 	else

@@ -227,6 +227,16 @@ static void forget_processes(struct tasks *tasks, bool all)
 	tasks->processes.count = kept;
 }
 
+static uint32_t slots_taken(const struct tasks *tasks)
+{
+	const struct session_map *map = tasks->drain.map;
+	uint32_t count = 0;
+
+	for (uint32_t word = 0; word * 64 < map->config.threads; word++)
+		count += (uint32_t)__builtin_popcountll(map->header->used_threads[word]);
+	return count;
+}
+
 void tasks_check(struct tasks *tasks, uint64_t now_ns)
 {
 	size_t running = 0;
@@ -239,7 +249,10 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 			running++;
 		}
 	}
-	tasks->drain.map->header->crowded = running >= tasks->drain.map->config.threads;
+	/* Not every slot that is taken has a task: its thread may have been killed while taking it.
+	 */
+	tasks->drain.map->header->crowded = running == tasks->live.count &&
+	                                    slots_taken(tasks) >= tasks->drain.map->config.threads;
 	forget_processes(tasks, false);
 }
 

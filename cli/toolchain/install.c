@@ -94,3 +94,12 @@ char *install_runtime(void)
 		    command_dir());
 	return path;
 }
+
+char *install_preload(void)
+{
+	char *folder = find_folder("libexec/latent", "preload.so");
+	char *path = folder ? xasprintf("%s/preload.so", folder) : install_runtime();
+
+	free(folder);
+	return path;
+}

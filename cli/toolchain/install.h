@@ -15,5 +15,7 @@ char *install_tool_dir(void);
 char *install_library(const struct target *target, const char *file);
 /* The shared library for this machine. Exits with a message if it is missing. */
 char *install_runtime(void);
+/* The same with the stand-ins for libc that follow a launched program. */
+char *install_preload(void);
 
 #endif

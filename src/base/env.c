@@ -8,8 +8,10 @@
 /* Weak, so that the library does not name the loader as a dependency. */
 extern void *__libc_stack_end __attribute__((weak));
 
-static char **environment(void)
+char **env_entries(void)
 {
+	if (getauxval(AT_SECURE))
+		return NULL;
 	if (environ || !&__libc_stack_end)
 		return environ;
 
@@ -21,9 +23,7 @@ static char **environment(void)
 
 const char *env_get(const char *name)
 {
-	if (getauxval(AT_SECURE))
-		return NULL;
-	for (char **entry = environment(); entry && *entry; entry++) {
+	for (char **entry = env_entries(); entry && *entry; entry++) {
 		const char *rest = string_after(*entry, name);
 
 		if (rest && *rest == '=')

@@ -5,4 +5,7 @@
 /* The value of @name, or NULL. Always NULL in a set-user-ID or otherwise privileged program. */
 const char *env_get(const char *name);
 
+/* All of it, under the same rule. */
+char **env_entries(void);
+
 #endif

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #include "arch_edge.h"
 #include "arch_text.h"
 #include "base/memory.h"
+#include "base/sys.h"
 #include "edge/unwinder.h"
 #include "format/macros.h"
 #include "module/module.h"
@@ -48,9 +50,12 @@ static void write_thunks(void *draft, size_t size, void *data)
 /* Threads that race here map the same bytes, and a mapping is replaced atomically. */
 static int add_thunks(uint32_t first)
 {
-	int error = code_map_fill((void *)thunk_address(first), (size_t)THUNK_LOT * THUNK_SIZE,
-	                          write_thunks, &first);
+	int error = (int)sys(mprotect, &edges[first], THUNK_LOT * sizeof(*edges),
+	                     PROT_READ | PROT_WRITE);
 
+	if (!error)
+		error = code_map_fill((void *)thunk_address(first), (size_t)THUNK_LOT * THUNK_SIZE,
+		                      write_thunks, &first);
 	if (!error)
 		atomic_compare_exchange_strong(&thunk_count, &first, first + THUNK_LOT);
 	return error;
@@ -158,6 +163,28 @@ static void module_removed(struct module *module)
 	unwinder_forget();
 }
 
+/* It stays readable, since leak checkers and garbage collectors scan every module's data. */
+static void set_aside(const void *start, size_t size)
+{
+	uintptr_t first = align_up((uintptr_t)start, page_size());
+
+	sys(mprotect, first, align_down((uintptr_t)start + size, page_size()) - first, PROT_READ);
+}
+
+void edge_start(void)
+{
+	set_aside(edge_pool, (size_t)EDGE_LIMIT * THUNK_SIZE);
+}
+
+bool edge_is_spare(uintptr_t address)
+{
+	uintptr_t thunk = (address - (uintptr_t)edge_pool) / THUNK_SIZE;
+	uintptr_t edge = (address - (uintptr_t)edges) / sizeof(*edges);
+
+	return (thunk >= thunk_count && thunk < EDGE_LIMIT) ||
+	       (edges && edge >= thunk_count && edge < EDGE_LIMIT);
+}
+
 int edge_prepare(void)
 {
 	static struct module_watcher watcher = { .removed = module_removed };
@@ -166,6 +193,7 @@ int edge_prepare(void)
 		edges = code_alloc_data(edge_pool, EDGE_LIMIT * sizeof(struct edge));
 		if (!edges)
 			return -ENOMEM;
+		set_aside(edges, EDGE_LIMIT * sizeof(*edges));
 		module_watch(&watcher);
 	}
 	return thunk_count ? 0 : add_thunks(0);

@@ -26,6 +26,7 @@
 #define EDGE_SIZE 48
 
 #ifndef __ASSEMBLER__
+#include <stdbool.h>
 #include <stdint.h>
 
 struct edge;
@@ -49,6 +50,12 @@ struct edge {
 	uintptr_t target;
 	const struct edge_client *client;
 };
+
+/* At start-up: keeps the unused pool from being filled by mlockall() or counted by RLIMIT_DATA. */
+void edge_start(void);
+
+/* Whether @address lies in the part of the pool, or of the edges, that is not in use yet. */
+bool edge_is_spare(uintptr_t address);
 
 /* Prepares the pool. Call it inside module_run(), before any site uses edges. */
 int edge_prepare(void);

@@ -2,8 +2,10 @@
 
 #include <stdbool.h>
 
+#include "base/string.h"
 #include "edge/edge.h"
 #include "module/dynamic.h"
+#include "symbols/table.h"
 
 /*
  * liblatent.so has a private copy of libgcc's unwinder, for programs that have linked theirs in and
@@ -78,6 +80,44 @@ static bool take_linked(struct unwinder *unwinder, struct _Unwind_Context *conte
 	return true;
 }
 
+static int read_symbols(void *data)
+{
+	struct search *search = data;
+	struct unwinder *unwinder = &search->found.unwinder;
+	const struct module *module = module_at(search->address);
+	struct symbols symbols;
+	struct symbol symbol;
+
+	*unwinder = (struct unwinder){ 0 };
+	if (!module || symbols_open(module, &symbols))
+		return 0;
+	for (size_t cursor = 0; symbols_next(&symbols, &cursor, &symbol);) {
+		const char *name = string_after(symbol.name, "_Unwind_") ?: "";
+		void *function = (void *)symbol.address;
+
+		if (string_equal(name, "GetIP"))
+			unwinder->get_ip = function;
+		else if (string_equal(name, "GetCFA"))
+			unwinder->get_cfa = function;
+		else if (string_equal(name, "SetGR"))
+			unwinder->set_gr = function;
+		else if (string_equal(name, "SetIP"))
+			unwinder->set_ip = function;
+		else if (string_equal(name, "Resume"))
+			unwinder->resume = function;
+	}
+	symbols_close(&symbols);
+	return 0;
+}
+
+/* Another make of unwinder, linked in and not exported, is named only in the file. */
+static bool take_from_file(struct search *search)
+{
+	if (module_locked() ? read_symbols(search) : module_run(read_symbols, search))
+		return false;
+	return is_whole(&search->found.unwinder);
+}
+
 const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *context)
 {
 	struct search search = { .address = address, .found.unloads = unloads };
@@ -85,7 +125,8 @@ const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *
 	if (address - found.start < found.size && found.unloads == search.found.unloads)
 		return &found.unwinder;
 	dl_iterate_phdr(search_object, &search);
-	if (!is_whole(&search.found.unwinder) && !take_linked(&search.found.unwinder, context))
+	if (!is_whole(&search.found.unwinder) && !take_linked(&search.found.unwinder, context) &&
+	    !take_from_file(&search))
 		return NULL;
 	found = search.found;
 	return &found.unwinder;

@@ -4,10 +4,13 @@
 
 #include "base/string.h"
 
+#define VERSION_SUPERSEDED 0x8000
+
 struct exports {
 	const ElfW(Sym) * symbols;
 	const char *names;
 	const uint32_t *hash, *gnu_hash;
+	const ElfW(Versym) * versions;
 };
 
 static void read_entry(struct exports *exports, const ElfW(Dyn) * entry, uintptr_t bias)
@@ -24,6 +27,8 @@ static void read_entry(struct exports *exports, const ElfW(Dyn) * entry, uintptr
 		exports->hash = address;
 	else if (entry->d_tag == DT_GNU_HASH)
 		exports->gnu_hash = address;
+	else if (entry->d_tag == DT_VERSYM)
+		exports->versions = address;
 }
 
 static bool defines(const struct exports *exports, uint32_t index, const char *name)
@@ -31,6 +36,7 @@ static bool defines(const struct exports *exports, uint32_t index, const char *n
 	const ElfW(Sym) *symbol = &exports->symbols[index];
 
 	return symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+	       !(exports->versions && exports->versions[index] & VERSION_SUPERSEDED) &&
 	       string_equal(exports->names + symbol->st_name, name);
 }
 
@@ -60,24 +66,29 @@ static uint32_t find_by_walking(const struct exports *exports, const char *name)
 	return 0;
 }
 
-void *dynamic_lookup(const struct dl_phdr_info *object, const char *name)
+void *dynamic_lookup_section(const ElfW(Dyn) * entry, uintptr_t bias, const char *name)
 {
 	struct exports exports = { 0 };
 	uint32_t index;
 
-	for (size_t i = 0; i < object->dlpi_phnum; i++) {
-		const ElfW(Dyn) *entry =
-			(const void *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
-
-		if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
-			for (; entry->d_tag != DT_NULL; entry++)
-				read_entry(&exports, entry, object->dlpi_addr);
-	}
+	for (; entry && entry->d_tag != DT_NULL; entry++)
+		read_entry(&exports, entry, bias);
 	if (!exports.symbols || !exports.names)
 		return NULL;
 	index = exports.gnu_hash ? find_by_gnu_hash(&exports, name)
 	                         : find_by_walking(&exports, name);
-	return index ? (void *)(object->dlpi_addr + exports.symbols[index].st_value) : NULL;
+	return index ? (void *)(bias + exports.symbols[index].st_value) : NULL;
+}
+
+void *dynamic_lookup(const struct dl_phdr_info *object, const char *name)
+{
+	uintptr_t bias = object->dlpi_addr;
+
+	for (size_t i = 0; i < object->dlpi_phnum; i++)
+		if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
+			return dynamic_lookup_section(
+				(const void *)(bias + object->dlpi_phdr[i].p_vaddr), bias, name);
+	return NULL;
 }
 
 void *dynamic_lookup_vdso(const char *name)

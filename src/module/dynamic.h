@@ -9,6 +9,7 @@
 
 /* NULL if @object does not define @name. */
 void *dynamic_lookup(const struct dl_phdr_info *object, const char *name);
+void *dynamic_lookup_section(const ElfW(Dyn) * entry, uintptr_t bias, const char *name);
 void *dynamic_lookup_vdso(const char *name);
 
 #endif

@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
 #include <unistd.h>
 
-#include "base/env.h"
-#include "base/string.h"
+#include "base/memory.h"
 #include "base/sys.h"
 #include "format/control.h"
 #include "module/module.h"
 #include "record/fork.h"
+#include "record/invitation.h"
 #include "record/plan.h"
 #include "record/recorder.h"
 
@@ -101,28 +100,14 @@ static int join(void *cookie)
 
 void record_start(void)
 {
-	const char *text = env_get(SESSION_VARIABLE);
-	struct shmid_ds segment;
-	uint64_t id, cookie;
-	long address;
+	const struct invitation *invitation = invitation_accept();
 
 	pthread_atfork(fork_mark, fork_done_in_parent, recorder_forked);
-	text = text ? string_to_number(text, 10, &id) : NULL;
-	if (!text || *text != ':' || !string_to_number(text + 1, 10, &cookie))
+	place.memory = invitation ? invitation_map(&place.size) : NULL;
+	if (place.memory && !module_run(join, (void *)&invitation->cookie))
 		return;
-	segment.shm_segsz = 0;
-	sys(shmctl, id, IPC_STAT, &segment);
-	address = segment.shm_segsz < sizeof(struct session) ? -EINVAL : sys(shmat, id, NULL, 0);
-	if (sys_failed(address))
-		return;
-	place = (struct place){ (void *)address, segment.shm_segsz };
-	sys(madvise, place.memory, place.size, MADV_DONTDUMP);
-	/* The variable may have outlived its recording, and the id may be another program's by now.
-	 */
-	if (module_run(join, &cookie)) {
-		sys(shmdt, place.memory);
-		place = (struct place){ 0 };
-	}
+	memory_free(place.memory, place.size);
+	place = (struct place){ 0 };
 }
 
 /* The command opens the descriptor and gives the file its size while the thread is between two

@@ -27,7 +27,7 @@ __thread struct ring ring = { .fast = GENERATION_NEW_THREAD, .generation = GENER
 
 static void allow_fast_path(void)
 {
-	if (clock_is_inline() && rseq_works())
+	if (clock_is_inline() && rseq_works() && !ring.owner)
 		ring.fast = ring.generation;
 }
 
@@ -92,6 +92,7 @@ static void join_locked(uint64_t generation)
 	ring.thread = thread;
 	ring.block = NO_ROOM;
 	ring.last = NULL;
+	ring.owner = 0;
 	in_program_order();
 	ring.generation = generation;
 }
@@ -126,6 +127,17 @@ struct session_thread *ring_join(void)
 bool ring_is_joined(void)
 {
 	return ring.generation == recorder_process.generation;
+}
+
+void ring_reserve(void)
+{
+	uint64_t mask;
+
+	if (!ring_join() || ring.owner)
+		return;
+	mask = ring_lock();
+	ring.owner = (int32_t)sys(gettid);
+	ring_unlock(mask);
 }
 
 static uint32_t blocks_held(const struct session_thread *thread)
@@ -266,6 +278,10 @@ static void write_events(struct event *events, size_t count, uint32_t kind)
 
 	if (arch_ring_append(events, count, kind))
 		return;
+	if (unlikely(ring.owner) && ring_is_joined() && ring.owner != sys(gettid)) {
+		recorder_status()->without_tls++;
+		return;
+	}
 	offer = ring.offer;
 	if (unlikely(offer.what) && withdraw(offer))
 		write_slowly(&offer, 1, (uint32_t)(offer.stamp - GENERATION_OFFER));

@@ -28,6 +28,7 @@ struct ring {
 	struct session_thread *thread;
 	struct session_block *last; /* of the chain */
 	bool locked;
+	int32_t owner; /* the only task that may write, if others share this thread-local data */
 };
 
 extern __thread struct ring ring;
@@ -41,6 +42,9 @@ void ring_write_payload(uint32_t kind, uint32_t id, struct event *events, size_t
 /* Gives the thread its slot if it has none yet. NULL if nothing is recorded or there is no slot. */
 struct session_thread *ring_join(void);
 bool ring_is_joined(void);
+
+/* Keeps the ring for the calling task. Each of its events then costs a system call. */
+void ring_reserve(void);
 #endif
 
 #endif

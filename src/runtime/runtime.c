@@ -15,6 +15,7 @@
 #include "text/text.h"
 
 #if ARCH_CAN_PATCH
+#include "edge/edge.h"
 #include "format/borrow.h"
 #include "format/session.h"
 #include "record/lifetime.h"
@@ -31,6 +32,7 @@ static void (*const mechanisms[])(void) = {
 	key_start,
 	call_start,
 #if ARCH_CAN_PATCH
+	edge_start,
 	site_start,
 	record_start, /* last, so that the others have seen the modules that it patches */
 #endif

@@ -1,0 +1,107 @@
+#include "interpose/limits.h"
+
+#include <sys/resource.h>
+
+#include "arch_edge.h"
+#include "base/sys.h"
+#include "interpose/next.h"
+
+#define MEGABYTE ((rlim_t)1 << 20)
+#define EDGE_SPACE ((rlim_t)EDGE_LIMIT * (EDGE_SIZE + THUNK_SIZE))
+#define SPARE_ROOM (16 * MEGABYTE)
+
+/* What the program last set RLIMIT_AS to, and what the kernel was given for that. */
+static struct rlimit asked, given;
+
+static rlim_t own_space(const struct invitation *invitation)
+{
+	return invitation->size + EDGE_SPACE;
+}
+
+static rlim_t soft_limit(int resource)
+{
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	sys(prlimit64, 0, resource, NULL, &limit);
+	return limit.rlim_cur;
+}
+
+/* The reserves are writable for a moment, while the library starts. */
+bool limits_leave_room(const struct invitation *invitation)
+{
+	return soft_limit(RLIMIT_AS) >= own_space(invitation) + SPARE_ROOM &&
+	       soft_limit(RLIMIT_DATA) >= EDGE_SPACE + SPARE_ROOM;
+}
+
+static rlim_t widen(rlim_t limit, rlim_t ceiling)
+{
+	rlim_t extra = own_space(invitation_get());
+
+	return limit < ceiling ? limit + min(extra, ceiling - limit) : limit;
+}
+
+/* False if the request is to go to libc as it is, which then also finds any error in it. */
+static bool set_widened(const struct rlimit *wanted)
+{
+	struct rlimit limit = { 0 };
+
+	if (!invitation_stands() || wanted->rlim_cur > wanted->rlim_max ||
+	    sys(prlimit64, 0, RLIMIT_AS, NULL, &limit))
+		return false;
+	limit = (struct rlimit){ widen(wanted->rlim_cur, limit.rlim_max),
+		                 widen(wanted->rlim_max, limit.rlim_max) };
+	if (sys(prlimit64, 0, RLIMIT_AS, &limit, NULL))
+		return false;
+	asked = *wanted;
+	given = limit;
+	return true;
+}
+
+static void narrow(struct rlimit *limit)
+{
+	if (limit->rlim_cur == given.rlim_cur)
+		limit->rlim_cur = asked.rlim_cur;
+	if (limit->rlim_max == given.rlim_max)
+		limit->rlim_max = asked.rlim_max;
+}
+
+INTERPOSE int prlimit(pid_t pid, enum __rlimit_resource resource, const struct rlimit *new_limit,
+                      struct rlimit *old_limit)
+{
+	struct rlimit wanted;
+
+	if (resource != RLIMIT_AS || (pid && pid != sys(getpid)))
+		return NEXT(prlimit)(pid, resource, new_limit, old_limit);
+	if (new_limit)
+		wanted = *new_limit;
+	if (old_limit && NEXT(prlimit)(pid, resource, NULL, old_limit))
+		return -1;
+	if (old_limit)
+		narrow(old_limit);
+	return !new_limit || set_widened(&wanted) ? 0 : NEXT(prlimit)(pid, resource, &wanted, NULL);
+}
+
+INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *rlimits)
+{
+	return resource == RLIMIT_AS && rlimits && set_widened(rlimits)
+	               ? 0
+	               : NEXT(setrlimit)(resource, rlimits);
+}
+
+INTERPOSE int getrlimit(__rlimit_resource_t resource, struct rlimit *rlimits)
+{
+	int result = NEXT(getrlimit)(resource, rlimits);
+
+	if (!result && resource == RLIMIT_AS && rlimits)
+		narrow(rlimits);
+	return result;
+}
+
+/* Where pointers have 64 bits, the two kinds of limit are one. */
+INTERPOSE int prlimit64(pid_t pid, enum __rlimit_resource resource,
+                        const struct rlimit64 *new_limit, struct rlimit64 *old_limit)
+	__attribute__((alias("prlimit")));
+INTERPOSE int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *rlimits)
+	__attribute__((alias("setrlimit")));
+INTERPOSE int getrlimit64(__rlimit_resource_t resource, struct rlimit64 *rlimits)
+	__attribute__((alias("getrlimit")));
