@@ -3,6 +3,7 @@
 #include "cli/base/command.h"
 #include "cli/base/out.h"
 #include "cli/inspect/diagnosis.h"
+#include "cli/inspect/host.h"
 #include "cli/inspect/process.h"
 
 #define LABEL_WIDTH 9

@@ -188,6 +188,15 @@ static void explain_no_sites(const char *command)
 	free(reason);
 }
 
+/* A service that is started through latent must come up on any host. */
+static int run_untraced(char **command)
+{
+	print_warning("%s runs untraced", command[0]);
+	execvp(command[0], command);
+	explain_failure(command[0], errno);
+	return EXIT_FAILURE;
+}
+
 int record_command(struct record_settings *settings, char **command)
 {
 	static struct recording recording;
@@ -202,7 +211,7 @@ int record_command(struct record_settings *settings, char **command)
 	recording.program = command[0];
 	if (!arena_create(arena, &config)) {
 		recording_cancel(&recording);
-		return EXIT_FAILURE;
+		return run_untraced(command);
 	}
 	set_environment();
 	prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -1,6 +1,7 @@
 #include "interpose/limits.h"
 
 #include <sys/resource.h>
+#include <sys/types.h>
 
 #include "arch_edge.h"
 #include "base/sys.h"

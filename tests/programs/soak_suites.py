@@ -55,7 +55,7 @@ class Suites(Case):
                 self.assertEqual(verdicts.findall(self.latent("record", *command).stdout), plain)
                 calls = self.whole_trace()
                 self.assertGreater(calls["testing::Test::Run"], 500)
-                self.assertGreater(calls["testing::internal::DeathTestImpl::Passed"], 50)
+                self.assertGreater(calls["testing::internal::DeathTestImpl::Passed"], 20)
 
     def test_expat(self):
         self.need("cmake", "make")

@@ -1,0 +1,128 @@
+"""Debuggers, profilers and sanitizers do their work on a program that is being recorded."""
+
+import re
+from pathlib import Path
+
+from harness import CLANG, COMPILERS, LATENT, SUPPORT, cxx, main
+from scenes import Scenes
+
+SUBJECT = Path(__file__).parent / "subject.cc"
+WHOLE = {"main": 1, "outer": 2, "inner": 3, "racer": 2}
+
+
+def line_of(comment):
+    return next(number for number, text in enumerate(SUBJECT.read_text().splitlines(), 1)
+                if f"/* {comment} */" in text)
+
+
+class Tools(Scenes):
+    def subject(self, *flags, cc="gcc"):
+        self.need(cc)
+        return self.once("".join([cc, *flags]), "-g", *flags, SUBJECT, cc=cc)
+
+    def assert_whole(self):
+        calls = self.calls()
+        self.assertEqual({name: calls[name] for name in WHOLE}, WHOLE)
+
+    def gdb(self, prog, *commands):
+        self.need("gdb")
+        words = [word for command in commands for word in ("-ex", command)]
+        result = self.play("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", *words, prog,
+                           quiet=False)
+        if "ptrace" in result.stderr:
+            self.skipTest("gdb may not trace here")
+        return result.stdout + result.stderr
+
+    def test_gdb_backtrace_and_breakpoints(self):
+        for level in ["-O0", "-O2"]:
+            with self.subTest(level):
+                said = self.gdb(self.subject(level), "break inner", "run", "bt", "continue", "continue",
+                                "continue")
+                frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", said, re.MULTILINE)
+                self.assertEqual([name for name in frames if name in WHOLE], ["inner", "outer", "main"])
+                self.assertNotIn("??", frames, said)
+                self.assertEqual(len(re.findall(r"Breakpoint 1(?:\.\d)?, ", said)), 3, said)
+                self.assertIn("exited normally", said)
+                self.assert_whole()
+
+    def test_gdb_next_step_and_finish(self):
+        said = self.gdb(self.subject("-O0"), f"tbreak {line_of('first call')}", "run", "next",
+                        "echo NEXT\\n", "frame", "step", "echo STEP\\n", "frame", "finish", "next",
+                        "echo FINISH\\n", "frame", "continue")
+        self.assertRegex(said, rf"NEXT\n#0 +outer .*:{line_of('second call')}\n")
+        self.assertRegex(said, rf"STEP\n#0 +inner .*:{line_of('in inner')}\n")
+        self.assertIn("Value returned is $1 = 4", said)
+        self.assertRegex(said, r"FINISH\n#0 +(0x\w+ in )?outer ")
+        self.assertIn("exited normally", said)
+        self.assert_whole()
+
+    def test_perf(self):
+        self.need("perf")
+        sample = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "500", "-g", "-o", "perf.data"]
+        if self.call(*sample, "true", status=None).returncode:
+            self.skipTest("perf may not sample here")
+        self.play(self.subject("-O0"), "spin", before=[*sample, "--"])
+        self.assert_whole()
+        stacks = self.call("perf", "script", "-i", "perf.data", "-F", "ip,sym").stdout
+        self.assertRegex(stacks, r" inner\n")
+
+    def test_valgrind(self):
+        self.need("valgrind")
+        result = self.play("valgrind", "-q", "--error-exitcode=9", self.subject("-O0"), quiet=False)
+        self.assertEqual(result.stdout, "caught -1\n")
+        self.assertNotIn("==", result.stderr)
+        self.assert_whole()
+
+    def sanitized(self, cc, kind):
+        prog = self.subject("-O1", f"-fsanitize={kind}", cc=cc)
+        alone = self.call(prog, status=None)
+        if alone.returncode:
+            self.skipTest(f"the sanitizer does not work here: {alone.stderr[:200]}")
+        for command in [[prog], ["env", "-i", prog]]:
+            self.assertEqual(self.play(*command).stdout, "caught -1\n")
+            self.assert_whole()
+        return prog
+
+    def test_address_sanitizer(self):
+        for cc in COMPILERS:
+            with self.subTest(cc):
+                prog = self.sanitized(cc, "address")
+                said = self.play(prog, "overflow", status=1, quiet=False).stderr
+                self.assertRegex(said, r"(?s)heap-buffer-overflow.* in inner .* in outer .* in main ")
+                said = self.play(prog, "leak", status=1, quiet=False).stderr
+                self.assertRegex(said, r"(?s)LeakSanitizer.* in inner ")
+
+    def test_thread_sanitizer(self):
+        for cc in COMPILERS:
+            with self.subTest(cc):
+                said = self.play(self.sanitized(cc, "thread"), "race", status=66, quiet=False).stderr
+                self.assertRegex(said, r"(?s)data race.* racer ")
+
+    def test_static_executables(self):
+        for cc, flag in [("gcc", "-static"), ("gcc", "-static-pie"), (CLANG, "-static")]:
+            with self.subTest(cc=cc, flag=flag):
+                self.need(cc)
+                self.latent("cc", "--link-runtime", cxx(cc), "-O2", flag, f"-I{SUPPORT}", SUBJECT,
+                            "-o", "prog")
+                self.assertEqual(self.play("./prog").stdout, "caught -1\n")
+                self.assert_whole()
+                self.assertFalse(any(row["unfinished"] for row in self.report()["functions"]))
+
+    def test_static_executable_without_the_runtime(self):
+        said = self.call(LATENT, "record", self.subject("-static")).stderr
+        self.assertRegex(said, r"(?s)is static and lacks the runtime.*--link-runtime")
+
+    def test_linked_unwinder_of_another_make(self):
+        archive = next(Path("/usr/lib").glob("llvm-*/lib/libunwind.a"), None)
+        if not archive:
+            self.skipTest("LLVM's libunwind is not installed")
+        flags = [SUBJECT, "-static-libstdc++", archive, "-Wl,--exclude-libs,ALL"]
+        self.assertEqual(self.play(self.build("gcc", *flags)).stdout, "caught -1\n")
+        self.assert_whole()
+        self.assertEqual(self.report()["max_depth"], 3)
+        self.assertEqual(self.play(self.build("gcc", "-s", *flags), quiet=False).stdout, "caught -1\n")
+        self.assertEqual(sum(self.calls().values()), sum(WHOLE.values()))
+        self.assertIn("counted but not timed", self.notes())
+
+
+main()
