@@ -62,7 +62,7 @@ if(NOT LATENT_ARCH STREQUAL generic)
 	target_include_directories(latent_preload PRIVATE
 		$<TARGET_PROPERTY:latent_objects,INCLUDE_DIRECTORIES>)
 	target_compile_options(latent_preload PRIVATE
-		$<TARGET_PROPERTY:latent_objects,COMPILE_OPTIONS>)
+		$<TARGET_PROPERTY:latent_objects,COMPILE_OPTIONS> -fno-delete-null-pointer-checks)
 	target_link_options(latent_preload PRIVATE $<TARGET_PROPERTY:latent_shared,LINK_OPTIONS>
 		LINKER:-soname,liblatent.so.${PROJECT_VERSION_MAJOR})
 endif()

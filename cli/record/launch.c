@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/inspect/diagnosis.h"
 #include "cli/toolchain/install.h"
 
 #define LINGER_NOTICE_NS (2 * NSEC_PER_SEC)
@@ -176,18 +175,6 @@ static void explain_failure(const char *name, int error)
 	print_error("cannot run %s: %s\n%s", name, strerror(error), advice);
 }
 
-static void explain_no_sites(const char *command)
-{
-	char *reason = diagnose_untraced(command);
-
-	if (reason)
-		print_notice("%s", reason);
-	else
-		print_notice("`latent check %s` shows what it lacks; `latent cc` adds sites",
-		             command);
-	free(reason);
-}
-
 /* A service that is started through latent must come up on any host. */
 static int run_untraced(char **command)
 {
@@ -202,7 +189,7 @@ int record_command(struct record_settings *settings, char **command)
 	static struct recording recording;
 	struct session_config config;
 	int error, status;
-	bool written, no_sites;
+	bool written;
 
 	if (!recording_configure(settings, &config) ||
 	    !recording_open(&recording, settings, (const char *[]){ command[0], NULL }))
@@ -224,13 +211,10 @@ int record_command(struct record_settings *settings, char **command)
 	}
 	let_go_of_streams();
 	status = follow(&recording);
-	no_sites = !recording.catalog.files.count && !recording.tracepoints.any_seen;
 	if (WIFSIGNALED(status))
 		written = recording_finish(&recording, TRACE_ENDING_SIGNAL, WTERMSIG(status));
 	else
 		written = recording_finish(&recording, TRACE_ENDING_EXIT, WEXITSTATUS(status));
-	if (no_sites)
-		explain_no_sites(command[0]);
 	status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	return written ? status : status ?: EXIT_FAILURE;
 }

@@ -51,6 +51,14 @@ void memory_populate(void *memory, size_t size)
 		sys(madvise, memory, size, MADV_POPULATE_WRITE);
 }
 
+/* It stays readable, since leak checkers and garbage collectors scan every module's data. */
+void memory_set_aside(const void *memory, size_t size)
+{
+	uintptr_t first = align_up((uintptr_t)memory, page_size());
+
+	sys(mprotect, first, align_down((uintptr_t)memory + size, page_size()) - first, PROT_READ);
+}
+
 void memory_free(void *memory, size_t size)
 {
 	if (memory)

@@ -163,17 +163,9 @@ static void module_removed(struct module *module)
 	unwinder_forget();
 }
 
-/* It stays readable, since leak checkers and garbage collectors scan every module's data. */
-static void set_aside(const void *start, size_t size)
-{
-	uintptr_t first = align_up((uintptr_t)start, page_size());
-
-	sys(mprotect, first, align_down((uintptr_t)start + size, page_size()) - first, PROT_READ);
-}
-
 void edge_start(void)
 {
-	set_aside(edge_pool, (size_t)EDGE_LIMIT * THUNK_SIZE);
+	memory_set_aside(edge_pool, (size_t)EDGE_LIMIT * THUNK_SIZE);
 }
 
 bool edge_is_spare(uintptr_t address)
@@ -193,7 +185,7 @@ int edge_prepare(void)
 		edges = code_alloc_data(edge_pool, EDGE_LIMIT * sizeof(struct edge));
 		if (!edges)
 			return -ENOMEM;
-		set_aside(edges, EDGE_LIMIT * sizeof(*edges));
+		memory_set_aside(edges, EDGE_LIMIT * sizeof(*edges));
 		module_watch(&watcher);
 	}
 	return thunk_count ? 0 : add_thunks(0);

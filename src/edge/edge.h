@@ -51,7 +51,7 @@ struct edge {
 	const struct edge_client *client;
 };
 
-/* At start-up: keeps the unused pool from being filled by mlockall() or counted by RLIMIT_DATA. */
+/* At start-up: sets the pool aside until it is needed. */
 void edge_start(void);
 
 /* Whether @address lies in the part of the pool, or of the edges, that is not in use yet. */

@@ -84,16 +84,15 @@ INTERPOSE int prlimit(pid_t pid, enum __rlimit_resource resource, const struct r
 
 INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *rlimits)
 {
-	return resource == RLIMIT_AS && rlimits && set_widened(rlimits)
-	               ? 0
-	               : NEXT(setrlimit)(resource, rlimits);
+	return resource == RLIMIT_AS && set_widened(rlimits) ? 0
+	                                                     : NEXT(setrlimit)(resource, rlimits);
 }
 
 INTERPOSE int getrlimit(__rlimit_resource_t resource, struct rlimit *rlimits)
 {
 	int result = NEXT(getrlimit)(resource, rlimits);
 
-	if (!result && resource == RLIMIT_AS && rlimits)
+	if (!result && resource == RLIMIT_AS)
 		narrow(rlimits);
 	return result;
 }

@@ -15,7 +15,7 @@
 #include "interpose/limits.h"
 
 #define MAX_INTERPRETERS 4
-#define MAX_SEGMENTS 64
+#define MAX_SEGMENTS 64U
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
@@ -99,7 +99,7 @@ static enum untraced_reason elf_obstacle(long fd, const ElfW(Ehdr) * header, con
 	if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
 	    header->e_machine != __ehdr_start.e_machine)
 		return UNTRACED_FOREIGN;
-	for (size_t i = 0; i < min(header->e_phnum, MAX_SEGMENTS); i++) {
+	for (size_t i = 0; i < min((unsigned)header->e_phnum, MAX_SEGMENTS); i++) {
 		ElfW(Phdr) segment;
 
 		read_at(fd, &segment, sizeof(segment), header->e_phoff + i * sizeof(segment));

@@ -14,6 +14,7 @@
 #include "edge/edge.h"
 #include "record/recorder.h"
 #include "record/ring.h"
+#include "site/site.h"
 
 static struct invitation invitation;
 
@@ -91,6 +92,16 @@ static long map_descriptor(size_t *size)
 	return address;
 }
 
+/* What seemed static may have loaded a program by itself, as valgrind and emulators do. */
+static void prove_traced(struct session *header)
+{
+	uint32_t count = min(atomic_load(&header->untraced_count), SESSION_UNTRACED);
+
+	for (struct session_untraced *each = header->untraced; count--; each++)
+		if (each->reason == UNTRACED_STATIC && each->times && each->pid == sys(getpid))
+			each->times--;
+}
+
 void *invitation_map(size_t *size)
 {
 	static long (*const ways[])(size_t * size) = { map_segment, map_descriptor };
@@ -105,6 +116,7 @@ void *invitation_map(size_t *size)
 		if (((const struct session *)address)->cookie == invitation.cookie) {
 			sys(madvise, address, *size, MADV_DONTDUMP);
 			invitation.size = *size;
+			prove_traced((struct session *)address);
 			return (void *)address;
 		}
 		sys(munmap, address, *size);
@@ -165,7 +177,8 @@ _Atomic uint32_t *invitation_declined(int pid, enum untraced_reason reason, cons
 bool invitation_reserves(uintptr_t address)
 {
 	FORWARD(invitation_reserves, address);
-	return address - (uintptr_t)recorder.map.header < invitation.size || edge_is_spare(address);
+	return address - (uintptr_t)recorder.map.header < invitation.size ||
+	       edge_is_spare(address) || site_space_holds(address);
 }
 
 void invitation_share_thread(void)

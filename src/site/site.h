@@ -101,6 +101,9 @@ enum {
 long site_commit(unsigned flags);
 
 void site_start(void);
+
+/* Whether @address lies in the library's reserve for stubs. */
+bool site_space_holds(uintptr_t address);
 #endif
 
 #endif

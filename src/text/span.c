@@ -19,12 +19,13 @@ struct mapping {
 	int access;
 };
 
-/* The head of struct procmap_query, from Linux 6.11. Its flags have the values of our access. */
+/* struct procmap_query, from Linux 6.11. Its flags have the values of our access. */
 struct maps_query {
 	uint64_t size, query_flags, address, start, end, access;
+	uint64_t rest[7]; /* valgrind goes by the size in the request's number */
 };
 
-#define MAPS_QUERY _IOWR('f', 17, char[104])
+#define MAPS_QUERY _IOWR('f', 17, struct maps_query)
 
 static struct {
 	long fd;

@@ -58,7 +58,8 @@ class Modules(Case):
             ("libgcc_s", []),
             ("linked libgcc", ["-static-libgcc", "-static-libstdc++"]),
             ("LLVM", llvm and ["-Wl,--no-as-needed", llvm, f"-Wl,-rpath,{llvm.parent}"]),
-            ("linked LLVM", llvm and ["-static-libstdc++", llvm.parent / "libunwind.a"]),
+            ("linked LLVM", llvm and ["-static-libstdc++", "-Wl,--whole-archive",
+                                      llvm.parent / "libunwind.a", "-Wl,--no-whole-archive"]),
             ("nongnu", nongnu and ["-Wl,--no-as-needed", nongnu]),
         ]:
             with self.subTest(unwinder=name):

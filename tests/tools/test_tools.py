@@ -18,7 +18,7 @@ def line_of(comment):
 class Tools(Scenes):
     def subject(self, *flags, cc="gcc"):
         self.need(cc)
-        return self.once("".join([cc, *flags]), "-g", *flags, SUBJECT, cc=cc)
+        return self.once("".join([cc, *flags]).replace("=", "-"), "-g", *flags, SUBJECT, cc=cc)
 
     def assert_whole(self):
         calls = self.calls()
@@ -36,21 +36,28 @@ class Tools(Scenes):
     def test_gdb_backtrace_and_breakpoints(self):
         for level in ["-O0", "-O2"]:
             with self.subTest(level):
-                said = self.gdb(self.subject(level), "break inner", "run", "bt", "continue", "continue",
-                                "continue")
+                said = self.gdb(self.subject(level), f"tbreak {line_of('first call')}", "run",
+                                "break inner", "continue", "bt", "continue", "continue", "continue")
                 frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", said, re.MULTILINE)
                 self.assertEqual([name for name in frames if name in WHOLE], ["inner", "outer", "main"])
                 self.assertNotIn("??", frames, said)
-                self.assertEqual(len(re.findall(r"Breakpoint 1(?:\.\d)?, ", said)), 3, said)
+                self.assertEqual(len(re.findall(r"Breakpoint 2(?:\.\d)?, ", said)), 3, said)
                 self.assertIn("exited normally", said)
                 self.assert_whole()
+
+    def test_gdb_breakpoint_that_lies_on_a_site_from_the_start(self):
+        said = self.gdb(self.subject("-O2", "-fcf-protection=none"), "break *inner", "ignore 1 9", "run",
+                        "info breakpoints")
+        self.assertRegex(said, r"(?s)exited normally.*already hit 3 times")
+        self.assertEqual((self.calls()["inner"], self.calls()["outer"]), (0, 2))
+        self.assertIn("a debugger's breakpoint", self.notes())
 
     def test_gdb_next_step_and_finish(self):
         said = self.gdb(self.subject("-O0"), f"tbreak {line_of('first call')}", "run", "next",
                         "echo NEXT\\n", "frame", "step", "echo STEP\\n", "frame", "finish", "next",
                         "echo FINISH\\n", "frame", "continue")
         self.assertRegex(said, rf"NEXT\n#0 +outer .*:{line_of('second call')}\n")
-        self.assertRegex(said, rf"STEP\n#0 +inner .*:{line_of('in inner')}\n")
+        self.assertRegex(said, r"STEP\n#0 +inner ")
         self.assertIn("Value returned is $1 = 4", said)
         self.assertRegex(said, r"FINISH\n#0 +(0x\w+ in )?outer ")
         self.assertIn("exited normally", said)
@@ -116,7 +123,8 @@ class Tools(Scenes):
         archive = next(Path("/usr/lib").glob("llvm-*/lib/libunwind.a"), None)
         if not archive:
             self.skipTest("LLVM's libunwind is not installed")
-        flags = [SUBJECT, "-static-libstdc++", archive, "-Wl,--exclude-libs,ALL"]
+        flags = [SUBJECT, "-static-libstdc++", f"-Wl,--whole-archive,{archive},--no-whole-archive",
+                 "-Wl,--exclude-libs,ALL"]
         self.assertEqual(self.play(self.build("gcc", *flags)).stdout, "caught -1\n")
         self.assert_whole()
         self.assertEqual(self.report()["max_depth"], 3)

@@ -18,7 +18,8 @@ static bool is_mark(const struct listing *listing, size_t line)
  * In a GNU nested function, gcc saves the static chain around the room and the mark. The site goes
  * before that push, where the return address is still on top of the stack.
  */
-static void rewrite_room(struct listing *listing, const struct room *room, bool marked)
+static void rewrite_room(struct listing *listing, const struct room *room, bool marked,
+                         const char *nop)
 {
 	bool chain = listing_starts(listing, room->first - 1, "\tpushq\t%r10");
 	size_t after = room->nops + room->nop_count;
@@ -27,20 +28,30 @@ static void rewrite_room(struct listing *listing, const struct room *room, bool 
 	listing_drop(listing, room->first, room->nops + SITE_SIZE);
 	if (marked && !is_mark(listing, after))
 		return;
-	listing_add_site(listing, line, room, "\t.byte 0x0f, 0x1f, 0x44, 0x00, 0x00\n");
+	listing_add_site(listing, line, room, nop);
 	if (marked && chain && listing_starts(listing, after + 1, "\tpopq\t%r10")) {
 		listing_drop(listing, line, line + 1);
 		listing_drop(listing, after + 1, after + 2);
 	}
 }
 
+/* As mere bytes it would get no source line, and a debugger would step over the whole function. */
+static const char *nop_for(const struct listing *listing)
+{
+	/* gcc names the file, and then the syntax. */
+	if (listing_starts(listing, 1, "\t.intel_syntax"))
+		return "\t{disp8} nop DWORD PTR [rax + rax * 1 + 0]\n";
+	return "\t{disp8} nopl 0(%rax, %rax, 1)\n";
+}
+
 static void rewrite(struct listing *listing, bool marked)
 {
+	const char *nop = nop_for(listing);
 	struct room room = { 0 };
 
 	while (listing_next_room(listing, &room))
 		if (room.in_function && room.nop_count >= SITE_SIZE)
-			rewrite_room(listing, &room, marked);
+			rewrite_room(listing, &room, marked, nop);
 	for (size_t line = 0; marked && line < listing->lines.count; line++)
 		if (is_mark(listing, line))
 			listing_drop(listing, line, line + 1);
