@@ -54,6 +54,7 @@ void arena_adopt(struct arena *arena, void *memory, const struct session_config 
 	header->version = SESSION_VERSION;
 	header->cookie = arena->cookie;
 	header->config = *config;
+	arena->owner = (uint32_t)gettid();
 	own_until_death(&header->recorder);
 }
 
@@ -180,7 +181,7 @@ bool arena_is_intact(const struct arena *arena)
 	const struct session *header = arena->map.header;
 
 	return header->magic == SESSION_MAGIC && header->cookie == arena->cookie &&
-	       (header->recorder == (uint32_t)gettid() || header->recorder == FUTEX_OWNER_DIED);
+	       (header->recorder == arena->owner || header->recorder == FUTEX_OWNER_DIED);
 }
 
 void arena_beat(struct arena *arena)

@@ -9,6 +9,7 @@ struct arena {
 	int id; /* System V, or -1 */
 	int fd; /* of the same memory, or -1 */
 	uint64_t cookie;
+	uint32_t owner; /* the thread whose death the traced processes watch for */
 };
 
 /* Divides about @bytes of buffer into blocks, rings and threads. */

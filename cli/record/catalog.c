@@ -92,16 +92,24 @@ static bool has_build_id(const struct code_file *file, const uint8_t *id, size_t
 	       (!size || !memcmp(id, file->build_id, file->build_id_size));
 }
 
+/* The traced program names the path, and even to open a device can have effects. */
+static int open_regular(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
 /* Takes @place, which it frees, for the file's file if the build id agrees. */
 static void try_file(struct code_file *file, char *place)
 {
-	int fd = file->binary ? -1 : open(place, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	int fd = file->binary ? -1 : open_regular(place);
 	const uint8_t *id = NULL;
 	struct binary *binary;
-	struct stat status;
 
-	if (fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode) &&
-	    !binary_open_fd(fd, file->path, &binary)) {
+	if (fd >= 0 && !binary_open_fd(fd, file->path, &binary)) {
 		size_t size = binary_build_id(binary, &id);
 
 		if (has_build_id(file, id, size))

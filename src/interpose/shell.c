@@ -71,17 +71,33 @@ static char *invite(const char *command, const struct invitation *invitation)
 	return NULL;
 }
 
+/*
+ * The shell's loader would complain of a library that it cannot load. The copy is never freed, as
+ * other threads may be reading it.
+ */
+static void uninvite(const struct invitation *invitation)
+{
+	void *room = memory_alloc(environment_room(environ, invitation));
+
+	if (room)
+		environ = environment_uninvite(environ, invitation, room);
+}
+
 /* A command to run in place of @command, or NULL. */
 static char *follow(const char *command)
 {
 	const struct invitation *invitation = invitation_get();
+	enum environment_state state;
 	enum untraced_reason reason;
 	char *line = NULL;
 
-	if (!command || !invitation_stands())
+	if (!command || !invitation)
 		return NULL;
-	reason = process_obstacle(invitation);
-	if (!reason && environment_state(environ, invitation) == ENVIRONMENT_CLEARED) {
+	state = environment_state(environ, invitation);
+	reason = state == ENVIRONMENT_RIVAL ? UNTRACED_NESTED : process_obstacle(invitation);
+	if (reason && state == ENVIRONMENT_INVITES)
+		uninvite(invitation);
+	if (!reason && state == ENVIRONMENT_CLEARED && invitation_stands()) {
 		/* env would change an LD_PRELOAD in its place, where it could not be hidden. */
 		if (!environment_preload(environ) &&
 		    !sys(faccessat, AT_FDCWD, "/usr/bin/env", X_OK))

@@ -214,6 +214,12 @@ SCENE(flood)
 	puts("after");
 }
 
+SCENE(shell_with_little_data)
+{
+	lower(RLIMIT_DATA, 16 * MEGABYTE);
+	CHECK_EQ(system("echo $LD_PRELOAD$LATENT_SESSION"), 0);
+}
+
 SCENE(privileged)
 {
 	WORK(1);

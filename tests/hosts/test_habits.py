@@ -32,6 +32,12 @@ class Habits(Scenes):
         self.assertNotIn("ld.so", result.stderr)
         self.assertRegex(self.notes(), r"not traced: .*habits was started .*another.* user")
 
+    def test_shell_that_could_not_load_the_runtime(self):
+        result = self.play(self.prog, "shell_with_little_data", quiet=False)
+        self.assertEqual(result.stdout, "\n")
+        self.assertNotIn("ld.so", result.stderr)
+        self.assertIn("too low a limit on memory", self.notes())
+
     def test_exec_in_a_jail(self):
         self.need_root()
         for library in re.findall(r"/\S+", self.call("ldd", self.prog).stdout):
