@@ -5,7 +5,7 @@ if(LATENT_ARCH STREQUAL generic)
 	file(GLOB patching src/site/* src/edge/* src/hook/* src/record/* src/key/sites.c
 		src/call/sites.c src/call/trampolines.c)
 	list(REMOVE_ITEM library_sources ${patching})
-	list(FILTER library_sources EXCLUDE REGEX "/format/(trace|nest|drain)[a-z_]*\\.c$")
+	list(FILTER library_sources EXCLUDE REGEX "/format/(trace|nest|drain|flight)[a-z_]*\\.c$")
 endif()
 # A port can begin without hooks.
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH}/hook.c)

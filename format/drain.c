@@ -2,7 +2,7 @@
 
 static struct session_block *block_at(const struct drain *drain, uint32_t number)
 {
-	return number - 1 < drain->map->config.blocks ? &drain->map->blocks[number - 1] : NULL;
+	return session_block_at(drain->map, number);
 }
 
 /* Acquire: pairs with the commit of each event. */
@@ -62,6 +62,17 @@ static void move_on(const struct drain *drain, struct drain_ring *ring, uint32_t
 	report_lost(drain, ring, block_at(drain, next)->lost);
 }
 
+/*
+ * A coarse clock gives many events one time. Of those, an exit comes after the entries, one of
+ * which may be its own, and a child's first event after all its parent's.
+ */
+static uint32_t rank_of(const struct drain_ring *ring, struct event event)
+{
+	if (!ring->events && ring->slot->fork)
+		return 2;
+	return event_kind(event) != EVENT_ENTRY;
+}
+
 /* Feeds the nest. True if it stopped at an event that has to wait for its turn, or for a later
  * round. */
 static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_order)
@@ -82,6 +93,7 @@ static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_
 			ring->events += used;
 			if (ring->at < count) {
 				ring->held_at = event_ticks(block->events[ring->at]);
+				ring->held_rank = rank_of(ring, block->events[ring->at]);
 				return true;
 			}
 		}
@@ -97,15 +109,21 @@ static bool is_before(uint64_t a, uint64_t b)
 	return (a - b) >> (EVENT_TIME_BITS - 1) & 1;
 }
 
+static bool goes_first(const struct drain_ring *a, const struct drain_ring *b)
+{
+	return a->held_at == b->held_at ? a->held_rank < b->held_rank
+	                                : is_before(a->held_at, b->held_at);
+}
+
 /* The rings that wait form a heap, earliest first. */
 static void sift_down(struct drain_ring **heap, size_t count, size_t at)
 {
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
 		struct drain_ring *ring = heap[at];
 
-		if (child + 1 < count && is_before(heap[child + 1]->held_at, heap[child]->held_at))
+		if (child + 1 < count && goes_first(heap[child + 1], heap[child]))
 			child++;
-		if (!is_before(heap[child]->held_at, ring->held_at))
+		if (!goes_first(heap[child], ring))
 			return;
 		heap[at] = heap[child];
 		heap[child] = ring;

@@ -19,6 +19,7 @@ struct drain_ring {
 	uint32_t budget;          /* blocks that this round may still finish */
 	uint64_t lost;            /* how many the nest has been told of */
 	uint64_t held_at;         /* the ticks of the event that waits for its turn */
+	uint32_t held_rank;       /* its place among those of the same tick */
 	uint64_t events;
 };
 

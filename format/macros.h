@@ -27,6 +27,7 @@
 #define align_down(x, to) ((x) & ~((__typeof__(x))(to)-1))
 #define align_up(x, to) align_down((x) + ((__typeof__(x))(to)-1), to)
 
+#define NSEC_PER_USEC 1000ULL
 #define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 

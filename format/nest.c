@@ -73,6 +73,13 @@ struct edge *nest_edge(struct nest *nest, uint32_t id)
 	return function ? table_add(nest, &nest->edges, id, &known, function->flags) : NULL;
 }
 
+void nest_function_dropped(struct nest *nest, uint32_t function)
+{
+	for (uint32_t id = 0; id < nest->edges.size; id++)
+		if (nest->edges.edges[id].caller == function)
+			nest->edges.edges[id].caller = NEST_NO_FUNCTION;
+}
+
 static struct stack *begin_stack(struct nest_thread *thread, uint64_t top,
                                  enum trace_stack_kind kind)
 {

@@ -77,6 +77,14 @@ struct nest_clock {
 	uint64_t scale;
 };
 
+static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
+{
+	const int spare = 64 - EVENT_TIME_BITS;
+	int64_t ticks = (int64_t)((event.stamp - clock->base_ticks) << spare);
+
+	return clock->base_ns + (uint64_t)((__int128)ticks * (int64_t)clock->scale >> (32 + spare));
+}
+
 struct nest_thread_info {
 	uint32_t id;         /* in the trace, where it has been defined */
 	uint32_t process;    /* threads with the same value share an address space */
@@ -106,6 +114,9 @@ void nest_process_end(struct nest *nest, uint32_t process);
  * call is shown as partial, and ends when the thread is next seen outside it.
  */
 void nest_thread_running(struct nest_thread *thread, uint32_t function, uint64_t sp, uint64_t ns);
+
+/* Later calls of @function may go unrecorded, so an open one need not be its callees' caller. */
+void nest_function_dropped(struct nest *nest, uint32_t function);
 
 /* @count events are missing at this point of the thread. */
 void nest_lose(struct nest_thread *thread, uint64_t count);

@@ -168,14 +168,6 @@ static inline bool thread_owns(const struct nest_thread *thread, uint64_t sp)
 	return sp < thread->stack_top && thread->stack_top - sp <= thread->stack_size;
 }
 
-static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
-{
-	const int spare = 64 - EVENT_TIME_BITS;
-	int64_t ticks = (int64_t)((event.stamp - clock->base_ticks) << spare);
-
-	return clock->base_ns + (uint64_t)((__int128)ticks * (int64_t)clock->scale >> (32 + spare));
-}
-
 /* An event after a longer pause has to wait for the other threads. */
 static inline uint64_t longest_pause(const struct nest_thread *thread)
 {

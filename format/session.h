@@ -45,6 +45,9 @@ enum session_field {
 #define SESSION_EDGES (1U << 21)
 #define SESSION_EDGE_CACHE (1U << 14)
 #define SESSION_UNTRACED 64U
+#define SESSION_MOMENTS 64
+#define SESSION_WATCHES 7
+#define SESSION_DROPS (1U << 16)
 #define SESSION_PAGE (64U << 10) /* no CPU's pages are larger */
 
 enum session_clock {
@@ -60,6 +63,7 @@ struct session_config {
 	uint32_t blocks;
 	uint32_t threads;     /* fewer than blocks, since each thread holds on to one */
 	uint32_t ring_blocks; /* the most that one thread may hold */
+	uint32_t overwrite;   /* a flight recorder: see flight.h */
 };
 
 /* What the traced processes have to tell, beside events. */
@@ -100,6 +104,24 @@ struct session_untraced {
 	char program[116]; /* the end of its path */
 };
 
+/* What a snapshot is to show: a slow call or, with function 0, just the time at @end. In ticks. */
+struct session_moment {
+	uint64_t start, end;
+	uint32_t function;
+	int32_t tid;
+};
+
+struct session_flight {
+	_Atomic uint32_t asked, served;               /* snapshots so far */
+	_Atomic uint64_t limits[SESSION_WATCHES + 1]; /* by watch: a longer call is slow */
+	_Atomic uint64_t refused;                     /* slow calls that found the queue full */
+	_Atomic uint64_t unwatched;                   /* calls that could not be timed */
+	struct session_ticket {
+		_Atomic uint32_t ticket; /* what `asked` became, once the moment is filled in */
+		struct session_moment moment;
+	} queue[SESSION_MOMENTS];
+};
+
 struct session {
 	uint64_t magic;
 	uint32_t version;
@@ -127,6 +149,12 @@ struct session {
 	/* A set bit is in use. Threads set them, the recorder clears them. */
 	_Alignas(64) _Atomic uint64_t used_threads[SESSION_MAX_THREADS / 64];
 	_Alignas(64) _Atomic uint64_t used_blocks[SESSION_MAX_BLOCKS / 64];
+
+	_Alignas(64) struct session_flight flight;
+
+	/* The functions that every process is to unpatch. The list only grows. */
+	_Alignas(64) _Atomic uint32_t dropped_count;
+	uint32_t dropped[SESSION_DROPS];
 };
 
 /* Blocks are numbered from 1 wherever 0 has to mean none. */
@@ -147,6 +175,7 @@ struct session_thread {
 	_Atomic uint32_t freed_blocks;
 	_Atomic uint32_t request; /* a block with a struct session_request, until it is answered */
 	_Atomic uint64_t lost;    /* events, so far */
+	_Atomic uint32_t newest_block;
 };
 
 /* Set in a head once nothing more may be added. */
@@ -158,11 +187,26 @@ struct session_block {
 	_Atomic uint64_t head; /* the low 31 bits: how many bytes of events are whole */
 	_Atomic uint32_t next; /* once this is set, the head is final */
 	uint64_t lost;         /* the thread's count before this block's first event */
+	uint32_t owner;        /* the thread's slot */
+	uint32_t sequence;     /* how many blocks it had taken before */
+	uint32_t previous;     /* the last of those, which may be another's by now */
 	_Alignas(BLOCK_EVENTS) struct event events[BLOCK_CAPACITY / EVENT_SIZE];
 };
 
 _Static_assert(sizeof(struct session_block) == BLOCK_SIZE, "blocks lie side by side");
 _Static_assert(offsetof(struct session_block, events) == BLOCK_EVENTS, "for assembly");
+
+/* Empties a block. Whoever is copying it meanwhile will see that its life has changed. */
+static inline void session_block_renew(struct session_block *block)
+{
+	uint64_t head = atomic_load_explicit(&block->head, memory_order_relaxed);
+
+	atomic_store_explicit(&block->head, align_down(head, BLOCK_LIFE) + BLOCK_LIFE,
+	                      memory_order_relaxed);
+	/* Pairs with the fence in flight.c, before the copier reads the head again. */
+	atomic_thread_fence(memory_order_release);
+	atomic_store_explicit(&block->next, 0, memory_order_relaxed);
+}
 
 /* What to do with a site. */
 enum site_plan {
@@ -171,6 +215,10 @@ enum site_plan {
 	PLAN_UNTIMED, /* the function must see its true return address */
 	PLAN_UNSEEN,  /* so must this one, which is not to be recorded itself */
 };
+
+/* A plan's byte may also hold, for a timed function, the number of a --snapshot-when. */
+#define PLAN_MASK 3U
+#define PLAN_WATCH_SHIFT 5
 
 #define REQUEST_PATH 4096
 #define REQUEST_BUILD_ID 64
@@ -232,6 +280,12 @@ struct session_map {
 	_Atomic uint64_t *edges;
 	struct session_block *blocks;
 };
+
+/* NULL if @number, which may come from the arena, is no block's. */
+static inline struct session_block *session_block_at(const struct session_map *map, uint32_t number)
+{
+	return number - 1 < map->config.blocks ? &map->blocks[number - 1] : NULL;
+}
 
 static inline size_t session_threads_offset(void)
 {

@@ -2,18 +2,20 @@
 
 #include "cli/attach/remote.h"
 #include "cli/base/command.h"
+#include "cli/base/units.h"
 #include "cli/record/attach.h"
 #include "cli/record/launch.h"
 #include "cli/record/procfs.h"
 
-#define DEFAULT_BUFFER (128 << 20)
+#define NOT_GIVEN UINT64_MAX
+#define USUAL_RING (8 << 20)
 #define MIN_BUFFER (256 << 10)
 #define MAX_BUFFER ((uint64_t)SESSION_MAX_BLOCKS * BLOCK_SIZE)
 
 extern const struct command cmd_record;
 
 static const char *const on_full_words[] = { "wait", "drop", NULL };
-static const char *const clock_words[] = { "tsc", "monotonic", NULL };
+static const char *const clock_words[] = { "tsc", "tick", "monotonic", NULL };
 
 #define SETTING(kind, ...) OPTION_##kind(struct record_settings, __VA_ARGS__)
 
@@ -25,10 +27,14 @@ static const struct option_spec general[] = {
 	{ 0, "on-full", "WHAT",
 	  "what a thread does when its ring is full (default: wait; with -p, drop)",
 	  SETTING(CHOICE, on_full, on_full_words) },
-	{ 0, "buffer", "SIZE", "shared memory for all rings together (default: 128M)",
+	{ 0, "buffer", "SIZE",
+	  "shared memory for all rings together (default: 128M, or 64 of --ring)",
 	  SETTING(SIZE, buffer) },
 	{ 0, "clock", "CLOCK", "the time source (default: tsc, where it is fit)",
 	  SETTING(CHOICE, clock, clock_words) },
+	{ 0, "max-overhead", "PERCENT",
+	  "unpatch the most called functions until recording costs about this much",
+	  SETTING(PERCENT, max_overhead) },
 	{ 'v', "verbose", NULL, "say how much was patched and written", SETTING(FLAG, verbose) },
 	{ 0 },
 };
@@ -50,11 +56,57 @@ static const struct option_spec choosing[] = {
 	{ 0 },
 };
 
-static void check_settings(const struct record_settings *settings)
+static const char *add_watch(const struct option_spec *option, void *field, const char *text)
+{
+	const char *sign = strrchr(text, '>'), *end = sign;
+	struct selection *selection = field;
+	struct watch watch = { 0 };
+
+	(void)option;
+	while (end && end > text && end[-1] == ' ')
+		end--;
+	if (!sign || end == text || !parse_time(sign + 1 + strspn(sign + 1, " "), &watch.ns))
+		return "a function and a time in quotes, such as 'handle_request>5ms'";
+	watch.pattern = xstrndup(text, (size_t)(end - text));
+	array_push(&selection->watches, watch);
+	return NULL;
+}
+
+static const struct option_spec flight[] = {
+	{ 0, "ring", "SIZE", "keep only each thread's newest events, and write them at the end",
+	  SETTING(SIZE, ring) },
+	{ 0, "snapshot-when", "NAME>TIME", "also write them when a call is that slow",
+	  SETTING(CUSTOM, selection, add_watch) },
+	{ 0, "snapshots", "N", "stop recording after this many snapshots",
+	  SETTING(COUNT, snapshots) },
+	{ 0 },
+};
+
+static void check_flight(struct record_settings *settings)
+{
+	if (settings->ring == NOT_GIVEN)
+		settings->ring = settings->selection.watches.count ? USUAL_RING : 0;
+	else if (!settings->ring || settings->ring > MAX_BUFFER / 2)
+		die_usage("--ring must be more than 0 and at most 2G");
+	if (settings->buffer && settings->ring > settings->buffer / 2)
+		die_usage(
+			"--buffer holds the rings of all threads, and must be at least twice --ring");
+	if (settings->snapshots != NOT_GIVEN && !settings->ring)
+		die_usage("--snapshots goes with --ring or --snapshot-when");
+	if (!settings->snapshots)
+		die_usage("--snapshots 0 would record nothing");
+	if (settings->selection.watches.count > SESSION_WATCHES)
+		die_usage("--snapshot-when can be given at most %d times; its NAME may be a glob",
+		          SESSION_WATCHES);
+}
+
+static void check_settings(struct record_settings *settings)
 {
 	if (!strcmp(settings->output, "-"))
 		die_usage("standard output belongs to the recorded command; give -o a file");
-	if (settings->buffer < MIN_BUFFER || settings->buffer > MAX_BUFFER)
+	if (settings->buffer == NOT_GIVEN)
+		settings->buffer = 0;
+	else if (settings->buffer < MIN_BUFFER || settings->buffer > MAX_BUFFER)
 		die_usage("--buffer must be between 256K and 4G");
 	if (settings->duration_ns != NO_DURATION && !settings->pid)
 		die_usage("--duration goes with -p; a command is recorded to its end");
@@ -62,6 +114,9 @@ static void check_settings(const struct record_settings *settings)
 		die_usage("--duration 0 would record nothing");
 	if (!settings->max_depth)
 		die_usage("-D 0 would keep nothing; the outermost calls are at depth 1");
+	if (settings->max_overhead == 0)
+		die_usage("--max-overhead 0 would drop every function");
+	check_flight(settings);
 }
 
 static int run(int argc, char **argv)
@@ -72,7 +127,10 @@ static int run(int argc, char **argv)
 		.on_full = ON_FULL_USUAL,
 		.clock = CLOCK_CHOICE_BEST,
 		.duration_ns = NO_DURATION,
-		.buffer = DEFAULT_BUFFER,
+		.buffer = NOT_GIVEN,
+		.ring = NOT_GIVEN,
+		.snapshots = NOT_GIVEN,
+		.max_overhead = -1,
 	};
 	char **words = memcpy(xcalloc((size_t)argc + 1, sizeof(*words)), argv,
 	                      (size_t)argc * sizeof(*words));
@@ -110,12 +168,14 @@ const struct command cmd_record = {
 		"Runs COMMAND and records each call of every function that has a site, in all its "
 		"threads and descendants, until the last of them has ended. Exits with the command's status.\n"
 		"With -p, records a running process until Ctrl-C or --duration, and leaves its code as it was.\n"
+		"With --ring, Enter or SIGUSR1 writes a snapshot: trace.1.latent, trace.2.latent and so on.\n"
 		"Functions that -P and -U leave unpatched cost nothing. The other filters only make the trace smaller. "
 		"A PATTERN is a glob on the demangled name, optionally followed by @module.",
 	.groups =
 		(const struct option_group[]){
 			{ "Options", general, 0 },
 			{ "What to record", choosing, 0 },
+			{ "Flight recorder", flight, 0 },
 			{ 0 },
 		},
 	.examples =
@@ -125,6 +185,8 @@ const struct command cmd_record = {
 			{ "latent record -P 'parse_*' -P '*@libz' ./prog",
 	                  "patch some functions and one library" },
 			{ "latent record -p 1234 --duration 2s", "record a running process" },
+			{ "latent record -p 1234 --ring 8M --snapshot-when 'serve>5ms' --snapshots 1",
+	                  "catch one slow call" },
 			{ "latent record -F handle_request -t 10us ./server",
 	                  "keep the slower calls under one function" },
 			{ 0 },

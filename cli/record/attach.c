@@ -18,14 +18,17 @@ static volatile sig_atomic_t interrupted;
 
 static void on_signal(int number)
 {
-	interrupted |= number != SIGCHLD;
+	if (number == SIGUSR1)
+		recording.snapshots.wanted = true;
+	else
+		interrupted |= number != SIGCHLD;
 	if (recording.arena.map.header)
 		arena_wake(&recording.arena);
 }
 
 static void catch_signals(void)
 {
-	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGUSR1 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
 		sigaction(caught[i],
@@ -154,9 +157,11 @@ static int follow(struct attachment *attachment, uint64_t duration_ns)
 	int error = -ESRCH;
 
 	if (duration_ns == NO_DURATION && isatty(STDERR_FILENO))
-		print_notice("recording process %d; Ctrl-C ends the recording", remote->pid);
-	while (!interrupted && !recording.write_failed && remote_is_there(remote) &&
-	       clock_ns(CLOCK_MONOTONIC) - start_ns < duration_ns)
+		print_notice("recording process %d; %sCtrl-C ends the recording", remote->pid,
+		             recording.holding ? "Enter takes a snapshot and " : "");
+	selection_warn_of_watches(&recording.settings->selection);
+	while (!interrupted && !snapshots_are_done(&recording) && !recording.write_failed &&
+	       remote_is_there(remote) && clock_ns(CLOCK_MONOTONIC) - start_ns < duration_ns)
 		recording_round(&recording);
 	if (remote_is_there(remote))
 		error = errand_run(attach_end, drain, attachment);

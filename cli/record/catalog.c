@@ -221,6 +221,24 @@ static enum site_plan plan_site(struct catalog *catalog, struct code_file *file,
 	return exposed || catalog->untimed_by ? PLAN_UNTIMED : PLAN_TIMED;
 }
 
+/* The bits of the site's plan that make the program time its calls for --snapshot-when. */
+static uint32_t watch_bits(struct catalog *catalog, const struct code_file *file, uint32_t index)
+{
+	struct candidate candidate;
+	struct nameless room;
+	uint32_t watch;
+
+	if (!catalog->selection->watches.count)
+		return 0;
+	candidate = code_file_candidate(file, index, &room);
+	watch = selection_watch(catalog->selection, &candidate);
+	if (file->plans[index] == PLAN_TIMED)
+		return watch << PLAN_WATCH_SHIFT;
+	if (watch)
+		catalog->selection->watches.items[watch - 1].untimed = true;
+	return 0;
+}
+
 void catalog_answer(struct catalog *catalog, struct session_request *request, int pid)
 {
 	uint32_t first = request->first, count = min(request->count, (uint32_t)REQUEST_SITES);
@@ -239,7 +257,7 @@ void catalog_answer(struct catalog *catalog, struct session_request *request, in
 			file->plans[index] = (uint8_t)plan_site(catalog, file, index);
 			file->planned++;
 		}
-		*site = (uint32_t)file->plans[index] << EVENT_ID_BITS |
+		*site = (file->plans[index] | watch_bits(catalog, file, index)) << EVENT_ID_BITS |
 		        (file->first_function + index);
 	}
 	request->position = file->position;

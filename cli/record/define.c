@@ -42,6 +42,13 @@ static void define_once(struct definitions *definitions, const struct code_file 
 		                                            "it depends on its return address" });
 }
 
+void define_note(struct definitions *definitions, const struct trace_note_def *note)
+{
+	define_once(definitions, catalog_by_function(definitions->catalog, note->subject),
+	            note->subject);
+	trace_writer_note(definitions->writer, note);
+}
+
 /* The timed function that made the call which returns to @position. */
 static uint32_t caller_at(const struct catalog *catalog, uint64_t position)
 {

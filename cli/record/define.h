@@ -4,6 +4,7 @@
 
 #include "cli/record/catalog.h"
 #include "format/nest.h"
+#include "format/trace.h"
 
 struct defined_edge {
 	uint32_t id;
@@ -22,6 +23,9 @@ struct definitions {
 /* These two answer a nest; @definitions is its context. */
 bool define_edge(void *definitions, uint32_t id, struct nest_edge *edge);
 bool define_function(void *definitions, uint32_t id, struct nest_edge *edge, unsigned *flags);
+
+/* Writes a note whose subject is a function of the catalog. */
+void define_note(struct definitions *definitions, const struct trace_note_def *note);
 
 /* Adds the source lines of all that was defined. Reading DWARF is slow, so it is left to the end.
  */

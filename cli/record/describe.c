@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/record/counter.h"
+#include "cli/record/ticker.h"
 #include "cli/record/timebase.h"
 
 static void read_cpu_name(char name[128])
@@ -20,6 +21,13 @@ static void read_cpu_name(char name[128])
 		fclose(file);
 }
 
+static const char *clock_name(enum session_clock clock)
+{
+	if (clock == SESSION_CLOCK_COUNTER)
+		return counter_clocksource;
+	return clock == SESSION_CLOCK_TICK ? "tick" : "monotonic";
+}
+
 void describe_run(struct trace_writer *writer, const char *command, const char *options,
                   enum session_clock clock)
 {
@@ -30,19 +38,17 @@ void describe_run(struct trace_writer *writer, const char *command, const char *
 	read_cpu_name(cpu);
 	snprintf(system, sizeof(system), "%s %s %s", machine.sysname, machine.release,
 	         machine.machine);
-	trace_writer_run(
-		writer,
-		&(struct trace_run){
-			.command = command,
-			.host = machine.nodename,
-			.cpu = cpu,
-			.system = system,
-			.recorder = "latent " LATENT_VERSION,
-			.options = options,
-			.clock = clock == SESSION_CLOCK_COUNTER ? counter_clocksource : "monotonic",
-			.resolution_ns = 1,
-			.start_ns = clock_ns(CLOCK_MONOTONIC),
-			.start_unix_ns = clock_ns(CLOCK_REALTIME),
-			.cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
-		});
+	trace_writer_run(writer, &(struct trace_run){
+					 .command = command,
+					 .host = machine.nodename,
+					 .cpu = cpu,
+					 .system = system,
+					 .recorder = "latent " LATENT_VERSION,
+					 .options = options,
+					 .clock = clock_name(clock),
+					 .resolution_ns = clock == SESSION_CLOCK_TICK ? TICK_NS : 1,
+					 .start_ns = clock_ns(CLOCK_MONOTONIC),
+					 .start_unix_ns = clock_ns(CLOCK_REALTIME),
+					 .cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
+				 });
 }

@@ -16,6 +16,7 @@
 static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
 
 /* For the signal handlers. */
+static struct recording recording;
 static struct arena *arena;
 static volatile sig_atomic_t child; /* 0 once it has been reaped */
 static volatile sig_atomic_t interrupted;
@@ -26,7 +27,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	int saved_errno = errno;
 
 	(void)context;
-	if (number != SIGCHLD && child && info->si_code <= 0 && info->si_pid != child)
+	if (number == SIGUSR1 && recording.settings->ring)
+		recording.snapshots.wanted = true;
+	else if (number != SIGCHLD && child && info->si_code <= 0 && info->si_pid != child)
 		kill(child, number);
 	if (!child &&
 	    (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT))
@@ -144,7 +147,7 @@ static bool reap(int *command_status)
 	return pid == 0;
 }
 
-static int follow(struct recording *recording)
+static int follow(void)
 {
 	uint64_t notice_at = 0;
 	int status = 0;
@@ -158,7 +161,7 @@ static int follow(struct recording *recording)
 				"Ctrl-C ends the recording and leaves them running.");
 			notice_at = UINT64_MAX;
 		}
-		recording_round(recording);
+		recording_round(&recording);
 	}
 	return status;
 }
@@ -186,7 +189,6 @@ static int run_untraced(char **command)
 
 int record_command(struct record_settings *settings, char **command)
 {
-	static struct recording recording;
 	struct session_config config;
 	int error, status;
 	bool written;
@@ -210,7 +212,7 @@ int record_command(struct record_settings *settings, char **command)
 		return EXIT_FAILURE;
 	}
 	let_go_of_streams();
-	status = follow(&recording);
+	status = follow();
 	if (WIFSIGNALED(status))
 		written = recording_finish(&recording, TRACE_ENDING_SIGNAL, WTERMSIG(status));
 	else

@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/record/describe.h"
 #include "cli/record/summary.h"
+#include "format/flight.h"
 
+#define USUAL_BUFFER (128 << 20)
 #define CHECK_NS (20 * NSEC_PER_MSEC)
 #define FLUSH_NS NSEC_PER_SEC
 #define VAIN_ROUNDS 1000
@@ -30,7 +33,23 @@ bool recording_configure(const struct record_settings *settings, struct session_
 		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
 		.wait = settings->on_full == ON_FULL_WAIT,
 	};
-	arena_plan(config, settings->buffer);
+	if (settings->clock == CLOCK_CHOICE_TICK)
+		config->clock = SESSION_CLOCK_TICK;
+	if (settings->ring)
+		flight_plan(config, settings->ring, settings->buffer);
+	else
+		arena_plan(config, settings->buffer ?: USUAL_BUFFER);
+	return true;
+}
+
+static bool open_file(struct recording *recording, const char *const *inputs)
+{
+	const char *path = recording->settings->output;
+
+	if (!outfile_open(&recording->file, path, inputs))
+		return false;
+	if (recording->file.regular && fchmod(recording->file.fd, 0600) && errno != EPERM)
+		print_warning("cannot make %s private: %m", path);
 	return true;
 }
 
@@ -39,12 +58,20 @@ bool recording_open(struct recording *recording, struct record_settings *setting
 {
 	*recording = (struct recording){ .settings = settings,
 		                         .catalog.selection = &settings->selection };
-	if (!outfile_open(&recording->file, settings->output, inputs))
+	if (!open_file(recording, inputs))
 		return false;
-	if (recording->file.regular && fchmod(recording->file.fd, 0600) && errno != EPERM)
-		print_warning("cannot make %s private: %m", settings->output);
-	trace_file_sink_init(&recording->sink, fcntl(recording->file.fd, F_DUPFD_CLOEXEC, 3));
+	recording->holding = settings->ring;
+	trace_file_sink_init(&recording->sink,
+	                     recording->holding ? memfd_create("latent-definitions", MFD_CLOEXEC)
+	                                        : fcntl(recording->file.fd, F_DUPFD_CLOEXEC, 3));
 	return true;
+}
+
+bool recording_reopen(struct recording *recording)
+{
+	recording->file.temporary = NULL;
+	outfile_discard(&recording->file);
+	return open_file(recording, NULL);
 }
 
 /* A thread that waits for room can go on long before the round ends. */
@@ -83,6 +110,11 @@ void recording_start(struct recording *recording)
 	recording->tasks.drain.freed = block_freed;
 	recording->flushed_ns = clock_ns(CLOCK_MONOTONIC);
 	describe_run(recording->writer, settings->command, settings->options, map->config.clock);
+	if (map->config.clock == SESSION_CLOCK_TICK)
+		ticker_start(&recording->ticker, &map->header->tick);
+	if (recording->holding)
+		snapshots_start(recording);
+	budget_start(recording);
 }
 
 static void commit_file(struct recording *recording)
@@ -135,6 +167,9 @@ static uint64_t drain(struct recording *recording)
 	/* The time comes first: whoever wrote an event before it is then discovered. */
 	uint64_t now = timebase_update(&recording->timebase), events;
 
+	/* More events may yet come with the current tick. */
+	if (recording->ticker.word)
+		now = (recording->ticker.last_ns - 1) & EVENT_TIME_MASK;
 	tasks_discover(&recording->tasks);
 	recording->tasks.drain.clock = recording->timebase.line;
 	events = tasks_drain(&recording->tasks, now);
@@ -190,23 +225,31 @@ static void keep_house(struct recording *recording)
 
 void recording_round(struct recording *recording)
 {
-	uint64_t events;
+	uint64_t events = 0;
 	bool answered;
 
 	tasks_discover(&recording->tasks);
 	answered = answer_requests(recording);
-	events = drain(recording);
+	budget_round(recording);
+	if (recording->holding)
+		snapshots_round(recording);
+	else
+		events = drain(recording);
 	notice_damage(recording, events || answered);
 	arena_beat(&recording->arena);
 	keep_house(recording);
 	recording->nap_ns = events || answered ? SHORT_NAP_NS
 	                                       : min(2 * recording->nap_ns + SHORT_NAP_NS,
 	                                             (uint64_t)LONG_NAP_NS);
+	if (recording->settings->max_overhead > 0)
+		recording->nap_ns = min(recording->nap_ns, (uint64_t)NSEC_PER_MSEC);
 	arena_sleep(&recording->arena, events > BUSY_EVENTS ? 0 : recording->nap_ns);
 }
 
 static void release(struct recording *recording)
 {
+	ticker_stop(&recording->ticker);
+	budget_free(&recording->budget);
 	close(recording->sink.fd);
 	trace_file_sink_release(&recording->sink);
 	definitions_free(&recording->definitions);
@@ -216,9 +259,10 @@ static void release(struct recording *recording)
 		outfile_discard(&recording->file);
 }
 
-bool recording_finish(struct recording *recording, enum trace_ending ending, int status)
+static bool finish(struct recording *recording, enum trace_ending ending, int status)
 {
-	struct trace_run run = { .end_ns = clock_ns(CLOCK_MONOTONIC),
+	struct trace_run run = { .end_ns = recording->end_ns ?: clock_ns(CLOCK_MONOTONIC),
+		                 .reason = recording->snapshots.reason,
 		                 .ending = ending,
 		                 .status = (uint32_t)status };
 
@@ -226,6 +270,13 @@ bool recording_finish(struct recording *recording, enum trace_ending ending, int
 	 * before now. */
 	recording->damaged |= !arena_is_intact(&recording->arena);
 	arena_abandon(&recording->arena);
+	ticker_stop(&recording->ticker);
+	if (recording->ticker.start_ns)
+		run.resolution_ns = ticker_resolution(&recording->ticker);
+	if (recording->settings->ring)
+		notice_write_error(recording, trace_file_sink_move(&recording->sink,
+		                                                   fcntl(recording->file.fd,
+		                                                         F_DUPFD_CLOEXEC, 3)));
 	drain(recording);
 	tasks_check(&recording->tasks, run.end_ns);
 	drain(recording);
@@ -248,6 +299,19 @@ bool recording_finish(struct recording *recording, enum trace_ending ending, int
 	summarise_sizes(recording);
 	release(recording);
 	return !recording->write_failed;
+}
+
+bool recording_finish(struct recording *recording, enum trace_ending ending, int status)
+{
+	bool written;
+
+	if (!recording->holding)
+		return finish(recording, ending, status);
+	arena_abandon(&recording->arena);
+	snapshots_finish(recording);
+	written = finish(recording, ending, status);
+	snapshots_release(recording);
+	return written && !recording->snapshots.failed;
 }
 
 void recording_cancel(struct recording *recording)

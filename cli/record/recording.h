@@ -4,8 +4,11 @@
 
 #include "cli/base/outfile.h"
 #include "cli/record/arena.h"
+#include "cli/record/budget.h"
 #include "cli/record/define.h"
+#include "cli/record/snapshots.h"
 #include "cli/record/tasks.h"
+#include "cli/record/ticker.h"
 #include "cli/record/timebase.h"
 #include "cli/record/tracepoints.h"
 #include "cli/trace/sink.h"
@@ -13,6 +16,7 @@
 enum clock_choice {
 	CLOCK_CHOICE_BEST = -1,
 	CLOCK_CHOICE_TSC,
+	CLOCK_CHOICE_TICK,
 	CLOCK_CHOICE_MONOTONIC,
 };
 
@@ -31,7 +35,10 @@ struct record_settings {
 	uint64_t min_ns;
 	enum on_full on_full;
 	enum clock_choice clock;
-	uint64_t buffer;
+	uint64_t buffer; /* 0: the usual */
+	uint64_t ring;   /* 0 unless it is a flight recorder */
+	uint64_t snapshots;
+	double max_overhead; /* in percent; 0: any */
 	bool verbose;
 	int pid;
 	uint64_t duration_ns;
@@ -47,6 +54,11 @@ struct recording {
 	struct definitions definitions;
 	struct tracepoints tracepoints;
 	struct tasks tasks;
+	struct ticker ticker;
+	struct budget budget;
+	struct snapshots snapshots;
+	bool holding;    /* the rings are left for snapshots */
+	uint64_t end_ns; /* of a snapshot */
 	struct outfile file;
 	bool committed; /* the file has taken its name */
 	struct trace_file_sink sink;
@@ -69,6 +81,9 @@ bool recording_configure(const struct record_settings *settings, struct session_
 /* Opens the output, which replaces no older file until there is something to record. */
 bool recording_open(struct recording *recording, struct record_settings *settings,
                     const char *const *inputs);
+
+/* In a fork: leaves the output to the parent, and opens what the settings now name. */
+bool recording_reopen(struct recording *recording);
 
 /* Starts the trace, once recording->arena is there. */
 void recording_start(struct recording *recording);

@@ -29,7 +29,41 @@ void pattern_set_warn(struct pattern_set *set, const char *option, const char *w
 bool selection_is_everything(const struct selection *selection)
 {
 	return !selection->patch.patterns.count && !selection->unpatch.patterns.count &&
-	       !selection->only_under.patterns.count && !selection->not_under.patterns.count;
+	       !selection->only_under.patterns.count && !selection->not_under.patterns.count &&
+	       !selection->watches.count;
+}
+
+uint32_t selection_watch(struct selection *selection, const struct candidate *candidate)
+{
+	const struct watch *best = NULL;
+
+	array_for_each(watch, &selection->watches) {
+		if (!pattern_matches(watch->pattern, candidate->name, candidate->symbol,
+		                     candidate->module))
+			continue;
+		watch->matched = true;
+		if (!best || watch->ns < best->ns)
+			best = watch;
+	}
+	return best ? (uint32_t)(best - selection->watches.items) + 1 : 0;
+}
+
+void selection_warn_of_watches(struct selection *selection)
+{
+	array_for_each(watch, &selection->watches) {
+		if (!watch->matched)
+			print_warning(
+				"--snapshot-when '%s' matches no function that is recorded\n"
+				"`latent list` shows the names. A function that was inlined has no site.",
+				watch->pattern);
+		else if (watch->untimed)
+			print_warning(
+				"--snapshot-when '%s' matches a function that cannot be timed, since it depends on its return address\n"
+				"Name its caller.",
+				watch->pattern);
+		watch->matched = true;
+		watch->untimed = false;
+	}
 }
 
 bool selection_wants(struct selection *selection, const struct candidate *candidate)
@@ -40,7 +74,8 @@ bool selection_wants(struct selection *selection, const struct candidate *candid
 	wanted |= pattern_set_matches(&selection->patch, candidate);
 	wanted |= pattern_set_matches(&selection->only_under, candidate);
 	wanted |= pattern_set_matches(&selection->not_under, candidate);
-	return !pattern_set_matches(&selection->unpatch, candidate) && wanted;
+	wanted &= !pattern_set_matches(&selection->unpatch, candidate);
+	return selection_watch(selection, candidate) || wanted;
 }
 
 void selection_warn(struct selection *selection)
@@ -51,6 +86,7 @@ void selection_warn(struct selection *selection)
 	pattern_set_warn(&selection->unpatch, "-U", what);
 	pattern_set_warn(&selection->only_under, "-F", what);
 	pattern_set_warn(&selection->not_under, "-N", what);
+	selection_warn_of_watches(selection);
 }
 
 static void pattern_set_free(struct pattern_set *set)
@@ -66,4 +102,7 @@ void selection_free(struct selection *selection)
 	pattern_set_free(&selection->only_under);
 	pattern_set_free(&selection->not_under);
 	pattern_set_free(&selection->tracepoints);
+	array_for_each(watch, &selection->watches)
+		free(watch->pattern);
+	array_free(&selection->watches);
 }

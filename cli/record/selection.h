@@ -3,6 +3,7 @@
 #define CLI_RECORD_SELECTION_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "cli/base/memory.h"
 
@@ -11,12 +12,21 @@ struct pattern_set {
 	ARRAY(bool) matched;
 };
 
+/* A --snapshot-when. */
+struct watch {
+	char *pattern;
+	uint64_t ns;
+	bool matched;
+	bool untimed; /* it names a function whose returns cannot be seen */
+};
+
 struct selection {
 	struct pattern_set patch;       /* -P */
 	struct pattern_set unpatch;     /* -U */
 	struct pattern_set only_under;  /* -F */
 	struct pattern_set not_under;   /* -N */
 	struct pattern_set tracepoints; /* -T */
+	ARRAY(struct watch) watches;
 };
 
 /* A function as patterns see it. @name may be NULL. */
@@ -36,7 +46,12 @@ bool selection_is_everything(const struct selection *selection);
 /* Whether to patch the function. One that -F or -N names is patched even if -P does not name it. */
 bool selection_wants(struct selection *selection, const struct candidate *candidate);
 
+/* The number, from 1, of the strictest --snapshot-when that names the function; or 0. */
+uint32_t selection_watch(struct selection *selection, const struct candidate *candidate);
+
 void selection_warn(struct selection *selection);
+/* A part of the above, for as soon as it is known. It warns of nothing twice. */
+void selection_warn_of_watches(struct selection *selection);
 void selection_free(struct selection *selection);
 
 #endif

@@ -124,6 +124,17 @@ static void summarise_no_sites(struct recording *recording)
 	free(cause);
 }
 
+static void summarise_ticks(struct recording *recording)
+{
+	char text[128];
+
+	if (!recording->ticker.start_ns)
+		return;
+	snprintf(text, sizeof(text), "the longest step of the tick clock was %s",
+	         format_time(recording->ticker.longest_ns).text);
+	trace_writer_note(recording->writer, &(struct trace_note_def){ .text = text });
+}
+
 void summarise(struct recording *recording)
 {
 	const struct session_status *status = &recording->arena.map.header->status;
@@ -136,6 +147,11 @@ void summarise(struct recording *recording)
 	}
 	summarise_patching(recording, status);
 	summarise_losses(recording, status);
+	summarise_ticks(recording);
+	if (recording->budget.dropped && !recording->snapshots.reason[0])
+		print_notice(
+			"functions dropped to keep within --max-overhead: %s; `latent info` lists them",
+			format_count(recording->budget.dropped).text);
 	untraced_tell(recording->arena.map.header, recording->writer);
 	if (recording->catalog.files.count)
 		selection_warn(&recording->settings->selection);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/record/procfs.h"
+#include "format/flight.h"
 #include "format/trace_writer.h"
 
 #define UNNUMBERED UINT32_MAX
@@ -79,6 +80,7 @@ static struct task *add_task(struct tasks *tasks, struct session_thread *slot)
 	task->process = process;
 	task->own_tid = own_tid;
 	task->tid = tid;
+	task->order = ++tasks->order;
 	return task;
 }
 
@@ -130,7 +132,7 @@ static void define_process(struct tasks *tasks, struct process *process, const c
 				     .pid = (uint32_t)(process->pid ?: process->own_pid),
 				     .parent_pid = parent ? (uint32_t)parent->pid : 0,
 				     .name = name,
-				     .command = command,
+				     .command = process->command ?: command,
 			     });
 	free(command);
 }
@@ -140,14 +142,17 @@ static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
 	struct task *task = container_of(ring, struct task, ring);
 	struct process *process = task->process;
 	struct tasks *tasks = context;
+	char program[sizeof(task->name)] = "";
 	struct nest_thread *thread;
 
 	if (tasks->thread_count == TRACE_MAX_ID)
 		return NULL;
-	memcpy(task->name, ring->slot->program, sizeof(task->name) - 1);
+	memcpy(program, ring->slot->program, sizeof(program) - 1);
 	if (!process->defined)
-		define_process(tasks, process, task->name, ring->slot->parent);
-	if (!process->replaced)
+		define_process(tasks, process, program, ring->slot->parent);
+	if (!task->name[0])
+		memcpy(task->name, program, sizeof(program));
+	if (!process->replaced && !task->ended)
 		proc_thread_name(process->pid, task->tid, task->name);
 	task->id = ++tasks->thread_count;
 	trace_writer_thread(tasks->writer, &(struct trace_thread_def){
@@ -222,6 +227,7 @@ static void forget_processes(struct tasks *tasks, bool all)
 		}
 		if (process->defined)
 			nest_process_end(tasks->nest, process->id);
+		free(process->command);
 		free(process);
 	}
 	tasks->processes.count = kept;
@@ -242,7 +248,10 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 	size_t running = 0;
 
 	array_for_each(task, &tasks->live) {
-		(*task)->ended = (*task)->ended || task_has_ended(*task);
+		if (!(*task)->ended && task_has_ended(*task)) {
+			(*task)->ended = true;
+			(*task)->ended_at = now_ns;
+		}
 		if (!(*task)->ended) {
 			check_name(tasks, *task, now_ns);
 			(*task)->seen_ns = now_ns;
@@ -256,6 +265,21 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 	forget_processes(tasks, false);
 }
 
+static void free_task(struct task *task)
+{
+	free(task->stand_in);
+	array_free(&task->running);
+	task->process->threads--;
+	free(task);
+}
+
+static void forget_slot(struct tasks *tasks, const struct session_thread *slot)
+{
+	size_t at = (size_t)(slot - tasks->drain.map->threads);
+
+	tasks->known[at / 64] &= ~(UINT64_C(1) << at % 64);
+}
+
 static void retire(struct tasks *tasks, struct task *task)
 {
 	if (task->running.count && !task->ring.nest)
@@ -263,18 +287,13 @@ static void retire(struct tasks *tasks, struct task *task)
 	if (task->ring.nest)
 		nest_thread_seen(task->ring.nest, task->seen_ns);
 	if (!task->stand_in) {
-		size_t at = (size_t)(task->ring.slot - tasks->drain.map->threads);
-
 		drain_retire(&tasks->drain, &task->ring);
-		tasks->known[at / 64] &= ~(UINT64_C(1) << at % 64);
+		forget_slot(tasks, task->ring.slot);
 	} else if (task->ring.nest) {
 		nest_thread_end(task->ring.nest);
 	}
 	tasks->lost += task->ring.lost;
-	free(task->stand_in);
-	array_free(&task->running);
-	task->process->threads--;
-	free(task);
+	free_task(task);
 }
 
 uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks)
@@ -294,6 +313,70 @@ uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks)
 	}
 	tasks->live.count = kept;
 	return events;
+}
+
+/* Threads mostly take their names early in life, so the looks get ever rarer. */
+void tasks_remember(struct tasks *tasks, uint64_t now_ns)
+{
+	array_for_each(item, &tasks->live) {
+		struct task *task = *item;
+		struct process *process = task->process;
+
+		if (task->ended || process->replaced ||
+		    now_ns - task->named_ns < task->named_ns - task->found_ns + NSEC_PER_MSEC)
+			continue;
+		task->found_ns = task->found_ns ?: now_ns;
+		task->named_ns = now_ns;
+		proc_thread_name(process->pid, task->tid, task->name);
+		process->command = process->command ?: proc_command(process->pid);
+	}
+}
+
+static int last_ended_first(const void *a, const void *b)
+{
+	const struct task *left = *(struct task *const *)a, *right = *(struct task *const *)b;
+
+	if (left->ended_at != right->ended_at)
+		return left->ended_at < right->ended_at ? 1 : -1;
+	return (left->order < right->order) - (left->order > right->order);
+}
+
+static uint32_t blocks_of(const struct task *task)
+{
+	return task->ring.slot->taken_blocks - task->ring.slot->freed_blocks;
+}
+
+/* Threads that have ended may have half of the blocks and slots that the others leave. */
+void tasks_evict(struct tasks *tasks)
+{
+	const struct session_map *map = tasks->drain.map;
+	int64_t blocks = map->config.blocks, slots = map->config.threads;
+	size_t kept = 0;
+
+	array_for_each(task, &tasks->live) {
+		blocks -= (int64_t)blocks_of(*task) * ((*task)->ended ? 2 : 1);
+		slots -= (*task)->ended ? 2 : 1;
+	}
+	if (blocks >= 0 && slots >= 0)
+		return;
+	array_sort(&tasks->live, last_ended_first);
+	for (size_t i = tasks->live.count; i-- && (blocks < 0 || slots < 0);) {
+		struct task *task = tasks->live.items[i];
+
+		if (!task->ended || task->stand_in)
+			continue;
+		blocks += 2 * (int64_t)blocks_of(task);
+		slots += 2;
+		flight_free_thread(map, task->ring.slot);
+		forget_slot(tasks, task->ring.slot);
+		free_task(task);
+		tasks->live.items[i] = NULL;
+		tasks->evicted++;
+	}
+	array_for_each(task, &tasks->live)
+		if (*task)
+			tasks->live.items[kept++] = *task;
+	tasks->live.count = kept;
 }
 
 void tasks_finish(struct tasks *tasks)

@@ -11,6 +11,7 @@ struct process {
 	int pid;         /* as this command sees it; 0 if it cannot */
 	int own_pid;
 	uint64_t pid_namespace;
+	char *command; /* as tasks_remember() found it */
 	size_t threads;
 	bool replaced; /* by an exec */
 	bool defined;
@@ -33,7 +34,11 @@ struct task {
 	char name[16];
 	uint64_t events_at_check;
 	uint64_t named_ns;
-	uint64_t seen_ns; /* when it was last found alive */
+	uint64_t found_ns;                         /* by tasks_remember() */
+	uint32_t blocks_sampled, blocks_in_window; /* for the budget */
+	uint64_t seen_ns;                          /* when it was last found alive */
+	uint64_t ended_at;                         /* when it was first found gone */
+	uint64_t order;                            /* of discovery */
 	bool ended;
 	running_calls running; /* at attach, outermost first */
 	uint64_t running_ns;
@@ -50,6 +55,8 @@ struct tasks {
 	ARRAY(struct drain_ring *) scratch;
 	uint64_t known[SESSION_MAX_THREADS / 64];
 	uint32_t thread_count, process_count;
+	uint64_t order;
+	uint64_t evicted;
 	uint64_t lost; /* by the threads that have been retired */
 };
 
@@ -68,6 +75,12 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns);
 /* Reads every ring, then retires the threads that were known to have ended. Returns the events
  * read. */
 uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks);
+
+/* For a flight recorder: notes the names that will be gone when a snapshot needs them. */
+void tasks_remember(struct tasks *tasks, uint64_t now_ns);
+
+/* For a flight recorder: gives up the rings that ended longest ago, if they take too much room. */
+void tasks_evict(struct tasks *tasks);
 
 /* Retires all that is left. */
 void tasks_finish(struct tasks *tasks);

@@ -55,6 +55,24 @@ void trace_file_sink_init(struct trace_file_sink *file, int fd)
 	file->sink = (struct trace_sink){ file, write_all, resize, file->zstd ? compress : NULL };
 }
 
+int trace_file_sink_move(struct trace_file_sink *file, int fd)
+{
+	uint64_t size = file->size;
+	int old = file->fd, error = 0;
+	char buffer[16384];
+
+	file->fd = fd;
+	for (file->size = 0; file->size < size && !error;) {
+		ssize_t got =
+			pread(old, buffer, (size_t)min(size - file->size, (uint64_t)sizeof(buffer)),
+		              (off_t)file->size);
+
+		error = got > 0 ? write_all(file, buffer, (size_t)got) : -EIO;
+	}
+	close(old);
+	return error;
+}
+
 void trace_file_sink_release(struct trace_file_sink *file)
 {
 	ZSTD_freeCCtx(file->zstd);

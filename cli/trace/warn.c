@@ -78,6 +78,10 @@ void trace_warn(const struct trace *trace)
 		              trace->path, format_count(trace->run.lost_events).text,
 		              trace->run.lost_events == 1 ? "" : "s");
 	warn_of_notes(trace);
+	if (trace->run.resolution_ns >= NSEC_PER_USEC)
+		print_notice(
+			"the clock of %s has a resolution of %s: counts are exact, shorter times are not",
+			trace->path, format_time(trace->run.resolution_ns).text);
 	if (!file->showed_nothing)
 		return;
 	if (file->was_filtered && trace->edges.count)

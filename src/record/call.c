@@ -6,14 +6,17 @@
 #include "record/recorder.h"
 #include "record/ring.h"
 #include "record/thread_exit.h"
+#include "record/watch.h"
 
 static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp)
 {
-	uint32_t id = atomic_load_explicit(&edge->tag, memory_order_acquire);
+	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
 
 	/* Without an id the call began in an earlier recording. */
-	if (id)
-		ring_write(kind, id, sp);
+	if (tag & TAG_WATCHED)
+		watch_leave(kind, tag & EVENT_MAX_ID, sp);
+	else if (tag)
+		ring_write(kind, tag & EVENT_MAX_ID, sp);
 }
 
 void record_leave(struct edge *edge, uintptr_t sp)
@@ -49,15 +52,15 @@ static uint32_t shared_id(uint64_t key)
 	return id;
 }
 
-static uint32_t edge_id(struct edge *edge, uint32_t function)
+static uint32_t edge_id(struct edge *edge, uint32_t function, uint32_t flags)
 {
 	uint32_t id = atomic_load_explicit(&edge->tag, memory_order_acquire);
 	uint32_t epoch = recorder.epoch;
 
 	if (id)
-		return id;
+		return id & EVENT_MAX_ID;
 	id = shared_id(session_edge(function, position_of(edge_caller(edge->return_address))));
-	edge->tag = id;
+	edge->tag = id ? id | flags : 0;
 	/* Another recording may have begun meanwhile, and cleared the tags before this store. */
 	if (recorder.epoch != epoch)
 		edge->tag = id = 0;
@@ -67,7 +70,8 @@ static uint32_t edge_id(struct edge *edge, uint32_t function)
 uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp)
 {
 	uint32_t word = atomic_load_explicit(&site->function, memory_order_relaxed);
-	uint32_t function = word & EVENT_MAX_ID, plan = word >> EVENT_ID_BITS;
+	uint32_t function = word & EVENT_MAX_ID, plan = word >> EVENT_ID_BITS & PLAN_MASK;
+	bool watched = word >> EVENT_ID_BITS >> PLAN_WATCH_SHIFT;
 	struct edge *edge = edge_at(*return_address);
 	bool tail_call = edge && edge->client == &record_client;
 	uint32_t id;
@@ -88,19 +92,25 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 			ring_write(EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
-	if (tail_call) {
+	/* A watched call needs a thunk of its own, for its return to be judged. */
+	if (tail_call && watched) {
+		*return_address = edge->return_address;
+		record_end(EVENT_LEAVE, edge, sp);
+	} else if (tail_call) {
 		ring_write(EVENT_TAIL, function, sp);
 		return site->body;
 	}
 
 	edge = edge_get(&record_client, site->body, *return_address);
-	id = edge ? edge_id(edge, function) : 0;
+	id = edge ? edge_id(edge, function, watched ? TAG_SLOW | TAG_WATCHED : 0) : 0;
 	if (!id) {
 		recorder_status()->without_edge++;
 		ring_write(EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
 	ring_write(EVENT_ENTRY, id, sp);
+	if (watched)
+		watch_enter(word, sp);
 	if (position_is_in_libc(edge->return_address))
 		thread_exit_watch();
 	return edge_thunk(edge);

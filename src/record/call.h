@@ -7,6 +7,10 @@
 #include "edge/edge.h"
 #include "site/site.h"
 
+/* An edge's tag is its id. Assembly leaves to C those that are not positive as 32-bit numbers. */
+#define TAG_SLOW 0x80000000U
+#define TAG_WATCHED 0x40000000U
+
 extern const struct edge_client record_client;
 
 /* Records an entry. Returns where to go on: a thunk, or the body. @sp is the site's stack pointer.

@@ -41,11 +41,25 @@ static uint32_t claim_bit(_Atomic uint64_t *bits, uint32_t count)
 	}
 }
 
+uint32_t blocks_filled(void)
+{
+	return first_clear(recorder.map.header->used_blocks, recorder.map.config.blocks);
+}
+
 bool blocks_left(void)
 {
-	const struct session_map *map = &recorder.map;
+	return blocks_filled() < recorder.map.config.blocks;
+}
 
-	return first_clear(map->header->used_blocks, map->config.blocks) < map->config.blocks;
+uint32_t threads_taken(void)
+{
+	uint32_t count = 0;
+
+	for (uint32_t word = 0; word * 64 < recorder.map.config.threads; word++)
+		for (uint64_t bits = recorder.map.header->used_threads[word]; bits;
+		     bits &= bits - 1)
+			count++;
+	return count;
 }
 
 bool threads_left(void)
@@ -60,14 +74,10 @@ struct session_block *claim_block(void)
 	const struct session_map *map = &recorder.map;
 	uint32_t at = claim_bit(map->header->used_blocks, map->config.blocks);
 	struct session_block *block = &map->blocks[at];
-	uint64_t head;
 
 	if (at == map->config.blocks)
 		return NULL;
-	head = atomic_load_explicit(&block->head, memory_order_relaxed);
-	atomic_store_explicit(&block->head, align_down(head, BLOCK_LIFE) + BLOCK_LIFE,
-	                      memory_order_relaxed);
-	atomic_store_explicit(&block->next, 0, memory_order_relaxed);
+	session_block_renew(block);
 	return block;
 }
 

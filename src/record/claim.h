@@ -16,4 +16,8 @@ bool threads_left(void);
 /* A slot that describes the calling thread, or NULL if all are taken. */
 struct session_thread *claim_thread(uint64_t generation);
 
+/* How many blocks are in use before the first free one. */
+uint32_t blocks_filled(void);
+uint32_t threads_taken(void);
+
 #endif

@@ -15,23 +15,27 @@ static int (*vdso_clock_gettime)(clockid_t clock, struct timespec *now);
 void clock_select(const struct session_map *map)
 {
 	clock_tick = map->config.clock == SESSION_CLOCK_TICK ? &map->header->tick : NULL;
-	monotonic = map->config.clock == SESSION_CLOCK_MONOTONIC;
+	monotonic = map->config.clock != SESSION_CLOCK_COUNTER;
 	if (monotonic)
 		vdso_clock_gettime = dynamic_lookup_vdso(ARCH_VDSO_CLOCK_GETTIME);
 }
 
 bool clock_is_inline(void)
 {
-	return !monotonic;
+	return !monotonic || clock_tick;
 }
 
 uint64_t clock_read(void)
 {
 	_Atomic uint64_t *tick = clock_tick;
+
+	return tick ? atomic_load_explicit(tick, memory_order_relaxed) : clock_read_exactly();
+}
+
+uint64_t clock_read_exactly(void)
+{
 	struct timespec now;
 
-	if (tick)
-		return atomic_load_explicit(tick, memory_order_relaxed);
 	if (!monotonic)
 		return arch_counter();
 	if (!vdso_clock_gettime || vdso_clock_gettime(CLOCK_MONOTONIC, &now))

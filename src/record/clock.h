@@ -13,6 +13,9 @@ extern _Atomic uint64_t *clock_tick;
 void clock_select(const struct session_map *map);
 uint64_t clock_read(void);
 
+/* In the same unit, but never the tick, which may be behind. */
+uint64_t clock_read_exactly(void);
+
 /* Whether assembly can read the clock: it is the CPU's counter, or @clock_tick. */
 bool clock_is_inline(void);
 

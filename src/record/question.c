@@ -59,7 +59,7 @@ static void apply_functions(struct questions *questions, struct module *module,
 
 		if (plan == PLAN_SKIP)
 			continue;
-		if (plan == PLAN_TIMED && !may_time)
+		if ((plan & PLAN_MASK) == PLAN_TIMED && !may_time)
 			plan = PLAN_UNTIMED;
 		atomic_store_explicit(&site->function, plan << EVENT_ID_BITS | function,
 		                      memory_order_relaxed);

@@ -9,6 +9,7 @@
 #include "base/sys.h"
 #include "record/call.h"
 #include "record/clock.h"
+#include "record/drop.h"
 #include "record/rseq.h"
 #include "record/thread_exit.h"
 
@@ -155,6 +156,7 @@ void recorder_go(void)
 		return;
 	recorder.process = 0;
 	recorder_forked();
+	drop_reset();
 	edge_clear_tags(&record_client);
 	recorder.epoch++;
 }

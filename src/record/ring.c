@@ -7,7 +7,9 @@
 #include "format/signals.h"
 #include "record/claim.h"
 #include "record/clock.h"
+#include "record/drop.h"
 #include "record/lifetime.h"
+#include "record/overwrite.h"
 #include "record/recorder.h"
 #include "record/rseq.h"
 
@@ -91,7 +93,7 @@ static void join_locked(uint64_t generation)
 	in_program_order();
 	ring.thread = thread;
 	ring.block = NO_ROOM;
-	ring.last = NULL;
+	ring.last = ring.kept = NULL;
 	ring.owner = 0;
 	in_program_order();
 	ring.generation = generation;
@@ -140,8 +142,10 @@ void ring_reserve(void)
 	ring_unlock(mask);
 }
 
-static uint32_t blocks_held(const struct session_thread *thread)
+uint32_t ring_blocks_held(void)
 {
+	const struct session_thread *thread = ring.thread;
+
 	return atomic_load_explicit(&thread->taken_blocks, memory_order_relaxed) -
 	       atomic_load_explicit(&thread->freed_blocks, memory_order_relaxed);
 }
@@ -165,25 +169,38 @@ static void seal_locked(void)
 
 static bool may_extend(void)
 {
-	return blocks_held(ring.thread) < recorder.map.config.ring_blocks && blocks_left();
+	if (recorder.map.config.overwrite)
+		return ring.last || blocks_left();
+	return ring_blocks_held() < recorder.map.config.ring_blocks && blocks_left();
+}
+
+static struct session_block *next_block(void)
+{
+	if (recorder.map.config.overwrite)
+		return overwrite_next_block();
+	return may_extend() ? claim_block() : NULL;
 }
 
 static void extend_locked(void)
 {
 	struct session_thread *thread = ring.thread;
-	struct session_block *block = may_extend() ? claim_block() : NULL;
+	struct session_block *block = next_block();
 	_Atomic uint32_t *link = ring.last ? &ring.last->next : &thread->first_block;
 
 	if (!block)
 		return;
 	block->lost = atomic_load_explicit(&thread->lost, memory_order_relaxed);
-	atomic_fetch_add_explicit(&thread->taken_blocks, 1, memory_order_relaxed);
+	block->owner = (uint32_t)(thread - recorder.map.threads);
+	block->previous = atomic_load_explicit(&thread->newest_block, memory_order_relaxed);
+	block->sequence = atomic_fetch_add_explicit(&thread->taken_blocks, 1, memory_order_release);
+	atomic_store_explicit(&thread->newest_block, block_number(block), memory_order_release);
 	/* Release: the recorder that follows the link sees the old head final and the new one 0. */
 	atomic_store_explicit(link, block_number(block), memory_order_release);
 	ring.last = block;
 	in_program_order();
 	ring.block = block;
-	if (blocks_held(thread) > recorder.map.config.ring_blocks / 8)
+	if (!recorder.map.config.overwrite &&
+	    ring_blocks_held() > recorder.map.config.ring_blocks / 8)
 		recorder_call();
 }
 
@@ -255,6 +272,7 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind)
 		written = swap_in(events, count, kind);
 	}
 	ring_unlock(mask);
+	drop_poll();
 	return written;
 }
 

@@ -27,6 +27,9 @@ struct ring {
 	uint64_t generation; /* the fields around it count only while this equals the process's */
 	struct session_thread *thread;
 	struct session_block *last; /* of the chain */
+	struct session_block *kept; /* the last of those that wait for a snapshot, or NULL */
+	uint32_t kept_count;
+	uint32_t kept_for; /* how many snapshots had been served then */
 	bool locked;
 	int32_t owner; /* the only task that may write, if others share this thread-local data */
 };
@@ -42,6 +45,7 @@ void ring_write_payload(uint32_t kind, uint32_t id, struct event *events, size_t
 /* Gives the thread its slot if it has none yet. NULL if nothing is recorded or there is no slot. */
 struct session_thread *ring_join(void);
 bool ring_is_joined(void);
+uint32_t ring_blocks_held(void);
 
 /* Keeps the ring for the calling task. Each of its events then costs a system call. */
 void ring_reserve(void);

@@ -140,7 +140,7 @@ BEGIN record_entry
 	mov	%rax, CONTINUATION(%rsp)
 	mov	EDGE_TAG(%rcx), %esi
 	test	%esi, %esi
-	jz	.Lentry_abort
+	jle	.Lentry_abort
 	RECORD	EVENT_ENTRY, .Lentry
 	RESTORE
 	mov	SAVED_R11(%rsp), %r11
@@ -191,7 +191,7 @@ BEGIN record_exit
 	EDGE_BY_NUMBER %rdx, %rcx
 	mov	EDGE_TAG(%rcx), %esi
 	test	%esi, %esi
-	jz	.Lexit_abort
+	jle	.Lexit_abort
 	RECORD	EVENT_EXIT, .Lexit
 	RESTORE
 	ret

@@ -1,0 +1,81 @@
+#include "record/overwrite.h"
+
+#include "format/flight.h"
+#include "record/claim.h"
+#include "record/recorder.h"
+#include "record/ring.h"
+
+#define LEAST_SHARE 2U
+
+/* How many blocks a thread may go round in. As the pool runs out, the large rings make room. */
+static uint32_t share(void)
+{
+	const struct session_config *config = &recorder.map.config;
+	uint32_t filled = blocks_filled(), fair;
+
+	if (filled < config->blocks - config->blocks / 8)
+		return config->ring_blocks;
+	fair = config->blocks / 2 / max(threads_taken(), 1U);
+	if (filled >= config->blocks - config->blocks / 32)
+		fair /= 4;
+	return min(max(fair, LEAST_SHARE), config->ring_blocks);
+}
+
+/* Notes which blocks a snapshot is waiting for. */
+static void update_kept(void)
+{
+	const struct session_flight *flight = &recorder.map.header->flight;
+	uint32_t served = atomic_load_explicit(&flight->served, memory_order_acquire);
+
+	if (ring.kept && ring.kept_for == served)
+		return;
+	ring.kept = flight->asked != served ? ring.last : NULL;
+	ring.kept_for = served;
+	ring.kept_count = ring.kept ? ring_blocks_held() : 0;
+}
+
+/* Takes the oldest block that is not kept out of the chain, unless it is the only such. */
+static struct session_block *take_oldest(void)
+{
+	_Atomic uint32_t *link = ring.kept ? &ring.kept->next : &ring.thread->first_block;
+	struct session_block *block = session_block_at(&recorder.map, *link);
+
+	if (!block || block == ring.last)
+		return NULL;
+	atomic_store_explicit(link, block->next, memory_order_relaxed);
+	atomic_fetch_add_explicit(&ring.thread->freed_blocks, 1, memory_order_relaxed);
+	return block;
+}
+
+/* With the pool empty the newest events come first, before a snapshot's and before all others. */
+static struct session_block *take_any(void)
+{
+	struct session_block *block;
+
+	ring.kept = NULL;
+	ring.kept_count = 0;
+	block = take_oldest();
+	if (block || !ring.last)
+		return block;
+	block = ring.last;
+	ring.last = NULL;
+	atomic_fetch_add_explicit(&ring.thread->freed_blocks, 1, memory_order_relaxed);
+	return block;
+}
+
+struct session_block *overwrite_next_block(void)
+{
+	struct session_block *block = NULL;
+	uint32_t limit = share();
+
+	update_kept();
+	while (ring_blocks_held() - ring.kept_count > limit && (block = take_oldest()))
+		flight_free_block(&recorder.map, block_number(block));
+	block = ring_blocks_held() - ring.kept_count < limit ? claim_block() : NULL;
+	if (block)
+		return block;
+	block = take_oldest() ?: take_any();
+	if (block)
+		session_block_renew(block);
+	return block;
+}

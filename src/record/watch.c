@@ -1,0 +1,88 @@
+#include "record/watch.h"
+
+#include "format/flight.h"
+#include "record/clock.h"
+#include "record/recorder.h"
+#include "record/ring.h"
+
+#define BUCKET_BITS 12
+#define BUCKET_CALLS 8
+
+/*
+ * The calls in progress, by stack pointer: a coroutine may end one on another thread. One that a
+ * longjmp has left stays until the next at the same place.
+ */
+static struct open_call {
+	_Atomic uintptr_t sp; /* 0 if the entry is free */
+	uint64_t start;
+	uint32_t word;
+} open_calls[1 << BUCKET_BITS][BUCKET_CALLS];
+
+static struct open_call *bucket_of(uintptr_t sp)
+{
+	return open_calls[sp * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+}
+
+static struct open_call *find_call(uintptr_t sp)
+{
+	struct open_call *bucket = bucket_of(sp);
+
+	for (int i = 0; i < BUCKET_CALLS; i++)
+		if (atomic_load_explicit(&bucket[i].sp, memory_order_relaxed) == sp)
+			return &bucket[i];
+	return NULL;
+}
+
+static struct open_call *add_call(uintptr_t sp)
+{
+	struct open_call *bucket = bucket_of(sp);
+
+	for (int i = 0; i < BUCKET_CALLS; i++) {
+		uintptr_t none = 0;
+
+		if (!bucket[i].sp && atomic_compare_exchange_strong(&bucket[i].sp, &none, sp))
+			return &bucket[i];
+	}
+	return NULL;
+}
+
+void watch_enter(uint32_t word, uintptr_t sp)
+{
+	struct open_call *call = find_call(sp) ?: add_call(sp);
+
+	if (!call) {
+		recorder.map.header->flight.unwatched++;
+		return;
+	}
+	call->word = word;
+	call->start = clock_read_exactly();
+}
+
+static void judge(const struct open_call *call, uint64_t end)
+{
+	struct session *header = recorder.map.header;
+	uint32_t watch = call->word >> EVENT_ID_BITS >> PLAN_WATCH_SHIFT;
+	struct session_moment moment = { call->start, end, call->word & EVENT_MAX_ID, 0 };
+
+	if ((int64_t)(end - call->start) <= (int64_t)header->flight.limits[watch] ||
+	    recorder_generation() == GENERATION_OFF)
+		return;
+	moment.tid = ring_is_joined() ? ring.thread->tid : 0;
+	if (!flight_ask(header, &moment))
+		header->flight.refused++;
+	recorder_call();
+}
+
+/* The call is timed between its two events, so it is at least as slow in the trace. */
+void watch_leave(uint32_t kind, uint32_t id, uintptr_t sp)
+{
+	uint64_t end = clock_read_exactly();
+	struct open_call *call = find_call(sp);
+
+	ring_write(kind, id, sp);
+	if (!call)
+		return;
+	judge(call, end);
+	/* Release: pairs with the swap in add_call(). */
+	atomic_store_explicit(&call->sp, 0, memory_order_release);
+}

@@ -1,0 +1,100 @@
+"""The two ways to record for less: the tick clock and the overhead budget."""
+
+import signal
+
+from acting import Acting
+from harness import ROOT, main
+
+
+class Tick(Acting):
+    def check(self):
+        self.do("steps 100000", "request 50", "move 1", "fork", "others 9")
+        self.finish()
+        rows, report = self.rows(), self.report()
+        self.assertEqual([rows[name]["calls"] for name in ("step", "request", "other")],
+                         [100000, 2, 9])
+        self.assertEqual((rows["request"]["unfinished"], rows["request"]["partial"]), (0, 0))
+        self.assertEqual(rows["step"]["min_ns"], 0)
+        self.assertGreater(rows["request"]["max_ns"], 10e6)
+        self.assertGreaterEqual(report["resolution_ns"], 5000)
+        self.assertIn("tick, resolution", self.latent("info").stdout)
+        self.assertIn("resolution", self.latent("report").stderr)
+
+    def test_launched(self):
+        self.launch("--clock", "tick")
+        self.check()
+
+    def test_attached_with_a_ring(self):
+        self.attach("--clock", "tick", "--ring", "8M")
+        self.check()
+
+    def test_order_across_threads_while_the_clock_stands_still(self):
+        self.launch("--clock", "tick")
+        self.recorder.send_signal(signal.SIGSTOP)
+        self.do("move 1")
+        self.recorder.send_signal(signal.SIGCONT)
+        self.finish()
+        row = self.rows()["request"]
+        self.assertEqual((row["calls"], row["unfinished"], row["partial"]), (1, 0, 0))
+
+
+class Budget(Acting):
+    def step_until(self, state):
+        self.until(lambda: self.do("steps 1000000", "code") == state)
+
+    def check_only_step_was_dropped(self):
+        self.do("others 50")
+        self.finish()
+        self.assertEqual(self.calls()["other"], 50)
+        self.assertIn("step was dropped at", self.latent("info").stdout)
+        self.assertIn("dropped to save overhead", self.latent("report").stderr)
+
+    def test_launched(self):
+        self.launch("--max-overhead", "5")
+        self.step_until("changed")
+        self.check_only_step_was_dropped()
+
+    def test_in_a_fork_with_a_ring(self):
+        self.launch("--max-overhead", "5", "--ring", "1M")
+        self.do("fork")
+        self.step_until("changed")
+        self.check_only_step_was_dropped()
+
+    def test_attached(self):
+        self.attach("--max-overhead", "5")
+        self.step_until("same")
+        self.check_only_step_was_dropped()
+
+    def test_a_later_process_starts_without_it(self):
+        self.write("first", "steps 100000000\n")
+        self.write("second", "long 100\n")
+        self.latent("record", "--max-overhead", "5", "sh", "-c", "./prog <first; ./prog <second")
+        self.assertEqual(self.calls("-F", "request"), {"request": 1, "steps": 1})
+
+    def test_a_light_load_loses_nothing(self):
+        self.launch("--max-overhead", "5")
+        self.do("steps 3000", "request 50", "steps 3000")
+        self.assertEqual(self.finish(), "")
+        self.assertEqual(self.calls()["step"], 6000)
+
+    def test_an_open_call_of_a_dropped_function_takes_no_callees(self):
+        self.launch("--max-overhead", "5")
+        self.do("nested 100000000")
+        self.finish()
+        self.assertIn("recurse was dropped", self.latent("info").stdout)
+        self.assertEqual(self.calls("-F", "between")["other"], 1)
+
+
+class BudgetWithPlainNops(Acting):
+    def test_under_running_threads(self):
+        self.call("gcc", "-O2", "-pthread", "-D_GNU_SOURCE", "-fpatchable-function-entry=5",
+                  ROOT / "tests/flight/actor.c", "-o", self.prog)
+        self.launch("--max-overhead", "5")
+        self.do("busy 2")
+        self.until(lambda: self.do("code") == "changed")
+        self.do("others 50")
+        self.finish()
+        self.assertEqual(self.calls()["other"], 50)
+
+
+main()
