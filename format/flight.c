@@ -101,6 +101,9 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 
 	session_map_init(copy, memory, &map->config);
 	copy->config.ring_blocks = map->config.blocks;
+	header->magic = map->header->magic;
+	header->cookie = map->header->cookie;
+	header->recorder = map->header->recorder;
 	copy_words(&header->status, &map->header->status, sizeof(header->status));
 	for (uint32_t at = 0; at < map->config.threads; at++) {
 		if (!is_used(map->header->used_threads, at) ||
