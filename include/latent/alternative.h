@@ -17,6 +17,8 @@
 
 #if defined(__x86_64__) && !defined(LATENT_FALLBACK)
 #include <latent/arch/x86_64/alternative.h>
+#elif defined(__aarch64__) && !defined(LATENT_FALLBACK)
+#include <latent/arch/aarch64/alternative.h>
 #else
 #include <latent/arch/generic/alternative.h>
 #endif

@@ -128,8 +128,9 @@ struct latent_trampoline {
 	".type " symbol ", @function\n"                                                 \
 	LATENT_ARCH_TRAMPOLINE_ALIGN                                                    \
 	symbol ":\n"                                                                    \
-	".L" symbol ":\n"                                                               \
 	".cfi_startproc\n"                                                              \
+	LATENT_ARCH_LANDING_PAD                                                         \
+	".L" symbol ":\n"                                                               \
 	LATENT_ARCH_JUMP_NEXT                                                           \
 	".L" symbol ".far:\n"                                                           \
 	LATENT_ARCH_JUMP_THROUGH(".L" symbol ".entry")                                  \

@@ -16,6 +16,8 @@
 /* With LATENT_FALLBACK, keys, calls and tracepoints are plain C and no code is patched for them. */
 #if !defined(LATENT_FALLBACK) && defined(__x86_64__) && defined(__LP64__)
 #include <latent/arch/x86_64/branch.h>
+#elif !defined(LATENT_FALLBACK) && defined(__AARCH64EL__) && defined(__LP64__)
+#include <latent/arch/aarch64/branch.h>
 #elif !defined(LATENT_FALLBACK)
 #define LATENT_FALLBACK 1
 #endif

@@ -1,4 +1,6 @@
 /* The code that tests keys. What a site should hold follows from its key; nothing is remembered. */
+#include <errno.h>
+
 #include "base/log.h"
 #include "base/string.h"
 #include "key/key.h"
@@ -25,7 +27,10 @@ static void queue_site(const struct latent_key_site *site, bool on)
 	bool jumps = on == site->jump_when;
 
 	arch_make_nop(nop, sizeof(nop));
-	arch_make_jump(jump, code, offset_target(&site->target));
+	if (!arch_make_jump(jump, code, offset_target(&site->target)) && jumps) {
+		text_batch_fail(&batch, -ERANGE, code);
+		return;
+	}
 	if (jumps ? bytes_equal(code, jump, sizeof(jump)) : arch_is_nop(code))
 		return;
 	text_batch_queue(&batch, code,

@@ -89,7 +89,9 @@ int text_batch_fail(struct text_batch *batch, int error, const void *culprit)
 int text_batch_queue(struct text_batch *batch, void *address, const void *old, const void *new,
                      size_t length)
 {
-	if (!length || (length > ARCH_INSN_MAX && !(batch->flags & TEXT_QUIESCENT)) ||
+	bool one_insn = length <= ARCH_INSN_MAX && (uintptr_t)address % ARCH_INSN_ALIGN == 0;
+
+	if (!length || (!one_insn && !(batch->flags & TEXT_QUIESCENT)) ||
 	    length > UINTPTR_MAX - (uintptr_t)address)
 		return text_batch_fail(batch, -EINVAL, address);
 	if (text_batch_reserve(batch, (length - 1) / ARCH_INSN_MAX + 1))

@@ -15,8 +15,6 @@
 
 /* batch.c, without the lock */
 
-/* Makes @error stick to the batch, and returns it. */
-int text_batch_fail(struct text_batch *batch, int error, const void *culprit);
 void text_batch_sort(struct text_batch *batch);
 
 /* commit.c, without the lock */

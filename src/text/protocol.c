@@ -2,7 +2,8 @@
  * Changing an instruction that other threads may be running.
  *
  * A core fetches instructions without regard for stores from other cores, so it can see a mix of
- * old and new bytes unless they differ within one aligned word only. Such a change is one store.
+ * old and new bytes unless they differ within one aligned word only. Such a change is one store,
+ * if the architecture allows that for the two instructions.
  * Any other takes three steps, with the cores synchronised after each:
  *
  *	guard	Replace the head with something that is harmless whatever follows it: an instruction
@@ -38,9 +39,11 @@ static enum text_protocol choose(const struct text_change *change, unsigned int 
 
 	if (flags & TEXT_QUIESCENT)
 		return TEXT_BY_COPY;
-	if ((flags & TEXT_BREAKPOINT) && change->length >= sizeof(ARCH_GUARD_TRAP))
-		return TEXT_BY_TRAP;
-	if (in_one_atom(site + first, site + last, atom))
+	if ((flags & TEXT_BREAKPOINT) && change->length > 1)
+		return in_one_atom(site, site + sizeof(ARCH_GUARD_TRAP) - 2, atom) ? TEXT_BY_TRAP
+		                                                                   : TEXT_LEFT_OUT;
+	if (in_one_atom(site + first, site + last, atom) &&
+	    arch_can_store(change->old, change->new))
 		return TEXT_BY_STORE;
 	if (arch_can_skip(change->old, change->new, change->length))
 		return TEXT_BY_SKIP;

@@ -87,7 +87,7 @@ int latent_text_queue_nop(struct latent_text_batch *batch, void *site, const voi
 	uint8_t nop[ARCH_INSN_MAX];
 
 	FORWARD(latent_text_queue_nop, batch, site, old_code, length);
-	if (length > sizeof(nop))
+	if (length > sizeof(nop) || length % ARCH_INSN_ALIGN)
 		return text_batch_fail(&batch->batch, -EINVAL, site);
 	arch_make_nop(nop, length);
 	return queue(&batch->batch, site, old_code, nop, length);

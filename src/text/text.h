@@ -91,6 +91,9 @@ int text_batch_reserve(struct text_batch *batch, size_t count);
 int text_batch_queue(struct text_batch *batch, void *address, const void *old, const void *new,
                      size_t length);
 
+/* Makes @error stick to the batch, and returns it. */
+int text_batch_fail(struct text_batch *batch, int error, const void *culprit);
+
 /*
  * Returns 0 once every thread sees the new code, or, with the code as it was:
  *

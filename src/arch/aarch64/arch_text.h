@@ -14,6 +14,7 @@
 
 #define ARCH_CAN_PATCH 1
 #define ARCH_INSN_MAX 4
+#define ARCH_INSN_ALIGN 4
 #define ARCH_BRANCH_SIZE 4
 #define ARCH_BRANCH_REACH (1L << 27)
 #define ARCH_DATA_IS_NEAR 0
@@ -27,6 +28,8 @@
 #define A64_B 0x14000000U
 #define A64_BL 0x94000000U
 #define A64_BRANCH_OFFSET 0x03ffffffU
+#define A64_ISB 0xd5033fdfU
+#define A64_SVC 0xd4000001U
 #define A64_BRK 0xd4200000U
 #define A64_BRK_COMMENT 0x001fffe0U
 
@@ -90,6 +93,18 @@ static inline bool arch_is_nop(const uint8_t *code)
 static inline bool arch_is_breakpoint(const uint8_t *code)
 {
 	return (a64_read(code) & ~A64_BRK_COMMENT) == A64_BRK;
+}
+
+static inline bool a64_may_race(const uint8_t *code)
+{
+	return arch_is_nop(code) || arch_is_jump(code) || arch_is_call(code) ||
+	       arch_is_breakpoint(code) || a64_read(code) == A64_ISB ||
+	       (a64_read(code) & ~A64_BRK_COMMENT) == A64_SVC;
+}
+
+static inline bool arch_can_store(const uint8_t *old, const uint8_t *new)
+{
+	return a64_may_race(old) && a64_may_race(new);
 }
 
 static inline bool arch_can_skip(const uint8_t *old, const uint8_t *new, size_t length)

@@ -11,6 +11,7 @@
 
 #define ARCH_CAN_PATCH 0
 #define ARCH_INSN_MAX 8
+#define ARCH_INSN_ALIGN 1
 #define ARCH_BRANCH_SIZE 4
 #define ARCH_BRANCH_REACH (1L << 20)
 #define ARCH_DATA_IS_NEAR 0
@@ -26,6 +27,11 @@ static inline bool arch_make_jump(uint8_t *out, const void *from, const void *to
 }
 
 static inline bool arch_make_call(uint8_t *out, const void *from, const void *to)
+{
+	return false;
+}
+
+static inline bool arch_can_store(const uint8_t *old, const uint8_t *new)
 {
 	return false;
 }

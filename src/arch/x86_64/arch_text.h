@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 #define ARCH_CAN_PATCH 1
-#define ARCH_INSN_MAX 15             /* the longest change that is made under running threads */
+#define ARCH_INSN_MAX 15 /* the longest change that is made under running threads */
+#define ARCH_INSN_ALIGN 1
 #define ARCH_BRANCH_SIZE 5           /* a direct jump or call, and the NOP that stands for one */
 #define ARCH_BRANCH_REACH (1L << 31) /* in either direction */
 #define ARCH_DATA_IS_NEAR 1          /* stubs and thunks need their data within that reach */
@@ -96,6 +97,13 @@ static inline bool arch_is_split_nop(const uint8_t *code)
 static inline bool arch_is_breakpoint(const uint8_t *code)
 {
 	return code[0] == X86_INT3;
+}
+
+/* Whether a core runs either @old or @new, and nothing else, if one store makes the change. */
+static inline bool arch_can_store(const uint8_t *old, const uint8_t *new)
+{
+	(void)old, (void)new;
+	return true;
 }
 
 /* Whether ARCH_GUARD_SKIP acts like either @old or @new. */

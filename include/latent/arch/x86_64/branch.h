@@ -15,6 +15,9 @@
 #define LATENT_ARCH_SYMBOL "i"
 #define LATENT_ARCH_SYMBOL_0 "%c0"
 
+/* What comes first in a trampoline. Linux checks no indirect branch of a user program. */
+#define LATENT_ARCH_LANDING_PAD ""
+
 /* A jump to the next instruction, aligned so that one store retargets it. */
 #define LATENT_ARCH_TRAMPOLINE_ALIGN ".balign 16\n"
 #define LATENT_ARCH_JUMP_NEXT ".byte 0xe9, 0, 0, 0, 0\n"
