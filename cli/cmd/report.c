@@ -149,9 +149,8 @@ static int summarize(struct report *report)
 		if (add_file(report, report->paths[i]))
 			return -1;
 	page = open_page(report);
-	if (!focus->slowest.limit)
-		page_number(&page, "max_depth", focus->functions.max_depth);
 	if (!focus->slowest_only) {
+		page_number(&page, "max_depth", focus->functions.max_depth);
 		page_part(&page, "functions", NULL);
 		functions_write(&page, &focus->functions, &report->settings.view);
 	}

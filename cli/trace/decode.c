@@ -44,7 +44,8 @@ static bool advance(struct decoder *decoder, struct input *in)
 	struct stack *stack = decoder->stack;
 
 	if (in->ops.bad || in->times.bad || !stack || decoder->phase != DECODER_RUNNING ||
-	    delta > decoder->file->trace.last_ns - stack->now)
+	    delta > decoder->file->trace.last_ns - stack->now ||
+	    stack->now + delta < stack->back_ns)
 		return reject(in);
 	stack->now += delta;
 	return true;
@@ -256,7 +257,11 @@ static void decode_off_cpu(struct decoder *decoder, struct input *in)
 	}
 	event.end_ns = event.ns + duration;
 	event.preempted = flags & TRACE_OFF_CPU_PREEMPTED;
-	deliver(decoder, stack && event.ns >= stack->now ? stack : NULL, event);
+	if (stack && event.ns < max(stack->now, stack->back_ns))
+		stack = NULL;
+	if (stack)
+		stack->back_ns = event.end_ns;
+	deliver(decoder, stack, event);
 }
 
 static void decode_suspended(struct decoder *decoder, struct input *in)
@@ -332,6 +337,7 @@ static void destroy_stack(struct decoder *decoder, struct stack *stack, enum rel
 {
 	struct stack *moved = decoder->live.items[--decoder->live.count];
 
+	stack->now = max(stack->now, stack->back_ns);
 	end_calls(decoder, stack, how);
 	if (stack->begun && decoder->visitor.stack_end)
 		decoder->visitor.stack_end(decoder->visitor.context, &stack->public);
@@ -510,19 +516,20 @@ decode_plain_calls(struct decoder *decoder, struct input *in, bool filtered)
 	size_t edge_count =
 		min(decoder->file->edges_by_id.count, (size_t)TRACE_SHORT_VARINT - TRACE_OP_ENTER);
 	const uint8_t *ops = in->ops.at, *times = in->times.at;
+	const uint8_t *ops_end = in->ops.end, *times_end = in->times.end;
 	uint64_t last_ns = decoder->file->trace.last_ns;
 	struct stack *stack = decoder->stack;
 	uint64_t now = stack->now;
 	uint32_t level = stack->level;
 
 	for (;;) {
-		size_t op_size, time_size;
-		uint32_t op = peek_short(ops, &op_size), delta = peek_short(times, &time_size);
+		size_t op_size = 1, time_size;
+		uint32_t delta = peek_short(times, &time_size);
 
-		if (unlikely(ops + op_size > in->ops.end || times + time_size > in->times.end ||
+		if (unlikely(ops >= ops_end || times + time_size > times_end ||
 		             delta >= TRACE_SHORT_VARINT || delta > last_ns - now))
 			break;
-		if (op == TRACE_END_RETURN) {
+		if (*ops == TRACE_END_RETURN) {
 			if (unlikely(level == stack->outers))
 				break;
 			level--;
@@ -533,9 +540,10 @@ decode_plain_calls(struct decoder *decoder, struct input *in, bool filtered)
 				show_leave(decoder, stack, TRACE_END_RETURN, now, NULL);
 		} else {
 			struct opening call = { .thread = stack->public.thread };
+			uint32_t op = peek_short(ops, &op_size) - TRACE_OP_ENTER;
 
-			op -= TRACE_OP_ENTER;
-			if (unlikely(op >= edge_count || !edges[op] || level >= TRACE_MAX_DEPTH))
+			if (unlikely(op >= edge_count || !edges[op] || level >= TRACE_MAX_DEPTH ||
+			             ops + op_size > ops_end))
 				break;
 			call.edge = edges[op];
 			call.start_ns = stack->now = now += delta;
@@ -567,6 +575,7 @@ bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *heade
 	decoder->outer_credit += cursor_left(&in.ops);
 	while (decoder->spent <= TRACE_MEMORY_LIMIT) {
 		bool plain = decoder->stack && decoder->phase == DECODER_RUNNING &&
+		             decoder->stack->now >= decoder->stack->back_ns &&
 		             !decoder->arguments && !decoder->result;
 
 		if (plain && decoder->filtered)

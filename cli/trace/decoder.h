@@ -34,9 +34,10 @@ struct held_event {
 struct stack {
 	struct trace_stack public;
 	uint64_t now;
-	uint32_t level;  /* how many calls are open */
-	uint32_t outers; /* how many of those are known only by their exit */
-	bool begun;      /* the visitor knows of it */
+	uint64_t back_ns; /* when its latest time off the CPU ended: no event may come earlier */
+	uint32_t level;   /* how many calls are open */
+	uint32_t outers;  /* how many of those are known only by their exit */
+	bool begun;       /* the visitor knows of it */
 	size_t live_index;
 	ARRAY(struct trace_call) calls;
 

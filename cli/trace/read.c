@@ -46,7 +46,7 @@ static size_t end_chunk(const struct trace_file *file, uint64_t ns)
 {
 	size_t end = file->chunks.count;
 
-	while (end && file->chunks.items[end - 1].header.first_ns > ns)
+	while (ns < file->trace.last_ns && end && file->chunks.items[end - 1].header.first_ns > ns)
 		end--;
 	return end;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
 #include <zstd.h>
 
 static int write_all(void *context, const void *data, size_t size)
@@ -32,16 +33,19 @@ static void *resize(void *context, void *memory, size_t old_size, size_t size)
 	return NULL;
 }
 
-/* Noisy data gains from entropy coding alone, so the search for repeats is all but turned off. */
+/*
+ * Noisy data gains from Huffman coding alone. The fastest level hardly looks for repeats, but has
+ * to be told to code what is left; a libzstd that cannot be told gets the usual level.
+ */
 static size_t compress(void *context, void *out, size_t room, const void *data, size_t size,
                        bool noisy)
 {
 	struct trace_file_sink *file = context;
+	bool codes =
+		!ZSTD_isError(ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_literalCompressionMode, 1));
 	size_t stored;
 
-	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_compressionLevel, 1);
-	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_minMatch, noisy ? 7 : 0);
-	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_hashLog, noisy ? 6 : 0);
+	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_compressionLevel, noisy && codes ? -1000 : 1);
 	stored = ZSTD_compress2(file->zstd, out, room, data, size);
 	if (!ZSTD_isError(stored))
 		return stored;

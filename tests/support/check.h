@@ -5,11 +5,18 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* A fuzzer saves its input only if it sees the program die. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define CHECK_FAIL() __builtin_abort()
+#else
+#define CHECK_FAIL() _exit(1)
+#endif
+
 #define CHECK(condition)                                                                        \
 	do {                                                                                    \
 		if (!(condition)) {                                                             \
 			fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition); \
-			_exit(1);                                                               \
+			CHECK_FAIL();                                                           \
 		}                                                                               \
 	} while (0)
 
@@ -19,7 +26,7 @@
 		if (got_ != want_) {                                                              \
 			fprintf(stderr, "%s:%d: %s is %lld, expected %lld\n", __FILE__, __LINE__, \
 			        #got, got_, want_);                                               \
-			_exit(1);                                                                 \
+			CHECK_FAIL();                                                             \
 		}                                                                                 \
 	} while (0)
 

@@ -139,6 +139,11 @@ class Bytes(Case):
         huge = struct.pack("<III", 1, 2**32 - 1, 0)
         self.read(File().define().chunk(EVENTS, huge, (0, 1), key=True).end(), says="damaged")
 
+    def test_a_range_beyond_the_end_stretches_no_call(self):
+        file = File().define().events(varints(ENTER, ENTER, RETURN), [0, 1, 9])
+        self.read(file.chunk(EVENTS, plain(b"", b"")).end())
+        self.assertEqual(self.report("-r", "~1s")["functions"], self.report()["functions"])
+
     def test_long_names_are_cut(self):
         data = File().define(name=b"x" * 100000).calls(1, 1000).end()
         self.assertEqual(self.read(data), {"x" * 16384: 1})
