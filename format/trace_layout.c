@@ -118,10 +118,15 @@ void trace_crc_init(struct trace_crc *crc)
 	for (uint32_t byte = 0; byte < 256; byte++) {
 		uint32_t sum = byte;
 
-		for (size_t n = 0; n < ARRAY_SIZE(crc->table); n++) {
-			for (int bit = 0; bit < 8; bit++)
-				sum = sum >> 1 ^ (CRC_POLYNOMIAL & -(sum & 1));
-			crc->table[n][byte] = sum;
+		for (int bit = 0; bit < 8; bit++)
+			sum = sum >> 1 ^ (CRC_POLYNOMIAL & -(sum & 1));
+		crc->table[0][byte] = sum;
+	}
+	for (size_t n = 1; n < ARRAY_SIZE(crc->table); n++) {
+		for (uint32_t byte = 0; byte < 256; byte++) {
+			uint32_t sum = crc->table[n - 1][byte];
+
+			crc->table[n][byte] = sum >> 8 ^ crc->table[0][(uint8_t)sum];
 		}
 	}
 }
