@@ -31,6 +31,7 @@ static int lock_mappings(long maps, int flags)
 	size_t length = 0;
 	long got;
 
+	bytes_fill(buffer, 0, sizeof(buffer));
 	while ((got = sys(read, maps, buffer, sizeof(buffer))) > 0) {
 		for (long i = 0; i < got; i++) {
 			if (length < sizeof(line) - 1)

@@ -17,5 +17,6 @@ void *next_find(void *_Atomic *known, const char *name)
 		map = map->l_next;
 	while (map && !function && (map = map->l_next))
 		function = dynamic_lookup_section(map->l_ld, map->l_addr, name);
-	return *known = function;
+	*known = function;
+	return function;
 }

@@ -29,7 +29,7 @@ static bool reaches_arena(const struct invitation *invitation)
 	long user = sys(geteuid);
 	struct shmid_ds segment;
 
-	segment.shm_segsz = 0;
+	bytes_fill(&segment, 0, sizeof(segment));
 	if (invitation->id >= 0)
 		sys(shmctl, invitation->id, IPC_STAT, &segment);
 	/* Capabilities that let another user in will not outlast the exec. */

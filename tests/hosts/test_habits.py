@@ -18,9 +18,10 @@ class Habits(Scenes):
         self.plugin = self.once("plugin.so", "-fPIC", "-shared", PLUGIN)
 
     def test_every_habit(self):
-        for scene in ["no_descriptors", "no_more_files", "no_file_size", "little_stack", "little_data",
-                      "little_space", "locked", "locked_within_limit", "write_xor_execute",
-                      "unprivileged", "unprivileged_write_xor_execute", "jailed"]:
+        for scene in ["no_descriptors", "no_more_files", "no_file_size", "little_stack",
+                      "little_data", "little_space", "locked", "locked_within_limit",
+                      "write_xor_execute", "unprivileged", "unprivileged_write_xor_execute",
+                      "jailed"]:
             with self.subTest(scene):
                 self.play(self.prog, scene, self.plugin)
                 self.assertEqual(self.leaves(), {"go_on;work": 101, "work": 10})
@@ -28,7 +29,8 @@ class Habits(Scenes):
 
     def test_exec_as_another_user(self):
         self.need_root()
-        result = self.play(self.prog, "without", "privileges", "--", self.prog, "plain", quiet=False)
+        result = self.play(self.prog, "without", "privileges", "--", self.prog, "plain",
+                           quiet=False)
         self.assertNotIn("ld.so", result.stderr)
         self.assertRegex(self.notes(), r"not traced: .*habits was started .*another.* user")
 
@@ -59,8 +61,9 @@ class Habits(Scenes):
     def test_traced_paths_import_nothing_that_programs_replace(self):
         self.need("nm")
         # These reach into libc's or the unwinder's own state, so no program brings its own.
-        allowed = re.compile(r"_Unwind_\w+|__\w+|_GLOBAL_OFFSET_TABLE_|environ|getauxval|dl_iterate_phdr|"
-                             r"program_invocation_short_name|pthread_(atfork|key_\w+|setspecific)")
+        allowed = re.compile(r"_Unwind_\w+|__\w+|_GLOBAL_OFFSET_TABLE_|environ|getauxval|"
+                             r"dl_iterate_phdr|program_invocation_short_name|"
+                             r"pthread_(atfork|key_\w+|setspecific)")
         folder = BUILD / "CMakeFiles" / "latent_objects.dir" / "src"
         own = set(self.call("nm", "-j", "--defined-only", BUILD / "liblatent.a").stdout.split())
         for layer in ["base", "site", "edge", "record", "symbols"]:

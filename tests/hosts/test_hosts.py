@@ -1,4 +1,4 @@
-"""On a hardened or failing host a program is traced in another way, or runs on, and the user is told."""
+"""On a hardened or failing host a program is traced in another way, or runs on with a warning."""
 
 import os
 import shutil
@@ -35,14 +35,15 @@ class Hosts(Scenes):
             (["write-execute", "memfd_create", "membarrier", "rseq", *SYSTEM_V], "an unnamed file"),
         ]:
             with self.subTest(things=things):
-                self.play("env", "-i", self.prog, "as_it_is", self.plugin, before=self.without(*things),
-                          options=["--buffer", "4M"])
+                self.play("env", "-i", self.prog, "as_it_is", self.plugin,
+                          before=self.without(*things), options=["--buffer", "4M"])
                 self.assertEqual(self.leaves(), {"go_on;work": 101, "work": 10})
                 self.assertEqual(self.calls()["plugin_first"], 1)
                 self.assertIn(memory, self.check(*things, status=0))
 
     def test_no_code_can_be_written(self):
-        result = self.play(self.prog, "as_it_is", self.plugin, before=self.without("mremap"), quiet=False)
+        result = self.play(self.prog, "as_it_is", self.plugin, before=self.without("mremap"),
+                           quiet=False)
         self.assertIn("this system lets no code be written", result.stderr)
         self.assertIn("lets no code be written", self.check("mremap", status=1))
 
@@ -58,14 +59,15 @@ class Hosts(Scenes):
                                         (["prlimit", "--fsize=4000"], "trace.latent", "too large")]:
             with self.subTest(message):
                 self.need(*before[:1])
-                result = self.play(self.prog, "flood", options=["-o", output], before=before, status=1,
-                                   quiet=False)
+                result = self.play(self.prog, "flood", options=["-o", output], before=before,
+                                   status=1, quiet=False)
                 self.assertEqual(result.stdout, "before\nafter\n")
                 self.assertIn(message, result.stderr)
         self.assertIn("trace.latent", self.latent("report", status=None).stderr)
 
     def flooding(self):
-        child = self.start(LATENT, "record", "--buffer", "1M", self.prog, "flood", stdin=subprocess.PIPE)
+        child = self.start(LATENT, "record", "--buffer", "1M", self.prog, "flood",
+                           stdin=subprocess.PIPE)
         self.assertEqual(child.stdout.readline(), "before\n")
         return child
 
@@ -103,7 +105,8 @@ class Hosts(Scenes):
         for scene in [["fill", 0], ["fill", 0x41], ["fill", 0xff], ["take_all_blocks"],
                       ["sprinkle", 1], ["sprinkle", 2], ["sprinkle", 3]]:
             with self.subTest(scene=scene):
-                result = self.play(prog, *scene, options=["--buffer", "1M"], quiet=False, timeout=60)
+                result = self.play(prog, *scene, options=["--buffer", "1M"], quiet=False,
+                                   timeout=60)
                 self.assertEqual(result.stdout, "done\n")
                 self.latent("report")
                 if scene[0] == "fill":

@@ -35,7 +35,8 @@ class Environment(Scenes):
 
     def test_copies_of_the_runtime_that_are_linked_in(self):
         for name, flags in [("shared", ["--link-runtime", "gcc"]),
-                            ("archive", ["gcc", "-Wl,-u,latent_module_init", BUILD / "liblatent.a"]),
+                            ("archive", ["gcc", "-Wl,-u,latent_module_init",
+                                         BUILD / "liblatent.a"]),
                             ("whole", ["--link-runtime", "gcc", "-static"])]:
             with self.subTest(name):
                 self.latent("cc", *flags, "-O2", "-D_GNU_SOURCE", f"-I{SUPPORT}",
@@ -48,7 +49,7 @@ class Environment(Scenes):
 
     def test_static_child_sees_nothing_and_is_named(self):
         static = self.once("static", "-static", HERE / "environment.c")
-        script = f"{self.prog} show >/dev/null; for i in 1 2; do env -i PATH={FOLDER} static show; done"
+        script = f"{self.prog} show >/dev/null" + 2 * f"; env -i PATH={FOLDER} static show"
         result = self.same_as_untraced("sh", "-c", script, quiet=False)
         self.assertIn("--link-runtime", result.stderr)
         self.assertRegex(self.notes(), r"process \d+ was not traced: static is static.*\(2 times\)")

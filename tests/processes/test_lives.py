@@ -14,9 +14,9 @@ class Lives(Scenes):
         self.prog = self.once("lives", HERE / "lives.c")
 
     def test_every_way(self):
-        for scene in ["by_fork", "by_fork_without_handlers", "by_system_call", "by_vfork", "by_clone",
-                      "by_clone_that_borrows", "into_namespaces", "by_spawn", "by_exec_from_thread",
-                      "by_daemon", "by_leaving_first"]:
+        for scene in ["by_fork", "by_fork_without_handlers", "by_system_call", "by_vfork",
+                      "by_clone", "by_clone_that_borrows", "into_namespaces", "by_spawn",
+                      "by_exec_from_thread", "by_daemon", "by_leaving_first"]:
             with self.subTest(scene):
                 self.play(self.prog, scene)
                 self.assertEqual(self.leaves(), {f"{scene};work": 3, "child;work": 7})
@@ -25,7 +25,8 @@ class Lives(Scenes):
     def test_clone_that_shares_thread_local_data_is_counted_as_lost(self):
         result = self.play(self.prog, "by_clone_that_shares", quiet=False)
         self.assertIn("200,004 events were lost by tasks that clone()", result.stderr)
-        self.assertEqual(self.calls(), {"main": 1, "by_clone_that_shares": 1, "work": 1, "leaf": 100000})
+        self.assertEqual(self.calls(), {"main": 1, "by_clone_that_shares": 1, "work": 1,
+                                        "leaf": 100000})
         self.assertEqual((self.report()["lost_events"], self.report()["max_depth"]), (200004, 4))
 
     def test_slots_are_used_again(self):

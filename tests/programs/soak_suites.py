@@ -1,4 +1,4 @@
-"""Whole test suites and a server, built with `latent cc` and fully traced, give unchanged results."""
+"""Test suites and a server, built with `latent cc` and fully traced, give unchanged results."""
 
 import re
 import shutil
@@ -59,8 +59,8 @@ class Suites(Case):
 
     def test_expat(self):
         self.need("cmake", "make")
-        self.call("cmake", "-S", self.source("expat") / "expat", "-B", ".", "-DEXPAT_BUILD_DOCS=OFF",
-                  "-DCMAKE_C_FLAGS=-O1",
+        self.call("cmake", "-S", self.source("expat") / "expat", "-B", ".",
+                  "-DEXPAT_BUILD_DOCS=OFF", "-DCMAKE_C_FLAGS=-O1",
                   env={"CC": f"{LATENT} cc gcc", "CXX": f"{LATENT} cc g++",
                        "CMAKE_C_COMPILER_LAUNCHER": "", "CMAKE_CXX_COMPILER_LAUNCHER": ""})
         self.call("cmake", "--build", ".", "-j1", "--target", "runtests", timeout=HOUR)
@@ -107,7 +107,8 @@ class Suites(Case):
         self.dir.chmod(0o755)
         self.write("page.txt", page)
         self.write("nginx.conf", NGINX.format(port=port, root=self.dir))
-        server = self.start(LATENT, "record", nginx, "-p", self.dir, "-c", "nginx.conf", "-e", "stderr")
+        server = self.start(LATENT, "record", nginx, "-p", self.dir, "-c", "nginx.conf", "-e",
+                            "stderr")
         self.await_listener(server, port)
         self.load(port, page)
         server.send_signal(signal.SIGQUIT)

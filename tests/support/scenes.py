@@ -39,7 +39,8 @@ class Scenes(Case):
         """How often leaf() was called, by its two nearest callers."""
         self.assertEqual(self.report()["lost_events"], 0)
         counts = Counter()
-        for line in self.latent("export", "--format", "folded", "--weight", "calls").stdout.splitlines():
+        folded = self.latent("export", "--format", "folded", "--weight", "calls").stdout
+        for line in folded.splitlines():
             stack, count = line.rsplit(" ", 1)
             path = stack.split(";")
             if path[-1] == "leaf":

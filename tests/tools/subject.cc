@@ -44,6 +44,7 @@ extern "C" KEEP void *racer(void *unused)
 	return unused;
 }
 
+/* NOLINTNEXTLINE(bugprone-exception-escape): only a negative value is thrown. */
 int main(int argc, char **argv)
 {
 	pthread_t threads[2];

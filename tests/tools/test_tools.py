@@ -27,8 +27,8 @@ class Tools(Scenes):
     def gdb(self, prog, *commands):
         self.need("gdb")
         words = [word for command in commands for word in ("-ex", command)]
-        result = self.play("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", *words, prog,
-                           quiet=False)
+        result = self.play("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", *words,
+                           prog, quiet=False)
         if "ptrace" in result.stderr:
             self.skipTest("gdb may not trace here")
         return result.stdout + result.stderr
@@ -39,15 +39,16 @@ class Tools(Scenes):
                 said = self.gdb(self.subject(level), f"tbreak {line_of('first call')}", "run",
                                 "break inner", "continue", "bt", "continue", "continue", "continue")
                 frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\S+)", said, re.MULTILINE)
-                self.assertEqual([name for name in frames if name in WHOLE], ["inner", "outer", "main"])
+                self.assertEqual([name for name in frames if name in WHOLE],
+                                 ["inner", "outer", "main"])
                 self.assertNotIn("??", frames, said)
                 self.assertEqual(len(re.findall(r"Breakpoint 2(?:\.\d)?, ", said)), 3, said)
                 self.assertIn("exited normally", said)
                 self.assert_whole()
 
     def test_gdb_breakpoint_that_lies_on_a_site_from_the_start(self):
-        said = self.gdb(self.subject("-O2", "-fcf-protection=none"), "break *inner", "ignore 1 9", "run",
-                        "info breakpoints")
+        said = self.gdb(self.subject("-O2", "-fcf-protection=none"), "break *inner", "ignore 1 9",
+                        "run", "info breakpoints")
         self.assertRegex(said, r"(?s)exited normally.*already hit 3 times")
         self.assertEqual((self.calls()["inner"], self.calls()["outer"]), (0, 2))
         self.assertIn("a debugger's breakpoint", self.notes())
@@ -65,7 +66,8 @@ class Tools(Scenes):
 
     def test_perf(self):
         self.need("perf")
-        sample = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "500", "-g", "-o", "perf.data"]
+        sample = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "500", "-g", "-o",
+                  "perf.data"]
         if self.call(*sample, "true", status=None).returncode:
             self.skipTest("perf may not sample here")
         self.play(self.subject("-O0"), "spin", before=[*sample, "--"])
@@ -95,14 +97,16 @@ class Tools(Scenes):
             with self.subTest(cc):
                 prog = self.sanitized(cc, "address")
                 said = self.play(prog, "overflow", status=1, quiet=False).stderr
-                self.assertRegex(said, r"(?s)heap-buffer-overflow.* in inner .* in outer .* in main ")
+                self.assertRegex(said,
+                                 r"(?s)heap-buffer-overflow.* in inner .* in outer .* in main ")
                 said = self.play(prog, "leak", status=1, quiet=False).stderr
                 self.assertRegex(said, r"(?s)LeakSanitizer.* in inner ")
 
     def test_thread_sanitizer(self):
         for cc in COMPILERS:
             with self.subTest(cc):
-                said = self.play(self.sanitized(cc, "thread"), "race", status=66, quiet=False).stderr
+                said = self.play(self.sanitized(cc, "thread"), "race", status=66,
+                                 quiet=False).stderr
                 self.assertRegex(said, r"(?s)data race.* racer ")
 
     def test_static_executables(self):
@@ -128,7 +132,8 @@ class Tools(Scenes):
         self.assertEqual(self.play(self.build("gcc", *flags)).stdout, "caught -1\n")
         self.assert_whole()
         self.assertEqual(self.report()["max_depth"], 3)
-        self.assertEqual(self.play(self.build("gcc", "-s", *flags), quiet=False).stdout, "caught -1\n")
+        self.assertEqual(self.play(self.build("gcc", "-s", *flags), quiet=False).stdout,
+                         "caught -1\n")
         self.assertEqual(sum(self.calls().values()), sum(WHOLE.values()))
         self.assertIn("counted but not timed", self.notes())
 
