@@ -163,7 +163,7 @@ static void module_removed(struct module *module)
 	unwinder_forget();
 }
 
-void edge_start(void)
+void edge_set_aside(void)
 {
 	memory_set_aside(edge_pool, (size_t)EDGE_LIMIT * THUNK_SIZE);
 }

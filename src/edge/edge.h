@@ -51,8 +51,8 @@ struct edge {
 	const struct edge_client *client;
 };
 
-/* At start-up: sets the pool aside until it is needed. */
-void edge_start(void);
+/* At start-up, in every copy of the library: sets the pool aside until it is needed. */
+void edge_set_aside(void);
 
 /* Whether @address lies in the part of the pool, or of the edges, that is not in use yet. */
 bool edge_is_spare(uintptr_t address);

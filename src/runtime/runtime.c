@@ -32,7 +32,6 @@ static void (*const mechanisms[])(void) = {
 	key_start,
 	call_start,
 #if ARCH_CAN_PATCH
-	edge_start,
 	site_start,
 	record_start, /* last, so that the others have seen the modules that it patches */
 #endif
@@ -95,6 +94,10 @@ static void start(void)
 	/* The first copy was relocated no later than this one, even if it has yet to start. */
 	struct module_table first = module_find_table(LATENT_NOTE_RUNTIME);
 
+#if ARCH_CAN_PATCH
+	edge_set_aside();
+	site_set_aside();
+#endif
 	acting = first.version == CONTROL_VERSION ? first.start : &runtime_control;
 	if (acting != &runtime_control) {
 		forward_to(acting);

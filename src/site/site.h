@@ -102,7 +102,10 @@ long site_commit(unsigned flags);
 
 void site_start(void);
 
-/* Whether @address lies in the library's reserve for stubs. */
+/* At start-up, in every copy of the library: sets its reserve for stubs aside. */
+void site_set_aside(void);
+
+/* Whether @address lies in that reserve. */
 bool site_space_holds(uintptr_t address);
 #endif
 

@@ -226,6 +226,11 @@ static size_t stub_space_size(void)
 	return (uintptr_t)site_stub_space_end - (uintptr_t)site_stub_space;
 }
 
+void site_set_aside(void)
+{
+	memory_set_aside(site_stub_space, stub_space_size());
+}
+
 bool site_space_holds(uintptr_t address)
 {
 	return address - (uintptr_t)site_stub_space < stub_space_size();
@@ -235,6 +240,5 @@ void site_start(void)
 {
 	static struct module_watcher watcher = { .removed = module_removed };
 
-	memory_set_aside(site_stub_space, stub_space_size());
 	module_watch(&watcher);
 }

@@ -113,11 +113,11 @@ SCENE(little_space)
 
 SCENE(locked)
 {
-	struct rlimit limit;
+	void *probe = mmap(NULL, 64 * MEGABYTE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	CHECK_EQ(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
-	if (geteuid() && limit.rlim_cur < 32 * MEGABYTE)
+	if (mlock2(probe, 64 * MEGABYTE, MLOCK_ONFAULT))
 		SKIP("RLIMIT_MEMLOCK is too low for a thread's stack");
+	CHECK_EQ(munmap(probe, 64 * MEGABYTE), 0);
 	CHECK_EQ(mlockall(MCL_CURRENT | MCL_FUTURE), 0);
 	CHECK(status_kilobytes("VmLck:") > 1024 && status_kilobytes("VmRSS:") < 16 * 1024L);
 	go_on(operands[0]);

@@ -27,6 +27,14 @@ class Habits(Scenes):
                 self.assertEqual(self.leaves(), {"go_on;work": 101, "work": 10})
                 self.assertEqual(self.calls()["plugin_first"], scene != "no_more_files")
 
+    def test_reserves_of_a_linked_runtime(self):
+        prog = self.build("gcc", HERE / "habits.c", "-Wl,-u,latent_module_init",
+                          BUILD / "liblatent.a")
+        self.call(prog, "little_data")
+        self.play(prog, "little_data")
+        self.assertEqual(self.leaves(), {"go_on;work": 101, "work": 10})
+        self.assertIn(self.call(prog, "locked", status=None).returncode, (0, 77))
+
     def test_exec_as_another_user(self):
         self.need_root()
         result = self.play(self.prog, "without", "privileges", "--", self.prog, "plain",

@@ -82,12 +82,12 @@ class Hosts(Scenes):
         segments = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
         self.assertEqual([row[2][-3:] for row in segments if row[4] == str(child.pid)], ["600"])
         for link in Path(f"/proc/{child.pid}/fd").iterdir():
-            if link.is_file() and ("SYSV" in os.readlink(link) or str(self.dir) in os.readlink(link)):
+            if link.is_file() and os.readlink(link).startswith(("/SYSV", str(self.dir))):
                 self.assertEqual(link.stat().st_mode & 0o077, 0)
         child.communicate("\n")
 
     def test_privileged_program_ignores_the_variables(self):
-        """Set-group-ID leaves the way to the arena open, so only the runtime's rule keeps it out."""
+        """Set-group-ID leaves the arena in reach, so only the runtime's rule keeps it out."""
         self.need_root()
         self.latent("cc", "--link-runtime", "gcc", "-O2", "-D_GNU_SOURCE", f"-I{SUPPORT}",
                     HERE / "habits.c", "-o", "plain")
@@ -109,7 +109,7 @@ class Hosts(Scenes):
                                    timeout=60)
                 self.assertEqual(result.stdout, "done\n")
                 self.latent("report")
-                if scene[0] == "fill":
+                if scene[0] != "sprinkle":
                     self.assertIn("wrote over the memory", self.notes())
 
 

@@ -54,9 +54,10 @@ class Tools(Scenes):
         self.assertIn("a debugger's breakpoint", self.notes())
 
     def test_gdb_next_step_and_finish(self):
-        said = self.gdb(self.subject("-O0"), f"tbreak {line_of('first call')}", "run", "next",
-                        "echo NEXT\\n", "frame", "step", "echo STEP\\n", "frame", "finish", "next",
-                        "echo FINISH\\n", "frame", "continue")
+        said = self.gdb(self.subject("-O0"), f"tbreak {line_of('first call')}", "run",
+                        "next", "echo NEXT\\n", "frame", "step", "echo STEP\\n", "frame",
+                        f"advance {line_of('in inner')}", "finish", "finish", "echo FINISH\\n",
+                        "frame", "continue")
         self.assertRegex(said, rf"NEXT\n#0 +outer .*:{line_of('second call')}\n")
         self.assertRegex(said, r"STEP\n#0 +inner ")
         self.assertIn("Value returned is $1 = 4", said)
