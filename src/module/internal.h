@@ -26,6 +26,9 @@ void loader_lock_find(void);
 bool loader_lock_try(void);
 void loader_lock_release(void);
 
+/* For the child of a fork, where the lock's holder does not exist. Returns whether it was held. */
+bool loader_lock_reopen(void);
+
 /* list.c: all of them. The caller holds the patching lock. */
 
 struct announcement {
@@ -35,6 +38,8 @@ struct announcement {
 /* Inside dl_iterate_phdr(), which gave @info. @announcement may be NULL. */
 void list_reconcile(const struct dl_phdr_info *info, const struct announcement *announcement);
 void list_drop_absent(void);
+/* In the child of a fork that may have cut a dlclose() short. */
+void list_recover(void);
 void list_watch(struct module_watcher *watcher);
 
 #endif

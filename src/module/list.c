@@ -1,5 +1,7 @@
 /* Keeps the list of modules equal to the loader's, and tells the watchers. */
 #include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
 #include <sys/auxv.h>
 
 #include "base/log.h"
@@ -22,6 +24,7 @@ static uint64_t scans;
 static bool up_to_date; /* with the loader's two counters */
 static unsigned long long loads, unloads;
 static bool every_init_calls; /* our __gmon_start__ is the one that all modules find */
+static const char *ghost;     /* the loader's name for an object that it lists but has unmapped */
 
 struct scan {
 	const struct announcement *announcement;
@@ -184,9 +187,12 @@ static void describe(struct module *module, const struct dl_phdr_info *info)
 static int see_object(struct dl_phdr_info *info, size_t size, void *data)
 {
 	struct scan *scan = data;
-	struct module *known = find_known(info), loaded;
+	struct module *known, loaded;
 
 	(void)size;
+	if (info->dlpi_name == ghost)
+		return 0;
+	known = find_known(info);
 	if (known && scan->anything_unloaded) {
 		describe(&loaded, info);
 		if (!object_same(known, &loaded))
@@ -206,7 +212,7 @@ static int add_object(struct dl_phdr_info *info, size_t size, void *data)
 	bool is_first = scan->position++ == 0;
 
 	(void)size;
-	if (find_known(info) || is_vdso(info))
+	if (info->dlpi_name == ghost || find_known(info) || is_vdso(info))
 		return 0;
 	describe(&loaded, info);
 	/* The first in a namespace made by dlmopen() has a name. */
@@ -258,6 +264,22 @@ void list_drop_absent(void)
 	drop_unseen();
 }
 
+static int find_ghost(struct dl_phdr_info *info, size_t size, void *data)
+{
+	(void)size;
+	(void)data;
+	if (memory_compare((uintptr_t)info->dlpi_phdr, 0) == -EFAULT)
+		ghost = info->dlpi_name;
+	return 0;
+}
+
+/* dlclose() unmaps an object, then takes it off the list, then counts it, one object at a time. */
+void list_recover(void)
+{
+	dl_iterate_phdr(find_ghost, NULL);
+	unloads = ULLONG_MAX;
+}
+
 void list_watch(struct module_watcher *watcher)
 {
 	struct module_watcher **end = &watchers;
@@ -288,6 +310,8 @@ static int search_object(struct dl_phdr_info *info, size_t size, void *data)
 	struct module loaded;
 
 	(void)size;
+	if (info->dlpi_name == ghost)
+		return 0;
 	describe(&loaded, info);
 	search->table = loaded.tables[search->type];
 	return search->table.version != 0;

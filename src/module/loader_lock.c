@@ -85,3 +85,13 @@ void loader_lock_release(void)
 	if (list_lock && atomic_exchange((_Atomic int *)&list_lock->__data.__lock, 0) > 1)
 		sys(futex, &list_lock->__data.__lock, FUTEX_WAKE_PRIVATE, 1);
 }
+
+bool loader_lock_reopen(void)
+{
+	if (!list_lock || !list_lock->__data.__lock)
+		return false;
+	list_lock->__data.__owner = 0;
+	list_lock->__data.__count = 0;
+	list_lock->__data.__lock = 0;
+	return true;
+}

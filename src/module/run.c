@@ -3,7 +3,8 @@
  * the turnstile; the loader's lock on its list, which dl_iterate_phdr() takes; the patching lock.
  *
  * glibc does not reopen the list's lock in the child of a fork. So a fork closes the turnstile and
- * waits until no thread is between it and the end of dl_iterate_phdr().
+ * waits until no thread is between it and the end of dl_iterate_phdr(). The program's own threads
+ * may hold that lock too. Waiting for them could deadlock, so the child reopens it.
  */
 #include <errno.h>
 #include <limits.h>
@@ -175,9 +176,16 @@ static void after_fork(void)
 	busy = false;
 }
 
+static void after_fork_in_child(void)
+{
+	if (!forks_while_busy && loader_lock_reopen())
+		list_recover();
+	after_fork();
+}
+
 void module_start(void)
 {
 	loader_lock_find();
-	pthread_atfork(before_fork, after_fork, after_fork);
+	pthread_atfork(before_fork, after_fork, after_fork_in_child);
 	acting = true;
 }

@@ -14,3 +14,7 @@ foreach(plugin plain rebuilt silent)
 	add_dependencies(test-module-list ${target})
 endforeach()
 target_link_options(test-module-silent PRIVATE -nostartfiles)
+
+latent_test(forks SOURCES forks.c LIBRARIES latent_shared ${CMAKE_DL_LIBS})
+target_compile_definitions(test-module-forks PRIVATE PLAIN="$<TARGET_FILE:test-module-plain>")
+add_dependencies(test-module-forks test-module-plain)
