@@ -1,9 +1,11 @@
 /* Under `latent cc`, a static call's sites lead straight to its target. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <latent/call.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "check.h"
 
@@ -52,6 +54,18 @@ static void *work(void *unused)
 	return unused;
 }
 
+/* Puts a breakpoint on the call that returns to @return_address, or takes it away. */
+static void toggle_breakpoint(const uint8_t *return_address)
+{
+	uint8_t *call = (uint8_t *)return_address - 5;
+	size_t size = (size_t)getpagesize();
+	void *page = call - (uintptr_t)call % size;
+
+	CHECK_EQ(mprotect(page, size, PROT_READ | PROT_WRITE | PROT_EXEC), 0);
+	*call ^= 0xe8 ^ 0xcc;
+	CHECK_EQ(mprotect(page, size, PROT_READ | PROT_EXEC), 0);
+}
+
 int main(void)
 {
 	long (*far)(long) = (long (*)(long))dlsym(RTLD_DEFAULT, "labs");
@@ -61,6 +75,11 @@ int main(void)
 	CHECK_EQ(by_call(1), 20);
 	site = returns_to;
 	CHECK(callee(site) == first);
+
+	toggle_breakpoint(site);
+	CHECK_EQ(latent_call_update(step, second), -ESTALE);
+	toggle_breakpoint(site);
+	CHECK_EQ(by_call(1) + by_tail_call(1), 22);
 
 	CHECK_EQ(latent_call_update(step, second), 0);
 	CHECK(callee(site) == second);
