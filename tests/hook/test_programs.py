@@ -3,7 +3,7 @@
 import platform
 import unittest
 
-from harness import BUILD, COMPILERS, ROOT, Case, main
+from harness import BUILD, CLANG, COMPILERS, ROOT, Case, main
 
 HERE = ROOT / "tests" / "hook"
 EXAMPLES = ROOT / "examples"
@@ -19,6 +19,10 @@ class Programs(Case):
     def test_frames_with_the_last_compiler_and_landing_pads(self):
         pads = "-fcf-protection" if platform.machine() == "x86_64" else "-mbranch-protection=bti"
         self.call(self.build(COMPILERS[-1], pads, HERE / "frame.c"))
+
+    def test_frames_under_link_time_optimisation(self):
+        self.need(CLANG, "ld.lld")
+        self.call(self.build(CLANG, "-flto", "-fuse-ld=lld", HERE / "frame.c"))
 
     @unittest.skipUnless(platform.machine() == "x86_64", "these are x86 processors")
     def test_registers_on_older_processors(self):

@@ -38,7 +38,7 @@
 
 /* A function that stays a function: not inlined, cloned, merged or seen through. */
 #ifdef __clang__
-#define KEEP __attribute__((noinline, noduplicate, weak))
+#define KEEP __attribute__((noinline, noduplicate, weak, used))
 #else
 #define KEEP __attribute__((noipa))
 #endif
