@@ -142,6 +142,8 @@ void compiler_header_flags(const struct compiler *compiler, string_array *flags)
 	other = xasprintf("%s/../bin", folder);
 	push(flags, access(other, F_OK) ? "-isystem" : "-idirafter", folder);
 	free(other);
+	if (compiler->promote || request->retpolines)
+		push(flags, "-DLATENT_RETPOLINE");
 	if (compiler->target && request->stage != STAGE_PREPROCESS &&
 	    request->inputs & (INPUT_SOURCE | INPUT_HEADER))
 		push(flags, "-include", "latent/build.h");

@@ -142,6 +142,9 @@ static void note_flag(struct request *request, const char *option)
 		request->narrow = NULL;
 	else if (after(option, "-mcmodel="))
 		request->large_model = !strcmp(option, "-mcmodel=large");
+	else if (after(option, "-mindirect-branch=") || after(option, "-mretpoline") ||
+	         !strcmp(option, "-mno-retpoline"))
+		request->retpolines = !listed(" -mindirect-branch=keep -mno-retpoline ", option);
 	else if (after(option, "-fpatchable-function-entry="))
 		request->own_room = true;
 	else if (after(option, "--target="))

@@ -37,17 +37,18 @@ typedef void latent_hook_fn(struct latent_frame *frame, void *data);
  * @module narrows that down and @exclude takes away from it. Everything is copied.
  */
 struct latent_hook_opts {
-	size_t size;         /* sizeof(struct latent_hook_opts) */
-	const char *pattern; /* "parse_*", "ns::Type::*", "open_*@libdb,close_*" */
-	latent_hook_fn *on_entry;
-	latent_hook_fn *on_exit;
-	void *data;
-	const char *exclude; /* a pattern */
-	const char *module;  /* "libdb", "libdb.so.5", "prog,lib*" */
-	const void *const *addresses;
-	size_t address_count;
-	int priority; /* higher is earlier on entry and later on exit; among equals, the older is */
-	unsigned int flags;
+	size_t size LATENT_OPTIONAL;         /* sizeof(struct latent_hook_opts) */
+	const char *pattern LATENT_OPTIONAL; /* "parse_*", "ns::Type::*", "open_*@libdb,close_*" */
+	latent_hook_fn *on_entry LATENT_OPTIONAL;
+	latent_hook_fn *on_exit LATENT_OPTIONAL;
+	void *data LATENT_OPTIONAL;
+	const char *exclude LATENT_OPTIONAL; /* a pattern */
+	const char *module LATENT_OPTIONAL;  /* "libdb", "libdb.so.5", "prog,lib*" */
+	const void *const *addresses LATENT_OPTIONAL;
+	size_t address_count LATENT_OPTIONAL;
+	int priority LATENT_OPTIONAL; /* higher is earlier on entry and later on exit; among equals,
+	                                 the older is */
+	unsigned int flags LATENT_OPTIONAL;
 };
 
 /*
@@ -131,21 +132,21 @@ void *latent_frame_slot(struct latent_frame *frame, enum latent_slot kind, unsig
 LATENT_API_END
 
 /* Typed access to the slots. Where there is none, reading gives 0 and writing -EINVAL. */
-#define LATENT_FRAME_ACCESS(type, get, set, kind, index, ...)             \
-	static inline type latent_frame_##get(__VA_ARGS__)                \
-	{                                                                 \
-		const void *slot = latent_frame_slot(frame, kind, index); \
-		type value = 0;                                           \
-		if (slot)                                                 \
-			__builtin_memcpy(&value, slot, sizeof(value));    \
-		return value;                                             \
-	}                                                                 \
-	static inline int latent_frame_##set(__VA_ARGS__, type value)     \
-	{                                                                 \
-		void *slot = latent_frame_slot(frame, kind, index);       \
-		if (slot)                                                 \
-			__builtin_memcpy(slot, &value, sizeof(value));    \
-		return slot ? 0 : -EINVAL;                                \
+#define LATENT_FRAME_ACCESS(type, get, set, kind, index, ...)                \
+	static LATENT_INLINE type latent_frame_##get(__VA_ARGS__)            \
+	{                                                                    \
+		const void *slot = latent_frame_slot(frame, kind, index);    \
+		type value = 0;                                              \
+		if (slot)                                                    \
+			__builtin_memcpy(&value, slot, sizeof(value));       \
+		return value;                                                \
+	}                                                                    \
+	static LATENT_INLINE int latent_frame_##set(__VA_ARGS__, type value) \
+	{                                                                    \
+		void *slot = latent_frame_slot(frame, kind, index);          \
+		if (slot)                                                    \
+			__builtin_memcpy(slot, &value, sizeof(value));       \
+		return slot ? 0 : -EINVAL;                                   \
 	}
 
 /* Integers and floats are numbered apart, from 0: in f(int a, double b, int c), c is arg 1. */
@@ -165,8 +166,8 @@ LATENT_FRAME_ACCESS(float, result_float, set_result_float, LATENT_SLOT_FLOAT_RES
 #undef LATENT_FRAME_ACCESS
 
 /* Makes latent_hook_prepare() a constructor of the module, only if the module attaches hooks. */
-static inline int latent_hook_attach_inline(const struct latent_hook_opts *opts,
-                                            struct latent_hook **hook)
+static LATENT_INLINE int latent_hook_attach_inline(const struct latent_hook_opts *opts,
+                                                   struct latent_hook **hook)
 {
 	__asm__ volatile(".pushsection .init_array.00102, \"aw\", %init_array\n"
 	                 ".balign " LATENT_STRING(__SIZEOF_POINTER__) "\n"

@@ -13,6 +13,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The large code model lets no table refer to a variable by a 32-bit offset. */
+#if !defined(LATENT_FALLBACK) && \
+	(defined(__code_model_large__) || defined(__AARCH64_CMODEL_LARGE__))
+#define LATENT_FALLBACK 1
+#endif
+
 /* With LATENT_FALLBACK, keys, calls and tracepoints are plain C and no code is patched for them. */
 #if !defined(LATENT_FALLBACK) && defined(__x86_64__) && defined(__LP64__)
 #include <latent/arch/x86_64/branch.h>
@@ -47,7 +53,6 @@ struct latent_item {
 #define LATENT_UNWRAP(...) __VA_ARGS__
 #define LATENT_JOIN(a, b) LATENT_JOIN_(a, b)
 #define LATENT_JOIN_(a, b) a##b
-#define LATENT_INLINE inline __attribute__((always_inline, no_instrument_function))
 
 #ifdef __cplusplus
 #define LATENT_EXTERN extern "C"

@@ -20,6 +20,16 @@
 #define LATENT_API_END _Pragma("GCC visibility pop")
 #endif
 
+/* Ends a field that an initialiser may leave out, which C++ would warn about under -Wextra. */
+#if defined(__cplusplus) && __cplusplus >= 201402L
+#define LATENT_OPTIONAL = {}
+#else
+#define LATENT_OPTIONAL
+#endif
+
+/* For what the headers compile into a program, which has no place in its traces. */
+#define LATENT_INLINE inline __attribute__((always_inline, no_instrument_function))
+
 #define LATENT_STRING(...) LATENT_STRING_(__VA_ARGS__)
 #define LATENT_STRING_(...) #__VA_ARGS__
 

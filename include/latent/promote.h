@@ -26,10 +26,10 @@ enum latent_promote_mode {
 
 /* A field that is 0 leaves its setting as it is. */
 struct latent_promote_opts {
-	size_t size;        /* sizeof(struct latent_promote_opts) */
-	unsigned slots;     /* the targets that a site holds at first; 5 by default */
-	unsigned max_slots; /* and after growing; 8, or `slots` if that is more */
-	uint64_t misses;    /* the misses after which a site learns; 1024 */
+	size_t size LATENT_OPTIONAL;    /* sizeof(struct latent_promote_opts) */
+	unsigned slots LATENT_OPTIONAL; /* the targets that a site holds at first; 5 by default */
+	unsigned max_slots LATENT_OPTIONAL; /* and after growing; 8, or `slots` if that is more */
+	uint64_t misses LATENT_OPTIONAL;    /* the misses after which a site learns; 1024 */
 };
 
 struct latent_promote_target {

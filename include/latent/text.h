@@ -84,14 +84,14 @@ int latent_text_set_protocol(enum latent_text_protocol protocol);
 
 /* Totals for all of latent's patching in this process, and in its parent before the fork. */
 struct latent_text_stats {
-	size_t size;      /* set it to sizeof(struct latent_text_stats) */
-	uint64_t batches; /* that changed something */
-	uint64_t sites;
-	uint64_t syncs;
-	uint64_t traps;
-	uint64_t by_mprotect; /* batches, by the way in which they were written */
-	uint64_t by_proc_mem;
-	uint64_t by_remap;
+	size_t size LATENT_OPTIONAL;      /* set it to sizeof(struct latent_text_stats) */
+	uint64_t batches LATENT_OPTIONAL; /* that changed something */
+	uint64_t sites LATENT_OPTIONAL;
+	uint64_t syncs LATENT_OPTIONAL;
+	uint64_t traps LATENT_OPTIONAL;
+	uint64_t by_mprotect LATENT_OPTIONAL; /* batches, by the way in which they were written */
+	uint64_t by_proc_mem LATENT_OPTIONAL;
+	uint64_t by_remap LATENT_OPTIONAL;
 };
 
 /* 0, or -EINVAL if `size` is not set. */

@@ -19,9 +19,12 @@
 #include <latent/call.h>
 #include <latent/key.h>
 
+/* Without this, -pedantic refuses a tracepoint that has no arguments. */
 #ifdef __clang__
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wgnu-zero-variadic-macro-arguments"
+#else
+#pragma GCC system_header
 #endif
 
 /* Each takes up to twelve (type, name) pairs. Declare in a header, define in one file. */

@@ -15,14 +15,12 @@ static const unsigned int every_form[] = { 0, LATENT_HOOK_FULL, LATENT_HOOK_FAST
 static inline struct latent_hook_opts options(const char *pattern, latent_hook_fn *on_entry,
                                               latent_hook_fn *on_exit, void *data)
 {
-	struct latent_hook_opts opts;
+	struct latent_hook_opts opts = { .size = sizeof(opts),
+		                         .pattern = pattern,
+		                         .on_entry = on_entry,
+		                         .on_exit = on_exit,
+		                         .data = data };
 
-	memset(&opts, 0, sizeof(opts));
-	opts.size = sizeof(opts);
-	opts.pattern = pattern;
-	opts.on_entry = on_entry;
-	opts.on_exit = on_exit;
-	opts.data = data;
 	return opts;
 }
 

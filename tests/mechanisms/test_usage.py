@@ -1,8 +1,10 @@
 """The examples, what the compiler refuses, and what a debugger sees."""
 
 import json
+import platform
+import unittest
 
-from harness import COMPILERS, ROOT, Case, main
+from harness import BUILD, COMPILERS, ROOT, SUPPORT, Case, cxx, main
 
 HERE = ROOT / "tests" / "mechanisms"
 
@@ -29,6 +31,35 @@ class Usage(Case):
                 for mistake in range(4):
                     self.call(cc, "-x", language, "-fsyntax-only", f"-I{ROOT}/include",
                               f"-DMISTAKE={mistake}", HERE / "mistakes.c", status=min(mistake, 1))
+
+    def test_strict_compilers_without_the_wrapper(self):
+        for cc in COMPILERS:
+            for driver, *language in ((cc, "-std=c11"), (cxx(cc), "-std=c++20", "-xc++")):
+                self.call(driver, *language, "-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror",
+                          "-fpatchable-function-entry=5", f"-I{ROOT}/include", f"-I{SUPPORT}",
+                          HERE / "stranger.c", f"-L{BUILD}", "-llatent", f"-Wl,-rpath,{BUILD}")
+                self.call("./a.out")
+
+    def test_the_headers_add_no_function_to_a_trace(self):
+        self.latent("record", self.build("gcc", "-O0", HERE / "stranger.c"))
+        self.assertEqual(set(self.calls()),
+                         {"main", "size_plain", "probe", "on_entry", "parse_one"})
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "these are options for x86")
+    def test_other_kinds_of_code(self):
+        for option in ("-mcmodel=large", "-masm=intel"):
+            self.call(self.build("gcc", option, HERE / "stranger.c"))
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "retpolines are for x86")
+    def test_a_far_target_keeps_the_retpolines(self):
+        self.need("objdump")
+        for words, hardened in ((["gcc"], False), (["gcc", "-mindirect-branch=thunk"], True),
+                                (["--promote", COMPILERS[-1], "-fcf-protection"], True)):
+            self.latent("cc", *words, "-O2", f"-I{SUPPORT}", HERE / "stranger.c")
+            self.latent("record", "./a.out")
+            self.assertEqual(self.calls()["parse_one"], 1)
+            code = self.call("objdump", "--disassemble=__latent_call_size", "a.out").stdout
+            self.assertEqual(("lfence" in code, "*" in code), (hardened, not hardened), code)
 
     def test_a_key_that_is_off_is_one_nop(self):
         self.need("objdump")

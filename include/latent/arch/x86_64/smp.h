@@ -22,12 +22,12 @@ extern "C++" template <typename T> T latent_smp_value_(const volatile T *);
 #endif
 
 /* The register operand gives the size. `inline`, or the table would count against inlining. */
-#define LATENT_SMP_UPDATE_(instruction, object, value)                                   \
-	__extension__({                                                                  \
-		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX instruction " %1, %0" \
-		                                : "+m"(*(object))                        \
-		                                : "r"((LATENT_SMP_TYPE_(object))(value)) \
-		                                : "memory", "cc");                       \
+#define LATENT_SMP_UPDATE_(instruction, object, value)                                            \
+	__extension__({                                                                           \
+		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX instruction " {%1, %0|%0, %1}" \
+		                                : "+m"(*(object))                                 \
+		                                : "r"((LATENT_SMP_TYPE_(object))(value))          \
+		                                : "memory", "cc");                                \
 	})
 
 #define latent_smp_add(object, value) LATENT_SMP_UPDATE_("add", object, value)
@@ -39,26 +39,26 @@ extern "C++" template <typename T> T latent_smp_value_(const volatile T *);
 #define latent_smp_fetch_add(object, value)                                               \
 	__extension__({                                                                   \
 		LATENT_SMP_TYPE_(object) latent_old_ = (LATENT_SMP_TYPE_(object))(value); \
-		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX "xadd %1, %0"          \
+		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX "xadd {%1, %0|%0, %1}" \
 		                                : "+m"(*(object)), "+r"(latent_old_)      \
 		                                :                                         \
 		                                : "memory", "cc");                        \
 		latent_old_;                                                              \
 	})
 
-#define latent_smp_compare_exchange(object, expected, desired)                             \
-	__extension__({                                                                    \
-		LATENT_SMP_TYPE_(object) *latent_expected_ = (expected);                   \
-		LATENT_SMP_TYPE_(object) latent_seen_ = *latent_expected_;                 \
-		bool latent_same_;                                                         \
-		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX "cmpxchg %3, %0"        \
-		                                : "+m"(*(object)), "+a"(latent_seen_),     \
-		                                  "=@ccz"(latent_same_)                    \
-		                                : "r"((LATENT_SMP_TYPE_(object))(desired)) \
-		                                : "memory");                               \
-		if (!latent_same_)                                                         \
-			*latent_expected_ = latent_seen_;                                  \
-		latent_same_;                                                              \
+#define latent_smp_compare_exchange(object, expected, desired)                               \
+	__extension__({                                                                      \
+		LATENT_SMP_TYPE_(object) *latent_expected_ = (expected);                     \
+		LATENT_SMP_TYPE_(object) latent_seen_ = *latent_expected_;                   \
+		bool latent_same_;                                                           \
+		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX "cmpxchg {%3, %0|%0, %3}" \
+		                                : "+m"(*(object)), "+a"(latent_seen_),       \
+		                                  "=@ccz"(latent_same_)                      \
+		                                : "r"((LATENT_SMP_TYPE_(object))(desired))   \
+		                                : "memory");                                 \
+		if (!latent_same_)                                                           \
+			*latent_expected_ = latent_seen_;                                    \
+		latent_same_;                                                                \
 	})
 
 #endif
