@@ -15,7 +15,9 @@ UNITS = {"ns": 1e-6, "us": 1e-3, "ms": 1.0, "s": 1e3}
 def generate(bench: Bench, count: int) -> Path:
     path = bench.dir / f"functions{count}.c"
     if not path.exists():
-        path.write_text("".join(f"long f{i}(long x) {{ return x * {i} + 1; }}\n" for i in range(count)))
+        path.write_text(
+            "".join(f"long f{i}(long x) {{ return x * {i} + 1; }}\n" for i in range(count))
+        )
     return path
 
 
@@ -46,19 +48,32 @@ def attach(bench: Bench, program: Path, record: bool) -> tuple[float, float]:
         pause = float(child.stdout.readline()) * 1e3
     if not record:
         return 0, pause
-    first = json.loads(bench.call(bench.latent, "info", "--format", "json", "-F", "now").stdout)["first_ns"]
+    first = json.loads(bench.call(bench.latent, "info", "--format", "json", "-F", "now").stdout)[
+        "first_ns"
+    ]
     return (first - start) / 1e6, pause
 
 
 def run(bench: Bench) -> None:
     sources = [bench.source / "many.c", generate(bench, FUNCTIONS)]
     sites = bench.cc("sites", "-O0", *sources, compiler=CLANG, sites=True)
-    linked = bench.cc("linked", "-O0", "-Wl,--no-as-needed", *sources, compiler=CLANG, sites=True, library=True)
-    xray = bench.cc("xray", "-O0", *sources, "-DXRAY", "-fxray-instrument",
-                    "-fxray-instruction-threshold=1", compiler=CLANG)
+    linked = bench.cc(
+        "linked", "-O0", "-Wl,--no-as-needed", *sources, compiler=CLANG, sites=True, library=True
+    )
+    xray = bench.cc(
+        "xray",
+        "-O0",
+        *sources,
+        "-DXRAY",
+        "-fxray-instrument",
+        "-fxray-instruction-threshold=1",
+        compiler=CLANG,
+    )
 
-    ms = bench.compare({"latent": lambda: turn_on_ms(bench, sites),
-                        "XRay": lambda: bench.printed(xray)() * 1e3}, rounds=15)
+    ms = bench.compare(
+        {"latent": lambda: turn_on_ms(bench, sites), "XRay": lambda: bench.printed(xray)() * 1e3},
+        rounds=15,
+    )
     for name, sample in ms.items():
         bench.figure(f"turn on 50,000 functions: {name}", sample, "ms")
     bench.target("turn on: latent / XRay", ms["latent"] / ms["XRay"], at_most=1)
@@ -66,7 +81,11 @@ def run(bench: Bench) -> None:
     delays, pauses = zip(*(attach(bench, linked, True) for _ in range(11)))
     bench.target("attach to first event, runtime linked", Sample(delays), "ms", at_most=50)
     bench.target("longest pause, runtime linked", Sample(pauses), "ms", at_most=1)
-    bench.figure("longest pause, left alone", Sample([attach(bench, linked, False)[1] for _ in range(11)]), "ms")
+    bench.figure(
+        "longest pause, left alone",
+        Sample([attach(bench, linked, False)[1] for _ in range(11)]),
+        "ms",
+    )
     delays, pauses = zip(*(attach(bench, sites, True) for _ in range(11)))
     bench.target("attach to first event, runtime loaded", Sample(delays), "ms", at_most=50)
     bench.figure("longest pause, runtime loaded", Sample(pauses), "ms")

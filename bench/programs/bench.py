@@ -13,17 +13,25 @@ DUKTAPE = Path("/usr/share/duktape")
 def record(bench: Bench, name: str, plain: Path, sites: Path, script: str, rounds: int) -> int:
     """Leaves the trace in trace.latent and returns its calls."""
     arguments = [PROGRAMS / script, Path(str(rounds))]
-    seconds = bench.compare({"plain": bench.seconds(plain, *arguments),
-                             "off": bench.seconds(sites, *arguments)}, rounds=15)
-    on = bench.compare({"on": bench.seconds(bench.latent, "record", sites, *arguments)}, rounds=3)["on"]
+    seconds = bench.compare(
+        {"plain": bench.seconds(plain, *arguments), "off": bench.seconds(sites, *arguments)},
+        rounds=15,
+    )
+    on = bench.compare({"on": bench.seconds(bench.latent, "record", sites, *arguments)}, rounds=3)[
+        "on"
+    ]
     report = json.loads(bench.call(bench.latent, "report", "--format", "json").stdout)
     calls: int = sum(row["calls"] for row in report["functions"])
     bench.target(f"{name}: off / plain", seconds["off"] / seconds["plain"], at_most=1.02)
     bench.figure(f"{name}: recorded / plain", on.scaled(1 / seconds["plain"].median), "x")
-    bench.figure(f"{name}: added by recording",
-                 (on.median - seconds["plain"].median) * 1e9 / calls, "ns/call")
-    bench.target(f"{name}: on disk", (bench.dir / "trace.latent").stat().st_size / calls, "B/call",
-                 at_most=2)
+    bench.figure(
+        f"{name}: added by recording",
+        (on.median - seconds["plain"].median) * 1e9 / calls,
+        "ns/call",
+    )
+    bench.target(
+        f"{name}: on disk", (bench.dir / "trace.latent").stat().st_size / calls, "B/call", at_most=2
+    )
     return calls
 
 
@@ -32,10 +40,18 @@ def read(bench: Bench, nops: Path, rounds: int, calls: int) -> None:
     bench.call("uftrace", "record", "-P", ".", "--no-libcall", nops, PROGRAMS / "work.js", rounds)
     size = sum(path.stat().st_size for path in (bench.dir / "uftrace.data").glob("*.dat"))
     peer_calls = size / 32  # two records of 16 bytes; it leaves the smallest functions out
-    seconds = bench.compare({"latent": bench.seconds(bench.latent, "report"),
-                             "uftrace": bench.seconds("uftrace", "report")}, rounds=3, warm_up=False)
+    seconds = bench.compare(
+        {
+            "latent": bench.seconds(bench.latent, "report"),
+            "uftrace": bench.seconds("uftrace", "report"),
+        },
+        rounds=3,
+        warm_up=False,
+    )
     shutil.rmtree(bench.dir / "uftrace.data")
-    ours, theirs = seconds["latent"].scaled(1e9 / calls), seconds["uftrace"].scaled(1e9 / peer_calls)
+    ours, theirs = seconds["latent"].scaled(1e9 / calls), seconds["uftrace"].scaled(
+        1e9 / peer_calls
+    )
     bench.figure("latent report", ours, "ns/call")
     bench.figure("uftrace report", theirs, "ns/call")
     bench.target("report: uftrace / latent", theirs / ours, at_least=20)
@@ -45,11 +61,26 @@ def run(bench: Bench) -> None:
     bench.need("uftrace")
     if not DUKTAPE.exists():
         raise Skip("duktape-dev is not installed")
-    lua = [path for path in sorted(bench.debian_source("lua5.4").glob("src/*.c"))
-           if path.name != "luac.c"] + [Path("-DLUA_USE_POSIX"), Path("-lm")]
+    lua = [
+        path
+        for path in sorted(bench.debian_source("lua5.4").glob("src/*.c"))
+        if path.name != "luac.c"
+    ] + [Path("-DLUA_USE_POSIX"), Path("-lm")]
     duktape = [DUKTAPE / "duktape.c", PROGRAMS / "duk.c", Path("-lm")]
-    record(bench, "Lua", bench.cc("lua", *lua), bench.cc("lua-sites", *lua, sites=True),
-           "work.lua", 1000)
-    calls = record(bench, "Duktape", bench.cc("duk", *duktape),
-                   bench.cc("duk-sites", *duktape, sites=True), "work.js", 40)
+    record(
+        bench,
+        "Lua",
+        bench.cc("lua", *lua),
+        bench.cc("lua-sites", *lua, sites=True),
+        "work.lua",
+        1000,
+    )
+    calls = record(
+        bench,
+        "Duktape",
+        bench.cc("duk", *duktape),
+        bench.cc("duk-sites", *duktape, sites=True),
+        "work.js",
+        40,
+    )
     read(bench, bench.cc("duk-nops", *duktape, "-fpatchable-function-entry=5"), 40, calls)

@@ -15,8 +15,14 @@ def run(bench: Bench) -> None:
     floor = bench.cc("floor", source, "-DFLOOR")
     sites = bench.cc("sites", source, sites=True)
     nops = bench.cc("nops", source, "-fpatchable-function-entry=5")
-    xray = bench.cc("xray", source, "-DXRAY", "-fxray-instrument", "-fxray-instruction-threshold=1",
-                    compiler=CLANG)
+    xray = bench.cc(
+        "xray",
+        source,
+        "-DXRAY",
+        "-fxray-instrument",
+        "-fxray-instruction-threshold=1",
+        compiler=CLANG,
+    )
 
     def lossless(threads: int, *options: str) -> float:
         result = bench.call(bench.latent, "record", *options, sites, CALLS, threads)
@@ -31,23 +37,39 @@ def run(bench: Bench) -> None:
         shutil.rmtree(bench.dir / "uftrace.data")
         return float(result.stdout)
 
-    ns = bench.compare({
-        "two timestamps": bench.printed(floor, CALLS, 1),
-        "latent": lambda: lossless(1),
-        "two timestamps, two threads": bench.printed(floor, CALLS, 2),
-        "latent, two threads": lambda: lossless(2),
-        "latent --clock monotonic": lambda: lossless(1, "--clock", "monotonic"),
-        "uftrace": uftrace,
-        "XRay flight recorder": bench.printed(xray, PEER_CALLS, 1),
-    }, rounds=5, warm_up=False)
+    ns = bench.compare(
+        {
+            "two timestamps": bench.printed(floor, CALLS, 1),
+            "latent": lambda: lossless(1),
+            "two timestamps, two threads": bench.printed(floor, CALLS, 2),
+            "latent, two threads": lambda: lossless(2),
+            "latent --clock monotonic": lambda: lossless(1, "--clock", "monotonic"),
+            "uftrace": uftrace,
+            "XRay flight recorder": bench.printed(xray, PEER_CALLS, 1),
+        },
+        rounds=5,
+        warm_up=False,
+    )
     for name, sample in ns.items():
         bench.figure(name, sample, "ns/call")
     bench.target("latent / floor", ns["latent"] / ns["two timestamps"], at_most=1.1)
-    bench.target("latent / floor, two threads",
-                 ns["latent, two threads"] / ns["two timestamps, two threads"], at_most=1.1)
+    bench.target(
+        "latent / floor, two threads",
+        ns["latent, two threads"] / ns["two timestamps, two threads"],
+        at_most=1.1,
+    )
     bench.target("uftrace / latent", ns["uftrace"] / ns["latent"], at_least=3)
 
-    start = bench.compare({"plain": bench.seconds(sites, 1, 1),
-                           "recorded": bench.seconds(bench.latent, "record", sites, 1, 1)}, rounds=15)
-    bench.target("added to a trivial program", (start["recorded"] - start["plain"]).scaled(1e3), "ms",
-                 at_most=20)
+    start = bench.compare(
+        {
+            "plain": bench.seconds(sites, 1, 1),
+            "recorded": bench.seconds(bench.latent, "record", sites, 1, 1),
+        },
+        rounds=15,
+    )
+    bench.target(
+        "added to a trivial program",
+        (start["recorded"] - start["plain"]).scaled(1e3),
+        "ms",
+        at_most=20,
+    )

@@ -20,35 +20,59 @@ def functions(bench: Bench, count: int) -> Path:
     if not source.exists():
         source.write_text(
             "".join(f"static long f{i}(long x) {{ return x + {i}; }}\n" for i in range(count))
-            + "static long (*const all[])(long) = {" + ",".join(f"f{i}" for i in range(count)) + "};\n"
+            + "static long (*const all[])(long) = {"
+            + ",".join(f"f{i}" for i in range(count))
+            + "};\n"
             + "__attribute__((constructor)) static void call_all(void)\n"
-            + f"{{ for (int i = 0; i < {count}; i++) all[i](i); }}\n")
+            + f"{{ for (int i = 0; i < {count}; i++) all[i](i); }}\n"
+        )
     return bench.cc(f"functions{count}.o", "-O0", "-fPIC", "-c", source, compiler=CLANG, sites=True)
 
 
 def grow(bench: Bench, what: str, calls: int, small: Sequence[Word], large: Sequence[Word]) -> None:
     """`calls` is the least that the smaller run must record."""
     sizes = {"small": small, "large": large}
-    record = bench.compare({size: bench.seconds(bench.latent, "record", "-o", size, *command)
-                            for size, command in sizes.items()}, rounds=3)
-    report = bench.compare({size: bench.seconds(bench.latent, "report", size) for size in sizes}, rounds=3)
+    record = bench.compare(
+        {
+            size: bench.seconds(bench.latent, "record", "-o", size, *command)
+            for size, command in sizes.items()
+        },
+        rounds=3,
+    )
+    report = bench.compare(
+        {size: bench.seconds(bench.latent, "report", size) for size in sizes}, rounds=3
+    )
     info = json.loads(bench.call(bench.latent, "info", "--format", "json", "large").stdout)
     if info["calls"] < 10 * calls or info["lost_events"] or info["untimed"]:
         raise Failure(f"the trace of {what} is not whole: {info['calls']} calls, {info['notes']}")
     for name, seconds in (("record", record), ("report", report)):
         bench.figure(f"{name} {what}", seconds["large"].scaled(1e3), "ms")
-        bench.target(f"{name} {what} / a tenth", seconds["large"] / seconds["small"], at_most=LINEAR)
+        bench.target(
+            f"{name} {what} / a tenth", seconds["large"] / seconds["small"], at_most=LINEAR
+        )
 
 
 def run(bench: Bench) -> None:
     main, many = bench.source / "spread.c", functions(bench, FUNCTIONS)
-    grow(bench, "500,000 functions", FUNCTIONS,
-         [bench.cc("small-program", main, many, compiler=CLANG, sites=True)],
-         [bench.cc("large-program", main, *[many] * 10, compiler=CLANG, sites=True)])
+    grow(
+        bench,
+        "500,000 functions",
+        FUNCTIONS,
+        [bench.cc("small-program", main, many, compiler=CLANG, sites=True)],
+        [bench.cc("large-program", main, *[many] * 10, compiler=CLANG, sites=True)],
+    )
 
     spread = bench.cc("spread", main, sites=True)
     grow(bench, "1,000 threads", 100 * THREAD_CALLS, [spread, 100], [spread, 1000])
 
-    plugin = bench.cc("plugin.so", "-shared", functions(bench, PLUGIN_FUNCTIONS), compiler=CLANG, sites=True)
+    plugin = bench.cc(
+        "plugin.so", "-shared", functions(bench, PLUGIN_FUNCTIONS), compiler=CLANG, sites=True
+    )
     plugins = [shutil.copy(plugin, bench.dir / f"plugin{i}.so") for i in range(200)]
-    grow(bench, "200 modules", 20 * PLUGIN_FUNCTIONS, [spread, 0, *plugins[:20]], [spread, 0, *plugins])
+    grow(
+        bench,
+        "200 modules",
+        20 * PLUGIN_FUNCTIONS,
+        [spread, 0, *plugins[:20]],
+        [spread, 0, *plugins],
+    )

@@ -32,7 +32,9 @@ class Attaching(Case):
     def ask(self, service):
         self.tell(service, "")
         answer = service.stdout.readline()
-        self.assertTrue(answer, "the service has ended: " + ("" if answer else service.stderr.read()))
+        self.assertTrue(
+            answer, "the service has ended: " + ("" if answer else service.stderr.read())
+        )
         return int(answer)
 
     def until(self, condition, what):
@@ -53,9 +55,13 @@ class Attaching(Case):
         """Returns once events have arrived, which is when the trace takes its name."""
         (self.dir / "trace.latent").unlink(missing_ok=True)
         recorder = self.start(LATENT, "record", "-p", pid, *options)
-        self.until(lambda: (self.dir / "trace.latent").exists() or recorder.poll() is not None,
-                   "the recording began")
-        self.assertIsNone(recorder.poll(), "" if recorder.poll() is None else recorder.stderr.read())
+        self.until(
+            lambda: (self.dir / "trace.latent").exists() or recorder.poll() is not None,
+            "the recording began",
+        )
+        self.assertIsNone(
+            recorder.poll(), "" if recorder.poll() is None else recorder.stderr.read()
+        )
         return recorder
 
     def stop_recorder(self, recorder):

@@ -13,29 +13,43 @@ class Attach(Attaching):
         for build in BUILDS:
             with self.subTest(build=build):
                 service = self.serve(self.build_service(build), "besn")
-                threads, files = os.listdir(f"/proc/{service.pid}/task"), os.listdir(f"/proc/{service.pid}/fd")
+                threads, files = os.listdir(f"/proc/{service.pid}/task"), os.listdir(
+                    f"/proc/{service.pid}/fd"
+                )
                 for _ in range(2):
                     recorder = self.start_recorder(service.pid)
-                    self.assertEqual((changed_code(service.pid), has_rings(service.pid)), ({build}, True))
+                    self.assertEqual(
+                        (changed_code(service.pid), has_rings(service.pid)), ({build}, True)
+                    )
                     self.assertEqual(os.listdir(f"/proc/{service.pid}/task"), threads)
                     self.assertEqual(os.listdir(f"/proc/{service.pid}/fd"), files)
                     calls = self.stop_recorder(recorder)
                     self.assertGreater(calls["weigh"], 0)
                     if not self.report()["lost_events"]:
                         self.assertAlmostEqual(calls["weigh"], calls["handle"], delta=1)
-                    self.assertEqual((changed_code(service.pid), has_rings(service.pid)), (set(), False))
+                    self.assertEqual(
+                        (changed_code(service.pid), has_rings(service.pid)), (set(), False)
+                    )
                     self.check_serving(service)
                 self.check_clean_end(service)
 
     def test_running_calls_are_shown_as_partial(self):
         service = self.serve(self.build_service("sites"), "bew")
-        self.until(lambda: any((task / "syscall").read_text().count("0x100000 ")
-                               for task in Path(f"/proc/{service.pid}/task").iterdir()), "the write blocked")
+        self.until(
+            lambda: any(
+                (task / "syscall").read_text().count("0x100000 ")
+                for task in Path(f"/proc/{service.pid}/task").iterdir()
+            ),
+            "the write blocked",
+        )
         self.stop_recorder(self.start_recorder(service.pid))
         rows = {row["name"]: row for row in self.report()["functions"]}
         for name in ["main", "converse", "busy", "wait_in_epoll", "write_much"]:
             self.assertEqual((rows[name]["calls"], rows[name]["partial"]), (0, 1), name)
-        self.assertRegex(self.latent("replay", "-D", "2").stdout, r"] main\(\) .*began earlier.*\n.*]   converse\(")
+        self.assertRegex(
+            self.latent("replay", "-D", "2").stdout,
+            r"] main\(\) .*began earlier.*\n.*]   converse\(",
+        )
         self.check_clean_end(service)
 
     def test_duration_and_patterns(self):
@@ -46,7 +60,9 @@ class Attach(Attaching):
     def test_a_call_in_flight_returns_after_the_end(self):
         service = self.serve(self.build_service("linked"), "t")
         for _ in range(5):
-            self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["serve_once"], 0)
+            self.assertGreater(
+                self.stop_recorder(self.start_recorder(service.pid))["serve_once"], 0
+            )
         self.check_clean_end(service)
 
     def test_busy_threads_alone(self):
@@ -57,7 +73,9 @@ class Attach(Attaching):
                 service = self.serve(self.build_service(build), "md")
                 self.tell(service, "spin")
                 for _ in range(3):
-                    self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["weigh"], 0)
+                    self.assertGreater(
+                        self.stop_recorder(self.start_recorder(service.pid))["weigh"], 0
+                    )
                 self.assertIsNone(service.poll())
                 service.kill()
 
@@ -103,8 +121,10 @@ class Attach(Attaching):
             self.skipTest("this user may not make namespaces")
         # The library is hidden, and the program has a path that exists only inside.
         (self.dir / "inside").mkdir()
-        script = (f"mount -t tmpfs none inside && cp {self.build_service('sites')} inside/hidden && "
-                  f"mount -t tmpfs none {Path(LATENT).parent} && exec inside/hidden bt")
+        script = (
+            f"mount -t tmpfs none inside && cp {self.build_service('sites')} inside/hidden && "
+            f"mount -t tmpfs none {Path(LATENT).parent} && exec inside/hidden bt"
+        )
         service = self.serve(*unshare, "sh", "-c", script)
         pid = int(Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text())
         recorder = self.start_recorder(pid)

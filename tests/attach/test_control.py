@@ -21,13 +21,26 @@ class Control(Attaching):
     def test_set_and_list(self):
         service = self.serve(self.build_service("sites", "keys.c"))
         self.assertEqual(self.ask(service), 1)
-        for pattern, state, expected in [("debug_net", "on", 11), ("debug_*", "off", 0),
-                                         ("*net@sites", "on", 10)]:
+        for pattern, state, expected in [
+            ("debug_net", "on", 11),
+            ("debug_*", "off", 0),
+            ("*net@sites", "on", 10),
+        ]:
             self.latent("set", "-p", service.pid, pattern, state)
             self.assertEqual(self.ask(service), expected)
-        self.assertEqual(self.states(service.pid), {
-            "debug_net": "on", "debug_disk": "off", "keys:asked": "off", "state": "off", "main": "off"})
-        self.assertIn("matches no key", self.latent("set", "-p", service.pid, "x", "on", status=1).stderr)
+        self.assertEqual(
+            self.states(service.pid),
+            {
+                "debug_net": "on",
+                "debug_disk": "off",
+                "keys:asked": "off",
+                "state": "off",
+                "main": "off",
+            },
+        )
+        self.assertIn(
+            "matches no key", self.latent("set", "-p", service.pid, "x", "on", status=1).stderr
+        )
         self.latent("set", "-p", service.pid, "debug_net", "maybe", status=2)
         self.latent("set", "debug_net", "on", status=2)
         self.check_clean_end(service)
@@ -36,7 +49,9 @@ class Control(Attaching):
         service = self.serve(self.build_service("sites", "keys.c"))
         before = self.states(service.pid)
         recorder = self.start(LATENT, "record", "-p", service.pid, "-P", "state", "-T", "keys:*")
-        self.until(lambda: self.ask(service) and (self.dir / "trace.latent").exists(), "events came")
+        self.until(
+            lambda: self.ask(service) and (self.dir / "trace.latent").exists(), "events came"
+        )
         self.assertEqual(self.states(service.pid), {**before, "state": "on", "keys:asked": "on"})
         self.stop_recorder(recorder)
         self.assertIn("keys:asked", self.latent("replay").stdout)
@@ -44,7 +59,9 @@ class Control(Attaching):
 
     def refusal(self, pid, *options):
         self.write("kept.latent", "older")
-        result = self.latent("record", "-p", pid, "-o", "kept.latent", "--duration", "1s", *options, status=1)
+        result = self.latent(
+            "record", "-p", pid, "-o", "kept.latent", "--duration", "1s", *options, status=1
+        )
         self.assertEqual((self.dir / "kept.latent").read_text(), "older")
         return result.stderr
 
@@ -59,14 +76,30 @@ class Control(Attaching):
         gone = self.start("true")
         gone.wait()
         self.assertIn("no running process", self.refusal(gone.pid))
-        for words in [["-p", "x"], ["-p", "0"], ["-p", gone.pid, "true"], ["--duration", "1s", "true"]]:
+        for words in [
+            ["-p", "x"],
+            ["-p", "0"],
+            ["-p", gone.pid, "true"],
+            ["--duration", "1s", "true"],
+        ]:
             self.latent("record", *words, status=2)
 
     def test_what_check_finds(self):
-        for flags, status, words in [([], 1, "no function with a site"),
-                                     (["-static", "-fpatchable-function-entry=5"], 1, "--link-runtime"),
-                                     (["-fpatchable-function-entry=5"], 0, "runtime is not loaded")]:
-            self.call("gcc", "-O2", "-D_GNU_SOURCE", f"-I{SUPPORT}", *flags, HERE / "service.c", "-o", "prog")
+        for flags, status, words in [
+            ([], 1, "no function with a site"),
+            (["-static", "-fpatchable-function-entry=5"], 1, "--link-runtime"),
+            (["-fpatchable-function-entry=5"], 0, "runtime is not loaded"),
+        ]:
+            self.call(
+                "gcc",
+                "-O2",
+                "-D_GNU_SOURCE",
+                f"-I{SUPPORT}",
+                *flags,
+                HERE / "service.c",
+                "-o",
+                "prog",
+            )
             service = self.serve("./prog")
             self.assertIn(words, self.latent("check", "-p", service.pid, status=status).stdout)
             if status:
@@ -84,7 +117,9 @@ class Control(Attaching):
         service = self.serve(self.build_service("linked"))
         debugger = self.start("gdb", "-nx", "-q", "-p", service.pid, stdin=subprocess.PIPE)
         status = Path(f"/proc/{service.pid}/status")
-        self.until(lambda: f"TracerPid:\t{debugger.pid}\n" in status.read_text(), "gdb had attached")
+        self.until(
+            lambda: f"TracerPid:\t{debugger.pid}\n" in status.read_text(), "gdb had attached"
+        )
         self.assertIn(f"gdb, process {debugger.pid}", self.refusal(service.pid))
 
     def test_another_users_process(self):
@@ -96,7 +131,9 @@ class Control(Attaching):
         nobody = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
         theirs = self.serve(self.build_service("sites"), "b")
         for words in [["record", "--duration", "1s"], ["list"], ["check"], ["set", "x", "on"]]:
-            result = self.call("./latent", words[0], "-p", theirs.pid, *words[1:], status=1, **nobody)
+            result = self.call(
+                "./latent", words[0], "-p", theirs.pid, *words[1:], status=1, **nobody
+            )
             self.assertIn("belongs to user 0", result.stderr)
         self.check_clean_end(theirs)
         own = self.serve("./sites", "b", **nobody)

@@ -29,8 +29,14 @@ class RealPrograms(Case):
 
     def check_against_callgrind(self, prog, *arguments):
         self.need("valgrind")
-        plain = self.call("valgrind", "--tool=callgrind", "--compress-strings=no",
-                          "--callgrind-out-file=calls", prog, *arguments)
+        plain = self.call(
+            "valgrind",
+            "--tool=callgrind",
+            "--compress-strings=no",
+            "--callgrind-out-file=calls",
+            prog,
+            *arguments,
+        )
         traced = self.latent("record", prog, *arguments)
         self.assertEqual((traced.stdout, traced.stderr), (plain.stdout, ""))
 
@@ -39,10 +45,18 @@ class RealPrograms(Case):
         self.assertEqual(sum(row["unfinished"] for row in report["functions"]), 0)
         self.assertGreater(len(calls), 200)
         expected = callgrind_calls((self.dir / "calls").read_text())
-        listed = {item["name"] for item in
-                  json.loads(self.latent("list", "--format", "json", prog).stdout)["items"]}
-        self.assertEqual({name: (calls[name], expected[name]) for name in listed
-                          if calls[name] != expected[name]}, {})
+        listed = {
+            item["name"]
+            for item in json.loads(self.latent("list", "--format", "json", prog).stdout)["items"]
+        }
+        self.assertEqual(
+            {
+                name: (calls[name], expected[name])
+                for name in listed
+                if calls[name] != expected[name]
+            },
+            {},
+        )
 
     def duktape(self, cc, level):
         self.need(cc)
@@ -52,11 +66,21 @@ class RealPrograms(Case):
         config = (DUKTAPE / "duk_config.h").read_text()
         self.write("duk_config.h", config + "\n#define DUK_USE_GET_RANDOM_DOUBLE(data) 0.5\n")
         self.write("duktape.h", (DUKTAPE / "duktape.h").read_text())
-        source, seeds = re.subn(r"hash_seed = \(duk_uint32_t\) \(duk_uintptr_t\) res;",
-                                "hash_seed = 1;", (DUKTAPE / "duktape.c").read_text())
+        source, seeds = re.subn(
+            r"hash_seed = \(duk_uint32_t\) \(duk_uintptr_t\) res;",
+            "hash_seed = 1;",
+            (DUKTAPE / "duktape.c").read_text(),
+        )
         self.assertEqual(seeds, 1)
-        prog = self.build(cc, level, *WHOLE_FUNCTIONS.get(cc, []), "-I.",
-                          self.write("duktape.c", source), HERE / "duk.c", "-lm")
+        prog = self.build(
+            cc,
+            level,
+            *WHOLE_FUNCTIONS.get(cc, []),
+            "-I.",
+            self.write("duktape.c", source),
+            HERE / "duk.c",
+            "-lm",
+        )
         self.check_against_callgrind(prog, HERE / "work.js")
 
     def lua(self, cc):
@@ -64,19 +88,36 @@ class RealPrograms(Case):
         source = self.call(ROOT / "scripts" / "debian-source", "lua5.4", status=None)
         if source.returncode:
             self.skipTest(f"no source of Lua: {source.stderr}")
-        files = [path for path in Path(source.stdout.strip()).glob("src/*.c") if path.name != "luac.c"]
+        files = [
+            path for path in Path(source.stdout.strip()).glob("src/*.c") if path.name != "luac.c"
+        ]
         # Its hashes, and its cache of strings, depend on addresses unless it is told otherwise.
-        prog = self.build(cc, *WHOLE_FUNCTIONS.get(cc, []), "-Dluai_makeseed(L)=1", "-DSTRCACHE_N=1",
-                          "-DSTRCACHE_M=1", "-DLUA_USE_POSIX", *files, "-lm")
+        prog = self.build(
+            cc,
+            *WHOLE_FUNCTIONS.get(cc, []),
+            "-Dluai_makeseed(L)=1",
+            "-DSTRCACHE_N=1",
+            "-DSTRCACHE_M=1",
+            "-DLUA_USE_POSIX",
+            *files,
+            "-lm",
+        )
         self.check_against_callgrind(prog, HERE / "work.lua", 3)
 
     def googletest(self, cc):
         self.need(cc)
         if not GTEST.exists():
             self.skipTest("googletest is not installed")
-        prog = self.build(cc, "-O0", f"-I{GTEST}", f"-I{GTEST}/include", GTEST / "src/gtest-all.cc",
-                          GTEST / "src/gtest_main.cc", GTEST / "test/googletest-death-test-test.cc",
-                          GTEST / "test/googletest-message-test.cc")
+        prog = self.build(
+            cc,
+            "-O0",
+            f"-I{GTEST}",
+            f"-I{GTEST}/include",
+            GTEST / "src/gtest-all.cc",
+            GTEST / "src/gtest_main.cc",
+            GTEST / "test/googletest-death-test-test.cc",
+            GTEST / "test/googletest-message-test.cc",
+        )
         passed = re.compile(r"\[  PASSED  \] (\d+) tests")
         count = int(passed.search(self.call(prog).stdout)[1])
         self.assertGreater(count, 50)

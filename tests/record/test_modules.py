@@ -24,22 +24,50 @@ class Modules(Case):
                 two = self.plain(cc, PLAIN, *shared, out="two.so")
                 host = self.plain(cc, HERE / "host.c", out="host")
                 self.assertEqual(self.latent("record", host, one, two, two, one, two).stderr, "")
-                self.assertEqual(self.by_module(), {
-                    (module, name): loads * calls
-                    for module, loads in [("one.so", 2), ("two.so", 3)]
-                    for name, calls in [("plugin_first", 1), ("plugin_note", 3), ("plugin_last", 1)]
-                })
+                self.assertEqual(
+                    self.by_module(),
+                    {
+                        (module, name): loads * calls
+                        for module, loads in [("one.so", 2), ("two.so", 3)]
+                        for name, calls in [
+                            ("plugin_first", 1),
+                            ("plugin_note", 3),
+                            ("plugin_last", 1),
+                        ]
+                    },
+                )
 
     def test_linked_library_of_a_plain_build(self):
         for cc in COMPILERS:
             for position in [["-pie", "-fPIE"], ["-no-pie", "-fno-PIE", "-fcf-protection"]]:
                 with self.subTest(cc=cc, position=position):
-                    library = self.plain(cc, PLAIN, "-fPIC", "-shared", HERE / "plugin.c", out="l.so")
-                    self.latent("record", self.plain(cc, PLAIN, *position, HERE / "tree.c",
-                                                     "-Wl,--no-as-needed", library, out="prog"))
-                    self.assertEqual(self.calls(), {
-                        "main": 1, "load": 2, "parse_line": 6, "parse_word": 12,
-                        "plugin_first": 1, "plugin_note": 2, "plugin_last": 1})
+                    library = self.plain(
+                        cc, PLAIN, "-fPIC", "-shared", HERE / "plugin.c", out="l.so"
+                    )
+                    self.latent(
+                        "record",
+                        self.plain(
+                            cc,
+                            PLAIN,
+                            *position,
+                            HERE / "tree.c",
+                            "-Wl,--no-as-needed",
+                            library,
+                            out="prog",
+                        ),
+                    )
+                    self.assertEqual(
+                        self.calls(),
+                        {
+                            "main": 1,
+                            "load": 2,
+                            "parse_line": 6,
+                            "parse_word": 12,
+                            "plugin_first": 1,
+                            "plugin_note": 2,
+                            "plugin_last": 1,
+                        },
+                    )
 
     def test_nops_that_straddle_the_entry_are_left_alone(self):
         prog = self.plain("gcc", f"{PLAIN},2", HERE / "tree.c", out="prog")
@@ -58,8 +86,16 @@ class Modules(Case):
             ("libgcc_s", []),
             ("linked libgcc", ["-static-libgcc", "-static-libstdc++"]),
             ("LLVM", llvm and ["-Wl,--no-as-needed", llvm, f"-Wl,-rpath,{llvm.parent}"]),
-            ("linked LLVM", llvm and ["-static-libstdc++", "-Wl,--whole-archive",
-                                      llvm.parent / "libunwind.a", "-Wl,--no-whole-archive"]),
+            (
+                "linked LLVM",
+                llvm
+                and [
+                    "-static-libstdc++",
+                    "-Wl,--whole-archive",
+                    llvm.parent / "libunwind.a",
+                    "-Wl,--no-whole-archive",
+                ],
+            ),
             ("nongnu", nongnu and ["-Wl,--no-as-needed", nongnu]),
         ]:
             with self.subTest(unwinder=name):
@@ -67,8 +103,10 @@ class Modules(Case):
                     self.skipTest(f"the {name} unwinder is not installed")
                 self.latent("record", self.build(cxx("gcc"), HERE / "throws.cc", *flags))
                 report = self.report()
-                self.assertEqual({row["name"]: row["calls"] for row in report["functions"]},
-                                 {"main": 1, "catcher": 5, "passage": 10, "thrower": 5})
+                self.assertEqual(
+                    {row["name"]: row["calls"] for row in report["functions"]},
+                    {"main": 1, "catcher": 5, "passage": 10, "thrower": 5},
+                )
                 self.assertEqual(report["max_depth"], 7)
                 self.assertFalse(any(row["unfinished"] for row in report["functions"]))
 

@@ -16,24 +16,40 @@ class Rings(Case):
         prog = self.build("gcc", HERE / "flood.c")
         for options, env in [([], {}), ([], NO_RSEQ), (["--clock", "monotonic"], {})]:
             with self.subTest(options=options, env=env):
-                result = self.latent("record", "--buffer", "1M", *options,
-                                     prog, 3, 300000, "storm", env=env)
+                result = self.latent(
+                    "record", "--buffer", "1M", *options, prog, 3, 300000, "storm", env=env
+                )
                 report, ticks = self.report(), int(result.stdout)
                 self.assertEqual(report["lost_events"], 0)
-                self.assertEqual({row["name"]: row["calls"] for row in report["functions"]},
-                                 {"main": 1, "worker": 3, "on_tick": ticks, "step": 900000 + ticks})
+                self.assertEqual(
+                    {row["name"]: row["calls"] for row in report["functions"]},
+                    {"main": 1, "worker": 3, "on_tick": ticks, "step": 900000 + ticks},
+                )
                 self.assertFalse(any(row["unfinished"] for row in report["functions"]))
                 self.assertLessEqual(report["max_depth"], 5)
 
     def test_sigkill_loses_nothing(self):
         self.latent("record", self.build("gcc", HERE / "flood.c"), 2, 123457, "kill", status=137)
-        rows = {row["name"]: (row["calls"], row["unfinished"]) for row in self.report()["functions"]}
+        rows = {
+            row["name"]: (row["calls"], row["unfinished"]) for row in self.report()["functions"]
+        }
         self.assertEqual(rows, {"main": (1, 1), "worker": (2, 0), "step": (246914, 0)})
 
     def flood_past_a_stopped_recorder(self, *options):
-        child = self.start(LATENT, "record", "--buffer", "1M", "-P", "step", *options,
-                           self.build("gcc", HERE / "flood.c"), 1, 100000, "pause",
-                           stdin=subprocess.PIPE)
+        child = self.start(
+            LATENT,
+            "record",
+            "--buffer",
+            "1M",
+            "-P",
+            "step",
+            *options,
+            self.build("gcc", HERE / "flood.c"),
+            1,
+            100000,
+            "pause",
+            stdin=subprocess.PIPE,
+        )
         self.assertEqual(child.stdout.readline(), "before\n")
         child.send_signal(signal.SIGSTOP)
         print(file=child.stdin, flush=True)
@@ -42,7 +58,7 @@ class Rings(Case):
         _, messages = child.communicate("\n")
         self.assertEqual(child.returncode, 0)
         report = self.report()
-        step, = report["functions"]
+        (step,) = report["functions"]
         self.assertGreater(report["lost_events"], 100000)
         self.assertEqual(2 * step["calls"] - step["unfinished"] + report["lost_events"], 200000)
         self.assertIn(f"{report['lost_events']:,} events were lost", messages)
@@ -61,8 +77,14 @@ class Rings(Case):
             self.latent("export", "--format", "chrome", "-o", "trace.json")
             events = json.loads((self.dir / "trace.json").read_text())["traceEvents"]
             first = json.loads(self.latent("info", "--format", "json").stdout)["first_ns"]
-            spans = list(zip(*([first + event["ts"] * 1000 for event in events if event["ph"] == phase]
-                               for phase in "BE")))
+            spans = list(
+                zip(
+                    *(
+                        [first + event["ts"] * 1000 for event in events if event["ph"] == phase]
+                        for phase in "BE"
+                    )
+                )
+            )
             self.assertEqual(len(spans), len(lines))
             for (start, end), line in zip(sorted(spans), lines):
                 before, entered, leaving, after = map(int, line.split())
