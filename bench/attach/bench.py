@@ -31,7 +31,7 @@ def turn_on_ms(bench: Bench, program: Path) -> float:
 
 
 def attach(bench: Bench, program: Path, record: bool) -> tuple[float, float]:
-    """Milliseconds from the command's start to the first event, and of the program's longest pause."""
+    """Milliseconds from the command's start to the first event, and the longest pause."""
     done = bench.dir / "done"
     done.unlink(missing_ok=True)
     with subprocess.Popen([program, "spin", done], stdout=subprocess.PIPE, text=True) as child:

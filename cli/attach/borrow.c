@@ -56,9 +56,13 @@ static bool send_off(struct loan *loan)
 	       registers_set(loan->tracee->tid, &registers);
 }
 
-/* Handles a stop at a system call. Returns whether that was the end of the one that unblocks
- * signals. */
-static bool at_syscall(const struct loan *loan, long *number, bool *last)
+enum progress {
+	UNDER_WAY,
+	MEMFD_SERVED,
+	UNBLOCKED, /* the call has returned, and the signal mask is back */
+};
+
+static enum progress at_syscall(const struct loan *loan, long *number, bool *last)
 {
 	struct __ptrace_syscall_info info = { 0 };
 	int tid = loan->tracee->tid;
@@ -68,12 +72,27 @@ static bool at_syscall(const struct loan *loan, long *number, bool *last)
 		*number = (long)info.entry.nr;
 		*last = *number == SYS_rt_sigprocmask &&
 		        info.entry.args[1] == loan->frame + BORROW_MASK;
-		return false;
+		return UNDER_WAY;
 	}
-	if (*number == SYS_memfd_create && !info.exit.is_error && loan->call->memfd)
-		loan->call->memfd(loan->call->data, tid, (int)info.exit.rval,
-		                  loan->frame + BORROW_TEXT);
-	return *last;
+	if (*number != SYS_memfd_create || info.exit.is_error || !loan->call->memfd)
+		return *last ? UNBLOCKED : UNDER_WAY;
+	loan->call->memfd(loan->call->data, tid, (int)info.exit.rval, loan->frame + BORROW_TEXT);
+	return MEMFD_SERVED;
+}
+
+static int await_reply(const struct loan *loan)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + CALL_TIMEOUT_NS, reply = 0;
+
+	tracee_release(loan->tracee);
+	while (reply >> 32 != loan->ticket) {
+		usleep(POLL_US);
+		if (!remote_read(loan->remote, loan->reply, &reply, sizeof(reply)))
+			return -ESRCH;
+		if (clock_ns(CLOCK_MONOTONIC) > deadline)
+			return -ETIMEDOUT;
+	}
+	return (int32_t)reply;
 }
 
 /*
@@ -84,21 +103,26 @@ static bool at_syscall(const struct loan *loan, long *number, bool *last)
 static int watch(const struct loan *loan, bool *kept)
 {
 	int tid = loan->tracee->tid, result = -EAGAIN, status;
-	bool last = false, done = false;
+	enum progress progress = UNDER_WAY;
 	long number = -1, pass = 0;
+	bool last = false;
 
 	for (;;) {
-		ptrace(done ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL, pass);
+		ptrace(progress == UNBLOCKED ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL, pass);
 		status = tracee_wait(tid, CALL_TIMEOUT_NS);
 		if (status < 0)
 			return status;
 		pass = status >> 16 || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
-		if (done || (number < 0 && WSTOPSIG(status) != SYSCALL_STOP))
+		if (progress == UNBLOCKED || (number < 0 && WSTOPSIG(status) != SYSCALL_STOP))
 			break;
-		if (WSTOPSIG(status) == SYSCALL_STOP && at_syscall(loan, &number, &last))
-			done = !ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+		if (WSTOPSIG(status) == SYSCALL_STOP)
+			progress = at_syscall(loan, &number, &last);
+		if (progress == MEMFD_SERVED && loan->reply)
+			return await_reply(loan);
+		if (progress == UNBLOCKED)
+			ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 	}
-	if (done &&
+	if (progress == UNBLOCKED &&
 	    !remote_read(loan->remote, loan->frame + BORROW_RESULT, &result, sizeof(result)))
 		result = -ESRCH;
 	registers_set(tid, &loan->tracee->registers);
@@ -108,45 +132,22 @@ static int watch(const struct loan *loan, bool *kept)
 	return result;
 }
 
+/* With a place for the reply, the thread is let go as soon as it needs nothing more. */
+static int lend(struct loan *loan, bool *kept)
+{
+	uint64_t none = 0;
+
+	*kept = (loan->reply && !remote_write(loan->remote, loan->reply, &none, sizeof(none))) ||
+	        !send_off(loan);
+	if (*kept)
+		return remote_is_there(loan->remote) ? -EAGAIN : -ESRCH;
+	return loan->reply && !loan->call->memfd ? await_reply(loan) : watch(loan, kept);
+}
+
 int borrow_watched(const struct remote *remote, struct tracee *tracee,
                    const struct remote_call *call, bool *kept)
 {
-	struct loan loan = { .remote = remote, .call = call, .tracee = tracee };
-
-	*kept = true;
-	if (!send_off(&loan))
-		return remote_is_there(remote) ? -EAGAIN : -ESRCH;
-	*kept = false;
-	return watch(&loan, kept);
-}
-
-/* A thread that was running has no system call to restart, and is held up least if let go at once.
- */
-static int borrow_unwatched(const struct remote *remote, struct tracee *tracee,
-                            const struct remote_call *call)
-{
-	static uint32_t loans;
-	struct loan loan = { .remote = remote,
-		             .call = call,
-		             .tracee = tracee,
-		             .ticket = (uint32_t)getpid() << 12 ^ ++loans };
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + CALL_TIMEOUT_NS, reply = 0;
-	bool sent;
-
-	loan.reply = remote->control_address + offsetof(struct control, replies) +
-	             (size_t)getpid() % CONTROL_REPLIES * sizeof(reply);
-	sent = remote_write(remote, loan.reply, &reply, sizeof(reply)) && send_off(&loan);
-	tracee_release(tracee);
-	if (!sent)
-		return remote_is_there(remote) ? -EAGAIN : -ESRCH;
-	while (reply >> 32 != loan.ticket) {
-		usleep(POLL_US);
-		if (!remote_read(remote, loan.reply, &reply, sizeof(reply)))
-			return -ESRCH;
-		if (clock_ns(CLOCK_MONOTONIC) > deadline)
-			return -ETIMEDOUT;
-	}
-	return (int32_t)reply;
+	return lend(&(struct loan){ .remote = remote, .call = call, .tracee = tracee }, kept);
 }
 
 id_array borrow_candidates(const struct remote *remote)
@@ -171,15 +172,23 @@ id_array borrow_candidates(const struct remote *remote)
 
 static int borrow_thread(const struct remote *remote, int tid, const struct remote_call *call)
 {
+	static uint32_t loans;
+	uint32_t self = (uint32_t)getpid();
 	struct tracee tracee;
+	struct loan loan = {
+		.remote = remote, .call = call, .tracee = &tracee, .ticket = self << 12 ^ ++loans
+	};
 	int result = tracee_stop(&tracee, remote, tid);
 	bool kept;
 
 	if (result)
 		return result;
-	if (tracee.registers.syscall < 0 && !call->memfd)
-		return borrow_unwatched(remote, &tracee, call);
-	result = borrow_watched(remote, &tracee, call, &kept);
+	/* A thread that has no system call to restart is held up least if it goes home by itself.
+	 */
+	if (tracee.registers.syscall < 0)
+		loan.reply = remote->control_address + offsetof(struct control, replies) +
+		             self % CONTROL_REPLIES * sizeof(uint64_t);
+	result = lend(&loan, &kept);
 	if (kept)
 		tracee_release(&tracee);
 	return result;

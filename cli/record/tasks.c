@@ -92,6 +92,9 @@ void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls call
 	if (!slot)
 		die("out of memory");
 	*slot = (struct session_thread){ .process = UNNUMBERED, .pid = pid, .tid = tid };
+	/* Until the thread says where its stack is, that is just where these calls are. */
+	slot->stack_top = calls.items[0].sp + 2 * sizeof(uint64_t);
+	slot->stack_size = slot->stack_top - array_last(&calls)->sp + sizeof(uint64_t);
 	proc_thread_name(pid, pid, slot->program);
 	task = add_task(tasks, slot);
 	task->stand_in = slot;

@@ -391,11 +391,24 @@ static void examine(struct binary *binary)
 	array_free(&survey.pending);
 }
 
+/* What `latent cc` found when it linked the file. */
+static bool read_untimed(struct binary *binary)
+{
+	address_array *sites = &binary->return_sites;
+	struct noted_table table;
+
+	if (!image_noted_table(&binary->image, LATENT_NOTE_UNTIMED, &table) || table.version != 1)
+		return false;
+	sites->items = image_read_offsets(&binary->image, &table, &sites->count);
+	sites->capacity = sites->count;
+	return true;
+}
+
 bool binary_needs_return_address(struct binary *binary, uint64_t site)
 {
 	const address_array *sites = &binary->return_sites;
 
-	if (!binary->examined_returns)
+	if (!binary->examined_returns && !read_untimed(binary))
 		examine(binary);
 	binary->examined_returns = true;
 	return sites->count &&

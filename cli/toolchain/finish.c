@@ -73,15 +73,22 @@ static size_t room_at(struct binary *binary, uint64_t address, size_t size)
 	return size;
 }
 
-static void gather_plain_sites(struct linked *linked)
+static struct binary *open_linked(const struct linked *linked)
 {
-	size_t count, size;
-	uint64_t *rooms = image_read_pointers(&linked->image, linked->plain, &count);
 	struct binary *binary;
 	int error = binary_open(linked->path, &binary);
 
 	if (error)
 		die("cannot read %s: %s", linked->path, binary_strerror(error));
+	return binary;
+}
+
+static void gather_plain_sites(struct linked *linked)
+{
+	size_t count, size;
+	uint64_t *rooms = image_read_pointers(&linked->image, linked->plain, &count);
+	struct binary *binary = open_linked(linked);
+
 	for (size_t i = 0; i < count; i++) {
 		uint8_t *code = rooms[i] ? image_rest(&linked->image, rooms[i], &size) : NULL;
 
@@ -140,10 +147,10 @@ static int32_t offset_between(const struct linked *linked, uint64_t from, uint64
 	return (int32_t)offset;
 }
 
-static void write_table(struct linked *linked, uint64_t start)
+/* Lists the sites from @start on, and points the note @at to them. */
+static struct latent_note *write_table(struct linked *linked, uint64_t at, uint64_t start)
 {
 	size_t count = linked->sites.count;
-	uint64_t at = linked->table.note;
 	int32_t *entries = image_at(&linked->image, start, count, sizeof *entries);
 	struct latent_note *note = image_at(&linked->image, at, 1, sizeof *note);
 
@@ -155,6 +162,7 @@ static void write_table(struct linked *linked, uint64_t start)
 	note->start = offset_between(linked, at + offsetof(struct latent_note, start), start);
 	note->stop = offset_between(linked, at + offsetof(struct latent_note, stop),
 	                            start + count * sizeof *entries);
+	return note;
 }
 
 /* The new name keeps other tools from reading offsets as pointers. */
@@ -184,8 +192,31 @@ static size_t place_table(struct linked *linked)
 	} else if (count > space) {
 		return count - space;
 	}
-	write_table(linked, start);
+	write_table(linked, linked->table.note, start);
 	return 0;
+}
+
+/*
+ * Reading the code for uses of return addresses takes longer than patching it, so it is done here,
+ * once. With too many to list, the note stays at version 0 and whoever traces does it again.
+ */
+static void list_untimed(struct linked *linked)
+{
+	site_array *sites = &linked->sites;
+	struct noted_table table;
+	struct binary *binary;
+	size_t kept = 0;
+
+	if (!image_noted_table(&linked->image, LATENT_NOTE_UNTIMED, &table))
+		return;
+	binary = open_linked(linked);
+	array_for_each(site, sites)
+		if (binary_needs_return_address(binary, *site))
+			sites->items[kept++] = *site;
+	sites->count = kept;
+	binary_close(binary);
+	if (kept <= (table.stop - table.start) / sizeof(int32_t))
+		write_table(linked, table.note, table.start)->version = 1;
 }
 
 static bool finish_sites(struct linked *linked, struct reserve *reserve)
@@ -208,6 +239,8 @@ static bool finish_sites(struct linked *linked, struct reserve *reserve)
 	enough = !reserve->stub_bytes || stub_bytes <= reserve->stub_bytes;
 	if (!enough)
 		reserve->stub_bytes = stub_bytes;
+	if (enough && !missing)
+		list_untimed(linked);
 	array_free(&linked->sites);
 	return enough && !missing;
 }

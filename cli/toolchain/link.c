@@ -15,6 +15,8 @@
 #define STUB_GUESS_MIN (1UL << 20)
 #define STUB_GUESS_MAX (8UL << 20)
 
+#define UNTIMED_BYTES (256 * sizeof(int32_t))
+
 static struct {
 	char *folder, *source, *object;
 } scratch;
@@ -58,6 +60,20 @@ static void write_constructor(FILE *out, const struct target *target)
 	        target->constructor);
 }
 
+static void write_note(FILE *out, int type, int version, const char *symbol, size_t size)
+{
+	fprintf(out,
+	        "\t.section .note.latent, \"aR\", %%note\n"
+	        "\t.balign 4\n"
+	        "\t.long 7, 12, %d\n"
+	        "\t.asciz \"" LATENT_NOTE_OWNER "\"\n"
+	        "\t.balign 4\n"
+	        "\t.long %d\n"
+	        "\t.long %s - .\n"
+	        "\t.long %s + %zu - .\n",
+	        type, version, symbol, symbol, size);
+}
+
 /* An FDE with no instructions of its own has the rule that holds at a function's entry. */
 static void write_stub_space(FILE *out, const struct target *target, size_t size)
 {
@@ -68,16 +84,18 @@ static void write_stub_space(FILE *out, const struct target *target, size_t size
 	        "\t.cfi_startproc\n"
 	        "\t.zero %zu\n"
 	        "\t.cfi_endproc\n"
-	        "\t.size latent_stubs, . - latent_stubs\n"
-	        "\t.section .note.latent, \"aR\", %%note\n"
-	        "\t.balign 4\n"
-	        "\t.long 7, 12, %d\n"
-	        "\t.asciz \"" LATENT_NOTE_OWNER "\"\n"
-	        "\t.balign 4\n"
-	        "\t.long 1\n"
-	        "\t.long latent_stubs - .\n"
-	        "\t.long latent_stubs + %zu - .\n",
-	        target->page_size, size, LATENT_NOTE_STUB_SPACE, size);
+	        "\t.size latent_stubs, . - latent_stubs\n",
+	        target->page_size, size);
+	write_note(out, LATENT_NOTE_STUB_SPACE, 1, "latent_stubs", size);
+}
+
+/* finish_module() fills it. */
+static void write_untimed_space(FILE *out)
+{
+	fprintf(out,
+	        "\t.section .rodata.latent_untimed, \"a\", %%progbits\n\t.balign 4\n.Luntimed:\n\t.zero %zu\n",
+	        UNTIMED_BYTES);
+	write_note(out, LATENT_NOTE_UNTIMED, 0, ".Luntimed", UNTIMED_BYTES);
 }
 
 /* Without these, one more object would cost the whole module its hardening. */
@@ -107,6 +125,7 @@ static void write_support(const struct target *target, const struct reserve *res
 		        "\t.zero %zu\n",
 		        reserve->holes * sizeof(int32_t));
 	write_constructor(out, target);
+	write_untimed_space(out);
 	if (reserve->stub_bytes)
 		write_stub_space(out, target, reserve->stub_bytes);
 	if (table->target)

@@ -85,10 +85,8 @@ static void apply_mark(struct scan *scan, uintptr_t mark)
 		scan->strays[scan->stray_count++] = end;
 }
 
-static bool apply_marks(struct scan *scan)
+static bool apply_marks(struct scan *scan, struct module_table marks)
 {
-	struct module_table marks =
-		module_table(scan->table->module, LATENT_NOTE_RETURN_MARKS, RETURN_MARKS_VERSION);
 	bool any = false;
 
 	for (const int32_t *mark = marks.start; mark < (const int32_t *)marks.stop; mark++) {
@@ -158,6 +156,8 @@ static bool lends(const struct scan *scan, const struct site *site)
 
 void returns_examine(struct site_table *table)
 {
+	struct module_table untimed =
+		module_table(table->module, LATENT_NOTE_UNTIMED, RETURN_MARKS_VERSION);
 	struct scan scan = { .table = table };
 	bool found;
 
@@ -165,8 +165,16 @@ void returns_examine(struct site_table *table)
 		return;
 	table->module->state[MODULE_HOOK] = table;
 
+	/* `latent cc` leaves the whole answer. */
+	if (untimed.version) {
+		apply_marks(&scan, untimed);
+		return;
+	}
 	find_slots(&scan);
-	for (found = apply_marks(&scan) || scan.slot_count; found;) {
+	found = apply_marks(&scan, module_table(table->module, LATENT_NOTE_RETURN_MARKS,
+	                                        RETURN_MARKS_VERSION)) ||
+	        scan.slot_count;
+	while (found) {
 		found = false;
 		for_each_site(site, table)
 			if (!site->needs_return_address && lends(&scan, site))

@@ -25,6 +25,7 @@
 #include "check.h"
 
 static _Atomic long served;
+static int poller;
 
 KEEP double weigh(double x, long n)
 {
@@ -51,7 +52,6 @@ KEEP void *busy(void *unused)
 
 KEEP void *wait_in_epoll(void *unused)
 {
-	int poller = epoll_create1(0);
 	struct epoll_event event;
 
 	for (;;)
@@ -155,6 +155,7 @@ int main(int argc, char **argv)
 		busy, wait_in_epoll, wait_for_signal, nap, write_much, allocate, reload, spawn
 	};
 
+	poller = epoll_create1(0);
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	for (int number = 1; number < SIGRTMAX; number++)
 		signal(number, no_signal);

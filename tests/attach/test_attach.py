@@ -47,9 +47,10 @@ class Attach(Attaching):
         for name in ["main", "converse", "busy", "wait_in_epoll", "write_much"]:
             self.assertEqual((rows[name]["calls"], rows[name]["partial"]), (0, 1), name)
         self.assertRegex(
-            self.latent("replay", "-D", "2").stdout,
+            self.latent("replay", "--thread", service.pid).stdout,
             r"] main\(\) .*began earlier.*\n.*]   converse\(",
         )
+        self.assertNotIn("coroutine", self.latent("replay", "-D", "1").stdout)
         self.check_clean_end(service)
 
     def test_duration_and_patterns(self):

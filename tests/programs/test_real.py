@@ -15,7 +15,7 @@ WHOLE_FUNCTIONS = {"gcc": ["-fno-reorder-blocks-and-partition"]}
 
 
 def callgrind_calls(text):
-    """The calls into the program's own functions. `cob` names the next callee's file, if another."""
+    """Calls into the program's own functions. `cob` is the next callee's file, if another."""
     calls, last = Counter(), {}
     for key, value in re.findall(r"^(ob|cob|cfn|calls)=(\S*)", text, re.MULTILINE):
         last[key] = value
@@ -62,7 +62,7 @@ class RealPrograms(Case):
         self.need(cc)
         if not DUKTAPE.exists():
             self.skipTest("duktape-dev is not installed")
-        # Its hashes and its sort are seeded from addresses and the time, unless it is told otherwise.
+        # Unless told otherwise, it seeds its hashes and its sort from addresses and the time.
         config = (DUKTAPE / "duk_config.h").read_text()
         self.write("duk_config.h", config + "\n#define DUK_USE_GET_RANDOM_DOUBLE(data) 0.5\n")
         self.write("duktape.h", (DUKTAPE / "duktape.h").read_text())
