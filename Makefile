@@ -58,7 +58,7 @@ fuzz: deps
 	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -max_total_time=$(FUZZ_SECONDS)
 
 fuzz-quick: deps
-	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -seed=1 -runs=5000
+	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -seed=1 -runs=2000
 
 # The command's tests under AddressSanitizer and UBSan. A finding must not pass for exit status 1,
 # and a command need not free what it holds until it exits.

@@ -225,10 +225,9 @@ static void decode_tracepoint(struct decoder *decoder, struct input *in)
 	event.tracepoint = definition_find(decoder->file, TRACE_RECORD_TRACEPOINT, payload.owner);
 	if (!event.tracepoint)
 		event.tracepoint = decoder->file->unknown_tracepoint;
-	if (!event.tracepoint || !advance(decoder, in)) {
-		reject(in);
+	/* Its id came from a ring. One that was scribbled on must not cost the calls around it. */
+	if (!advance(decoder, in) || !event.tracepoint)
 		return;
-	}
 	if (decoder->visitor.event)
 		event.values = decoder_keep(
 			decoder, payload_values(decoder->file, &payload, event.tracepoint->fields));

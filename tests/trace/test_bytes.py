@@ -106,6 +106,10 @@ class Bytes(Case):
         file.events(varints(ENTER, EXTENSION, 9, 3) + b"\xff\xff\xff" + varints(RETURN), [0, 10])
         self.assertEqual(self.read(file.end()), {"work": 1})
 
+    def test_a_hit_of_no_tracepoint_costs_no_calls(self):
+        file = File().define().events(varints(ENTER, 14, 77, 0, 0, RETURN), [0, 1, 9])
+        self.assertEqual(self.read(file.end()), {"work": 1})
+
     def test_cut(self):
         data, start, end = self.three_chunks()
         self.assertEqual(self.read(data), {"work": 111})
