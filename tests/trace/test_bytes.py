@@ -7,7 +7,8 @@ import zlib
 from harness import LATENT, Case, main
 
 DEFINITIONS, EVENTS, INDEX, END = 1, 2, 3, 4
-RETURN, ANCHOR, SWITCH, STACK, STATE_END, EXTENSION, ENTER = 0, 10, 18, 19, 23, 24, 25
+RETURN, ANCHOR, SWITCH, STACK, STACK_END = 0, 10, 18, 19, 20
+STATE_END, EXTENSION, ENTER = 23, 24, 25
 NO_TIME = (2**64 - 1, 0)
 
 
@@ -39,15 +40,15 @@ class File:
         self.headers = []
 
     def chunk(self, kind, body, times=NO_TIME, key=False):
-        header = b"\x8cCHK" + struct.pack("<HHIIQQI", kind, key, len(self.headers), len(body), *times,
-                                          zlib.crc32(body))
+        header = b"\x8cCHK" + struct.pack("<HHIIQQI", kind, key, len(self.headers), len(body),
+                                          *times, zlib.crc32(body))
         self.headers.append(header + struct.pack("<I", zlib.crc32(header)))
         self.data += self.headers[-1] + body
         return self
 
     def define(self, more=b"", name=b"work"):
         return self.chunk(DEFINITIONS, plain(
-            more + record(3, {1: 5, 3: name, 40: b"a later attribute", 41: 7}) + record(4, {2: 5}) +
+            more + record(3, {1: 5, 3: name, 40: b"a later one", 41: 7}) + record(4, {2: 5}) +
             record(6, {3: 100})))
 
     def events(self, ops, deltas, start=1000):
@@ -57,7 +58,8 @@ class File:
 
     def calls(self, count, start):
         """Each takes 10 ns."""
-        return self.events(varints(ENTER, RETURN) * count + varints(20, 0), [0, 10] * count, start)
+        ops = varints(ENTER, RETURN) * count + varints(STACK_END, 0)
+        return self.events(ops, [0, 10] * count, start)
 
     def end(self):
         offset = len(self.data)
@@ -94,7 +96,8 @@ class Bytes(Case):
         self.refused(File().data[:11], "not a latent trace")
         self.refused(open(shutil.which("sh"), "rb").read(64), "is a program")
         self.refused(File(version=2).end(), "version 2, .* up to version 1")
-        for path, says in (("absent", "cannot open absent"), (".", "directory"), ("/dev/zero", "not a")):
+        for path, says in (("absent", "cannot open absent"), (".", "directory"),
+                           ("/dev/zero", "not a")):
             self.assertIn(says, self.latent("report", path, status=1).stderr)
 
     def test_empty(self):
@@ -135,8 +138,8 @@ class Bytes(Case):
         self.assertEqual(self.read(damaged, "-r", "~500"), {"work": 1})
 
     def test_nonsense_with_good_checksums(self):
-        for ops, deltas in (([RETURN], [1]), ([ENTER + 9], [1]), ([SWITCH, 7, 0], []), ([ENTER], []),
-                            ([ENTER], [2**64 - 1]), ([STACK, 2**40, 1, 0, 0], []),
+        for ops, deltas in (([RETURN], [1]), ([ENTER + 9], [1]), ([SWITCH, 7, 0], []),
+                            ([ENTER], []), ([ENTER], [2**64 - 1]), ([STACK, 2**40, 1, 0, 0], []),
                             ([EXTENSION, 0, 2**60], [])):
             data = File().define().events(varints(*ops), deltas).calls(3, 5000).end()
             self.assertEqual(self.read(data, says="damaged"), {"work": 3})

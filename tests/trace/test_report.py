@@ -11,7 +11,7 @@ import scripted  # noqa: E402
 
 
 def server():
-    """100 requests of about 1 us. In the 71st, lock waits for 50 us while the other thread compacts."""
+    """100 requests of 1 us. In the 71st, lock waits 50 us more while another thread compacts."""
     script, now = scripted.Script(threads=2, off_cpu=True), 0
     script.enter("main", 0)
     for number in range(100):
@@ -47,7 +47,8 @@ class Report(Case):
     def test_figures(self):
         done = self.latent("report")
         self.assertEqual(done.stderr, "")
-        self.assertRegex(done.stdout, r"150.000 us +60.000 us +50.000 us +100 +1.000 us .* request\n")
+        self.assertRegex(done.stdout,
+                         r"150.000 us +60.000 us +50.000 us +100 +1.000 us .* request\n")
         row, = self.report("-F", "request", "-D", "1")["functions"]
         self.assertEqual(pick([row], "calls", "total_ns", "self_ns", "mean_ns", "min_ns", "max_ns"),
                          [(100, 150000, 150000, 1500, 1000, 51000)])
@@ -98,15 +99,18 @@ class Report(Case):
         self.assertEqual(pick([slow], "duration_ns", "start_ns", "off_cpu_ns", "arguments"),
                          [(51000, 140000, 50000, "id=70")])
         self.assertEqual(second["duration_ns"], 1000)
-        self.assertEqual(self.calls("--call", slow["handle"]), {"request": 1, "parse": 1, "lock": 1})
+        self.assertEqual(self.calls("--call", slow["handle"]),
+                         {"request": 1, "parse": 1, "lock": 1})
         self.assertIn("request(id=70)", self.latent("replay", "--call", slow["handle"]).stdout)
 
     def test_explain(self):
         report = self.report("-f", "request", "--explain")
         self.assertEqual((report["typical_calls"], report["typical_ns"]), (99, 1000))
-        self.assertEqual(pick(report["differences"], "name", "extra_ns", "off_cpu_ns", "typical_calls"),
+        rows = report["differences"]
+        self.assertEqual(pick(rows, "name", "extra_ns", "off_cpu_ns", "typical_calls"),
                          [("lock", 50000, 50000, 1), ("request", 0, 0, 1), ("parse", 0, 0, 1)])
-        self.assertEqual(pick(report["meanwhile"], "tid", "name", "self_ns"), [(101, "compact", 51000)])
+        self.assertEqual(pick(report["meanwhile"], "tid", "name", "self_ns"),
+                         [(101, "compact", 51000)])
         table = self.latent("report", "--explain", "--call", report["slowest"][0]["handle"]).stdout
         self.assertRegex(table, r"\+50.000 us .* lock\n(?s:.*)worker1 .* compact")
 
@@ -118,15 +122,16 @@ class Report(Case):
         files = ["trace.latent", other.save(self.dir, "other.latent"), "trace.latent"]
         rows = [row for row in self.report(*files)["functions"] if row["name"] == "request"]
         self.assertEqual(pick(rows, "calls", "total_ns", "max_ns"), [(201, 390000, 90000)])
-        self.assertEqual(pick(self.report("-F", "request", "--slowest", "1", *files)["slowest"], "trace"),
-                         [("other.latent",)])
+        rows = self.report("-F", "request", "--slowest", "1", *files)["slowest"]
+        self.assertEqual(pick(rows, "trace"), [("other.latent",)])
         self.assertEqual(self.latent("report", "trace.latent", "absent", status=1).stdout, "")
 
     def test_names_stay_text(self):
         scripted.named([*scripted.AWKWARD, scripted.HOSTILE]).save(self.dir)
         self.assertLessEqual(set(scripted.AWKWARD), set(self.names()))
         table = csv.DictReader(io.StringIO(self.latent("report", "--format", "csv").stdout))
-        self.assertLessEqual({'say "hi"', "pair<int, long>::swap", "'=1+1"}, {row["name"] for row in table})
+        self.assertLessEqual({'say "hi"', "pair<int, long>::swap", "'=1+1"},
+                             {row["name"] for row in table})
         self.assertNotIn("\x1b", self.latent("report").stdout)
 
     def test_output_file_is_never_the_trace(self):

@@ -56,7 +56,8 @@ class Sample(Case):
                          ["remark", "missing", "dropped", "untimed", "untraced"])
         for warning in WARNINGS:
             self.assertIn(warning, done.stderr)
-        self.assertIn("helper was dropped at 13.200 us: it cost 9%", self.latent("info", path).stdout)
+        self.assertIn("helper was dropped at 13.200 us: it cost 9%",
+                      self.latent("info", path).stdout)
 
         call, = self.report("-f", "ns::parse", path)["slowest"]
         self.assertEqual((call["arguments"], call["result"]), (ARGUMENTS, "FAILED"))
