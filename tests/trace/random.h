@@ -17,7 +17,7 @@ static inline uint64_t random_word(void)
 
 static inline uint32_t below(uint64_t limit)
 {
-	return (uint32_t)(random_word() % limit);
+	return limit ? (uint32_t)(random_word() % limit) : 0;
 }
 
 #endif

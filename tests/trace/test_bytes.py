@@ -53,7 +53,8 @@ class File:
 
     def events(self, ops, deltas, start=1000):
         """A key chunk with one new stack."""
-        body = plain(varints(STATE_END, STACK, 0, 1, 0, 0, ANCHOR, 1) + ops, varints(start, *deltas))
+        ops = varints(STATE_END, STACK, 0, 1, 0, 0, ANCHOR, 1) + ops
+        body = plain(ops, varints(start, *deltas))
         return self.chunk(EVENTS, body, (start, min(start + sum(deltas), 2**64 - 1)), key=True)
 
     def calls(self, count, start):
