@@ -9,12 +9,19 @@ from pathlib import Path
 from harness import LATENT, SUPPORT, Case
 
 HERE = Path(__file__).parent
-BUILDS = {"linked": ["--link-runtime", "gcc"], "sites": ["gcc"], "plain": None}
+BUILDS = {
+    "linked": ["--link-runtime", "gcc"],
+    "sites": ["gcc"],
+    "plain": None,
+    "static": ["--link-runtime", "gcc", "-static"],
+}
 
 
 class Attaching(Case):
     def build_service(self, build, source="service.c"):
         words = ["-O2", "-pthread", "-D_GNU_SOURCE", f"-I{SUPPORT}", HERE / source, "-o", build]
+        if (self.dir / build).exists():
+            return self.dir / build
         if BUILDS[build]:
             self.latent("cc", *BUILDS[build], *words)
         else:

@@ -8,6 +8,7 @@
  *	s  waits in sigtimedwait()                   n  sleeps
  *	w  is blocked half-way through a write       m  allocates
  *	d  loads and unloads ./plugin.so             t  starts short threads
+ *	f  forks short processes                     g  runs little but sites, under its own signals
  *
  * The first thread answers each line on standard input with the number of requests served so far.
  * On "spin" it turns busy itself, on "leave" it ends alone, and on "exec" it becomes cat.
@@ -20,6 +21,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "check.h"
@@ -127,6 +129,58 @@ KEEP void *spawn(void *unused)
 	return unused;
 }
 
+KEEP void in_child(void)
+{
+	handle(0);
+	_exit(0);
+}
+
+KEEP void *breed(void *unused)
+{
+	for (;;) {
+		pid_t child = fork();
+		int status;
+
+		if (!child)
+			in_child();
+		CHECK(waitpid(child, &status, 0) == child && !status);
+		usleep(1000);
+	}
+	return unused;
+}
+
+KEEP void tiny(void)
+{
+	BARRIER();
+}
+
+static timer_t timer;
+static const struct itimerspec soon = { .it_value.tv_nsec = 300000 };
+
+/* It lingers, so that a stop often finds it with the interrupted thread inside a site. */
+static void on_timer(int number)
+{
+	int saved = errno;
+
+	for (volatile int i = number; i < 300000; i++)
+		;
+	timer_settime(timer, 0, &soon, NULL);
+	errno = saved;
+}
+
+KEEP void *get_signals(void *unused)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMAX };
+
+	event._sigev_un._tid = gettid();
+	signal(SIGRTMAX, on_timer);
+	CHECK(!timer_create(CLOCK_MONOTONIC, &event, &timer) &&
+	      !timer_settime(timer, 0, &soon, NULL));
+	for (;;)
+		tiny();
+	return unused;
+}
+
 static void no_signal(int number)
 {
 	CHECK_EQ(number, 0);
@@ -150,15 +204,15 @@ KEEP void converse(void)
 
 int main(int argc, char **argv)
 {
-	static const char letters[] = "besnwmdt";
-	static void *(*const work[])(void *) = {
-		busy, wait_in_epoll, wait_for_signal, nap, write_much, allocate, reload, spawn
-	};
+	static const char letters[] = "besnwmdtfg";
+	static void *(*const work[])(void *) = { busy,       wait_in_epoll, wait_for_signal, nap,
+		                                 write_much, allocate,      reload,          spawn,
+		                                 breed,      get_signals };
 
 	poller = epoll_create1(0);
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	for (int number = 1; number < SIGRTMAX; number++)
-		signal(number, no_signal);
+		signal(number, number == SIGCHLD ? SIG_DFL : no_signal);
 	for (const char *kind = argc > 1 ? argv[1] : ""; *kind; kind++) {
 		pthread_t thread;
 

@@ -1,11 +1,26 @@
 """`record -p` sees a live process's calls, and the process sees nothing."""
 
 import os
+import random
 import signal
+import time
 from pathlib import Path
 
 from attaching import BUILDS, HERE, Attaching, changed_code, has_rings, maps
 from harness import LATENT, main
+
+
+def kill_child(parent, listed):
+    """Kills the first listed process, if it still is that parent's."""
+    try:
+        pid = int(listed.split()[0])
+        with open(os.pidfd_open(pid)) as handle:
+            if f"PPid:\t{parent}\n" not in Path(f"/proc/{pid}/status").read_text():
+                return False
+            signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
+        return True
+    except (IndexError, OSError):
+        return False
 
 
 class Attach(Attaching):
@@ -69,7 +84,7 @@ class Attach(Attaching):
     def test_busy_threads_alone(self):
         """No thread waits, and the allocator and the loader are in use."""
         self.build("gcc", "-fPIC", "-shared", HERE.parent / "record" / "plugin.c", out="plugin.so")
-        for build in BUILDS:
+        for build in ["linked", "sites", "plain"]:
             with self.subTest(build=build):
                 service = self.serve(self.build_service(build), "md")
                 self.tell(service, "spin")
@@ -79,6 +94,41 @@ class Attach(Attaching):
                     )
                 self.assertIsNone(service.poll())
                 service.kill()
+
+    def test_no_thread_or_handler_is_left_inside_five_nops(self):
+        service = self.serve(self.build_service("plain"), "g")
+        for _ in range(25):
+            self.latent("record", "-p", service.pid, "--duration", "1ms", "-P", "tiny")
+        self.check_clean_end(service)
+
+    def test_children_are_recorded(self):
+        service = self.serve(self.build_service("sites"), "f")
+        recorder = self.start_recorder(service.pid)
+        self.until(
+            lambda: '"in_child"' in self.latent("report", "--format", "json", status=None).stdout,
+            "a child had been recorded",
+        )
+        self.stop_recorder(recorder)
+        self.check_clean_end(service)
+
+    def test_killing_the_ptrace_process_costs_at_most_an_eintr(self):
+        """So the service has no call that could fail with one."""
+        dice, killed = random.Random(3), 0
+        for build in ["linked", "sites", "plain"] * 3:
+            service = self.serve(self.build_service(build), "bn")
+            for _ in range(4):
+                recorder = self.start(LATENT, "record", "-p", service.pid, "--duration", "1ms")
+                children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
+                moment = time.monotonic() + dice.uniform(0, 0.01)
+                while recorder.poll() is None:
+                    if time.monotonic() > moment and kill_child(recorder.pid, children.read_text()):
+                        killed += 1
+                        break
+                recorder.communicate()
+            self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["weigh"], 0)
+            self.check_serving(service)
+            self.check_clean_end(service)
+        self.assertGreater(killed, 10)
 
     def test_first_thread_has_left(self):
         service = self.serve(self.build_service("sites"), "b")
