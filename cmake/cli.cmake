@@ -33,7 +33,7 @@ foreach(name IN LISTS cli_assets)
 	target_sources(latent_cli PRIVATE ${cli_generated}/${name}.inc)
 endforeach()
 
-foreach(name dw elf iberty z zstd)
+foreach(name dw elf iberty ncursesw tinfo z zstd)
 	find_library(LATENT_LIB_${name} ${name})
 	if(NOT LATENT_LIB_${name})
 		message(FATAL_ERROR "The latent command needs lib${name} and its headers. "

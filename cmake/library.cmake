@@ -9,8 +9,9 @@ if(LATENT_ARCH STREQUAL generic)
 endif()
 # A port can begin without hooks.
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH}/hook.c)
-	list(FILTER library_sources EXCLUDE REGEX "/src/hook/")
-	list(APPEND library_sources ${PROJECT_SOURCE_DIR}/src/arch/generic/hook.c)
+	list(FILTER library_sources EXCLUDE REGEX "/src/(hook/|record/(own|roster|snapshot))")
+	list(APPEND library_sources ${PROJECT_SOURCE_DIR}/src/arch/generic/hook.c
+		${PROJECT_SOURCE_DIR}/src/arch/generic/record.c)
 endif()
 # Only x86-64 has retpolines to win time back from.
 if(LATENT_ARCH STREQUAL x86_64)

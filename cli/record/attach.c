@@ -43,7 +43,7 @@ static void explain(const struct remote *remote, int error)
 {
 	if (error == -EBUSY || error == -ESTALE)
 		print_error(
-			"process %d is being recorded already\nEnd the other `latent record` first.",
+			"process %d is being recorded already\nEnd the other `latent record` first. If there is none, the program is recording itself with latent_record_start().",
 			remote->pid);
 	else if (error == -EPROTO)
 		print_error(
@@ -156,7 +156,7 @@ static int follow(struct attachment *attachment, uint64_t duration_ns)
 	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
 	int error = -ESRCH;
 
-	if (duration_ns == NO_DURATION && isatty(STDERR_FILENO))
+	if (duration_ns == NO_DURATION && !recording.settings->viewer && isatty(STDERR_FILENO))
 		print_notice("recording process %d; %sCtrl-C ends the recording", remote->pid,
 		             recording.holding ? "Enter takes a snapshot and " : "");
 	selection_warn_of_watches(&recording.settings->selection);

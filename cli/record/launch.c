@@ -102,6 +102,8 @@ static int spawn(char **command)
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &reaping);
 	child = fork();
 	if (!child) {
+		if (recording.settings->viewer)
+			recording.settings->viewer->before_command();
 		sigaction(SIGCHLD, &reaping, NULL);
 		sigprocmask(SIG_SETMASK, &mask, NULL);
 		execvp(command[0], command);

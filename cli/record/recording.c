@@ -58,6 +58,13 @@ bool recording_open(struct recording *recording, struct record_settings *setting
 {
 	*recording = (struct recording){ .settings = settings,
 		                         .catalog.selection = &settings->selection };
+	if (settings->viewer) {
+		trace_file_sink_init(&recording->sink, -1);
+		recording->sink.sink.write = settings->viewer->write;
+		recording->sink.sink.compress = NULL;
+		recording->committed = true;
+		return true;
+	}
 	if (!open_file(recording, inputs))
 		return false;
 	recording->holding = settings->ring;
@@ -115,6 +122,8 @@ void recording_start(struct recording *recording)
 	if (recording->holding)
 		snapshots_start(recording);
 	budget_start(recording);
+	if (settings->viewer)
+		settings->viewer->start();
 }
 
 static void commit_file(struct recording *recording)
@@ -238,6 +247,8 @@ void recording_round(struct recording *recording)
 	notice_damage(recording, events || answered);
 	arena_beat(&recording->arena);
 	keep_house(recording);
+	if (recording->settings->viewer)
+		recording->settings->viewer->round(recording);
 	recording->nap_ns = events || answered ? SHORT_NAP_NS
 	                                       : min(2 * recording->nap_ns + SHORT_NAP_NS,
 	                                             (uint64_t)LONG_NAP_NS);
@@ -287,7 +298,8 @@ static bool finish(struct recording *recording, enum trace_ending ending, int st
 	if (nest_finish(recording->nest, run.end_ns))
 		summary_lack(recording, "the recorder ran out of memory, so calls are missing");
 	nest_destroy(recording->nest);
-	define_source_lines(&recording->definitions);
+	if (!recording->settings->viewer)
+		define_source_lines(&recording->definitions);
 	summarise(recording);
 	if (!recording->committed && access(recording->settings->output, F_OK))
 		commit_file(recording);
@@ -305,6 +317,8 @@ bool recording_finish(struct recording *recording, enum trace_ending ending, int
 {
 	bool written;
 
+	if (recording->settings->viewer)
+		recording->settings->viewer->end();
 	if (!recording->holding)
 		return finish(recording, ending, status);
 	arena_abandon(&recording->arena);

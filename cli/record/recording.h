@@ -28,7 +28,19 @@ enum on_full {
 
 #define NO_DURATION UINT64_MAX
 
+struct recording;
+
+/* What takes the trace as it is made, in place of a file. */
+struct record_viewer {
+	int (*write)(void *context, const void *data, size_t size); /* as a trace_sink's */
+	void (*start)(void);
+	void (*before_command)(void); /* in its process, before the exec */
+	void (*round)(struct recording *recording);
+	void (*end)(void); /* before the last messages */
+};
+
 struct record_settings {
+	const struct record_viewer *viewer; /* or NULL */
 	const char *output;
 	struct selection selection;
 	uint64_t max_depth;

@@ -148,7 +148,8 @@ void summarise(struct recording *recording)
 	summarise_patching(recording, status);
 	summarise_losses(recording, status);
 	summarise_ticks(recording);
-	if (recording->budget.dropped && !recording->snapshots.reason[0])
+	if (recording->budget.dropped && !recording->snapshots.reason[0] &&
+	    !recording->settings->viewer)
 		print_notice(
 			"functions dropped to keep within --max-overhead: %s; `latent info` lists them",
 			format_count(recording->budget.dropped).text);

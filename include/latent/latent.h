@@ -8,6 +8,7 @@
 #include <latent/key.h>
 #include <latent/log.h>
 #include <latent/promote.h>
+#include <latent/record.h>
 #include <latent/smp.h>
 #include <latent/text.h>
 #include <latent/tracepoint.h>

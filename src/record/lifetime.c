@@ -47,6 +47,11 @@ static long map_unlocked(void *over, size_t size, int flags, int fd)
 	return result;
 }
 
+long record_map_blank(void *over, size_t size)
+{
+	return map_unlocked(over, size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
 static int engage(uint64_t cookie)
 {
 	int error = engaged ? -EBUSY : recorder_prepare(place.memory, place.size, cookie);
@@ -64,7 +69,7 @@ static int disengage(bool all)
 	result = plan_undo(all);
 	if (result == CONTROL_DONE) {
 		engaged = false;
-		map_unlocked(place.memory, place.size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+		record_map_blank(place.memory, place.size);
 	}
 	return result;
 }
@@ -84,6 +89,36 @@ void record_notice_end(void)
 {
 	if (is_orphaned())
 		module_try_run(end_if_orphaned, NULL);
+}
+
+bool record_is_engaged(void)
+{
+	end_if_orphaned(NULL);
+	return engaged;
+}
+
+int record_begin_own(void *arena, size_t size, const struct recorder_stand_in *stand_in)
+{
+	int error = recorder_prepare(arena, size, 0);
+
+	if (error)
+		return error;
+	engaged = true;
+	recorder.stand_in = stand_in;
+	recorder_go();
+	plan_all();
+	plan_watch();
+	return 0;
+}
+
+void record_end_own(void)
+{
+	recorder_stop();
+	/* Someone may be in the middle of a batch of latent/text.h. */
+	while (plan_undo(true) == -EAGAIN)
+		sys(sched_yield);
+	recorder.stand_in = NULL;
+	engaged = false;
 }
 
 static int join(void *cookie)

@@ -2,7 +2,11 @@
 #ifndef RECORD_LIFETIME_H
 #define RECORD_LIFETIME_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+struct recorder_stand_in;
 
 /* Joins the recording that the environment names, if any. */
 void record_start(void);
@@ -13,5 +17,13 @@ int record_step(uint32_t step, uint64_t argument);
 /* If the recorder has gone, puts the code back and lets go of the arena. Safe at any instruction.
  */
 void record_notice_end(void);
+
+/* For a process that records itself, under the patching lock. */
+bool record_is_engaged(void);
+int record_begin_own(void *arena, size_t size, const struct recorder_stand_in *stand_in);
+void record_end_own(void);
+
+/* Private memory that costs nothing until used, in place of @over if given; or a negative errno. */
+long record_map_blank(void *over, size_t size);
 
 #endif

@@ -21,11 +21,20 @@ struct recorder_process {
 	uint64_t pid_namespace;
 };
 
+struct module;
+
+/* What does the command's work, in a process that records itself. */
+struct recorder_stand_in {
+	void (*answer)(struct module *module, struct session_request *request);
+	void (*make_room)(void); /* for a new thread; at any instruction */
+};
+
 struct recorder {
 	struct session_map map;
 	_Atomic uint32_t epoch; /* odd while recording */
 	uint32_t process;
 	uint64_t cookie;
+	const struct recorder_stand_in *_Atomic stand_in; /* or NULL */
 };
 
 extern struct recorder_process recorder_process;

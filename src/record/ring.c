@@ -111,11 +111,14 @@ struct session_thread *ring_join(void)
 
 	for (;;) {
 		uint64_t generation = recorder_generation(), mask;
+		const struct recorder_stand_in *stand_in = recorder.stand_in;
 
 		if (ring.generation == generation)
 			return ring.thread;
 		if (generation == GENERATION_OFF || ring_is_locked())
 			return NULL;
+		if (stand_in)
+			stand_in->make_room();
 		if (threads_left()) {
 			mask = ring_lock();
 			join_locked(generation);
@@ -266,7 +269,8 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind)
 		return true;
 	mask = ring_lock();
 	written = swap_in(events, count, kind);
-	if (!written) {
+	/* Taking the lock is where a thread is likeliest to sleep into the next recording. */
+	if (!written && ring_is_joined()) {
 		seal_locked();
 		extend_locked();
 		written = swap_in(events, count, kind);

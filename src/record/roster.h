@@ -1,0 +1,42 @@
+/* What the command's catalog is, for a program that records itself: its files and their functions.
+ */
+#ifndef RECORD_ROSTER_H
+#define RECORD_ROSTER_H
+
+#include "format/session.h"
+#include "symbols/table.h"
+
+struct roster_function {
+	const char *symbol; /* or NULL */
+	uint32_t offset;    /* of the site, from the start of the module */
+	uint32_t size;      /* from the site on */
+	uint8_t plan;
+};
+
+/* A file stays after it has been unloaded, since events may still name its functions. */
+struct roster_file {
+	struct roster_file *next; /* an older one */
+	uint32_t id;
+	uint32_t first_function, count;
+	uint64_t position, file_start, size;
+	struct symbols symbols;
+	bool has_symbols;
+	uint8_t build_id[REQUEST_BUILD_ID];
+	uint32_t build_id_size;
+	char path[REQUEST_PATH];
+	struct roster_function functions[];
+};
+
+/* These three need the patching lock. The first forgets every file; patterns are copied, or NULL.
+ */
+int roster_reset(const char *pattern, const char *exclude);
+void roster_answer(struct module *module, struct session_request *request);
+size_t roster_wanted(void);
+
+/* These two need only that roster_reset() is kept out. NULL if there is no such function. */
+const struct roster_file *roster_by_function(uint32_t function);
+
+/* The timed function that holds @position, or 0. */
+uint32_t roster_function_at(uint64_t position);
+
+#endif

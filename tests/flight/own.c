@@ -1,0 +1,151 @@
+/* Records itself. usage: own SCENE */
+#include <dlfcn.h>
+#include <errno.h>
+#include <latent/record.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+
+#define FUNCTION __attribute__((noinline, weak))
+#define OPTS(...) \
+	(&(struct latent_record_opts){ .size = sizeof(struct latent_record_opts), __VA_ARGS__ })
+
+static atomic_long rounds;
+static atomic_bool done;
+
+FUNCTION void step(void)
+{
+	__asm__ volatile("");
+}
+
+FUNCTION void steps(long count)
+{
+	while (count--)
+		step();
+	__asm__ volatile("");
+}
+
+FUNCTION void *who_called(void)
+{
+	return __builtin_return_address(0);
+}
+
+FUNCTION void *worker(void *forever)
+{
+	do {
+		steps(3000);
+		rounds++;
+	} while (forever && !done);
+	return NULL;
+}
+
+static void lifetime(void)
+{
+	unsigned char code[16];
+	Dl_info place, own;
+
+	memcpy(code, (void *)step, sizeof(code));
+	CHECK(latent_record_snapshot("none.latent") == -ENODATA);
+	CHECK(latent_record_stop() == -ENOENT);
+	CHECK(latent_record_start(OPTS(.pattern = "absent")) == -ENOENT);
+	CHECK(latent_record_start(OPTS(.pattern = "a,,b")) == -EINVAL);
+	CHECK(latent_record_start(OPTS(.buffer_size = 4096)) == -EINVAL);
+	latent_record_mark("too early");
+
+	CHECK(latent_record_start(NULL) == 0);
+	CHECK(latent_record_start(NULL) == -EALREADY);
+	steps(10);
+	CHECK(dladdr(who_called(), &place) && dladdr((void *)step, &own));
+	CHECK(place.dli_fbase == own.dli_fbase);
+	latent_record_mark("first mark");
+	usleep(20000);
+	CHECK(latent_record_snapshot("absent/x.latent") == -ENOENT);
+	CHECK(latent_record_snapshot("/dev/full") == -ENOSPC);
+	CHECK(latent_record_snapshot("running.latent") == 0);
+	steps(5);
+	CHECK(latent_record_stop() == 0);
+	CHECK(memcmp(code, (void *)step, sizeof(code)) == 0);
+	steps(100);
+	CHECK(latent_record_snapshot("stopped.latent") == 0);
+
+	CHECK(latent_record_start(OPTS(.pattern = "step*", .exclude = "steps")) == 0);
+	steps(3);
+	if (!fork()) {
+		steps(4);
+		_exit(latent_record_snapshot("child.latent") != 0);
+	}
+	CHECK(wait(NULL) > 0);
+	CHECK(latent_record_snapshot("again.latent") == 0);
+}
+
+static void busy(void)
+{
+	pthread_t threads[2];
+
+	for (int i = 0; i < 2; i++)
+		CHECK(!pthread_create(&threads[i], NULL, worker, &done));
+	for (int i = 0; i < 20; i++) {
+		long goal;
+
+		CHECK(latent_record_start(OPTS(.ring_size = 128 << 10)) == 0);
+		goal = rounds + 50;
+		while (rounds < goal)
+			usleep(100);
+		CHECK(latent_record_snapshot("busy.latent") == 0);
+		CHECK(latent_record_stop() == 0);
+	}
+	done = true;
+	for (int i = 0; i < 2; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void churn(void)
+{
+	CHECK(latent_record_start(OPTS(.ring_size = 128 << 10, .buffer_size = 2 << 20)) == 0);
+	for (int i = 0; i < 200; i++) {
+		pthread_t thread;
+
+		CHECK(!pthread_create(&thread, NULL, worker, NULL));
+		pthread_join(thread, NULL);
+	}
+	CHECK(latent_record_snapshot("churn.latent") == 0);
+}
+
+static void recorded(void)
+{
+	CHECK(latent_record_start(NULL) == -EBUSY);
+	CHECK(latent_record_stop() == -ENOENT);
+	latent_record_mark("for the command");
+}
+
+static void waiting(void)
+{
+	CHECK(latent_record_start(NULL) == 0);
+	CHECK(write(STDOUT_FILENO, "\n", 1) == 1);
+	pause();
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*play)(void);
+	} scenes[] = { { "lifetime", lifetime },
+		       { "busy", busy },
+		       { "churn", churn },
+		       { "recorded", recorded },
+		       { "waiting", waiting } };
+
+	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++) {
+		if (!strcmp(argv[1], scenes[i].name)) {
+			scenes[i].play();
+			return 0;
+		}
+	}
+	return 2;
+}

@@ -1,0 +1,85 @@
+"""latent/record.h, and the examples."""
+
+import re
+import shlex
+
+from acting import HERE
+from harness import CLANG, ROOT, Case, main
+
+
+class Own(Case):
+    def play(self, scene, cc="gcc"):
+        self.need(cc)
+        self.call(self.build(cc, HERE / "own.c", "-ldl"), scene)
+
+    def lifetime(self, cc):
+        self.play("lifetime", cc)
+        self.assertEqual(self.calls("running.latent"), {"steps": 1, "step": 10, "who_called": 1})
+        self.assertEqual(self.calls("stopped.latent")["step"], 15)
+        self.assertEqual(self.calls("again.latent"), {"step": 3})
+        self.assertEqual(self.calls("child.latent"), {"step": 7})
+        replay = self.latent("replay", "stopped.latent")
+        self.assertIn("first mark", replay.stdout)
+        self.assertNotIn("too early", replay.stdout)
+        self.assertEqual(replay.stderr, "")
+        # The second steps() comes after a sleep of 20 ms.
+        self.assertEqual(self.calls("--to", "19ms", "stopped.latent")["step"], 10)
+        self.assertEqual(list(self.dir.glob("*.tmp")), [])
+
+    def test_lifetime_gcc(self):
+        self.lifetime("gcc")
+
+    def test_lifetime_clang(self):
+        self.lifetime(CLANG)
+
+    def test_under_running_threads(self):
+        self.play("busy")
+        report = self.report("busy.latent")
+        self.assertEqual((report["lost_events"], report["max_depth"]), (0, 2))
+        self.assertTrue(3000 < self.calls("busy.latent")["step"] <= 2 * 8 * 1022)
+
+    def test_ended_threads_make_room(self):
+        self.play("churn")
+        calls = self.calls("churn.latent")
+        self.assertTrue(4 <= calls["worker"] <= 21)
+        self.assertEqual(calls["step"], 3000 * calls["worker"])
+        self.assertEqual(self.latent("report", "churn.latent").stderr, "")
+
+    def test_one_recorder_at_a_time(self):
+        prog = self.build("gcc", HERE / "own.c", "-ldl")
+        self.latent("record", prog, "recorded")
+        self.assertIn("for the command", self.latent("replay").stdout)
+        waiting = self.start(prog, "waiting")
+        waiting.stdout.readline()
+        self.assertIn("latent_record_start", self.latent("record", "-p", waiting.pid, status=1).stderr)
+
+
+class Examples(Case):
+    def test_record(self):
+        self.call(self.build("gcc", ROOT / "examples" / "record.c"))
+        self.assertIn("the job failed", self.latent("replay", "failure.latent").stdout[-500:])
+
+    def test_the_tutorial(self):
+        """Runs its commands. On a loaded machine any request may be slow, so it may take several tries."""
+        text = (ROOT / "docs" / "slow-request.md").read_text()
+        build, top, record, *readers = map(shlex.split, re.findall(r"^    \$ latent (.*)", text, re.M))
+        self.latent(*[word.replace("examples/", f"{ROOT}/examples/") for word in build])
+        server = self.start("./server")
+        server.stdout.readline()
+
+        def run(words):
+            return self.latent(*[server.pid if word == "$pid" else word for word in words]).stdout
+
+        self.assertIn("handle_request", run(top + ["--duration", "500ms"]))
+        for _ in range(30):
+            run(record)
+            shown = "".join(map(run, readers))
+            rows = {row["name"]: row for row in self.report("trace.1.latent")["functions"]}
+            self.assertGreater(rows["handle_request"]["max_ns"], 5e6)
+            if "save_cache" in shown:
+                break
+        self.assertIn("save_cache", shown)
+        self.assertIsNone(server.poll())
+
+
+main()
