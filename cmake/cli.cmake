@@ -3,7 +3,7 @@
 latent_sources(cli_sources cli format)
 # The command builds for and reads files of every CPU, not only its own.
 file(GLOB cli_targets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/toolchain/arch/*/*.c
-	${PROJECT_SOURCE_DIR}/cli/symbols/arch/*/*.c)
+	${PROJECT_SOURCE_DIR}/cli/symbols/arch/*/*.c ${PROJECT_SOURCE_DIR}/format/arch/*/decode.c)
 list(APPEND cli_sources ${cli_targets})
 list(REMOVE_DUPLICATES cli_sources)
 list(FILTER cli_sources EXCLUDE REGEX "/cli/(main|toolchain/as_main)\\.c$")

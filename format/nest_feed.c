@@ -153,6 +153,8 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
 {
 	struct nest_thread *thread = step->thread;
 	const struct edge *edge = nest_edge(thread->nest, step->id);
+	struct payload *result;
+	struct stack *stack;
 	struct place place;
 
 	if (!edge)
@@ -162,8 +164,14 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
 		return on_outer_exit(step, edge, how);
 	if (!place.sure && !step->in_order)
 		return false;
-	calls_leave(thread->nest, go_to(step, place), how, step->ns,
-	            take_pending(thread, EVENT_RESULT, step->id));
+	stack = go_to(step, place);
+	result = take_pending(thread, EVENT_RESULT, step->id);
+	/* It was read as the result of a function that has since given way to a tail call. */
+	if (stack_top(stack)->function != edge->function) {
+		payload_free(thread->nest, result);
+		result = NULL;
+	}
+	calls_leave(thread->nest, stack, how, step->ns, result);
 	return true;
 }
 

@@ -24,6 +24,7 @@
 #include <stdint.h>
 
 #include "format/macros.h"
+#include "format/recipe.h"
 
 /* These numbers in decimal, each followed by a colon, and then the runtime's name in LD_PRELOAD. */
 #define SESSION_VARIABLE "LATENT_SESSION"
@@ -63,7 +64,8 @@ struct session_config {
 	uint32_t blocks;
 	uint32_t threads;     /* fewer than blocks, since each thread holds on to one */
 	uint32_t ring_blocks; /* the most that one thread may hold */
-	uint32_t overwrite;   /* a flight recorder: see flight.h */
+	uint32_t libcalls;
+	uint32_t overwrite; /* a flight recorder: see flight.h */
 };
 
 /* What the traced processes have to tell, beside events. */
@@ -155,6 +157,8 @@ struct session {
 	/* The functions that every process is to unpatch. The list only grows. */
 	_Alignas(64) _Atomic uint32_t dropped_count;
 	uint32_t dropped[SESSION_DROPS];
+
+	struct recipes recipes;
 };
 
 /* Blocks are numbered from 1 wherever 0 has to mean none. */
@@ -219,16 +223,28 @@ enum site_plan {
 /* A plan's byte may also hold, for a timed function, the number of a --snapshot-when. */
 #define PLAN_MASK 3U
 #define PLAN_WATCH_SHIFT 5
+/* And for any that is recorded, whether it has a recipe for these. */
+#define PLAN_ARGUMENTS 8U
+#define PLAN_RESULT 16U
 
 #define REQUEST_PATH 4096
 #define REQUEST_BUILD_ID 64
 #define REQUEST_SITES 7000
+#define REQUEST_IMPORT_COUNT 512 /* in every answer but the last */
 
 enum request_kind {
 	REQUEST_FUNCTIONS,
 	/* Asked: @count bytes of struct latent_item in @sites. Answered: an id or 0 for each. */
 	REQUEST_TRACEPOINTS,
+	/* Asked: @count bytes of @paths. Answered: @count @imports, from number @first on. */
+	REQUEST_IMPORTS,
 	REQUEST_KINDS
+};
+
+/* A branch through a slot of the GOT. Both are distances from the module's start. */
+struct session_import {
+	uint32_t branch, slot;
+	uint32_t word; /* as the answer for a site */
 };
 
 /* "Which of these sites shall I patch?" A module with many sites is asked about in parts. */
@@ -245,8 +261,13 @@ struct session_request {
 	uint64_t file_start; /* the same place as the file's own addresses have it */
 	uint64_t size;
 	uint64_t position; /* answer: the number of @start among all code, for edges */
-	/* Asked: the site's distance from @start. Answered: plan << EVENT_ID_BITS | function. */
-	uint32_t sites[REQUEST_SITES];
+	union {
+		/* Asked: the site's distance from @start. Answered: plan << EVENT_ID_BITS |
+		 * function. */
+		uint32_t sites[REQUEST_SITES];
+		char paths[REQUEST_SITES * sizeof(uint32_t)]; /* of all modules, each terminated */
+		struct session_import imports[REQUEST_IMPORT_COUNT];
+	};
 };
 
 _Static_assert(sizeof(struct session_request) <= BLOCK_SIZE, "a request travels in a block");

@@ -12,7 +12,8 @@
 #include "cli/record/procfs.h"
 
 #define NO_SITES "process %d has no function with a site"
-#define FIX_NO_SITES "Build it with `latent cc`, as in CC=\"latent cc gcc\", and start it again."
+#define FIX_NO_SITES \
+	"Build it with `latent cc`, as in CC=\"latent cc gcc\", and start it again; or record its calls into libraries with --libcalls."
 
 static struct binary *open_binary(const struct remote *remote, const struct remote_module *module)
 {
@@ -113,14 +114,14 @@ static bool refuse(struct diagnosis *diagnosis, char *text)
 	return false;
 }
 
-static bool check_basics(struct diagnosis *diagnosis, const struct remote *remote)
+static bool check_basics(struct diagnosis *diagnosis, const struct remote *remote, bool libcalls)
 {
 	const char *cannot_load = remote->control_address ? NULL : inject_obstacle(remote);
 	char *obstacle = obstacle_find(remote->view);
 
 	if (obstacle)
 		return refuse(diagnosis, obstacle);
-	if (!has_anything_to_record(remote))
+	if (!libcalls && !has_anything_to_record(remote))
 		return refuse(diagnosis, xasprintf(NO_SITES "\n" FIX_NO_SITES, remote->pid));
 	if (cannot_load)
 		return refuse(diagnosis, xasprintf("cannot attach to process %d: %s", remote->pid,
@@ -128,9 +129,9 @@ static bool check_basics(struct diagnosis *diagnosis, const struct remote *remot
 	return true;
 }
 
-bool process_can_be_recorded(const struct remote *remote)
+bool process_can_be_recorded(const struct remote *remote, bool libcalls)
 {
-	return check_basics(NULL, remote);
+	return check_basics(NULL, remote, libcalls);
 }
 
 void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote)
@@ -143,7 +144,7 @@ void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote)
 		diagnose_sites(diagnosis, binary, basename(module->path));
 		binary_close(binary);
 	}
-	if (!check_basics(diagnosis, remote))
+	if (!check_basics(diagnosis, remote, false))
 		return;
 	if (remote->control_address)
 		diagnosis_add(diagnosis, FINDING_OK, NULL, "the runtime is loaded");

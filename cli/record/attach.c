@@ -201,7 +201,8 @@ int record_process(struct record_settings *settings)
 
 	attachment->remote = &remote;
 	attachment->library = library;
-	if (remote_open(&remote, settings->pid) && process_can_be_recorded(&remote))
+	if (remote_open(&remote, settings->pid) &&
+	    process_can_be_recorded(&remote, settings->libcalls))
 		status = record_remote(settings, attachment);
 	remote_close(&remote);
 	free(library);

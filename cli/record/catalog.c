@@ -13,6 +13,8 @@
 
 struct function *code_file_function(const struct code_file *file, uint32_t index)
 {
+	if (file->exports)
+		return file->exports[index].symbol ? &file->exports[index] : NULL;
 	return file->binary
 	               ? binary_function_at(file->binary, file->file_start + file->offsets[index])
 	               : NULL;
@@ -122,8 +124,7 @@ static void try_file(struct code_file *file, char *place)
 	free(place);
 }
 
-/* The process may have another root, another directory or other descriptors. */
-static char *as_seen_by(const char *path, int pid)
+char *path_as_seen_by(const char *path, int pid)
 {
 	static const char self[] = "/proc/self/";
 
@@ -134,7 +135,7 @@ static char *as_seen_by(const char *path, int pid)
 
 static void open_file(struct code_file *file, int pid)
 {
-	try_file(file, as_seen_by(file->path, pid));
+	try_file(file, path_as_seen_by(file->path, pid));
 	try_file(file, xstrdup(file->path));
 	if (file->build_id_size)
 		try_file(file, xasprintf("/proc/%d/exe", pid));
@@ -144,16 +145,20 @@ static void open_file(struct code_file *file, int pid)
 			file->path);
 }
 
+bool same_file_status(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_dev == b->st_dev &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
 static bool same_file(const struct code_file *a, const struct code_file *b)
 {
 	return a->count == b->count && a->size == b->size &&
 	       has_build_id(a, b->build_id, b->build_id_size) && !strcmp(a->path, b->path) &&
-	       a->status.st_ino == b->status.st_ino && a->status.st_dev == b->status.st_dev &&
-	       a->status.st_mtim.tv_sec == b->status.st_mtim.tv_sec &&
-	       a->status.st_mtim.tv_nsec == b->status.st_mtim.tv_nsec;
+	       same_file_status(&a->status, &b->status);
 }
 
-static struct code_file *add_file(struct catalog *catalog, struct code_file *wanted, int pid)
+struct code_file *catalog_add(struct catalog *catalog, struct code_file *wanted, int pid)
 {
 	const struct code_file *last = catalog->files.count ? *array_last(&catalog->files) : NULL;
 	struct code_file *file;
@@ -178,8 +183,8 @@ static struct code_file *add_file(struct catalog *catalog, struct code_file *wan
 	return file;
 }
 
-static struct code_file *find_file(struct catalog *catalog, const struct session_request *request,
-                                   int pid)
+struct code_file *catalog_find(struct catalog *catalog, const struct session_request *request,
+                               int pid)
 {
 	char path[REQUEST_PATH + 1] = "";
 	struct code_file wanted = {
@@ -192,7 +197,7 @@ static struct code_file *find_file(struct catalog *catalog, const struct session
 
 	memcpy(wanted.build_id, request->build_id, wanted.build_id_size);
 	if (!wanted.build_id_size) {
-		char *place = as_seen_by(path, pid);
+		char *place = path_as_seen_by(path, pid);
 
 		if (stat(place, &wanted.status))
 			wanted.status = (struct stat){ 0 };
@@ -201,7 +206,7 @@ static struct code_file *find_file(struct catalog *catalog, const struct session
 	array_for_each(file, &catalog->files)
 		if (same_file(*file, &wanted))
 			return *file;
-	return add_file(catalog, &wanted, pid);
+	return catalog_add(catalog, &wanted, pid);
 }
 
 static enum site_plan plan_site(struct catalog *catalog, struct code_file *file, uint32_t index)
@@ -239,10 +244,23 @@ static uint32_t watch_bits(struct catalog *catalog, const struct code_file *file
 	return 0;
 }
 
+void catalog_plan(struct catalog *catalog, struct code_file *file, uint32_t index)
+{
+	file->plans[index] = (uint8_t)plan_site(catalog, file, index);
+}
+
+uint32_t catalog_site_word(struct catalog *catalog, const struct code_file *file, uint32_t index)
+{
+	uint32_t plan = file->plans[index] | watch_bits(catalog, file, index) |
+	                values_plan(&catalog->selection->values, file, index);
+
+	return plan << EVENT_ID_BITS | (file->first_function + index);
+}
+
 void catalog_answer(struct catalog *catalog, struct session_request *request, int pid)
 {
 	uint32_t first = request->first, count = min(request->count, (uint32_t)REQUEST_SITES);
-	struct code_file *file = find_file(catalog, request, pid);
+	struct code_file *file = catalog_find(catalog, request, pid);
 
 	if (!file || first > file->planned || count > file->count - first) {
 		memset(request->sites, 0, sizeof(request->sites));
@@ -254,11 +272,10 @@ void catalog_answer(struct catalog *catalog, struct session_request *request, in
 
 		if (index == file->planned) {
 			file->offsets[index] = *site;
-			file->plans[index] = (uint8_t)plan_site(catalog, file, index);
+			catalog_plan(catalog, file, index);
 			file->planned++;
 		}
-		*site = (file->plans[index] | watch_bits(catalog, file, index)) << EVENT_ID_BITS |
-		        (file->first_function + index);
+		*site = catalog_site_word(catalog, file, index);
 	}
 	request->position = file->position;
 	file->loaded_at = request->start;
@@ -271,6 +288,9 @@ void catalog_free(struct catalog *catalog)
 
 		if (file->binary)
 			binary_close(file->binary);
+		for (uint32_t i = 0; file->exports && i < file->count; i++)
+			free(file->exports[i].name);
+		free(file->exports);
 		free(file->path);
 		free(file->offsets);
 		free(file->plans);

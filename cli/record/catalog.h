@@ -29,6 +29,11 @@ struct code_file {
 	uint32_t planned;  /* the sites before this one have an offset and a plan */
 	uint32_t *offsets; /* from @file_start, rising */
 	uint8_t *plans;    /* enum site_plan */
+	/*
+	 * Only for a library as --libcalls sees it, which takes up no positions. Its "sites" are
+	 * its dynamic symbols, filled in as they are needed, and their offsets do not rise.
+	 */
+	struct function *exports;
 };
 
 struct catalog {
@@ -41,6 +46,21 @@ struct catalog {
 
 /* Answers, in place, what the process @pid asks. The request is untrusted and may be changing. */
 void catalog_answer(struct catalog *catalog, struct session_request *request, int pid);
+
+/* The file that @request is about, or a new one like @wanted. NULL if the catalog is full. */
+struct code_file *catalog_find(struct catalog *catalog, const struct session_request *request,
+                               int pid);
+struct code_file *catalog_add(struct catalog *catalog, struct code_file *wanted, int pid);
+
+/* Decides, once, about a site that has its offset. */
+void catalog_plan(struct catalog *catalog, struct code_file *file, uint32_t index);
+/* What a process is told of a site that has its plan. */
+uint32_t catalog_site_word(struct catalog *catalog, const struct code_file *file, uint32_t index);
+
+/* The process may have another root, another directory or other descriptors. The caller frees it.
+ */
+char *path_as_seen_by(const char *path, int pid);
+bool same_file_status(const struct stat *a, const struct stat *b);
 
 /* NULL if there is no such function, or nothing at that position. */
 struct code_file *catalog_by_function(const struct catalog *catalog, uint32_t function);

@@ -36,6 +36,7 @@ static void define_once(struct definitions *definitions, const struct code_file 
 	def.name = function ? function_name(function) : def.symbol;
 	def.address = function ? function->address : file->file_start + file->offsets[index];
 	trace_writer_function(definitions->writer, &def);
+	values_define(&definitions->catalog->selection->values, definitions->writer, id);
 	if (file->plans[index] == PLAN_UNTIMED)
 		trace_writer_note(definitions->writer,
 		                  &(struct trace_note_def){ TRACE_NOTE_UNTIMED, id, 0,

@@ -31,6 +31,7 @@ bool recording_configure(const struct record_settings *settings, struct session_
 	}
 	*config = (struct session_config){
 		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
+		.libcalls = settings->libcalls,
 		.wait = settings->on_full == ON_FULL_WAIT,
 	};
 	if (settings->clock == CLOCK_CHOICE_TICK)
@@ -96,6 +97,7 @@ void recording_start(struct recording *recording)
 	const struct record_settings *settings = recording->settings;
 	const struct session_map *map = &recording->arena.map;
 
+	recording->settings->selection.values.recipes = &map->header->recipes;
 	timebase_start(&recording->timebase, map->config.clock);
 	recording->writer = trace_writer_create(&recording->sink.sink);
 	recording->definitions = (struct definitions){ .catalog = &recording->catalog,
@@ -139,6 +141,8 @@ static void answer(struct recording *recording, struct session_request *request,
 		tracepoints_answer(&recording->tracepoints,
 		                   &recording->settings->selection.tracepoints, recording->writer,
 		                   request);
+	else if (request->kind == REQUEST_IMPORTS)
+		libcalls_answer(&recording->libcalls, &recording->catalog, request, pid);
 	else
 		catalog_answer(&recording->catalog, request, pid);
 }
@@ -265,6 +269,7 @@ static void release(struct recording *recording)
 	trace_file_sink_release(&recording->sink);
 	definitions_free(&recording->definitions);
 	catalog_free(&recording->catalog);
+	libcalls_free(&recording->libcalls);
 	tracepoints_free(&recording->tracepoints);
 	if (!recording->committed)
 		outfile_discard(&recording->file);

@@ -6,6 +6,7 @@
 #include "cli/record/arena.h"
 #include "cli/record/budget.h"
 #include "cli/record/define.h"
+#include "cli/record/libcalls.h"
 #include "cli/record/snapshots.h"
 #include "cli/record/tasks.h"
 #include "cli/record/ticker.h"
@@ -51,6 +52,7 @@ struct record_settings {
 	uint64_t ring;   /* 0 unless it is a flight recorder */
 	uint64_t snapshots;
 	double max_overhead; /* in percent; 0: any */
+	bool libcalls;
 	bool verbose;
 	int pid;
 	uint64_t duration_ns;
@@ -65,6 +67,7 @@ struct recording {
 	struct catalog catalog;
 	struct definitions definitions;
 	struct tracepoints tracepoints;
+	struct libcalls libcalls;
 	struct tasks tasks;
 	struct ticker ticker;
 	struct budget budget;

@@ -86,6 +86,7 @@ void selection_warn(struct selection *selection)
 	pattern_set_warn(&selection->unpatch, "-U", what);
 	pattern_set_warn(&selection->only_under, "-F", what);
 	pattern_set_warn(&selection->not_under, "-N", what);
+	values_warn(&selection->values);
 	selection_warn_of_watches(selection);
 }
 
@@ -102,6 +103,7 @@ void selection_free(struct selection *selection)
 	pattern_set_free(&selection->only_under);
 	pattern_set_free(&selection->not_under);
 	pattern_set_free(&selection->tracepoints);
+	values_free(&selection->values);
 	array_for_each(watch, &selection->watches)
 		free(watch->pattern);
 	array_free(&selection->watches);

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "cli/base/memory.h"
+#include "cli/record/values.h"
 
 struct pattern_set {
 	string_array patterns;
@@ -26,6 +27,7 @@ struct selection {
 	struct pattern_set only_under;  /* -F */
 	struct pattern_set not_under;   /* -N */
 	struct pattern_set tracepoints; /* -T */
+	struct values values;           /* -A and -R */
 	ARRAY(struct watch) watches;
 };
 

@@ -63,6 +63,10 @@ static void summarise_patching(struct recording *recording, const struct session
 			recording,
 			"calls are counted but not timed: %s holds LLVM's unwinder, and no symbols to find it by\nRecord the unstripped file, or link libunwind as a shared library.",
 			recording->catalog.untimed_by->path);
+	if (recording->settings->selection.values.full)
+		summary_lack(
+			recording,
+			"some functions are without their values: there is room for those of about 100,000\nChoose fewer with -A and -R.");
 	if (recording->catalog.full)
 		summary_lack(
 			recording,

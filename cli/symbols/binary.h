@@ -71,8 +71,9 @@ const char *function_name(struct function *function);
 bool binary_source_line(struct binary *binary, uint64_t address, struct source_line *source);
 
 /*
- * Whether the function with an entry site at @site would behave differently if its return address
- * were replaced. The first call examines the whole file; later ones are a look-up.
+ * Whether the function with an entry site at @site, or without one and starting there, would behave
+ * differently if its return address were replaced. The first call examines the whole file; later
+ * ones are a look-up.
  */
 bool binary_needs_return_address(struct binary *binary, uint64_t site);
 

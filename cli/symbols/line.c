@@ -1,7 +1,10 @@
-/* Source lines, through libdw. */
+/* Source lines and functions' entries, through libdw. */
 #include "cli/symbols/internal.h"
 
-#include <elfutils/libdw.h>
+#include <dwarf.h>
+
+#include "cli/symbols/dwarf.h"
+#include "cli/trace/map.h"
 
 struct unit_range {
 	uint64_t start, end;
@@ -13,6 +16,9 @@ struct line_index {
 	Elf *elf;
 	Dwarf *dwarf;
 	ARRAY(struct unit_range) ranges;
+	struct trace_map walked; /* the units whose functions are known */
+	struct trace_map starts; /* an address's place in @functions, from 1 */
+	ARRAY(Dwarf_Die) functions;
 };
 
 static int compare_ranges(const void *a, const void *b)
@@ -65,6 +71,9 @@ void line_index_free(struct line_index *lines)
 	dwarf_end(lines->dwarf);
 	elf_end(lines->elf);
 	array_free(&lines->ranges);
+	trace_map_free(&lines->walked);
+	trace_map_free(&lines->starts);
+	array_free(&lines->functions);
 	free(lines);
 }
 
@@ -100,4 +109,40 @@ bool binary_source_line(struct binary *binary, uint64_t address, struct source_l
 	source->file = dwarf_linesrc(line, NULL, NULL);
 	source->line = (unsigned)number;
 	return source->file;
+}
+
+/* A function with a cold part has several ranges, in no certain order. */
+static int index_function(Dwarf_Die *function, void *data)
+{
+	struct line_index *lines = data;
+	Dwarf_Addr base, start, end;
+	ptrdiff_t at = 0;
+
+	while ((at = dwarf_ranges(function, at, &base, &start, &end)) > 0) {
+		array_push(&lines->functions, *function);
+		if (!trace_map_get(&lines->starts, start))
+			trace_map_put(&lines->starts, start, lines->functions.count);
+	}
+	return DWARF_CB_OK;
+}
+
+bool binary_function_entry(struct binary *binary, uint64_t address, Dwarf_Die *entry)
+{
+	struct line_index *lines = binary->lines = binary->lines ?: open_lines(binary);
+	struct unit_range *range = find_range(lines, address);
+	Dwarf_Die split;
+	uint8_t type;
+	size_t place;
+
+	if (range && !trace_map_get(&lines->walked, dwarf_dieoffset(&range->unit))) {
+		trace_map_put(&lines->walked, dwarf_dieoffset(&range->unit), true);
+		if (dwarf_cu_info(range->unit.cu, NULL, &type, NULL, &split, NULL, NULL, NULL))
+			return false;
+		dwarf_getfuncs(type == DW_UT_skeleton && split.addr ? &split : &range->unit,
+		               index_function, lines, 0);
+	}
+	place = trace_map_get(&lines->starts, address);
+	if (place)
+		*entry = lines->functions.items[place - 1];
+	return place;
 }

@@ -357,6 +357,9 @@ static void collect_sites(struct survey *survey)
 		if (region && region->sensitive)
 			array_push(&survey->binary->return_sites, table->sites[i]);
 	}
+	array_for_each(region, &survey->regions)
+		if (region->sensitive && !region->has_site)
+			array_push(&survey->binary->return_sites, region->start);
 	array_sort(&survey->binary->return_sites, compare_addresses);
 }
 
@@ -369,7 +372,7 @@ static void examine(struct binary *binary)
 		.budget = 4 * binary->image.size,
 	};
 
-	if (!survey.scanner || !binary_sites(binary)->count)
+	if (!survey.scanner)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(plt_names); i++)
 		add_plt_regions(&survey, plt_names[i]);

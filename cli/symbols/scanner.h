@@ -21,6 +21,12 @@ struct jump {
 	bool doubtful; /* so short that other bytes often look like it */
 };
 
+/* An instruction that goes to what a slot of the GOT holds. */
+struct slot_branch {
+	size_t offset, size;
+	uint64_t slot;
+};
+
 enum site_shape {
 	SITE_READY,
 	SITE_SPLIT_NOPS, /* several instructions, which a thread can stop between */
@@ -41,6 +47,12 @@ struct scanner {
 	size_t (*plt_entry_size)(const struct code *code);
 	/* What the site that @code starts with holds. */
 	enum site_shape (*site_shape)(const struct code *code);
+	/* As next_jump(), for the branches that the runtime can divert. @code is part of @image. */
+	bool (*next_slot_branch)(const struct image *image, const struct code *code, size_t *at,
+	                         struct slot_branch *branch);
+	/* 0 if it is unknown. */
+	size_t (*instruction_size)(const uint8_t *bytes, size_t size);
+	uint32_t jump_relocation, address_relocation; /* the types that fill those slots */
 };
 
 extern const struct scanner scanner_x86_64, scanner_aarch64;

@@ -147,19 +147,19 @@ void edge_clear_tags(const struct edge_client *client)
 			edges[number].tag = 0;
 }
 
-/* The addresses may come to mean other code. The edges are still right for that, but not their
- * tags. */
-static void module_removed(struct module *module)
+void edge_forget(uintptr_t start, size_t size)
 {
-	uintptr_t size = module->end - module->start;
-
 	for (uint32_t number = 1; number < edge_count; number++) {
 		struct edge *edge = &edges[number];
 
-		if (edge->body - module->start < size ||
-		    edge->return_address - module->start < size)
+		if (edge->body - start < size || edge->return_address - start < size)
 			edge->tag = 0;
 	}
+}
+
+static void module_removed(struct module *module)
+{
+	edge_forget(module->start, module->end - module->start);
 	unwinder_forget();
 }
 

@@ -6,6 +6,7 @@
 #include "record/recorder.h"
 #include "record/ring.h"
 #include "record/thread_exit.h"
+#include "record/values.h"
 #include "record/watch.h"
 
 static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp)
@@ -19,8 +20,12 @@ static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp)
 		ring_write(kind, tag & EVENT_MAX_ID, sp);
 }
 
-void record_leave(struct edge *edge, uintptr_t sp)
+void record_leave(struct edge *edge, uintptr_t sp, const struct arch_registers *registers)
 {
+	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
+
+	if (tag & TAG_RESULT)
+		record_result(tag & EVENT_MAX_ID, registers);
 	record_end(EVENT_EXIT, edge, sp);
 }
 
@@ -67,11 +72,21 @@ static uint32_t edge_id(struct edge *edge, uint32_t function, uint32_t flags)
 	return id;
 }
 
-uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp)
+/* The flags of the edges of the function with this @word. */
+static uint32_t tag_flags(uint32_t word)
+{
+	uint32_t plan = word >> EVENT_ID_BITS;
+
+	return (plan >> PLAN_WATCH_SHIFT ? TAG_SLOW | TAG_WATCHED : 0) |
+	       (plan & PLAN_RESULT ? TAG_SLOW | TAG_RESULT : 0);
+}
+
+uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp,
+                       const struct arch_registers *registers)
 {
 	uint32_t word = atomic_load_explicit(&site->function, memory_order_relaxed);
 	uint32_t function = word & EVENT_MAX_ID, plan = word >> EVENT_ID_BITS & PLAN_MASK;
-	bool watched = word >> EVENT_ID_BITS >> PLAN_WATCH_SHIFT;
+	uint32_t flags = tag_flags(word);
 	struct edge *edge = edge_at(*return_address);
 	bool tail_call = edge && edge->client == &record_client;
 	uint32_t id;
@@ -81,6 +96,8 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 		if (plan == PLAN_TIMED)
 			return site->body;
 	}
+	if (word >> EVENT_ID_BITS & PLAN_ARGUMENTS)
+		record_arguments(function, registers, sp);
 	if (plan != PLAN_TIMED) {
 		/* The function would take the thunk for its caller, so the call before it ends
 		 * here. */
@@ -92,8 +109,8 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 			ring_write(EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
-	/* A watched call needs a thunk of its own, for its return to be judged. */
-	if (tail_call && watched) {
+	/* A call needs a thunk of its own for its return to be looked at. */
+	if (tail_call && flags) {
 		*return_address = edge->return_address;
 		record_end(EVENT_LEAVE, edge, sp);
 	} else if (tail_call) {
@@ -102,14 +119,14 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 	}
 
 	edge = edge_get(&record_client, site->body, *return_address);
-	id = edge ? edge_id(edge, function, watched ? TAG_SLOW | TAG_WATCHED : 0) : 0;
+	id = edge ? edge_id(edge, function, flags) : 0;
 	if (!id) {
 		recorder_status()->without_edge++;
 		ring_write(EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
 	ring_write(EVENT_ENTRY, id, sp);
-	if (watched)
+	if (flags & TAG_WATCHED)
 		watch_enter(word, sp);
 	if (position_is_in_libc(edge->return_address))
 		thread_exit_watch();

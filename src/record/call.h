@@ -10,13 +10,17 @@
 /* An edge's tag is its id. Assembly leaves to C those that are not positive as 32-bit numbers. */
 #define TAG_SLOW 0x80000000U
 #define TAG_WATCHED 0x40000000U
+#define TAG_RESULT 0x20000000U
+
+struct arch_registers;
 
 extern const struct edge_client record_client;
 
 /* Records an entry. Returns where to go on: a thunk, or the body. @sp is the site's stack pointer.
  */
-uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp);
+uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp,
+                       const struct arch_registers *registers);
 
-void record_leave(struct edge *edge, uintptr_t sp);
+void record_leave(struct edge *edge, uintptr_t sp, const struct arch_registers *registers);
 
 #endif

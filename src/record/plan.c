@@ -6,6 +6,7 @@
 #include "edge/edge.h"
 #include "format/control.h"
 #include "record/claim.h"
+#include "record/import.h"
 #include "record/position.h"
 #include "record/question.h"
 #include "record/recorder.h"
@@ -63,6 +64,14 @@ static void take_back(struct module *module)
 			site_set_recorder(table, site, NULL);
 }
 
+/* As site_commit(), for imports too. */
+static long commit_all(unsigned flags)
+{
+	long sites = site_commit(flags | SITE_BEST_EFFORT), imports = imports_commit(flags);
+
+	return imports < 0 ? imports : sites < 0 ? sites : sites + imports;
+}
+
 /* Fails only with -EAGAIN. Any other error is the recorder's to tell, and the program runs on. */
 static int commit(struct questions *questions, unsigned flags)
 {
@@ -72,7 +81,7 @@ static int commit(struct questions *questions, unsigned flags)
 
 	if (!questions->patches)
 		return 0;
-	result = site_commit(flags | SITE_BEST_EFFORT);
+	result = commit_all(flags);
 	if (result == -EBUSY)
 		return -EAGAIN;
 	if (result >= 0) {
@@ -241,6 +250,7 @@ static void module_added(struct module *module)
 static void module_removed(struct module *module)
 {
 	position_remove(module->start);
+	imports_forget(module);
 	progress.undone = 0;
 }
 
@@ -269,6 +279,8 @@ static void undo_module(struct module *module, size_t *budget)
 		--*budget;
 		site_set_recorder(table, site, NULL);
 	}
+	if (!imports_undo(module, budget))
+		return;
 	record_no_tracepoints(module);
 	position_remove(module->start);
 	module->state[MODULE_RECORD] = NULL;
@@ -282,7 +294,7 @@ int plan_undo(bool all)
 
 	while ((module = first_module(true)) && budget)
 		undo_module(module, &budget);
-	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
+	if (commit_all(SITE_NOWAIT) == -EBUSY)
 		return -EAGAIN;
 	if (module)
 		return CONTROL_MORE;

@@ -6,6 +6,7 @@
 #include "base/string.h"
 #include "module/item.h"
 #include "record/call.h"
+#include "record/import.h"
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/tracepoint.h"
@@ -34,13 +35,26 @@ static bool ask_functions(struct questions *questions, struct module *module,
 	return true;
 }
 
-static bool can_time_calls(void)
+bool can_time_calls(void)
 {
 	int error = arch_has_shadow_stack() ? -ENOTSUP : edge_prepare();
 
 	if (error)
 		recorder_status()->edge_error = error;
 	return !error;
+}
+
+site_routine *site_take_answer(struct site *site, uint32_t word, bool may_time)
+{
+	uint32_t plan = word >> EVENT_ID_BITS;
+
+	if (plan == PLAN_SKIP)
+		return NULL;
+	if ((plan & PLAN_MASK) == PLAN_TIMED && !may_time)
+		plan = PLAN_UNTIMED | (plan & PLAN_ARGUMENTS);
+	atomic_store_explicit(&site->function, plan << EVENT_ID_BITS | (word & EVENT_MAX_ID),
+	                      memory_order_relaxed);
+	return plan == PLAN_TIMED ? record_entry : record_entry_slow;
 }
 
 static void apply_functions(struct questions *questions, struct module *module,
@@ -53,18 +67,12 @@ static void apply_functions(struct questions *questions, struct module *module,
 	if (!questions->first)
 		position_add(module->start, module->end, request->position);
 	for (size_t i = 0; i < count; i++) {
-		uint32_t function = request->sites[i] & EVENT_MAX_ID;
-		uint32_t plan = request->sites[i] >> EVENT_ID_BITS;
 		struct site *site = &table->sites[questions->first + i];
+		site_routine *routine = site_take_answer(site, request->sites[i], may_time);
 
-		if (plan == PLAN_SKIP)
+		if (!routine)
 			continue;
-		if ((plan & PLAN_MASK) == PLAN_TIMED && !may_time)
-			plan = PLAN_UNTIMED;
-		atomic_store_explicit(&site->function, plan << EVENT_ID_BITS | function,
-		                      memory_order_relaxed);
-		site_set_recorder(table, site,
-		                  plan == PLAN_TIMED ? record_entry : record_entry_slow);
+		site_set_recorder(table, site, routine);
 		questions->patches++;
 	}
 	questions->first += count;
@@ -120,6 +128,7 @@ static const struct {
 } kinds[REQUEST_KINDS] = {
 	[REQUEST_FUNCTIONS] = { ask_functions, apply_functions },
 	[REQUEST_TRACEPOINTS] = { ask_tracepoints, apply_tracepoints },
+	[REQUEST_IMPORTS] = { ask_imports, apply_imports },
 };
 
 bool question_next(struct questions *questions, struct module *module,

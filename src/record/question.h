@@ -4,6 +4,7 @@
 
 #include "format/session.h"
 #include "module/module.h"
+#include "site/site.h"
 
 /* How far a module has got. Zero all but @limit to begin. */
 struct questions {
@@ -18,5 +19,12 @@ bool question_next(struct questions *questions, struct module *module,
                    struct session_request *request);
 void question_answered(struct questions *questions, struct module *module,
                        const struct session_request *request);
+
+/* For the kinds of question that end in sites. */
+
+bool can_time_calls(void);
+
+/* Gives @site the function in the answer's @word. Returns its routine, or NULL to leave it off. */
+site_routine *site_take_answer(struct site *site, uint32_t word, bool may_time);
 
 #endif

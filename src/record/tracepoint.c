@@ -1,16 +1,12 @@
 #include "record/tracepoint.h"
 
-#include <errno.h>
-
-#include "base/memory.h"
-#include "format/trace.h"
 #include "module/item.h"
+#include "record/peek.h"
 #include "record/ring.h"
 #include "tracepoint/tracepoint.h"
 
 #define MAX_STRING 256
 #define MAX_STRINGS 1024 /* of one event together, since they pass through the thread's stack */
-#define SMALLEST_PAGE 4096
 
 #define EVENT_WORDS (EVENT_SIZE / sizeof(uint64_t))
 
@@ -33,35 +29,11 @@ static void record_numbers(struct latent_tracepoint *tracepoint, const uint64_t 
 	ring_write_payload(EVENT_TRACEPOINT, state->id, payload.events, count * sizeof(uint64_t));
 }
 
-/*
- * A `char *` may be a buffer with no terminator, or point nowhere. Nothing reads it unless it is
- * recorded, so the kernel is asked about each page first. Returns the string's word.
- */
-static uint64_t copy_string(char **to, const char *limit, const char *string)
-{
-	size_t room = min((size_t)(limit - *to), (size_t)MAX_STRING), length = 0;
-
-	if (!string)
-		return TRACE_STRING_NULL;
-	for (;; length++) {
-		uintptr_t at = (uintptr_t)&string[length];
-
-		if ((!length || at % SMALLEST_PAGE == 0) &&
-		    memory_compare(align_down(at, sizeof(uint32_t)), 0) == -EFAULT)
-			return length ? length | TRACE_STRING_CUT : TRACE_STRING_UNREADABLE;
-		if (!string[length])
-			return length;
-		if (length == room)
-			return length | TRACE_STRING_CUT;
-		*(*to)++ = string[length];
-	}
-}
-
 static void record_with_strings(struct latent_tracepoint *tracepoint, const uint64_t *values)
 {
 	const struct tracepoint_state *state = tracepoint_state(tracepoint);
 	unsigned count = item_argument_count(state->item);
-	PAYLOAD(MAX_STRINGS) payload;
+	PAYLOAD(MAX_STRINGS + EVENT_SIZE) payload;
 	char *start = (char *)&payload + EVENT_SIZE, *end = start + count * sizeof(uint64_t);
 	const char *limit = end + MAX_STRINGS;
 
@@ -69,7 +41,8 @@ static void record_with_strings(struct latent_tracepoint *tracepoint, const uint
 		uint64_t word = values[i];
 
 		if (item_argument_kind(state->item, i) == LATENT_KIND_STRING)
-			word = copy_string(&end, limit, (const char *)(uintptr_t)word);
+			word = peek_string(&end, min((size_t)(limit - end), (size_t)MAX_STRING),
+			                   word);
 		payload.words[EVENT_WORDS + i] = word;
 	}
 	ring_write_payload(EVENT_TRACEPOINT, state->id, payload.events, (size_t)(end - start));

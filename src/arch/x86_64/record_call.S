@@ -173,6 +173,7 @@ BEGIN record_entry_slow
 	mov	%r11, %rdi
 	lea	FRAME(%rbp), %rsi
 	mov	%rsi, %rdx
+	mov	%rbp, %rcx
 	call	record_enter
 	mov	%rax, FRAME + CONTINUATION(%rbp)
 	LEAVE_C
@@ -202,6 +203,7 @@ BEGIN record_exit
 	mov	FRAME + EXIT_EDGE(%rbp), %edx
 	EDGE_BY_NUMBER %rdx, %rdi
 	lea	FRAME(%rbp), %rsi
+	mov	%rbp, %rdx
 	call	record_leave
 	LEAVE_C
 	ret

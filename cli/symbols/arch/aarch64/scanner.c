@@ -4,6 +4,7 @@
 
 #define NOP 0xd503201fU
 #define XPACLRI 0xd50320ffU
+#define BTI_C 0xd503245fU
 #define BR_X17 0xd61f0220U
 #define IS_BR(word) (((word)&0xfffffc1fU) == 0xd61f0000U)
 #define IS_ADRP(word) (((word)&0x9f000000U) == 0x90000000U)
@@ -106,9 +107,43 @@ static enum site_shape site_shape(const struct code *code)
 	return word_at(code, 0) == NOP || word_at(code, 4) == NOP ? SITE_READY : SITE_UNKNOWN;
 }
 
+/* A b or bl to an entry of the PLT. */
+static bool next_slot_branch(const struct image *image, const struct code *code, size_t *at,
+                             struct slot_branch *branch)
+{
+	while (*at < code->size) {
+		uint32_t word = word_at(code, *at);
+		struct code entry = { .address =
+			                      code->address + *at + 4 * signed_field(word, 0, 26) };
+		size_t start;
+
+		*branch = (struct slot_branch){ .offset = *at, .size = 4 };
+		*at += 4;
+		if ((word & 0x7c000000) != 0x14000000)
+			continue;
+		entry.bytes = image_rest(image, entry.address, &entry.size);
+		if (!entry.bytes)
+			continue;
+		start = word_at(&entry, 0) == BTI_C ? 4 : 0;
+		if (word_at(&entry, start + 12) == BR_X17 && got_jump(&entry, start, &branch->slot))
+			return true;
+	}
+	return false;
+}
+
+static size_t instruction_size(const uint8_t *bytes, size_t size)
+{
+	(void)bytes, (void)size;
+	return 4;
+}
+
 const struct scanner scanner_aarch64 = {
 	.uses_return_address = uses_return_address,
 	.next_jump = next_jump,
 	.plt_entry_size = plt_entry_size,
 	.site_shape = site_shape,
+	.next_slot_branch = next_slot_branch,
+	.instruction_size = instruction_size,
+	.jump_relocation = R_AARCH64_JUMP_SLOT,
+	.address_relocation = R_AARCH64_GLOB_DAT,
 };

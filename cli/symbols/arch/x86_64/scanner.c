@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "format/arch/x86_64/decode.h"
+
 #include "format/macros.h"
 
 #define DWARF_RBP 6
@@ -192,9 +194,42 @@ static enum site_shape site_shape(const struct code *code)
 	                                                              : SITE_SPLIT_NOPS;
 }
 
+/* call *slot(%rip) and jmp *slot(%rip) */
+static bool next_slot_branch(const struct image *image, const struct code *code, size_t *at,
+                             struct slot_branch *branch)
+{
+	const size_t size = 6;
+	int32_t distance;
+
+	(void)image;
+	for (; *at + size <= code->size; ++*at) {
+		const uint8_t *bytes = code->bytes + *at;
+
+		if (bytes[0] != 0xff || (bytes[1] != 0x15 && bytes[1] != 0x25))
+			continue;
+		memcpy(&distance, bytes + 2, sizeof distance);
+		*branch = (struct slot_branch){ *at, size,
+			                        code->address + *at + size + (uint64_t)distance };
+		++*at;
+		return true;
+	}
+	return false;
+}
+
+static size_t instruction_size(const uint8_t *bytes, size_t size)
+{
+	struct insn insn;
+
+	return x86_decode(&insn, bytes, size) ? insn.length : 0;
+}
+
 const struct scanner scanner_x86_64 = {
 	.uses_return_address = uses_return_address,
 	.next_jump = next_jump,
 	.plt_entry_size = plt_entry_size,
 	.site_shape = site_shape,
+	.next_slot_branch = next_slot_branch,
+	.instruction_size = instruction_size,
+	.jump_relocation = R_X86_64_JUMP_SLOT,
+	.address_relocation = R_X86_64_GLOB_DAT,
 };

@@ -1,0 +1,41 @@
+/* The calls that a binary makes through its GOT, and the functions that it offers to others. */
+#ifndef CLI_SYMBOLS_IMPORTS_H
+#define CLI_SYMBOLS_IMPORTS_H
+
+#include "cli/base/memory.h"
+#include "cli/symbols/image.h"
+
+/* A jump in the PLT, or a call or jump of code that was built with -fno-plt. */
+struct import {
+	uint64_t slot; /* of the GOT */
+	uint64_t branch;
+	const char *symbol;
+	bool is_address; /* the slot holds the function's address as the program compares it */
+};
+
+typedef ARRAY(struct import) import_array;
+
+/* Appends the branches to the functions that @wanted accepts. The symbols belong to @image. */
+void image_imports(const struct image *image, bool (*wanted)(const char *symbol),
+                   import_array *imports);
+
+/* A dynamic symbol table, for looking up names. */
+struct exports {
+	const struct image *image;
+	const Elf64_Shdr *strings;
+	const Elf64_Sym *symbols;
+	size_t count;
+	const uint16_t *versions; /* may be NULL */
+	const uint32_t *hash;     /* GNU's */
+	size_t hash_words;
+};
+
+void exports_open(struct exports *exports, const struct image *image);
+
+/*
+ * The symbol that gives @name an address, at its default version if there is one; or NULL. One that
+ * is undefined stands for a PLT entry that serves as the function's address.
+ */
+const Elf64_Sym *exports_find(const struct exports *exports, const char *name);
+
+#endif
