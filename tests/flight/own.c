@@ -5,8 +5,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -30,6 +32,11 @@ FUNCTION void steps(long count)
 	__asm__ volatile("");
 }
 
+FUNCTION void doze(void)
+{
+	CHECK(!usleep(20000));
+}
+
 FUNCTION void *who_called(void)
 {
 	return __builtin_return_address(0);
@@ -47,6 +54,7 @@ FUNCTION void *worker(void *forever)
 static void lifetime(void)
 {
 	unsigned char code[16];
+	struct timespec before, after;
 	Dl_info place, own;
 
 	memcpy(code, (void *)step, sizeof(code));
@@ -63,7 +71,11 @@ static void lifetime(void)
 	CHECK(dladdr(who_called(), &place) && dladdr((void *)step, &own));
 	CHECK(place.dli_fbase == own.dli_fbase);
 	latent_record_mark("first mark");
-	usleep(20000);
+	clock_gettime(CLOCK_MONOTONIC, &before);
+	doze();
+	clock_gettime(CLOCK_MONOTONIC, &after);
+	dprintf(STDOUT_FILENO, "%ld\n",
+	        (after.tv_sec - before.tv_sec) * 1000000000 + after.tv_nsec - before.tv_nsec);
 	CHECK(latent_record_snapshot("absent/x.latent") == -ENOENT);
 	CHECK(latent_record_snapshot("/dev/full") == -ENOSPC);
 	CHECK(latent_record_snapshot("running.latent") == 0);

@@ -10,11 +10,12 @@ from harness import CLANG, ROOT, Case, main
 class Own(Case):
     def play(self, scene, cc="gcc"):
         self.need(cc)
-        self.call(self.build(cc, HERE / "own.c", "-ldl"), scene)
+        return self.call(self.build(cc, HERE / "own.c", "-ldl"), scene).stdout
 
     def lifetime(self, cc):
-        self.play("lifetime", cc)
-        self.assertEqual(self.calls("running.latent"), {"steps": 1, "step": 10, "who_called": 1})
+        printed = self.play("lifetime", cc)
+        self.assertEqual(self.calls("running.latent"),
+                         {"steps": 1, "step": 10, "who_called": 1, "doze": 1})
         self.assertEqual(self.calls("stopped.latent")["step"], 15)
         self.assertEqual(self.calls("again.latent"), {"step": 3})
         self.assertEqual(self.calls("child.latent"), {"step": 7})
@@ -22,8 +23,8 @@ class Own(Case):
         self.assertIn("first mark", replay.stdout)
         self.assertNotIn("too early", replay.stdout)
         self.assertEqual(replay.stderr, "")
-        # The second steps() comes after a sleep of 20 ms.
-        self.assertEqual(self.calls("--to", "19ms", "stopped.latent")["step"], 10)
+        doze = next(row for row in self.report("stopped.latent")["functions"] if row["name"] == "doze")
+        self.assertTrue(0.99 * 20e6 < doze["total_ns"] < 1.01 * int(printed))
         self.assertEqual(list(self.dir.glob("*.tmp")), [])
 
     def test_lifetime_gcc(self):
