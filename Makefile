@@ -3,6 +3,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 # `make test AREA=text` runs tests/text alone; `make bench ONLY=record` runs bench/record alone.
 AREA ?=
 ONLY ?=
@@ -11,17 +12,28 @@ SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all arm64 fuzz fuzz-quick sanitize demo soak deps test bench clean
+.PHONY: all install package arm64 fuzz fuzz-quick sanitize demo soak deps test bench clean
 
 all: $(BUILD)/CMakeCache.txt
 	@cmake --build $(BUILD) -j $(JOBS)
 
 $(BUILD)/CMakeCache.txt:
-	@scripts/deps build
+	@scripts/deps library $(if $(findstring LATENT_CLI=OFF,$(CMAKE_FLAGS)),,build)
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
 
+# A configuration that failed must be run again, packages and all.
+.DELETE_ON_ERROR:
+
+install: all
+	@DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+	@case "$$(id -u):$(DESTDIR)$(PREFIX)" in 0:/usr | 0:/usr/local) ldconfig || :; esac
+
+package: all
+	@scripts/deps package
+	@scripts/package $(BUILD)
+
 deps:
-	@scripts/deps build test
+	@scripts/deps library build package test
 
 test: deps
 	@cmake -S . -B $(BUILD) -DLATENT_TESTS=ON $(CMAKE_FLAGS) >/dev/null

@@ -22,11 +22,11 @@ string(JOIN "" cli_commands ${cli_commands})
 file(CONFIGURE OUTPUT ${cli_generated}/commands.inc CONTENT "${cli_commands}")
 target_include_directories(latent_cli PRIVATE ${cli_generated})
 
-# The page of `latent view`.
-file(GLOB cli_assets CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/cli/view/page
-	${PROJECT_SOURCE_DIR}/cli/view/page/*)
-foreach(name IN LISTS cli_assets)
-	set(asset ${PROJECT_SOURCE_DIR}/cli/view/page/${name})
+# The page of `latent view`, and the script of `latent completion`.
+file(GLOB cli_assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/view/page/*
+	${PROJECT_SOURCE_DIR}/cli/manual/*.bash)
+foreach(asset IN LISTS cli_assets)
+	get_filename_component(name ${asset} NAME)
 	add_custom_command(OUTPUT ${cli_generated}/${name}.inc DEPENDS ${asset} VERBATIM
 		COMMAND ${CMAKE_COMMAND} -DINPUT=${asset} -DOUTPUT=${cli_generated}/${name}.inc
 			-P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)

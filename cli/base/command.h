@@ -36,6 +36,10 @@ struct command {
 
 /* All commands, by name, ending with NULL. */
 extern const struct command *const commands[];
+extern const char *const command_section_titles[COMMAND_HIDDEN];
+
+#define for_each_command(command) \
+	for (const struct command *const *(command) = commands; *(command); (command)++)
 
 /*
  * Fills @settings, which holds the defaults, from the options in @argv. Returns the number of

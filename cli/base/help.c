@@ -80,20 +80,20 @@ void help_command(const struct command *command)
 	}
 }
 
+const char *const command_section_titles[COMMAND_HIDDEN] = {
+	[COMMAND_BUILD] = "Build and inspect",
+	[COMMAND_RECORD] = "Trace",
+	[COMMAND_READ] = "Read a trace",
+	[COMMAND_OTHER] = "Other",
+};
+
 void help_overview(void)
 {
-	static const char *const titles[] = {
-		[COMMAND_BUILD] = "Build and inspect",
-		[COMMAND_RECORD] = "Trace",
-		[COMMAND_READ] = "Read a trace",
-		[COMMAND_OTHER] = "Other",
-	};
-
 	puts("usage: latent COMMAND [OPTION...] [ARG...]\n\n"
 	     "Run-time code patching and function tracing for user programs.");
-	for (size_t section = 0; section < ARRAY_SIZE(titles); section++) {
-		printf("\n%s:\n", titles[section]);
-		for (const struct command *const *command = commands; *command; command++)
+	for (size_t section = 0; section < COMMAND_HIDDEN; section++) {
+		printf("\n%s:\n", command_section_titles[section]);
+		for_each_command(command)
 			if ((*command)->section == section)
 				wrap((*command)->summary, printf("  %s", (*command)->name), 14);
 	}

@@ -1,28 +1,41 @@
-#include "cli/base/command.h"
+#include "cli/manual/manual.h"
 
 extern const struct command cmd_help;
 
+struct settings {
+	bool man;
+};
+
 static int run(int argc, char **argv)
 {
-	argc = command_parse(&cmd_help, NULL, argc, argv);
+	struct settings settings = { 0 };
+
+	argc = command_parse(&cmd_help, &settings, argc, argv);
 	if (argc > 1)
 		die_usage("help takes one command, but '%s' follows '%s'", argv[1], argv[0]);
 	if (argc)
-		help_command(command_find(argv[0]));
+		(settings.man ? manual_command : help_command)(command_find(argv[0]));
 	else
-		help_overview();
+		(settings.man ? manual_overview : help_overview)();
 	return EXIT_SUCCESS;
 }
+
+static const struct option_spec options[] = {
+	{ 0, "man", NULL, "print the source of a manual page", OPTION_FLAG(struct settings, man) },
+	{ 0 },
+};
 
 const struct command cmd_help = {
 	.name = "help",
 	.section = COMMAND_OTHER,
 	.summary = "describe a command",
-	.usage = "[COMMAND]",
+	.usage = "[--man] [COMMAND]",
 	.description = "Lists the commands, or describes one with its options and examples.",
+	.groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
 	.examples =
 		(const struct command_example[]){
 			{ "latent help record", "the same as latent record --help" },
+			{ "latent help --man record | man -l -", "read it as a manual page" },
 			{ 0 },
 		},
 	.run = run,

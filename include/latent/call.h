@@ -38,6 +38,7 @@ struct latent_call {
 #define LATENT_DEFINE_NULL_CALL(name, like) \
 	LATENT_CALL_DEFINITION(name, like, latent_call_nothing, 0)
 
+/* The function to call: follow it with the arguments. */
 #define latent_call(name) \
 	LATENT_CALLEE(name##_latent_trampoline, name##_latent_type, name##_latent_call)
 
@@ -49,6 +50,7 @@ struct latent_call {
 #define latent_call_update(name, target) \
 	latent_call_retarget(&name##_latent_call, LATENT_CHECKED(name##_latent_type, target))
 
+/* The present target, or NULL. */
 #define latent_call_target(name) \
 	((name##_latent_type *)__atomic_load_n(&name##_latent_call.target, __ATOMIC_ACQUIRE))
 

@@ -131,7 +131,26 @@ void *latent_frame_slot(struct latent_frame *frame, enum latent_slot kind, unsig
 
 LATENT_API_END
 
-/* Typed access to the slots. Where there is none, reading gives 0 and writing -EINVAL. */
+/*
+ * Typed access to the slots. Where there is none, reading gives 0 and writing -EINVAL. Integers and
+ * floats are numbered apart, from 0: in f(int a, double b, int c), c is arg 1.
+ *
+ *	uintptr_t latent_frame_arg(frame, index);
+ *	int latent_frame_set_arg(frame, index, uintptr_t value);
+ *	double latent_frame_arg_double(frame, index);
+ *	int latent_frame_set_arg_double(frame, index, double value);
+ *	float latent_frame_arg_float(frame, index);
+ *	int latent_frame_set_arg_float(frame, index, float value);
+ *	uintptr_t latent_frame_result(frame);
+ *	int latent_frame_set_result(frame, uintptr_t value);
+ *	double latent_frame_result_double(frame);
+ *	int latent_frame_set_result_double(frame, double value);
+ *	float latent_frame_result_float(frame);
+ *	int latent_frame_set_result_float(frame, float value);
+ */
+
+/* The rest is how those are made. */
+
 #define LATENT_FRAME_ACCESS(type, get, set, kind, index, ...)                \
 	static LATENT_INLINE type latent_frame_##get(__VA_ARGS__)            \
 	{                                                                    \
@@ -149,7 +168,6 @@ LATENT_API_END
 		return slot ? 0 : -EINVAL;                                   \
 	}
 
-/* Integers and floats are numbered apart, from 0: in f(int a, double b, int c), c is arg 1. */
 LATENT_FRAME_ACCESS(uintptr_t, arg, set_arg, LATENT_SLOT_ARG, index, struct latent_frame *frame,
                     unsigned int index)
 LATENT_FRAME_ACCESS(double, arg_double, set_arg_double, LATENT_SLOT_FLOAT_ARG, index,

@@ -16,6 +16,7 @@
 
 #include <latent/item.h>
 
+/* Private to the library and its tools: the parts of a key's state. */
 #define LATENT_KEY_SWITCH 1U
 #define LATENT_KEY_REFERENCE 2U
 
@@ -27,11 +28,13 @@ struct latent_key {
 	uint32_t reserved;
 };
 
+/* Private to the headers. */
 #define LATENT_KEY_INIT(on)                                                      \
 	{                                                                        \
 		(on) ? LATENT_KEY_SWITCH : 0, (on) ? LATENT_KEY_SWITCH : 0, 0, 0 \
 	}
 
+/* In a header, for a key that other files test or change. */
 #define LATENT_DECLARE_KEY(name) extern struct latent_key name
 
 /* At file scope. Put `static` in front for a key that is private to the file. */

@@ -5,7 +5,11 @@
  * @object points to an integer of 1, 2, 4 or 8 bytes; latent_smp_compare_exchange() also takes a
  * pointer to a pointer. All are sequentially consistent, and safe in signal handlers.
  *
- *	void latent_smp_add(T *object, T value);           also _sub, _and, _or and _xor
+ *	void latent_smp_add(T *object, T value);
+ *	void latent_smp_sub(T *object, T value);
+ *	void latent_smp_and(T *object, T value);
+ *	void latent_smp_or(T *object, T value);
+ *	void latent_smp_xor(T *object, T value);
  *	T latent_smp_fetch_add(T *object, T value);        returns what was there before
  *	bool latent_smp_compare_exchange(T *object, T *expected, T desired);
  */
