@@ -37,7 +37,7 @@ set_target_properties(latent_objects PROPERTIES
 target_compile_options(latent_objects PRIVATE
 	-ftls-model=initial-exec -fno-builtin -fno-stack-protector -U_FORTIFY_SOURCE
 	-fasynchronous-unwind-tables
-	$<$<STREQUAL:${LATENT_ARCH},aarch64>:-mbranch-protection=standard>
+	$<$<STREQUAL:${LATENT_ARCH},aarch64>:-mbranch-protection=standard -ffixed-x18>
 	$<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>
 	$<$<NOT:$<STREQUAL:${LATENT_ARCH},generic>>:-mgeneral-regs-only>)
 

@@ -116,6 +116,17 @@ static void gcc_code_flags(const struct compiler *compiler, string_array *flags)
 		push(flags, *mark++);
 }
 
+static void clang_code_flags(const struct compiler *compiler, string_array *flags)
+{
+	const char *const *flag = compiler->target->prefix_flags;
+
+	if (!flag || compiler->request.uses_prefix)
+		push(flags, compiler->target->site_flag);
+	else
+		while (*flag)
+			push(flags, *flag++);
+}
+
 void compiler_code_flags(const struct compiler *compiler, string_array *flags)
 {
 	const struct request *request = &compiler->request;
@@ -125,7 +136,7 @@ void compiler_code_flags(const struct compiler *compiler, string_array *flags)
 	if (!compiler->is_clang)
 		gcc_code_flags(compiler, flags);
 	else if (request->inputs & (INPUT_SOURCE | INPUT_HEADER | INPUT_PREPROCESSED))
-		push(flags, compiler->target->site_flag);
+		clang_code_flags(compiler, flags);
 }
 
 void compiler_header_flags(const struct compiler *compiler, string_array *flags)

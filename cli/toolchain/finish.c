@@ -14,7 +14,7 @@
 #include "cli/symbols/frame.h"
 #include "cli/toolchain/dynamic.h"
 
-#define SITE_REACH 16 /* no site is longer */
+#define SITE_REACH 16UL /* no site is longer */
 
 typedef ARRAY(uint64_t) site_array;
 
@@ -60,17 +60,26 @@ static bool program_reads_table(const struct image *image)
 	return false;
 }
 
-/* Room that starts before a function's symbol is no site: the entry may lie in its middle. */
-static size_t room_at(struct binary *binary, uint64_t address, size_t size)
+static void measure_room(struct binary *binary, struct linked_room *room)
 {
-	const struct function *function = binary_function_at(binary, address);
+	for (size_t ahead = 0; ahead < min(SITE_REACH, room->size); ahead++) {
+		const struct function *function = binary_function_at(binary, room->address + ahead);
 
-	if (function)
-		return min(size, function->address + function->size - address);
-	for (size_t ahead = 1; ahead < SITE_REACH; ahead++)
-		if (binary_function_at(binary, address + ahead))
-			return min(size, ahead);
-	return size;
+		if (function) {
+			room->before = ahead;
+			room->size =
+				min(room->size, function->address + function->size - room->address);
+			return;
+		}
+	}
+}
+
+static void add_site(struct linked *linked, const struct linked_room *room)
+{
+	int at = linked->target->finish_site(room);
+
+	if (at >= 0)
+		array_push(&linked->sites, room->address + (size_t)at);
 }
 
 static struct binary *open_linked(const struct linked *linked)
@@ -85,15 +94,18 @@ static struct binary *open_linked(const struct linked *linked)
 
 static void gather_plain_sites(struct linked *linked)
 {
-	size_t count, size;
+	size_t count;
 	uint64_t *rooms = image_read_pointers(&linked->image, linked->plain, &count);
 	struct binary *binary = open_linked(linked);
 
 	for (size_t i = 0; i < count; i++) {
-		uint8_t *code = rooms[i] ? image_rest(&linked->image, rooms[i], &size) : NULL;
+		struct linked_room room = { .address = rooms[i] };
 
-		if (code && linked->target->finish_site(code, room_at(binary, rooms[i], size)))
-			array_push(&linked->sites, rooms[i]);
+		room.code = rooms[i] ? image_rest(&linked->image, rooms[i], &room.size) : NULL;
+		if (room.code) {
+			measure_room(binary, &room);
+			add_site(linked, &room);
+		}
 	}
 	binary_close(binary);
 	free(rooms);
@@ -112,8 +124,9 @@ static void gather_lost_sites(struct linked *linked)
 		uint8_t *code = image_at(&linked->image, fde.start, size, 1);
 		int at = code ? target->find_clang_room(code, size) : -1;
 
-		if (at >= 0 && target->finish_site(code + at, size - (size_t)at))
-			array_push(&linked->sites, fde.start + (size_t)at);
+		if (at >= 0)
+			add_site(linked, &(struct linked_room){ fde.start + (size_t)at, code + at,
+			                                        size - (size_t)at, 0 });
 	}
 }
 

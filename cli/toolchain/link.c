@@ -74,7 +74,6 @@ static void write_note(FILE *out, int type, int version, const char *symbol, siz
 	        type, version, symbol, symbol, size);
 }
 
-/* An FDE with no instructions of its own has the rule that holds at a function's entry. */
 static void write_stub_space(FILE *out, const struct target *target, size_t size)
 {
 	fprintf(out,
@@ -82,10 +81,11 @@ static void write_stub_space(FILE *out, const struct target *target, size_t size
 	        "\t.balign %u\n"
 	        "latent_stubs:\n"
 	        "\t.cfi_startproc\n"
+	        "%s"
 	        "\t.zero %zu\n"
 	        "\t.cfi_endproc\n"
 	        "\t.size latent_stubs, . - latent_stubs\n",
-	        target->page_size, size);
+	        target->page_size, target->stub_rule, size);
 	write_note(out, LATENT_NOTE_STUB_SPACE, 1, "latent_stubs", size);
 }
 
@@ -191,9 +191,9 @@ static size_t guess_stub_bytes(const struct compiler *compiler)
 {
 	size_t guess = min(max(compiler->request.input_bytes / 2, STUB_GUESS_MIN), STUB_GUESS_MAX);
 
-	if (compiler->request.shared || !compiler->target->stub_size)
+	if (compiler->request.shared)
 		return 0;
-	return align_up(guess, compiler->target->page_size);
+	return align_up(compiler->target->stub_size ? guess : 1, compiler->target->page_size);
 }
 
 struct link {

@@ -49,6 +49,15 @@ void listing_drop(struct listing *listing, size_t first, size_t end)
 	listing->changed = true;
 }
 
+void listing_add(struct listing *listing, size_t line, const char *text)
+{
+	char *earlier = listing->lines.items[line].before;
+
+	listing->lines.items[line].before = xasprintf("%s%s", earlier ?: "", text);
+	listing->changed = true;
+	free(earlier);
+}
+
 static bool declares_function(const struct listing *listing, size_t line)
 {
 	const struct line *at = &listing->lines.items[line];
@@ -95,20 +104,20 @@ void listing_add_site(struct listing *listing, size_t line, const struct room *r
 {
 	const struct line *section = &listing->lines.items[room->section];
 	size_t site = listing->sites++;
-	char *keep = NULL;
+	char *keep = NULL, *text;
 
 	if (!same_text(listing->table_owner, section)) {
 		listing->table_owner = section;
 		listing->table_id++;
 		keep = xasprintf("\t.reloc ., BFD_RELOC_NONE, .Llatent_entry%zu\n", site);
 	}
-	listing->lines.items[line].before =
-		xasprintf("\t.pushsection " ENTRIES_SECTION ", \"a?\", %%progbits, unique, %zu\n"
-	                  "\t.balign 4\n"
-	                  ".Llatent_entry%zu: .long .Llatent_site%zu - .\n"
-	                  "\t.popsection\n"
-	                  "%s.Llatent_site%zu:\n%s",
-	                  listing->table_id, site, site, keep ? keep : "", site, code);
-	listing->changed = true;
+	text = xasprintf("\t.pushsection " ENTRIES_SECTION ", \"a?\", %%progbits, unique, %zu\n"
+	                 "\t.balign 4\n"
+	                 ".Llatent_entry%zu: .long .Llatent_site%zu - .\n"
+	                 "\t.popsection\n"
+	                 "%s.Llatent_site%zu:\n%s",
+	                 listing->table_id, site, site, keep ? keep : "", site, code);
+	listing_add(listing, line, text);
+	free(text);
 	free(keep);
 }

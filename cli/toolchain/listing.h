@@ -46,6 +46,8 @@ void listing_write(const struct listing *listing, FILE *out);
 bool listing_starts(const struct listing *listing, size_t line, const char *prefix);
 /* Drops the lines from @first up to, and without, @end. They can still be read. */
 void listing_drop(struct listing *listing, size_t first, size_t end);
+/* Puts @text before @line, after what has been put there so far. */
+void listing_add(struct listing *listing, size_t line, const char *text);
 
 /* Moves @room, which starts zeroed, to the next one. */
 bool listing_next_room(const struct listing *listing, struct room *room);

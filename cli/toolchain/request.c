@@ -147,6 +147,9 @@ static void note_flag(struct request *request, const char *option)
 		request->retpolines = !listed(" -mindirect-branch=keep -mno-retpoline ", option);
 	else if (after(option, "-fpatchable-function-entry="))
 		request->own_room = true;
+	else if (after(option, "-fsanitize="))
+		request->uses_prefix |= strstr(option, "cfi") || strstr(option, "function") ||
+		                        strstr(option, "undefined");
 	else if (after(option, "--target="))
 		request->triple = after(option, "--target=");
 	else if (after(option, "--output="))

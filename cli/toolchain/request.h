@@ -39,6 +39,7 @@ struct request {
 	bool profiles;      /* -pg and the like: calls to mcount or __fentry__ are the user's */
 	bool large_model;   /* -mcmodel=large */
 	bool retpolines;    /* its indirect branches go through thunks */
+	bool uses_prefix;   /* a sanitizer keeps a type before each function */
 	bool own_room;      /* has its own -fpatchable-function-entry */
 	string_array words; /* with response files expanded */
 };

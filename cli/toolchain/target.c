@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const struct target *const targets[] = { &target_x86_64 };
+static const struct target *const targets[] = { &target_x86_64, &target_aarch64 };
 
 const struct target *target_by_triple(const char *triple)
 {

@@ -10,15 +10,26 @@
 #include "cli/toolchain/branches.h"
 #include "cli/toolchain/listing.h"
 
+/* Room for a site, in a linked file. */
+struct linked_room {
+	uint64_t address;
+	uint8_t *code;
+	size_t size;   /* up to the end of its function */
+	size_t before; /* how much of it lies before that function */
+};
+
 struct target {
 	const char *name;         /* as in a target triple */
 	const char *build_folder; /* where a cross build leaves the library */
 	unsigned machine;         /* EM_* */
 	unsigned page_size;       /* the largest that a kernel may use */
-	unsigned stub_size;       /* stub space for each site; 0 if the CPU needs none */
+	unsigned stub_size;       /* stub space for each site; 0 if one page serves them all */
+	const char *stub_rule;    /* directives that say how to unwind from a stub */
 
 	/* Has gcc and clang leave room for a site in each function. */
 	const char *site_flag;
+	/* What clang gets instead if the bytes before each function are free. May be NULL. */
+	const char *const *prefix_flags;
 	/*
 	 * Has gcc also mark the functions that may be instrumented, since @site_flag alone ignores
 	 * no_instrument_function. The last flag tells the stand-in that the marks are ours.
@@ -27,11 +38,8 @@ struct target {
 	/* Turns the room that gcc left into sites, and removes the marks if @marked. */
 	void (*rewrite)(struct listing *listing, bool marked);
 
-	/*
-	 * After the link: makes a site of the room at @code, which has @size bytes left in its
-	 * function. Returns false if that is no such room.
-	 */
-	bool (*finish_site)(uint8_t *code, size_t size);
+	/* After the link: makes a site of the room. Returns its offset there, or -1. */
+	int (*finish_site)(const struct linked_room *room);
 	/*
 	 * Where in the function at @code lies room that only clang can have left, or -1. This finds
 	 * the sites whose table entries the linker lost. May be NULL.
@@ -47,7 +55,7 @@ struct target {
 	uint32_t property_type, property_value;
 };
 
-extern const struct target target_x86_64;
+extern const struct target target_x86_64, target_aarch64;
 
 /* These return NULL for a CPU on which latent has no sites. */
 const struct target *target_by_triple(const char *triple);

@@ -11,7 +11,6 @@
 
 /* glibc's thread descriptor is larger than this, and names the stack within it. */
 #define DESCRIPTOR_WORDS 240
-#define DESCRIPTOR_MAX_SIZE 8192
 
 extern void *__libc_stack_end;
 
@@ -104,7 +103,7 @@ static void find_stack(struct session_thread *thread)
 	for (size_t i = 0; i < DESCRIPTOR_WORDS; i++) {
 		uintptr_t low = words[i], size = words[i + 1];
 
-		if (low > size && low < self && low + size - self - 1 < DESCRIPTOR_MAX_SIZE) {
+		if (low > size && low < self && low + size - self - 1 < ARCH_DESCRIPTOR_DEPTH) {
 			thread->stack_top = self;
 			thread->stack_size = self - low;
 			return;

@@ -51,10 +51,10 @@ uint64_t position_of(uintptr_t address)
 		if (start && address - start < ranges[i].size && ranges[i].start == start)
 			return ranges[i].position + (address - start);
 	}
+	if (arch_is_signal_return((const void *)address, position_is_in_libc(address)))
+		return POSITION_SIGNAL_RETURN;
 	if (!position_is_in_libc(address))
 		return POSITION_UNKNOWN;
-	if (arch_is_signal_return((const void *)address))
-		return POSITION_SIGNAL_RETURN;
 	return arch_is_context_end((const void *)address) ? POSITION_STACK_END : POSITION_UNKNOWN;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "arch_record.h"
 #include "base/sys.h"
 #include "record/call.h"
 #include "record/clock.h"
@@ -143,6 +144,7 @@ int recorder_prepare(void *arena, size_t size, uint64_t cookie)
 		return -EPROTO;
 	session_map_init(&recorder.map, arena, &config);
 	recorder.cookie = cookie;
+	arch_record_prepare();
 	rseq_prepare();
 	clock_select(&recorder.map);
 	thread_exit_prepare();

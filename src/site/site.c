@@ -6,6 +6,7 @@
 #include "format/macros.h"
 #include "module/module.h"
 #include "site/internal.h"
+#include "site/route.h"
 #include "text/text.h"
 
 /* It keeps room for every site that has a stub, so that turning sites off needs no memory. */
@@ -19,6 +20,11 @@ struct commit {
 static bool is_wanted(const struct site *site)
 {
 	return atomic_load_explicit(&site->ops, memory_order_relaxed) != site_resume;
+}
+
+bool site_is_turning_on(const struct site *site)
+{
+	return is_wanted(site) && !site->patched;
 }
 
 /* Release: whoever arrives in a routine finds the data that was set for it. */
@@ -48,11 +54,6 @@ void site_set_recorder(struct site_table *table, struct site *site, site_routine
 		set_ops(table, site, routine ?: site_resume);
 }
 
-#define for_each_dirty_site(site, table)                                \
-	for (struct site *site = (table)->sites + (table)->dirty_first; \
-	     site < (table)->sites + (table)->dirty_end; site++)        \
-		if (site->dirty)
-
 int site_table_prepare(struct site_table *table)
 {
 	size_t room = table->count;
@@ -77,15 +78,15 @@ bool site_table_is_split(const struct site_table *table)
 	return false;
 }
 
-static void queue_site(const struct site_table *table, const struct site *site)
+static int queue_site(const struct site_table *table, const struct site *site)
 {
 	const uint8_t *off = arch_site_bytes(site->form);
 	uint8_t on[ARCH_SITE_SIZE];
 
-	arch_site_jump(on, site_address(site),
-	               (uintptr_t)table->stubs + (size_t)(site - table->sites) * ARCH_STUB_SIZE);
-	text_batch_queue(&batch, (void *)site_address(site), site->patched ? on : off,
-	                 site->patched ? off : on, ARCH_SITE_SIZE);
+	if (!route_encode(table, site, on))
+		return -ERANGE;
+	return text_batch_queue(&batch, (void *)site_address(site), site->patched ? on : off,
+	                        site->patched ? off : on, ARCH_SITE_SIZE);
 }
 
 static int check_turning_on(struct site *site)
@@ -104,13 +105,11 @@ static int queue_table(struct commit *commit, struct site_table *table)
 		if (is_wanted(site) == site->patched)
 			continue;
 		if (!site->patched)
-			error = site_table_prepare(table) ?: check_turning_on(site);
-		if (!error)
-			queue_site(table, site);
-		else if (commit->flags & SITE_BEST_EFFORT && (error == -EILSEQ || error == -EBUSY))
-			commit->passed_over++;
-		else
+			error = check_turning_on(site);
+		error = error ?: queue_site(table, site);
+		if (error && (error == -ENOMEM || !(commit->flags & SITE_BEST_EFFORT)))
 			return error;
+		commit->passed_over += error != 0;
 	}
 	return 0;
 }
@@ -142,16 +141,43 @@ static bool is_quiescent(unsigned flags)
 	return true;
 }
 
+static bool turns_sites_on(const struct site_table *table)
+{
+	for_each_dirty_site(site, table)
+		if (site_is_turning_on(site))
+			return true;
+	return false;
+}
+
+/* Nothing runs or reads what this writes until a site is on, so it need never be taken back. */
+static int lay_groundwork(unsigned text_flags)
+{
+	text_batch_clear(&batch);
+	batch.flags = text_flags | TEXT_QUIESCENT;
+	for (struct site_table *table = site_tables; table; table = table->next) {
+		int error;
+
+		if (!turns_sites_on(table))
+			continue;
+		error = site_table_prepare(table);
+		if (error)
+			return error;
+		route_queue_groundwork(table, &batch);
+	}
+	return text_batch_commit(&batch);
+}
+
 long site_commit(unsigned flags)
 {
 	struct commit commit = { .flags = flags };
-	int error = 0;
+	unsigned text_flags = flags & SITE_NOWAIT ? TEXT_NOWAIT : 0;
+	int error;
 
 	if (!batch.changes)
 		text_batch_init(&batch, 0);
+	error = lay_groundwork(text_flags);
 	text_batch_clear(&batch);
-	batch.flags = TEXT_PARTIAL | (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) |
-	              (is_quiescent(flags) ? TEXT_QUIESCENT : 0);
+	batch.flags = text_flags | TEXT_PARTIAL | (is_quiescent(flags) ? TEXT_QUIESCENT : 0);
 	for (struct site_table *table = site_tables; table && !error; table = table->next)
 		error = queue_table(&commit, table);
 	if (!error && batch.count)

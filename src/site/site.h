@@ -1,8 +1,8 @@
 /*
  * Function entry sites, and who listens to each.
  *
- * A site holds its NOP or a jump to its own stub, and nothing else. The stub jumps through the
- * site's ops word, so changing the listener is one store to data:
+ * A site holds its NOP or a branch to a stub (route.h), and nothing else. The stub jumps through
+ * the site's ops word, so changing the listener is one store to data:
  *
  *	site -> stub -> ops -> (hooks -> next ->) (recorder ->) body
  *
@@ -36,6 +36,7 @@ struct site {
 	uint8_t form;               /* what the site holds while nobody listens */
 	bool hooked : 1;
 	bool patched : 1;
+	bool has_literal : 1;      /* the route's own */
 	bool dirty : 1;            /* changed since the last commit */
 	bool needs_return_address; /* the hooks' own */
 };
@@ -94,6 +95,7 @@ enum {
  * with the code as it was: the caller then takes its changes back and commits again.
  *
  * -EBUSY: a site is five one-byte NOPs, and another thread may be between them.
+ * -ERANGE: a site cannot reach its stub.
  * -EILSEQ: a site holds something else, such as a debugger's breakpoint.
  *
  * Turning sites off does not fail for these reasons: a site left patched just goes on to its body.

@@ -5,24 +5,14 @@
 #include <errno.h>
 
 #include "arch_site.h"
-#include "arch_text.h"
 #include "base/memory.h"
 #include "format/macros.h"
 #include "module/module.h"
 #include "site/internal.h"
+#include "site/route.h"
 #include "text/code.h"
 
 #define STUB_SPACE_VERSION 1
-
-static bool in_reach(const struct site_table *table, const uint8_t *stubs)
-{
-	const uint8_t *end = stubs + table->stub_bytes;
-
-	return arch_in_reach((const void *)table->module->start, end) &&
-	       arch_in_reach((const void *)table->module->end, stubs) &&
-	       arch_in_reach(stubs, table->sites + table->count) &&
-	       arch_in_reach(end, table->sites);
-}
 
 static const struct site_table *holder_of(const uint8_t *start, size_t size)
 {
@@ -41,7 +31,7 @@ static uint8_t *find_room(const struct site_table *table, void *start, void *sto
 		const struct site_table *holder = holder_of(at, table->stub_bytes);
 
 		if (!holder)
-			return in_reach(table, at) ? at : NULL;
+			return route_suits(table, at, true) ? at : NULL;
 		at = holder->stubs + holder->stub_bytes;
 	}
 	return NULL;
@@ -52,9 +42,7 @@ static void write_stubs(void *draft, size_t size, void *data)
 	const struct site_table *table = data;
 
 	memory_populate(draft, size);
-	for (size_t i = 0; i < table->count; i++)
-		arch_site_stub((uint8_t *)draft + i * ARCH_STUB_SIZE,
-		               (uintptr_t)table->stubs + i * ARCH_STUB_SIZE, &table->sites[i]);
+	route_write_stubs(table, draft);
 }
 
 int stubs_create(struct site_table *table)
@@ -66,14 +54,14 @@ int stubs_create(struct site_table *table)
 
 	if (table->stubs)
 		return 0;
-	table->stub_bytes = align_up(table->count * ARCH_STUB_SIZE, page_size());
+	table->stub_bytes = align_up(route_plan(table), page_size());
 	stubs = find_room(table, own.start, own.stop)
 	                ?: find_room(table, site_stub_space, site_stub_space_end);
 	table->stubs_allocated = !stubs;
 	table->stubs = stubs ?: code_alloc((const void *)table->module->start, table->stub_bytes);
 	if (!table->stubs)
 		return -ENOMEM;
-	error = in_reach(table, table->stubs)
+	error = route_suits(table, table->stubs, !table->stubs_allocated)
 	                ? code_map_fill(table->stubs, table->stub_bytes, write_stubs, table)
 	                : -ERANGE;
 	if (error)

@@ -75,10 +75,10 @@ static uintptr_t entry_at(const struct module *module, const struct entries *ent
 
 	if (!entries->plain)
 		return *offset ? (uintptr_t)offset + (uintptr_t)(intptr_t)*offset : 0;
-	/* -fpatchable-function-entry=5,2 starts the NOPs before the function; a jump would cut it
-	 * in two. */
 	address = ((const unaligned_address *)entries->start)[index];
-	return frames_next_start(module, address) - address < ARCH_SITE_SIZE ? 0 : address;
+	if (!is_mapped(module, address, ARCH_SITE_SIZE, PF_R | PF_X))
+		return 0;
+	return arch_site_in_room(address, frames_next_start(module, address));
 }
 
 /* By radix, a byte at a time: linkers leave the entries nearly in order, which helps no other sort.

@@ -23,6 +23,8 @@
 #define ARCH_SITE_SIZE 4
 
 #ifdef __ASSEMBLER__
+#include "site/site.h"
+
 /* clang-format off */
 
 /* Every file that includes this one has landing pads, and needs no executable stack. */
@@ -74,7 +76,7 @@
 	ldr	\register, [\register, :lo12:\symbol]
 .endm
 
-/* Ends a routine by going on to the body. Needs site/site.h. */
+/* Ends a routine by going on to the body. */
 .macro SITE_RESUME
 	ldr	x16, [x16, #SITE_BODY]
 	mov	x30, x17

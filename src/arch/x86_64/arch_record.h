@@ -25,6 +25,11 @@ void record_entry_slow(void);
  */
 bool arch_ring_append(struct event *events, size_t count, uint32_t kind);
 
+/* Runs before any of the above. */
+static inline void arch_record_prepare(void)
+{
+}
+
 static inline uint64_t arch_counter(void)
 {
 	return __builtin_ia32_rdtsc();
@@ -38,6 +43,9 @@ static inline const uintptr_t *arch_thread_descriptor(void)
 	__asm__("mov %%fs:0, %0" : "=r"(self));
 	return self;
 }
+
+/* How far it can lie below the top of its stack. */
+#define ARCH_DESCRIPTOR_DEPTH 8192
 
 /* What the offsets of thread-local data count from. */
 static inline const char *arch_thread_pointer(void)
@@ -58,10 +66,10 @@ static inline bool arch_has_shadow_stack(void)
  */
 #define ARCH_RETURN_CODE_SIZE 9
 
-static inline bool arch_is_signal_return(const void *code)
+static inline bool arch_is_signal_return(const void *code, bool in_libc)
 {
 	/* mov $SYS_rt_sigreturn, %rax; syscall */
-	return bytes_equal(code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 9);
+	return in_libc && bytes_equal(code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 9);
 }
 
 static inline bool arch_is_context_end(const void *code)

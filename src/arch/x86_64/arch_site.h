@@ -48,6 +48,15 @@ enum arch_site_form {
 enum arch_site_form arch_site_form(const uint8_t *code);
 const uint8_t *arch_site_bytes(enum arch_site_form form);
 
+/*
+ * The site in the @room that a plain build lists, or 0. -fpatchable-function-entry=5,2 starts the
+ * NOPs before the function, and a jump would cut that in two.
+ */
+static inline uintptr_t arch_site_in_room(uintptr_t room, uintptr_t next_function)
+{
+	return next_function - room < ARCH_SITE_SIZE ? 0 : room;
+}
+
 /* Encodes what the site at @address holds while it is on. */
 void arch_site_jump(uint8_t *code, uintptr_t address, uintptr_t stub);
 

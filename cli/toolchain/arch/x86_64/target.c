@@ -57,16 +57,17 @@ static void rewrite(struct listing *listing, bool marked)
 			listing_drop(listing, line, line + 1);
 }
 
-static bool finish_site(uint8_t *code, size_t size)
+/* Room that starts before its function is no site: the entry may lie in its middle. */
+static int finish_site(const struct linked_room *room)
 {
-	if (size < SITE_SIZE)
-		return false;
+	if ((room->before ?: room->size) < SITE_SIZE)
+		return -1;
 	/* clang's NOP differs from ours in its displacement alone. */
-	if (memcmp(code, site_nop, SITE_SIZE - 1) != 0 &&
-	    memcmp(code, "\x90\x90\x90\x90\x90", SITE_SIZE) != 0)
-		return false;
-	memcpy(code, site_nop, SITE_SIZE);
-	return true;
+	if (memcmp(room->code, site_nop, SITE_SIZE - 1) != 0 &&
+	    memcmp(room->code, "\x90\x90\x90\x90\x90", SITE_SIZE) != 0)
+		return -1;
+	memcpy(room->code, site_nop, SITE_SIZE);
+	return 0;
 }
 
 /* Assemblers and latent's own headers give this NOP a displacement of 0. */
@@ -87,6 +88,7 @@ const struct target target_x86_64 = {
 	.machine = EM_X86_64,
 	.page_size = 4096,
 	.stub_size = 16,
+	.stub_rule = "", /* the one that holds at a function's entry */
 	.site_flag = "-fpatchable-function-entry=5",
 	.mark_flags = mark_flags,
 	.rewrite = rewrite,
