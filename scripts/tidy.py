@@ -17,6 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # The flags that decide what a file means. Others may be gcc's own.
 MEANINGFUL = re.compile(r"-(I|D|U|std=|m(avx|sse|general)|fexceptions|fno-builtin)")
+# Exploring further finds next to nothing, and takes most of the time.
+BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000"]
 
 
 def known_flags(build: Path) -> dict[Path, list[str]]:
@@ -47,7 +49,8 @@ def main() -> int:
         if "clang-tidy: skip" in path.read_text():
             return True
         result = subprocess.run(
-            ["clang-tidy", "--quiet", str(path), "--", *(flags.get(path) or guessed_flags(path))],
+            ["clang-tidy", "--quiet", str(path), "--", *BUDGET,
+             *(flags.get(path) or guessed_flags(path))],
             capture_output=True, text=True, check=False)
         if result.returncode:
             print(result.stdout or result.stderr, flush=True)

@@ -173,7 +173,7 @@ KEEP void *get_signals(void *unused)
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMAX };
 
 	event._sigev_un._tid = gettid();
-	signal(SIGRTMAX, on_timer);
+	sigaction(SIGRTMAX, &(struct sigaction){ .sa_handler = on_timer }, NULL);
 	CHECK(!timer_create(CLOCK_MONOTONIC, &event, &timer) &&
 	      !timer_settime(timer, 0, &soon, NULL));
 	for (;;)
