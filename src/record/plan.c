@@ -17,6 +17,7 @@
 
 /* Patching this many sites takes a fraction of a millisecond, page copies included. */
 #define STEP_SITES 2000U
+#define STEP_BYTES (512U << 10)
 
 /* Where the steps have got to. A module may be unloaded between two of them, so it goes by its id.
  */
@@ -178,9 +179,14 @@ static struct module *module_in_hand(void)
 
 static int step_module(struct module *module, bool world_stopped)
 {
-	struct site_table *table = site_table_get(module);
-	bool large = table && table->count > STEP_SITES;
+	struct site_table *table;
+	bool large;
 
+	/* Getting the pages is most of the work of reading a table. */
+	if (progress.stage == STAGE_TABLE && site_table_warm(module, STEP_BYTES))
+		return CONTROL_MORE;
+	table = site_table_get(module);
+	large = table && table->count > STEP_SITES;
 	switch (progress.stage) {
 	case STAGE_TABLE:
 		progress.stage = STAGE_STUBS;

@@ -33,6 +33,7 @@ static void set_ops(struct site_table *table, struct site *site, site_routine *r
 	size_t index = (size_t)(site - table->sites);
 
 	atomic_store_explicit(&site->ops, routine, memory_order_release);
+	table->dirty_count += !site->dirty;
 	site->dirty = true;
 	table->dirty_first = table->dirty_end ? min(table->dirty_first, index) : index;
 	table->dirty_end = max(table->dirty_end, index + 1);
@@ -99,6 +100,7 @@ static int check_turning_on(struct site *site)
 
 static int queue_table(struct commit *commit, struct site_table *table)
 {
+	text_batch_expect(&batch, table->dirty_count);
 	for_each_dirty_site(site, table) {
 		int error = 0;
 
@@ -128,7 +130,7 @@ static void settle_table(struct site_table *table)
 			site->form = SITE_FORM_NOP;
 		site->dirty = false;
 	}
-	table->dirty_first = table->dirty_end = 0;
+	table->dirty_first = table->dirty_end = table->dirty_count = 0;
 }
 
 static bool is_quiescent(unsigned flags)

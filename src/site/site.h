@@ -23,6 +23,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch_site.h"
+
 struct module;
 
 typedef void site_routine(void);
@@ -41,14 +43,22 @@ struct site {
 	bool needs_return_address; /* the hooks' own */
 };
 
+/* A table as it lies in the module. */
+struct site_entries {
+	const void *start;
+	size_t count;
+	bool plain; /* addresses, as opposed to self-relative offsets */
+};
+
 /* A module's sites, sorted by address. It is freed after the module has been unloaded. */
 struct site_table {
 	struct site_table *next;
 	struct module *module;
 	struct site *sites;
 	size_t count;
-	size_t site_bytes;
-	size_t dirty_first, dirty_end;
+	struct site_entries unread;
+	size_t site_bytes, warm_bytes;
+	size_t dirty_first, dirty_end, dirty_count;
 	uint8_t *stubs; /* made when the first site is turned on */
 	size_t stub_bytes;
 	bool plain;           /* from a section, not from a note */
@@ -64,6 +74,10 @@ site_routine site_resume;
 /* Reads @module's sites on first use. A module without any has an empty table. NULL: no memory. */
 struct site_table *site_table_get(struct module *module);
 
+/* Faults in @bytes more, a multiple of the page size, of what that will fill. False if none is
+ * left. */
+bool site_table_warm(struct module *module, size_t bytes);
+
 /* Makes the table's stubs now, which its first commit would do otherwise. */
 int site_table_prepare(struct site_table *table);
 
@@ -71,7 +85,10 @@ int site_table_prepare(struct site_table *table);
 bool site_table_is_split(const struct site_table *table);
 
 /* The address of the site itself: the function's, or just after its landing pad. */
-uintptr_t site_address(const struct site *site);
+static inline uintptr_t site_address(const struct site *site)
+{
+	return site->body - ARCH_SITE_SIZE;
+}
 
 /* The last site at or before @address, or NULL. */
 struct site *site_before(const struct site_table *table, uintptr_t address);

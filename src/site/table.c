@@ -4,6 +4,7 @@
 #include "arch_site.h"
 #include "base/memory.h"
 #include "base/string.h"
+#include "format/macros.h"
 #include "module/file.h"
 #include "module/frames.h"
 #include "site/internal.h"
@@ -21,27 +22,26 @@ _Static_assert(offsetof(struct site, ops) == SITE_OPS && offsetof(struct site, n
 struct site_table *site_tables;
 static struct pool table_pool = { .size = sizeof(struct site_table) };
 
-/* A table as it lies in the module. */
-struct entries {
-	const void *start;
-	size_t count;
-	bool plain; /* addresses, as opposed to self-relative offsets */
-};
-
 typedef uintptr_t unaligned_address __attribute__((aligned(1), may_alias));
 typedef int32_t unaligned_offset __attribute__((aligned(1), may_alias));
 
-static bool is_mapped(const struct module *module, uintptr_t start, size_t size, unsigned access)
+static inline bool holds(const struct module *module, const ElfW(Phdr) * segment, uintptr_t start,
+                         size_t size, unsigned access)
 {
-	const ElfW(Phdr) *segment = module_segment(module, start);
+	uintptr_t offset = segment ? start - module->bias - segment->p_vaddr : 0;
 
-	return segment && (segment->p_flags & access) == access &&
-	       size <= module->bias + segment->p_vaddr + segment->p_memsz - start;
+	return segment && (segment->p_flags & access) == access && offset < segment->p_memsz &&
+	       size <= segment->p_memsz - offset;
 }
 
-static struct entries find_plain(const struct module *module)
+static bool is_mapped(const struct module *module, uintptr_t start, size_t size, unsigned access)
 {
-	struct entries entries = { .plain = true };
+	return holds(module, module_segment(module, start), start, size, access);
+}
+
+static struct site_entries find_plain(const struct module *module)
+{
+	struct site_entries entries = { .plain = true };
 	const ElfW(Shdr) * section;
 	struct module_file file;
 
@@ -57,18 +57,20 @@ static struct entries find_plain(const struct module *module)
 	return entries;
 }
 
-static struct entries find_entries(const struct module *module)
+static struct site_entries find_entries(const struct module *module)
 {
 	struct module_table note = module_table(module, LATENT_NOTE_ENTRIES, ENTRIES_VERSION);
 
 	if (note.start == note.stop)
 		return find_plain(module);
-	return (struct entries){ note.start, (size_t)((int32_t *)note.stop - (int32_t *)note.start),
-		                 false };
+	return (struct site_entries){ note.start,
+		                      (size_t)((int32_t *)note.stop - (int32_t *)note.start),
+		                      false };
 }
 
 /* The address of a site, or 0. */
-static uintptr_t entry_at(const struct module *module, const struct entries *entries, size_t index)
+static uintptr_t entry_at(const struct module *module, const struct site_entries *entries,
+                          size_t index)
 {
 	const unaligned_offset *offset = (const unaligned_offset *)entries->start + index;
 	uintptr_t address;
@@ -102,9 +104,11 @@ static void sort_offsets(uint32_t *offsets, uint32_t *spare, size_t count)
 	}
 }
 
-static void read_sites(struct site_table *table, const struct entries *entries, uint32_t *offsets)
+static void read_sites(struct site_table *table, const struct site_entries *entries,
+                       uint32_t *offsets)
 {
 	const struct module *module = table->module;
+	const ElfW(Phdr) *code = NULL;
 	uintptr_t previous = 0;
 	size_t count = 0;
 	bool sorted = true;
@@ -112,7 +116,9 @@ static void read_sites(struct site_table *table, const struct entries *entries, 
 	for (size_t i = 0; i < entries->count; i++) {
 		uintptr_t address = entry_at(module, entries, i);
 
-		if (!is_mapped(module, address, ARCH_SITE_SIZE, PF_R | PF_X) ||
+		if (!holds(module, code, address, ARCH_SITE_SIZE, PF_R | PF_X))
+			code = module_segment(module, address);
+		if (!holds(module, code, address, ARCH_SITE_SIZE, PF_R | PF_X) ||
 		    address - module->start > UINT32_MAX)
 			continue;
 		sorted &= address >= previous;
@@ -134,23 +140,6 @@ static void read_sites(struct site_table *table, const struct entries *entries, 
 	}
 }
 
-static int create_sites(struct site_table *table, const struct entries *entries)
-{
-	size_t scratch_bytes = 2 * entries->count * sizeof(uint32_t);
-	uint32_t *scratch = memory_alloc(scratch_bytes);
-
-	table->site_bytes = entries->count * sizeof(struct site);
-	table->sites =
-		scratch ? code_alloc_data((const void *)table->module->start, table->site_bytes)
-			: NULL;
-	if (table->sites) {
-		memory_populate(table->sites, table->site_bytes);
-		read_sites(table, entries, scratch);
-	}
-	memory_free(scratch, scratch_bytes);
-	return table->sites ? 0 : -ENOMEM;
-}
-
 static struct site_table **place_of(const struct site_table *table)
 {
 	struct site_table **link = &site_tables;
@@ -160,10 +149,10 @@ static struct site_table **place_of(const struct site_table *table)
 	return link;
 }
 
-struct site_table *site_table_get(struct module *module)
+/* A table with room for its sites, which have yet to be read. */
+static struct site_table *reserve_table(struct module *module)
 {
 	struct site_table *table = module->state[MODULE_SITE], **link;
-	struct entries entries;
 
 	if (table)
 		return table;
@@ -171,10 +160,12 @@ struct site_table *site_table_get(struct module *module)
 	if (!table)
 		return NULL;
 	table->module = module;
-	entries = find_entries(module);
-	table->plain = entries.plain;
-	if (entries.count) {
-		if (create_sites(table, &entries)) {
+	table->unread = find_entries(module);
+	table->plain = table->unread.plain;
+	if (table->unread.count) {
+		table->site_bytes = table->unread.count * sizeof(struct site);
+		table->sites = code_alloc_data((const void *)module->start, table->site_bytes);
+		if (!table->sites) {
 			pool_free(&table_pool, table);
 			return NULL;
 		}
@@ -186,9 +177,36 @@ struct site_table *site_table_get(struct module *module)
 	return table;
 }
 
-uintptr_t site_address(const struct site *site)
+bool site_table_warm(struct module *module, size_t bytes)
 {
-	return site->body - ARCH_SITE_SIZE;
+	struct site_table *table = reserve_table(module);
+
+	if (!table || !table->unread.count || table->warm_bytes == table->site_bytes)
+		return false;
+	bytes = min(bytes, table->site_bytes - table->warm_bytes);
+	memory_populate((char *)table->sites + table->warm_bytes, bytes);
+	table->warm_bytes += bytes;
+	return true;
+}
+
+struct site_table *site_table_get(struct module *module)
+{
+	struct site_table *table = reserve_table(module);
+	size_t scratch_bytes;
+	uint32_t *scratch;
+
+	if (!table || !table->unread.count)
+		return table;
+	scratch_bytes = 2 * table->unread.count * sizeof(*scratch);
+	scratch = memory_alloc(scratch_bytes);
+	if (!scratch)
+		return NULL;
+	memory_populate(scratch, scratch_bytes / 2);
+	site_table_warm(module, SIZE_MAX);
+	read_sites(table, &table->unread, scratch);
+	table->unread.count = 0;
+	memory_free(scratch, scratch_bytes);
+	return table;
 }
 
 struct site *site_before(const struct site_table *table, uintptr_t address)

@@ -62,6 +62,15 @@ int text_batch_reserve(struct text_batch *batch, size_t count)
 	return 0;
 }
 
+void text_batch_expect(struct text_batch *batch, size_t count)
+{
+	uintptr_t start = align_up((uintptr_t)(batch->changes + batch->count), page_size());
+	uintptr_t end = (uintptr_t)(batch->changes + min(batch->count + count, batch->capacity));
+
+	if (batch->allocated && end > start)
+		memory_populate((void *)start, end - start);
+}
+
 static void append(struct text_batch *batch, uint8_t *address, const uint8_t *old,
                    const uint8_t *new, size_t length)
 {
@@ -71,6 +80,12 @@ static void append(struct text_batch *batch, uint8_t *address, const uint8_t *ol
 		batch->unsorted = true;
 	change->address = address;
 	change->length = (uint8_t)length;
+	/* The usual length, at which the copies become a few moves. */
+	if (length == ARCH_BRANCH_SIZE) {
+		__builtin_memcpy(change->old, old, ARCH_BRANCH_SIZE);
+		__builtin_memcpy(change->new, new, ARCH_BRANCH_SIZE);
+		return;
+	}
 	for (size_t i = 0; i < length; i++) {
 		change->old[i] = old[i];
 		change->new[i] = new[i];

@@ -82,6 +82,9 @@ void text_batch_init_in(struct text_batch *batch, unsigned int flags, struct tex
 /* Makes room for @count more changes, so that queueing them cannot fail. 0 or -ENOMEM. */
 int text_batch_reserve(struct text_batch *batch, size_t count);
 
+/* A hint: about @count more changes are coming, so their room is worth faulting in at once. */
+void text_batch_expect(struct text_batch *batch, size_t count);
+
 /*
  * Copies @old and @new. The caller vouches that a thread can only be at the start of the @length
  * bytes, and, where they are a branch-sized NOP before or after, that the flags are dead there.
