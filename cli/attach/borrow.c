@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #define RETRY_NS (5 * NSEC_PER_SEC)
 #define POLL_US 40
 #define MAX_REFUSALS 200
+#define CALL_STACK 1024 /* more than a called function uses before it has changed stacks */
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 struct loan {
@@ -27,13 +29,29 @@ struct loan {
 	uint32_t ticket;
 };
 
+/* Writing through /proc goes into a guard page as readily as into a stack. This way of reading does
+ * not. */
+static bool has_stack(const struct loan *loan)
+{
+	char bytes[CALL_STACK];
+	struct iovec ours = { bytes, sizeof(bytes) };
+	struct iovec theirs = { (void *)(loan->frame - sizeof(bytes)), sizeof(bytes) };
+	ssize_t size;
+
+	/* The first thread's stack grows when it is read like this. */
+	if (!remote_read(loan->remote, loan->frame - sizeof(bytes), bytes, 1))
+		return false;
+	size = process_vm_readv(loan->tracee->tid, &ours, 1, &theirs, 1, 0);
+	return size == sizeof(bytes) || (size < 0 && errno != EFAULT);
+}
+
 static bool send_off(struct loan *loan)
 {
 	const struct remote_call *call = loan->call;
 	struct {
 		struct borrow_frame frame;
 		uint64_t home[CPU_MAX_HOME / sizeof(uint64_t)];
-	} stack = { .frame = { .block = ~FAULT_SIGNALS,
+	} stack = { .frame = { .block = ~(FAULT_SIGNALS | SETID_SIGNAL),
 		               .function = call->function,
 		               .reply = loan->reply,
 		               .ticket = loan->ticket } };
@@ -41,6 +59,8 @@ static bool send_off(struct loan *loan)
 	size_t size;
 
 	tracee_leave_sequence(loan->tracee, loan->remote);
+	/* Sites may be patched while the thread is still on its way home. */
+	tracee_leave_nops(loan->tracee, loan->remote);
 	registers = loan->tracee->registers;
 	size = sizeof(stack.frame) + cpu_home(&registers, stack.home);
 	loan->frame = align_down(registers_sp(&registers) - cpu_red_zone - size, 16);
@@ -52,7 +72,7 @@ static bool send_off(struct loan *loan)
 	registers_leave_syscall(&registers);
 	registers_move(&registers, call->entry, loan->frame);
 	/* Writing fails after an exec, so the addresses are never used in another program. */
-	return remote_write(loan->remote, loan->frame, &stack, size) &&
+	return has_stack(loan) && remote_write(loan->remote, loan->frame, &stack, size) &&
 	       registers_set(loan->tracee->tid, &registers);
 }
 
@@ -227,7 +247,7 @@ void borrow_explain(const struct remote *remote, int error, const char *doing)
 		obstacle_explain(remote->view);
 		return;
 	}
-	if (error == -ESRCH)
+	if (error == -ESRCH || !remote_is_there(remote))
 		why = "it has ended, or has started another program";
 	else if (error == -EAGAIN)
 		why = "for some seconds no thread of it could be borrowed safely\nTry again when it is neither stopped nor blocked in a write.";

@@ -35,8 +35,14 @@ bool errand_is_orphan(void)
 
 static void become_errand(void)
 {
+	sigset_t alarms;
+
 	setpgid(0, 0);
 	signal(SIGCHLD, SIG_DFL);
+	signal(SIGALRM, SIG_DFL);
+	sigemptyset(&alarms);
+	sigaddset(&alarms, SIGALRM);
+	sigprocmask(SIG_UNBLOCK, &alarms, NULL);
 	prctl(PR_SET_NAME, "latent-ptrace");
 	prctl(PR_SET_TIMERSLACK, 1);
 	/* While this process waits for a CPU, so does a stopped thread. Only root is granted this.

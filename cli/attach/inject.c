@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "format/borrow.h"
 
 #define SEARCH_NS (5 * NSEC_PER_SEC)
+#define TURN_NS (3 * SEARCH_NS)
 #define MAX_CODE 1024
 #define CODE_ALIGN 16
 
@@ -33,6 +35,7 @@ struct injection {
 	struct unwinder unwinder;
 	struct remote_call call;
 	const char *library;
+	ARRAY(const struct remote_module *) allocators; /* the modules that define malloc() */
 };
 
 static bool matches_any(const char *const *patterns, size_t count, const char *name)
@@ -49,17 +52,28 @@ static bool is_libc(const struct remote_module *module)
 	       !fnmatch("libpthread[.-]*", basename(module->path), 0);
 }
 
+/* Elsewhere, a name like wait_for_exit says nothing about locks. */
+static bool names_tell(const struct injection *injection, const struct remote_module *module)
+{
+	array_for_each(allocator, &injection->allocators)
+		if (*allocator == module)
+			return true;
+	return is_libc(module);
+}
+
 /* libc's inner functions have no names, so in libc only a plain wait counts as safe. */
 static bool frame_is_safe(const struct injection *injection, const struct remote_frame *frame,
                           bool waiting)
 {
 	const struct remote_module *module = remote_module_at(injection->remote, frame->pc);
 
-	if (module &&
-	    (matches_any(unsafe_modules, ARRAY_SIZE(unsafe_modules), basename(module->path)) ||
-	     (frame->interrupted && is_libc(module) && !waiting)))
+	if (!module)
+		return true;
+	if (matches_any(unsafe_modules, ARRAY_SIZE(unsafe_modules), basename(module->path)) ||
+	    (frame->interrupted && is_libc(module) && !waiting))
 		return false;
-	return !matches_any(unsafe_functions, ARRAY_SIZE(unsafe_functions),
+	return !names_tell(injection, module) ||
+	       !matches_any(unsafe_functions, ARRAY_SIZE(unsafe_functions),
 	                    unwinder_symbol_at(&injection->unwinder, frame->pc));
 }
 
@@ -180,7 +194,7 @@ const char *inject_obstacle(const struct remote *remote)
 	return "it does not use glibc's loader, so the runtime cannot be loaded into it\nBuild it with `latent cc --link-runtime`.";
 }
 
-int inject_runtime(struct remote *remote, const char *library)
+static int inject(const struct remote *remote, const char *library)
 {
 	static const char name[] = "liblatent.so";
 	size_t entry_size = (size_t)(borrow_entry_end - borrow_entry),
@@ -198,6 +212,9 @@ int inject_runtime(struct remote *remote, const char *library)
 	*call = (struct remote_call){ .entry = place,
 		                      .function = place + entry_size,
 		                      .data = &injection };
+	array_for_each(module, &remote->modules)
+		if (unwinder_function_in(&injection.unwinder, module, "malloc"))
+			array_push(&injection.allocators, module);
 	call->arguments[1] =
 		unwinder_find_function(&injection.unwinder, "libc", "dlopen")
 			?: unwinder_find_function(&injection.unwinder, "libdl", "dlopen");
@@ -211,6 +228,26 @@ int inject_runtime(struct remote *remote, const char *library)
 			remote_write(remote, place, before, size);
 	}
 	unwinder_close(&injection.unwinder);
+	array_free(&injection.allocators);
+	return result;
+}
+
+/* Two commands would choose the same slack, and one would wipe it under the other's thread. */
+int inject_runtime(struct remote *remote, const char *library)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + TURN_NS;
+	int result = 0;
+
+	while (!result && flock(remote->memory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		usleep(1000);
+		if (clock_ns(CLOCK_MONOTONIC) > deadline || errand_is_orphan())
+			result = -EBUSY;
+	}
 	remote_refresh(remote);
+	if (!result && !remote->control_address) {
+		result = inject(remote, library);
+		remote_refresh(remote);
+	}
+	flock(remote->memory, LOCK_UN);
 	return result;
 }

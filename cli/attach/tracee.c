@@ -15,6 +15,7 @@
 
 /* A thread in an uninterruptible sleep stops only when that ends. */
 #define STOP_TIMEOUT_NS NSEC_PER_SEC
+#define SEIZE_TIMEOUT_S 2
 
 #define GET_RSEQ_CONFIGURATION 0x420f /* Linux 5.13 */
 #ifndef SYS_epoll_pwait2
@@ -76,6 +77,24 @@ enum activity tracee_activity(int tid, struct registers *registers)
 	return activity_of_syscall(call.number);
 }
 
+/*
+ * As waitpid() with WNOHANG, but a stop is only looked at. The kernel forgets the signal of a stop
+ * that has been collected, and it would be lost if this process were killed before passing it on.
+ */
+static int peek_at_stop(int tid)
+{
+	siginfo_t info = { 0 };
+
+	if (waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL))
+		return -ESRCH;
+	if (!info.si_pid)
+		return 0;
+	if (info.si_code == CLD_TRAPPED)
+		return W_STOPCODE(info.si_status);
+	waitpid(tid, NULL, WNOHANG | __WALL);
+	return -ESRCH;
+}
+
 int tracee_wait(int tid, uint64_t timeout_ns)
 {
 	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + timeout_ns;
@@ -84,23 +103,40 @@ int tracee_wait(int tid, uint64_t timeout_ns)
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	for (;;) {
-		int status = 0, found = waitpid(tid, &status, WNOHANG | __WALL);
+		int status = peek_at_stop(tid);
 
-		if (found)
-			return found > 0 && WIFSTOPPED(status) ? status : -ESRCH;
+		if (status)
+			return status;
 		if (clock_ns(CLOCK_MONOTONIC) > deadline)
 			return -ETIMEDOUT;
 		sigtimedwait(&child, NULL, &(struct timespec){ .tv_nsec = 10 * NSEC_PER_MSEC });
 	}
 }
 
+/*
+ * Seizing waits for an exec to finish, and an exec waits for the tracer to reap the threads that it
+ * has seized before. The alarm ends that deadlock, by ending the errand.
+ */
+static int seize(int tid)
+{
+	int error;
+
+	alarm(SEIZE_TIMEOUT_S);
+	error = ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) ? errno : 0;
+	alarm(0);
+	return error;
+}
+
 int tracee_interrupt(struct tracee *tracee, const struct remote *remote, int tid)
 {
+	int error;
+
 	tracee->tid = tid;
 	if (tgkill(remote->pid, tid, 0) && errno == ESRCH)
 		return -ESRCH;
-	if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD)) {
-		int error = errno, state = proc_state(tid);
+	error = seize(tid);
+	if (error) {
+		int state = proc_state(tid);
 
 		if (error != EPERM || !state || state == 'Z' || state == 'X')
 			return -ESRCH;
@@ -158,4 +194,12 @@ void tracee_leave_sequence(struct tracee *tracee, const struct remote *remote)
 	    address && remote_read(remote, address, &sequence, sizeof(sequence)) &&
 	    registers_pc(registers) - sequence.start_ip < sequence.post_commit_offset)
 		registers_move(registers, sequence.abort_ip, registers_sp(registers));
+}
+
+void tracee_leave_nops(struct tracee *tracee, const struct remote *remote)
+{
+	struct registers *registers = &tracee->registers;
+
+	registers_move(registers, cpu_skip_nops(remote, registers_pc(registers)),
+	               registers_sp(registers));
 }

@@ -43,4 +43,7 @@ int tracee_wait(int tid, uint64_t timeout_ns);
 /* Sends a thread that was stopped inside a restartable sequence to its abort handler. */
 void tracee_leave_sequence(struct tracee *tracee, const struct remote *remote);
 
+/* Moves a thread that was stopped between the NOPs of a site past them. */
+void tracee_leave_nops(struct tracee *tracee, const struct remote *remote);
+
 #endif

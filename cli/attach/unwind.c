@@ -173,8 +173,10 @@ const char *unwinder_symbol_at(const struct unwinder *unwinder, uint64_t address
 	return name ?: "";
 }
 
-static uint64_t find_function(Dwfl_Module *module, const char *wanted)
+uint64_t unwinder_function_in(const struct unwinder *unwinder, const struct remote_module *in,
+                              const char *wanted)
 {
+	Dwfl_Module *module = dwfl_addrmodule(unwinder->dwfl, in->start);
 	size_t length = strlen(wanted);
 
 	for (int i = 0, count = dwfl_module_getsymtab(module); i < count; i++) {
@@ -198,7 +200,6 @@ uint64_t unwinder_find_function(const struct unwinder *unwinder, const char *pre
 
 	array_for_each(module, &unwinder->remote->modules)
 		if (!address && !strncmp(basename(module->path), prefix, strlen(prefix)))
-			address =
-				find_function(dwfl_addrmodule(unwinder->dwfl, module->start), name);
+			address = unwinder_function_in(unwinder, module, name);
 	return address;
 }

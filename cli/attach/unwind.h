@@ -48,6 +48,10 @@ frame_array unwind(struct unwinder *unwinder, const struct stack_sample *sample)
 /* The symbol around @address, or "". */
 const char *unwinder_symbol_at(const struct unwinder *unwinder, uint64_t address);
 
+/* The address of the function @wanted in that module, or 0. */
+uint64_t unwinder_function_in(const struct unwinder *unwinder, const struct remote_module *in,
+                              const char *wanted);
+
 /* The address of the function @name in a module whose file's name starts with @prefix, or 0. */
 uint64_t unwinder_find_function(const struct unwinder *unwinder, const char *prefix,
                                 const char *name);

@@ -52,15 +52,11 @@ static int stop_the_rest(struct world *world)
 static bool leave_sites(struct tracee *thread, struct unwinder *unwinder)
 {
 	static struct stack_sample sample;
-	struct registers *registers = &thread->registers;
-	uint64_t pc = cpu_skip_nops(unwinder->remote, registers_pc(registers));
 	frame_array frames;
 	bool clear = true;
 
-	if (pc != registers_pc(registers)) {
-		registers_move(registers, pc, registers_sp(registers));
-		registers_set(thread->tid, registers);
-	}
+	tracee_leave_nops(thread, unwinder->remote);
+	registers_set(thread->tid, &thread->registers);
 	sample_stopped(&sample, unwinder->remote, thread);
 	frames = unwind(unwinder, &sample);
 	for (size_t i = 1; i < frames.count; i++)
@@ -94,12 +90,16 @@ int world_stop(struct world *world, const struct remote *remote)
 
 int world_call(struct world *world, const struct remote_call *call)
 {
+	/* Not every thread can be borrowed, so each try after a refusal takes another. */
+	static size_t turn;
+	struct tracee *thread = &world->threads.items[turn % world->threads.count];
 	bool kept;
-	int result = borrow_watched(world->remote, array_last(&world->threads), call, &kept);
+	int result = borrow_watched(world->remote, thread, call, &kept);
 
+	turn += result == -EAGAIN;
 	if (kept)
 		return result;
-	world->threads.count--;
+	*thread = world->threads.items[--world->threads.count];
 	return result < 0 ? result : -EAGAIN;
 }
 

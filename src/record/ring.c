@@ -16,9 +16,6 @@
 _Static_assert(offsetof(struct ring, fast) == RING_FAST, "for assembly");
 _Static_assert(offsetof(struct ring, block) == RING_BLOCK, "for assembly");
 
-/* libc keeps this signal for setuid(), and does not let a program block it. */
-#define NEVER_BLOCKED SIGNAL_BIT(33)
-
 /* Of this block only the head is ever read. */
 static _Alignas(struct session_block) _Atomic uint64_t sealed_head = BLOCK_SEALED;
 #define NO_ROOM ((struct session_block *)(void *)&sealed_head)
@@ -44,7 +41,7 @@ static bool ring_is_locked(void)
 	if (!ring.locked)
 		return false;
 	sys(rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof(mask));
-	if (mask & NEVER_BLOCKED)
+	if (mask & SETID_SIGNAL)
 		return true;
 	ring.locked = false;
 	allow_fast_path();

@@ -10,7 +10,6 @@
 #define SYSCALL_SIZE 2
 #define JUMP 0xe9
 #define NOP 0x90
-#define SITE_SIZE 5
 
 const size_t cpu_red_zone = 128;
 const unsigned cpu_dwarf_sp = 7;
@@ -95,17 +94,23 @@ bool cpu_site_is_on(uint32_t code)
 	return (uint8_t)code == JUMP;
 }
 
-/* A thread is at the start of an instruction, so this byte is a NOP there, site or not. */
+static bool is_nop(const struct remote *remote, uint64_t address)
+{
+	uint8_t byte;
+
+	return remote_read(remote, address, &byte, 1) && byte == NOP;
+}
+
+/*
+ * A thread is at the start of an instruction, so this byte is a NOP there, site or not. The byte
+ * before may be padding, with a whole site to follow: only the end of the run is surely outside.
+ */
 uint64_t cpu_skip_nops(const struct remote *remote, uint64_t pc)
 {
-	uint8_t code[SITE_SIZE] = { 0 };
-	size_t at = 1;
-
-	if (!remote_read(remote, pc - 1, code, sizeof(code)) || code[0] != NOP)
-		return pc;
-	while (at < sizeof(code) && code[at] == NOP)
-		at++;
-	return pc - 1 + at;
+	if (is_nop(remote, pc - 1))
+		while (is_nop(remote, pc))
+			pc++;
+	return pc;
 }
 
 bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers, bool all)

@@ -1,0 +1,47 @@
+"""Attaching at the worst place and at the worst moment."""
+
+from attaching import HERE, Attaching, changed_code
+from harness import LATENT, SUPPORT, main
+
+WORDS = ["-O1", "-fno-toplevel-reorder", "-pthread", "-Wl,-z,now", "-D_GNU_SOURCE", f"-I{SUPPORT}"]
+
+
+class Corners(Attaching):
+    def serve_corner(self, corner):
+        self.call("gcc", "-fpatchable-function-entry=5", *WORDS, HERE / "corners.c", "-o", "prog")
+        return self.serve(self.dir / "prog", corner)
+
+    def test_a_thread_on_the_first_of_five_nops(self):
+        service = self.serve_corner("entry")
+        for _ in range(25):
+            self.latent("record", "-p", service.pid, "--duration", "1ms", "-P", "tiny")
+        self.check_clean_end(service)
+
+    def test_a_thread_with_no_stack_left_is_not_borrowed(self):
+        service = self.serve_corner("brink")
+        self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["tiny"], 0)
+        self.assertIsNone(service.poll())
+
+    def test_a_function_that_is_only_named_like_the_allocator(self):
+        service = self.serve_corner("names")
+        self.latent("record", "-p", service.pid, "--duration", "1ms")
+        self.assertIn("wait_for_exit_and_free", self.calls())
+        self.check_clean_end(service)
+
+    def test_several_commands_load_the_runtime_at_once(self):
+        for _ in range(6):
+            service = self.serve(self.build_service("sites"), "ees")
+            recorders = [
+                self.start(LATENT, "record", "-p", service.pid, "--duration", "1ms", "-o", name)
+                for name in "abc"
+            ]
+            for recorder in recorders:
+                messages = recorder.communicate(timeout=120)[1]
+                if recorder.returncode:
+                    self.assertIn("being recorded already", messages)
+            self.assertIn(0, [recorder.returncode for recorder in recorders])
+            self.assertEqual(changed_code(service.pid), set())
+            self.check_clean_end(service)
+
+
+main()
