@@ -31,7 +31,7 @@ function(_latent_add_flags target link_runtime)
 	if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
 		set(flag -fpatchable-function-entry=5)
 	elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-		set(flag -fpatchable-function-entry=1)
+		set(flag -fpatchable-function-entry=2)
 	else()
 		message(WARNING "latent has no sites for ${CMAKE_SYSTEM_PROCESSOR}, so ${target} "
 			"cannot be traced")

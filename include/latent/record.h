@@ -18,8 +18,7 @@ struct latent_record_opts {
 	const char *pattern; /* the functions to record, as for a hook; NULL: all */
 	const char *exclude; /* but not these; may be NULL */
 	size_t ring_size;    /* bytes of the newest events that each thread keeps; 0: 8 MiB */
-	size_t buffer_size;  /* the most for all threads together; 0: 64 rings, and at least 128 MiB
-	                      */
+	size_t buffer_size;  /* for all threads together; 0: 64 rings, and at least 128 MiB */
 };
 
 /*
@@ -29,8 +28,8 @@ struct latent_record_opts {
  *	-EALREADY  the program is recording itself already
  *	-EBUSY     `latent record` or `latent top` is recording it
  *	-ENOENT    no function that is loaded matches the pattern
- *	-EILSEQ    no site could be patched: they are five one-byte NOPs, and there are other
- *threads -EINVAL, -E2BIG, -ENOMEM, or an error of latent_text_commit()
+ *	-EILSEQ    no site could be patched: they are five one-byte NOPs, and threads run
+ *	-EINVAL, -E2BIG, -ENOMEM, or an error of latent_text_commit()
  */
 int latent_record_start(const struct latent_record_opts *opts);
 

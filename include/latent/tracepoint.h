@@ -14,6 +14,7 @@
 #ifndef LATENT_TRACEPOINT_H
 #define LATENT_TRACEPOINT_H
 
+#include <latent/arch/untraced.h>
 #include <latent/arch/usdt.h>
 #include <latent/argument.h>
 #include <latent/call.h>
@@ -111,13 +112,6 @@ LATENT_API_END
 	LATENT_EXTERN struct latent_tracepoint id;                                               \
 	LATENT_EXTERN LATENT_UNTRACED void LATENT_JOIN(id, _fire)(                               \
 		struct latent_tracepoint * LATENT_EACH(LATENT_AS_PARAMETER, , __VA_ARGS__))
-
-/* What fires a tracepoint is no function of the program's, so it has no place in a trace. */
-#if __has_attribute(patchable_function_entry) && (defined(__x86_64__) || defined(__aarch64__))
-#define LATENT_UNTRACED __attribute__((no_instrument_function, patchable_function_entry(0, 0)))
-#else
-#define LATENT_UNTRACED __attribute__((no_instrument_function))
-#endif
 
 #define LATENT_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
