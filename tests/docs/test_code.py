@@ -1,9 +1,9 @@
 """Compiles and runs every C and C++ block of the documentation.
 
-A block with main() is run as it is. The other blocks of PAGE.md go into frames/PAGE.c.in (.cc.in for
-C++), which supplies what they leave out and asserts what they should have done. There, @DEFINITIONS@
-stands for their paragraphs that belong at file scope, each @BLOCK@ for the rest of the next block,
-and the macro MEANWHILE for their "...".
+A block with main() is run as it is. The other blocks of PAGE.md go into frames/PAGE.c.in (.cc.in
+for C++), which supplies what they leave out and asserts what they should have done. There,
+@DEFINITIONS@ stands for their paragraphs that belong at file scope, each @BLOCK@ for the rest of
+the next block, and the macro MEANWHILE for their "...".
 """
 
 import re
@@ -14,7 +14,8 @@ from pages import PAGES, blocks
 
 FRAMES = Path(__file__).parent / "frames"
 SUFFIXES = {"c": "c", "cc": "cc", "cpp": "cc", "c++": "cc"}
-PRELUDE = "".join(f"#include <{name}.h>\n" for name in ("assert", "latent/latent", "stdio", "string"))
+PRELUDE = "".join(f"#include <{name}.h>\n"
+                  for name in ("assert", "latent/latent", "stdio", "string"))
 FILE_SCOPE = re.compile(r"(?s)(/\*.*?\*/\s*)?(#|LATENT_DE|static |void \w+\()")
 
 

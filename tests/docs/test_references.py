@@ -52,7 +52,8 @@ def anchors(page):
 
 def link_faults(page, text):
     faults = []
-    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(text))):
+    plain = re.sub(r"`[^`]*`", "", prose(text))
+    for link in re.findall(r'(?:\]\(|src=")(?!\w+:)([^)"\s]+)[)"]', plain):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
@@ -71,7 +72,8 @@ class References(Case):
         known = set(re.findall(r"\w+", "".join(path.read_text() for path in sources)))
         for page in PAGES:
             with self.subTest(page.name):
-                self.assertEqual(set(re.findall(r"\b(latent_\w+)\(", page.read_text())) - known, set())
+                used = set(re.findall(r"\b(latent_\w+)\(", page.read_text()))
+                self.assertEqual(used - known, set())
 
     def test_links(self):
         for page in PAGES:
@@ -83,8 +85,9 @@ class References(Case):
                      "```sh\n$ make && build/latent record -o out -Z ./prog\n```",
                      "    make CC='latent cc --demote gcc'"):
             self.assertEqual(len(command_faults(text)), 1, text)
-        self.assertEqual(link_faults(ROOT / "docs/keys.md", "[a](none.md) [b](calls.md#none) [c](.)"),
-                         ["none.md", "calls.md#none"])
+        links = '[a](none.md) [b](calls.md#none) [c](calls.md) <img src="none.png">'
+        self.assertEqual(link_faults(ROOT / "docs/keys.md", links),
+                         ["none.md", "calls.md#none", "none.png"])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A new user's first hour, in a bare Debian that has only make and gcc. It needs root.
 
-The system is made once by debootstrap, from the mirror that this machine's apt uses, and kept in the
-build folder. LATENT_FRESH_TEST=1 also runs `make test` there; LATENT_FRESH_TEST=AREA, one area.
+The system is made once by debootstrap, from the mirror that this machine's apt uses, and kept in
+the build folder. LATENT_FRESH_TEST=1 also runs `make test` there; LATENT_FRESH_TEST=AREA, one area.
 """
 
 import json
