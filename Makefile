@@ -12,7 +12,7 @@ SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install package arm64 fuzz fuzz-quick sanitize demo soak deps test bench clean
+.PHONY: all install package arm64 arm64-cli test-arm64-system fuzz fuzz-quick sanitize demo soak deps test bench clean
 
 all: $(BUILD)/CMakeCache.txt
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -48,6 +48,21 @@ $(BUILD)/arm64/CMakeCache.txt:
 	@scripts/deps arm64
 	cmake -S . -B $(BUILD)/arm64 -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DLATENT_CLI=OFF \
 		$(CMAKE_FLAGS)
+
+# The command too, against Debian's arm64 libraries. It lands in $(BUILD)/arm64-cli.
+ARM64_PACKAGES = $(shell awk '$$1 == "build" && $$2 ~ /-dev$$/ { print $$2 }' scripts/packages)
+arm64-cli:
+	@scripts/deps arm64
+	@scripts/arm64-root $(BUILD)/arm64-root $(ARM64_PACKAGES) busybox-static libstdc++6
+	@cmake -S . -B $(BUILD)/arm64-cli -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake \
+		-DCMAKE_SYSROOT=$(abspath $(BUILD))/arm64-root $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD)/arm64-cli -j $(JOBS)
+
+# Tests, under Debian's arm64 kernel, what qemu-user cannot: attaching, rseq and the whole command.
+test-arm64-system: all arm64-cli
+	@scripts/deps arm64-system
+	@scripts/arm64-root $(BUILD)/arm64-kernel linux-image-cloud-arm64
+	@LATENT_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B tests/aarch64/system.py
 
 demo: all
 	@mkdir -p $(BUILD)/demo

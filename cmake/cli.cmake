@@ -10,6 +10,7 @@ list(FILTER cli_sources EXCLUDE REGEX "/cli/(main|toolchain/as_main)\\.c$")
 add_library(latent_cli STATIC ${cli_sources} ${PROJECT_SOURCE_DIR}/format/macros.h)
 set_target_properties(latent_cli PROPERTIES LINKER_LANGUAGE C)
 target_compile_definitions(latent_cli PUBLIC LATENT_VERSION="${PROJECT_VERSION}")
+target_include_directories(latent_cli PUBLIC ${PROJECT_SOURCE_DIR}/cli/attach/arch/${LATENT_ARCH})
 find_package(Threads REQUIRED)
 target_link_libraries(latent_cli PUBLIC latent_source Threads::Threads m)
 

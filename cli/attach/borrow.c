@@ -63,6 +63,8 @@ static bool send_off(struct loan *loan)
 	tracee_leave_nops(loan->tracee, loan->remote);
 	registers = loan->tracee->registers;
 	size = sizeof(stack.frame) + cpu_home(&registers, stack.home);
+	if (size == sizeof(stack.frame))
+		return false;
 	loan->frame = align_down(registers_sp(&registers) - cpu_red_zone - size, 16);
 	memcpy(stack.frame.arguments, call->arguments, sizeof(call->arguments));
 	if (call->text) {
@@ -139,8 +141,10 @@ static int watch(const struct loan *loan, bool *kept)
 			progress = at_syscall(loan, &number, &last);
 		if (progress == MEMFD_SERVED && loan->reply)
 			return await_reply(loan);
-		if (progress == UNBLOCKED)
+		if (progress == UNBLOCKED) {
 			ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+			registers_resume_syscall(tid, &loan->tracee->registers);
+		}
 	}
 	if (progress == UNBLOCKED &&
 	    !remote_read(loan->remote, loan->frame + BORROW_RESULT, &result, sizeof(result)))

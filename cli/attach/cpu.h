@@ -6,11 +6,17 @@
 #include <sys/user.h>
 
 #include "cli/attach/remote.h"
+#include "cpu_state.h"
 
 struct registers {
 	struct user_regs_struct user;
 	long syscall; /* the one that the thread is in, or -1 */
+	struct cpu_state state;
 };
+
+/* Notes what registers_get() will need and the kernel no longer shows once the thread has stopped.
+ */
+void cpu_before_stop(int tid);
 
 bool registers_get(int tid, struct registers *registers);
 bool registers_set(int tid, const struct registers *registers);
@@ -27,14 +33,19 @@ bool registers_hide_interruption(struct registers *registers);
  */
 void registers_leave_syscall(struct registers *registers);
 
+/*
+ * Call it at the end of a system call that a borrowed thread makes, if registers_set() will send it
+ * back to its own at the very next stop.
+ */
+void registers_resume_syscall(int tid, const struct registers *registers);
+
 /* What must not be touched below the stack pointer. */
 extern const size_t cpu_red_zone;
 
 /*
  * Writes, for borrow_entry(), how to get back to @registers and restart their system call. Returns
- * the size, a multiple of 16.
+ * the size, a multiple of 16 up to CPU_MAX_HOME, or 0 if there is no way back.
  */
-#define CPU_MAX_HOME 1024
 size_t cpu_home(const struct registers *registers, uint64_t *home);
 
 /* Whether a site that starts with these four bytes jumps to the runtime. */

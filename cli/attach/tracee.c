@@ -144,6 +144,7 @@ int tracee_interrupt(struct tracee *tracee, const struct remote *remote, int tid
 		if (proc_status_number(tid, "TracerPid") != getpid())
 			return -EREFUSED;
 	}
+	cpu_before_stop(tid);
 	return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) ? -ESRCH : 0;
 }
 

@@ -15,6 +15,11 @@ const size_t cpu_red_zone = 128;
 const unsigned cpu_dwarf_sp = 7;
 const size_t cpu_call_size = 8;
 
+void cpu_before_stop(int tid)
+{
+	(void)tid;
+}
+
 bool registers_get(int tid, struct registers *registers)
 {
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &registers->user))
@@ -56,6 +61,12 @@ void registers_leave_syscall(struct registers *registers)
 {
 	registers->user.orig_rax = ~0ULL;
 	registers->syscall = -1;
+}
+
+/* The registers say it all. */
+void registers_resume_syscall(int tid, const struct registers *registers)
+{
+	(void)tid, (void)registers;
 }
 
 size_t cpu_home(const struct registers *registers, uint64_t *home)

@@ -5,6 +5,7 @@
 #define NOP 0xd503201fU
 #define XPACLRI 0xd50320ffU
 #define BTI_C 0xd503245fU
+#define KEEP_LINK 0xaa1e03f1U /* mov x17, x30 */
 #define BR_X17 0xd61f0220U
 #define IS_BR(word) (((word)&0xfffffc1fU) == 0xd61f0000U)
 #define IS_ADRP(word) (((word)&0x9f000000U) == 0x90000000U)
@@ -39,6 +40,8 @@ static bool uses_return_address(const struct code *code, const struct frame_row 
 	for (size_t at = 0; at < code->size; at += 4) {
 		uint32_t word = word_at(code, at);
 
+		if (word == KEEP_LINK && word_at(code, at + 4) == NOP)
+			continue; /* a site */
 		if (word == XPACLRI || IS_XPACI_LR(word) || IS_MOV_FROM_LR(word))
 			return true;
 	}

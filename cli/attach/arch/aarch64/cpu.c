@@ -1,0 +1,269 @@
+/*
+ * By the time that a tracer sees a thread, this kernel has forgotten its system call. One that can
+ * restart has been rewound to its svc, and one that failed has lost its first argument. So /proc is
+ * read just before the stop, and believed if the thread is then found in the same call.
+ */
+#include "cli/attach/cpu.h"
+
+#include <elf.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <time.h>
+
+#include "cli/attach/restart.h"
+#include "cli/record/procfs.h"
+#include "format/arch/aarch64/home.h"
+
+#define SVC 0xd4000001U
+#define INSN_SIZE 4
+#define BRANCH_MASK 0x7c000000U /* of b and bl */
+#define BRANCH 0x14000000U
+#define PSTATE_BRANCH_TYPE 0xc00ULL
+#define SYSCALL_REGISTER 8
+#define NT_ARM_STREAMING 0x40b
+#define SCALABLE_IN_USE 1
+#define SCALABLE_HEADER offsetof(struct scalable_state, registers)
+
+_Static_assert(HOME_STACK - HOME_CONTEXT == offsetof(ucontext_t, uc_stack) &&
+                       HOME_MASK - HOME_CONTEXT == offsetof(ucontext_t, uc_sigmask) &&
+                       HOME_REGISTERS - HOME_CONTEXT == offsetof(ucontext_t, uc_mcontext.regs) &&
+                       HOME_RECORDS - HOME_CONTEXT == offsetof(ucontext_t, uc_mcontext.__reserved),
+               "for assembly");
+_Static_assert(HOME_RECORDS + sizeof(struct fpsimd_context) + sizeof(struct scalable_state) + 32 <=
+                       CPU_MAX_HOME,
+               "the way home must fit");
+
+const size_t cpu_red_zone = 0;
+const unsigned cpu_dwarf_sp = 31;
+const size_t cpu_call_size = 0;
+
+struct sighting {
+	int tid;
+	struct proc_syscall call;
+};
+
+static ARRAY(struct sighting) sightings;
+
+static bool take_sighting(int tid, struct proc_syscall *call)
+{
+	array_for_each(sighting, &sightings) {
+		if (sighting->tid == tid) {
+			*call = sighting->call;
+			*sighting = *array_last(&sightings);
+			sightings.count--;
+			return true;
+		}
+	}
+	return false;
+}
+
+void cpu_before_stop(int tid)
+{
+	struct sighting sighting = { .tid = tid };
+
+	take_sighting(tid, &sighting.call);
+	if (proc_syscall(tid, &sighting.call))
+		array_push(&sightings, sighting);
+}
+
+static bool transfer(enum __ptrace_request request, int tid, long set, const void *data,
+                     size_t size)
+{
+	return !ptrace(request, tid, set, &(struct iovec){ (void *)data, size });
+}
+
+static void get_vectors(int tid, struct cpu_state *state)
+{
+	struct scalable_state *scalable = &state->scalable;
+
+	state->unfit =
+		!transfer(PTRACE_GETREGSET, tid, NT_PRFPREG, &state->vectors,
+	                  sizeof(state->vectors)) ||
+		(transfer(PTRACE_GETREGSET, tid, NT_ARM_STREAMING, scalable, SCALABLE_HEADER) &&
+	         scalable->flags & SCALABLE_IN_USE && scalable->size > SCALABLE_HEADER);
+	if (!transfer(PTRACE_GETREGSET, tid, NT_ARM_SVE, scalable, sizeof(*scalable)) ||
+	    !(scalable->flags & SCALABLE_IN_USE))
+		scalable->size = 0;
+	state->unfit |= scalable->size > sizeof(*scalable);
+}
+
+/* What the kernel had been told by a call that it has rewound. */
+static int restart_code(const struct user_regs_struct *r)
+{
+	switch (r->regs[SYSCALL_REGISTER]) {
+	case SYS_clock_nanosleep:
+		return r->regs[1] & TIMER_ABSTIME ? ERESTARTNOHAND : ERESTART_RESTARTBLOCK;
+	case SYS_futex:
+		return r->regs[3] && ((r->regs[1] & (unsigned)FUTEX_CMD_MASK) == FUTEX_WAIT ||
+		                      (r->regs[1] & (unsigned)FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET)
+		               ? ERESTART_RESTARTBLOCK
+		               : ERESTARTSYS;
+	case SYS_nanosleep:
+	case SYS_restart_syscall:
+		return ERESTART_RESTARTBLOCK;
+	case SYS_msgrcv:
+	case SYS_msgsnd:
+	case SYS_ppoll:
+	case SYS_pselect6:
+	case SYS_rt_sigsuspend:
+		return ERESTARTNOHAND;
+	default:
+		return ERESTARTSYS;
+	}
+}
+
+static bool is_same_call(const struct proc_syscall *call, const struct user_regs_struct *r)
+{
+	return (uint64_t)call->number == r->regs[SYSCALL_REGISTER] && call->sp == r->sp &&
+	       !memcmp(&call->arguments[1], &r->regs[1], 5 * sizeof(uint64_t));
+}
+
+static bool is_own_stop(int tid)
+{
+	siginfo_t info;
+
+	return !ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) &&
+	       info.si_code == (PTRACE_EVENT_STOP << 8 | SIGTRAP);
+}
+
+static void find_syscall(int tid, struct registers *registers)
+{
+	struct user_regs_struct *r = &registers->user;
+	struct proc_syscall call;
+	bool seen = take_sighting(tid, &call) && is_same_call(&call, r);
+
+	if (seen && call.pc == r->pc && is_hidden_interruption(call.number, (long)r->regs[0]) &&
+	    is_own_stop(tid)) {
+		r->regs[0] = call.arguments[0];
+		r->pc -= INSN_SIZE;
+		registers->state.interrupted = true;
+		registers->state.restart = ERESTARTNOHAND;
+	} else if (seen && call.pc == r->pc + INSN_SIZE) {
+		registers->state.restart = restart_code(r);
+	} else if ((uint32_t)ptrace(PTRACE_PEEKTEXT, tid, r->pc, NULL) != SVC) {
+		return;
+	}
+	registers->syscall = (long)r->regs[SYSCALL_REGISTER];
+}
+
+bool registers_get(int tid, struct registers *registers)
+{
+	*registers = (struct registers){ .syscall = -1 };
+	if (!transfer(PTRACE_GETREGSET, tid, NT_PRSTATUS, &registers->user,
+	              sizeof(registers->user)))
+		return false;
+	get_vectors(tid, &registers->state);
+	find_syscall(tid, registers);
+	return true;
+}
+
+bool registers_set(int tid, const struct registers *registers)
+{
+	const struct cpu_state *state = &registers->state;
+
+	if (!state->unfit && state->scalable.size &&
+	    !transfer(PTRACE_SETREGSET, tid, NT_ARM_SVE, &state->scalable, state->scalable.size))
+		return false;
+	return transfer(PTRACE_SETREGSET, tid, NT_PRSTATUS, &registers->user,
+	                sizeof(registers->user));
+}
+
+/*
+ * The kernel decides on a restart by the result that it finds after this stop. It then puts the
+ * wrong argument into x0, which registers_set() mends at the next.
+ */
+void registers_resume_syscall(int tid, const struct registers *registers)
+{
+	struct user_regs_struct user = registers->user;
+
+	if (!registers->state.restart)
+		return;
+	user.pc += INSN_SIZE;
+	user.regs[0] = -(unsigned long long)registers->state.restart;
+	transfer(PTRACE_SETREGSET, tid, NT_PRSTATUS, &user, sizeof(user));
+}
+
+uint64_t registers_pc(const struct registers *registers)
+{
+	return registers->user.pc;
+}
+
+uint64_t registers_sp(const struct registers *registers)
+{
+	return registers->user.sp;
+}
+
+/* A thread that was stopped just after an indirect branch would insist on a landing pad. */
+void registers_move(struct registers *registers, uint64_t pc, uint64_t sp)
+{
+	registers->user.pc = pc;
+	registers->user.sp = sp;
+	registers->user.pstate &= ~PSTATE_BRANCH_TYPE;
+}
+
+bool registers_hide_interruption(struct registers *registers)
+{
+	return registers->state.interrupted;
+}
+
+/* The kernel restarts nothing once the pc has been moved. */
+void registers_leave_syscall(struct registers *registers)
+{
+	registers->syscall = -1;
+}
+
+static size_t write_vectors(uint8_t *to, const struct cpu_state *state)
+{
+	const struct scalable_state *scalable = &state->scalable;
+	struct fpsimd_context plain = { .head = { FPSIMD_MAGIC, sizeof(plain) },
+		                        .fpsr = state->vectors.fpsr,
+		                        .fpcr = state->vectors.fpcr };
+	size_t bytes = 32UL * scalable->length + 17UL * scalable->length / 8;
+	struct sve_context wide = { .head = { SVE_MAGIC,
+		                              (uint32_t)align_up(sizeof(wide) + bytes, 16) },
+		                    .vl = scalable->length };
+
+	memcpy(plain.vregs, state->vectors.vregs, sizeof(plain.vregs));
+	to = mempcpy(to, &plain, sizeof(plain));
+	if (!scalable->size)
+		return sizeof(plain);
+	memcpy(mempcpy(to, &wide, sizeof(wide)), scalable->registers, bytes);
+	return sizeof(plain) + wide.head.size;
+}
+
+size_t cpu_home(const struct registers *registers, uint64_t *home)
+{
+	uint8_t *bytes = (uint8_t *)home;
+	size_t terminator = 16;
+
+	if (registers->state.unfit)
+		return 0;
+	memset(home, 0, CPU_MAX_HOME);
+	home[HOME_RESTARTS] = registers->state.restart == ERESTART_RESTARTBLOCK;
+	memcpy(bytes + HOME_REGISTERS, &registers->user, sizeof(registers->user));
+	return HOME_RECORDS + write_vectors(bytes + HOME_RECORDS, &registers->state) + terminator;
+}
+
+bool cpu_site_is_on(uint32_t code)
+{
+	return (code & BRANCH_MASK) == BRANCH;
+}
+
+uint64_t cpu_skip_nops(const struct remote *remote, uint64_t pc)
+{
+	(void)remote;
+	return pc;
+}
+
+bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers, bool all)
+{
+	Dwarf_Word words[32]; /* x0 to x30, and sp */
+	unsigned first = all ? 0 : cpu_dwarf_sp;
+
+	memcpy(words, &registers->user, sizeof(words));
+	dwfl_thread_state_register_pc(thread, registers->user.pc);
+	return dwfl_thread_state_registers(thread, (int)first, 32 - first, words + first);
+}
