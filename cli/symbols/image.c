@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <latent/note.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/base/memory.h"
+#include "cli/symbols/contents.h"
 
 /* Segments are searched one by one. Linkers make about a dozen. */
 #define SEGMENTS_MAX 1024
@@ -74,10 +74,8 @@ int image_map(struct image *image, int fd, bool shared)
 		return -EISDIR;
 	if (!S_ISREG(status.st_mode) || status.st_size < SELFMAG)
 		return -ENOEXEC;
-	/* Writable even when private, since libelf unpacks sections in place. */
-	data = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
-	            shared ? MAP_SHARED : MAP_PRIVATE | MAP_NORESERVE, fd, 0);
-	if (data == MAP_FAILED)
+	data = contents_map(fd, (size_t)status.st_size, shared);
+	if (!data)
 		return -errno;
 	image->data = data;
 	image->size = (size_t)status.st_size;
@@ -104,7 +102,7 @@ int image_open(struct image *image, const char *path, bool shared)
 void image_close(struct image *image)
 {
 	if (image->data)
-		munmap(image->data, image->size);
+		contents_unmap(image->data, image->size);
 	*image = (struct image){ 0 };
 }
 
