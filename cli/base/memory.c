@@ -1,6 +1,7 @@
 #include "cli/base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -61,4 +62,11 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t size)
 	memset((char *)items + *capacity * size, 0, (grown - *capacity) * size);
 	*capacity = grown;
 	return items;
+}
+
+int compare_addresses(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
 }

@@ -70,6 +70,9 @@ void *array_grow(void *items, size_t *capacity, size_t wanted, size_t size) NEVE
 			      compare);                                                            \
 	})
 
+/* For sorting and searching items that are a uint64_t, or start with one. */
+int compare_addresses(const void *left, const void *right);
+
 #define array_free(array)                               \
 	({                                              \
 		free((array)->items);                   \

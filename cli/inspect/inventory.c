@@ -7,13 +7,6 @@
 #include "cli/inspect/items.h"
 #include "cli/toolchain/process.h"
 
-static int compare_addresses(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 static void add_function(inventory *items, struct binary *binary, uint64_t site)
 {
 	struct function *function = binary_function_at(binary, site);

@@ -21,13 +21,6 @@ struct line_index {
 	ARRAY(Dwarf_Die) functions;
 };
 
-static int compare_ranges(const void *a, const void *b)
-{
-	const struct unit_range *left = a, *right = b;
-
-	return (left->start > right->start) - (left->start < right->start);
-}
-
 static void index_units(struct line_index *lines, size_t limit)
 {
 	Dwarf_CU *unit = NULL;
@@ -44,7 +37,7 @@ static void index_units(struct line_index *lines, size_t limit)
 				array_push(&lines->ranges, (struct unit_range){ start, end, die });
 		}
 	}
-	array_sort(&lines->ranges, compare_ranges);
+	array_sort(&lines->ranges, compare_addresses);
 }
 
 static struct line_index *open_lines(struct binary *binary)

@@ -50,14 +50,6 @@ struct survey {
 	bool any_sensitive;
 };
 
-/* For every struct that starts with an address. */
-static int compare_addresses(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 static bool read_code(struct survey *survey, uint64_t start, uint64_t end, struct code *code)
 {
 	size_t rest;

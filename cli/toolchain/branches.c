@@ -32,13 +32,6 @@ struct scan {
 	struct branch_table *table;
 };
 
-static int compare_extents(const void *left, const void *right)
-{
-	const struct extent *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
 static int compare_branches(const void *left, const void *right)
 {
 	const struct linked_branch *a = left, *b = right;
@@ -84,8 +77,8 @@ static void read_symbols(struct scan *scan)
 		else if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC && extent.size)
 			array_push(&scan->functions, extent);
 	}
-	array_sort(&scan->functions, compare_extents);
-	array_sort(&scan->trampolines, compare_extents);
+	array_sort(&scan->functions, compare_addresses);
+	array_sort(&scan->trampolines, compare_addresses);
 }
 
 static void add_branch(struct scan *scan, struct linked_branch branch, uint64_t field)

@@ -27,13 +27,6 @@ struct linked {
 	site_array sites;
 };
 
-static int compare_addresses(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 static bool linked_by_mold(const struct image *image)
 {
 	size_t size;
