@@ -120,6 +120,7 @@ static void check_coverage(struct diagnosis *diagnosis, struct binary *binary, c
 size_t diagnose_sites(struct diagnosis *diagnosis, struct binary *binary, const char *name)
 {
 	struct census census;
+	const char *option;
 
 	census_take(binary, &census);
 	if (census.unusable)
@@ -143,7 +144,14 @@ size_t diagnose_sites(struct diagnosis *diagnosis, struct binary *binary, const 
 		              "Trace the unstripped file, or install its separate debug file.",
 		              "%s is stripped, so functions that it does not export have no names",
 		              name);
-	if (census.untimed)
+	option = binary_untimed_by_option(binary);
+	if (option)
+		diagnosis_add(diagnosis, FINDING_WARNING, "Build it without that option.",
+		              "%s has %s function%s that can be counted but not timed, since %s "
+		              "reads the return address",
+		              name, format_count(census.untimed).text, plural(census.untimed),
+		              option);
+	else if (census.untimed)
 		diagnosis_add(diagnosis, FINDING_NOTE, NULL,
 		              "%s has %s function%s that can be counted but not timed, since the "
 		              "return address matters there; `latent list` marks them",

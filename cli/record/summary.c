@@ -73,6 +73,20 @@ static void summarise_patching(struct recording *recording, const struct session
 			"some modules ran untraced: one recording holds 16 million functions in 65,536 files");
 }
 
+static void summarise_instrumented(struct recording *recording)
+{
+	array_for_each(each, &recording->catalog.files) {
+		const struct code_file *file = *each;
+		const char *option = file->binary ? binary_untimed_by_option(file->binary) : NULL;
+
+		if (option)
+			summary_lack(
+				recording,
+				"most calls in %s are counted but not timed, since %s reads the return address\nBuild it without that option.",
+				file->path, option);
+	}
+}
+
 static void write_ringless(struct recording *recording, uint64_t events)
 {
 	struct trace_writer_stack *stack =
@@ -150,6 +164,7 @@ void summarise(struct recording *recording)
 		return;
 	}
 	summarise_patching(recording, status);
+	summarise_instrumented(recording);
 	summarise_losses(recording, status);
 	summarise_ticks(recording);
 	if (recording->budget.dropped && !recording->snapshots.reason[0] &&

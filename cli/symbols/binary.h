@@ -76,5 +76,7 @@ bool binary_source_line(struct binary *binary, uint64_t address, struct source_l
  * ones are a look-up.
  */
 bool binary_needs_return_address(struct binary *binary, uint64_t site);
+/* The compiler option that makes nearly every function need it, or NULL. */
+const char *binary_untimed_by_option(struct binary *binary);
 
 #endif

@@ -186,6 +186,19 @@ const char *image_string(const struct image *image, const Elf64_Shdr *strings, u
 	return offset < size && !text[size - 1] ? text + offset : "";
 }
 
+bool image_has_symbol(const struct image *image, uint32_t type, const char *name)
+{
+	const Elf64_Shdr *section = image_section_of_type(image, type);
+	size_t count;
+	const Elf64_Sym *symbols = image_contents(image, section, sizeof *symbols, &count);
+	const Elf64_Shdr *strings = image_linked(image, section);
+
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(image_string(image, strings, symbols[i].st_name), name))
+			return true;
+	return false;
+}
+
 Elf64_Dyn *image_dynamic(const struct image *image, size_t *count)
 {
 	const Elf64_Phdr *segment = image_segment(image, PT_DYNAMIC);

@@ -55,6 +55,8 @@ void *image_contents(const struct image *image, const Elf64_Shdr *section, size_
 const Elf64_Shdr *image_linked(const struct image *image, const Elf64_Shdr *section);
 /* A string of the table @strings, which may be NULL; "" if there is none at @offset. */
 const char *image_string(const struct image *image, const Elf64_Shdr *strings, uint64_t offset);
+/* Whether the symbol table of this section @type defines or refers to @name. */
+bool image_has_symbol(const struct image *image, uint32_t type, const char *name);
 
 /* The dynamic entries before DT_NULL. */
 Elf64_Dyn *image_dynamic(const struct image *image, size_t *count);

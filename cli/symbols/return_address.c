@@ -399,13 +399,35 @@ static bool read_untimed(struct binary *binary)
 	return true;
 }
 
+static void examine_once(struct binary *binary)
+{
+	if (!binary->examined_returns && !read_untimed(binary))
+		examine(binary);
+	binary->examined_returns = true;
+}
+
 bool binary_needs_return_address(struct binary *binary, uint64_t site)
 {
 	const address_array *sites = &binary->return_sites;
 
-	if (!binary->examined_returns && !read_untimed(binary))
-		examine(binary);
-	binary->examined_returns = true;
+	examine_once(binary);
 	return sites->count &&
 	       bsearch(&site, sites->items, sites->count, sizeof site, compare_addresses);
+}
+
+const char *binary_untimed_by_option(struct binary *binary)
+{
+	static const struct {
+		const char *symbol, *option;
+	} tools[] = {
+		{ "__tsan_func_entry", "-fsanitize=thread" },
+		{ "__cyg_profile_func_enter", "-finstrument-functions" },
+	};
+
+	examine_once(binary);
+	for (size_t i = 0; binary->return_sites.count && i < ARRAY_SIZE(tools); i++)
+		if (image_has_symbol(&binary->image, SHT_DYNSYM, tools[i].symbol) ||
+		    image_has_symbol(&binary->image, SHT_SYMTAB, tools[i].symbol))
+			return tools[i].option;
+	return NULL;
 }

@@ -41,16 +41,8 @@ static bool linked_by_mold(const struct image *image)
  */
 static bool program_reads_table(const struct image *image)
 {
-	const Elf64_Shdr *section = image_section_of_type(image, SHT_SYMTAB);
-	size_t count;
-	const Elf64_Sym *symbols = image_contents(image, section, sizeof *symbols, &count);
-	const Elf64_Shdr *strings = image_linked(image, section);
-
-	for (size_t i = 0; i < count; i++)
-		if (!strcmp(image_string(image, strings, symbols[i].st_name),
-		            "__start_" PLAIN_SITES_SECTION))
-			return !linked_by_mold(image);
-	return false;
+	return image_has_symbol(image, SHT_SYMTAB, "__start_" PLAIN_SITES_SECTION) &&
+	       !linked_by_mold(image);
 }
 
 static void measure_room(struct binary *binary, struct linked_room *room)

@@ -87,6 +87,14 @@ class Modules(Case):
         prog = self.plain("gcc", f"{PLAIN},2", HERE / "tree.c", out="prog")
         self.assertIn("empty", self.latent("record", prog, "9", status=9).stderr)
 
+    def test_instrumented_builds_say_why_they_are_untimed(self):
+        for cc in COMPILERS:
+            prog = self.build(cc, "-finstrument-functions", HERE / "tree.c")
+            cause = "not timed, since -finstrument-functions"
+            self.assertIn(cause, self.latent("check", prog).stdout)
+            self.assertIn(cause, self.latent("record", prog).stderr)
+            self.assertEqual(self.calls()["parse_word"], 12)
+
     def test_stripped_program_goes_by_addresses(self):
         self.latent("record", self.build("gcc", "-s", HERE / "tree.c"))
         calls = self.calls()
