@@ -159,17 +159,22 @@ static bool on_signal_stack(void)
 	return stack.ss_flags & SS_ONSTACK;
 }
 
-/* Whether the calling thread, now at @here, can have @mark. True nesting makes no system call. */
-static bool is_free(struct latent_grace_mark *mark, uintptr_t here, bool try_hard)
+/* A section that is beginning. Others in its frame may lie below its canary, but not below this. */
+struct newcomer {
+	uintptr_t canary, stack;
+};
+
+/* Whether a section of the calling thread can have @mark. True nesting makes no system call. */
+static bool is_free(struct latent_grace_mark *mark, struct newcomer here, bool try_hard)
 {
 	uintptr_t object = __atomic_load_n(&mark->object, __ATOMIC_RELAXED);
 	uintptr_t canary = mark->canary;
 
-	if (object && object != GRACE_ABANDONED) {
-		if (!canary || (canary > here && !try_hard))
+	if (object && object != GRACE_ABANDONED && canary != here.canary) {
+		if (!canary || (canary > here.stack && !try_hard))
 			return false;
-		if (canary != here && !stack_canary_is_gone(canary) &&
-		    (!stack_is_above(here, canary) || on_signal_stack()))
+		if (!stack_canary_is_gone(canary) &&
+		    (!stack_is_above(here.stack, canary) || on_signal_stack()))
 			return false;
 	}
 	__atomic_store_n(&mark->canary, 0, __ATOMIC_RELAXED);
@@ -177,7 +182,7 @@ static bool is_free(struct latent_grace_mark *mark, uintptr_t here, bool try_har
 	return true;
 }
 
-static struct latent_grace_mark *find_mark(struct grace_thread *thread, uintptr_t here,
+static struct latent_grace_mark *find_mark(struct grace_thread *thread, struct newcomer here,
                                            bool try_hard)
 {
 	if (is_free(&thread->first, here, try_hard))
@@ -194,7 +199,8 @@ struct latent_grace_mark *latent_grace_nest(struct latent_grace_section *section
 
 	static struct latent_grace_mark unseen;
 	struct grace_thread *thread = grace_self() ?: claim_into(&latent_grace_self);
-	uintptr_t here = (uintptr_t)&section->canary;
+	struct newcomer here = { (uintptr_t)&section->canary,
+		                 (uintptr_t)__builtin_frame_address(0) };
 
 	for (; thread; thread = thread->more ?: claim_into(&thread->more)) {
 		struct latent_grace_mark *mark = find_mark(thread, here, false);

@@ -158,6 +158,20 @@ static void own_section(void)
 	CHECK_EQ(freed, 1);
 }
 
+/* As when a guarded call is an argument of another: either may lie higher in the frame. */
+static void sections_in_one_frame(void)
+{
+	struct latent_grace_section sections[2];
+
+	for (int outer = 0; outer < 2; outer++) {
+		latent_grace_enter(&sections[outer], &object);
+		latent_grace_enter(&sections[!outer], &object);
+		latent_grace_leave(&sections[!outer]);
+		CHECK_EQ(sections[outer].mark->object, (uintptr_t)&object);
+		latent_grace_leave(&sections[outer]);
+	}
+}
+
 int main(void)
 {
 	grace_prepare();
@@ -165,6 +179,7 @@ int main(void)
 	waits_and_defers(1);
 	waits_and_defers(100);
 	own_section();
+	sections_in_one_frame();
 	abandoned_sections();
 	return 0;
 }
