@@ -4,42 +4,12 @@
 #include <string.h>
 
 #include "cli/symbols/name.h"
-
-#define RADIX_BITS 11
-#define RADIX (1U << RADIX_BITS)
+#include "cli/symbols/sort.h"
 
 struct candidate {
 	uint64_t address;
 	const Elf64_Sym *symbol;
 };
-
-/* qsort() would take most of the time that a large program needs to start being traced. */
-static struct candidate *sort_by_address(struct candidate *from, size_t count)
-{
-	struct candidate *to = xcalloc(count + 1, sizeof *to), *swap;
-	uint64_t differing = 0;
-	bool sorted = true;
-
-	for (size_t i = 1; i < count; i++) {
-		differing |= from[i].address ^ from[0].address;
-		sorted &= from[i - 1].address <= from[i].address;
-	}
-	for (unsigned shift = 0; !sorted && shift < 64 && differing >> shift; shift += RADIX_BITS) {
-		size_t starts[RADIX + 1] = { 0 };
-
-		for (size_t i = 0; i < count; i++)
-			starts[(from[i].address >> shift) % RADIX + 1]++;
-		for (size_t digit = 1; digit < RADIX; digit++)
-			starts[digit] += starts[digit - 1];
-		for (size_t i = 0; i < count; i++)
-			to[starts[(from[i].address >> shift) % RADIX]++] = from[i];
-		swap = from;
-		from = to;
-		to = swap;
-	}
-	free(to);
-	return from;
-}
 
 /* Lower is better: `malloc` before `__libc_malloc`, and either before `malloc.localalias`. */
 static size_t alias_rank(const Elf64_Sym *symbol, const char *name)
@@ -96,7 +66,7 @@ static bool read_table(struct binary *binary, const struct image *image, uint32_
 		    symbol->st_shndx != SHN_UNDEF)
 			candidates[found++] = (struct candidate){ symbol->st_value, symbol };
 	}
-	candidates = sort_by_address(candidates, found);
+	sort_by_address(candidates, found, sizeof *candidates);
 	fold_aliases(binary, image, image_linked(image, section), candidates, found);
 	free(candidates);
 	return true;

@@ -12,6 +12,7 @@
 
 #include "cli/symbols/name.h"
 #include "cli/symbols/scanner.h"
+#include "cli/symbols/sort.h"
 
 /* These look up their caller's module, or return to it twice. */
 static const char *const sensitive_imports[] = {
@@ -61,36 +62,9 @@ static bool read_code(struct survey *survey, uint64_t start, uint64_t end, struc
 	return true;
 }
 
-/* Regions mostly come in a few long runs, so merging runs beats qsort(). */
 static void sort_regions(struct survey *survey)
 {
-	size_t count = survey->regions.count, runs = 2;
-	struct region *from = survey->regions.items, *to = xcalloc(count + 1, sizeof *to), *swap;
-
-	while (count && runs > 1) {
-		runs = 0;
-		for (size_t left = 0, out = 0; left < count; left = out, runs++) {
-			size_t middle = left + 1, right, end;
-
-			while (middle < count && from[middle - 1].start <= from[middle].start)
-				middle++;
-			for (end = min(middle + 1, count);
-			     end < count && from[end - 1].start <= from[end].start;)
-				end++;
-			for (right = middle; out < end; out++)
-				if (right == end ||
-				    (left < middle && from[left].start <= from[right].start))
-					to[out] = from[left++];
-				else
-					to[out] = from[right++];
-		}
-		swap = from;
-		from = to;
-		to = swap;
-	}
-	free(to);
-	survey->regions.items = from;
-	survey->regions.capacity = count;
+	sort_by_address(survey->regions.items, survey->regions.count, sizeof(struct region));
 }
 
 static struct region *region_at(struct survey *survey, uint64_t address)
