@@ -151,21 +151,21 @@ LATENT_API_END
 
 /* The rest is how those are made. */
 
-#define LATENT_FRAME_ACCESS(type, get, set, kind, index, ...)                \
-	static LATENT_INLINE type latent_frame_##get(__VA_ARGS__)            \
-	{                                                                    \
-		const void *slot = latent_frame_slot(frame, kind, index);    \
-		type value = 0;                                              \
-		if (slot)                                                    \
-			__builtin_memcpy(&value, slot, sizeof(value));       \
-		return value;                                                \
-	}                                                                    \
-	static LATENT_INLINE int latent_frame_##set(__VA_ARGS__, type value) \
-	{                                                                    \
-		void *slot = latent_frame_slot(frame, kind, index);          \
-		if (slot)                                                    \
-			__builtin_memcpy(slot, &value, sizeof(value));       \
-		return slot ? 0 : -EINVAL;                                   \
+#define LATENT_FRAME_ACCESS(type, get, set, kind, index, ...)                         \
+	static inline LATENT_UNTRACED type latent_frame_##get(__VA_ARGS__)            \
+	{                                                                             \
+		const void *slot = latent_frame_slot(frame, kind, index);             \
+		type value = 0;                                                       \
+		if (slot)                                                             \
+			__builtin_memcpy(&value, slot, sizeof(value));                \
+		return value;                                                         \
+	}                                                                             \
+	static inline LATENT_UNTRACED int latent_frame_##set(__VA_ARGS__, type value) \
+	{                                                                             \
+		void *slot = latent_frame_slot(frame, kind, index);                   \
+		if (slot)                                                             \
+			__builtin_memcpy(slot, &value, sizeof(value));                \
+		return slot ? 0 : -EINVAL;                                            \
 	}
 
 LATENT_FRAME_ACCESS(uintptr_t, arg, set_arg, LATENT_SLOT_ARG, index, struct latent_frame *frame,
@@ -184,8 +184,8 @@ LATENT_FRAME_ACCESS(float, result_float, set_result_float, LATENT_SLOT_FLOAT_RES
 #undef LATENT_FRAME_ACCESS
 
 /* Makes latent_hook_prepare() a constructor of the module, only if the module attaches hooks. */
-static LATENT_INLINE int latent_hook_attach_inline(const struct latent_hook_opts *opts,
-                                                   struct latent_hook **hook)
+static inline LATENT_UNTRACED int latent_hook_attach_inline(const struct latent_hook_opts *opts,
+                                                            struct latent_hook **hook)
 {
 	__asm__ volatile(".pushsection .init_array.00102, \"aw\", %init_array\n"
 	                 ".balign " LATENT_STRING(__SIZEOF_POINTER__) "\n"

@@ -20,7 +20,9 @@ static void probe(void *data, long id, const char *text)
 	*(long *)data += id + *text;
 }
 
-static void on_entry(struct latent_frame *frame, void *data)
+/* As LATENT_HOOK_FAST asks for. Nothing can be inlined here. */
+__attribute__((target("general-regs-only"))) static void on_entry(struct latent_frame *frame,
+                                                                  void *data)
 {
 	*(long *)data = (long)latent_frame_arg(frame, 0);
 }
