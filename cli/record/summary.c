@@ -157,6 +157,9 @@ void summarise(struct recording *recording)
 {
 	const struct session_status *status = &recording->arena.map.header->status;
 
+	/* The recorder stopped answering then, which would pass for other faults. */
+	if (recording->write_failed)
+		return;
 	if (recording->damaged) {
 		summary_lack(
 			recording,

@@ -63,6 +63,7 @@ class Hosts(Scenes):
                                    status=1, quiet=False)
                 self.assertEqual(result.stdout, "before\nafter\n")
                 self.assertIn(message, result.stderr)
+                self.assertNotIn("warning", result.stderr)
         self.assertIn("trace.latent", self.latent("report", status=None).stderr)
 
     def flooding(self):
