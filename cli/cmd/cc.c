@@ -1,8 +1,30 @@
+#include <string.h>
+
 #include "cli/base/command.h"
 #include "cli/toolchain/link.h"
 #include "cli/toolchain/process.h"
 
 extern const struct command cmd_cc;
+
+/* How many NOPs -fpatchable-function-entry=N[,M] puts after a function's entry. */
+static long room_of(const char *option)
+{
+	char *end;
+	long total = strtol(strchr(option, '=') + 1, &end, 0);
+
+	return *end == ',' ? total - strtol(end + 1, NULL, 0) : total;
+}
+
+static void check_room(const struct compiler *compiler)
+{
+	const char *own = compiler->request.own_room, *ours = compiler->target->site_flag;
+
+	/* None at all is how a file opts out. */
+	if (own && strcmp(strchr(own, '='), "=0") != 0 && room_of(own) < room_of(ours))
+		print_warning("%s leaves no room for a site, so this code cannot be traced\n"
+		              "Take that option out, or make it %s.",
+		              own, ours);
+}
 
 static int run(int argc, char **argv)
 {
@@ -23,6 +45,8 @@ static int run(int argc, char **argv)
 	if (!compiler.target && compiler.request.stage > STAGE_PREPROCESS)
 		print_warning("latent has no sites for %s, so this code cannot be traced",
 		              compiler.target_name);
+	if (compiler.target && compiler.request.stage > STAGE_PREPROCESS)
+		check_room(&compiler);
 	if (compiler.target && compiler.request.stage == STAGE_LINK)
 		return link_module(&compiler, &options);
 	compiler_command(&compiler, NULL, &command);

@@ -146,7 +146,7 @@ static void note_flag(struct request *request, const char *option)
 	         !strcmp(option, "-mno-retpoline"))
 		request->retpolines = !listed(" -mindirect-branch=keep -mno-retpoline ", option);
 	else if (after(option, "-fpatchable-function-entry="))
-		request->own_room = true;
+		request->own_room = option;
 	else if (after(option, "-fsanitize="))
 		request->uses_prefix |= strstr(option, "cfi") || strstr(option, "function") ||
 		                        strstr(option, "undefined");

@@ -36,12 +36,12 @@ struct request {
 	const char *triple; /* clang's --target */
 	const char *narrow; /* -m32, or another option that leaves 64-bit pointers */
 	bool shared, is_static, no_libc;
-	bool profiles;      /* -pg and the like: calls to mcount or __fentry__ are the user's */
-	bool large_model;   /* -mcmodel=large */
-	bool retpolines;    /* its indirect branches go through thunks */
-	bool uses_prefix;   /* a sanitizer keeps a type before each function */
-	bool own_room;      /* has its own -fpatchable-function-entry */
-	string_array words; /* with response files expanded */
+	bool profiles;        /* -pg and the like: calls to mcount or __fentry__ are the user's */
+	bool large_model;     /* -mcmodel=large */
+	bool retpolines;      /* its indirect branches go through thunks */
+	bool uses_prefix;     /* a sanitizer keeps a type before each function */
+	const char *own_room; /* its own -fpatchable-function-entry, which overrides ours */
+	string_array words;   /* with response files expanded */
 };
 
 void request_parse(struct request *request, const char *const *words, size_t count);

@@ -100,7 +100,7 @@ static int run_tried(void *data)
 static int run_aside(struct job *job)
 {
 	static _Alignas(16) char stack[64 << 10];
-	uint64_t blocked = ~FAULT_SIGNALS, mask;
+	uint64_t blocked = ~FAULT_SIGNALS, mask = 0;
 	int result;
 
 	if (sys(rt_sigprocmask, SIG_BLOCK, &blocked, &mask, sizeof(mask)))

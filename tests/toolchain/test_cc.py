@@ -110,6 +110,15 @@ class CommandLines(BuildCase):
             rows = self.latent("list", "prog").stdout.splitlines()[1:]
             self.assertEqual(sorted(row.split()[-1] for row in rows), ["main", "twice"])
 
+    def test_a_room_that_is_too_small(self):
+        for room, warned in (("1", True), ("5,4", True), ("0", False), ("5", False)):
+            done = self.latent("cc", "gcc", f"-fpatchable-function-entry={room}", "-c", SMALL)
+            self.assertEqual("no room for a site" in done.stderr, warned, room)
+
+    def test_the_return_address_macro_can_be_turned_off(self):
+        source = self.write("size.c", "int size = sizeof(__builtin_return_address(0));")
+        self.latent("cc", "gcc", "-D__builtin_return_address=__builtin_return_address", "-c", source)
+
     def test_bad_input(self):
         self.assertIn("name the compiler", self.latent("cc", status=2).stderr)
         self.assertIn("cannot run 'no-such-cc'",
