@@ -50,13 +50,6 @@ static bool can_be_wrapped(const char *symbol)
 	return true;
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 static struct object *new_object(struct binary *binary, const char *path, const struct stat *status)
 {
 	const struct image *image = binary_image(binary);
