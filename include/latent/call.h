@@ -113,13 +113,24 @@ struct latent_trampoline {
 	((type *)__atomic_load_n(&(call).jump, __ATOMIC_ACQUIRE))
 #else
 /* Each module has its own, so that no call goes through the PLT. */
-#define LATENT_TRAMPOLINE(function, type, name, call)                \
-	__asm__(LATENT_TRAMPOLINE_ASM("__latent_call_" name, call)); \
-	LATENT_EXTERN type function __asm__("__latent_call_" name)   \
-		__attribute__((visibility("hidden")))
+#define LATENT_TRAMPOLINE(function, type, name, call)                                \
+	LATENT_ANY_RESULT(LATENT_EXTERN type function __asm__("__latent_call_" name) \
+	                          __attribute__((visibility("hidden")));)            \
+	__asm__(LATENT_TRAMPOLINE_ASM("__latent_call_" name, call))
 #define LATENT_CALLEE(function, type, call) (function)
 
 /* clang-format off */
+/* A trampoline has C's linkage, and may return a class all the same. */
+#if defined(__clang__) && defined(__cplusplus)
+#define LATENT_ANY_RESULT(...)                                          \
+	_Pragma("clang diagnostic push")                                \
+	_Pragma("clang diagnostic ignored \"-Wreturn-type-c-linkage\"") \
+	__VA_ARGS__                                                     \
+	_Pragma("clang diagnostic pop")
+#else
+#define LATENT_ANY_RESULT(...) __VA_ARGS__
+#endif
+
 #define LATENT_TRAMPOLINE_ASM(symbol, call)                                             \
 	LATENT_TABLE_ASM(LATENT_NOTE_TRAMPOLINES, LATENT_TRAMPOLINE_VERSION,            \
 	                 "latent_trampolines", "aw", 24)                                \

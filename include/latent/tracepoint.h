@@ -113,6 +113,15 @@ LATENT_API_END
 	LATENT_EXTERN LATENT_UNTRACED void LATENT_JOIN(id, _fire)(                               \
 		struct latent_tracepoint * LATENT_EACH(LATENT_AS_PARAMETER, , __VA_ARGS__))
 
+/* The recorder is in another module, so clang's checks of indirect calls would trap on it. */
+#if !defined(__clang__)
+#define LATENT_UNCHECKED
+#elif __has_feature(kcfi)
+#define LATENT_UNCHECKED __attribute__((no_sanitize("kcfi")))
+#else
+#define LATENT_UNCHECKED __attribute__((no_sanitize("cfi-icall")))
+#endif
+
 #define LATENT_LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
 /* clang-format off */
@@ -124,7 +133,7 @@ LATENT_API_END
 	struct latent_tracepoint id __attribute__((used)) = {                                     \
 		LATENT_KEY_INIT(0), { 0, 0 }, 0, 0, 0, { 0 }                                      \
 	};                                                                                        \
-	__attribute__((noinline)) void LATENT_JOIN(id, _fire)(                                    \
+	__attribute__((noinline)) LATENT_UNCHECKED void LATENT_JOIN(id, _fire)(                   \
 		struct latent_tracepoint *latent_ LATENT_EACH(LATENT_AS_PARAMETER, , __VA_ARGS__)) \
 	{                                                                                         \
 		LATENT_USDT(provider, name, LATENT_EACH(LATENT_AS_USDT_FORMAT, " ", __VA_ARGS__), \

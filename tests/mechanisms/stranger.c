@@ -15,6 +15,15 @@ LATENT_DEFINE_CALL(size, size_plain);
 LATENT_DEFINE_TRACEPOINT(db, query, (long, id), (const char *, text));
 LATENT_DEFINE_TRACEPOINT(db, idle);
 
+#ifdef __cplusplus
+struct owner {
+	~owner()
+	{
+	}
+};
+LATENT_DEFINE_NULL_CALL(make_owner, owner());
+#endif
+
 static void probe(void *data, long id, const char *text)
 {
 	*(long *)data += id + *text;

@@ -4,7 +4,7 @@ import json
 import platform
 import unittest
 
-from harness import BUILD, COMPILERS, ROOT, SUPPORT, Case, cxx, main
+from harness import BUILD, CLANG, COMPILERS, ROOT, SUPPORT, Case, cxx, main
 
 HERE = ROOT / "tests" / "mechanisms"
 
@@ -39,6 +39,13 @@ class Usage(Case):
                           "-fpatchable-function-entry=5", f"-I{ROOT}/include", f"-I{SUPPORT}",
                           HERE / "stranger.c", f"-L{BUILD}", "-llatent", f"-Wl,-rpath,{BUILD}")
                 self.call("./a.out")
+
+    def test_tracepoints_are_recorded_under_control_flow_integrity(self):
+        self.need(CLANG, "ld.lld")
+        for flags in (["-fsanitize=kcfi"], ["-fsanitize=cfi", "-fno-sanitize-ignorelist", "-flto",
+                                            "-fvisibility=hidden", "-fuse-ld=lld"]):
+            self.latent("record", "-T", "db:*", self.build(CLANG, *flags, HERE / "stranger.c"))
+            self.assertIn('db:query(id=1, text="a")', self.latent("replay").stdout)
 
     def test_the_headers_add_no_function_to_a_trace(self):
         self.latent("record", self.build("gcc", "-O0", HERE / "stranger.c"))
