@@ -1,4 +1,4 @@
-"""What a call costs in a ring and with the tick clock, and real programs under an overhead budget."""
+"""What a call costs in a ring and with the tick clock, and real programs under a budget."""
 
 import json
 from pathlib import Path
@@ -54,6 +54,7 @@ def run(bench: Bench) -> None:
         raise Skip("duktape-dev is not installed")
     lua = [path for path in sorted(bench.debian_source("lua5.4").glob("src/*.c"))
            if path.name != "luac.c"]
-    budget(bench, "Lua", bench.cc("lua", *lua, "-DLUA_USE_POSIX", "-lm", sites=True), "work.lua", 3000)
-    budget(bench, "Duktape", bench.cc("duk", DUKTAPE / "duktape.c", PROGRAMS / "duk.c", "-lm", sites=True),
-           "work.js", 120)
+    budget(bench, "Lua", bench.cc("lua", *lua, "-DLUA_USE_POSIX", "-lm", sites=True),
+           "work.lua", 3000)
+    duktape = bench.cc("duk", DUKTAPE / "duktape.c", PROGRAMS / "duk.c", "-lm", sites=True)
+    budget(bench, "Duktape", duktape, "work.js", 120)

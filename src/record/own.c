@@ -122,7 +122,7 @@ static int open_arena(const struct latent_record_opts *opts)
 	flight_plan(&config, opts->ring_size ?: USUAL_RING, opts->buffer_size);
 	if (memory)
 		record_map_blank(memory, mapped);
-	if (session_size(&config) > mapped) {
+	if (!memory || session_size(&config) > mapped) {
 		address = record_map_blank(NULL, session_size(&config));
 		if (sys_failed(address))
 			return (int)address;

@@ -26,6 +26,12 @@ class Variants(harness.Case):
     def test_without_rseq(self):
         self.rerun("test_programs.py", GLIBC_TUNABLES="glibc.pthread.rseq=0")
 
+    def test_in_a_ring(self):
+        self.rerun("test_programs.py", CASE_OPTIONS="--ring 1G --snapshot-when *>1h")
+
+    def test_tick_clock(self):
+        self.rerun("test_programs.py", CASE_OPTIONS="--clock tick")
+
     def test_many_trees(self):
         self.rerun("test_random_trees.py", SEEDS="300")
 

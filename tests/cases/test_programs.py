@@ -76,7 +76,7 @@ class Programs(harness.Case):
             self.skipTest(untraced.stderr)
         status = int(expect("exit")[0][0])
         self.assertEqual(untraced.returncode, status, f"untraced: {untraced.stderr}")
-        options = sum(expect("options"), [])
+        options = sum(expect("options"), os.environ.get("CASE_OPTIONS", "").split())
         traced = self.latent("record", *options, "--", "./prog", status=status, timeout=100)
         self.assertEqual(traced.stdout, untraced.stdout)
         self.check_totals(expect)

@@ -23,7 +23,8 @@ class Own(Case):
         self.assertIn("first mark", replay.stdout)
         self.assertNotIn("too early", replay.stdout)
         self.assertEqual(replay.stderr, "")
-        doze = next(row for row in self.report("stopped.latent")["functions"] if row["name"] == "doze")
+        rows = self.report("stopped.latent")["functions"]
+        doze = next(row for row in rows if row["name"] == "doze")
         self.assertTrue(0.99 * 20e6 < doze["total_ns"] < 1.01 * int(printed))
         self.assertEqual(list(self.dir.glob("*.tmp")), [])
 
@@ -52,7 +53,8 @@ class Own(Case):
         self.assertIn("for the command", self.latent("replay").stdout)
         waiting = self.start(prog, "waiting")
         waiting.stdout.readline()
-        self.assertIn("latent_record_start", self.latent("record", "-p", waiting.pid, status=1).stderr)
+        refusal = self.latent("record", "-p", waiting.pid, status=1)
+        self.assertIn("latent_record_start", refusal.stderr)
 
 
 class Examples(Case):
@@ -61,9 +63,10 @@ class Examples(Case):
         self.assertIn("the job failed", self.latent("replay", "failure.latent").stdout[-500:])
 
     def test_the_tutorial(self):
-        """Runs its commands. On a loaded machine any request may be slow, so it may take several tries."""
+        """On a loaded machine any request may be slow, so it may take several tries."""
         text = (ROOT / "docs" / "slow-request.md").read_text()
-        build, top, record, *readers = map(shlex.split, re.findall(r"^    \$ latent (.*)", text, re.M))
+        lines = re.findall(r"^    \$ latent (.*)", text, re.MULTILINE)
+        build, top, record, *readers = map(shlex.split, lines)
         self.latent(*[word.replace("examples/", f"{ROOT}/examples/") for word in build])
         server = self.start("./server")
         server.stdout.readline()

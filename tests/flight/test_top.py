@@ -15,10 +15,12 @@ def last_table(text):
 class Plain(Acting):
     def table(self, *options, script="steps 5000\nothers 70\nrequest 200\n", status=0):
         with open(self.dir / self.write("script", script)) as stdin:
-            return last_table(self.latent("top", *options, self.prog, stdin=stdin, status=status).stdout)
+            result = self.latent("top", *options, self.prog, stdin=stdin, status=status)
+        return last_table(result.stdout)
 
     def test_counts_sorting_and_filtering(self):
-        self.assertEqual(list(self.table("-s", "calls", "-n", "2").items()), [("step", 5000), ("other", 70)])
+        self.assertEqual(list(self.table("-s", "calls", "-n", "2").items()),
+                         [("step", 5000), ("other", 70)])
         self.assertEqual(list(self.table("--match", "ste", "-s", "name")), ["step", "steps"])
         self.assertEqual(list(self.table("--match", "*[pt]", "-s", "p99")), ["request", "step"])
         self.assertEqual(self.files(), [])
@@ -29,7 +31,7 @@ class Plain(Acting):
     def test_attached_and_live(self):
         self.attach("-i", "20ms", command="top")
         self.do("others 70")
-        self.assertEqual(next(line for line in self.recorder.stdout if "other" in line).split()[-1], "other")
+        self.assertTrue(any(line.endswith(" other\n") for line in self.recorder.stdout))
         self.recorder.terminate()
         self.assertEqual(last_table(self.recorder.stdout.read())["other"], 70)
         self.assertEqual((self.recorder.wait(), self.do("code")), (0, "same"))
@@ -41,20 +43,22 @@ class Plain(Acting):
 
 
 class Terminal(Acting):
-    def tmux(self, *arguments, **options):
-        return self.call("tmux", "-S", self.dir / "tmux", "-f", "/dev/null", *arguments, **options).stdout
+    def tmux(self, *arguments):
+        return self.call("tmux", "-S", self.dir / "tmux", "-f", "/dev/null", *arguments).stdout
 
     def screen(self):
         return self.tmux("capture-pane", "-p")
 
     def shows(self, *names):
-        self.until(lambda: "Function" in (text := self.screen()) and tuple(last_table(text)) == names)
+        self.until(lambda: "Function" in (text := self.screen())
+                   and tuple(last_table(text)) == names)
 
     def test_keys(self):
         self.need("tmux")
         self.write("script", "steps 5000\nothers 70\nrequest 1\nrequest 600000\n")
         line = shlex.join([LATENT, "top", "-i", "50ms", "sh", "-c", "exec ./prog <script"])
-        self.tmux("new-session", "-d", "-x", "100", "-y", "20", f"{line}; echo status $?; sleep 600")
+        self.tmux("new-session", "-d", "-x", "100", "-y", "20",
+                  f"{line}; echo status $?; sleep 600")
         self.addCleanup(self.tmux, "kill-server")
         self.until(lambda: "q quit" in self.screen())
         self.tmux("send-keys", "a", "c", "/", "te", "Enter")
