@@ -15,6 +15,8 @@
 
 #define BLOCK_SIZE (32 << 10)
 #define BLOCK_HEAD 0
+#define BLOCK_STACK_LOW 40
+#define BLOCK_STACK_HIGH 48
 #define BLOCK_EVENTS 64
 #define BLOCK_CAPACITY (BLOCK_SIZE - BLOCK_EVENTS)
 
@@ -194,10 +196,15 @@ struct session_block {
 	uint32_t owner;        /* the thread's slot */
 	uint32_t sequence;     /* how many blocks it had taken before */
 	uint32_t previous;     /* the last of those, which may be another's by now */
+	/* The thread's own stack. Elsewhere the tick will not do, since a coroutine can change
+	 * threads within one. */
+	uintptr_t stack_low, stack_high;
 	_Alignas(BLOCK_EVENTS) struct event events[BLOCK_CAPACITY / EVENT_SIZE];
 };
 
 _Static_assert(sizeof(struct session_block) == BLOCK_SIZE, "blocks lie side by side");
+_Static_assert(offsetof(struct session_block, stack_low) == BLOCK_STACK_LOW, "for assembly");
+_Static_assert(offsetof(struct session_block, stack_high) == BLOCK_STACK_HIGH, "for assembly");
 _Static_assert(offsetof(struct session_block, events) == BLOCK_EVENTS, "for assembly");
 
 /* Empties a block. Whoever is copying it meanwhile will see that its life has changed. */

@@ -191,6 +191,8 @@ static void extend_locked(void)
 		return;
 	block->lost = atomic_load_explicit(&thread->lost, memory_order_relaxed);
 	block->owner = (uint32_t)(thread - recorder.map.threads);
+	block->stack_low = thread->stack_top - thread->stack_size;
+	block->stack_high = thread->stack_top;
 	block->previous = atomic_load_explicit(&thread->newest_block, memory_order_relaxed);
 	block->sequence = atomic_fetch_add_explicit(&thread->taken_blocks, 1, memory_order_release);
 	atomic_store_explicit(&thread->newest_block, block_number(block), memory_order_release);
@@ -202,6 +204,14 @@ static void extend_locked(void)
 	if (!recorder.map.config.overwrite &&
 	    ring_blocks_held() > recorder.map.config.ring_blocks / 8)
 		recorder_call();
+}
+
+static uint64_t time_for(const struct session_block *block)
+{
+	uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+
+	return sp >= block->stack_low && sp < block->stack_high ? clock_read()
+	                                                        : clock_read_exactly();
 }
 
 /*
@@ -218,7 +228,7 @@ static bool swap_in(struct event *events, size_t count, uint32_t kind)
 		return false;
 	slots = &block->events[(uint32_t)head / EVENT_SIZE];
 	in_program_order();
-	events[0].stamp = (uint64_t)kind << EVENT_TIME_BITS | (clock_read() & EVENT_TIME_MASK);
+	events[0].stamp = (uint64_t)kind << EVENT_TIME_BITS | (time_for(block) & EVENT_TIME_MASK);
 	for (size_t i = 0; i < count; i++) {
 		struct event old = slots[i];
 

@@ -37,6 +37,13 @@ class Tick(Acting):
         row = self.rows()["request"]
         self.assertEqual((row["calls"], row["unfinished"], row["partial"]), (1, 0, 0))
 
+    def test_coroutines_that_change_threads_within_a_tick(self):
+        pool = self.build("gcc", f"-I{ROOT}", ROOT / "tests/cases/coroutine_pool/main.c")
+        self.latent("record", "--clock", "tick", pool)
+        rows = self.rows().values()
+        self.assertEqual(sum(row["unfinished"] + row["partial"] for row in rows), 0)
+        self.assertEqual(self.calls("-F", "body")["park"], 8000)
+
 
 class Budget(Acting):
     def step_until(self, state):

@@ -52,9 +52,16 @@
 .endm
 
 /* Sets x30 to the time. Reading the clock inside the sequence keeps a ring in time order. */
-.macro READ_CLOCK
+.macro READ_CLOCK name
 	LOAD	x30, clock_tick
 	cbz	x30, .Lcounter\@
+	ldr	x30, [x4, #BLOCK_STACK_LOW]
+	cmp	sp, x30
+	b.lo	\name\()_abort
+	ldr	x30, [x4, #BLOCK_STACK_HIGH]
+	cmp	sp, x30
+	b.hs	\name\()_abort
+	LOAD	x30, clock_tick
 	ldr	x30, [x30]
 	b	.Lread\@
 .Lcounter\@:
@@ -85,7 +92,7 @@
 	b.hs	\name\()_abort
 	add	x2, x4, x5
 	prfm	pstl1keep, [x2, #PREFETCH_AHEAD]	/* the recorder's core read this line last */
-	READ_CLOCK
+	READ_CLOCK \name
 	stp	x30, x1, [x2, #BLOCK_EVENTS]
 	mov	w1, #\kind
 	strb	w1, [x2, #BLOCK_EVENTS + EVENT_TIME_BITS / 8]
@@ -229,7 +236,7 @@ BEGIN arch_ring_append
 	str	x2, [x6, x1]
 	cmp	x1, #8
 	b.hi	1b
-	READ_CLOCK
+	READ_CLOCK .Lappend
 	bfi	x30, x3, #EVENT_TIME_BITS, #(64 - EVENT_TIME_BITS)
 	str	x30, [x6]
 	SEQUENCE_COMMIT .Lappend

@@ -59,10 +59,14 @@
 .endm
 
 /* Stamps the event at the head. Reading the clock inside the sequence keeps a ring in time order. */
-.macro STAMP kind
+.macro STAMP kind, name
 	mov	clock_tick(%rip), %rax
 	test	%rax, %rax
 	jz	.Lcounter\@
+	cmp	BLOCK_STACK_LOW(%rcx), %rsp
+	jb	\name\()_abort
+	cmp	BLOCK_STACK_HIGH(%rcx), %rsp
+	jae	\name\()_abort
 	mov	(%rax), %rax
 	mov	%rax, BLOCK_EVENTS(%rcx, %rdi)
 	jmp	.Lstamped\@
@@ -97,7 +101,7 @@
 	jae	\name\()_abort
 	prefetchw PREFETCH_AHEAD(%rcx, %rdi)	/* the recorder's core read this line last */
 	mov	%rsi, BLOCK_EVENTS + 8(%rcx, %rdi)
-	STAMP	$\kind
+	STAMP	$\kind, \name
 	add	$EVENT_SIZE, %edi
 	SEQUENCE_COMMIT \name
 .endm
@@ -224,7 +228,7 @@ BEGIN arch_ring_append
 	sub	$8, %esi
 	cmp	$8, %esi
 	ja	1b
-	STAMP	%r9b
+	STAMP	%r9b, .Lappend
 	mov	%r10d, %edi
 	SEQUENCE_COMMIT .Lappend
 	mov	$1, %eax
