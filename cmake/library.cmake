@@ -41,6 +41,10 @@ target_compile_options(latent_objects PRIVATE
 	$<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>
 	$<$<NOT:$<STREQUAL:${LATENT_ARCH},generic>>:-mgeneral-regs-only>)
 
+# Nor may it be traced, checked or left as bitcode, whatever flags a parent project has.
+target_compile_options(latent_objects PRIVATE -fno-lto -fno-sanitize=all
+	$<$<NOT:$<STREQUAL:${LATENT_ARCH},generic>>:-fpatchable-function-entry=0>)
+
 add_library(latent_shared SHARED $<TARGET_OBJECTS:latent_objects>)
 set_target_properties(latent_shared PROPERTIES OUTPUT_NAME latent
 	VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -68,14 +68,9 @@ class Fresh(Case):
         output = self.inside("make -C latent demo")
         self.assertRegex(output, r"(?s)Installing missing packages: [^\n]*cmake.*find_entry")
         self.inside("make -C latent package && cp latent/build/latent*.deb .")
-        area = os.environ.get("LATENT_FRESH_TEST")
-        if area:
-            with self.subTest("make test"):
-                self.inside(f"make -C latent test AREA={'' if area == '1' else area} >test.log")
-            print((self.root / "home/new/test.log").read_text(errors="replace")[-20000:])
-        self.assertLessEqual(bare, self.packages(), "a package was removed")
 
-        self.inside("cp latent/examples/demo.c latent/examples/key.c . && rm -r latent")
+        self.inside("cp latent/examples/demo.c latent/examples/key.c .")
+        (self.root / "home/new/latent").rename(self.dir / "away")
         self.inside("dpkg -i latent*.deb && dpkg --verify latent")
         self.inside("latent cc gcc -O2 demo.c -o demo && latent record -- ./demo", "new")
         report = json.loads(self.inside("latent report --format json", "new"))
@@ -84,6 +79,13 @@ class Fresh(Case):
         self.inside("gcc -O2 key.c -llatent -o key && ./key", "new")
         self.inside("dpkg --purge latent")
         self.assertEqual(self.inside("find /usr -iname '*latent*'"), "")
+
+        (self.dir / "away").rename(self.root / "home/new/latent")
+        area = os.environ.get("LATENT_FRESH_TEST")
+        if area:
+            self.inside(f"make -C latent test AREA={'' if area == '1' else area} >test.log 2>&1 || "
+                        "{ tail -n 40 test.log; exit 1; }")
+        self.assertLessEqual(bare, self.packages(), "a package was removed")
 
 
 if __name__ == "__main__":

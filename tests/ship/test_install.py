@@ -98,7 +98,7 @@ class Installed(User):
         self.assertIn((ROOT / "LICENSE").read_text(), notice)
         for name in depends:
             if name != "libc6":
-                self.assertIn(name, notice)
+                self.assertIn(re.sub("t64$", "", name), notice)
 
     def test_pkg_config(self):
         self.need("pkg-config")
@@ -127,7 +127,8 @@ class LibraryAlone(User):
 
     def test_fetch_content(self):
         url = publish(self.dir / "origin")
-        self.call("cmake", ".", f"-DGIT_URL={url}", *self.BARE)
+        self.call("cmake", ".", f"-DGIT_URL={url}", *self.BARE,
+                  "-DCMAKE_C_FLAGS=-flto")
         self.call("cmake", "--build", ".")
         for folder in ("origin", "_deps/latent-src"):
             shutil.rmtree(self.dir / folder)
