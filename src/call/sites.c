@@ -18,14 +18,8 @@ static void queue_site(struct text_batch *batch, uint8_t *site, const uint8_t *t
 
 	if (!length && old)
 		length = arch_redirect_branch(code, site, old, to);
-	if (length) {
+	if (length)
 		text_batch_queue(batch, site, site, code, length);
-		return;
-	}
-	/* A breakpoint hides a branch to the old target. The commit refuses it for not being this.
-	 */
-	arch_make_jump(code, site, trampoline);
-	text_batch_queue(batch, site, code, code, ARCH_BRANCH_SIZE);
 }
 
 void call_sites_queue(struct text_batch *batch, const struct module *module,

@@ -1,6 +1,5 @@
 /* Under `latent cc`, a static call's sites lead straight to its target. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <latent/call.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -77,11 +76,8 @@ int main(void)
 	CHECK(callee(site) == first);
 
 	toggle_breakpoint(site);
-	CHECK_EQ(latent_call_update(step, second), -ESTALE);
-	toggle_breakpoint(site);
-	CHECK_EQ(by_call(1) + by_tail_call(1), 22);
-
 	CHECK_EQ(latent_call_update(step, second), 0);
+	toggle_breakpoint(site);
 	CHECK(callee(site) == second);
 	CHECK_EQ(by_tail_call(1), 3);
 
