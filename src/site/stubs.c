@@ -23,10 +23,28 @@ static const struct site_table *holder_of(const uint8_t *start, size_t size)
 	return NULL;
 }
 
+/* Looking for a gap takes a pass for each holder, so it is done only if there is no other way. */
+static uint8_t *where_to_look(uint8_t *start, uint8_t *stop, size_t size)
+{
+	uint8_t *top = start;
+	size_t held = 0;
+
+	for (const struct site_table *table = site_tables; table; table = table->next) {
+		if (table->stubs >= start && table->stubs < stop) {
+			top = max(top, table->stubs + table->stub_bytes);
+			held += table->stub_bytes;
+		}
+	}
+	return top + size <= stop || start + held + size > stop ? top : start;
+}
+
 static uint8_t *find_room(const struct site_table *table, void *start, void *stop)
 {
 	uint8_t *at = (uint8_t *)align_up((uintptr_t)start, page_size());
 
+	if (!start)
+		return NULL;
+	at = where_to_look(at, stop, table->stub_bytes);
 	while ((uintptr_t)at + table->stub_bytes <= (uintptr_t)stop) {
 		const struct site_table *holder = holder_of(at, table->stub_bytes);
 

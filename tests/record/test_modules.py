@@ -37,6 +37,15 @@ class Modules(Case):
                     },
                 )
 
+    def test_more_plugins_than_the_stubs_have_room_for(self):
+        self.build("gcc", "-fPIC", "-shared", HERE / "plugin.c", out="built.so")
+        library = (self.dir / "built.so").read_bytes()
+        for number in range(1100):
+            (self.dir / f"{number}.so").write_bytes(library)
+        host = self.plain("gcc", HERE / "crowd.c", out="crowd")
+        self.assertEqual(self.latent("record", host, 1100).stderr, "")
+        self.assertEqual(self.calls()["plugin_first"], 1100 + 550)
+
     def test_a_library_that_is_overwritten_after_use(self):
         host = self.plain("gcc", HERE / "host.c", out="host")
         self.build("gcc", "-g", "-fPIC", "-shared", HERE / "plugin.c", out="built.so")
