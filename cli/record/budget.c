@@ -6,6 +6,7 @@
 
 #include "cli/base/units.h"
 #include "cli/record/counter.h"
+#include "cli/record/procfs.h"
 #include "cli/record/recording.h"
 
 #define WINDOW_NS (2 * NSEC_PER_MSEC)
@@ -13,6 +14,8 @@
 #define SAVING_NS 1e8 /* credit is saved up for this long */
 #define AIM 0.7       /* of the budget, so that the next window does not exceed it at once */
 #define PATH_NS 6.0   /* of an event besides its clock, with the misses of a real program */
+#define SCHEDULER_NS (20 * NSEC_PER_MSEC)
+#define LEAST_RUNNING 0.05
 #define CLOCK_TRIES 64
 #define BLOCK_EVENT_COUNT (BLOCK_CAPACITY / EVENT_SIZE)
 #define SAMPLED_BLOCKS 4U
@@ -99,9 +102,27 @@ static void sample_task(struct recording *recording, struct task *task)
 	}
 }
 
-/* Ends the window. What it cost its busiest thread or, if threads took turns, the average CPU. */
-static double take_cost(struct recording *recording, double *events)
+/* On a crowded machine a thread has less time than the clock says. Returns the part that it gets.
+ */
+static double running_share(struct task *task, uint64_t now_ns)
 {
+	uint64_t ran, waited;
+
+	if (now_ns - task->scheduled.read_ns > SCHEDULER_NS &&
+	    proc_scheduled(task->tid, &ran, &waited) && ran > task->scheduled.ran_ns) {
+		double running = (double)(ran - task->scheduled.ran_ns);
+		double waiting = (double)(waited - task->scheduled.waited_ns);
+
+		task->scheduled =
+			(struct scheduled){ now_ns, ran, waited, waiting / (running + waiting) };
+	}
+	return fmax(1 - task->scheduled.waiting_share, LEAST_RUNNING);
+}
+
+/* Ends the window. What it cost its busiest thread or, if threads took turns, the average CPU. */
+static double take_cost(struct recording *recording, double *events, uint64_t now_ns)
+{
+	struct task *busiest = NULL;
 	double most = 0;
 
 	*events = 0;
@@ -109,9 +130,13 @@ static double take_cost(struct recording *recording, double *events)
 		double own = (double)(*task)->blocks_in_window * BLOCK_CAPACITY / EVENT_SIZE;
 
 		(*task)->blocks_in_window = 0;
+		if (own > most)
+			busiest = *task;
 		most = fmax(most, own);
 		*events += own;
 	}
+	if (busiest)
+		most /= running_share(busiest, now_ns);
 	return fmax(most, *events / recording->budget.cpus) * recording->budget.event_ns;
 }
 
@@ -185,7 +210,7 @@ static void end_window(struct recording *recording, uint64_t now_ns)
 {
 	struct budget *budget = &recording->budget;
 	double earned = budget->share * (double)(now_ns - budget->window_ns);
-	double events, cost = take_cost(recording, &events);
+	double events, cost = take_cost(recording, &events, now_ns);
 
 	budget->credit_ns = fmin(budget->credit_ns + earned - cost,
 	                         fmax(budget->share * SAVING_NS, FIRST_CREDIT_NS));

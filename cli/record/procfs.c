@@ -111,6 +111,23 @@ int proc_find_thread(int pid, int own_tid)
 	return find_in(path, 0, own_tid);
 }
 
+bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns)
+{
+	char text[96], *next = text;
+	FILE *file;
+	bool found;
+
+	snprintf(text, sizeof(text), "/proc/%d/schedstat", tid);
+	file = fopen(text, "re");
+	if (!file)
+		return false;
+	found = fgets(text, sizeof(text), file);
+	fclose(file);
+	*ran_ns = strtoull(next, &next, 10);
+	*waited_ns = strtoull(next, NULL, 10);
+	return found;
+}
+
 bool proc_thread_name(int pid, int tid, char name[16])
 {
 	char path[PATH_SIZE], text[17];

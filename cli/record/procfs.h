@@ -30,6 +30,9 @@ struct proc_syscall {
 /* False unless the thread is blocked in a system call. */
 bool proc_syscall(int tid, struct proc_syscall *call);
 
+/* How long the thread has run, and how long it has waited for a CPU. */
+bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns);
+
 bool proc_thread_name(int pid, int tid, char name[16]);
 
 /* The command line, quoted for a shell and allocated; NULL if it is gone. */

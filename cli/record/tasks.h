@@ -25,6 +25,12 @@ struct running_call {
 
 typedef ARRAY(struct running_call) running_calls;
 
+/* What the scheduler said of a thread when the budget last asked. */
+struct scheduled {
+	uint64_t read_ns, ran_ns, waited_ns;
+	double waiting_share; /* since the time before */
+};
+
 struct task {
 	struct drain_ring ring;
 	struct process *process;
@@ -36,9 +42,10 @@ struct task {
 	uint64_t named_ns;
 	uint64_t found_ns;                         /* by tasks_remember() */
 	uint32_t blocks_sampled, blocks_in_window; /* for the budget */
-	uint64_t seen_ns;                          /* when it was last found alive */
-	uint64_t ended_at;                         /* when it was first found gone */
-	uint64_t order;                            /* of discovery */
+	struct scheduled scheduled;
+	uint64_t seen_ns;  /* when it was last found alive */
+	uint64_t ended_at; /* when it was first found gone */
+	uint64_t order;    /* of discovery */
 	bool ended;
 	running_calls running; /* at attach, outermost first */
 	uint64_t running_ns;
