@@ -787,3 +787,8 @@ int trace_writer_close(struct trace_writer *writer)
 	sink.resize(sink.context, e, sizeof(*e), 0);
 	return error;
 }
+
+bool trace_writer_is_empty(const struct trace_writer *writer)
+{
+	return !encoder_of(writer)->stacks;
+}

@@ -51,6 +51,8 @@ int trace_writer_flush(struct trace_writer *writer);
 int trace_writer_close(struct trace_writer *writer);
 /* 0, or the first negative errno. */
 int trace_writer_error(const struct trace_writer *writer);
+/* Whether no event has been written yet. */
+bool trace_writer_is_empty(const struct trace_writer *writer);
 
 /* Definitions */
 

@@ -99,6 +99,27 @@ static void write_ringless(struct recording *recording, uint64_t events)
 	trace_writer_lost(recording->writer, events, clock_ns(CLOCK_MONOTONIC));
 }
 
+static const char *cause_of_losses(const struct recording *recording)
+{
+	if (!recording->arena.map.config.wait)
+		return "to full rings; the trace shows where\n"
+		       "Use --on-full wait or a larger --buffer, or choose fewer functions with -P or -U.";
+	if (recording->arena.map.header->stalled)
+		return "while the recorder did not respond; the trace shows where\n"
+		       "A program waits two seconds for its recorder, and then runs on.";
+	return "by threads that could not write to their rings; the trace shows where\n"
+	       "That happens in the handler of a fault or a trap that has interrupted the recorder.";
+}
+
+static bool filters_left_nothing(const struct recording *recording)
+{
+	const struct record_settings *settings = recording->settings;
+
+	return recording->tasks.thread_count && trace_writer_is_empty(recording->writer) &&
+	       (settings->min_ns || settings->selection.only_under.patterns.count ||
+	        settings->selection.not_under.patterns.count);
+}
+
 static void summarise_losses(struct recording *recording, const struct session_status *status)
 {
 	const struct session_config *config = &recording->arena.map.config;
@@ -118,13 +139,8 @@ static void summarise_losses(struct recording *recording, const struct session_s
 			format_count(config->threads).text);
 	}
 	if (recording->tasks.lost)
-		print_warning(
-			"%s events were lost %s; the trace shows where\n%s",
-			format_count(recording->tasks.lost).text,
-			config->wait ? "while the recorder did not respond" : "to full rings",
-			config->wait
-				? "A program waits two seconds for its recorder, and then runs on."
-				: "Use --on-full wait or a larger --buffer, or choose fewer functions with -P or -U.");
+		print_warning("%s events were lost %s", format_count(recording->tasks.lost).text,
+		              cause_of_losses(recording));
 }
 
 static void summarise_no_sites(struct recording *recording)
@@ -180,6 +196,11 @@ void summarise(struct recording *recording)
 		selection_warn(&recording->settings->selection);
 	pattern_set_warn(&recording->settings->selection.tracepoints, "-T",
 	                 "tracepoint's provider:name");
+	if (filters_left_nothing(recording)) {
+		summary_lack(recording, "the trace is empty: -F, -N and -t left no call\n"
+		                        "Record without them: every reader takes them too.");
+		return;
+	}
 	/* A fork is an event too. */
 	if (recording->tasks.thread_count &&
 	    (recording->catalog.wanted || recording->tracepoints.recorded.count))

@@ -92,6 +92,13 @@ class Command(Case):
         report = self.latent("report")
         self.assertIn("none of the chosen functions was called", report.stdout + report.stderr)
 
+    def test_a_trace_that_the_filters_emptied_says_so(self):
+        for options in [["-t", "1h"], ["-F", "doze"], ["-N", "main"]]:
+            with self.subTest(options=options):
+                self.assertIn("left no call", self.latent("record", *options, self.prog).stderr)
+                self.assertIn("left no call", self.latent("report").stderr)
+        self.assertEqual(self.latent("record", "-F", "load", self.prog).stderr, "")
+
     def test_bad_output_stops_before_the_command_runs(self):
         for output in ["absent/trace.latent", "."]:
             result = self.latent("record", "-o", output, "touch", "ran", status=1)
