@@ -96,6 +96,21 @@ static bool glob_matches(const char *glob, const char *text)
 	return !strcmp(glob, text) || !fnmatch(glob, text, 0);
 }
 
+/* The variants and outlined parts of a C function, such as sum.avx2 and sum._omp_fn, go with it. */
+static bool name_matches(const char *glob, const char *name)
+{
+	size_t length = strcspn(name, ".:<( ");
+	bool matches = glob_matches(glob, name);
+	char *whole;
+
+	if (matches || !length || name[length] != '.')
+		return matches;
+	whole = xstrndup(name, length);
+	matches = glob_matches(glob, whole);
+	free(whole);
+	return matches;
+}
+
 static bool module_matches(const char *glob, const char *module)
 {
 	const char *file = basename(module);
@@ -130,7 +145,7 @@ static bool function_matches(const char *glob, const char *name, const char *sym
 
 	if (!*glob || !strcmp(glob, "*"))
 		return true;
-	if (name && glob_matches(glob, name))
+	if (name && name_matches(glob, name))
 		return true;
 	if (!symbol)
 		return false;
@@ -143,7 +158,7 @@ static bool function_matches(const char *glob, const char *name, const char *sym
 	if (symbol[0] != '_' && !strpbrk(symbol, ".@"))
 		return glob_matches(glob, symbol);
 	shown = symbol_display_name(symbol);
-	matches = glob_matches(glob, shown);
+	matches = name_matches(glob, shown);
 	free(shown);
 	return matches;
 }

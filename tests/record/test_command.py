@@ -37,6 +37,11 @@ class Command(Case):
             with self.subTest(options=options):
                 self.assertEqual(self.recorded(*options), expected)
 
+    def test_a_pattern_takes_in_what_the_compiler_made_of_a_function(self):
+        self.build("gcc", Path(__file__).with_name("variants.c"), out="variants")
+        self.latent("record", "-P", "sum", "./variants")
+        self.assertEqual(dict(self.calls()), {"sum.avx2": 1, "sum._omp_fn": 1})
+
     def test_time_filter(self):
         self.assertEqual(self.recorded("-t", "290ms", arguments=["0", "slow"]),
                          {"main": 1, "wait_a_bit": 1, "doze": 1})
