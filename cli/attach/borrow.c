@@ -1,6 +1,7 @@
 #include "cli/attach/borrow.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -194,6 +195,20 @@ id_array borrow_candidates(const struct remote *remote)
 	return threads;
 }
 
+/* Commands that run at once each lock a place of their own. Returns 0 if there is none left. */
+static uint64_t claim_reply(const struct remote *remote)
+{
+	for (int i = 0; i < CONTROL_REPLIES; i++) {
+		int slot = (getppid() + i) % CONTROL_REPLIES;
+		struct flock byte = { .l_type = F_WRLCK, .l_start = slot, .l_len = 1 };
+
+		if (!fcntl(remote->memory, F_OFD_SETLK, &byte))
+			return remote->control_address + offsetof(struct control, replies) +
+			       (size_t)slot * sizeof(uint64_t);
+	}
+	return 0;
+}
+
 static int borrow_thread(const struct remote *remote, int tid, const struct remote_call *call)
 {
 	static uint32_t loans;
@@ -202,6 +217,7 @@ static int borrow_thread(const struct remote *remote, int tid, const struct remo
 	struct loan loan = {
 		.remote = remote, .call = call, .tracee = &tracee, .ticket = self << 12 ^ ++loans
 	};
+	uint64_t reply = claim_reply(remote);
 	int result = tracee_stop(&tracee, remote, tid);
 	bool kept;
 
@@ -210,8 +226,7 @@ static int borrow_thread(const struct remote *remote, int tid, const struct remo
 	/* A thread that has no system call to restart is held up least if it goes home by itself.
 	 */
 	if (tracee.registers.syscall < 0)
-		loan.reply = remote->control_address + offsetof(struct control, replies) +
-		             self % CONTROL_REPLIES * sizeof(uint64_t);
+		loan.reply = reply;
 	result = lend(&loan, &kept);
 	if (kept)
 		tracee_release(&tracee);

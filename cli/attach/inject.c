@@ -20,14 +20,19 @@
 #define MAX_CODE 1024
 #define CODE_ALIGN 16
 
-/* dlopen() takes the loader's locks and calls the allocator, so the thread must be in neither. */
+/*
+ * dlopen() takes the loader's locks and calls the allocator, so the thread must be in neither.
+ * setuid() holds one of those locks while it waits for the other threads.
+ */
 static const char *const unsafe_modules[] = {
 	"ld-*", "ld.so*", "ld64.so*", "libdl[.-]*", "*alloc*.so*", "lib?san.so*", "libclang_rt.*",
 };
 static const char *const unsafe_functions[] = {
-	"*alloc*", "*free*",          "*memalign*", "mall*",   "_Zn[wa]*", "_Zd[la]*", "je_*",
-	"mi_*",    "_mi_*",           "tc_*",       "*fork*",  "dl*",      "_dl_*",    "*exit*",
-	"abort",   "pthread_create*", "__nptl_*",   "*setenv", "putenv",
+	"*alloc*",         "*free*",   "*memalign*", "mall*",  "_Zn[wa]*",
+	"_Zd[la]*",        "je_*",     "mi_*",       "_mi_*",  "tc_*",
+	"*fork*",          "dl*",      "_dl_*",      "*exit*", "abort",
+	"pthread_create*", "__nptl_*", "*setenv",    "putenv", "*set*[ug]id",
+	"*setgroups",
 };
 
 struct injection {

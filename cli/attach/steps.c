@@ -107,7 +107,7 @@ static int patch_stopped(const struct attachment *attachment)
 	while ((result = patch_in_one_stop(attachment)) == -EAGAIN &&
 	       clock_ns(CLOCK_MONOTONIC) < deadline && !errand_is_orphan())
 		usleep(1000);
-	return result;
+	return result == -EAGAIN ? -ERESTLESS : result;
 }
 
 static int patch(const struct attachment *attachment)

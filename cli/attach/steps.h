@@ -5,6 +5,9 @@
 #include "cli/attach/unwind.h"
 
 /* The stacks of threads beyond this many are not looked at. */
+/* The threads could not all be stopped at once, outside the sites. */
+#define ERESTLESS EINPROGRESS
+
 #define MAX_SAMPLES 4096
 
 /* It lies in errand_memory(). */

@@ -49,6 +49,11 @@ static void explain(const struct remote *remote, int error)
 		print_error(
 			"process %d has a liblatent that this command cannot talk to\nUse the latent of the same release.",
 			remote->pid);
+	else if (error == -ERESTLESS)
+		print_error(
+			"process %d has sites of five one-byte NOPs, and its threads could not all be stopped to patch them\n"
+			"One is probably blocked in a write, which a stop would cut short. Try again later, or build it with `latent cc`.",
+			remote->pid);
 	else if (error == -ENOEXEC)
 		print_error(
 			"process %d could not load liblatent.so\nThat takes its own /proc and a glibc as new as this command's. "

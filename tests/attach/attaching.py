@@ -50,6 +50,15 @@ class Attaching(Case):
             self.assertLess(time.monotonic(), deadline, f"waited in vain until {what}")
             time.sleep(0.005)
 
+    def await_blocked_write(self, service):
+        self.until(
+            lambda: any(
+                (task / "syscall").read_text().count("0x100000 ")
+                for task in Path(f"/proc/{service.pid}/task").iterdir()
+            ),
+            "the write blocked",
+        )
+
     def check_serving(self, service):
         before = self.ask(service)
         self.until(lambda: self.ask(service) > before, "the service went on")

@@ -2,7 +2,7 @@
  * A process whose threads stand where it is awkward to stop or to borrow them. It says "0" when
  * they are there, and ends with its standard input.
  *
- * usage: corners entry | brink | names
+ * usage: corners entry | brink | setuid | names
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -62,6 +62,13 @@ static void start(void *(*work)(void *))
 		usleep(1000);
 }
 
+KEEP void *change_user(void *unused)
+{
+	for (arrived = true;; usleep(20))
+		CHECK(!setuid(getuid()));
+	return unused;
+}
+
 /* Its name is like those of the allocator's functions. */
 KEEP void wait_for_exit_and_free(void)
 {
@@ -79,6 +86,8 @@ int main(int argc, char **argv)
 		start(enter_often);
 	if (!strcmp(corner, "brink"))
 		start(stand_at_the_brink);
+	if (!strcmp(corner, "setuid"))
+		start(change_user);
 	CHECK(puts("0") >= 0 && !fflush(stdout));
 	/* A running thread is borrowed only if no waiting one will do. */
 	if (!strcmp(corner, "brink"))

@@ -50,13 +50,7 @@ class Attach(Attaching):
 
     def test_running_calls_are_shown_as_partial(self):
         service = self.serve(self.build_service("sites"), "bew")
-        self.until(
-            lambda: any(
-                (task / "syscall").read_text().count("0x100000 ")
-                for task in Path(f"/proc/{service.pid}/task").iterdir()
-            ),
-            "the write blocked",
-        )
+        self.await_blocked_write(service)
         self.stop_recorder(self.start_recorder(service.pid))
         rows = {row["name"]: row for row in self.report()["functions"]}
         for name in ["main", "converse", "busy", "wait_in_epoll", "write_much"]:

@@ -1,14 +1,16 @@
 """Attaching at the worst place and at the worst moment."""
 
-from attaching import HERE, Attaching, changed_code
+from attaching import HERE, Attaching, changed_code, has_rings
 from harness import LATENT, SUPPORT, main
 
-WORDS = ["-O1", "-fno-toplevel-reorder", "-pthread", "-Wl,-z,now", "-D_GNU_SOURCE", f"-I{SUPPORT}"]
+WORDS = ["-O1", "-fno-toplevel-reorder", "-pthread", "-Wl,-z,now", "-D_GNU_SOURCE", f"-I{SUPPORT}",
+         "-fpatchable-function-entry=5"]
 
 
 class Corners(Attaching):
     def serve_corner(self, corner):
-        self.call("gcc", "-fpatchable-function-entry=5", *WORDS, HERE / "corners.c", "-o", "prog")
+        if not (self.dir / "prog").exists():
+            self.call("gcc", *WORDS, HERE / "corners.c", "-o", "prog")
         return self.serve(self.dir / "prog", corner)
 
     def test_a_thread_on_the_first_of_five_nops(self):
@@ -26,6 +28,19 @@ class Corners(Attaching):
         service = self.serve_corner("names")
         self.latent("record", "-p", service.pid, "--duration", "1ms")
         self.assertIn("wait_for_exit_and_free", self.calls())
+        self.check_clean_end(service)
+
+    def test_a_thread_that_waits_inside_setuid(self):
+        for _ in range(8):
+            service = self.serve_corner("setuid")
+            self.latent("record", "-p", service.pid, "--duration", "1ms")
+            self.check_clean_end(service)
+
+    def test_threads_that_cannot_all_be_stopped(self):
+        service = self.serve(self.build_service("plain"), "w")
+        self.await_blocked_write(service)
+        self.assertIn("five one-byte", self.latent("record", "-p", service.pid, status=1).stderr)
+        self.assertEqual((changed_code(service.pid), has_rings(service.pid)), (set(), False))
         self.check_clean_end(service)
 
     def test_several_commands_load_the_runtime_at_once(self):
