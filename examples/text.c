@@ -1,5 +1,5 @@
 /*
- * Redirects a function while another thread is calling it, and takes that back (x86-64).
+ * Redirects a function while another thread is calling it, and takes that back.
  *
  *	gcc -O2 -pthread text.c -llatent -o text && ./text
  */
@@ -8,14 +8,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Returns 1. It starts with one 5-byte NOP, for a jump to take the place of. */
+/* Returns 1. It starts with one NOP as long as a jump, for a jump to take the place of. */
 int answer(void);
+#ifdef __aarch64__
+static const unsigned char nop[] = { 0x1f, 0x20, 0x03, 0xd5 };
+__asm__(".pushsection .text\n"
+        "answer:\n"
+        "	nop\n"
+        "	mov w0, #1\n"
+        "	ret\n"
+        ".popsection");
+#else
+static const unsigned char nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
 __asm__(".pushsection .text\n"
         "answer:\n"
         "	.byte 0x0f, 0x1f, 0x44, 0x00, 0x00\n"
         "	mov $1, %eax\n"
         "	ret\n"
         ".popsection");
+#endif
 
 static int better_answer(void)
 {
@@ -39,7 +50,6 @@ static void check(int error)
 
 int main(void)
 {
-	static const unsigned char nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
 	struct latent_text_batch *batch;
 	pthread_t thread;
 

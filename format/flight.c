@@ -113,6 +113,9 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 		copy->threads[at].first_block = copy->threads[at].request = 0;
 		header->used_threads[at / 64] |= UINT64_C(1) << at % 64;
 	}
+	/* Pairs with the fence in session_block_renew(): no block is older than its slot's counts.
+	 */
+	atomic_thread_fence(memory_order_acquire);
 	for (uint32_t at = 0; at < map->config.blocks; at++)
 		if (is_used(map->header->used_blocks, at) &&
 		    copy_block(&copy->blocks[at], &map->blocks[at]))

@@ -102,7 +102,10 @@ void *latent_frame_caller(const struct latent_frame *frame);
 /* The caller's stack pointer: the same on entry and on exit, so it pairs the two. */
 uintptr_t latent_frame_stack(const struct latent_frame *frame);
 
-/* Calling this runs the function without its hooks, for as long as its module is loaded. */
+/*
+ * Calling this runs the function without its hooks, for as long as its module is loaded. NULL only
+ * under BTI, once 8,192 functions have been asked for.
+ */
 void *latent_frame_original(const struct latent_frame *frame);
 
 /* The program's errno, which is otherwise put back after the callbacks. */
@@ -117,10 +120,11 @@ int latent_frame_return(struct latent_frame *frame, uintptr_t value);
 int latent_frame_redirect(struct latent_frame *frame, void *replacement);
 
 enum latent_slot {
-	LATENT_SLOT_ARG,          /* a word: the integer registers, then the stack */
-	LATENT_SLOT_FLOAT_ARG,    /* the low 16 bytes of a vector register */
-	LATENT_SLOT_RESULT,       /* a word; index 1 is the second half of a wide result */
-	LATENT_SLOT_FLOAT_RESULT, /* 16 bytes */
+	LATENT_SLOT_ARG,            /* a word: the integer registers, then the stack */
+	LATENT_SLOT_FLOAT_ARG,      /* the low 16 bytes of a vector register */
+	LATENT_SLOT_RESULT,         /* a word; index 1 is the second half of a wide result */
+	LATENT_SLOT_FLOAT_RESULT,   /* 16 bytes */
+	LATENT_SLOT_RESULT_ADDRESS, /* on entry: where a result too large for registers goes */
 };
 
 /*

@@ -37,7 +37,8 @@ void latent_text_destroy(struct latent_text_batch *batch);
 int latent_text_queue(struct latent_text_batch *batch, void *site, const void *old_code,
                       const void *new_code, size_t length);
 
-/* The same, for a direct branch (5 bytes on x86-64). -ERANGE if @target is out of its reach. */
+/* The same, for a direct branch (5 bytes on x86-64, 4 on aarch64). -ERANGE if @target is out of its
+ * reach. */
 int latent_text_queue_jump(struct latent_text_batch *batch, void *site, const void *old_code,
                            const void *target);
 int latent_text_queue_call(struct latent_text_batch *batch, void *site, const void *old_code,
@@ -53,7 +54,7 @@ int latent_text_queue_nop(struct latent_text_batch *batch, void *site, const voi
  *	-EEXIST   two changes overlap
  *	-ESTALE   a site does not hold its old code
  *	-EFAULT   a site is not mapped readable
- *	-ENOTSUP  a change needs the breakpoint protocol at its alignment
+ *	-ENOTSUP  a change needs the breakpoint protocol, for its alignment or its instructions
  *	-EDEADLK  breakpoints were asked for, and another thread blocks SIGTRAP
  *	-EACCES   the system allows no way to write this code
  *	-ENOSYS   the system allows no way to synchronise the cores

@@ -84,6 +84,7 @@ static int watch(struct reader *reader, uintptr_t watched)
 	return 0;
 }
 
+/* Acquire: pairs with the release by which a reader clears or changes its mark. */
 static bool still_holds(const struct reader *reader, uintptr_t watched)
 {
 	return __atomic_load_n(reader->object, __ATOMIC_ACQUIRE) == watched;
@@ -107,12 +108,23 @@ static bool is_abandoned(const struct reader *reader)
 }
 
 /*
+ * A reader orders its stores to the mark, its stack and its list of cleanups for the compiler
+ * alone. The first barrier shows what it stored before the mark; the second, that it has left the
+ * section.
+ */
+static bool is_surely_abandoned(const struct reader *reader)
+{
+	return is_abandoned(reader) && !barrier_everywhere() && is_abandoned(reader) &&
+	       !barrier_everywhere();
+}
+
+/*
  * The evidence is gathered while the thread runs on. If it left in the meantime, its own store
  * has wiped GRACE_WATCHED and the exchange fails.
  */
 static int is_busy(struct reader *reader, uintptr_t watched)
 {
-	if (still_holds(reader, watched) && is_abandoned(reader))
+	if (still_holds(reader, watched) && is_surely_abandoned(reader))
 		__atomic_compare_exchange_n(reader->object, &(uintptr_t){ watched },
 		                            GRACE_ABANDONED, false, __ATOMIC_SEQ_CST,
 		                            __ATOMIC_SEQ_CST);

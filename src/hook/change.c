@@ -19,6 +19,7 @@ static void publish(struct site_table *table, struct site *site, struct chain *c
 {
 	struct chain *old = site->hooks;
 
+	/* Pairs with the second load of it, in a trampoline or in guard_chain(). */
 	site->hooks = chain;
 	route(table, site, chain);
 	chain_put(old);

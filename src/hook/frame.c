@@ -13,7 +13,9 @@ unsigned int latent_frame_flags(const struct latent_frame *frame)
 void *latent_frame_function(const struct latent_frame *frame)
 {
 	FORWARD(latent_frame_function, frame);
-	return (void *)arch_hook_function(site_address(frame->site));
+	uintptr_t site = site_address(frame->site), lead = frame->site->lead;
+
+	return (void *)(lead ? site - lead : arch_hook_function(site));
 }
 
 void *latent_frame_caller(const struct latent_frame *frame)
@@ -31,7 +33,7 @@ uintptr_t latent_frame_stack(const struct latent_frame *frame)
 void *latent_frame_original(const struct latent_frame *frame)
 {
 	FORWARD(latent_frame_original, frame);
-	return (void *)frame->site->body;
+	return arch_hook_original(frame->site);
 }
 
 int latent_frame_errno(const struct latent_frame *frame)
@@ -62,7 +64,8 @@ static void *result_slot(struct latent_frame *frame, enum latent_slot kind, unsi
 void *latent_frame_slot(struct latent_frame *frame, enum latent_slot kind, unsigned int index)
 {
 	FORWARD(latent_frame_slot, frame, kind, index);
-	if (frame->form == FORM_FAST && kind != LATENT_SLOT_ARG && kind != LATENT_SLOT_RESULT)
+	if (frame->form == FORM_FAST &&
+	    (kind == LATENT_SLOT_FLOAT_ARG || kind == LATENT_SLOT_FLOAT_RESULT))
 		return NULL;
 	if (kind == LATENT_SLOT_RESULT || kind == LATENT_SLOT_FLOAT_RESULT)
 		return result_slot(frame, kind, index);

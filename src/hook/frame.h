@@ -38,16 +38,18 @@ void hook_leave(struct latent_frame *frame, void *chain);
 
 /*
  * Sets frame->routine, a site routine for the trampoline to go on to. If frame->thunk is not 0 it
- * enters that instead, and the thunk calls arch_hook_resume, which does so.
+ * enters that edge on the way; a thunk that makes a call calls arch_hook_resume, which goes on.
  */
 void hook_divert(struct latent_frame *frame);
 
-/* An exit trampoline finds its site from the edge: at (body & ~7) + 8 * (int32_t)tag. */
-#define HOOK_TAG_SHIFT 3
+/*
+ * What each CPU provides. An exit trampoline finds its site from the edge, and arch_hook.h has
+ * three inline functions for that: arch_hook_tag() gives the tag for a site's edges, or 0 if none
+ * will do; arch_hook_bind() stores whatever else is needed before the tag is set; arch_hook_site()
+ * reads both.
+ */
 
-/* What each CPU provides. */
-
-/* Chooses the trampolines for this machine. Returns 0 or -ENOTSUP. */
+/* Chooses the trampolines for this machine. Returns 0 or a negative errno. */
 int arch_hook_start(void);
 site_routine *arch_hook_entry(unsigned form);
 
@@ -55,6 +57,9 @@ site_routine arch_hook_exit;    /* an edge's exit routine */
 site_routine arch_hook_resume;  /* an edge's target */
 site_routine arch_hook_replace; /* goes to frame->replacement as if it had been called */
 site_routine arch_hook_return;  /* returns to the caller */
+
+/* As latent_frame_original(). */
+void *arch_hook_original(const struct site *site);
 
 /* As latent_frame_slot(), once the generic rules have been checked. */
 void *arch_hook_slot(struct latent_frame *frame, enum latent_slot kind, unsigned index);
@@ -67,8 +72,11 @@ void arch_hook_load_results(struct latent_frame *frame);
 uintptr_t arch_hook_stack(const struct latent_frame *frame);
 uintptr_t arch_hook_site_stack(const struct latent_frame *frame);
 
-/* The first instruction of the function whose site is at @site. */
+/* The first instruction of the function whose site is at @site, as far as the code tells. */
 uintptr_t arch_hook_function(uintptr_t site);
+
+/* Whether a function that starts at @function, shortly before @site, has that for its site. */
+bool arch_hook_leads_to(uintptr_t function, uintptr_t site);
 
 /*
  * Read at most @room bytes at @code as a jump, and return 0 if they are none. The first gives the

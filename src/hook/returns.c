@@ -7,6 +7,7 @@
  */
 #include "hook/returns.h"
 
+#include "arch_text.h"
 #include "base/string.h"
 #include "format/macros.h"
 #include "hook/frame.h"
@@ -148,7 +149,7 @@ static bool lends(const struct scan *scan, const struct site *site)
 	if (site + 1 < table->sites + table->count)
 		size = min(size, site_address(site + 1) - site->body);
 	size = min(size, frames_next_start(table->module, site->body) - site->body);
-	for (size_t at = 0; at < size; at += ARCH_HOOK_INSN_ALIGN)
+	for (size_t at = 0; at < size; at += ARCH_INSN_ALIGN)
 		if (lends_at(scan, site->body + at, room - at))
 			return true;
 	return false;

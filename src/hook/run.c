@@ -65,16 +65,6 @@ static struct chain *guard_chain(struct site *site)
 	return chain;
 }
 
-static uintptr_t tag_base(uintptr_t body)
-{
-	return align_down(body, 1U << HOOK_TAG_SHIFT);
-}
-
-static struct site *site_of_tag(uintptr_t body, uint32_t tag)
-{
-	return (struct site *)(tag_base(body) + ((uintptr_t)(int32_t)tag << HOOK_TAG_SHIFT));
-}
-
 static void end_tail_caller(struct latent_frame *frame, struct edge *edge)
 {
 	struct site *callee = frame->site;
@@ -88,7 +78,7 @@ static void end_tail_caller(struct latent_frame *frame, struct edge *edge)
 	}
 	if (!tag)
 		return;
-	frame->site = site_of_tag(edge->body, tag);
+	frame->site = arch_hook_site(edge, tag);
 	frame->flags = LATENT_FRAME_EXIT | LATENT_FRAME_TAIL_CALL;
 	chain = guard_chain(frame->site);
 	if (chain)
@@ -110,15 +100,17 @@ static unsigned tail_depth(uintptr_t address)
 static bool take_edge(struct latent_frame *frame, bool piled)
 {
 	struct site *site = frame->site;
-	uint32_t tag = (uint32_t)(((uintptr_t)site - tag_base(site->body)) >> HOOK_TAG_SHIFT);
+	uint32_t tag = arch_hook_tag(site);
 	struct edge *edge;
 
-	if (site->needs_return_address || site_of_tag(site->body, tag) != site)
+	if (site->needs_return_address || !tag)
 		return false;
 	edge = edge_get(&hook_client, site->body, frame->return_address);
 	if (!edge)
 		return false;
+	/* The load of the tag acquires what the store of it, in any thread, has released. */
 	if (unlikely(edge->tag != tag)) {
+		arch_hook_bind(edge, site);
 		edge->tag = tag;
 		tail_edges += piled;
 	}

@@ -68,13 +68,24 @@ void selection_free(struct selection *selection)
 
 struct site *site_of_function(const struct site_table *table, uintptr_t function)
 {
-	struct site *site = site_before(table, function + ARCH_HOOK_LANDING_PAD);
+	struct site *before = site_before(table, function - 1);
+	size_t index = before ? (size_t)(before - table->sites) + 1 : 0;
+	uintptr_t address = index < table->count ? site_address(&table->sites[index]) : 0;
 
-	if (!site || site_address(site) == function)
-		return site;
-	if (site_address(site) < function)
-		return NULL;
-	return arch_hook_function(site_address(site)) == function ? site : NULL;
+	return address && address - function <= UINT8_MAX && arch_hook_leads_to(function, address)
+	               ? &table->sites[index]
+	               : NULL;
+}
+
+/* A symbol or the user knows where a function starts. NOPs before its site do not tell. */
+static struct site *learn_start(const struct site_table *table, uintptr_t function)
+{
+	struct site *site = site_of_function(table, function);
+
+	if (site && !site->lead)
+		atomic_store_explicit(&site->lead, (uint8_t)(site_address(site) - function),
+		                      memory_order_relaxed);
+	return site;
 }
 
 int selection_check_addresses(const struct selection *selection)
@@ -135,7 +146,7 @@ static bool mark_by_name(const struct site_table *table, const char *pattern, co
 		return false;
 	}
 	for (size_t cursor = 0; symbols_next(&symbols, &cursor, &symbol);) {
-		struct site *site = site_of_function(table, symbol.address);
+		struct site *site = learn_start(table, symbol.address);
 		uint8_t *mark;
 
 		if (!site)
@@ -174,7 +185,7 @@ int selection_choose(const struct selection *selection, const struct site_table 
 		pattern = NULL;
 	}
 	for (size_t i = 0; i < selection->address_count; i++) {
-		struct site *site = site_of_function(table, selection->addresses[i]);
+		struct site *site = learn_start(table, selection->addresses[i]);
 
 		if (site)
 			chosen[site - table->sites] = CHOSEN;

@@ -76,7 +76,11 @@ void recorder_call(void)
 {
 	_Atomic uint32_t *doorbell = &recorder.map.header->doorbell;
 
-	if (!atomic_load_explicit(doorbell, memory_order_relaxed) && !atomic_exchange(doorbell, 1))
+	/*
+	 * Sequentially consistent, as is the store in arena_sleep(): if the bell still rings, the
+	 * round that follows sees what the caller has stored.
+	 */
+	if (!*doorbell && !atomic_exchange(doorbell, 1))
 		futex_wake(doorbell, 1);
 }
 

@@ -51,7 +51,8 @@ static long protect(const struct span *span, int extra)
 	if (span->access & PROT_WRITE)
 		return 0;
 	return sys(mprotect, span->start, span->size,
-	           (span->access & ~ACCESS_SHARED) | arch_code_protection(span->start) | extra);
+	           (span->access & ~ACCESS_SHARED) | arch_code_protection(span->changes->address) |
+	                   extra);
 }
 
 static void populate(uintptr_t start, uintptr_t end)

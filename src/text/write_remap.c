@@ -44,7 +44,7 @@ static size_t replace(struct copy *copy)
 		return 0;
 	for (struct span span = { 0 }; at < copy->size && span_next(copy->batch, &span);
 	     at += span.size) {
-		int guard = arch_code_protection(span.start);
+		int guard = arch_code_protection(span.changes->address);
 
 		if (guard)
 			sys(mprotect, (uint8_t *)pages + at, span.size,

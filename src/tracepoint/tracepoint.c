@@ -22,6 +22,7 @@ _Static_assert(sizeof(struct latent_key) == LATENT_TRACEPOINT_CALL_OFFSET, "for 
 _Static_assert(sizeof(struct tracepoint_state) <= sizeof(((struct latent_tracepoint *)0)->state),
                "programs allocate it");
 
+/* Pairs with LATENT_LOAD() in latent/tracepoint.h. */
 #define publish(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 
 struct probe {

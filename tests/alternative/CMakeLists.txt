@@ -1,3 +1,1 @@
-if(LATENT_ARCH STREQUAL x86_64)
-	latent_test(features SOURCES features.c LIBRARIES latent_shared)
-endif()
+latent_test(features SOURCES arch/${LATENT_ARCH}/features.c LIBRARIES latent_shared)

@@ -1,4 +1,11 @@
 #include <latent/alternative.h>
+#include <string.h>
+
+#ifdef __aarch64__
+#include "arch/aarch64/code.h"
+#else
+#include "arch/x86_64/code.h"
+#endif
 
 /* In C++ each file has a copy, of which the linker drops all but one. */
 #ifdef __cplusplus
@@ -11,9 +18,7 @@ SHARED int three_ways(void)
 {
 	int way;
 
-	__asm__(LATENT_ALTERNATIVE_2("mov $1, %0",
-	                             "xor %0, %0\n.rept 20\ninc %0\n.endr\nsub $18, %0",
-	                             LATENT_X86_ERMS, "mov $3, %0", LATENT_X86_ADX)
+	__asm__(LATENT_ALTERNATIVE_2(WAY_ONE, WAY_TWO, GOOD, WAY_THREE, BEST)
 	        : "=r"(way)
 	        :
 	        : "cc");

@@ -7,6 +7,7 @@
 
 #include "check.h"
 #include "grace/grace.h"
+#include "grace/stack.h"
 #include "grace/thread.h"
 
 static int object, unrelated;
@@ -121,11 +122,20 @@ static size_t records(void)
 	return total;
 }
 
+/* An emulator's /proc shows its own. */
+static bool stack_pointers_show(void)
+{
+	return (uintptr_t)__builtin_frame_address(0) - stack_pointer_of(gettid()) < 4096;
+}
+
 static void abandoned_sections(void)
 {
 	pthread_t thread = start(jump_and_sleep, NULL);
 
-	CHECK_EQ(grace_wait(&object), 0);
+	if (stack_pointers_show())
+		CHECK_EQ(grace_wait(&object), 0);
+	else
+		fputs("skipped a jump out of a section: /proc shows no stack pointers\n", stderr);
 	finish(thread);
 
 	for (int i = 0; i < 2000; i++)

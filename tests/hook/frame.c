@@ -154,6 +154,25 @@ static void return_half(struct latent_frame *frame, void *data)
 	latent_frame_return(frame, 0);
 }
 
+struct large {
+	long words[4];
+};
+
+KEEP struct large make_large(long x)
+{
+	return (struct large){ { x, x, x, x } };
+}
+
+static void return_large(struct latent_frame *frame, void *data)
+{
+	struct large **place = latent_frame_slot(frame, LATENT_SLOT_RESULT_ADDRESS, 0);
+
+	(void)data;
+	for (long i = 0; i < 4; i++)
+		(*place)->words[i] = i;
+	latent_frame_return(frame, (uintptr_t)*place);
+}
+
 static long (*original)(long);
 
 static long replacement(long x)
@@ -186,6 +205,10 @@ static void diversions(unsigned int form, latent_hook_fn *on_exit)
 	hook = attach_with(options("work", redirect, on_exit, &exits), form);
 	CHECK_EQ(work(4), 1008);
 	CHECK(ran == 1 && exits == (on_exit ? 3 : 0));
+	DETACH(hook);
+
+	hook = attach_with(options("make_large", return_large, on_exit, &exits), form);
+	CHECK_EQ(make_large(9).words[3], 3);
 	DETACH(hook);
 
 	if (form != LATENT_HOOK_FAST) {

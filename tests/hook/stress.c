@@ -132,12 +132,17 @@ static void under_load(long wanted, bool with_exits)
 
 static long mapped_pages(void)
 {
-	FILE *file = fopen("/proc/self/statm", "r");
-	char text[32];
+	FILE *file = fopen("/proc/self/maps", "r"); /* an emulator's statm counts its own */
+	char line[8192], *rest;
+	unsigned long bytes = 0;
 
-	CHECK(file && fgets(text, sizeof(text), file));
+	CHECK(file);
+	while (fgets(line, sizeof(line), file)) {
+		bytes -= strtoul(line, &rest, 16);
+		bytes += strtoul(rest + 1, NULL, 16);
+	}
 	fclose(file);
-	return strtol(text, NULL, 10);
+	return (long)bytes / getpagesize();
 }
 
 static void in_bounded_memory(long rounds)

@@ -21,6 +21,7 @@ LATENT_DEFINE_CALL(number, one);
 LATENT_DEFINE_TRACEPOINT(test, event);
 
 extern const struct latent_key_site __start_latent_key_sites[], __stop_latent_key_sites[];
+extern const struct latent_trampoline __start_latent_trampolines[], __stop_latent_trampolines[];
 
 static int warnings, probed;
 
@@ -41,14 +42,17 @@ KEEP int run_sites(void)
 	       latent_call(number)();
 }
 
-/* Scrambles the first byte of an instruction, or puts it back. */
+/* Scrambles the first four bytes of an instruction, or puts it back. */
 static void spoil(const void *code)
 {
 	size_t size = (size_t)getpagesize();
-	void *page = (void *)((uintptr_t)code / size * size);
+	char *bytes = (char *)code, *page = (char *)((uintptr_t)code / size * size);
 
+	size = (size_t)(bytes + 4 - page);
 	CHECK_EQ(mprotect(page, size, PROT_READ | PROT_WRITE | PROT_EXEC), 0);
-	*(volatile char *)code ^= 0x55;
+	for (int i = 0; i < 4; i++)
+		bytes[i] ^= 0x55;
+	__builtin___clear_cache(bytes, bytes + 4);
 	CHECK_EQ(mprotect(page, size, PROT_READ | PROT_EXEC), 0);
 }
 
@@ -58,7 +62,10 @@ static void spoil_all_but_first(void)
 	     site != __stop_latent_key_sites; site++)
 		if (site->code && *(void **)((char *)&site->key + site->key) != &first)
 			spoil((const char *)&site->code + site->code);
-	spoil((const void *)latent_call(number));
+	for (const struct latent_trampoline *each = __start_latent_trampolines;
+	     each != __stop_latent_trampolines; each++)
+		if (each->call == &number_latent_call)
+			spoil((const char *)&each->code + each->code);
 }
 
 int main(void)

@@ -20,20 +20,22 @@ static void check_refused(struct latent_text_batch *batch, const struct code *co
 static void refusals_change_nothing(void)
 {
 	struct code *code = make_every_alignment(NOP_TO_JUMP, false);
-	struct code *other = make_every_alignment(JUMP_TO_CALL, true);
+	struct code *other = make_every_alignment(AWKWARD_KIND, true);
 	struct latent_text_batch *batch = make_batch(code, 0);
 	const struct site *last = &code->sites[code->count - 1], *spare = &other->sites[0];
 
 	queue_site(batch, last, 0);
 	check_refused(batch, code, -EEXIST, last->address);
-	latent_text_queue_nop(batch, last->address + 4, last->code[0], BRANCH_SIZE);
-	check_refused(batch, code, -EEXIST, last->address + 4);
+	latent_text_queue_nop(batch, last->address + BRANCH_SIZE - 1, last->code[0], BRANCH_SIZE);
+	check_refused(batch, code, SITE_ALIGN > 1 ? -EINVAL : -EEXIST, last->address + BRANCH_SIZE - 1);
 	queue_site(batch, spare, 1);
 	check_refused(batch, code, -ESTALE, spare->address);
+#ifdef SPLIT_NOP
 	CHECK_EQ(latent_text_queue_nop(batch, spare->address, SPLIT_NOP, BRANCH_SIZE), -EILSEQ);
 	check_refused(batch, code, -EILSEQ, spare->address);
 	latent_text_queue(batch, spare->address, spare->code[0], SPLIT_NOP, BRANCH_SIZE);
 	check_refused(batch, code, -EILSEQ, spare->address);
+#endif
 	latent_text_queue(batch, spare->address, spare->code[0], spare->code[1], BRANCH_SIZE - 1);
 	check_refused(batch, code, -EILSEQ, spare->address);
 	latent_text_queue_jump(batch, spare->address, spare->code[0], spare->address - (3L << 30));
@@ -47,10 +49,13 @@ static void refusals_change_nothing(void)
 	queue_site(batch, &other->sites[7], 0);
 	check_refused(batch, code, -ENOTSUP, other->sites[7].address);
 
-	/* Site 30 has two bytes in one page and three in the next. */
-	CHECK_EQ(mprotect(other->sites[30].address + 2, PAGE, PROT_NONE), 0);
-	queue_site(batch, &other->sites[30], 0);
-	check_refused(batch, code, -EFAULT, other->sites[30].address);
+	/* If a site can, this one lies across the end of a page. */
+	const struct site *torn = &other->sites[30];
+	uintptr_t page = ((uintptr_t)torn->address + torn->length - 1) / PAGE * PAGE;
+
+	CHECK_EQ(mprotect((void *)page, PAGE, PROT_NONE), 0);
+	queue_site(batch, torn, 0);
+	check_refused(batch, code, -EFAULT, torn->address);
 	CHECK_EQ(munmap(other->pages, other->size), 0);
 	queue_site(batch, spare, 0);
 	check_refused(batch, code, -EFAULT, spare->address);
@@ -71,7 +76,7 @@ static void refusals_without_proc(void)
 
 static void many_sites_in_any_order_take_three_syncs(void)
 {
-	struct code *code = make_code(NOP_TO_CALL, 50000, 17, false);
+	struct code *code = make_code(NOP_TO_CALL, 50000, SITE_ROOM + SITE_ALIGN, false);
 	struct latent_text_batch *batch = make_batch(NULL, 0);
 
 	for (size_t i = 0; i < code->count; i++)
@@ -80,7 +85,7 @@ static void many_sites_in_any_order_take_three_syncs(void)
 	CHECK_EQ(stats().batches, 1);
 	CHECK_EQ(stats().by_mprotect, 1);
 	CHECK_EQ(stats().sites, 50000);
-	CHECK_EQ(stats().syncs, 3);
+	CHECK_EQ(stats().syncs, SYNCS);
 	check_read_only(code);
 
 	forbid(SYS_mmap);
@@ -115,11 +120,11 @@ static void quiescent_batches_take_any_bytes(void)
 {
 	struct code *code = make_code(MOVE_TO_MOVE, 1, SITE_ROOM, false);
 	struct latent_text_batch *batch = make_batch(NULL, LATENT_TEXT_QUIESCENT);
-	uint8_t *at = code->pages + PAGE - 50, bytes[100];
+	uint8_t *at = code->pages + PAGE - 52, bytes[104];
 
 	memcpy(bytes, at, sizeof(bytes));
 	write_function(bytes + 12, 42);
-	write_function(bytes + 90, 43);
+	write_function(bytes + 92, 43);
 	CHECK_EQ(latent_text_queue(batch, at, at, bytes, sizeof(bytes)), 0);
 	CHECK_EQ(latent_text_commit(batch), 0);
 	CHECK_EQ(memcmp(at, bytes, sizeof(bytes)), 0);

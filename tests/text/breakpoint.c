@@ -5,7 +5,7 @@ static volatile sig_atomic_t own_traps;
 
 static void commit_with_breakpoints(void)
 {
-	struct code *code = make_every_alignment(JUMP_TO_CALL, true);
+	struct code *code = make_every_alignment(AWKWARD_KIND, true);
 
 	flip(code, make_batch(code, LATENT_TEXT_BREAKPOINT));
 }
@@ -18,6 +18,8 @@ static void count_trap(int signal, siginfo_t *info, void *context)
 	CHECK(signal == SIGTRAP && info->si_signo == SIGTRAP && context);
 	CHECK(sigismember(&mask, SIGTRAP) && sigismember(&mask, SIGUSR1));
 	CHECK(!sigismember(&mask, SIGUSR2));
+	if (info->si_code > 0)
+		STEP_OVER_BREAKPOINT(context);
 	own_traps++;
 }
 
@@ -41,7 +43,7 @@ static void own_traps_reach_own_handler(void)
 
 	signal(SIGTRAP, count_ten);
 	commit_with_breakpoints();
-	RUN_BREAKPOINT();
+	raise(SIGTRAP);
 	CHECK_EQ(own_traps, 13);
 	CHECK_EQ(stats().traps, 0);
 }
@@ -65,6 +67,9 @@ static void blocked_sigtrap_is_refused(void)
 	struct latent_text_batch *batch = make_batch(code, 0);
 	struct sigaction action;
 
+#ifdef EMULATED
+	SKIP("emulated.c leaves that check out");
+#endif
 	start_runner(code, 0);
 	CHECK_EQ(latent_text_set_protocol(LATENT_PROTOCOL_BREAKPOINT), 0);
 	CHECK_EQ(latent_text_commit(batch), -EDEADLK);
@@ -95,13 +100,12 @@ static void late_traps_are_handled(void)
 {
 	struct sigaction delay = { .sa_sigaction = delay_trap, .sa_flags = SA_SIGINFO };
 	struct latent_text_batch *batch = make_batch(NULL, LATENT_TEXT_QUIESCENT);
-	const uint8_t breakpoint = BREAKPOINT_BYTE;
 
 	commit_with_breakpoints();
 	sigaction(SIGTRAP, &delay, &latent_action);
 	late_code = make_code(NOP_TO_CALL, 1, SITE_ROOM, true);
-	latent_text_queue(batch, late_code->sites->address, late_code->sites->code[0], &breakpoint,
-	                  1);
+	latent_text_queue(batch, late_code->sites->address, late_code->sites->code[0], BREAKPOINT,
+	                  BREAKPOINT_SIZE);
 	CHECK_EQ(latent_text_commit(batch), 0);
 	CHECK_EQ(run_site(late_code->sites), late_code->sites->result[1]);
 	CHECK_EQ(stats().traps, 1);
@@ -112,13 +116,14 @@ static void environment_selects_breakpoints(void)
 	char *const environment[] = { "LATENT_PROTOCOL=breakpoint", NULL };
 
 	execle("/proc/self/exe", "breakpoint", "selected", NULL, environment);
-	CHECK(!"exec");
+	CHECK_EQ(errno, ENOEXEC);
+	SKIP("the emulator cannot run another program");
 }
 
 int main(int argc, char **argv)
 {
 	if (argc > 1 && !strcmp(argv[1], "selected")) {
-		struct code *code = make_every_alignment(JUMP_TO_CALL, true);
+		struct code *code = make_every_alignment(AWKWARD_KIND, true);
 
 		flip(code, make_batch(code, 0));
 		return 0;

@@ -131,6 +131,8 @@ static void proc_mem_alone(void)
 {
 	struct latent_text_batch *batch = make_mappings(NOP_TO_JUMP, 0);
 
+	if (!NEEDS_GUARDS)
+		SKIP("single bytes cannot change this CPU's running code");
 	deny_write_execute();
 	forbid(SYS_mremap);
 	if (latent_text_commit(batch) == -EACCES)

@@ -16,7 +16,9 @@
 #include "check.h"
 #include "sites.h"
 
-#define PAGE 4096L
+#define PAGE ((size_t)getpagesize())
+#define SYNCS (NEEDS_GUARDS ? 3 : 1)
+#define BREAKPOINT_SIZE (sizeof(BREAKPOINT) - 1)
 #define ALIGNMENTS 64
 
 struct code {
@@ -32,7 +34,8 @@ struct code {
 	_Atomic unsigned long overlaps; /* commits during which the runner ran a site */
 };
 
-/* Places up to @count sites, @stride apart. With a stride of PAGE + 1 they walk over page ends. */
+/* Places up to @count sites, @stride apart. With a stride of just over a page they walk over page
+ * ends. */
 static inline struct code *make_code(enum kind kind, size_t count, size_t stride, bool awkward)
 {
 	struct code *code = calloc(1, sizeof(*code));
@@ -49,7 +52,7 @@ static inline struct code *make_code(enum kind kind, size_t count, size_t stride
 	write_function(one, 1);
 	write_function(two, 2);
 	for (size_t i = 0; i < count; i++) {
-		uint8_t *at = code->pages + PAGE - ALIGNMENTS / 2 + i * stride;
+		uint8_t *at = code->pages + PAGE - ALIGNMENTS / 2 * SITE_ALIGN + i * stride;
 
 		if (awkward || !needs_breakpoint(kind, at))
 			write_site(&code->sites[code->count++], kind, at, one, two);
@@ -60,7 +63,7 @@ static inline struct code *make_code(enum kind kind, size_t count, size_t stride
 
 static inline struct code *make_every_alignment(enum kind kind, bool awkward)
 {
-	return make_code(kind, ALIGNMENTS, PAGE + 1, awkward);
+	return make_code(kind, ALIGNMENTS, PAGE + SITE_ALIGN, awkward);
 }
 
 static inline int queue_site(struct latent_text_batch *batch, const struct site *site, int from)

@@ -42,7 +42,8 @@ static void write_execute_denied(void)
 {
 	need_proc_mem();
 	deny_write_execute();
-	CHECK_WRITER(nops, by_proc_mem);
+	if (NEEDS_GUARDS)
+		CHECK_WRITER(nops, by_proc_mem);
 	/* Retargeting needs an atomic store, which /proc/self/mem does not have. */
 	CHECK_WRITER(calls, by_remap);
 }
@@ -93,7 +94,7 @@ static void no_membarrier(void)
 	CHECK_EQ(sched_getaffinity(0, sizeof(before), &before), 0);
 	forbid(SYS_membarrier);
 	CHECK_WRITER(nops, by_mprotect);
-	CHECK_EQ(stats().syncs, 3 * stats().batches);
+	CHECK_EQ(stats().syncs, SYNCS * stats().batches);
 	CHECK_EQ(sched_getaffinity(0, sizeof(after), &after), 0);
 	CHECK(CPU_EQUAL(&before, &after));
 }
@@ -108,6 +109,8 @@ static void no_way_to_sync(void)
 {
 	struct latent_text_batch *batch = make_batch(nops, 0);
 
+	if (!NEEDS_GUARDS)
+		SKIP("a batch of single stores waits the cores out instead");
 	forbid(SYS_membarrier);
 	forbid(SYS_munmap);
 	forbid(SYS_sched_setaffinity);

@@ -7,17 +7,17 @@
 #include "text/text.h"
 
 #define PAINT 0xa5
+#define LARGEST_PAGE 65536
 
-static _Alignas(PAGE) uint8_t pool[3 * PAGE];
+static _Alignas(LARGEST_PAGE) uint8_t pool[3 * LARGEST_PAGE];
 
 static void a_breakpoint_leaves_out_one_site(void)
 {
 	struct code *code = make_every_alignment(NOP_TO_JUMP, false);
 	const struct site *stopped = &code->sites[5], *done = &code->sites[9];
-	const uint8_t breakpoint = BREAKPOINT_BYTE;
 	struct text_batch batch;
 
-	CHECK_EQ(text_poke(stopped->address, stopped->code[0], &breakpoint, 1, 0), 0);
+	CHECK_EQ(text_poke(stopped->address, stopped->code[0], BREAKPOINT, BREAKPOINT_SIZE, 0), 0);
 	CHECK_EQ(text_poke(done->address, done->code[0], done->code[1], done->length, 0), 0);
 	text_batch_init(&batch, 0);
 	for (const struct site *site = code->sites; site < code->sites + code->count; site++)
@@ -31,8 +31,10 @@ static void a_breakpoint_leaves_out_one_site(void)
 		if (i != 5)
 			CHECK_EQ(run_site(&code->sites[i]), code->sites[i].result[1]);
 	}
-	CHECK_EQ(stopped->address[0], breakpoint);
-	CHECK_EQ(memcmp(stopped->address + 1, stopped->code[0] + 1, stopped->length - 1), 0);
+	CHECK_EQ(memcmp(stopped->address, BREAKPOINT, BREAKPOINT_SIZE), 0);
+	CHECK_EQ(memcmp(stopped->address + BREAKPOINT_SIZE, stopped->code[0] + BREAKPOINT_SIZE,
+	                stopped->length - BREAKPOINT_SIZE),
+	         0);
 	text_batch_free(&batch);
 }
 
@@ -139,6 +141,13 @@ static void code_alloc_is_near(void)
 	const void *places[] = { pool, (void *)printf, sbrk(0), &local, (void *)0x400000 };
 
 	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
+		/* A short branch cannot leave the stack's room, nor the heap's if libc lies there.
+		 */
+		bool hemmed_in = places[i] == &local ||
+		                 (uintptr_t)places[i] - (uintptr_t)sbrk(0) - 1 < 1 << 30;
+
+		if (hemmed_in && ARCH_BRANCH_REACH < 1L << 30)
+			continue;
 		for (int round = 0; round < 20; round++) {
 			uint8_t *pages = code_alloc(places[i], 1 << 20), *heap = sbrk(0);
 
@@ -154,6 +163,9 @@ static void code_alloc_is_near(void)
 
 static void threads_are_counted(void)
 {
+#ifdef EMULATED
+	SKIP("the emulator has a thread of its own");
+#endif
 	CHECK(text_only_thread());
 	start_runner(small, 0);
 	CHECK(!text_only_thread());

@@ -25,6 +25,8 @@ static void stress(enum kind kind, unsigned int flags)
 	struct latent_text_batch *batch = make_batch(code, flags);
 	struct latent_text_stats before = stats();
 
+	if (!code->count)
+		return; /* this kind always needs a breakpoint */
 	start_runner(code, traps ? SIGTRAP : 0);
 	while (wants_more(code) || (traps && stats().traps == before.traps))
 		flip(code, batch);
@@ -104,7 +106,7 @@ static void handlers_on_the_patching_thread_are_safe(void)
 }
 
 /* The control: the same test must catch a patcher that has no protocol. */
-static void patch_by_memcpy(void)
+static void patch_byte_by_byte(void)
 {
 	struct code *code = make_every_alignment(NOP_TO_JUMP, false);
 
@@ -114,17 +116,18 @@ static void patch_by_memcpy(void)
 	for (int form = 1;; form = !form)
 		for (const struct site *site = code->sites; site < code->sites + code->count;
 		     site++)
-			memcpy(site->address, site->code[form], site->length);
+			for (size_t i = 0; i < site->length; i++)
+				((volatile uint8_t *)site->address)[i] = site->code[form][i];
 }
 
-static void memcpy_crashes(void)
+static void plain_stores_crash(void)
 {
 	cpu_set_t cpus;
 
 	if (sched_getaffinity(0, sizeof(cpus), &cpus) || CPU_COUNT(&cpus) < 2)
 		SKIP("the control needs two CPUs");
 
-	int status = status_of(patch_by_memcpy);
+	int status = status_of(patch_byte_by_byte);
 
 	CHECK(status != 0 && status != 128 + SIGALRM);
 }
@@ -137,6 +140,6 @@ int main(int argc, char **argv)
 	RUN(threads_survive_breakpoints);
 	RUN(fork_never_sees_half_a_commit);
 	RUN(handlers_on_the_patching_thread_are_safe);
-	RUN(memcpy_crashes);
+	RUN(plain_stores_crash);
 	return 0;
 }

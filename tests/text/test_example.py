@@ -7,7 +7,7 @@ from harness import ROOT, Case, main
 from linking import link
 
 
-@unittest.skipUnless(platform.machine() == "x86_64", "the example holds x86-64 assembly")
+@unittest.skipUnless(platform.machine() in ("x86_64", "aarch64"), "the example holds assembly")
 class Example(Case):
     def test_example(self):
         program = link(self, ["gcc", "-O2"], [ROOT / "examples" / "text.c"])

@@ -18,10 +18,11 @@
 #ifndef __ASSEMBLER__
 #include <stdint.h>
 
+#include "edge/edge.h"
 #include "grace/thread.h"
+#include "site/site.h"
 
 #define ARCH_HOOK_LANDING_PAD 4 /* the most that can precede a site in its function */
-#define ARCH_HOOK_INSN_ALIGN 1
 
 #define ARCH_HOOK_ARGS 6
 #define ARCH_HOOK_VECTORS 8
@@ -47,6 +48,24 @@ struct latent_frame {
 	uintptr_t return_address;
 	uintptr_t stack_arguments[];
 };
+
+/* The tag counts words from the body to the site. */
+static inline uint32_t arch_hook_tag(const struct site *site)
+{
+	intptr_t words = (intptr_t)((uintptr_t)site >> 3) - (intptr_t)(site->body >> 3);
+
+	return words == (int32_t)words ? (uint32_t)words : 0;
+}
+
+static inline void arch_hook_bind(struct edge *edge, struct site *site)
+{
+	(void)edge, (void)site;
+}
+
+static inline struct site *arch_hook_site(const struct edge *edge, uint32_t tag)
+{
+	return (struct site *)(((edge->body >> 3) + (uintptr_t)(int32_t)tag) << 3);
+}
 #endif
 
 #endif

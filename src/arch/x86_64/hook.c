@@ -86,6 +86,11 @@ site_routine *arch_hook_entry(unsigned form)
 	return entries[form];
 }
 
+void *arch_hook_original(const struct site *site)
+{
+	return (void *)site->body;
+}
+
 #define USED_RDX 1U
 #define USED_XMM(index) (2U << (index))
 
@@ -110,6 +115,8 @@ void *arch_hook_slot(struct latent_frame *frame, enum latent_slot kind, unsigned
 			return NULL;
 		frame->results_used |= USED_XMM(index);
 		return returned ? frame->vectors[index] : frame->float_results[index];
+	case LATENT_SLOT_RESULT_ADDRESS:
+		return index ? NULL : &frame->registers[0];
 	}
 	return NULL;
 }
@@ -160,6 +167,11 @@ uintptr_t arch_hook_function(uintptr_t site)
 	return readable && is_landing_pad(site - ARCH_HOOK_LANDING_PAD)
 	               ? site - ARCH_HOOK_LANDING_PAD
 	               : site;
+}
+
+bool arch_hook_leads_to(uintptr_t function, uintptr_t site)
+{
+	return function == site || arch_hook_function(site) == function;
 }
 
 /* Where the 32-bit displacement that ends an instruction of @length bytes points. */

@@ -7,10 +7,14 @@
 
 #define SITE_MAX 10
 #define SITE_ROOM 16 /* a function needs this much, from two bytes before its site */
+#define SITE_ALIGN 1UL
 #define BRANCH_SIZE 5
-#define BREAKPOINT_BYTE 0xcc
+#define BREAKPOINT "\xcc"
 #define RUN_BREAKPOINT() __asm__ volatile("int3")
 #define RUN_LONG_BREAKPOINT() __asm__ volatile(".byte 0xcd, 3")
+#define STEP_OVER_BREAKPOINT(context) ((void)(context)) /* the CPU has */
+#define NEEDS_GUARDS 1 /* a NOP is replaced in three steps, which even single bytes can take */
+#define AWKWARD_KIND JUMP_TO_CALL /* the eighth alignment needs a breakpoint */
 #define SPLIT_NOP "\x90\x90\x90\x90\x90"
 
 enum kind {
