@@ -85,7 +85,9 @@ static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_
 		if (ring->at < count) {
 			size_t used = count - ring->at;
 
-			if (begin(drain, ring))
+			if (begin(drain, ring) && drain->feeding)
+				drain->feeding(drain->context, ring, block->events[ring->at]);
+			if (ring->nest)
 				used = nest_feed(ring->nest, &block->events[ring->at], used,
 				                 &drain->clock, in_order);
 			in_order = false;

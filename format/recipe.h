@@ -18,12 +18,13 @@ enum source_kind {
 	SOURCE_VECTOR,   /* the low word of this vector register, from 0 */
 	SOURCE_STACK,    /* the word this many bytes above the stack pointer at entry */
 	SOURCE_CONSTANT, /* this number */
+	SOURCE_ADDRESS,  /* the address this many bytes from the site */
 };
 
 struct value_source {
-	uint16_t kind; /* enum source_kind */
-	uint16_t is_string;
-	int32_t where;
+	uint32_t kind; /* enum source_kind */
+	uint32_t is_string;
+	int64_t where;
 };
 
 struct recipes {

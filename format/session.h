@@ -175,6 +175,7 @@ struct session_thread {
 	uint64_t stack_top;
 	uint64_t stack_size;
 	char program[16];
+	char last_name[16]; /* written as the thread ends */
 
 	_Alignas(64) _Atomic uint32_t first_block;
 	_Atomic uint32_t taken_blocks;

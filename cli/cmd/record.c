@@ -58,6 +58,8 @@ static const struct option_spec choosing[] = {
 	{ 'R', "result", "PATTERN",
 	  "record what these functions return, typed by DWARF or as in 'f=int'",
 	  SETTING(CUSTOM, selection.values.results, option_set_result) },
+	{ 0, "off-cpu", NULL, "also record when threads wait or are preempted",
+	  SETTING(FLAG, off_cpu) },
 	{ 'D', "depth", "DEPTH", "keep calls at most this deep", SETTING(COUNT, max_depth) },
 	{ 't', "time-filter", "TIME", "keep calls that last at least this long",
 	  SETTING(TIME, min_ns) },
@@ -101,6 +103,8 @@ static void check_flight(struct record_settings *settings)
 			"--buffer holds the rings of all threads, and must be at least twice --ring");
 	if (settings->snapshots != NOT_GIVEN && !settings->ring)
 		die_usage("--snapshots goes with --ring or --snapshot-when");
+	if (settings->off_cpu && settings->ring)
+		die_usage("--off-cpu does not go with --ring or --snapshot-when");
 	if (!settings->snapshots)
 		die_usage("--snapshots 0 would record nothing");
 	if (settings->selection.watches.count > SESSION_WATCHES)

@@ -4,6 +4,7 @@
  */
 #include "cli/record/libcalls.h"
 
+#include <latent/note.h>
 #include <string.h>
 
 #include "cli/symbols/imports.h"
@@ -18,7 +19,7 @@ struct object {
 	struct binary *binary;
 	struct exports exports;
 	const char *soname;
-	bool is_runtime;
+	bool is_runtime, holds_runtime;
 	ARRAY(uint64_t) sites; /* sorted */
 	bool scanned;
 	import_array imports;
@@ -42,12 +43,21 @@ static const char *const left_alone[] = {
 };
 /* clang-format on */
 
+/* These are no plugins, even if nothing names them: the runtime needs them, or libc loads them. */
+static const char *const system_parts[] = { "libc.so*", "libgcc_s.so*", "libunwind*", "libnss_*",
+	                                    "lib*san.so*" };
+
+static bool matches_any(const char *const *globs, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++)
+		if (glob_match(globs[i], name))
+			return true;
+	return false;
+}
+
 static bool can_be_wrapped(const char *symbol)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(left_alone); i++)
-		if (glob_match(left_alone[i], symbol))
-			return false;
-	return true;
+	return !matches_any(left_alone, ARRAY_SIZE(left_alone), symbol);
 }
 
 static struct object *new_object(struct binary *binary, const char *path, const struct stat *status)
@@ -62,6 +72,8 @@ static struct object *new_object(struct binary *binary, const char *path, const 
 	exports_open(&object->exports, image);
 	object->soname = image_dynamic_string(image, image_dynamic_entry(image, DT_SONAME));
 	object->is_runtime = object->soname && glob_match("liblatent.so*", object->soname);
+	object->holds_runtime =
+		image_noted_table(image, LATENT_NOTE_RUNTIME, &(struct noted_table){ 0 });
 	for (size_t i = 0; i < table->count; i++)
 		if (table->sites[i])
 			array_push(&object->sites, table->sites[i]);
@@ -130,8 +142,8 @@ static bool is_caller(const scope *scope, const struct object *object)
 	array_for_each(other, scope)
 		if (needs(*other, object))
 			return false;
-	/* The runtime may be all that needs libc. */
-	return !object->is_runtime && !glob_match("libc.so*", object->soname ?: "");
+	return !object->is_runtime &&
+	       !matches_any(system_parts, ARRAY_SIZE(system_parts), object->soname ?: "");
 }
 
 static bool has_site(const struct object *object, const Elf64_Sym *symbol)
@@ -191,6 +203,9 @@ static uint32_t plan_export(struct catalog *catalog, struct object *object, cons
 static uint32_t plan_import(struct catalog *catalog, const scope *scope,
                             const struct object *caller, const struct import *import, int pid)
 {
+	/* The runtime calls this in the midst of recording a call. */
+	if (caller->holds_runtime && !strcmp(import->symbol, "pthread_setspecific"))
+		return 0;
 	array_for_each(item, scope) {
 		struct object *object = *item;
 		const Elf64_Sym *symbol = exports_find(&object->exports, import->symbol);

@@ -92,6 +92,20 @@ static void block_freed(void *context)
 		arena_beat(&recording->arena);
 }
 
+static void watch_switches(struct recording *recording)
+{
+	int error = tasks_watch_switches(&recording->tasks, recording->settings->pid);
+
+	if (error)
+		print_notice(
+			"time off the CPU is not recorded: perf_event_open: %s%s", strerror(-error),
+			error == -EACCES || error == -EPERM
+				? " (it takes kernel.perf_event_paranoid at 2 or less, and no seccomp filter against it)"
+				: "");
+	else
+		trace_writer_run(recording->writer, &(struct trace_run){ .off_cpu = true });
+}
+
 void recording_start(struct recording *recording)
 {
 	const struct record_settings *settings = recording->settings;
@@ -117,6 +131,8 @@ void recording_start(struct recording *recording)
 		die("out of memory");
 	tasks_init(&recording->tasks, map, recording->nest, recording->writer);
 	recording->tasks.drain.freed = block_freed;
+	if (settings->off_cpu)
+		watch_switches(recording);
 	recording->flushed_ns = clock_ns(CLOCK_MONOTONIC);
 	describe_run(recording->writer, settings->command, settings->options, map->config.clock);
 	if (map->config.clock == SESSION_CLOCK_TICK)
@@ -269,6 +285,7 @@ static void release(struct recording *recording)
 	trace_file_sink_release(&recording->sink);
 	definitions_free(&recording->definitions);
 	catalog_free(&recording->catalog);
+	switches_close(&recording->tasks.switches);
 	libcalls_free(&recording->libcalls);
 	tracepoints_free(&recording->tracepoints);
 	if (!recording->committed)
@@ -296,7 +313,7 @@ static bool finish(struct recording *recording, enum trace_ending ending, int st
 	drain(recording);
 	tasks_check(&recording->tasks, run.end_ns);
 	drain(recording);
-	tasks_finish(&recording->tasks);
+	tasks_finish(&recording->tasks, run.end_ns);
 	/* Calls that ran throughout are worth keeping too. */
 	if (recording->tasks.thread_count && recording->catalog.wanted && !recording->committed)
 		commit_file(recording);

@@ -53,6 +53,7 @@ struct record_settings {
 	uint64_t snapshots;
 	double max_overhead; /* in percent; 0: any */
 	bool libcalls;
+	bool off_cpu;
 	bool verbose;
 	int pid;
 	uint64_t duration_ns;

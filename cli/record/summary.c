@@ -138,6 +138,11 @@ static void summarise_losses(struct recording *recording, const struct session_s
 			format_count(status->without_thread).text,
 			format_count(config->threads).text);
 	}
+	if (recording->tasks.switches.overflowed || recording->tasks.switches.lost)
+		summary_lack(
+			recording,
+			"some time off the CPU is missing: threads switched faster than the recorder read, and at least %s switches were lost",
+			format_count(max(recording->tasks.switches.lost, UINT64_C(1))).text);
 	if (recording->tasks.lost)
 		print_warning("%s events were lost %s", format_count(recording->tasks.lost).text,
 		              cause_of_losses(recording));

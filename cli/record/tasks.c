@@ -26,6 +26,18 @@ static bool is_foreign(const struct tasks *tasks, const struct process *process)
 	       process->pid_namespace != tasks->pid_namespace;
 }
 
+/* A new program is still waiting for its first answer. A forked child may be gone, or run another.
+ */
+static char *command_of(const struct tasks *tasks, const struct process *process,
+                        uint32_t parent_number)
+{
+	const struct process *parent = find_process(tasks, parent_number);
+
+	if (parent && parent->command)
+		return xstrdup(parent->command);
+	return process->replaced ? NULL : proc_command(process->pid);
+}
+
 static struct process *add_process(struct tasks *tasks, const struct session_thread *slot)
 {
 	struct process *process = xcalloc(1, sizeof(*process));
@@ -50,6 +62,7 @@ static struct process *add_process(struct tasks *tasks, const struct session_thr
 	array_for_each(other, &tasks->processes)
 		if (process->pid && (*other)->pid == process->pid)
 			((*other)->number < process->number ? *other : process)->replaced = true;
+	process->command = command_of(tasks, process, slot->parent);
 	array_push(&tasks->processes, process);
 	return process;
 }
@@ -125,7 +138,6 @@ static void define_process(struct tasks *tasks, struct process *process, const c
                            uint32_t parent_number)
 {
 	const struct process *parent = find_process(tasks, parent_number);
-	char *command = process->replaced ? NULL : proc_command(process->pid);
 
 	process->defined = true;
 	process->id = ++tasks->process_count;
@@ -135,9 +147,8 @@ static void define_process(struct tasks *tasks, struct process *process, const c
 				     .pid = (uint32_t)(process->pid ?: process->own_pid),
 				     .parent_pid = parent ? (uint32_t)parent->pid : 0,
 				     .name = name,
-				     .command = process->command ?: command,
+				     .command = process->command,
 			     });
-	free(command);
 }
 
 static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
@@ -188,6 +199,35 @@ void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest 
 	};
 }
 
+static void write_absences(struct tasks *tasks, const struct task *task)
+{
+	if (task->first_ns)
+		switches_write(&tasks->switches, task->tid, tasks->writer, task->id,
+		               task->first_ns);
+}
+
+/* The writer puts a wait into the call that waited only if it hears of the wait first. */
+static void feeding(void *context, struct drain_ring *ring, struct event first)
+{
+	struct task *task = container_of(ring, struct task, ring);
+	struct tasks *tasks = context;
+
+	if (!task->first_ns)
+		task->first_ns = task->running.count ? task->running_ns
+		                                     : event_ns(&tasks->drain.clock, first);
+	switches_poll(&tasks->switches);
+	write_absences(tasks, task);
+}
+
+int tasks_watch_switches(struct tasks *tasks, int pid)
+{
+	int error = switches_open(&tasks->switches, pid);
+
+	if (!error)
+		tasks->drain.feeding = feeding;
+	return error;
+}
+
 /* Signal 0 is not sent: it only asks. A process that cannot be seen keeps its slots to the end. */
 static bool process_has_ended(const struct process *process)
 {
@@ -201,6 +241,25 @@ static bool task_has_ended(const struct task *task)
 	return tgkill(task->process->pid, task->tid, 0) && errno == ESRCH;
 }
 
+static void rename_task(struct tasks *tasks, struct task *task, const char name[THREAD_NAME_SIZE])
+{
+	if (!task->id || !*name || !strcmp(name, task->name))
+		return;
+	memcpy(task->name, name, THREAD_NAME_SIZE);
+	trace_writer_thread(tasks->writer,
+	                    &(struct trace_thread_def){ .id = task->id, .name = name });
+}
+
+static void take_last_name(struct tasks *tasks, struct task *task)
+{
+	char name[THREAD_NAME_SIZE] = "";
+
+	memcpy(name, task->ring.slot->last_name, sizeof(name) - 1);
+	if (!*name && !task->process->replaced)
+		switches_name(&tasks->switches, task->tid, name);
+	rename_task(tasks, task, name);
+}
+
 static void check_name(struct tasks *tasks, struct task *task, uint64_t now_ns)
 {
 	char name[sizeof(task->name)];
@@ -210,11 +269,8 @@ static void check_name(struct tasks *tasks, struct task *task, uint64_t now_ns)
 		return;
 	task->events_at_check = task->ring.events;
 	task->named_ns = now_ns;
-	if (!proc_thread_name(task->process->pid, task->tid, name) || !strcmp(name, task->name))
-		return;
-	memcpy(task->name, name, sizeof(name));
-	trace_writer_thread(tasks->writer,
-	                    &(struct trace_thread_def){ .id = task->id, .name = name });
+	if (proc_thread_name(task->process->pid, task->tid, name))
+		rename_task(tasks, task, name);
 }
 
 static void forget_processes(struct tasks *tasks, bool all)
@@ -285,8 +341,13 @@ static void forget_slot(struct tasks *tasks, const struct session_thread *slot)
 
 static void retire(struct tasks *tasks, struct task *task)
 {
-	if (task->running.count && !task->ring.nest)
+	if (task->running.count && !task->ring.nest) {
 		task->ring.nest = begin_task(tasks, &task->ring);
+		task->first_ns = task->running_ns;
+	}
+	if (!task->process->replaced)
+		write_absences(tasks, task);
+	take_last_name(tasks, task);
 	if (task->ring.nest)
 		nest_thread_seen(task->ring.nest, task->seen_ns);
 	if (!task->stand_in) {
@@ -301,20 +362,25 @@ static void retire(struct tasks *tasks, struct task *task)
 
 uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks)
 {
-	uint64_t events;
+	uint64_t events,
+		now_ns = event_ns(&tasks->drain.clock, (struct event){ .stamp = now_ticks });
 	size_t kept = 0;
 
+	switches_poll(&tasks->switches);
 	tasks->scratch.count = 0;
 	array_for_each(task, &tasks->live)
 		array_push(&tasks->scratch, &(*task)->ring);
 	events = drain_round(&tasks->drain, tasks->scratch.items, tasks->scratch.count, now_ticks);
 	array_for_each(task, &tasks->live) {
+		if (!(*task)->process->replaced)
+			write_absences(tasks, *task);
 		if ((*task)->ended && drain_is_empty(&tasks->drain, &(*task)->ring))
 			retire(tasks, *task);
 		else
 			tasks->live.items[kept++] = *task;
 	}
 	tasks->live.count = kept;
+	switches_forget(&tasks->switches, now_ns);
 	return events;
 }
 
@@ -331,7 +397,6 @@ void tasks_remember(struct tasks *tasks, uint64_t now_ns)
 		task->found_ns = task->found_ns ?: now_ns;
 		task->named_ns = now_ns;
 		proc_thread_name(process->pid, task->tid, task->name);
-		process->command = process->command ?: proc_command(process->pid);
 	}
 }
 
@@ -382,8 +447,9 @@ void tasks_evict(struct tasks *tasks)
 	tasks->live.count = kept;
 }
 
-void tasks_finish(struct tasks *tasks)
+void tasks_finish(struct tasks *tasks, uint64_t end_ns)
 {
+	switches_end(&tasks->switches, end_ns);
 	array_for_each(task, &tasks->live)
 		retire(tasks, *task);
 	forget_processes(tasks, true);

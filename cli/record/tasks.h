@@ -3,6 +3,7 @@
 #define CLI_RECORD_TASKS_H
 
 #include "cli/base/memory.h"
+#include "cli/record/switches.h"
 #include "format/drain.h"
 
 struct process {
@@ -39,6 +40,7 @@ struct task {
 	int own_tid;
 	char name[16];
 	uint64_t events_at_check;
+	uint64_t first_ns; /* of its first event, with --off-cpu */
 	uint64_t named_ns;
 	uint64_t found_ns;                         /* by tasks_remember() */
 	uint32_t blocks_sampled, blocks_in_window; /* for the budget */
@@ -54,6 +56,7 @@ struct task {
 
 struct tasks {
 	struct drain drain;
+	struct switches switches;
 	struct nest *nest;
 	struct trace_writer *writer;
 	uint64_t pid_namespace;
@@ -69,6 +72,9 @@ struct tasks {
 
 void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest *nest,
                 struct trace_writer *writer);
+
+/* From now on, also records time off the CPU. As switches_open(). */
+int tasks_watch_switches(struct tasks *tasks, int pid);
 
 /* Takes over the calls that a thread was in at @ns, before any event of its process. */
 void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls calls, uint64_t ns);
@@ -90,6 +96,6 @@ void tasks_remember(struct tasks *tasks, uint64_t now_ns);
 void tasks_evict(struct tasks *tasks);
 
 /* Retires all that is left. */
-void tasks_finish(struct tasks *tasks);
+void tasks_finish(struct tasks *tasks, uint64_t end_ns);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "cli/record/catalog.h"
 #include "cli/symbols/name.h"
+#include "cli/symbols/scanner.h"
 #include "cli/values/spec.h"
 #include "cli/values/type.h"
 
@@ -106,10 +107,13 @@ static void look_up_types(struct values *values, struct subject *subject,
                           const struct code_file *file, uint32_t index)
 {
 	const struct function *function = code_file_function(file, index);
+	uint64_t body = file->file_start + file->offsets[index];
 
+	if (!file->exports)
+		body += scanner_by_machine(binary_machine(file->binary))->site_size;
 	subject->typed = (file->exports && from_prototype(values, subject)) ||
 	                 (function && function->address &&
-	                  signature_from_dwarf(&subject->known, file->binary, function));
+	                  signature_from_dwarf(&subject->known, file->binary, function, body));
 }
 
 /* Equal recipes share their place. UINT32_MAX if there is no room. */
@@ -177,6 +181,13 @@ static uint32_t keep(struct values *values, uint32_t function, struct signature 
 	return plan;
 }
 
+static void add_argument(struct signature *signature, struct value value, uint64_t site)
+{
+	if (value.source.kind == SOURCE_ADDRESS)
+		value.source.where -= (int64_t)site;
+	array_push(&signature->arguments, value);
+}
+
 static uint32_t plan_function(struct values *values, const struct code_file *file, uint32_t index)
 {
 	struct nameless room;
@@ -197,7 +208,7 @@ static uint32_t plan_function(struct values *values, const struct code_file *fil
 	if (arguments && (argument_spec || subject.typed)) {
 		note_typed(&values->arguments, &subject);
 		array_for_each(value, argument_spec ?: &subject.known.arguments)
-			array_push(&chosen.arguments, *value);
+			add_argument(&chosen, *value, file->file_start + file->offsets[index]);
 	}
 	if (argument_spec)
 		spec_place_arguments(&chosen.arguments, subject.convention);
@@ -235,8 +246,7 @@ static uint32_t define_enumeration(struct values *values, struct trace_writer *w
 		return id;
 	id = (uint32_t)values->enumerations.count + 1;
 	trace_map_put(&values->enumerations, (uintptr_t)type.addr, id);
-	for_each_child(child, &type)
-	{
+	for_each_child(child, &type) {
 		uint64_t number = entry_number(&child, DW_AT_const_value, 0);
 
 		if (dwarf_tag(&child) == DW_TAG_enumerator)

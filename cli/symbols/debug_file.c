@@ -3,8 +3,14 @@
 
 #include <string.h>
 
-#define DEBUG_ROOT "/usr/lib/debug"
 #define BUILD_ID_MAX 64
+
+static const char *debug_root(void)
+{
+	const char *root = getenv("LATENT_DEBUG_DIR");
+
+	return root && *root ? root : "/usr/lib/debug";
+}
 
 /* The checksum in .gnu_debuglink: zlib's CRC-32. */
 static uint32_t debuglink_crc(const uint8_t *data, size_t size)
@@ -55,7 +61,8 @@ static bool try_build_id(struct binary *binary)
 		hex[2 * i + 1] = "0123456789abcdef"[id[i] & 15];
 	}
 	hex[2 * size] = '\0';
-	return try_file(binary, xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", hex, hex + 2), 0);
+	return try_file(binary, xasprintf("%s/.build-id/%.2s/%s.debug", debug_root(), hex, hex + 2),
+	                0);
 }
 
 static void try_debuglink(struct binary *binary)
@@ -75,7 +82,7 @@ static void try_debuglink(struct binary *binary)
 	*strrchr(folder, '/') = '\0';
 	if (!try_file(binary, xasprintf("%s/%s", folder, name), crc) &&
 	    !try_file(binary, xasprintf("%s/.debug/%s", folder, name), crc))
-		try_file(binary, xasprintf(DEBUG_ROOT "%s/%s", folder, name), crc);
+		try_file(binary, xasprintf("%s%s/%s", debug_root(), folder, name), crc);
 	free(folder);
 }
 

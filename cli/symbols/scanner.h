@@ -52,6 +52,7 @@ struct scanner {
 	                         struct slot_branch *branch);
 	/* 0 if it is unknown. */
 	size_t (*instruction_size)(const uint8_t *bytes, size_t size);
+	size_t site_size;
 	uint32_t jump_relocation, address_relocation; /* the types that fill those slots */
 };
 

@@ -24,6 +24,7 @@ struct parameter {
 struct reading {
 	const struct convention *convention;
 	const struct function *function;
+	uint64_t body;
 	Dwarf_Die entry;
 	struct placement placement;
 	ARRAY(struct parameter) parameters;
@@ -46,18 +47,26 @@ bool symbol_is_clone(const char *symbol)
 	return false;
 }
 
-/* The location that @entry has at the first instruction, if that is one operation. */
-static const Dwarf_Op *first_location(const struct reading *reading, Dwarf_Die *entry)
+/*
+ * Where @entry is on arrival, if that takes @wanted operations to say. That is its first location,
+ * which gcc gives an empty range if the parameter is assigned to before any instruction.
+ */
+static const Dwarf_Op *first_location(const struct reading *reading, Dwarf_Die *entry,
+                                      size_t wanted)
 {
+	Dwarf_Addr base, start, end, address = reading->function->address;
 	Dwarf_Attribute attribute;
 	Dwarf_Op *operations;
 	size_t count;
 
 	if (!dwarf_attr(entry, DW_AT_location, &attribute) ||
-	    dwarf_getlocation_addr(&attribute, reading->function->address, &operations, &count,
-	                           1) != 1)
+	    dwarf_getlocations(&attribute, 0, &base, &start, &end, &operations, &count) <= 0 ||
+	    count != wanted)
 		return NULL;
-	return count == 1 ? operations : NULL;
+	/* clang begins after the site. */
+	if (start > address && (start > reading->body || entry_is_by_gcc(entry)))
+		return NULL;
+	return end >= address ? operations : NULL;
 }
 
 static bool same_source(struct value_source a, struct value_source b)
@@ -67,7 +76,7 @@ static bool same_source(struct value_source a, struct value_source b)
 
 static void locate(struct reading *reading, struct parameter *parameter)
 {
-	const Dwarf_Op *location = first_location(reading, &parameter->entry);
+	const Dwarf_Op *location = first_location(reading, &parameter->entry, 1);
 	struct value_source expected = parameter->value.source;
 
 	parameter->unused = !dwarf_hasattr(&parameter->entry, DW_AT_location);
@@ -120,13 +129,13 @@ static void add_parameter(struct reading *reading, Dwarf_Die *entry)
 
 static void add_parameters(struct reading *reading)
 {
-	for_each_child(child, &reading->entry)
-	{
+	for_each_child(child, &reading->entry) {
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter)
 			add_parameter(reading, &child);
 		if (dwarf_tag(&child) != DW_TAG_GNU_formal_parameter_pack)
 			continue;
-		for_each_child(packed, &child) add_parameter(reading, &packed);
+		for_each_child(packed, &child)
+			add_parameter(reading, &packed);
 	}
 }
 
@@ -144,21 +153,46 @@ static bool follows_convention(struct reading *reading)
 	return true;
 }
 
-/* The value that gcc has specialised a clone for. */
+static struct value_source constant_attribute(Dwarf_Attribute *attribute)
+{
+	struct value_source source = { .kind = SOURCE_CONSTANT };
+	Dwarf_Block block;
+	Dwarf_Word number;
+
+	/* A fixed-size form is unsigned here, since a negative number is written as DW_FORM_sdata.
+	 */
+	if (!dwarf_formudata(attribute, &number))
+		source.where = (int64_t)number;
+	else if (!dwarf_formblock(attribute, &block) && block.length <= sizeof(source.where))
+		memcpy(&source.where, block.data, block.length);
+	else
+		source.kind = SOURCE_NONE;
+	return source;
+}
+
+/* The value that gcc has specialised a clone for. clang's constants may have been assigned since.
+ */
 static struct value_source constant(const struct reading *reading, struct parameter *parameter)
 {
+	const char *symbol = reading->function->symbol;
+	const Dwarf_Op *location = first_location(reading, &parameter->entry, 2);
 	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-	enum trace_type type = parameter->value.type;
 
-	/* A fixed-size form is unsigned here, since gcc writes a negative number as DW_FORM_sdata.
-	 */
-	if (strstr(reading->function->symbol, ".constprop.") && type != TRACE_TYPE_FLOAT &&
-	    type != TRACE_TYPE_STRING &&
-	    !dwarf_formudata(dwarf_attr(&parameter->entry, DW_AT_const_value, &attribute),
-	                     &number) &&
-	    (int64_t)number == (int32_t)number)
-		return (struct value_source){ .kind = SOURCE_CONSTANT, .where = (int32_t)number };
+	if (!strstr(symbol, ".constprop."))
+		return (struct value_source){ .kind = SOURCE_NONE };
+	if (dwarf_attr(&parameter->entry, DW_AT_const_value, &attribute))
+		return constant_attribute(&attribute);
+	if (!location || location[1].atom != DW_OP_stack_value)
+		return (struct value_source){ .kind = SOURCE_NONE };
+	if (location->atom == DW_OP_addr)
+		return (struct value_source){ .kind = SOURCE_ADDRESS,
+			                      .where = (int64_t)location->number };
+	if (location->atom >= DW_OP_lit0 && location->atom <= DW_OP_lit31)
+		return (struct value_source){ .kind = SOURCE_CONSTANT,
+			                      .where = location->atom - DW_OP_lit0 };
+	if (location->atom >= DW_OP_const1u && location->atom <= DW_OP_consts)
+		return (struct value_source){ .kind = SOURCE_CONSTANT,
+			                      .where = (int64_t)location->number };
 	return (struct value_source){ .kind = SOURCE_NONE };
 }
 
@@ -197,11 +231,21 @@ static int compare_declarations(const void *a, const void *b)
 	return (left.addr > right.addr) - (left.addr < right.addr);
 }
 
+/* gcc drops a result that no caller uses, but the pass that does so adds ".isra" to the name. */
+static bool only_propagates(const char *symbol)
+{
+	const char *dot = strchr(symbol, '.');
+
+	return dot && !strncmp(dot, ".constprop.", strlen(".constprop.")) &&
+	       !symbol_is_clone(dot + 1);
+}
+
 bool signature_from_dwarf(struct signature *signature, struct binary *binary,
-                          const struct function *function)
+                          const struct function *function, uint64_t body)
 {
 	struct reading reading = { .convention = convention_by_machine(binary_machine(binary)),
-		                   .function = function };
+		                   .function = function,
+		                   .body = body };
 	struct value result = { 0 };
 	struct shape shape;
 	bool conventional;
@@ -222,8 +266,7 @@ bool signature_from_dwarf(struct signature *signature, struct binary *binary,
 		if (value.source.kind != SOURCE_NONE)
 			array_push(&signature->arguments, value);
 	}
-	/* A result that no caller uses is dropped as a parameter is. */
-	if (conventional)
+	if (conventional || only_propagates(function->symbol))
 		signature->result = result;
 	array_free(&reading.parameters);
 	return true;

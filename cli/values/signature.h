@@ -14,8 +14,8 @@ struct value {
 	const char *name; /* may be NULL */
 	enum trace_type type;
 	uint32_t size;
-	Dwarf_Die enumeration; /* of a TRACE_TYPE_ENUM */
-	struct value_source source;
+	Dwarf_Die enumeration;      /* of a TRACE_TYPE_ENUM */
+	struct value_source source; /* but an address is the file's own */
 };
 
 typedef ARRAY(struct value) value_array;
@@ -26,9 +26,9 @@ struct signature {
 	struct value result;
 };
 
-/* False if there is no debugging information for @function. */
+/* False if there is no debugging information for @function. Its own code starts at @body. */
 bool signature_from_dwarf(struct signature *signature, struct binary *binary,
-                          const struct function *function);
+                          const struct function *function, uint64_t body);
 
 /* Whether the compiler made @symbol from another function, so that its parameters may differ. */
 bool symbol_is_clone(const char *symbol);

@@ -97,7 +97,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 			return site->body;
 	}
 	if (word >> EVENT_ID_BITS & PLAN_ARGUMENTS)
-		record_arguments(function, registers, sp);
+		record_arguments(function, site_address(site), registers, sp);
 	if (plan != PLAN_TIMED) {
 		/* The function would take the thunk for its caller, so the call before it ends
 		 * here. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "module/module.h"
+#include "record/import.h"
 #include "record/recorder.h"
 #include "site/site.h"
 
@@ -25,15 +26,15 @@ static uint32_t first_function(const struct site_table *table)
 	return 0;
 }
 
-static void drop_site(struct site_table *table, struct site *site)
+bool drop_site(struct site *site)
 {
 	uint32_t word = site->function, plan = word >> EVENT_ID_BITS & PLAN_MASK;
 
 	/* Such a function has to be taken out from under its caller's thunk all the same. */
-	if (plan == PLAN_UNTIMED || plan == PLAN_UNSEEN)
-		site->function = PLAN_UNSEEN << EVENT_ID_BITS | (word & EVENT_MAX_ID);
-	else if (site->next != site_resume)
-		site_set_recorder(table, site, NULL);
+	if (plan != PLAN_UNTIMED && plan != PLAN_UNSEEN)
+		return true;
+	site->function = PLAN_UNSEEN << EVENT_ID_BITS | (word & EVENT_MAX_ID);
+	return false;
 }
 
 static void drop_from(struct site_table *table, uint32_t end)
@@ -43,8 +44,9 @@ static void drop_from(struct site_table *table, uint32_t end)
 	for (uint32_t i = done; first && i < end; i++) {
 		uint32_t index = recorder.map.header->dropped[i] - first;
 
-		if (index < table->count)
-			drop_site(table, &table->sites[index]);
+		if (index < table->count && table->sites[index].next != site_resume &&
+		    drop_site(&table->sites[index]))
+			site_set_recorder(table, &table->sites[index], NULL);
 	}
 }
 
@@ -58,7 +60,10 @@ static int drop_new(void *unused)
 	for_each_module(module)
 		if (module->state[MODULE_RECORD] && module->state[MODULE_SITE])
 			drop_from(module->state[MODULE_SITE], end);
-	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) != -EBUSY)
+	for (uint32_t i = done; i < end; i++)
+		imports_drop(recorder.map.header->dropped[i]);
+	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) != -EBUSY &&
+	    imports_commit(SITE_NOWAIT) != -EBUSY)
 		done = end;
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include "arch_import.h"
 #include "base/string.h"
 #include "edge/edge.h"
+#include "record/drop.h"
 #include "record/position.h"
 #include "record/recorder.h"
 #include "site/site.h"
@@ -40,18 +41,24 @@ static size_t part_size(size_t count)
 	return sizeof(struct part) + count * sizeof(struct import);
 }
 
-/* The module list lacks the libraries that a plugin has only just brought in. */
-static int add_path(struct dl_phdr_info *info, size_t size, void *data)
+/*
+ * The module list lacks the libraries that a plugin has only just brought in, so this walks the
+ * loader's. Its lock is held, though perhaps not in a way that lets dl_iterate_phdr() take it
+ * again.
+ */
+static uint32_t list_paths(char *paths, size_t room)
 {
-	struct session_request *request = data;
-	const struct module *known = module_at((uintptr_t)info->dlpi_phdr);
-	const char *path = known ? known->path : info->dlpi_name;
-	size_t used = min((size_t)request->count, sizeof(request->paths) - 1);
+	size_t used = 0;
 
-	(void)size;
-	if (string_copy(request->paths + used, sizeof(request->paths) - used, path))
-		request->count = (uint32_t)(used + string_length(path) + 1);
-	return 0;
+	for (const struct link_map *object = _r_debug.r_map; object && used < room;
+	     object = object->l_next) {
+		const struct module *known = module_at((uintptr_t)object->l_ld);
+		const char *path = known ? known->path : object->l_name;
+
+		if (string_copy(paths + used, room - used, path))
+			used += string_length(path) + 1;
+	}
+	return (uint32_t)used;
 }
 
 bool ask_imports(struct questions *questions, struct module *module,
@@ -63,8 +70,7 @@ bool ask_imports(struct questions *questions, struct module *module,
 		return false;
 	request->total = (uint32_t)table->count;
 	request->first = (uint32_t)questions->first;
-	request->count = 0;
-	dl_iterate_phdr(add_path, request);
+	request->count = list_paths(request->paths, sizeof(request->paths));
 	return true;
 }
 
@@ -78,8 +84,7 @@ static void write_stubs(void *draft, size_t size, void *data)
 	struct part *part = data;
 
 	(void)size;
-	for_each_import(import, part)
-	{
+	for_each_import(import, part) {
 		uint8_t *stub = stub_of(part, import);
 
 		import->site.ops = import->site.next = site_resume;
@@ -123,8 +128,7 @@ static struct part *new_part(struct module *module, const struct session_import 
 static struct part *find_part(struct module *module, const struct session_import *answers,
                               size_t count)
 {
-	for_each_part(part, module)
-	{
+	for_each_part(part, module) {
 		size_t same = 0;
 
 		while (same < count && part->count == count &&
@@ -164,18 +168,35 @@ void apply_imports(struct questions *questions, struct module *module,
 
 bool imports_undo(struct module *module, size_t *budget)
 {
-	for_each_part(part, module)
-	{
+	for_each_part(part, module) {
 		if (!part->on)
 			continue;
 		if (!*budget)
 			return false;
 		*budget -= min(*budget, part->count);
-		for_each_import(import, part) import->site.ops = site_resume;
+		for_each_import(import, part)
+			import->site.ops = site_resume;
 		part->on = false;
 		part->dirty = true;
 	}
 	return true;
+}
+
+static void drop_from(struct part *part, uint32_t function)
+{
+	for_each_import(import, part) {
+		if ((import->site.function & EVENT_MAX_ID) != function || !drop_site(&import->site))
+			continue;
+		import->site.ops = site_resume;
+		part->dirty = true;
+	}
+}
+
+void imports_drop(uint32_t function)
+{
+	for_each_module(module)
+		for_each_part(part, module)
+			drop_from(part, function);
 }
 
 static bool is_code(const struct module *module, const uint8_t *at)
@@ -215,15 +236,15 @@ static long commit_part(const struct module *module, struct part *part, unsigned
 	int error;
 
 	text_batch_init_in(&batch, flags, changes, ARRAY_SIZE(changes));
-	for_each_import(import, part) if ((import->site.ops != site_resume) != import->site.patched)
-		queue_import(&batch, module, part, import);
+	for_each_import(import, part)
+		if ((import->site.ops != site_resume) != import->site.patched)
+			queue_import(&batch, module, part, import);
 	error = batch.count ? text_batch_commit(&batch) : 0;
 	if (error == -EBUSY)
 		return error;
 	if (error && part->on)
 		recorder_status()->patch_error = error;
-	for_each_import(import, part)
-	{
+	for_each_import(import, part) {
 		if (import->site.dirty)
 			import->site.patched = !bytes_equal(import->branch, import->original,
 			                                    sizeof(import->original));
@@ -234,23 +255,23 @@ static long commit_part(const struct module *module, struct part *part, unsigned
 	return passed_over;
 }
 
+static unsigned text_flags(const struct module *module, unsigned flags)
+{
+	bool quiescent = flags & SITE_WORLD_STOPPED || module->fresh || text_only_thread();
+
+	return TEXT_PARTIAL | (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) |
+	       (quiescent ? TEXT_QUIESCENT : 0);
+}
+
 long imports_commit(unsigned flags)
 {
 	long passed_over = 0;
 
 	for_each_module(module) {
-		for_each_part(part, module)
-		{
-			bool quiescent = part->dirty && (flags & SITE_WORLD_STOPPED ||
-			                                 module->fresh || text_only_thread());
-			long result =
-				!part->dirty
-					? 0
-					: commit_part(
-						  module, part,
-						  TEXT_PARTIAL |
-							  (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) |
-							  (quiescent ? TEXT_QUIESCENT : 0));
+		for_each_part(part, module) {
+			long result = part->dirty
+			                      ? commit_part(module, part, text_flags(module, flags))
+			                      : 0;
 
 			if (result < 0)
 				return result;

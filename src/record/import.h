@@ -19,6 +19,9 @@ void apply_imports(struct questions *questions, struct module *module,
 /* Turns some of the module's imports off, for @budget. True once they all are. */
 bool imports_undo(struct module *module, size_t *budget);
 
+/* Turns off every call of @function, for --max-overhead. */
+void imports_drop(uint32_t function);
+
 /*
  * Brings the code into line. Takes site_commit()'s flags. Returns how many branches could not be
  * diverted, or -EBUSY.

@@ -1,7 +1,9 @@
 #include "record/thread_exit.h"
 
 #include <pthread.h>
+#include <sys/prctl.h>
 
+#include "base/sys.h"
 #include "record/ring.h"
 
 /* For these keys pthread_setspecific() allocates nothing. */
@@ -13,8 +15,10 @@ static __thread bool watched;
 static void thread_exits(void *unused)
 {
 	(void)unused;
-	if (ring_is_joined())
-		ring_write(EVENT_THREAD_EXIT, 0, (uintptr_t)__builtin_frame_address(0));
+	if (!ring_is_joined())
+		return;
+	sys(prctl, PR_GET_NAME, ring.thread->last_name);
+	ring_write(EVENT_THREAD_EXIT, 0, (uintptr_t)__builtin_frame_address(0));
 }
 
 void thread_exit_prepare(void)

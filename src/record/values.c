@@ -11,6 +11,11 @@
 #define MAX_STRINGS 512U /* of one call together */
 #define SMALLEST_PAGE 4096
 
+struct moment {
+	const struct arch_registers *registers;
+	uintptr_t sp, site;
+};
+
 /* NULL if there is none. Otherwise all that a recipe can hold may be read. */
 static const struct value_source *find_recipe(uint32_t function)
 {
@@ -28,7 +33,7 @@ static const struct value_source *find_recipe(uint32_t function)
 }
 
 /* A spec may name more arguments than the call has, and so reach past the top of the stack. */
-static uint64_t stack_word(uintptr_t sp, int32_t offset)
+static uint64_t stack_word(uintptr_t sp, int64_t offset)
 {
 	uintptr_t address = align_down(sp + (uint32_t)offset, sizeof(uint64_t));
 
@@ -37,23 +42,24 @@ static uint64_t stack_word(uintptr_t sp, int32_t offset)
 	return peek_word(address);
 }
 
-static uint64_t fetch(struct value_source source, const struct arch_registers *registers,
-                      uintptr_t sp)
+static uint64_t fetch(struct value_source source, const struct moment *moment)
 {
 	switch (source.kind) {
 	case SOURCE_GENERAL:
-		return arch_general_register(registers, (uint32_t)source.where);
+		return arch_general_register(moment->registers, (uint32_t)source.where);
 	case SOURCE_VECTOR:
 		return arch_vector_register((uint32_t)source.where);
 	case SOURCE_STACK:
-		return stack_word(sp, source.where);
+		return stack_word(moment->sp, source.where);
+	case SOURCE_ADDRESS:
+		return moment->site + (uint64_t)source.where;
 	default:
-		return (uint64_t)(int64_t)source.where;
+		return (uint64_t)source.where;
 	}
 }
 
 static void record_values(uint32_t kind, uint32_t id, const volatile struct value_source *sources,
-                          size_t limit, const struct arch_registers *registers, uintptr_t sp)
+                          size_t limit, const struct moment *moment)
 {
 	size_t count = 0, room = 0;
 
@@ -71,7 +77,7 @@ static void record_values(uint32_t kind, uint32_t id, const volatile struct valu
 	for (size_t i = 0; i < count; i++) {
 		struct value_source source = sources[i];
 
-		words[i] = fetch(source, registers, sp);
+		words[i] = fetch(source, moment);
 		if (source.is_string)
 			words[i] = peek_string(&end, min((size_t)(full - end), (size_t)MAX_STRING),
 			                       words[i]);
@@ -79,13 +85,14 @@ static void record_values(uint32_t kind, uint32_t id, const volatile struct valu
 	ring_write_payload(kind, id, events, (size_t)(end - (char *)words));
 }
 
-void record_arguments(uint32_t function, const struct arch_registers *registers, uintptr_t sp)
+void record_arguments(uint32_t function, uintptr_t site, const struct arch_registers *registers,
+                      uintptr_t sp)
 {
 	const struct value_source *recipe = find_recipe(function);
 
 	if (recipe)
 		record_values(EVENT_ARGUMENTS, function, recipe + 1, RECIPE_MAX_ARGUMENTS,
-		              registers, sp);
+		              &(struct moment){ registers, sp, site });
 }
 
 void record_result(uint32_t id, const struct arch_registers *registers)
@@ -94,5 +101,6 @@ void record_result(uint32_t id, const struct arch_registers *registers)
 	const struct value_source *recipe = function ? find_recipe(function) : NULL;
 
 	if (recipe)
-		record_values(EVENT_RESULT, id, recipe, 1, registers, (uintptr_t)registers);
+		record_values(EVENT_RESULT, id, recipe, 1,
+		              &(struct moment){ .registers = registers });
 }

@@ -1,15 +1,12 @@
 """The timeline exports, as Perfetto's trace processor understands them."""
 
 import json
-import os
 from collections import Counter
-from pathlib import Path
 
+import perfetto
 import scripted
 from harness import Case, main
 
-PERFETTO = Path(os.environ.get("LATENT_CACHE") or Path.home() / ".cache/latent") / "perfetto"
-PROBLEMS = "select name from stats where value > 0 and severity in ('error', 'data_loss')"
 SLICES = """select json_array(tid, depth, ts, dur, slice.name) from slice
             left join thread_track on track_id = thread_track.id left join thread using (utid)"""
 ARGUMENTS = """select json_array(name, substr(key, instr(key, '.') + 1), display_value)
@@ -23,21 +20,8 @@ THREADS = """select json_array(tid, thread.name, pid, process.name)
 class Perfetto(Case):
     format = "perfetto"
 
-    def setUp(self):
-        super().setUp()
-        self.need("node")
-        if not (PERFETTO / "trace_processor.wasm").exists():
-            self.skipTest(f"Perfetto is not in {PERFETTO}; run scripts/fetch-perfetto")
-
     def query(self, *queries, options=()):
-        self.latent("export", "--format", self.format, "-o", "exported", *options)
-        # Optimising the WebAssembly takes longer than these queries do.
-        done = self.call("node", "--liftoff", "--no-wasm-tier-up", "--wasm-lazy-compilation",
-                         Path(__file__).with_name("perfetto_query.js"), PERFETTO, "exported",
-                         PROBLEMS, *queries)
-        problems, *results = json.loads(done.stdout.splitlines()[-1])
-        self.assertEqual(problems, [])
-        return [[tuple(json.loads(cell)) for cell in cells] for cells in results]
+        return perfetto.query(self, *queries, format=self.format, options=options)
 
     def test_every_call_keeps_its_thread_depth_and_times(self):
         forest = scripted.Forest(seed=1)

@@ -3,7 +3,7 @@
 
 /* A function that is called as it is written. */
 #ifdef __clang__
-#define KEPT __attribute__((noinline, weak))
+#define KEPT __attribute__((noinline, weak, minsize))
 #else
 #define KEPT __attribute__((noipa))
 #endif

@@ -118,10 +118,27 @@ static __attribute__((noinline)) int shrunk(int unused, const struct pair *pair,
 	return kept;
 }
 
+static __attribute__((noinline)) int fixed(const char *name, double scale, int offset, int kept)
+{
+	USE((uintptr_t)name);
+	return (int)(scale * kept) + offset;
+}
+
+/* The debugging information gives these parameters new values at the first instruction. */
+static __attribute__((noinline)) int reused(int lost, int copied, int counted, int kept)
+{
+	lost = 5;      /* NOLINT */
+	copied = kept; /* NOLINT */
+	counted++;
+	USE(lost + copied * counted);
+	return kept;
+}
+
 KEPT void shrink(const struct pair *pair, int kept)
 {
 	shrunk(kept + 1, pair, 7, kept);
-	USE(0);
+	USE(reused(kept + 1, kept + 2, 3, kept));
+	USE(fixed("label", 1.5, -4, kept));
 }
 
 static void strings(void)

@@ -147,6 +147,7 @@ const struct scanner scanner_aarch64 = {
 	.site_shape = site_shape,
 	.next_slot_branch = next_slot_branch,
 	.instruction_size = instruction_size,
+	.site_size = 4,
 	.jump_relocation = R_AARCH64_JUMP_SLOT,
 	.address_relocation = R_AARCH64_GLOB_DAT,
 };

@@ -230,6 +230,7 @@ const struct scanner scanner_x86_64 = {
 	.site_shape = site_shape,
 	.next_slot_branch = next_slot_branch,
 	.instruction_size = instruction_size,
+	.site_size = SITE_SIZE,
 	.jump_relocation = R_X86_64_JUMP_SLOT,
 	.address_relocation = R_X86_64_GLOB_DAT,
 };

@@ -1,0 +1,30 @@
+"""What kinds.c and classes.cc pass and return."""
+
+LONG = '"' + "x" * 128 + '"...'
+KINDS = [
+    "main() = 0",
+    "integers(a=-1, b=65535, c=-3, d=18446744073709551615, e=true, f='q', g=-7, h=-8) = 3",
+    "reals(a=0.5, b=-1.25, c=3, d=4, e=5, f=6, g=7, h=8, i=9.5, j=10.25) = 10.75",
+    "paint(with=BELOW, other=4) = GREEN",
+    r'text(string="say \"hi\"\n", pointer=0x1234) = "say \"hi\"\n"',
+    "text(string=NULL, pointer=NULL) = NULL",
+    "text(string=<unreadable>, pointer=NULL) = <unreadable>",
+    'text(string="xxx"..., pointer=NULL) = "xxx"...',
+    f"text(string={LONG}, pointer=NULL) = {LONG}",
+    'text(string="xx", pointer=NULL) = "xx"',
+    "structs(p={...}, a=11, m={...}, f={...}, b=2.5, l={...}, k={...}, s={...}, u={...}, c=12) = 14.5",
+    "crowded(a=1, b=2, c=3, d=4, e=5, p={...}, f=6, wide={...}, g=7) = 7",
+    'hidden(a=21, b="b") = {...}',
+    'variadic(format="%d %f") = 37',
+    "exposed(a=31)",
+    "last(a=40) = 41",
+    "shrink(pair=ADDRESS, kept=55)",
+]
+CLASSES = [
+    "Account::Account(this=ADDRESS, opening=100)",
+    "Account::add(this=ADDRESS, amount=-30, mode=Write) = 70",
+    "by_value(plain={...}, holder={...}, after=3) = 3",
+    "make(a=4) = {...}",
+    "refer(name=ADDRESS, moved=ADDRESS, after=1) = true",
+    "fail(code=9)",
+]
