@@ -77,7 +77,9 @@ static void summarise_instrumented(struct recording *recording)
 {
 	array_for_each(each, &recording->catalog.files) {
 		const struct code_file *file = *each;
-		const char *option = file->binary ? binary_untimed_by_option(file->binary) : NULL;
+		const char *option = file->binary && file->count && !file->exports
+		                             ? binary_untimed_by_option(file->binary)
+		                             : NULL;
 
 		if (option)
 			summary_lack(

@@ -170,15 +170,22 @@ static struct value_source constant_attribute(Dwarf_Attribute *attribute)
 	return source;
 }
 
-/* The value that gcc has specialised a clone for. clang's constants may have been assigned since.
- */
+/* Elsewhere, a constant that the first statement assigns looks like one that was passed. */
+static bool tells_first_values(Dwarf_Die *entry)
+{
+	const char *producer = entry_producer(entry);
+
+	return !strstr(producer, "GNU GIMPLE") && !strstr(producer, "-gno-variable-location-views") && !strstr(producer, "-gstrict-dwarf");
+}
+
+/* The value that gcc has specialised a clone for. */
 static struct value_source constant(const struct reading *reading, struct parameter *parameter)
 {
 	const char *symbol = reading->function->symbol;
 	const Dwarf_Op *location = first_location(reading, &parameter->entry, 2);
 	Dwarf_Attribute attribute;
 
-	if (!strstr(symbol, ".constprop."))
+	if (!strstr(symbol, ".constprop.") || !tells_first_values(&parameter->entry))
 		return (struct value_source){ .kind = SOURCE_NONE };
 	if (dwarf_attr(&parameter->entry, DW_AT_const_value, &attribute))
 		return constant_attribute(&attribute);

@@ -32,7 +32,7 @@ bool entry_link(Dwarf_Die *entry, unsigned name, Dwarf_Die *to)
 	return dwarf_formref_die(dwarf_attr_integrate(entry, name, &attribute), to);
 }
 
-bool entry_is_by_gcc(Dwarf_Die *entry)
+const char *entry_producer(Dwarf_Die *entry)
 {
 	Dwarf_Attribute attribute;
 	const char *producer = NULL;
@@ -40,7 +40,12 @@ bool entry_is_by_gcc(Dwarf_Die *entry)
 
 	if (dwarf_diecu(entry, &unit, NULL, NULL))
 		producer = dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
-	return producer && !strncmp(producer, "GNU ", strlen("GNU "));
+	return producer ?: "";
+}
+
+bool entry_is_by_gcc(Dwarf_Die *entry)
+{
+	return !strncmp(entry_producer(entry), "GNU ", strlen("GNU "));
 }
 
 /* The type of @entry, without typedefs and qualifiers. False for void. */
@@ -95,11 +100,11 @@ static bool copies(Dwarf_Die *method, Dwarf_Die *class)
 
 	if (!name || !own || strlen(name) != strcspn(own, "<") || strncmp(name, own, strlen(name)))
 		return false;
-	for_each_child(child,
-	               method) if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
-	                           !entry_flag(&child, DW_AT_artificial)) return bare_type(&child,
-	                                                                                   &type) &&
-		is_reference(&type) && bare_type(&type, &target) && is_named(&target, own);
+	for_each_child(child, method)
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+		    !entry_flag(&child, DW_AT_artificial))
+			return bare_type(&child, &type) && is_reference(&type) &&
+			       bare_type(&type, &target) && is_named(&target, own);
 	return false;
 }
 
@@ -109,8 +114,7 @@ static bool has_identity(Dwarf_Die *class)
 {
 	bool any_deleted = false, any_usable = false;
 
-	for_each_child(child, class)
-	{
+	for_each_child(child, class) {
 		bool copier;
 
 		if (entry_number(&child, DW_AT_virtuality, DW_VIRTUALITY_none))
@@ -199,10 +203,11 @@ static void add_class(struct walk *walk, Dwarf_Die *class, uint64_t offset)
 	}
 	walk->shape->by_reference |=
 		passing ? passing == DW_CC_pass_by_reference : has_identity(class);
-	for_each_child(child, class) if ((dwarf_tag(&child) == DW_TAG_member &&
-	                                  !dwarf_hasattr(&child, DW_AT_declaration)) ||
-	                                 dwarf_tag(&child) == DW_TAG_inheritance)
-		add_member(walk, &child, offset);
+	for_each_child(child, class)
+		if ((dwarf_tag(&child) == DW_TAG_member &&
+		     !dwarf_hasattr(&child, DW_AT_declaration)) ||
+		    dwarf_tag(&child) == DW_TAG_inheritance)
+			add_member(walk, &child, offset);
 	if (passing == DW_CC_pass_by_value)
 		walk->shape->by_reference = before;
 }

@@ -13,7 +13,8 @@ bool entry_flag(Dwarf_Die *entry, unsigned name);
 uint64_t entry_number(Dwarf_Die *entry, unsigned name, uint64_t otherwise);
 bool entry_link(Dwarf_Die *entry, unsigned name, Dwarf_Die *to);
 
-/* Whether the unit of @entry was compiled by gcc. */
+/* What compiled the unit of @entry, with its options; "" if that is not known. */
+const char *entry_producer(Dwarf_Die *entry);
 bool entry_is_by_gcc(Dwarf_Die *entry);
 
 /* Describes the type of @entry, which is a parameter or a function. False for void. */
