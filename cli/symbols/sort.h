@@ -43,7 +43,7 @@ static inline void sort_by_address(void *items, size_t count, size_t size)
 		from = to;
 		to = swap;
 	}
-	if (from == spare)
+	if (count && from == spare)
 		memcpy(items, spare, count * size);
 	free(spare);
 }

@@ -9,6 +9,7 @@
 #ifndef LATENT_MODULE_H
 #define LATENT_MODULE_H
 
+#include <latent/arch/untraced.h>
 #include <latent/note.h>
 
 /* clang-format off */
@@ -27,12 +28,6 @@
 #define LATENT_OPTIONAL
 #endif
 
-/* For what the headers compile into a program, which has no place in its traces. */
-#if __has_attribute(patchable_function_entry) && (defined(__x86_64__) || defined(__aarch64__))
-#define LATENT_UNTRACED __attribute__((no_instrument_function, patchable_function_entry(0, 0)))
-#else
-#define LATENT_UNTRACED __attribute__((no_instrument_function))
-#endif
 #define LATENT_INLINE inline __attribute__((always_inline, no_instrument_function))
 
 #define LATENT_STRING(...) LATENT_STRING_(__VA_ARGS__)

@@ -117,7 +117,8 @@ class CommandLines(BuildCase):
 
     def test_the_return_address_macro_can_be_turned_off(self):
         source = self.write("size.c", "int size = sizeof(__builtin_return_address(0));")
-        self.latent("cc", "gcc", "-D__builtin_return_address=__builtin_return_address", "-c", source)
+        self.latent("cc", "gcc", "-D__builtin_return_address=__builtin_return_address",
+                    "-c", source)
 
     def test_bad_input(self):
         self.assertIn("name the compiler", self.latent("cc", status=2).stderr)

@@ -1,4 +1,4 @@
-/* What fires a tracepoint is no function of the program's, so it has no place in a trace. */
+/* For functions that the headers compile into a program, which have no place in its traces. */
 #ifndef LATENT_ARCH_UNTRACED_H
 #define LATENT_ARCH_UNTRACED_H
 
