@@ -13,6 +13,7 @@ from harness import Case, main
 from pages import PAGES, blocks
 
 FRAMES = Path(__file__).parent / "frames"
+CROSS = "aarch64-linux-gnu-gcc"
 SUFFIXES = {"c": "c", "cc": "cc", "cpp": "cc", "c++": "cc"}
 PRELUDE = "".join(f"#include <{name}.h>\n"
                   for name in ("assert", "latent/latent", "stdio", "string"))
@@ -45,15 +46,24 @@ def programs(page, suffix):
 
 class Code(Case):
     def test_blocks(self):
-        count = 0
         for page in PAGES:
             for suffix in ("c", "cc"):
                 with self.subTest(page.name):
                     for program in programs(page, suffix):
                         source = self.write(f"block.{suffix}", program)
                         self.call(self.build("gcc", "-Wall", "-Werror", source))
-                        count += 1
-        self.assertGreaterEqual(count, len(list(FRAMES.iterdir())), "a frame has no page")
+
+    def test_blocks_for_aarch64_compile(self):
+        self.need(CROSS)
+        found = [text for page in PAGES for text in programs(page, "c") if "__aarch64__" in text]
+        self.assertTrue(found)
+        for program in found:
+            self.latent("cc", CROSS, "-O2", "-Wall", "-Werror", "-c", self.write("a.c", program))
+
+    def test_every_frame_has_blocks(self):
+        self.assertLessEqual({frame.name.split(".")[0] for frame in FRAMES.iterdir()},
+                             {page.stem for page in PAGES
+                              if any(programs(page, suffix) for suffix in ("c", "cc"))})
 
 
 if __name__ == "__main__":
