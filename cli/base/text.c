@@ -10,6 +10,8 @@
 #define ELLIPSIS "..."
 #define ELLIPSIS_WIDTH (sizeof(ELLIPSIS) - 1)
 #define NARROWEST 8
+#define READABLE 24
+#define LONGEST_MARKS 64
 #define DEEPEST_TEMPLATE 4
 
 size_t utf8_decode(const char *text, size_t size, uint32_t *code)
@@ -150,18 +152,46 @@ static char *drop_middle(const char *name, size_t width)
 	return xasprintf("%.*s" ELLIPSIS "%s", (int)(head_end - name), name, tail);
 }
 
-char *text_shorten(const char *name, size_t width)
+/* Takes @text, and returns it or another. */
+static char *fit(char *text, size_t width)
 {
-	char *text = text_printable(name), *shorter;
+	char *shorter;
 
-	if (!width)
-		return text;
-	width = max(width, (size_t)NARROWEST);
 	for (size_t kept = DEEPEST_TEMPLATE; kept-- && text_width(text) > width;)
 		drop_templates(text, kept);
 	if (text_width(text) <= width)
 		return text;
 	shorter = drop_middle(text, width);
+	free(text);
+	return shorter;
+}
+
+/* Where the marks that end @text, such as " [partial]", begin. */
+static const char *find_marks(const char *text)
+{
+	const char *marks = text + strlen(text), *open;
+
+	while (marks > text && marks[-1] == ']' &&
+	       (open = memrchr(text, '[', (size_t)(marks - text))) && open > text &&
+	       open[-1] == ' ' && marks + strlen(marks) - open < LONGEST_MARKS)
+		marks = open - 1;
+	return marks;
+}
+
+char *text_shorten(const char *name, size_t width)
+{
+	char *text = text_printable(name), *stem, *shorter;
+	const char *marks;
+
+	if (!width)
+		return text;
+	marks = find_marks(text);
+	width = max(width, (size_t)NARROWEST);
+	/* A line had better be too long than lose the name to its marks. */
+	width -= min(text_width(marks), width - min(width, (size_t)READABLE));
+	stem = fit(xstrndup(text, (size_t)(marks - text)), width);
+	shorter = xasprintf("%s%s", stem, marks);
+	free(stem);
 	free(text);
 	return shorter;
 }

@@ -22,7 +22,8 @@ size_t text_width(const char *text);
 
 /*
  * A printable copy of a function's name in at most @width columns (at least 8; 0 is no limit).
- * Template arguments go first, innermost first, and then the middle of the name.
+ * Template arguments go first, innermost first, and then the middle of the name. Marks at its end,
+ * such as " [partial]", stay whole, even if that takes more columns.
  */
 char *text_shorten(const char *name, size_t width);
 

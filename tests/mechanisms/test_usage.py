@@ -91,6 +91,18 @@ class Usage(Case):
                   "float quarter, pointer place, opaque pair"),
                  ("tracepoint", "clock:tick", "off", "signed number")])
 
+    def test_perf_understands_usdt_notes(self):
+        """-D prints the probe that it would make, and leaves the kernel alone."""
+        self.need("perf")
+        program = self.build("gcc", ROOT / "examples" / "tracepoint.c")
+        perf = ["perf", "--buildid-dir", self.dir / "cache"]
+        self.call(*perf, "buildid-cache", "--add", program)
+        self.assertIn("sdt_db:query", self.call(*perf, "list", "sdt").stdout)
+        probe = self.call(*perf, "probe", "-x", program, "-D", "%sdt_db:query", status=None)
+        if probe.returncode:
+            self.skipTest(f"perf lists the probe, but may not describe it here: {probe.stderr}")
+        self.assertRegex(probe.stdout, r"p:sdt_db/query \S+:0x\w+ arg1=\S+:s64 arg2=\S+:u64")
+
     def test_gdb_sees_usdt_probes_while_they_are_on(self):
         self.need("gdb")
         for cc in COMPILERS:

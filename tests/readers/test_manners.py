@@ -56,6 +56,13 @@ class Manners(Case):
             self.assertIn(LONG, piped)
             self.assertNotIn("\x1b", piped)
 
+    def test_a_mark_does_not_crowd_out_the_name(self):
+        script = scripted.Script()
+        script.enter("server::connection_pool::detail::wait_for_work", 0)
+        script.call("leaf", 1000, 2000000)
+        script.save(self.dir)
+        self.assertIn("wait_for_work [1 unfinished]", self.on_terminal("report", NO_COLOR="1"))
+
     def test_control_characters_never_reach_a_terminal(self):
         for reader in TEXT_READERS + [["export", "--format", "chrome"]]:
             shown = self.on_terminal(*reader, "trace.latent", NO_COLOR="1")

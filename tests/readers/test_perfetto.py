@@ -1,11 +1,11 @@
 """The timeline exports, as Perfetto's trace processor understands them."""
 
-import json
 from collections import Counter
+from pathlib import Path
 
 import perfetto
 import scripted
-from harness import Case, main
+from harness import ROOT, Case, main
 
 SLICES = """select json_array(tid, depth, ts, dur, slice.name) from slice
             left join thread_track on track_id = thread_track.id left join thread using (utid)"""
@@ -59,6 +59,13 @@ class Perfetto(Case):
         report = {each["name"]: each for each in self.report()["functions"]}
         self.assertEqual(sums, [(name, calls, report[name]["max_ns"])
                                 for name, calls in [("fibonacci", 5 * 177), ("worker", 5)]])
+
+    def test_a_real_program_s_tracepoints(self):
+        self.latent("record", "-T", "db:*", self.build("gcc", ROOT / "examples" / "tracepoint.c"))
+        arguments, = self.query(ARGUMENTS)
+        self.assertCountEqual([each[1:] for each in arguments if each[0] == "db:query"], [
+            ("id", "1"), ("text", "begin"), ("id", "2"), ("text", "select 1"),
+            ("id", "3"), ("text", "commit")])
 
     def test_names_stay_text(self):
         names = scripted.AWKWARD + ["long" * 3000]
