@@ -11,6 +11,8 @@ add_library(latent_cli STATIC ${cli_sources} ${PROJECT_SOURCE_DIR}/format/macros
 set_target_properties(latent_cli PROPERTIES LINKER_LANGUAGE C)
 target_compile_definitions(latent_cli PUBLIC LATENT_VERSION="${PROJECT_VERSION}")
 target_include_directories(latent_cli PUBLIC ${PROJECT_SOURCE_DIR}/cli/attach/arch/${LATENT_ARCH})
+# Packing neighbouring stores into vectors only lengthens the loops that write and read calls.
+target_compile_options(latent_cli PRIVATE -fno-tree-slp-vectorize)
 find_package(Threads REQUIRED)
 target_link_libraries(latent_cli PUBLIC latent_source Threads::Threads m)
 

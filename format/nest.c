@@ -42,6 +42,7 @@ static struct edge *table_add(struct nest *nest, struct edge_table *table, uint3
 		.distance = NO_DISTANCE,
 		.function = known->function,
 		.trace_id = known->id,
+		.entry = trace_burst_entry(known->id),
 		.caller = known->caller,
 		.origin = (uint8_t)known->origin,
 		.flags = (uint8_t)flags,

@@ -131,7 +131,7 @@ void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns)
 	trace_writer_suspended(nest->options.writer, stack->ns, ns);
 }
 
-inline void calls_enter(struct nest *nest, struct stack *stack, const struct call *call)
+void calls_enter(struct nest *nest, struct stack *stack, const struct call *call)
 {
 	struct frame *frame = &stack->frames[++stack->depth];
 
@@ -173,8 +173,8 @@ static inline bool settle(struct nest *nest, struct stack *stack, uint64_t ns)
 	return kept;
 }
 
-inline void calls_leave(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
-                        struct payload *result)
+void calls_leave(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
+                 struct payload *result)
 {
 	struct trace_writer *writer = nest->options.writer;
 
@@ -238,117 +238,4 @@ void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end
 {
 	if (!nest->options.max_depth && level_shown(nest, level_under(first_level(nest), edge)))
 		trace_writer_outer_exit(nest->options.writer, edge->trace_id, how, ns);
-}
-
-/* The hot loop is compiled for each of its uses. Without filters it keeps up half a frame. */
-#define SPECIALISED static inline __attribute__((always_inline))
-
-struct loop {
-	struct nest *nest;
-	struct trace_writer *writer;
-	struct stack *stack;
-	struct frame *top, *last;
-	bool filtering;
-};
-
-SPECIALISED bool usual_entry(struct loop *loop, uint32_t id, uint64_t sp, uint64_t ns)
-{
-	const struct edge_table *table = &loop->nest->edges;
-	const struct edge *edge;
-
-	if (unlikely(id >= table->size || loop->top == loop->last))
-		return false;
-	edge = &table->edges[id];
-	if (unlikely(!edge_expects(edge, loop->top, sp)))
-		return false;
-	loop->top++;
-	if (loop->filtering) {
-		calls_enter(loop->nest, loop->stack,
-		            &(struct call){ .edge = edge, .id = id, .sp = sp, .ns = ns });
-		return true;
-	}
-	loop->top->sp = sp;
-	loop->top->edge = id;
-	loop->top->function = edge->function;
-	trace_writer_enter(loop->writer, edge->trace_id, ns);
-	return true;
-}
-
-SPECIALISED bool usual_exit(struct loop *loop, uint32_t id, uint64_t sp, uint64_t ns)
-{
-	if (unlikely(loop->top->sp != sp || loop->top->edge != id))
-		return false;
-	loop->top--;
-	if (loop->filtering)
-		calls_leave(loop->nest, loop->stack, TRACE_END_RETURN, ns, NULL);
-	else
-		trace_writer_exit(loop->writer, ns);
-	return true;
-}
-
-SPECIALISED bool usual_tail(struct loop *loop, uint32_t id, uint64_t sp, uint64_t ns)
-{
-	const struct edge *function = table_find(&loop->nest->functions, id);
-	struct frame *top = loop->top;
-
-	if (unlikely(!function || top->sp != sp || top == loop->stack->frames))
-		return false;
-	if (loop->filtering) {
-		calls_tail(loop->nest, loop->stack,
-		           &(struct call){ .edge = function, .id = top->edge, .sp = sp, .ns = ns });
-		return true;
-	}
-	top->function = id;
-	trace_writer_tail(loop->writer, function->trace_id, ns);
-	return true;
-}
-
-SPECIALISED bool usual_event(struct loop *loop, struct event event, uint64_t ns)
-{
-	if (event_kind(event) == EVENT_ENTRY)
-		return usual_entry(loop, event_id(event), event_sp(event), ns);
-	if (likely(event_kind(event) == EVENT_EXIT))
-		return usual_exit(loop, event_id(event), event_sp(event), ns);
-	return event_kind(event) == EVENT_TAIL &&
-	       usual_tail(loop, event_id(event), event_sp(event), ns);
-}
-
-SPECIALISED const struct event *run_loop(struct nest_thread *thread, const struct event *next,
-                                         const struct event *end, const struct nest_clock clock,
-                                         bool filtering, uint64_t pause)
-{
-	struct stack *stack = thread->current;
-	struct loop loop = {
-		.nest = thread->nest,
-		.writer = thread->nest->options.writer,
-		.stack = stack,
-		.top = stack_top(stack),
-		.last = &stack->frames[stack->capacity - 1],
-		.filtering = filtering,
-	};
-	uint64_t before = thread->ns;
-
-	for (; next < end; next++) {
-		struct event event = event_read(next);
-		uint64_t ns = event_ns(&clock, event);
-
-		if (unlikely(ns - before > pause || !usual_event(&loop, event, ns)))
-			break;
-		before = ns;
-	}
-	stack->depth = (uint32_t)(loop.top - stack->frames);
-	thread->ns = max(thread->ns, before);
-	return next;
-}
-
-const struct event *calls_feed(struct nest_thread *thread, const struct event *next,
-                               const struct event *end, const struct nest_clock *clock)
-{
-	uint64_t pause = longest_pause(thread);
-
-	if (thread->nest->filtering)
-		return run_loop(thread, next, end, *clock, true, pause);
-	if (pause != UINT64_MAX)
-		return run_loop(thread, next, end, *clock, false, pause);
-	return run_loop(thread, next, end, *clock, false, UINT64_MAX);
 }

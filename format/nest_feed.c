@@ -4,7 +4,7 @@
 /* A payload whose call has not come after this many events was parted from it by a jump. */
 #define MAX_PENDING_AGE 4096
 
-/* An event that calls_feed() would not take. */
+/* An event that nest_usual.c would not take. */
 struct step {
 	struct nest_thread *thread;
 	uint32_t kind;
@@ -261,10 +261,25 @@ static size_t feed_unusual(struct nest_thread *thread, const struct event *event
 	}
 	if (step.kind < EVENT_PAYLOAD)
 		return on_call_event(&step);
-	if (size > EVENT_MAX_PAYLOAD || event_payload_slots((size_t)size) >= count)
+	if (!payload_fits(size, count))
 		return refuse(&step);
 	on_payload(&step, events + 1, (size_t)size);
 	return 1 + event_payload_slots((size_t)size);
+}
+
+static const struct event *feed_usual(struct nest_thread *thread, const struct event *next,
+                                      const struct event *end, const struct nest_clock *clock)
+{
+	for (const struct event *before = NULL; next != before && next < end;) {
+		uint32_t kind = event_kind(event_read(next));
+
+		before = next;
+		if (kind < EVENT_PAYLOAD)
+			next = usual_calls(thread, next, end, clock);
+		else if (kind == EVENT_TRACEPOINT)
+			next = usual_hits(thread, next, end, clock);
+	}
+	return next;
 }
 
 size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t count,
@@ -281,9 +296,8 @@ size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t 
 		fork_inherit(thread);
 	}
 	while (next < end && taken) {
-		if (thread->current && !thread->pending_count && !thread->lost &&
-		    event_kind(event_read(next)) < EVENT_PAYLOAD)
-			next = calls_feed(thread, next, end, clock);
+		if (thread->current && !thread->pending_count && !thread->lost)
+			next = feed_usual(thread, next, end, clock);
 		if (next == end)
 			break;
 		taken = feed_unusual(thread, next, (size_t)(end - next), clock,

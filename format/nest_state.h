@@ -3,6 +3,7 @@
  *
  *	nest.c		threads, processes, and which stack each thread is on
  *	nest_feed.c	what each event does
+ *	nest_usual.c	the fast path for most of them
  *	nest_place.c	which stack and which frame an event belongs to
  *	nest_calls.c	opening and closing calls: the filters and the trace writer
  *	nest_stack.c	stacks, and the index of those that are suspended
@@ -15,7 +16,7 @@
 
 #include "format/macros.h"
 #include "format/nest.h"
-#include "format/trace_writer.h"
+#include "format/trace_burst.h"
 
 #define SP_MASK ((UINT64_C(1) << (64 - EVENT_ID_BITS + EVENT_SP_SHIFT)) - 1)
 #define NO_EDGE UINT32_MAX
@@ -32,6 +33,7 @@ struct edge {
 	uint32_t parent;
 	uint32_t function; /* NEST_NO_FUNCTION until it has been asked for */
 	uint32_t trace_id;
+	struct trace_burst_entry entry;
 	uint32_t caller;
 	uint8_t origin;
 	uint8_t flags;  /* the function's */
@@ -142,6 +144,12 @@ static inline struct event event_read(const volatile struct event *event)
 	return (struct event){ .stamp = event->stamp, .what = event->what };
 }
 
+/* Whether the first of @count events can have a payload of @size bytes. */
+static inline bool payload_fits(uint64_t size, size_t count)
+{
+	return size <= EVENT_MAX_PAYLOAD && event_payload_slots((size_t)size) < count;
+}
+
 static inline struct frame *stack_top(const struct stack *stack)
 {
 	return &stack->frames[stack->depth];
@@ -207,17 +215,19 @@ void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns);
 /* Writes the entries that are held back, so that something can be written under them. */
 void calls_release(struct nest *nest, struct stack *stack);
 
-/*
- * Takes events for as long as they are of the usual kind: entries that are where the edge's last
- * one was, and the innermost call's exit or tail call. Returns the first that is not.
- */
-const struct event *calls_feed(struct nest_thread *thread, const struct event *next,
-                               const struct event *end, const struct nest_clock *clock);
-
 /* NULL if too many are waiting already. */
 struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
                              const unsigned char *bytes, size_t size);
 void payload_free(struct nest *nest, struct payload *payload);
+
+/* nest_usual.c: these take events while they are usual, and return the first that is not. */
+
+/* Entries that are where the edge's last one was, and the innermost call's exit or tail call. */
+const struct event *usual_calls(struct nest_thread *thread, const struct event *next,
+                                const struct event *end, const struct nest_clock *clock);
+/* Hits of tracepoints. */
+const struct event *usual_hits(struct nest_thread *thread, const struct event *next,
+                               const struct event *end, const struct nest_clock *clock);
 
 /* nest_fork.c */
 

@@ -164,14 +164,16 @@ static inline uint8_t *trace_put_varint(uint8_t *out, uint64_t value)
 
 #define TRACE_SHORT_VARINT (1U << 14)
 
-/* For a value under TRACE_SHORT_VARINT, with no branch to mispredict. It may write a spare byte. */
+/*
+ * A value under TRACE_SHORT_VARINT, in two bytes even if one would do. Compression takes the spare
+ * byte out again, and neither writer nor reader has to wait for one value to find the next.
+ */
 static inline uint8_t *trace_put_short_varint(uint8_t *out, uint32_t value)
 {
-	uint32_t wide = value >= 0x80;
-	uint16_t bytes = (uint16_t)((value & 0x7f) | wide << 7 | value >> 7 << 8);
+	uint16_t bytes = (uint16_t)(value + (value & ~0x7fU) + 0x80);
 
 	__builtin_memcpy(out, &bytes, sizeof(bytes));
-	return out + 1 + wide;
+	return out + sizeof(bytes);
 }
 
 static inline uint64_t trace_zigzag(uint64_t value)

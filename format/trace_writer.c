@@ -7,6 +7,7 @@
  */
 #include <errno.h>
 
+#include "format/trace_burst.h"
 #include "format/trace_output.h"
 
 /* Stacks are restated once this many times their size has been written since the last time. */
@@ -347,15 +348,15 @@ void trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t
 
 /* Payloads */
 
-static void put_payload(struct encoder *e, enum trace_payload kind, uint32_t owner,
-                        const uint8_t *payload, size_t size)
+static inline void put_payload(struct encoder *e, enum trace_payload kind, uint32_t owner,
+                               const uint8_t *payload, size_t size)
 {
 	const struct output_table *counts = &e->field_counts[kind];
 	size_t words = owner < counts->size ? ((const uint8_t *)counts->items)[owner] : 0;
 	uint64_t *last = trace_history_row(&e->history, kind, owner), word;
 	uint8_t *at = e->hot.ops;
 
-	if (!e->has_history)
+	if (unlikely(!e->has_history))
 		output_zero(&e->history, sizeof(e->history));
 	e->has_history = true;
 	size = min(size, (size_t)TRACE_MAX_PAYLOAD);
@@ -366,7 +367,8 @@ static void put_payload(struct encoder *e, enum trace_payload kind, uint32_t own
 		at = trace_put_varint(at, trace_zigzag(word - *last));
 		*last++ = word;
 	}
-	e->hot.ops = output_copy(trace_put_varint(at, size), payload, size);
+	at = trace_put_varint(at, size);
+	e->hot.ops = size ? output_copy(at, payload, size) : at;
 }
 
 /* A payload waits for its event, so that no chunk ends between the two. */
@@ -406,7 +408,7 @@ void trace_writer_result(struct trace_writer *writer, uint32_t function, const v
 /* Events */
 
 /* Writes all of an event but its operands, unless there is no stack to write it on. */
-static bool begin_event(struct encoder *e, uint32_t op, uint64_t ns)
+static bool begin_event_slowly(struct encoder *e, uint32_t op, uint64_t ns)
 {
 	if (!e->stack)
 		return false;
@@ -418,6 +420,17 @@ static bool begin_event(struct encoder *e, uint32_t op, uint64_t ns)
 	put_time(e, ns);
 	if (!e->stack->excess)
 		e->hot.ops_limit = e->ops + OUTPUT_OPS_MARK;
+	return true;
+}
+
+static inline bool begin_event(struct encoder *e, uint32_t op, uint64_t ns)
+{
+	struct trace_burst burst = trace_burst_begin(&e->hot);
+
+	if (unlikely(op >= 0x80 || !trace_burst_room(&e->hot) || !trace_burst_advance(&burst, ns)))
+		return begin_event_slowly(e, op, ns);
+	*burst.ops++ = (uint8_t)op;
+	trace_burst_end(&e->hot, &burst);
 	return true;
 }
 
@@ -466,9 +479,30 @@ static void open_call(struct encoder *e, uint32_t edge, uint32_t flags, uint64_t
 	push(&e->hot, edge, flags);
 }
 
-void trace_writer_enter_slowly(struct trace_writer *writer, uint32_t edge, uint64_t ns)
+void trace_writer_enter(struct trace_writer *writer, uint32_t edge, uint64_t ns)
 {
-	open_call(encoder_of(writer), edge, 0, ns);
+	struct trace_burst burst = trace_burst_begin(writer);
+
+	if (trace_burst_room(writer) && trace_burst_headroom(writer) &&
+	    trace_burst_advance(&burst, ns)) {
+		trace_burst_enter(&burst, edge, trace_burst_entry(edge));
+		trace_burst_end(writer, &burst);
+	} else {
+		open_call(encoder_of(writer), edge, 0, ns);
+	}
+}
+
+void trace_writer_exit(struct trace_writer *writer, uint64_t ns)
+{
+	struct trace_burst burst = trace_burst_begin(writer);
+
+	if (trace_burst_room(writer) && trace_burst_depth(writer) &&
+	    trace_burst_advance(&burst, ns)) {
+		trace_burst_exit(&burst);
+		trace_burst_end(writer, &burst);
+	} else {
+		trace_writer_leave(writer, TRACE_END_RETURN, ns);
+	}
 }
 
 void trace_writer_partial(struct trace_writer *writer, uint32_t edge, uint64_t ns)

@@ -33,7 +33,7 @@ struct trace_writer_frame {
 	uint32_t thread;
 };
 
-/* The part of a writer that the inline functions need. All of it is private. */
+/* The part of a writer that trace_burst.h needs. All of it is private. */
 struct trace_writer {
 	uint8_t *ops;
 	uint8_t *ops_limit; /* pulled back to send the next event down the slow path */
@@ -88,9 +88,9 @@ void trace_writer_switch(struct trace_writer *writer, struct trace_writer_stack 
  * than the one before is taken to be the same. An exit with no call open is ignored.
  */
 
-static inline void trace_writer_enter(struct trace_writer *writer, uint32_t edge, uint64_t ns);
+void trace_writer_enter(struct trace_writer *writer, uint32_t edge, uint64_t ns);
 /* The innermost call returns. */
-static inline void trace_writer_exit(struct trace_writer *writer, uint64_t ns);
+void trace_writer_exit(struct trace_writer *writer, uint64_t ns);
 /* The innermost call ends in any way. TRACE_END_TAIL here is for a callee that is not entered. */
 void trace_writer_leave(struct trace_writer *writer, enum trace_end how, uint64_t ns);
 /* The innermost call ends, and this one takes its place. */
@@ -130,50 +130,5 @@ void trace_writer_result(struct trace_writer *writer, uint32_t function, const v
  */
 void trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t start_ns,
                           uint64_t end_ns, bool preempted);
-
-/* No thread leaves the CPU and comes back in so short a time, so the fast paths need not look. */
-#define TRACE_WRITER_SHORT_NS 1024
-
-void trace_writer_enter_slowly(struct trace_writer *writer, uint32_t edge, uint64_t ns);
-
-static inline void trace_writer_enter(struct trace_writer *writer, uint32_t edge, uint64_t ns)
-{
-	struct trace_writer_frame *top = writer->top;
-	uint8_t *ops = writer->ops, *times = writer->times;
-	uint64_t delta = ns - writer->now;
-
-	if (unlikely(ops >= writer->ops_limit || delta >= TRACE_WRITER_SHORT_NS ||
-	             top == writer->ceiling)) {
-		trace_writer_enter_slowly(writer, edge, ns);
-		return;
-	}
-	top->start_ns = ns;
-	top->edge = edge << TRACE_FRAME_FLAG_BITS;
-	top->thread = writer->thread;
-	writer->top = top + 1;
-	writer->now = ns;
-	writer->times = trace_put_short_varint(times, (uint32_t)delta);
-	if (likely(edge < TRACE_SHORT_VARINT - TRACE_OP_ENTER))
-		writer->ops = trace_put_short_varint(ops, TRACE_OP_ENTER + edge);
-	else
-		writer->ops = trace_put_varint(ops, TRACE_OP_ENTER + edge);
-}
-
-static inline void trace_writer_exit(struct trace_writer *writer, uint64_t ns)
-{
-	uint8_t *ops = writer->ops, *times = writer->times;
-	uint64_t delta = ns - writer->now;
-
-	if (unlikely(ops >= writer->ops_limit || delta >= TRACE_WRITER_SHORT_NS ||
-	             writer->top == writer->bottom)) {
-		trace_writer_leave(writer, TRACE_END_RETURN, ns);
-		return;
-	}
-	writer->top--;
-	writer->now = ns;
-	writer->ops = ops + 1;
-	writer->times = trace_put_short_varint(times, (uint32_t)delta);
-	*ops = TRACE_END_RETURN;
-}
 
 #endif

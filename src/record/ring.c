@@ -301,12 +301,11 @@ static void write_slowly(struct event *events, size_t count, uint32_t kind)
 	record_notice_end();
 }
 
-static void write_events(struct event *events, size_t count, uint32_t kind)
+static __attribute__((noinline)) void write_refused(struct event *events, size_t count,
+                                                    uint32_t kind)
 {
 	struct event offer;
 
-	if (arch_ring_append(events, count, kind))
-		return;
 	if (unlikely(ring.owner) && ring_is_joined() && ring.owner != sys(gettid)) {
 		recorder_status()->without_tls++;
 		return;
@@ -315,6 +314,12 @@ static void write_events(struct event *events, size_t count, uint32_t kind)
 	if (unlikely(offer.what) && withdraw(offer))
 		write_slowly(&offer, 1, (uint32_t)(offer.stamp - GENERATION_OFFER));
 	write_slowly(events, count, kind);
+}
+
+static inline void write_events(struct event *events, size_t count, uint32_t kind)
+{
+	if (unlikely(!arch_ring_append(events, count, kind)))
+		write_refused(events, count, kind);
 }
 
 void ring_write(uint32_t kind, uint32_t id, uintptr_t sp)
