@@ -7,7 +7,7 @@
 /* A chunk is written once a section passes its mark. The room behind holds the last addition. */
 #define OUTPUT_OPS_MARK (128U << 10)
 #define OUTPUT_OPS_ROOM (OUTPUT_OPS_MARK + 2 * TRACE_MAX_TEXT + 2 * TRACE_MAX_PAYLOAD)
-/* The fast paths look only at the operations, and add two bytes of time at most for each. */
+/* Bursts look only at the operations, and add two bytes of time at most for each. */
 #define OUTPUT_TIMES_MARK (256U << 10)
 #define OUTPUT_TIMES_ROOM (OUTPUT_TIMES_MARK + 2 * OUTPUT_OPS_ROOM)
 #define OUTPUT_RECORDS_MARK (256U << 10)

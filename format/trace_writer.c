@@ -1,257 +1,16 @@
 /*
  * Encodes events. All stacks share one stream, so a thread needs no buffer of its own.
  *
- * The inline functions handle an entry or a return that follows closely on the event before.
- * Everything else comes through begin_event(), which catches up on what was put off: a new chunk,
+ * An event that follows closely on the one before is written as in trace_burst.h. Any other comes
+ * through begin_event_slowly(), which catches up on what was put off: a new chunk,
  * the restating of stacks, a switch, time off the CPU and a waiting payload.
  */
 #include <errno.h>
 
 #include "format/trace_burst.h"
-#include "format/trace_output.h"
-
-/* Stacks are restated once this many times their size has been written since the last time. */
-#define KEY_RATIO 16
-#define MAX_QUEUED_INTERVALS 65536
-
-struct trace_writer_stack {
-	struct output_table frames;
-	size_t depth;  /* for the current stack, this and `now` are in struct trace_writer */
-	size_t excess; /* calls beyond TRACE_MAX_DEPTH, which were written as untimed */
-	uint64_t now;
-	uint64_t number; /* 0 until its first event */
-	uint64_t anchor, anchor_ns;
-	uint32_t outer_exits; /* since the anchor */
-	uint32_t slot, kind, thread;
-};
-
-struct slot {
-	struct trace_writer_stack *stack;
-	uint32_t next_free; /* plus 1 */
-};
-
-struct interval {
-	uint64_t start_ns, end_ns;
-	bool preempted;
-};
-
-struct interval_queue {
-	struct output_table intervals;
-	uint32_t head, tail;
-};
-
-struct held_payload {
-	uint32_t function;
-	size_t size;
-	uint8_t bytes[TRACE_MAX_PAYLOAD];
-};
-
-struct encoder {
-	struct trace_writer hot;
-	struct trace_writer_stack *stack;
-	bool selected; /* this chunk has named the current stack and thread */
-	bool chunk_open;
-	struct trace_chunk_header header;
-	uint64_t written;  /* bytes of events in earlier chunks, before compression */
-	uint64_t next_key; /* in the same terms */
-	uint64_t stacks, anchors, lost, lost_recorded;
-	uint32_t edges, slots_used, free_slot;
-	struct output_table slots;
-	struct output_table queues;                            /* by thread */
-	struct output_table field_counts[TRACE_PAYLOAD_KINDS]; /* a byte for each owner */
-	struct output_table tracepoints; /* a byte for each id: it is defined */
-	bool holding[TRACE_PAYLOAD_TRACEPOINT];
-	bool has_history;
-
-	/* From here on, pages are touched only when they are used. */
-	struct held_payload held[TRACE_PAYLOAD_TRACEPOINT];
-	struct trace_history history;
-	uint8_t ops[OUTPUT_OPS_ROOM];
-	uint8_t times[OUTPUT_TIMES_ROOM];
-	struct trace_output out;
-};
-
-static struct encoder *encoder_of(const struct trace_writer *writer)
-{
-	return container_of(writer, struct encoder, hot);
-}
-
-static void put(struct encoder *e, uint64_t number)
-{
-	e->hot.ops = trace_put_varint(e->hot.ops, number);
-}
-
-static void go_slowly(struct encoder *e)
-{
-	e->hot.ops_limit = e->ops;
-}
-
-/* Chunks */
-
-static uint64_t position(const struct encoder *e)
-{
-	return e->written + (size_t)(e->hot.ops - e->ops) + (size_t)(e->hot.times - e->times);
-}
-
-static void cover(struct encoder *e, uint64_t first_ns, uint64_t last_ns)
-{
-	e->header.first_ns = min(e->header.first_ns, first_ns);
-	e->header.last_ns = max(e->header.last_ns, last_ns);
-}
-
-/* Brings the current stack's struct up to date. The next event must name it again. */
-static void deselect(struct encoder *e)
-{
-	if (e->selected)
-		cover(e, UINT64_MAX, e->hot.now);
-	if (e->stack) {
-		e->stack->depth = (size_t)(e->hot.top - e->hot.bottom);
-		e->stack->now = e->hot.now;
-	}
-	e->selected = false;
-	go_slowly(e);
-}
-
-static void end_chunk(struct encoder *e)
-{
-	struct output_section sections[] = {
-		{ e->ops, (size_t)(e->hot.ops - e->ops), false },
-		{ e->times, (size_t)(e->hot.times - e->times), true },
-	};
-
-	deselect(e);
-	if (e->lost != e->lost_recorded) {
-		struct trace_run run;
-
-		output_zero(&run, sizeof(run));
-		run.lost_events = e->lost_recorded = e->lost;
-		output_record(&e->out, TRACE_RECORD_RUN, &run);
-	}
-	output_flush_records(&e->out);
-	if (e->chunk_open)
-		output_chunk(&e->out, e->header, sections, ARRAY_SIZE(sections));
-	e->written = position(e);
-	e->hot.ops = e->ops;
-	e->hot.times = e->times;
-	e->chunk_open = false;
-}
-
-static void open_chunk(struct encoder *e)
-{
-	e->header =
-		(struct trace_chunk_header){ .type = TRACE_CHUNK_EVENTS, .first_ns = UINT64_MAX };
-	e->chunk_open = true;
-	e->has_history = false;
-}
-
-static bool chunk_is_full(const struct encoder *e)
-{
-	return e->hot.ops >= e->ops + OUTPUT_OPS_MARK ||
-	       e->hot.times >= e->times + OUTPUT_TIMES_MARK;
-}
-
-static void put_state_op(struct encoder *e, enum trace_op op)
-{
-	if (chunk_is_full(e)) {
-		end_chunk(e);
-		open_chunk(e);
-	}
-	put(e, op);
-}
-
-static void put_stack(struct encoder *e, const struct trace_writer_stack *stack)
-{
-	put(e, stack->slot);
-	put(e, stack->number);
-	put(e, stack->kind);
-	put(e, stack->thread);
-}
-
-static void restate_stack(struct encoder *e, const struct trace_writer_stack *stack)
-{
-	const struct trace_writer_frame *frames = stack->frames.items;
-	uint64_t ns = stack->anchor_ns;
-
-	put_state_op(e, TRACE_OP_STATE);
-	put_stack(e, stack);
-	put(e, stack->now);
-	put(e, stack->anchor);
-	put(e, stack->anchor_ns);
-	put(e, stack->outer_exits);
-	for (size_t i = 0; i < stack->depth; i++) {
-		put_state_op(e, TRACE_OP_STATE_FRAME);
-		put(e, frames[i].edge);
-		put(e, frames[i].thread);
-		put(e, frames[i].start_ns - ns);
-		ns = frames[i].start_ns;
-	}
-}
-
-static void restate(struct encoder *e)
-{
-	const struct slot *slots = e->slots.items;
-	uint64_t start = position(e);
-
-	e->header.flags = TRACE_CHUNK_KEY;
-	for (uint32_t i = 0; i < e->slots_used; i++)
-		if (slots[i].stack && slots[i].stack->number)
-			restate_stack(e, slots[i].stack);
-	put_state_op(e, TRACE_OP_STATE_END);
-	e->next_key = position(e) + KEY_RATIO * (position(e) - start) + e->slots_used;
-}
-
-static void make_room(struct encoder *e)
-{
-	while (!e->chunk_open || chunk_is_full(e)) {
-		if (e->chunk_open)
-			end_chunk(e);
-		open_chunk(e);
-		if (e->written >= e->next_key)
-			restate(e);
-	}
-}
+#include "format/trace_encoder.h"
 
 /* The current stack */
-
-static void put_time(struct encoder *e, uint64_t ns)
-{
-	ns = max(ns, e->hot.now);
-	cover(e, ns, ns);
-	e->hot.times = trace_put_varint(e->hot.times, ns - e->hot.now);
-	e->hot.now = ns;
-}
-
-static void put_anchor(struct encoder *e, uint64_t ns)
-{
-	put(e, TRACE_OP_ANCHOR);
-	put(e, ++e->anchors);
-	put_time(e, ns);
-	e->stack->anchor = e->anchors;
-	e->stack->anchor_ns = e->hot.now;
-	e->stack->outer_exits = 0;
-}
-
-/* Makes room for an event at @ns, and names its stack if the chunk has yet to. */
-static void select_stack(struct encoder *e, uint64_t ns)
-{
-	struct trace_writer_stack *stack = e->stack;
-
-	make_room(e);
-	if (e->selected)
-		return;
-	e->selected = true;
-	stack->thread = e->hot.thread;
-	if (stack->number) {
-		put(e, TRACE_OP_SWITCH);
-		put(e, stack->slot);
-		put(e, stack->thread);
-		return;
-	}
-	stack->number = ++e->stacks;
-	put(e, TRACE_OP_STACK);
-	put_stack(e, stack);
-	put_anchor(e, ns);
-}
 
 static void load_frames(struct encoder *e)
 {
@@ -261,89 +20,6 @@ static void load_frames(struct encoder *e)
 	e->hot.bottom = stack->frames.items;
 	e->hot.top = e->hot.bottom + stack->depth;
 	e->hot.ceiling = e->hot.bottom + min(room, (size_t)TRACE_MAX_DEPTH);
-}
-
-/* Time off the CPU */
-
-static struct interval_queue *queue_of(const struct encoder *e, uint32_t thread)
-{
-	struct interval_queue *queues = e->queues.items;
-
-	return thread < e->queues.size / sizeof(*queues) ? &queues[thread] : NULL;
-}
-
-static void put_interval(struct encoder *e, uint32_t thread, const struct interval *interval,
-                         unsigned int flags)
-{
-	put(e, TRACE_OP_OFF_CPU);
-	put(e, thread);
-	put(e, flags | (interval->preempted ? TRACE_OFF_CPU_PREEMPTED : 0));
-	put(e, interval->start_ns);
-	put(e, interval->end_ns - interval->start_ns);
-	cover(e, interval->start_ns, interval->end_ns);
-}
-
-/* Intervals and events come from two clocks that agree only closely, so the middle decides. */
-static void place_intervals(struct encoder *e, uint64_t ns)
-{
-	struct interval_queue *queue = queue_of(e, e->hot.thread);
-
-	for (; queue && queue->head < queue->tail; queue->head++) {
-		struct interval interval = ((struct interval *)queue->intervals.items)[queue->head];
-		uint64_t middle = interval.start_ns + (interval.end_ns - interval.start_ns) / 2;
-		bool in_place = middle >= e->hot.now;
-
-		if (middle >= ns)
-			break;
-		if (in_place) {
-			interval.start_ns = max(interval.start_ns, e->hot.now);
-			interval.end_ns = min(interval.end_ns, ns);
-		}
-		put_interval(e, e->hot.thread, &interval, in_place ? TRACE_OFF_CPU_IN_PLACE : 0);
-		select_stack(e, ns);
-	}
-}
-
-/* Writes a thread's intervals without waiting for its events any longer. */
-static void spill_intervals(struct encoder *e, uint32_t thread)
-{
-	struct interval_queue *queue = queue_of(e, thread);
-
-	if (!queue)
-		return;
-	for (; queue->head < queue->tail; queue->head++) {
-		make_room(e);
-		put_interval(e, thread, (struct interval *)queue->intervals.items + queue->head, 0);
-	}
-	queue->head = queue->tail = 0;
-	output_table_free(&e->out, &queue->intervals);
-}
-
-void trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t start_ns,
-                          uint64_t end_ns, bool preempted)
-{
-	struct encoder *e = encoder_of(writer);
-	struct interval_queue *queue;
-	struct interval *items;
-
-	if (end_ns <= start_ns || thread > TRACE_MAX_ID)
-		return;
-	queue = output_table_at(&e->out, &e->queues, thread, sizeof(*queue));
-	if (!queue)
-		return;
-	items = queue->intervals.items;
-	if (queue->head && queue->head >= queue->tail - queue->head) {
-		queue->tail -= queue->head;
-		output_copy((uint8_t *)items, items + queue->head, queue->tail * sizeof(*items));
-		queue->head = 0;
-	}
-	if (queue->tail - queue->head == MAX_QUEUED_INTERVALS)
-		spill_intervals(e, thread);
-	items = output_table_at(&e->out, &queue->intervals, queue->tail, sizeof(*items));
-	if (items) {
-		*items = (struct interval){ start_ns, end_ns, preempted };
-		queue->tail++;
-	}
 }
 
 /* Payloads */
@@ -412,12 +88,12 @@ static bool begin_event_slowly(struct encoder *e, uint32_t op, uint64_t ns)
 {
 	if (!e->stack)
 		return false;
-	select_stack(e, ns);
-	place_intervals(e, ns);
+	encoder_select_stack(e, ns);
+	encoder_place_intervals(e, ns);
 	put_held(e, TRACE_PAYLOAD_RESULT, TRACE_OP_RESULT);
 	put_held(e, TRACE_PAYLOAD_ARGUMENTS, TRACE_OP_ARGUMENTS);
 	put(e, op);
-	put_time(e, ns);
+	encoder_put_time(e, ns);
 	if (!e->stack->excess)
 		e->hot.ops_limit = e->ops + OUTPUT_OPS_MARK;
 	return true;
@@ -572,7 +248,7 @@ void trace_writer_lost(struct trace_writer *writer, uint64_t count, uint64_t ns)
 	put_event(e, TRACE_OP_LOST, count, ns);
 	e->lost += count;
 	if (e->stack && writer->top == writer->bottom)
-		put_anchor(e, ns);
+		encoder_put_anchor(e, ns);
 }
 
 void trace_writer_mark(struct trace_writer *writer, const char *text, size_t size, uint64_t ns)
@@ -653,8 +329,8 @@ void trace_writer_stack_end(struct trace_writer *writer, struct trace_writer_sta
 		trace_writer_switch(writer, NULL, 0);
 	if (stack->number) {
 		if (stack->kind == TRACE_STACK_THREAD)
-			spill_intervals(e, stack->thread);
-		make_room(e);
+			encoder_spill_intervals(e, stack->thread);
+		encoder_make_room(e);
 		put(e, TRACE_OP_STACK_END);
 		put(e, stack->slot);
 		if (stack->depth)
@@ -674,7 +350,7 @@ void trace_writer_switch(struct trace_writer *writer, struct trace_writer_stack 
 
 	if (stack == e->stack && thread == writer->thread)
 		return;
-	deselect(e);
+	encoder_deselect(e);
 	e->stack = stack;
 	writer->thread = thread;
 	writer->top = writer->bottom = writer->ceiling = NULL;
@@ -682,94 +358,6 @@ void trace_writer_switch(struct trace_writer *writer, struct trace_writer_stack 
 		writer->now = stack->now;
 		load_frames(e);
 	}
-}
-
-/* Definitions */
-
-static void define(struct trace_writer *writer, enum trace_record type, const void *definition)
-{
-	output_record(&encoder_of(writer)->out, type, definition);
-}
-
-void trace_writer_run(struct trace_writer *writer, const struct trace_run *run)
-{
-	define(writer, TRACE_RECORD_RUN, run);
-}
-
-void trace_writer_module(struct trace_writer *writer, const struct trace_module_def *module)
-{
-	define(writer, TRACE_RECORD_MODULE, module);
-}
-
-void trace_writer_function(struct trace_writer *writer, const struct trace_function_def *function)
-{
-	define(writer, TRACE_RECORD_FUNCTION, function);
-}
-
-void trace_writer_process(struct trace_writer *writer, const struct trace_process_def *process)
-{
-	define(writer, TRACE_RECORD_PROCESS, process);
-}
-
-void trace_writer_thread(struct trace_writer *writer, const struct trace_thread_def *thread)
-{
-	define(writer, TRACE_RECORD_THREAD, thread);
-}
-
-void trace_writer_tracepoint(struct trace_writer *writer, const struct trace_tracepoint_def *point)
-{
-	struct encoder *e = encoder_of(writer);
-	uint8_t *defined = point->id <= TRACE_MAX_ID
-	                           ? output_table_at(&e->out, &e->tracepoints, point->id, 1)
-	                           : NULL;
-
-	if (defined)
-		*defined = 1;
-	define(writer, TRACE_RECORD_TRACEPOINT, point);
-}
-
-void trace_writer_enumerator(struct trace_writer *writer, const struct trace_enumerator_def *name)
-{
-	define(writer, TRACE_RECORD_ENUMERATOR, name);
-}
-
-void trace_writer_note(struct trace_writer *writer, const struct trace_note_def *note)
-{
-	define(writer, TRACE_RECORD_NOTE, note);
-}
-
-void trace_writer_field(struct trace_writer *writer, const struct trace_field_def *field)
-{
-	struct encoder *e = encoder_of(writer);
-	uint8_t *count;
-
-	if (field->payload >= TRACE_PAYLOAD_KINDS || field->position >= TRACE_MAX_FIELDS ||
-	    field->owner > TRACE_MAX_ID)
-		return;
-	count = output_table_at(&e->out, &e->field_counts[field->payload], field->owner, 1);
-	if (count && *count <= field->position)
-		*count = (uint8_t)(field->position + 1);
-	define(writer, TRACE_RECORD_FIELD, field);
-}
-
-uint32_t trace_writer_edge(struct trace_writer *writer, uint32_t function, const char *file,
-                           uint32_t line)
-{
-	struct encoder *e = encoder_of(writer);
-
-	if (e->edges > TRACE_MAX_ID) {
-		output_fail(&e->out, -EOVERFLOW);
-		return 0;
-	}
-	define(writer, TRACE_RECORD_EDGE,
-	       &(struct trace_edge_def){ e->edges, function, file, line });
-	return e->edges++;
-}
-
-void trace_writer_call_site(struct trace_writer *writer, uint32_t edge, const char *file,
-                            uint32_t line)
-{
-	define(writer, TRACE_RECORD_EDGE, &(struct trace_edge_def){ edge, 0, file, line });
 }
 
 /* The writer as a whole */
@@ -795,7 +383,7 @@ int trace_writer_error(const struct trace_writer *writer)
 
 int trace_writer_flush(struct trace_writer *writer)
 {
-	end_chunk(encoder_of(writer));
+	encoder_end_chunk(encoder_of(writer));
 	return trace_writer_error(writer);
 }
 
@@ -807,14 +395,12 @@ int trace_writer_close(struct trace_writer *writer)
 
 	for (uint32_t i = 0; i < e->slots_used; i++)
 		trace_writer_stack_end(writer, ((struct slot *)e->slots.items)[i].stack);
-	for (uint32_t thread = 0; queue_of(e, thread); thread++)
-		spill_intervals(e, thread);
-	end_chunk(e);
+	encoder_end_intervals(e);
+	encoder_end_chunk(e);
 	output_end(&e->out);
 	error = e->out.error;
 
 	output_table_free(&e->out, &e->slots);
-	output_table_free(&e->out, &e->queues);
 	output_table_free(&e->out, &e->tracepoints);
 	for (size_t i = 0; i < ARRAY_SIZE(e->field_counts); i++)
 		output_table_free(&e->out, &e->field_counts[i]);

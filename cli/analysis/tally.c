@@ -67,18 +67,42 @@ struct call_stats *tally_at(struct tally *tally, const struct trace_function *fu
 	return &tally->rows.items[row - 1].stats;
 }
 
+static inline struct call_stats *known_stats(const struct tally *tally, uint32_t function,
+                                             const struct trace_thread *thread)
+{
+	struct tally_row *row;
+
+	if (unlikely(function >= tally->latest.count || !tally->latest.items[function]))
+		return NULL;
+	row = &tally->rows.items[tally->latest.items[function] - 1];
+	return likely(row->thread == thread) ? &row->stats : NULL;
+}
+
 static inline struct call_stats *stats_of(struct tally *tally, const struct trace_call *call)
 {
 	const struct trace_thread *thread = tally->by_thread ? call->thread : NULL;
-	uint32_t index = call->function->index;
 
-	if (likely(index < tally->latest.count && tally->latest.items[index])) {
-		struct tally_row *row = &tally->rows.items[tally->latest.items[index] - 1];
+	return known_stats(tally, call->function->index, thread)
+	               ?: tally_at(tally, call->function, thread, NULL);
+}
 
-		if (likely(row->thread == thread))
-			return &row->stats;
+static void on_briefs(void *context, const struct trace_briefs *briefs)
+{
+	struct tally *tally = context;
+	const struct trace_thread *thread = tally->by_thread ? briefs->thread : NULL;
+	const struct trace_brief *end = briefs->calls + briefs->count;
+
+	tally->max_depth = max(tally->max_depth, briefs->max_depth);
+	for (const struct trace_brief *call = briefs->calls; call < end; call++) {
+		struct call_stats *stats =
+			known_stats(tally, call->function, thread)
+				?: tally_at(tally, briefs->functions[call->function], thread, NULL);
+
+		stats->calls++;
+		stats->self_ns += call->self_ns;
+		stats->total_ns += call->recursive ? 0 : call->ns;
+		histogram_add(&stats->durations, call->ns);
 	}
-	return tally_at(tally, call->function, thread, NULL);
 }
 
 static void on_leave(void *context, struct trace_call *call)
@@ -106,6 +130,7 @@ struct trace_visitor tally_visitor(struct tally *tally)
 	return (struct trace_visitor){
 		.context = tally,
 		.leave = on_leave,
+		.briefs = on_briefs,
 		.untimed = on_untimed,
 		.pause = on_pause,
 	};

@@ -7,7 +7,6 @@
 #include "cli/trace/file.h"
 
 #define HEADER_SIZE sizeof(struct trace_chunk_header)
-#define SECTION_PADDING 2
 
 static bool read_at(const struct trace_file *file, void *data, size_t size, uint64_t offset)
 {

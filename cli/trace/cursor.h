@@ -4,6 +4,9 @@
 
 #include "format/trace_layout.h"
 
+/* So many zeros follow a section, for a parser that looks ahead before it checks. */
+#define SECTION_PADDING 4
+
 struct cursor {
 	const uint8_t *at, *end;
 	bool bad;

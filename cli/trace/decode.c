@@ -6,8 +6,6 @@
 
 #include "cli/trace/show.h"
 
-#define STACK_COST (sizeof(struct stack) + 4 * sizeof(struct trace_map_entry))
-
 struct input {
 	struct cursor ops, times;
 	struct trace_history history;
@@ -79,23 +77,11 @@ static void open_call(struct decoder *decoder, struct input *in, struct opening 
 	stack->level++;
 }
 
-static void close_call(struct decoder *decoder, struct stack *stack, enum trace_end how)
-{
-	stack->level--;
-	stack->outers = min(stack->outers, stack->level);
-	if (decoder->filtered)
-		sieve_close(decoder, stack, how, decoder->result);
-	else
-		show_leave(decoder, stack, how, stack->now, decoder->result);
-	decoder_drop(decoder, decoder->result);
-	decoder->result = NULL;
-}
-
 static bool decode_exit(struct decoder *decoder, struct input *in, enum trace_end how)
 {
 	if (!advance(decoder, in) || decoder->stack->level == decoder->stack->outers)
 		return reject(in);
-	close_call(decoder, decoder->stack, how);
+	decoder_close_call(decoder, decoder->stack, how);
 	return true;
 }
 
@@ -144,7 +130,7 @@ static void decode_anchor(struct decoder *decoder, struct input *in)
 	if (!advance(decoder, in))
 		return;
 	while (stack->level)
-		close_call(decoder, stack, TRACE_END_LOST);
+		decoder_close_call(decoder, stack, TRACE_END_LOST);
 	open_outer_calls(decoder, in, anchor, stack->now, 0);
 }
 
@@ -154,7 +140,7 @@ static void decode_outer_exit(struct decoder *decoder, struct input *in)
 
 	if (advance(decoder, in) && decoder->stack->outers &&
 	    decoder->stack->level == decoder->stack->outers)
-		close_call(decoder, decoder->stack, how);
+		decoder_close_call(decoder, decoder->stack, how);
 }
 
 static void decode_values(struct decoder *decoder, struct input *in, enum trace_payload kind)
@@ -298,57 +284,11 @@ static struct trace_stack read_stack(struct decoder *decoder, struct input *in)
 static bool create_stack(struct decoder *decoder, struct input *in, struct trace_stack public,
                          uint64_t now)
 {
-	struct stack *stack;
-
 	if (in->ops.bad || !public.number || !within_trace(decoder, now, 0) ||
 	    trace_map_get(&decoder->slots, public.slot))
 		return reject(in);
-	stack = xmalloc(sizeof(*stack));
-	*stack = (struct stack){ .public = public, .now = now, .live_index = decoder->live.count };
-	array_push(&decoder->live, stack);
-	trace_map_put(&decoder->slots, public.slot, (uintptr_t)stack);
-	decoder->spent += STACK_COST;
-	decoder->stack = stack;
+	decoder_add_stack(decoder, public, now);
 	return true;
-}
-
-static void end_calls(struct decoder *decoder, struct stack *stack, enum release how)
-{
-	if (how == RELEASE_PAUSED) {
-		while (stack->calls.count)
-			show_pause(decoder, stack);
-	} else if (how == RELEASE_CLIPPED && decoder->filtered) {
-		if (!stack->past)
-			sieve_clip(decoder, stack,
-			           decoder->done ? min(stack->now, decoder->sieve.to_ns)
-			                         : decoder->sieve.to_ns);
-	} else {
-		if (how == RELEASE_CLIPPED)
-			array_for_each(call, &stack->calls)
-				call->flags |= TRACE_CALL_CLIPPED;
-		while (stack->level)
-			close_call(decoder, stack,
-			           how == RELEASE_LOST ? TRACE_END_LOST : TRACE_END_UNFINISHED);
-	}
-}
-
-static void destroy_stack(struct decoder *decoder, struct stack *stack, enum release how)
-{
-	struct stack *moved = decoder->live.items[--decoder->live.count];
-
-	stack->now = max(stack->now, stack->back_ns);
-	end_calls(decoder, stack, how);
-	if (stack->begun && decoder->visitor.stack_end)
-		decoder->visitor.stack_end(decoder->visitor.context, &stack->public);
-	moved->live_index = stack->live_index;
-	decoder->live.items[moved->live_index] = moved;
-	trace_map_take(&decoder->slots, stack->public.slot);
-	if (decoder->stack == stack)
-		decoder->stack = NULL;
-	sieve_free_stack(decoder, stack);
-	decoder_free_array(decoder, &stack->calls);
-	decoder->spent -= STACK_COST;
-	free(stack);
 }
 
 static struct stack *read_slot(struct decoder *decoder, struct input *in)
@@ -389,7 +329,7 @@ static void decode_stack_end(struct decoder *decoder, struct input *in)
 	struct stack *stack = read_slot(decoder, in);
 
 	if (!in->ops.bad)
-		destroy_stack(decoder, stack, RELEASE_UNFINISHED);
+		decoder_end_stack(decoder, stack, RELEASE_UNFINISHED);
 }
 
 /*
@@ -495,71 +435,6 @@ static void decode_op(struct decoder *decoder, struct input *in)
 	}
 }
 
-/* A varint of one or two bytes. A longer one gives TRACE_SHORT_VARINT or more. */
-static inline uint32_t peek_short(const uint8_t *at, size_t *size)
-{
-	uint32_t wide = at[0] >> 7;
-
-	*size = 1 + wide;
-	return (at[0] & 0x7fU) | ((uint32_t)at[1] << 7 & -wide);
-}
-
-/*
- * Nearly all of a trace is plain entries and returns with short operands. This takes a run of them
- * and leaves anything else, or anything doubtful, to decode_op().
- */
-static inline __attribute__((always_inline)) void
-decode_plain_calls(struct decoder *decoder, struct input *in, bool filtered)
-{
-	const struct trace_edge *const *edges = decoder->file->edges_by_id.items;
-	size_t edge_count =
-		min(decoder->file->edges_by_id.count, (size_t)TRACE_SHORT_VARINT - TRACE_OP_ENTER);
-	const uint8_t *ops = in->ops.at, *times = in->times.at;
-	const uint8_t *ops_end = in->ops.end, *times_end = in->times.end;
-	uint64_t last_ns = decoder->file->trace.last_ns;
-	struct stack *stack = decoder->stack;
-	uint64_t now = stack->now;
-	uint32_t level = stack->level;
-
-	for (;;) {
-		size_t op_size = 1, time_size;
-		uint32_t delta = peek_short(times, &time_size);
-
-		if (unlikely(ops >= ops_end || times + time_size > times_end ||
-		             delta >= TRACE_SHORT_VARINT || delta > last_ns - now))
-			break;
-		if (*ops == TRACE_END_RETURN) {
-			if (unlikely(level == stack->outers))
-				break;
-			level--;
-			stack->now = now += delta;
-			if (filtered)
-				sieve_close(decoder, stack, TRACE_END_RETURN, NULL);
-			else
-				show_leave(decoder, stack, TRACE_END_RETURN, now, NULL);
-		} else {
-			struct opening call = { .thread = stack->public.thread };
-			uint32_t op = peek_short(ops, &op_size) - TRACE_OP_ENTER;
-
-			if (unlikely(op >= edge_count || !edges[op] || level >= TRACE_MAX_DEPTH ||
-			             ops + op_size > ops_end))
-				break;
-			call.edge = edges[op];
-			call.start_ns = stack->now = now += delta;
-			if (filtered)
-				sieve_open(decoder, stack, call);
-			else
-				show_enter(decoder, stack, call, level);
-			level++;
-		}
-		ops += op_size;
-		times += time_size;
-	}
-	stack->level = level;
-	in->ops.at = ops;
-	in->times.at = times;
-}
-
 bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *header,
                  const struct cursor sections[2])
 {
@@ -577,48 +452,11 @@ bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *heade
 		             decoder->stack->now >= decoder->stack->back_ns &&
 		             !decoder->arguments && !decoder->result;
 
-		if (plain && decoder->filtered)
-			decode_plain_calls(decoder, &in, true);
-		else if (plain)
-			decode_plain_calls(decoder, &in, false);
+		if (plain)
+			decode_plain(decoder, &in.ops, &in.times);
 		if (!cursor_left(&in.ops))
 			break;
 		decode_op(decoder, &in);
 	}
 	return !in.ops.bad;
-}
-
-void decoder_release(struct decoder *decoder, enum release how)
-{
-	decoder_drop(decoder, decoder->arguments);
-	decoder_drop(decoder, decoder->result);
-	decoder->arguments = decoder->result = NULL;
-	while (decoder->live.count)
-		destroy_stack(decoder, *array_last(&decoder->live), how);
-	decoder->phase = DECODER_SEEKING;
-	decoder->after_damage = how == RELEASE_LOST;
-}
-
-void decoder_init(struct decoder *decoder, struct trace_file *file,
-                  const struct trace_filter *filter, const struct trace_visitor *visitor)
-{
-	static const struct trace_filter everything;
-
-	*decoder = (struct decoder){
-		.visitor = *visitor,
-		.file = file,
-		.outer_credit = 4 * file->outer_calls.count,
-	};
-	sieve_init(decoder, filter ? filter : &everything);
-}
-
-void decoder_free(struct decoder *decoder)
-{
-	trace_map_free(&decoder->slots);
-	trace_map_free(&decoder->open_elsewhere);
-	array_free(&decoder->live);
-	array_free(&decoder->recursion);
-	array_free(&decoder->sieve.functions);
-	array_free(&decoder->sieve.threads);
-	chunk_reader_free(&decoder->reader);
 }

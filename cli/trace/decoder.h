@@ -1,8 +1,9 @@
 /*
  * One reading of a trace by one thread. Private to this folder.
  *
- * decode.c parses operations. Without a filter it hands calls straight to show.h, which keeps the
- * calls that the visitor sees. With one they pass through sieve.c, which keeps all the others too.
+ * decode.c parses operations, and plain.c the usual ones faster. Without a filter it hands calls
+ * straight to show.h, which keeps the calls that the visitor sees. With one they pass through
+ * sieve.c, which keeps all the others too.
  */
 #ifndef CLI_TRACE_DECODER_H
 #define CLI_TRACE_DECODER_H
@@ -99,15 +100,25 @@ enum release {
 	RELEASE_PAUSED,
 };
 
-/* decode.c */
+/* decoder.c */
 void decoder_init(struct decoder *decoder, struct trace_file *file,
                   const struct trace_filter *filter, const struct trace_visitor *visitor);
-/* False if the chunk makes no sense, or has to be skipped because an earlier one did not. */
-bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *header,
-                 const struct cursor sections[2]);
 /* The decoder then seeks the next key chunk. */
 void decoder_release(struct decoder *decoder, enum release how);
 void decoder_free(struct decoder *decoder);
+/* The stack becomes the current one. */
+void decoder_add_stack(struct decoder *decoder, struct trace_stack public, uint64_t now);
+void decoder_end_stack(struct decoder *decoder, struct stack *stack, enum release how);
+/* The innermost call ends at the stack's time. */
+void decoder_close_call(struct decoder *decoder, struct stack *stack, enum trace_end how);
+
+/* decode.c */
+/* False if the chunk makes no sense, or has to be skipped because an earlier one did not. */
+bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *header,
+                 const struct cursor sections[2]);
+
+/* plain.c: takes plain calls on the current stack, and stops at anything else or in any doubt. */
+void decode_plain(struct decoder *decoder, struct cursor *ops, struct cursor *times);
 
 /* sieve.c */
 void sieve_init(struct decoder *decoder, const struct trace_filter *filter);

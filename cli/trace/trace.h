@@ -205,11 +205,29 @@ struct trace_event {
 	bool preempted;                    /* it could have run on, rather than waited */
 };
 
+/* A call that returned or made a tail call, with no flag, values or time off the CPU to tell of. */
+struct trace_brief {
+	uint64_t ns, self_ns;
+	uint32_t function; /* its index */
+	bool recursive;
+};
+
+struct trace_briefs {
+	const struct trace_brief *calls;
+	size_t count;
+	struct trace_function *const *functions;
+	const struct trace_thread *thread;
+	uint32_t max_depth; /* how many calls were open at once meanwhile */
+};
+
 /* Any callback may be NULL. */
 struct trace_visitor {
 	void *context;
 	void (*enter)(void *context, struct trace_call *call);
 	void (*leave)(void *context, struct trace_call *call);
+	/* For a visitor that only adds up: in place of enter and leave for most calls, and faster.
+	 */
+	void (*briefs)(void *context, const struct trace_briefs *briefs);
 	/* In place of enter and leave, for a call that has no duration and no callees. */
 	void (*untimed)(void *context, struct trace_call *call);
 	void (*event)(void *context, const struct trace_event *event);
