@@ -1,40 +1,47 @@
 """Time and memory of every reader on a trace and on one ten times as long.
 
 The traces have 50 M and 500 M calls, which takes minutes. LATENT_BENCH_CALLS sets the smaller size.
+The readers that use one core run two at a time, so their times may be a little long.
 """
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from harness import ROOT, Bench, Result
 
 GROWTH = 10
-READERS = {
-    "report": ["report"],
-    "info": ["info"],
+ON_ALL_CORES = {"report": ["report"], "diff": ["diff", "calls.latent"]}
+# The slowest first, so that both cores are busy to the end.
+ON_ONE_CORE = {
     "replay": ["replay"],
+    "export chrome": ["export", "--format", "chrome"],
+    "view": ["view"],
+    "export perfetto": ["export", "--format", "perfetto"],
     "graph": ["graph"],
     "graph --inverted": ["graph", "--inverted"],
-    "diff": ["diff", "calls.latent"],
-    "view": ["view"],
-    **{f"export {name}": ["export", "--format", name]
-       for name in ("perfetto", "chrome", "folded", "pprof")},
+    "export folded": ["export", "--format", "folded"],
+    "export pprof": ["export", "--format", "pprof"],
+    "info": ["info"],
 }
 
 
+def read(bench: Bench, words: list[str]) -> Result:
+    output = {"info": [], "view": ["-o", "page.html"]}.get(words[0], ["-o", os.devnull])
+    # A child of Python starts with Python's peak memory, so GNU time does the measuring.
+    result = bench.call("time", "-f", "%M", bench.latent, *words, "calls.latent", *output)
+    return replace(result, peak_bytes=1024 * int(result.stderr.split()[-1]))
+
+
 def read_all(bench: Bench, calls: int) -> dict[str, Result]:
-    trace = bench.dir / "calls.latent"
-    results = {}
     try:
-        bench.call("sh", "-c", f"./generate {calls} > {trace.name}")
-        for name, words in READERS.items():
-            output = [] if name == "info" else ["-o", "page.html" if name == "view" else os.devnull]
-            # A child of Python starts with Python's peak memory, so GNU time does the measuring.
-            result = bench.call("time", "-f", "%M", bench.latent, *words, trace.name, *output)
-            results[name] = replace(result, peak_bytes=1024 * int(result.stderr.split()[-1]))
+        bench.call("sh", "-c", f"./generate {calls} > calls.latent")
+        results = {name: read(bench, words) for name, words in ON_ALL_CORES.items()}
+        with ThreadPoolExecutor(min(2, len(os.sched_getaffinity(0)))) as pool:
+            runs = {name: pool.submit(read, bench, words) for name, words in ON_ONE_CORE.items()}
+        return results | {name: run.result() for name, run in runs.items()}
     finally:
-        trace.unlink(missing_ok=True)
-    return results
+        (bench.dir / "calls.latent").unlink(missing_ok=True)
 
 
 def run(bench: Bench) -> None:
@@ -44,7 +51,7 @@ def run(bench: Bench) -> None:
     bench.cc("generate", f"-I{ROOT}", bench.source / "generate.c",
              bench.build / "liblatent_cli.a", "-lzstd")
     small, large = read_all(bench, few), read_all(bench, many)
-    for name in READERS:
+    for name in small:
         for calls, result in (few, small[name]), (many, large[name]):
             bench.figure(f"{name}, {calls / 1e6:g} M calls: time", result.seconds, "s")
             bench.target(f"{name}, {calls / 1e6:g} M calls: memory", result.peak_bytes / 1e6, "MB",

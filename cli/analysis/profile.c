@@ -1,5 +1,6 @@
 #include "cli/analysis/profile.h"
 
+#include <endian.h>
 #include <sched.h>
 #include <string.h>
 
@@ -8,42 +9,97 @@
 
 #define compare_numbers(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Many strings are shared. */
+static int compare_strings(const char *a, const char *b)
+{
+	return a == b ? 0 : strcmp(a, b);
+}
+
 /* Functions that agree in this much are the same one, if no trace has two of them. */
 static int compare_names(const struct profile_key *a, const struct profile_key *b)
 {
-	return strcmp(a->name, b->name) ?: strcmp(a->module, b->module) ?:
-	       strcmp(a->symbol, b->symbol) ?: strcmp(a->file, b->file) ?:
+	return strcmp(a->name, b->name) ?: compare_strings(a->module, b->module) ?:
+	       strcmp(a->symbol, b->symbol) ?: compare_strings(a->file, b->file) ?:
 	       compare_numbers(a->pid, b->pid) ?: compare_numbers(a->tid, b->tid) ?:
-	       strcmp(a->site_file, b->site_file) ?: compare_numbers(a->site_line, b->site_line);
+	       compare_strings(a->site_file, b->site_file) ?: compare_numbers(a->site_line, b->site_line);
 }
 
 int profile_key_compare(const struct profile_key *a, const struct profile_key *b)
 {
-	return compare_names(a, b) ?: strcmp(a->build_id, b->build_id) ?:
+	return compare_names(a, b) ?: compare_strings(a->build_id, b->build_id) ?:
 	       compare_numbers(a->address, b->address);
 }
 
-static int compare_rows(const void *a, const void *b)
+/* A row's stand-in while sorting: small, and mostly enough to decide by. */
+struct ticket {
+	uint64_t initials; /* the first bytes of its name, as a number */
+	const struct profile_row *row;
+};
+
+static int compare_tickets(const void *left, const void *right)
 {
-	return profile_key_compare(a, b);
+	const struct ticket *a = left, *b = right;
+
+	return compare_numbers(a->initials, b->initials)
+	               ?: profile_key_compare(&a->row->key, &b->row->key);
 }
 
-static void copy_strings(struct profile_key *key)
+static uint64_t initials_of(const char *name)
 {
-	const char **strings[] = { &key->name, &key->symbol,    &key->module,     &key->build_id,
-		                   &key->file, &key->site_file, &key->thread_name };
-	size_t size = 0;
-	char *at;
+	uint64_t initials = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
-		size += strlen(*strings[i]) + 1;
-	at = xmalloc(size);
-	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
-		const char *text = *strings[i];
+	memcpy(&initials, name, strnlen(name, sizeof(initials)));
+	return be64toh(initials);
+}
 
-		*strings[i] = at;
-		at = stpcpy(at, text) + 1;
+static void sort_rows(struct profile_row *rows, size_t count)
+{
+	struct ticket *tickets = xcalloc(count + 1, sizeof(*tickets));
+
+	for (size_t i = 0; i < count; i++)
+		tickets[i] = (struct ticket){ initials_of(rows[i].key.name), &rows[i] };
+	qsort(tickets, count, sizeof(*tickets), compare_tickets);
+	/* Each cycle of moves begins by lifting a row out, and ends by putting it in the last hole.
+	 */
+	for (size_t i = 0; i < count; i++) {
+		struct profile_row lifted = rows[i];
+
+		for (size_t hole = i, from; tickets[hole].row; hole = from) {
+			from = (size_t)(tickets[hole].row - rows);
+			rows[hole] = from == i ? lifted : rows[from];
+			tickets[hole].row = NULL;
+		}
 	}
+	free(tickets);
+}
+
+static const char *copy_string(struct profile *profile, const char *text)
+{
+	return *text ? *array_push(&profile->strings, xstrdup(text)) : "";
+}
+
+/* For what many rows have in common. @copies goes by the address of the original. */
+static const char *share_string(struct profile *profile, struct trace_map *copies, const char *text)
+{
+	const char *copy = *text ? (const char *)trace_map_get(copies, (uintptr_t)text) : "";
+
+	if (!copy) {
+		copy = copy_string(profile, text);
+		trace_map_put(copies, (uintptr_t)text, (uintptr_t)copy);
+	}
+	return copy;
+}
+
+static void copy_strings(struct profile *profile, struct trace_map *copies, struct profile_key *key)
+{
+	const char **shared[] = { &key->module, &key->build_id, &key->file, &key->site_file,
+		                  &key->thread_name };
+	bool same = key->symbol == key->name;
+
+	key->name = copy_string(profile, key->name);
+	key->symbol = same ? key->name : copy_string(profile, key->symbol);
+	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+		*shared[i] = share_string(profile, copies, *shared[i]);
 }
 
 static struct profile_key key_of(const struct tally_row *row)
@@ -71,13 +127,11 @@ static struct profile_key key_of(const struct tally_row *row)
 	/* Without an address, only its place in the trace tells a function from its namesakes. */
 	if (!key.address)
 		key.address = ~(uint64_t)function->index;
-	copy_strings(&key);
 	return key;
 }
 
 static void free_row(struct profile_row *row)
 {
-	free((char *)row->key.name);
 	histogram_free(&row->stats.durations);
 }
 
@@ -93,9 +147,9 @@ static void normalize(struct profile *profile)
 	struct profile_row *rows = profile->rows.items;
 	size_t kept = 0;
 
-	array_sort(&profile->rows, compare_rows);
+	sort_rows(rows, profile->rows.count);
 	for (size_t i = 0; i < profile->rows.count; i++) {
-		if (kept && !compare_rows(&rows[kept - 1], &rows[i]))
+		if (kept && !profile_key_compare(&rows[kept - 1].key, &rows[i].key))
 			absorb(&rows[kept - 1], &rows[i]);
 		else
 			rows[kept++] = rows[i];
@@ -149,12 +203,19 @@ static void gather(struct tally *into, struct tally *from)
 
 void profile_take(struct profile *profile, struct tally *tallies, size_t count)
 {
+	struct trace_map copies = { 0 };
 	struct profile added = { 0 };
 
 	for (size_t i = 1; i < count; i++)
 		gather(&tallies[0], &tallies[i]);
-	array_for_each(row, &tallies->rows)
-		array_push(&added.rows, (struct profile_row){ key_of(row), row->stats });
+	array_reserve(&added.rows, tallies->rows.count);
+	array_for_each(row, &tallies->rows) {
+		struct profile_key key = key_of(row);
+
+		copy_strings(profile, &copies, &key);
+		array_push(&added.rows, (struct profile_row){ key, row->stats });
+	}
+	trace_map_free(&copies);
 	profile->max_depth = max(profile->max_depth, tallies->max_depth);
 	tallies->rows.count = 0;
 	tally_free(tallies);
@@ -165,7 +226,6 @@ void profile_take(struct profile *profile, struct tally *tallies, size_t count)
 		profile->rows = added.rows;
 		return;
 	}
-	normalize(profile);
 	match_builds(profile, &added);
 	array_for_each(row, &added.rows)
 		array_push(&profile->rows, *row);
@@ -208,4 +268,7 @@ void profile_free(struct profile *profile)
 	array_for_each(row, &profile->rows)
 		free_row(row);
 	array_free(&profile->rows);
+	array_for_each(text, &profile->strings)
+		free(*text);
+	array_free(&profile->strings);
 }

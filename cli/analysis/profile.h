@@ -38,6 +38,7 @@ struct tally {
 	uint32_t max_depth;
 	ARRAY(struct tally_row) rows;
 	ARRAY(uint32_t) latest; /* by function: its row that was last used, plus 1 */
+	uint32_t outside;       /* the same for what lies outside all calls */
 	struct trace_map row_numbers;
 };
 
@@ -49,7 +50,7 @@ struct call_stats *tally_at(struct tally *tally, const struct trace_function *fu
 /* Leaves it empty, and still by_thread if it was. */
 void tally_free(struct tally *tally);
 
-/* What a row is about. The strings lie in one allocation, which starts with the name. */
+/* What a row is about. The strings belong to the profile. */
 struct profile_key {
 	const char *name, *symbol, *module, *build_id, *file, *site_file, *thread_name;
 	uint64_t address;
@@ -63,7 +64,8 @@ struct profile_row {
 
 /* Empty when zeroed. */
 struct profile {
-	ARRAY(struct profile_row) rows; /* in no particular order */
+	ARRAY(struct profile_row) rows; /* in the order of their keys, which all differ */
+	ARRAY(char *) strings;
 	uint32_t max_depth;
 };
 

@@ -48,23 +48,30 @@ void call_stats_merge(struct call_stats *into, const struct call_stats *from)
 	histogram_merge(&into->durations, &from->durations);
 }
 
+static uint64_t row_key(const struct tally_row *row)
+{
+	uint64_t split = row->thread ? row->thread->index : row->site ? row->site->index : 0;
+
+	return split << 32 | (row->function ? row->function->index : UINT32_MAX);
+}
+
+/* Most functions have one row, so a row enters the map only when another becomes the latest. */
 struct call_stats *tally_at(struct tally *tally, const struct trace_function *function,
                             const struct trace_thread *thread, const struct trace_edge *site)
 {
-	uint64_t split = thread ? thread->index : site ? site->index : 0;
-	uint64_t key = split << 32 | (function ? function->index : UINT32_MAX);
-	uintptr_t row = trace_map_get(&tally->row_numbers, key);
+	struct tally_row row = { .function = function, .thread = thread, .site = site };
+	uint32_t *latest = function ? array_at(&tally->latest, function->index) : &tally->outside;
 
-	if (!row) {
-		array_push(
-			&tally->rows,
-			(struct tally_row){ .function = function, .thread = thread, .site = site });
-		row = tally->rows.count;
-		trace_map_put(&tally->row_numbers, key, row);
+	if (*latest && row_key(&tally->rows.items[*latest - 1]) != row_key(&row)) {
+		trace_map_put(&tally->row_numbers, row_key(&tally->rows.items[*latest - 1]),
+		              *latest);
+		*latest = (uint32_t)trace_map_get(&tally->row_numbers, row_key(&row));
 	}
-	if (function)
-		*array_at(&tally->latest, function->index) = (uint32_t)row;
-	return &tally->rows.items[row - 1].stats;
+	if (!*latest) {
+		array_push(&tally->rows, row);
+		*latest = (uint32_t)tally->rows.count;
+	}
+	return &tally->rows.items[*latest - 1].stats;
 }
 
 static inline struct call_stats *known_stats(const struct tally *tally, uint32_t function,
@@ -143,5 +150,5 @@ void tally_free(struct tally *tally)
 	array_free(&tally->rows);
 	array_free(&tally->latest);
 	trace_map_free(&tally->row_numbers);
-	tally->max_depth = 0;
+	tally->max_depth = tally->outside = 0;
 }

@@ -46,9 +46,15 @@ bool is_control(uint32_t code)
 
 char *text_printable(const char *text)
 {
-	size_t size = strlen(text);
-	char *copy = xmalloc(4 * size + 1), *end = copy;
+	size_t size = 0;
+	char *copy, *end;
 
+	while (text[size] >= ' ' && text[size] <= '~')
+		size++;
+	if (!text[size])
+		return xstrdup(text);
+	size = strlen(text);
+	copy = end = xmalloc(4 * size + 1);
 	while (size) {
 		uint32_t code;
 		size_t length = utf8_decode(text, size, &code);
@@ -88,6 +94,10 @@ static size_t step(const char **text)
 {
 	uint32_t code;
 
+	if (likely((uint8_t) * *text < 0x80)) {
+		++*text;
+		return 1;
+	}
 	*text += utf8_decode(*text, strnlen(*text, 4), &code) ?: 1;
 	return character_width(code);
 }

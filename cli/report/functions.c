@@ -95,6 +95,7 @@ const char *function_order_set(const struct option_spec *option, void *field, co
 
 struct entry {
 	const struct profile_row *row;
+	uint64_t thread, first; /* what decides most comparisons, kept at hand */
 	uint64_t p50, p90, p99;
 	bool namesake; /* another function has its name */
 };
@@ -244,16 +245,17 @@ static int compare_entries(const void *left, const void *right, void *context)
 {
 	const struct function_order *order = context;
 	const struct entry *a = left, *b = right;
-	int result = compare_by(b, a, PID) ?: compare_by(b, a, TID);
+	int result = 0;
 
-	for (size_t i = 0; !result && i < order->count; i++)
+	if (a->thread != b->thread)
+		return a->thread < b->thread ? -1 : 1;
+	if (a->first != b->first)
+		return a->first > b->first ? -1 : 1;
+	for (size_t i = order->columns[0] != NAME; !result && i < order->count; i++)
 		result = compare_by(a, b, order->columns[i]);
-	return result ?: compare_by(a, b, TOTAL) ?: profile_key_compare(&a->row->key, &b->row->key);
-}
-
-static int compare_keys(const void *a, const void *b)
-{
-	return profile_key_compare(a, b);
+	if (!result && order->columns[0] != TOTAL)
+		result = compare_by(a, b, TOTAL);
+	return result ?: (a->row > b->row) - (a->row < b->row);
 }
 
 static bool same_function(const struct profile_key *a, const struct profile_key *b)
@@ -261,11 +263,10 @@ static bool same_function(const struct profile_key *a, const struct profile_key 
 	return a->address == b->address && !strcmp(a->module, b->module);
 }
 
-static void list_rows(struct listing *listing, struct profile *profile)
+static void list_rows(struct listing *listing, const struct profile *profile)
 {
 	const struct profile_row *rows = profile->rows.items;
 
-	array_sort(&profile->rows, compare_keys);
 	for (size_t first = 0, end = 0; first < profile->rows.count; first = end) {
 		bool namesake = false;
 
@@ -275,10 +276,16 @@ static void list_rows(struct listing *listing, struct profile *profile)
 		for (size_t i = first; i < end; i++) {
 			const struct histogram *durations = &rows[i].stats.durations;
 
-			array_push(&listing->entries,
-			           (struct entry){ &rows[i], histogram_percentile(durations, 50),
-			                           histogram_percentile(durations, 90),
-			                           histogram_percentile(durations, 99), namesake });
+			array_push(
+				&listing->entries,
+				(struct entry){
+					.row = &rows[i],
+					.thread = (uint64_t)rows[i].key.pid << 32 | rows[i].key.tid,
+					.p50 = histogram_percentile(durations, 50),
+					.p90 = histogram_percentile(durations, 90),
+					.p99 = histogram_percentile(durations, 99),
+					.namesake = namesake,
+				});
 		}
 	}
 }
@@ -291,6 +298,10 @@ static void sort_and_limit(struct listing *listing)
 
 	if (!entries)
 		return;
+	if (!order.count)
+		order.columns[order.count++] = TOTAL;
+	array_for_each(entry, &listing->entries)
+		entry->first = number_of(entry, order.columns[0]);
 	qsort_r(entries, listing->entries.count, sizeof(*entries), compare_entries, &order);
 	for (size_t i = 0; i < listing->entries.count; i++) {
 		if (kept && compare_by(&entries[kept - 1], &entries[i], TID))

@@ -41,19 +41,24 @@ static char *table_text(const struct column *column, struct cell cell, size_t na
 	}
 }
 
-/* A column that is hidden, or has nothing in any row, gets a width of 0. */
-static size_t measure_column(const struct sheet *sheet, size_t i)
+/* Row by row, as they lie in memory. A column that is hidden or all empty keeps a width of 0. */
+static void measure_columns(const struct sheet *sheet, size_t *widths)
 {
-	const struct column *column = &sheet->columns[i];
-	size_t width = 0;
+	for (size_t row = 0; row < sheet->row_count; row++) {
+		for (size_t i = 0; i < sheet->column_count; i++) {
+			const struct column *column = &sheet->columns[i];
+			char *text;
 
-	for (size_t row = 0; column->title && row < sheet->row_count; row++) {
-		char *text = table_text(column, sheet->cell(sheet->context, row, i), 0);
-
-		width = max(width, text_width(text));
-		free(text);
+			if (!column->title)
+				continue;
+			text = table_text(column, sheet->cell(sheet->context, row, i), 0);
+			widths[i] = max(widths[i], text_width(text));
+			free(text);
+		}
 	}
-	return width ? max(width, strlen(column->title)) : 0;
+	for (size_t i = 0; i < sheet->column_count; i++)
+		if (widths[i])
+			widths[i] = max(widths[i], strlen(sheet->columns[i].title));
 }
 
 /* Returns the width that names are shortened to, or 0. */
@@ -96,8 +101,7 @@ static void write_table(struct out *out, const struct sheet *sheet)
 	size_t *widths = xcalloc(sheet->column_count, sizeof(*widths));
 	size_t name_width, owed = 0;
 
-	for (size_t i = 0; i < sheet->column_count; i++)
-		widths[i] = measure_column(sheet, i);
+	measure_columns(sheet, widths);
 	name_width = fit_names(sheet, widths, out->width);
 	out_style(out, STYLE_BOLD);
 	for (size_t i = 0; i < sheet->column_count; i++)

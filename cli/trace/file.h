@@ -56,11 +56,12 @@ struct trace_file {
 
 	ARRAY(void *) blocks; /* from which definitions are cut */
 	size_t block_room;
-	struct trace_map by_id;                       /* record type << 32 | id */
-	struct trace_map file_names;                  /* by hash */
-	struct trace_map enumerators;                 /* by hash */
-	ARRAY(const struct trace_edge *) edges_by_id; /* most of them, for speed */
-	ARRAY(struct outer_call) outer_calls;         /* by anchor and position */
+	/* Definitions: in the tables where ids are dense enough, and otherwise in the map. */
+	ARRAY(void *) by_id[TRACE_RECORD_TYPES];
+	struct trace_map by_sparse_id;        /* record type << 32 | id */
+	struct trace_map file_names;          /* by hash */
+	struct trace_map enumerators;         /* by hash */
+	ARRAY(struct outer_call) outer_calls; /* by anchor and position */
 	/* Stand-ins for lost definitions. NULL if none was lost: an unknown id is then damage. */
 	const struct trace_edge *unknown_edge;
 	const struct trace_thread *unknown_thread;

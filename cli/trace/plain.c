@@ -12,7 +12,7 @@
 /* Local, so that it stays in registers. */
 struct scan {
 	const uint8_t *ops, *ops_end, *times, *times_end;
-	const struct trace_edge *const *edges;
+	void *const *edges;
 	size_t edge_count;
 	uint64_t left_ns; /* until the end of the trace */
 };
@@ -33,8 +33,8 @@ SPECIALISED struct scan scan_begin(const struct decoder *decoder, const struct c
 		.ops_end = ops->end,
 		.times = times->at,
 		.times_end = times->end,
-		.edges = file->edges_by_id.items,
-		.edge_count = file->edges_by_id.count,
+		.edges = file->by_id[TRACE_RECORD_EDGE].items,
+		.edge_count = file->by_id[TRACE_RECORD_EDGE].count,
 		.left_ns = file->trace.last_ns - decoder->stack->now,
 	};
 }

@@ -12,7 +12,8 @@
 #define UNKNOWN_ID (TRACE_MAX_ID + 1)
 /* What a definition takes in tables that may just have doubled. */
 #define TABLE_COST (4 * sizeof(struct trace_map_entry) + 2 * sizeof(void *))
-#define MAX_TEXTS 8 /* in a record */
+#define DENSE_IDS 4096 /* always have a place in a table */
+#define MAX_TEXTS 8    /* in a record */
 
 union record {
 	struct trace_run run;
@@ -76,16 +77,24 @@ static void set_file_name(struct trace_file *file, const char **member, const ch
 
 void *definition_find(const struct trace_file *file, enum trace_record type, uint64_t id)
 {
+	if (id < file->by_id[type].count && file->by_id[type].items[id])
+		return file->by_id[type].items[id];
 	if (id > UNKNOWN_ID)
 		return NULL;
-	return (void *)trace_map_get(&file->by_id, (uint64_t)type << 32 | id);
+	return (void *)trace_map_get(&file->by_sparse_id, (uint64_t)type << 32 | id);
 }
 
-static void *create(struct trace_file *file, enum trace_record type, uint32_t id, size_t size)
+/* There are @count of its type so far. */
+static void *create(struct trace_file *file, enum trace_record type, uint32_t id, size_t count,
+                    size_t size)
 {
 	void *definition = allocate(file, size);
 
-	trace_map_put(&file->by_id, (uint64_t)type << 32 | id, (uintptr_t)definition);
+	if (id < 4 * count + DENSE_IDS)
+		*array_at(&file->by_id[type], id) = definition;
+	else
+		trace_map_put(&file->by_sparse_id, (uint64_t)type << 32 | id,
+		              (uintptr_t)definition);
 	file->spent += TABLE_COST;
 	return definition;
 }
@@ -97,7 +106,7 @@ static void *create(struct trace_file *file, enum trace_record type, uint32_t id
 		uint32_t id_ = min(id, UNKNOWN_ID);                                      \
 		__typeof__(*all_->items) found_ = definition_find(file, type, id_);      \
 		if (!found_) {                                                           \
-			found_ = create(file, type, id_, sizeof(*found_));               \
+			found_ = create(file, type, id_, all_->count, sizeof(*found_));  \
 			*found_ = (__typeof__(*found_)){ .index = (uint32_t)all_->count, \
 				                         __VA_ARGS__ };                  \
 			array_push(all_, found_);                                        \
@@ -195,8 +204,6 @@ static void add_edge(struct trace_file *file, const struct trace_edge_def *def)
 
 	set_file_name(file, &edge->file, def->file);
 	set_number(&edge->line, def->line);
-	if (def->id / 2 < file->trace.edges.count)
-		*array_at(&file->edges_by_id, def->id) = edge;
 }
 
 static void add_process(struct trace_file *file, const struct trace_process_def *def)
@@ -447,10 +454,11 @@ void records_free(struct trace_file *file)
 	array_for_each(block, &file->blocks)
 		free(*block);
 	array_free(&file->blocks);
-	trace_map_free(&file->by_id);
+	for (size_t type = 0; type < ARRAY_SIZE(file->by_id); type++)
+		array_free(&file->by_id[type]);
+	trace_map_free(&file->by_sparse_id);
 	trace_map_free(&file->file_names);
 	trace_map_free(&file->enumerators);
-	array_free(&file->edges_by_id);
 	array_free(&file->outer_calls);
 	array_free(&trace->modules);
 	array_free(&trace->functions);

@@ -278,6 +278,50 @@ static void the_oldest_coroutines_are_given_up(void)
 	CHECK_EQ(ends[TRACE_END_RETURN], tasks - 10);
 }
 
+static struct {
+	struct nest_clock clock;
+	struct event events[6000];
+	size_t seen;
+} timed;
+
+static void check_time(uint64_t ns)
+{
+	CHECK_EQ(ns, event_ns(&timed.clock, timed.events[timed.seen++]));
+}
+
+static void check_start(void *context, struct trace_call *call)
+{
+	(void)context;
+	check_time(call->start_ns);
+}
+
+static void check_end(void *context, struct trace_call *call)
+{
+	(void)context;
+	if (call->end != TRACE_END_TAIL)
+		check_time(call->end_ns);
+}
+
+/* Bursts do their own arithmetic. Each run crosses the clock's base and the counter's wrap. */
+static void every_path_tells_the_same_time(uint64_t scale)
+{
+	static const uint32_t kinds[] = { EVENT_ENTRY, EVENT_TAIL, EVENT_EXIT };
+	const struct trace_visitor visitor = { .enter = check_start, .leave = check_end };
+	uint64_t ticks = EVENT_TIME_MASK - 12000;
+
+	timed.clock = (struct nest_clock){ ticks + 9999, UINT64_C(1) << 40, scale };
+	timed.seen = 0;
+	for (uint32_t i = 0; i < ARRAY_SIZE(timed.events); i++) {
+		ticks += i % 1000 == 999 ? UINT64_C(1) << 32 : i * i % (i % 7 ? 23 : 1500);
+		timed.events[i] = make_event(kinds[i % 3], i % 3 == 1 ? B : A, HOME(1), ticks);
+	}
+	begin((struct nester){ 0 });
+	CHECK_EQ(nest_feed(thread, timed.events, ARRAY_SIZE(timed.events), &timed.clock, true),
+	         ARRAY_SIZE(timed.events));
+	CHECK_EQ(nester_read(&nester, 0, &visitor), 0);
+	CHECK_EQ(timed.seen, ARRAY_SIZE(timed.events));
+}
+
 int main(void)
 {
 	suspended_time_is_not_self_time();
@@ -285,6 +329,8 @@ int main(void)
 	twins_are_told_apart_by_what_follows();
 	processes_share_no_stack();
 	time_does_not_go_back();
+	for (uint64_t scale = 12345; scale < UINT64_C(1) << 42; scale = 3 * scale + 1)
+		every_path_tells_the_same_time(scale);
 	exits_after_a_loss_are_partial();
 	running_calls_end_when_the_thread_is_outside();
 	short_calls_are_left_out_with_their_payloads();
