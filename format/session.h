@@ -175,7 +175,6 @@ struct session_thread {
 	uint64_t stack_top;
 	uint64_t stack_size;
 	char program[16];
-	char last_name[16]; /* written as the thread ends */
 
 	_Alignas(64) _Atomic uint32_t first_block;
 	_Atomic uint32_t taken_blocks;
@@ -183,6 +182,7 @@ struct session_thread {
 	_Atomic uint32_t request; /* a block with a struct session_request, until it is answered */
 	_Atomic uint64_t lost;    /* events, so far */
 	_Atomic uint32_t newest_block;
+	char last_name[16]; /* written as the thread ends */
 };
 
 /* Set in a head once nothing more may be added. */

@@ -36,7 +36,7 @@ static bool parse_item(struct value *value, char *item)
 		item = colon + 1;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		if (strcmp(item, types[i].word))
+		if (strcmp(item, types[i].word) != 0)
 			continue;
 		value->type = types[i].type;
 		value->size = types[i].size;

@@ -98,7 +98,8 @@ static bool copies(Dwarf_Die *method, Dwarf_Die *class)
 	const char *name = dwarf_diename(method), *own = dwarf_diename(class);
 	Dwarf_Die type, target;
 
-	if (!name || !own || strlen(name) != strcspn(own, "<") || strncmp(name, own, strlen(name)))
+	if (!name || !own || strlen(name) != strcspn(own, "<") ||
+	    strncmp(name, own, strlen(name)) != 0)
 		return false;
 	for_each_child(child, method)
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&

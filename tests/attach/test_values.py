@@ -5,7 +5,17 @@ import re
 from attaching import HERE, Attaching, changed_code, maps
 from harness import SUPPORT, main
 
-TICKER = ["-O2", "-g", "-fno-builtin", "-pthread", "-D_GNU_SOURCE", f"-I{SUPPORT}", HERE.parent / "values/ticker.c", "-o", "ticker"]
+TICKER = [
+    "-O2",
+    "-g",
+    "-fno-builtin",
+    "-pthread",
+    "-D_GNU_SOURCE",
+    f"-I{SUPPORT}",
+    HERE.parent / "values/ticker.c",
+    "-o",
+    "ticker",
+]
 
 
 class Values(Attaching):
@@ -18,9 +28,14 @@ class Values(Attaching):
     def test_values_end_with_their_recording(self):
         self.latent("cc", "gcc", *TICKER)
         service = self.serve("./ticker")
-        self.assertIn('tick(name="clock", number=41) = 42', self.shown(service.pid, "-A", "tick", "-R", "tick"))
+        self.assertIn(
+            'tick(name="clock", number=41) = 42',
+            self.shown(service.pid, "-A", "tick", "-R", "tick"),
+        )
         self.assertEqual(self.shown(service.pid, "-P", "tick"), {"tick()"})
-        self.assertLessEqual({"tick()", "strtol() = 41"}, self.shown(service.pid, "--libcalls", "-R", "strtol"))
+        self.assertLessEqual(
+            {"tick()", "strtol() = 41"}, self.shown(service.pid, "--libcalls", "-R", "strtol")
+        )
         self.check_clean_end(service)
 
     def test_a_program_that_was_never_rebuilt(self):
@@ -31,17 +46,22 @@ class Values(Attaching):
             self.assertEqual(self.shown(service.pid, "--libcalls", "-P", "usleep"), {"usleep()"})
             mappings = maps(service.pid).count("r-xp")
             for _ in range(3):
-                self.assertIn('strtol(text="41", end=NULL, base=10)', self.shown(service.pid, "--libcalls", "-A", "strtol"))
+                self.assertIn(
+                    'strtol(text="41", end=NULL, base=10)',
+                    self.shown(service.pid, "--libcalls", "-A", "strtol"),
+                )
             self.assertEqual(maps(service.pid).count("r-xp"), mappings)
             self.check_clean_end(service)
 
     def test_time_off_the_cpu(self):
         self.call("gcc", *TICKER)
         service = self.serve("./ticker")
-        done = self.latent("record", "-p", service.pid, "--libcalls", "--off-cpu", "--duration", "300ms")
+        done = self.latent(
+            "record", "-p", service.pid, "--libcalls", "--off-cpu", "--duration", "300ms"
+        )
         if "is not recorded" in done.stderr:
             self.skipTest(done.stderr.strip())
-        usleep, = (each for each in self.report()["functions"] if each["name"] == "usleep")
+        (usleep,) = (each for each in self.report()["functions"] if each["name"] == "usleep")
         self.assertGreater(usleep["off_cpu_ns"], 0.6 * usleep["total_ns"])
         self.assertLessEqual(usleep["off_cpu_ns"], usleep["total_ns"])
 

@@ -17,8 +17,17 @@ def query(case, *queries, format="perfetto", options=()):
         case.skipTest(f"Perfetto is not in {PERFETTO}; run scripts/fetch-perfetto")
     case.latent("export", "--format", format, "-o", "exported", *options)
     # Optimising the WebAssembly takes longer than these queries do.
-    done = case.call("node", "--liftoff", "--no-wasm-tier-up", "--wasm-lazy-compilation",
-                     ROOT / "tests/readers/perfetto_query.js", PERFETTO, "exported", PROBLEMS, *queries)
+    done = case.call(
+        "node",
+        "--liftoff",
+        "--no-wasm-tier-up",
+        "--wasm-lazy-compilation",
+        ROOT / "tests/readers/perfetto_query.js",
+        PERFETTO,
+        "exported",
+        PROBLEMS,
+        *queries,
+    )
     problems, *results = json.loads(done.stdout.splitlines()[-1])
     case.assertEqual(problems, [])
     return [[tuple(json.loads(cell)) for cell in cells] for cells in results]

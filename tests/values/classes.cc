@@ -46,7 +46,7 @@ KEPT long Account::add(int amount, Mode mode)
 	return balance += amount;
 }
 
-KEPT int by_value(Plain plain, Holder holder, int after)
+KEPT int by_value(Plain plain, Holder holder, int after) // NOLINT
 {
 	USE(plain.b + holder.owner.b);
 	return after;
@@ -59,7 +59,7 @@ KEPT Owner make(int a)
 
 KEPT bool refer(const std::string &name, int &&moved, int after)
 {
-	return name.size() > static_cast<size_t>(moved + after);
+	return name.size() > static_cast<size_t>(moved) + static_cast<size_t>(after);
 }
 
 template <typename... Types> KEPT double sum(Types... numbers)

@@ -12,7 +12,8 @@ KINDS = [
     'text(string="xxx"..., pointer=NULL) = "xxx"...',
     f"text(string={LONG}, pointer=NULL) = {LONG}",
     'text(string="xx", pointer=NULL) = "xx"',
-    "structs(p={...}, a=11, m={...}, f={...}, b=2.5, l={...}, k={...}, s={...}, u={...}, c=12) = 14.5",
+    "structs(p={...}, a=11, m={...}, f={...}, b=2.5, l={...}, k={...}, "
+    "s={...}, u={...}, c=12) = 14.5",
     "crowded(a=1, b=2, c=3, d=4, e=5, p={...}, f=6, wide={...}, g=7) = 7",
     'hidden(a=21, b="b") = {...}',
     'variadic(format="%d %f") = 37',

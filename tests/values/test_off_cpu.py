@@ -34,7 +34,8 @@ class OffCpu(Shown):
         self.record_off_cpu(LATENT, "record", "--off-cpu", "./prog")
         self.check_times()
         self.assertIn("last-words", self.latent("info").stdout)
-        waits, = perfetto.query(self, f"select json_array(dur) from slice where name = 'waiting' and dur > {NAP_NS // 2}")
+        long = f"name = 'waiting' and dur > {NAP_NS // 2}"
+        (waits,) = perfetto.query(self, f"select json_array(dur) from slice where {long}")
         self.assertGreaterEqual(len(waits), 3)
 
     def test_as_an_ordinary_user(self):
@@ -44,8 +45,16 @@ class OffCpu(Shown):
         for name in ("latent", "liblatent.so"):
             shutil.copy(BUILD / name, self.dir)
         self.dir.chmod(0o777)
-        self.record_off_cpu("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
-                            "./latent", "record", "--off-cpu", "./prog")
+        self.record_off_cpu(
+            "setpriv",
+            "--reuid=65534",
+            "--regid=65534",
+            "--clear-groups",
+            "./latent",
+            "record",
+            "--off-cpu",
+            "./prog",
+        )
         self.check_times()
 
     def test_lost_records_are_told_of(self):

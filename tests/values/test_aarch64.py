@@ -1,0 +1,62 @@
+"""Values and library calls of aarch64 programs, under qemu-user."""
+
+import emulated
+from cross import AARCH64
+from expected import CLASSES, KINDS
+from harness import SUPPORT, cxx, main
+from shown import HERE, Shown
+
+# The recorder has to find the libraries where the emulated program does.
+LIBRARIES = "-Wl,-rpath,/usr/aarch64-linux-gnu/lib"
+
+
+class Emulated(Shown):
+    def setUp(self):
+        super().setUp()
+        AARCH64.build(self)
+
+    def check(self, expected, *build):
+        self.need(build[0])
+        self.build(*build, "-g")
+        self.record("-A", "*", "-R", "*", *emulated.recorder(), "./prog")
+        calls = self.replayed()
+        self.assertEqual([call for call in calls if call in expected], expected, calls)
+
+    def test_values(self):
+        self.check(KINDS, *AARCH64.gcc, "-O0", HERE / "kinds.c")
+        self.check(KINDS, *AARCH64.clang, HERE / "kinds.c")
+        self.check(CLASSES, cxx(AARCH64.gcc[0]), HERE / "classes.cc")
+
+    def test_library_calls(self):
+        for binding in ("lazy", "now"):
+            self.call(
+                *AARCH64.gcc,
+                "-O2",
+                "-fno-builtin",
+                "-D_GNU_SOURCE",
+                f"-I{SUPPORT}",
+                LIBRARIES,
+                f"-Wl,-z,{binding}",
+                HERE / "ticker.c",
+                "-DROUNDS=2",
+                "-o",
+                "prog",
+            )
+            self.record(
+                "--libcalls",
+                "-P",
+                "strtol@/usr/aarch64*",
+                "-A",
+                "strtol",
+                "-R",
+                "strtol",
+                *emulated.recorder(),
+                "./prog",
+            )
+            self.assertEqual(
+                self.replayed().count('strtol(text="41", end=NULL, base=10) = 41'), 400
+            )
+
+
+if __name__ == "__main__":
+    main()
