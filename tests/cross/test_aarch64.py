@@ -10,14 +10,14 @@ TESTS = ROOT / "tests"
 OLD = "cortex-a72"  # without SVE, BTI or pointer authentication
 NEW = "max,pauth-impdef=on"  # with them all; the architected signature is slow to emulate
 
-PATCHING = ["text/batch", "text/internal-emulated", "mechanisms/key", "mechanisms/call", "hook/frame",
-            "module/base", "module/list"]
-PROGRAMS = PATCHING + [
-    "text/breakpoint-emulated", "text/insn", "mechanisms/tracepoint", "mechanisms/cxx", "mechanisms/refusal",
-    "mechanisms/tracepoint-fallback", "alternative/features", "grace/sections", "symbols/patterns",
-    "hook/select", "hook/stress", "hook/registers"]
+PAGED = ["text/batch", "text/internal-emulated", "mechanisms/key", "mechanisms/call", "module/base",
+         "module/list", "hook/registers", "hook/select"]
+PROGRAMS = PAGED + [
+    "text/breakpoint-emulated", "text/insn", "mechanisms/tracepoint", "mechanisms/cxx",
+    "mechanisms/refusal", "mechanisms/tracepoint-fallback", "alternative/features",
+    "grace/sections", "symbols/patterns", "hook/frame", "hook/stress"]
 
-# The program, and the library inside it, run with BTI's checks on.
+# The program, and the library if it is linked in, run with BTI's checks on.
 GUARDED = ["-O2", "-mbranch-protection=standard", "-nostartfiles",
            "-Wl,-z,force-bti", "-xc", TESTS / "cross/arch/aarch64/start.c", "-xnone"]
 CHOICES = [TESTS / "alternative" / name for name in ("choices.c", "other.c")]
@@ -50,7 +50,7 @@ class Library(Case):
         self.emulate(AARCH64.program("text/stress-emulated"), 20)
 
     def test_larger_pages(self):
-        for name in PATCHING:
+        for name in PAGED:
             for page in (16384, 65536):
                 with self.subTest(name, page=page):
                     self.emulate(AARCH64.program(name), model=OLD, page=page)
@@ -69,12 +69,21 @@ class Library(Case):
                     self.emulate(link(self, [*driver(cc, name), *GUARDED, *COLLECT],
                                       [TESTS / "mechanisms" / name], AARCH64.static, "test-it"))
 
+    def test_far_targets(self):
+        """The emulator puts libc beside a program, unless that has a fixed address."""
+        self.emulate(link(self, [*AARCH64.gcc, *GUARDED, "-fPIC", "-no-pie"],
+                          [TESTS / "mechanisms/call.c"], AARCH64.shared))
+
     def test_hooks_with_latent_cc(self):
         for cc in self.compilers():
             for name in ("frame.c", "leave.cc"):
                 with self.subTest(cc[0], name=name):
                     self.emulate(link(self, [LATENT, "cc", *driver(cc, name), *GUARDED],
                                       [TESTS / "hook" / name], AARCH64.shared))
+
+    def test_trampolines_under_branch_protection(self):
+        self.emulate(link(self, [*AARCH64.gcc, *GUARDED], [TESTS / "hook/arch/aarch64/registers.c"],
+                          AARCH64.static))
 
     def test_hooks_follow_modules(self):
         cc = [LATENT, "cc", *AARCH64.gcc, "-O2"]

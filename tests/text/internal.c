@@ -137,16 +137,15 @@ static void code_map_is_atomic(void)
 
 static void code_alloc_is_near(void)
 {
+#ifdef EMULATED
+	SKIP("the emulator puts the stack and the heap right beside the code");
+#endif
 	int local;
 	const void *places[] = { pool, (void *)printf, sbrk(0), &local, (void *)0x400000 };
 
 	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
-		/* A short branch cannot leave the stack's room, nor the heap's if libc lies there.
-		 */
-		bool hemmed_in = places[i] == &local ||
-		                 (uintptr_t)places[i] - (uintptr_t)sbrk(0) - 1 < 1 << 30;
-
-		if (hemmed_in && ARCH_BRANCH_REACH < 1L << 30)
+		/* The stack may need more room than a short branch can cross. */
+		if (places[i] == &local && ARCH_BRANCH_REACH < 1L << 30)
 			continue;
 		for (int round = 0; round < 20; round++) {
 			uint8_t *pages = code_alloc(places[i], 1 << 20), *heap = sbrk(0);
