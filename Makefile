@@ -52,7 +52,7 @@ $(BUILD)/arm64/CMakeCache.txt:
 # The command too, against Debian's arm64 libraries. It lands in $(BUILD)/arm64-cli.
 ARM64_PACKAGES = $(shell awk '$$1 == "build" && $$2 ~ /-dev$$/ { print $$2 }' scripts/packages)
 arm64-cli:
-	@scripts/deps arm64
+	@scripts/deps arm64 arm64-cli
 	@scripts/arm64-root $(BUILD)/arm64-root $(ARM64_PACKAGES) busybox-static libstdc++6
 	@cmake -S . -B $(BUILD)/arm64-cli -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake \
 		-DCMAKE_SYSROOT=$(abspath $(BUILD))/arm64-root $(CMAKE_FLAGS) >/dev/null
@@ -62,7 +62,7 @@ arm64-cli:
 test-arm64-system: all arm64-cli
 	@scripts/deps arm64-system
 	@scripts/arm64-root $(BUILD)/arm64-kernel linux-image-cloud-arm64
-	@LATENT_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B tests/aarch64/system.py
+	@LATENT_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B tests/cross/system/boot.py $(ONLY)
 
 demo: all
 	@mkdir -p $(BUILD)/demo

@@ -34,7 +34,8 @@ def guessed_flags(path: Path) -> list[str]:
     cpu = arch[1] if arch else "x86_64"
     flags = ["-D_GNU_SOURCE", "-std=gnu++17" if path.suffix == ".cc" else "-std=gnu11"]
     flags += [f"-I{ROOT / folder}"
-              for folder in (".", "include", "tests/support", "src", f"src/arch/{cpu}")]
+              for folder in (".", "include", "tests/support", "src", f"src/arch/{cpu}",
+                             "src/arch/generic", f"cli/attach/arch/{cpu}")]
     return flags + (["--target=aarch64-linux-gnu"] if cpu == "aarch64" else [])
 
 

@@ -191,9 +191,10 @@ static size_t guess_stub_bytes(const struct compiler *compiler)
 {
 	size_t guess = min(max(compiler->request.input_bytes / 2, STUB_GUESS_MIN), STUB_GUESS_MAX);
 
-	if (compiler->request.shared)
-		return 0;
-	return align_up(compiler->target->stub_size ? guess : 1, compiler->target->page_size);
+	/* One page is cheap, and a short branch may find no free one near a library. */
+	if (!compiler->target->stub_size)
+		return compiler->target->page_size;
+	return compiler->request.shared ? 0 : align_up(guess, compiler->target->page_size);
 }
 
 struct link {

@@ -181,6 +181,8 @@ int edge_prepare(void)
 {
 	static struct module_watcher watcher = { .removed = module_removed };
 
+	if (!arch_edges_work())
+		return -ENOTSUP;
 	if (!edges) {
 		edges = code_alloc_data(edge_pool, EDGE_LIMIT * sizeof(struct edge));
 		if (!edges)

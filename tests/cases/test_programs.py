@@ -24,11 +24,14 @@ import harness
 from trees import read_calls
 
 HERE = Path(__file__).resolve().parent
-MORE_FLAGS = os.environ.get("CASE_FLAGS", "").split()
 LINK_ONLY = ("-Wl,", "-rdynamic", "-l", "-no-pie", "-static")
 
 
-class Programs(harness.Case):
+class Checks(harness.Case):
+    flags = os.environ.get("CASE_FLAGS", "").split()
+    runner = []  # what precedes the program when it runs untraced
+    recorder = ["--"]  # and after the options of `latent record`
+
     def build_case(self, cc, folder, flags):
         common = [f"-I{harness.ROOT}", *(flag for flag in flags if not flag.startswith(LINK_ONLY))]
         objects = []
@@ -70,35 +73,50 @@ class Programs(harness.Case):
             probe = self.write("probe.cc", f"#if !__has_include(<{header}>)\n#error\n#endif\n")
             if self.call(harness.cxx(cc), "-E", probe, status=None).returncode:
                 self.skipTest(f"{header} is not installed")
-        self.build_case(cc, folder, sum(expect("flags"), MORE_FLAGS))
-        untraced = self.call("./prog", status=None)
+        self.build_case(cc, folder, sum(expect("flags"), self.flags))
+        untraced = self.call(*self.runner, "./prog", status=None)
         if untraced.returncode == 77:
             self.skipTest(untraced.stderr)
         status = int(expect("exit")[0][0])
         self.assertEqual(untraced.returncode, status, f"untraced: {untraced.stderr}")
         options = sum(expect("options"), os.environ.get("CASE_OPTIONS", "").split())
-        traced = self.latent("record", *options, "--", "./prog", status=status, timeout=100)
+        traced = self.latent("record", *options, *self.recorder, "./prog", status=status,
+                             timeout=100)
         self.assertEqual(traced.stdout, untraced.stdout)
         self.check_totals(expect)
         if expect("callers") or expect("ends"):
             self.check_tree(expect)
 
 
-def add_case(cc, folder):
+class Programs(Checks):
+    pass
+
+
+def read_expect(folder):
     lines = [line.split() for line in (folder / "expect").read_text().splitlines() if line]
-    family = cc.split("-")[0]
+    return lambda wanted: [rest for key, *rest in lines if key == wanted]
 
-    def expect(wanted):
-        return [rest for key, *rest in lines if key == wanted]
 
-    if all(where in (family, platform.machine()) for where, in expect("only")):
-        setattr(Programs, f"test_{folder.name}_{family}",
+def family(cc):
+    return "clang" if "clang" in cc else "gcc"
+
+
+def applies(expect, cc, cpu):
+    if expect("needs") and cpu != platform.machine():
+        return False  # the header's library is installed for this CPU alone
+    return all(where in (family(cc), cpu) for where, in expect("only"))
+
+
+def add_case(tests, cc, cpu, folder):
+    expect = read_expect(folder)
+    if applies(expect, cc, cpu):
+        setattr(tests, f"test_{folder.name}_{family(cc)}",
                 lambda self: self.check(cc, folder, expect))
 
 
 for path in HERE.glob("*/expect"):
     for compiler in harness.COMPILERS:
-        add_case(compiler, path.parent)
+        add_case(Programs, compiler, platform.machine(), path.parent)
 
 if __name__ == "__main__":
     harness.main()

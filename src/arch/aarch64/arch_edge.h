@@ -84,6 +84,7 @@
 
 /* clang-format on */
 #else
+#include <stdbool.h>
 #include <stdint.h>
 
 void arch_edge_thunk(uint8_t *code, uintptr_t address, const struct edge *edge, uint32_t number);
@@ -92,6 +93,15 @@ static inline uintptr_t arch_edge_sp(uintptr_t ip, uintptr_t sp)
 {
 	(void)ip;
 	return sp;
+}
+
+/* The unwind information takes a return address's signature to begin at bit 48. */
+static inline bool arch_edges_work(void)
+{
+	register uintptr_t link __asm__("x30") = 1UL << 47;
+
+	__asm__("hint #7" : "+r"(link)); /* xpaclri */
+	return link;
 }
 
 void edge_landing_pad(void);

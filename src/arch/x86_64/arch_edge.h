@@ -86,6 +86,9 @@
 #else
 #include <stdint.h>
 
+/* Whether unwinders can pass a thunk on this machine. */
+#define arch_edges_work() 1
+
 /* Encodes, into @code, the thunk that will lie at @address. */
 void arch_edge_thunk(uint8_t *code, uintptr_t address, const struct edge *edge, uint32_t number);
 

@@ -5,6 +5,7 @@
  */
 #include "cli/attach/cpu.h"
 
+#include <dirent.h>
 #include <elf.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cli/attach/restart.h"
 #include "cli/record/procfs.h"
@@ -42,31 +44,28 @@ const size_t cpu_call_size = 0;
 
 struct sighting {
 	int tid;
+	bool fresh; /* from just before this stop, as opposed to an earlier one */
 	struct proc_syscall call;
 };
 
-static ARRAY(struct sighting) sightings;
-
-static bool take_sighting(int tid, struct proc_syscall *call)
+static struct sighting *sighting_of(int tid)
 {
-	array_for_each(sighting, &sightings) {
-		if (sighting->tid == tid) {
-			*call = sighting->call;
-			*sighting = *array_last(&sightings);
-			sightings.count--;
-			return true;
-		}
-	}
-	return false;
+	static ARRAY(struct sighting) sightings;
+
+	array_for_each(sighting, &sightings)
+		if (sighting->tid == tid)
+			return sighting;
+	return array_push(&sightings, (struct sighting){ .tid = tid, .call.number = -1 });
 }
 
 void cpu_before_stop(int tid)
 {
-	struct sighting sighting = { .tid = tid };
+	struct sighting *sighting = sighting_of(tid);
+	struct proc_syscall call;
 
-	take_sighting(tid, &sighting.call);
-	if (proc_syscall(tid, &sighting.call))
-		array_push(&sightings, sighting);
+	sighting->fresh = proc_syscall(tid, &call);
+	if (sighting->fresh)
+		sighting->call = call;
 }
 
 static bool transfer(enum __ptrace_request request, int tid, long set, const void *data,
@@ -129,24 +128,63 @@ static bool is_own_stop(int tid)
 	       info.si_code == (PTRACE_EVENT_STOP << 8 | SIGTRAP);
 }
 
+static bool is_svc(int tid, uint64_t address)
+{
+	return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, address, NULL) == SVC;
+}
+
+/* False unless the thread's process has exactly one. */
+static bool find_only_epoll(int tid, unsigned long long *fd)
+{
+	char *path = xasprintf("/proc/%d/fd", tid);
+	DIR *folder = opendir(path);
+	size_t count = 0;
+
+	for (struct dirent *entry; folder && count < 2 && (entry = readdir(folder));) {
+		char target[32] = "";
+
+		if (readlinkat(dirfd(folder), entry->d_name, target, sizeof(target) - 1) > 0 &&
+		    !strcmp(target, "anon_inode:[eventpoll]")) {
+			*fd = strtoull(entry->d_name, NULL, 10);
+			count++;
+		}
+	}
+	if (folder)
+		closedir(folder);
+	free(path);
+	return count == 1;
+}
+
+/* Rewinds a call that the stop has made fail, if its first argument can be told. */
+static bool rewind_failed(int tid, struct user_regs_struct *r, const struct proc_syscall *call)
+{
+	long number = (long)r->regs[SYSCALL_REGISTER];
+	unsigned long long first = call->arguments[0];
+
+	if (!is_hidden_interruption(number, (long)r->regs[0]) || !is_svc(tid, r->pc - INSN_SIZE) ||
+	    !is_own_stop(tid))
+		return false;
+	if (!(is_same_call(call, r) && call->pc == r->pc) &&
+	    !(number == SYS_epoll_pwait && find_only_epoll(tid, &first)))
+		return false;
+	r->regs[0] = first;
+	r->pc -= INSN_SIZE;
+	return true;
+}
+
 static void find_syscall(int tid, struct registers *registers)
 {
+	const struct sighting *sighting = sighting_of(tid);
 	struct user_regs_struct *r = &registers->user;
-	struct proc_syscall call;
-	bool seen = take_sighting(tid, &call) && is_same_call(&call, r);
 
-	if (seen && call.pc == r->pc && is_hidden_interruption(call.number, (long)r->regs[0]) &&
-	    is_own_stop(tid)) {
-		r->regs[0] = call.arguments[0];
-		r->pc -= INSN_SIZE;
-		registers->state.interrupted = true;
-		registers->state.restart = ERESTARTNOHAND;
-	} else if (seen && call.pc == r->pc + INSN_SIZE) {
-		registers->state.restart = restart_code(r);
-	} else if ((uint32_t)ptrace(PTRACE_PEEKTEXT, tid, r->pc, NULL) != SVC) {
+	registers->state.interrupted = rewind_failed(tid, r, &sighting->call);
+	if (!is_svc(tid, r->pc))
 		return;
-	}
 	registers->syscall = (long)r->regs[SYSCALL_REGISTER];
+	if (registers->state.interrupted)
+		registers->state.restart = ERESTARTNOHAND;
+	else if (sighting->fresh && is_same_call(&sighting->call, r))
+		registers->state.restart = restart_code(r);
 }
 
 bool registers_get(int tid, struct registers *registers)

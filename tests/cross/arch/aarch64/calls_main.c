@@ -1,0 +1,8 @@
+int run(void);
+
+int main(void)
+{
+	int (*volatile indirect)(void) = run;
+
+	return indirect();
+}

@@ -1,0 +1,189 @@
+"""Boots Debian's arm64 kernel under qemu-system-aarch64, with no disk and no network, and tests
+there what qemu-user cannot: the command itself, rseq, the counter and ptrace.
+
+Each step is prepared here, run there as a shell script, and judged here by the files that it left.
+Arguments are globs that choose steps.
+"""
+
+import base64
+import fnmatch
+import gzip
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import emulated
+import harness
+from cross import AARCH64
+
+sys.path.insert(0, str(harness.ROOT / "tests" / "cases"))
+import test_programs  # noqa: E402
+
+SOURCES = harness.ROOT / "tests" / "cross" / "arch" / "aarch64"
+GCC = AARCH64.gcc[0]
+PROTECTED = "-mbranch-protection=standard"
+REPORT = "latent report --format json >report.json\n"
+
+
+class Step(test_programs.Checks):
+    def __init__(self, name, *arguments):
+        super().__init__()
+        self.name, self.arguments = name, arguments
+
+    def __str__(self):
+        return self.name
+
+    def setUp(self):
+        pass  # the folder has been made, and used
+
+    def report(self):
+        return json.loads((self.dir / "report.json").read_text())
+
+    def runTest(self):
+        self.assertTrue((self.dir / "status").exists(), "the machine did not get so far")
+        out, err = ((self.dir / name).read_text() for name in ("out", "err"))
+        self.assertEqual((self.dir / "status").read_text(), "0\n", out + err)
+        self.judge(out)
+
+    def judge(self, out):
+        pass
+
+
+class Case(Step):
+    """One of tests/cases."""
+
+    def prepare(self):
+        folder, expect = self.arguments
+        self.build_case(GCC, folder, sum(expect("flags"), [PROTECTED]))
+        options = " ".join(f"'{option}'" for option in sum(expect("options"), []))
+        return (f"set +e\n./prog >untraced\nlatent record {options} ./prog >traced\n"
+                f"[ $? = {expect('exit')[0][0]} ] && cmp untraced traced || exit\n{REPORT}")
+
+    def judge(self, out):
+        self.check_totals(self.arguments[1])
+
+
+class Registers(Step):
+    """The fast path, and system calls that really clear the scalable registers."""
+
+    def prepare(self):
+        self.build(GCC, SOURCES / "registers.c")
+        return f"latent record ./prog\n{REPORT}latent info\n"
+
+    def judge(self, out):
+        self.assertEqual(self.calls()["empty"], 3000)
+        self.assertNotIn("monotonic", out)
+
+
+class Attach(Step):
+    def prepare(self):
+        self.build(GCC, PROTECTED, SOURCES / "borrowed.c")
+        record = "latent record -p $! --duration 1500ms\n"
+        return (f"./prog {self.arguments[0]} >ready &\nuntil [ -s ready ]; do sleep 1; done\n"
+                f"{record}{record}{REPORT}latent list -p $!\nkill $!\nwait $!\n")
+
+    def judge(self, out):
+        self.assertRegex(out, r"function +off .* work")
+        if self.arguments[0] != "read":
+            self.assertGreater(self.calls()["work"], 0)
+
+
+class Readers(Step):
+    """A trace from either CPU reads the same on both."""
+
+    def prepare(self):
+        sources = [SOURCES / "calls.c", SOURCES / "calls_main.c"]
+        self.latent("record", "-o", "native.latent", self.build("gcc", *sources))
+        self.build(GCC, *sources)
+        return ("latent check ./prog\nlatent record -o arm.latent -A leaf=int -R leaf=int ./prog\n"
+                "for cpu in native arm; do\n"
+                "latent report --format json $cpu.latent >$cpu.json; done\n"
+                "for reader in replay graph info; do latent $reader arm.latent; done\n"
+                "latent diff native.latent arm.latent\n")
+
+    def judge(self, out):
+        for cpu in ("native", "arm"):
+            here = json.loads(self.latent("report", "--format", "json", f"{cpu}.latent").stdout)
+            self.assertEqual(here, json.loads((self.dir / f"{cpu}.json").read_text()))
+            self.assertIn(10, [row["calls"] for row in here["functions"]])
+        self.assertRegex(out, r"leaf\S*\(.*9\).* 10")
+
+
+class Unit(Step):
+    """A test of the library that needs seccomp or MDWE."""
+
+    def prepare(self):
+        AARCH64.build_tests(self, self.arguments)
+        shutil.copy(AARCH64.program(self.arguments[0]), self.dir / "prog")
+        return "LD_LIBRARY_PATH=/latent ./prog || [ $? = 77 ]\n"
+
+
+def all_steps():
+    yield Registers("registers")
+    yield Readers("readers")
+    for way in ("compute", "nap", "epoll", "read"):
+        yield Attach(f"attach-{way}", way)
+    for name in ("batch", "breakpoint", "failure", "hardened", "internal"):
+        yield Unit(f"text-{name}", f"text/{name}")
+    for path in sorted(test_programs.HERE.glob("*/expect")):
+        expect = test_programs.read_expect(path.parent)
+        if test_programs.applies(expect, GCC, "aarch64"):
+            yield Case(f"case-{path.parent.name}", path.parent, expect)
+
+
+def fill_root(root):
+    debian, built = harness.BUILD / "arm64-root", harness.BUILD / "arm64-cli"
+    for folder in ("bin", "lib", "proc", "sys", "dev", "tmp", "latent/libexec/latent"):
+        (root / folder).mkdir(parents=True)
+    for library in [*debian.glob("lib/*/*.so*"), *debian.glob("usr/lib/*/*.so*")]:
+        if library.suffix != ".so" or not library.is_symlink():  # those are for the linker
+            shutil.copy(library, root / "lib", follow_symlinks=False)
+    shutil.copy(next(debian.glob("**/bin/busybox")), root / "bin")
+    for name in ("latent", "liblatent.so", "liblatent.so.0", "libexec/latent/preload.so"):
+        shutil.copy(built / name, root / "latent" / name)
+    shutil.copy(Path(__file__).with_name("init"), root)
+
+
+def boot(root):
+    archive = root.with_name("initramfs")
+    subprocess.run(f"find . | cpio --quiet -o -H newc -R 0:0 >{archive}", shell=True, cwd=root,
+                   check=True)
+    kernel = max((harness.BUILD / "arm64-kernel" / "boot").glob("vmlinuz-*"))
+    with subprocess.Popen(
+            ["qemu-system-aarch64", "-M", "virt", "-cpu", emulated.NEWEST_CPU, "-smp", "2",
+             "-m", "2G", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
+             "-kernel", kernel, "-initrd", archive, "-append", "quiet panic=-1 cryptomgr.notests"],
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, errors="replace") as qemu:
+        for line in qemu.stdout:
+            if not line.startswith("FILE "):
+                print(line, end="", flush=True)
+                continue
+            _, step, name, data = line.split()
+            content = gzip.decompress(base64.b64decode(data))
+            (root / "steps" / step / name).write_bytes(content)
+            if name == "status":
+                print(f"{step}: exit {int(content)}", flush=True)
+
+
+def main(patterns):
+    steps = []
+    with tempfile.TemporaryDirectory(prefix="latent-arm64-") as scratch:
+        root = Path(scratch) / "root"
+        fill_root(root)
+        for step in all_steps():
+            if any(fnmatch.fnmatch(step.name, pattern) for pattern in patterns):
+                step.dir = root / "steps" / step.name
+                step.dir.mkdir(parents=True)
+                step.write("run", step.prepare())
+                steps.append(step)
+        boot(root)
+        result = unittest.TextTestRunner(verbosity=2).run(unittest.TestSuite(steps))
+    sys.exit(not (steps and result.wasSuccessful()))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["*"])
