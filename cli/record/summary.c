@@ -163,6 +163,8 @@ static void summarise_no_sites(struct recording *recording)
 	else
 		summary_lack(recording, "the trace is empty: no function with a site was found");
 	free(cause);
+	if (recording->arena.map.header->status.processes && !recording->settings->libcalls)
+		print_notice("--libcalls records its calls into libraries, without rebuilding it");
 }
 
 static void summarise_ticks(struct recording *recording)
