@@ -27,7 +27,9 @@ static uint64_t now(void)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-/* A call that was left by a throw or a longjmp has no exit. It shows by lying deeper in the stack.
+/*
+ * A call that was left by a throw or a longjmp has no exit.
+ * It shows by lying deeper in the stack.
  */
 static void drop_abandoned(uintptr_t stack)
 {

@@ -26,8 +26,7 @@ struct control_export {
  * the rest. Each step is short, and is repeated for as long as it returns CONTROL_MORE or -EAGAIN.
  */
 enum control_step {
-	CONTROL_OPEN, /* ends an orphaned recording, then maps a memfd; -EBUSY if a recorder lives
-	               */
+	CONTROL_OPEN, /* ends an orphaned recording, then maps a memfd; -EBUSY if one is live */
 	CONTROL_ENGAGE,
 	CONTROL_PATCH,         /* asks through session.request; no event is recorded yet */
 	CONTROL_PATCH_STOPPED, /* the same while no other thread runs or is inside a site */

@@ -73,8 +73,7 @@ static uint32_t rank_of(const struct drain_ring *ring, struct event event)
 	return event_kind(event) != EVENT_ENTRY;
 }
 
-/* Feeds the nest. True if it stopped at an event that has to wait for its turn, or for a later
- * round. */
+/* Feeds the nest. True if it stopped at an event that must wait for its turn or a later round. */
 static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_order)
 {
 	for (;;) {
@@ -132,8 +131,10 @@ static void sift_down(struct drain_ring **heap, size_t count, size_t at)
 	}
 }
 
-/* No event is stamped many seconds ahead, so one that seems so is damage, and waiting would not
- * help it. */
+/*
+ * No event is stamped many seconds ahead, so one that seems so is damage, and
+ * waiting would not help it.
+ */
 static bool is_due(const struct drain_ring *ring, uint64_t now)
 {
 	return !is_before(now, ring->held_at) || ((ring->held_at - now) & EVENT_TIME_MASK) >> 34;

@@ -93,7 +93,9 @@ static bool is_used(const _Atomic uint64_t *bits, uint32_t at)
 	return atomic_load_explicit(&bits[at / 64], memory_order_acquire) >> at % 64 & 1;
 }
 
-/* No link is followed here, since the threads keep changing them: each block says where it belongs.
+/*
+ * No link is followed here, since the threads keep changing them: each block
+ * says where it belongs.
  */
 void flight_copy(const struct session_map *map, void *memory, struct session_map *copy)
 {
@@ -113,8 +115,7 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 		copy->threads[at].first_block = copy->threads[at].request = 0;
 		header->used_threads[at / 64] |= UINT64_C(1) << at % 64;
 	}
-	/* Pairs with the fence in session_block_renew(): no block is older than its slot's counts.
-	 */
+	/* Pairs with session_block_renew(): no block is older than its slot's counts. */
 	atomic_thread_fence(memory_order_acquire);
 	for (uint32_t at = 0; at < map->config.blocks; at++)
 		if (is_used(map->header->used_blocks, at) &&
@@ -192,8 +193,8 @@ static void cut_ring(const struct session_map *copy, struct session_thread *slot
 		slot->taken_blocks = slot->freed_blocks;
 		return;
 	}
-	/* The slot was copied first, so any block before its newest was whole by the time of its
-	 * copy. */
+	/* The slot was copied first, so any block before its newest was whole when it was copied.
+	 */
 	has_later_blocks = (int32_t)(slot->taken_blocks - block->sequence) > 2;
 	slot->taken_blocks =
 		!shorten(block, ticks) && has_later_blocks && !has_successor(copy, block);

@@ -69,8 +69,7 @@ struct nest_options {
 	uint64_t watch_ns;
 };
 
-/* ns = base_ns + (ticks - base_ticks) * scale / 2^32, the difference being signed and 56 bits wide.
- */
+/* ns = base_ns + (ticks - base_ticks) * scale / 2^32, with a signed 56-bit difference. */
 struct nest_clock {
 	uint64_t base_ticks;
 	uint64_t base_ns;

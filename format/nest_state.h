@@ -185,8 +185,7 @@ static inline uint64_t longest_pause(const struct nest_thread *thread)
 
 /* nest.c */
 
-/* NULL if the program never made it. They are valid until the next of the same kind is asked for.
- */
+/* NULL if the program never made it. Each is valid until the next of its kind is asked for. */
 struct edge *nest_edge(struct nest *nest, uint32_t id);
 struct edge *nest_function(struct nest *nest, uint32_t id);
 /*

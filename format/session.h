@@ -32,8 +32,7 @@
 #define SESSION_VARIABLE "LATENT_SESSION"
 
 enum session_field {
-	SESSION_FIELD_ID, /* System V, which needs no descriptor and no file system; or UINT32_MAX
-	                   */
+	SESSION_FIELD_ID, /* System V, which needs no descriptor or file system; or UINT32_MAX */
 	SESSION_FIELD_COOKIE,
 	SESSION_FIELD_PID, /* the other way in: a descriptor of the recorder's, through /proc */
 	SESSION_FIELD_FD,
@@ -76,15 +75,13 @@ struct session_status {
 	_Atomic uint32_t forks;
 	_Atomic int32_t patch_error;
 	_Atomic uint64_t patched;
-	_Atomic uint64_t
-		passed_over; /* sites that held unexpected bytes or could not be patched live */
+	_Atomic uint64_t passed_over; /* sites with unexpected bytes, or unsafe to patch live */
 	_Atomic uint64_t syncs;
 	_Atomic uint64_t patch_ns;       /* questions included */
 	_Atomic uint64_t without_edge;   /* calls left untimed for want of an edge */
 	_Atomic uint64_t without_thread; /* events lost by threads that got no slot */
 	_Atomic int32_t edge_error;      /* why all of a process's calls are untimed */
-	_Atomic uint64_t
-		without_tls; /* events lost by tasks that share another's thread-local data */
+	_Atomic uint64_t without_tls;    /* events lost by tasks that share another's TLS */
 };
 
 enum untraced_reason {
@@ -197,8 +194,10 @@ struct session_block {
 	uint32_t owner;        /* the thread's slot */
 	uint32_t sequence;     /* how many blocks it had taken before */
 	uint32_t previous;     /* the last of those, which may be another's by now */
-	/* The thread's own stack. Elsewhere the tick will not do, since a coroutine can change
-	 * threads within one. */
+	/*
+	 * The thread's own stack.
+	 * Elsewhere the tick will not do, since a coroutine can change threads within one.
+	 */
 	uintptr_t stack_low, stack_high;
 	_Alignas(BLOCK_EVENTS) struct event events[BLOCK_CAPACITY / EVENT_SIZE];
 };
@@ -270,8 +269,7 @@ struct session_request {
 	uint64_t size;
 	uint64_t position; /* answer: the number of @start among all code, for edges */
 	union {
-		/* Asked: the site's distance from @start. Answered: plan << EVENT_ID_BITS |
-		 * function. */
+		/* Asked: distance from @start. Answered: plan << EVENT_ID_BITS | function. */
 		uint32_t sites[REQUEST_SITES];
 		char paths[REQUEST_SITES * sizeof(uint32_t)]; /* of all modules, each terminated */
 		struct session_import imports[REQUEST_IMPORT_COUNT];
@@ -280,8 +278,7 @@ struct session_request {
 
 _Static_assert(sizeof(struct session_request) <= BLOCK_SIZE, "a request travels in a block");
 
-/* Where a return address lies: in one of the recorded files, laid end to end, or else one of these.
- */
+/* Where a return address lies: in the recorded files, laid end to end, or else one of these. */
 enum {
 	POSITION_UNKNOWN,
 	POSITION_SIGNAL_RETURN,

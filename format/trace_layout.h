@@ -66,8 +66,7 @@ struct trace_end_body {
 	uint64_t index; /* the offset of the last one */
 };
 
-/* Operations in the first section of a chunk of events. Those with a time take it from the second.
- */
+/* Operations in the first section of a chunk of events. Their times are in the second. */
 enum trace_op {
 	/* Up to TRACE_END_LOST, an enum trace_end: the innermost call ends. Timed. */
 	TRACE_OP_TAIL = 6,    /* edge; timed */
@@ -99,7 +98,9 @@ enum trace_op {
 #define TRACE_OFF_CPU_PREEMPTED 1U
 #define TRACE_OFF_CPU_IN_PLACE 2U /* it fell after the current stack's latest event */
 
-/* A payload's words are stored as changes from the last that used its row. Each chunk starts at 0.
+/*
+ * A payload's words are stored as changes from the last that used its row.
+ * Each chunk starts at 0.
  */
 struct trace_history {
 	uint64_t rows[64][TRACE_MAX_FIELDS];

@@ -65,7 +65,9 @@ void trace_writer_tracepoint(struct trace_writer *writer, const struct trace_tra
 void trace_writer_field(struct trace_writer *writer, const struct trace_field_def *field);
 void trace_writer_enumerator(struct trace_writer *writer, const struct trace_enumerator_def *name);
 void trace_writer_note(struct trace_writer *writer, const struct trace_note_def *note);
-/* Returns a new edge's id. They count up from 0, and early ones take less room. @file may be NULL.
+/*
+ * Returns a new edge's id.
+ * They count up from 0, and early ones take less room. @file may be NULL.
  */
 uint32_t trace_writer_edge(struct trace_writer *writer, uint32_t function, const char *file,
                            uint32_t line);

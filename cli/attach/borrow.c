@@ -30,8 +30,10 @@ struct loan {
 	uint32_t ticket;
 };
 
-/* Writing through /proc goes into a guard page as readily as into a stack. This way of reading does
- * not. */
+/*
+ * Writing through /proc goes into a guard page as readily as into a stack.
+ * This way of reading does not.
+ */
 static bool has_stack(const struct loan *loan)
 {
 	char bytes[CALL_STACK];
@@ -223,8 +225,7 @@ static int borrow_thread(const struct remote *remote, int tid, const struct remo
 
 	if (result)
 		return result;
-	/* A thread that has no system call to restart is held up least if it goes home by itself.
-	 */
+	/* A thread with no system call to restart is held up least if it goes home by itself. */
 	if (tracee.registers.syscall < 0)
 		loan.reply = reply;
 	result = lend(&loan, &kept);

@@ -19,8 +19,7 @@ struct remote_call {
  * thread has gone, or -ETIMEDOUT if it has not come back yet.
  */
 
-/* Watches the stopped thread through the call, and leaves it stopped as it was. @kept says if so.
- */
+/* Watches the stopped thread through the call. @kept says if it is left stopped as it was. */
 int borrow_watched(const struct remote *remote, struct tracee *tracee,
                    const struct remote_call *call, bool *kept);
 

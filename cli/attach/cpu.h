@@ -14,8 +14,7 @@ struct registers {
 	struct cpu_state state;
 };
 
-/* Notes what registers_get() will need and the kernel no longer shows once the thread has stopped.
- */
+/* Notes what registers_get() will need and the kernel hides once the thread has stopped. */
 void cpu_before_stop(int tid);
 
 bool registers_get(int tid, struct registers *registers);
@@ -25,11 +24,15 @@ uint64_t registers_pc(const struct registers *registers);
 uint64_t registers_sp(const struct registers *registers);
 void registers_move(struct registers *registers, uint64_t pc, uint64_t sp);
 
-/* If the stop made a system call fail with EINTR, has the kernel restart it unless a handler runs.
+/*
+ * If the stop made a system call fail with EINTR, has the kernel restart it
+ * unless a handler runs.
  */
 bool registers_hide_interruption(struct registers *registers);
 
-/* Makes the thread forget its system call, so that the kernel does not restart it at a new address.
+/*
+ * Makes the thread forget its system call, so that the kernel does not restart
+ * it at a new address.
  */
 void registers_leave_syscall(struct registers *registers);
 
@@ -54,7 +57,9 @@ bool cpu_site_is_on(uint32_t code);
 /* The first address from @pc on that is not inside a site of several instructions. */
 uint64_t cpu_skip_nops(const struct remote *remote, uint64_t pc);
 
-/* Gives an unwinder the registers; with @all false, only the address and the stack pointer count.
+/*
+ * Gives an unwinder the registers; with @all false, only the address and the
+ * stack pointer count.
  */
 bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers, bool all);
 extern const unsigned cpu_dwarf_sp;

@@ -45,8 +45,7 @@ static void become_errand(void)
 	sigprocmask(SIG_UNBLOCK, &alarms, NULL);
 	prctl(PR_SET_NAME, "latent-ptrace");
 	prctl(PR_SET_TIMERSLACK, 1);
-	/* While this process waits for a CPU, so does a stopped thread. Only root is granted this.
-	 */
+	/* While this process waits for a CPU, so does a stopped thread. Only root gets this. */
 	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 }
 

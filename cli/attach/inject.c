@@ -122,8 +122,7 @@ static void fill_memfd(void *data, int tid, int fd, uint64_t text)
 		;
 	close(from);
 	close(to);
-	/* The loader remembers the name, so it must be one that the program will not use for its
-	 * own. */
+	/* The loader remembers the name, so it must be one that the program will not use. */
 	snprintf(path, sizeof(path), "/proc/thread-self/fd/./././%d", fd);
 	remote_write(injection->remote, text, path, strlen(path) + 1);
 }

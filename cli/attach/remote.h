@@ -57,8 +57,7 @@ bool remote_is_there(const struct remote *remote);
 const struct remote_mapping *remote_mapping_at(const struct remote *remote, uint64_t address);
 const struct remote_module *remote_module_at(const struct remote *remote, uint64_t address);
 
-/* Opens the module's file, even if it has been deleted or lies under another root. -1 on failure.
- */
+/* Opens the module's file, even if it is deleted or lies under another root. -1 on failure. */
 int remote_module_open(const struct remote *remote, const struct remote_module *module);
 
 /* The threads that have not ended; to be freed. */

@@ -77,8 +77,10 @@ static bool await_answer(const struct attachment *attachment)
 	return !errand_is_orphan();
 }
 
-/* Does as much as it can in one stop. The threads are not kept waiting for the command's answers
- * for long. */
+/*
+ * Does as much as it can in one stop.
+ * The threads are not kept waiting for the command's answers for long.
+ */
 static int patch_in_one_stop(const struct attachment *attachment)
 {
 	struct remote_call call =

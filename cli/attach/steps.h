@@ -25,7 +25,9 @@ struct attachment {
 
 /* Each takes a struct attachment, and returns 0 or a negative errno. */
 
-/* Loads the runtime if need be, and has it map an empty arena. -EBUSY: another recorder is at work.
+/*
+ * Loads the runtime if need be, and has it map an empty arena.
+ * -EBUSY: another recorder is at work.
  */
 int attach_open(void *attachment);
 

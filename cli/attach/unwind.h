@@ -21,8 +21,7 @@ struct stack_sample {
 struct remote_frame {
 	uint64_t pc;      /* inside the function, even if the frame holds a return address */
 	uint64_t sp;      /* at the function's first instruction; 0 if that is not known */
-	bool interrupted; /* @pc is the next instruction: this frame is the first, or a signal's
-	                     victim */
+	bool interrupted; /* @pc is the next instruction: the first frame, or a signal's victim */
 };
 
 typedef ARRAY(struct remote_frame) frame_array;

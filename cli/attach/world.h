@@ -1,5 +1,4 @@
-/* Stopping every thread, with none inside a site, so that five one-byte NOPs can become one jump.
- */
+/* Stopping every thread, with none inside a site, so that five one-byte NOPs become one jump. */
 #ifndef CLI_ATTACH_WORLD_H
 #define CLI_ATTACH_WORLD_H
 

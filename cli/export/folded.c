@@ -3,7 +3,9 @@
 #include "cli/base/text.h"
 #include "cli/export/export.h"
 
-/* The format has no escapes. A semicolon would split a name, and a last number pass for a weight.
+/*
+ * The format has no escapes.
+ * A semicolon would split a name, and a last number pass for a weight.
  */
 static char *frame_text(const char *name)
 {

@@ -154,8 +154,7 @@ static uint32_t location_id(uint32_t function)
 
 static void add_function(struct pprof *pprof, uint32_t id, const struct trace_function *function)
 {
-	/* pprof would "simplify" a name that equals its symbol, dropping whatever is in brackets.
-	 */
+	/* pprof would "simplify" a name that equals its symbol, dropping what is in brackets. */
 	bool mangled = strcmp(function->name, function->symbol) != 0;
 	uint64_t name = add_string(pprof, function->name);
 	uint64_t symbol = mangled ? add_string(pprof, function->symbol) : 0;

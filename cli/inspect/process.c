@@ -98,8 +98,10 @@ static bool has_anything_to_record(const struct remote *remote)
 	return false;
 }
 
-/* An error for @diagnosis, or for the user if that is NULL. Frees @text, whose second line is the
- * fix. */
+/*
+ * An error for @diagnosis, or for the user if that is NULL.
+ * Frees @text, whose second line is the fix.
+ */
 static bool refuse(struct diagnosis *diagnosis, char *text)
 {
 	static char fix[256];

@@ -102,8 +102,7 @@ static void sample_task(struct recording *recording, struct task *task)
 	}
 }
 
-/* On a crowded machine a thread has less time than the clock says. Returns the part that it gets.
- */
+/* On a crowded machine a thread has less time than the clock says. Returns its share. */
 static double running_share(struct task *task, uint64_t now_ns)
 {
 	uint64_t ran, waited;

@@ -57,8 +57,7 @@ void catalog_plan(struct catalog *catalog, struct code_file *file, uint32_t inde
 /* What a process is told of a site that has its plan. */
 uint32_t catalog_site_word(struct catalog *catalog, const struct code_file *file, uint32_t index);
 
-/* The process may have another root, another directory or other descriptors. The caller frees it.
- */
+/* The process may have another root, directory or descriptors. The caller frees it. */
 char *path_as_seen_by(const char *path, int pid);
 bool same_file_status(const struct stat *a, const struct stat *b);
 

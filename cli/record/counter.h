@@ -7,8 +7,7 @@
 /* Reads it once all earlier instructions have finished. */
 uint64_t counter_read(void);
 
-/* The kernel's name for it. The kernel keeps time by it only if it is steady and equal on all CPUs.
- */
+/* The kernel's name for it. It is a clock source only if it is steady and equal on all CPUs. */
 extern const char counter_clocksource[];
 
 #endif

@@ -27,8 +27,7 @@ bool define_function(void *definitions, uint32_t id, struct nest_edge *edge, uns
 /* Writes a note whose subject is a function of the catalog. */
 void define_note(struct definitions *definitions, const struct trace_note_def *note);
 
-/* Adds the source lines of all that was defined. Reading DWARF is slow, so it is left to the end.
- */
+/* Adds the source lines of all that was defined. Reading DWARF is slow, so it comes last. */
 void define_source_lines(struct definitions *definitions);
 
 void definitions_free(struct definitions *definitions);

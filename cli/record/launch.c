@@ -72,8 +72,10 @@ static void set_environment(void)
 	char *preload = others && *others ? xasprintf("%s:%s", others, name) : xstrdup(name);
 	char *session = xasprintf("%u:%" PRIu64 ":%d:%u:%s", (unsigned)arena->id, arena->cookie,
 	                          getpid(), (unsigned)arena->fd, name);
-	/* See src/interpose/sanitizer.c, whose way is closed to a program with default options of
-	 * its own. */
+	/*
+	 * See src/interpose/sanitizer.c, whose way is closed to a program with
+	 * default options of its own.
+	 */
 	char *asan = xasprintf("verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
 
 	if (setenv("LD_PRELOAD", preload, 1) || setenv(SESSION_VARIABLE, session, 1) ||

@@ -110,8 +110,7 @@ void recording_answer(struct recording *recording, int pid);
 /* Answers requests, drains the rings, and sleeps for a moment if there was little to do. */
 void recording_round(struct recording *recording);
 
-/* Drains what is left, says what the trace lacks, and closes it. False if it could not be written.
- */
+/* Drains what is left, says what the trace lacks, and closes it. False if writing failed. */
 bool recording_finish(struct recording *recording, enum trace_ending ending, int status);
 
 /* For a run that did not start: leaves any older file as it was. */

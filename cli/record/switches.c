@@ -260,8 +260,7 @@ static void read_buffer(struct switches *switches, const struct switch_buffer *b
 		read_record(switches, buffer, at, &header);
 	}
 	__atomic_store_n(&buffer->page->data_tail, head, __ATOMIC_RELEASE);
-	/* The kernel tells of a loss only with the CPU's next record, which may be long in coming.
-	 */
+	/* The kernel tells of a loss only with the CPU's next record, which may come late. */
 	if (full && switches->records.count) {
 		switches->doubt_ns =
 			min(switches->doubt_ns ?: UINT64_MAX, array_last(&switches->records)->ns);
@@ -269,7 +268,9 @@ static void read_buffer(struct switches *switches, const struct switch_buffer *b
 	}
 }
 
-/* After a loss, a thread that comes back may have been back and away again since it was seen to go.
+/*
+ * After a loss, a thread that comes back may have been back and away again since
+ * it was seen to go.
  */
 static void apply_switch(const struct switches *switches, struct switch_thread *thread,
                          const struct switch_record *record)

@@ -26,8 +26,7 @@ static bool is_foreign(const struct tasks *tasks, const struct process *process)
 	       process->pid_namespace != tasks->pid_namespace;
 }
 
-/* A new program is still waiting for its first answer. A forked child may be gone, or run another.
- */
+/* A new program still waits for its first answer. A forked child may be gone, or run another. */
 static char *command_of(const struct tasks *tasks, const struct process *process,
                         uint32_t parent_number)
 {
@@ -317,7 +316,9 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 			running++;
 		}
 	}
-	/* Not every slot that is taken has a task: its thread may have been killed while taking it.
+	/*
+	 * Not every slot that is taken has a task: its thread may have been
+	 * killed while taking it.
 	 */
 	tasks->drain.map->header->crowded = running == tasks->live.count &&
 	                                    slots_taken(tasks) >= tasks->drain.map->config.threads;

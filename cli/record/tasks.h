@@ -85,8 +85,7 @@ void tasks_discover(struct tasks *tasks);
 /* Finds out which threads have ended or changed their names. It costs a system call for each. */
 void tasks_check(struct tasks *tasks, uint64_t now_ns);
 
-/* Reads every ring, then retires the threads that were known to have ended. Returns the events
- * read. */
+/* Reads every ring, then retires the threads known to have ended. Returns the events read. */
 uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks);
 
 /* For a flight recorder: notes the names that will be gone when a snapshot needs them. */

@@ -7,8 +7,7 @@
 #include "cli/base/message.h"
 #include "cli/record/timebase.h"
 
-/* It sleeps rather than spins: on a busy machine a thread that spins loses its CPU for
- * milliseconds. */
+/* It sleeps, since on a busy machine a thread that spins loses its CPU for milliseconds. */
 static void *tick(void *data)
 {
 	struct ticker *ticker = data;

@@ -30,8 +30,8 @@ struct column {
 struct cell {
 	uint64_t number;
 	double real;
-	const char *text; /* used before the next cell is asked for; in a table it overrides a
-	                     number */
+	/* Used before the next cell is asked for. In a table it overrides a number. */
+	const char *text;
 };
 
 struct sheet {

@@ -40,8 +40,7 @@ struct scanner {
 	 */
 	bool (*uses_return_address)(const struct code *code, const struct frame_row *row,
 	                            bool whole);
-	/* Finds the next jump that leaves @code, from offset @at on, and moves @at past its start.
-	 */
+	/* Finds the next jump that leaves @code, from @at on, and moves @at past its start. */
 	bool (*next_jump)(const struct code *code, size_t *at, struct jump *jump);
 	/* The size of the PLT entry that @code starts with; never 0. */
 	size_t (*plt_entry_size)(const struct code *code);

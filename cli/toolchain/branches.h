@@ -1,5 +1,4 @@
-/* The direct branches to retpoline thunks and to the trampolines of static calls, in a linked file.
- */
+/* A linked file's direct branches to retpoline thunks and to static calls' trampolines. */
 #ifndef CLI_TOOLCHAIN_BRANCHES_H
 #define CLI_TOOLCHAIN_BRANCHES_H
 

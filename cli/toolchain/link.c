@@ -138,7 +138,9 @@ static void write_support(const struct target *target, const struct reserve *res
 		die("cannot write %s: %m", scratch.source);
 }
 
-/* On the user's own line, one more source would change the names of the compiler's other outputs.
+/*
+ * On the user's own line, one more source would change the names of the
+ * compiler's other outputs.
  */
 static int assemble_support(const struct compiler *compiler)
 {

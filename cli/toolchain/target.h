@@ -1,5 +1,4 @@
-/* What `latent cc` knows about each CPU. The command holds every target, so it can cross-compile.
- */
+/* What `latent cc` knows about each CPU. The command holds every target, to cross-compile. */
 #ifndef CLI_TOOLCHAIN_TARGET_H
 #define CLI_TOOLCHAIN_TARGET_H
 

@@ -159,8 +159,7 @@ static struct value_source constant_attribute(Dwarf_Attribute *attribute)
 	Dwarf_Block block;
 	Dwarf_Word number;
 
-	/* A fixed-size form is unsigned here, since a negative number is written as DW_FORM_sdata.
-	 */
+	/* A fixed-size form is unsigned here, since a negative number is a DW_FORM_sdata. */
 	if (!dwarf_formudata(attribute, &number))
 		source.where = (int64_t)number;
 	else if (!dwarf_formblock(attribute, &block) && block.length <= sizeof(source.where))
@@ -175,7 +174,9 @@ static bool tells_first_values(Dwarf_Die *entry)
 {
 	const char *producer = entry_producer(entry);
 
-	return !strstr(producer, "GNU GIMPLE") && !strstr(producer, "-gno-variable-location-views") && !strstr(producer, "-gstrict-dwarf");
+	return !strstr(producer, "GNU GIMPLE") &&
+	       !strstr(producer, "-gno-variable-location-views") &&
+	       !strstr(producer, "-gstrict-dwarf");
 }
 
 /* The value that gcc has specialised a clone for. */

@@ -109,8 +109,7 @@ static bool copies(Dwarf_Die *method, Dwarf_Die *class)
 	return false;
 }
 
-/* Whether the methods of @class keep it out of registers. clang says so itself, and gcc does not.
- */
+/* Whether the methods of @class keep it out of registers. clang says so itself; gcc does not. */
 static bool has_identity(Dwarf_Die *class)
 {
 	bool any_deleted = false, any_usable = false;

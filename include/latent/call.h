@@ -23,7 +23,9 @@ struct latent_call {
 	latent_function target; /* may be NULL */
 };
 
-/* @like is a function or a function type. The definition must be there when the program is linked.
+/*
+ * @like is a function or a function type.
+ * The definition must be there when the program is linked.
  */
 #define LATENT_DECLARE_CALL(name, like)                      \
 	typedef __typeof__(like) name##_latent_type;         \

@@ -46,8 +46,8 @@ struct latent_hook_opts {
 	const char *module LATENT_OPTIONAL;  /* "libdb", "libdb.so.5", "prog,lib*" */
 	const void *const *addresses LATENT_OPTIONAL;
 	size_t address_count LATENT_OPTIONAL;
-	int priority LATENT_OPTIONAL; /* higher is earlier on entry and later on exit; among equals,
-	                                 the older is */
+	/* Higher is earlier on entry and later on exit. Among equals, the older is. */
+	int priority LATENT_OPTIONAL;
 	unsigned int flags LATENT_OPTIONAL;
 };
 

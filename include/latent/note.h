@@ -24,9 +24,8 @@
 #define LATENT_NOTE_SMP_LOCKS 11
 #define LATENT_NOTE_THUNKS 12 /* retpoline thunks, and room for the stubs of promoted branches */
 #define LATENT_NOTE_TRAMPOLINES 13 /* of static calls */
-#define LATENT_NOTE_UNTIMED 14 /* every site that needs its return address; version 0: not known \
-	                        */
-#define LATENT_NOTE_TYPES 16   /* types below this are kept for each loaded module */
+#define LATENT_NOTE_UNTIMED 14     /* sites that need their return address; version 0: not known */
+#define LATENT_NOTE_TYPES 16       /* types below this are kept for each loaded module */
 
 #ifndef __ASSEMBLER__
 /*

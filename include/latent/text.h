@@ -37,8 +37,7 @@ void latent_text_destroy(struct latent_text_batch *batch);
 int latent_text_queue(struct latent_text_batch *batch, void *site, const void *old_code,
                       const void *new_code, size_t length);
 
-/* The same, for a direct branch (5 bytes on x86-64, 4 on aarch64). -ERANGE if @target is out of its
- * reach. */
+/* The same, for a direct branch (5 bytes on x86-64, 4 on aarch64). -ERANGE if out of reach. */
 int latent_text_queue_jump(struct latent_text_batch *batch, void *site, const void *old_code,
                            const void *target);
 int latent_text_queue_call(struct latent_text_batch *batch, void *site, const void *old_code,

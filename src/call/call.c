@@ -25,8 +25,7 @@ int call_retarget(struct latent_call *call, latent_function target)
 
 	if (err)
 		return err;
-	/* These pair with latent_call_target(), and with the load of `jump` by a far or plain call.
-	 */
+	/* These pair with latent_call_target(), and a far or plain call's load of `jump`. */
 	__atomic_store_n(&call->target, target, __ATOMIC_RELEASE);
 	__atomic_store_n(&call->jump, target ? target : (latent_function)latent_call_nothing,
 	                 __ATOMIC_SEQ_CST);

@@ -75,8 +75,7 @@ struct edge *edge_at(uintptr_t address);
 /* @return_address itself or, if it lies in a thunk, the program's address behind it. */
 uintptr_t edge_caller(uintptr_t return_address);
 
-/* These addresses may come to mean other code. Their edges are right for that, but not their tags.
- */
+/* These addresses may come to mean other code. Their edges stay right, but not their tags. */
 void edge_forget(uintptr_t start, size_t size);
 
 /* Sets the tags of @client's edges to 0. */

@@ -71,8 +71,7 @@ static inline struct grace_thread *grace_self(void)
  */
 bool grace_make_room(void);
 
-/* The calling thread's *cleanups. After grace_prepare(), all have it at one thread-pointer offset.
- */
+/* The calling thread's *cleanups. After grace_prepare(), at one thread-pointer offset in all. */
 struct grace_guard **grace_cleanups(void);
 
 void grace_abandon(void *unused);

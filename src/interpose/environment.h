@@ -1,5 +1,4 @@
-/* The environment for a new program: with the invitation if it can join, without if that would
- * harm. */
+/* A new program's environment: with the invitation if it can join, without if that would harm. */
 #ifndef INTERPOSE_ENVIRONMENT_H
 #define INTERPOSE_ENVIRONMENT_H
 

@@ -24,8 +24,7 @@ static struct lock patching, turnstile;
 static _Atomic uint32_t visitors; /* past the turnstile, and FORK_WAITS */
 static atomic_bool acting;
 
-/* Volatile for signal handlers. A thread is busy from before its first lock until after its last.
- */
+/* Volatile for signal handlers. A thread is busy from before its first lock to after its last. */
 static __thread volatile bool busy, locked;
 static __thread volatile unsigned forks_while_busy;
 
@@ -139,8 +138,7 @@ static int watch(void *watcher)
 
 void module_watch(struct module_watcher *watcher)
 {
-	/* Until the first module is announced there is one thread, and no list to bring up to date.
-	 */
+	/* Until the first module is announced there is one thread, and no list to update. */
 	if (locked || !module_first())
 		list_watch(watcher);
 	else

@@ -14,7 +14,9 @@
 
 extern void *__libc_stack_end;
 
-/* The lowest clear bit, so that memory which is warm is used again first; @count if there is none.
+/*
+ * The lowest clear bit, so that memory which is warm is used again first; @count
+ * if there is none.
  */
 static uint32_t first_clear(_Atomic uint64_t *bits, uint32_t count)
 {

@@ -7,8 +7,10 @@
 #include "record/recorder.h"
 #include "site/site.h"
 
-/* How many of the list this process has dealt with. A module that comes later is planned without
- * them. */
+/*
+ * How many of the list this process has dealt with.
+ * A module that comes later is planned without them.
+ */
 static _Atomic uint32_t done;
 
 static uint32_t dropped_count(void)

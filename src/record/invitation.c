@@ -111,8 +111,7 @@ void *invitation_map(size_t *size)
 
 		if (sys_failed(address))
 			continue;
-		/* The variable may have outlived its recording, and the way may lead to another's.
-		 */
+		/* The variable may have outlived its recording, and lead to another's. */
 		if (((const struct session *)address)->cookie == invitation.cookie) {
 			sys(madvise, address, *size, MADV_DONTDUMP);
 			invitation.size = *size;

@@ -145,8 +145,10 @@ void record_start(void)
 	place = (struct place){ 0 };
 }
 
-/* The command opens the descriptor and gives the file its size while the thread is between two
- * calls. */
+/*
+ * The command opens the descriptor and gives the file its size while the thread
+ * is between two calls.
+ */
 static int open_arena(size_t size)
 {
 	long fd = sys(memfd_create, "latent", MFD_CLOEXEC | MFD_ALLOW_SEALING), address = -EPIPE;

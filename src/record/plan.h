@@ -1,5 +1,4 @@
-/* Asks the recorder what to do with each module, does it, and undoes it. All under the patching
- * lock. */
+/* Asks the recorder for each module's plan, applies it and undoes it, under the patching lock. */
 #ifndef RECORD_PLAN_H
 #define RECORD_PLAN_H
 

@@ -45,8 +45,7 @@ static inline struct session_status *recorder_status(void)
 	return &recorder.map.header->status;
 }
 
-/* These two need the patching lock. The first takes up an arena, and the second lets events flow.
- */
+/* These two need the patching lock. The first takes up an arena; the second lets events flow. */
 int recorder_prepare(void *arena, size_t size, uint64_t cookie);
 void recorder_go(void);
 

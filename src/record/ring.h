@@ -17,8 +17,7 @@
 
 struct ring {
 	union {
-		/* @generation, if the thread can read the clock and commit in a restartable
-		 * sequence. */
+		/* @generation, if the thread can read the clock and commit by rseq. */
 		uint64_t fast;
 		/* An event for a signal handler to write, if its second word is not 0. */
 		struct event offer;

@@ -1,5 +1,4 @@
-/* What the command's catalog is, for a program that records itself: its files and their functions.
- */
+/* The files and functions of a program that records itself, as in the command's catalog. */
 #ifndef RECORD_ROSTER_H
 #define RECORD_ROSTER_H
 
@@ -27,7 +26,9 @@ struct roster_file {
 	struct roster_function functions[];
 };
 
-/* These three need the patching lock. The first forgets every file; patterns are copied, or NULL.
+/*
+ * These three need the patching lock.
+ * The first forgets every file; patterns are copied, or NULL.
  */
 int roster_reset(const char *pattern, const char *exclude);
 void roster_answer(struct module *module, struct session_request *request);

@@ -53,8 +53,7 @@ int record_tracepoint(const struct latent_item *item, uint32_t id)
 	struct tracepoint_state *state = tracepoint_state(item->object);
 	latent_sink_fn *sink = record_numbers;
 
-	/* If an earlier module defines the same tracepoint, this is that one, and that one decides.
-	 */
+	/* If an earlier module defines the same tracepoint, that one decides. */
 	if (state->item && state->item != item)
 		return 0;
 	state->item = item;

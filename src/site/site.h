@@ -76,8 +76,10 @@ site_routine site_resume;
 /* Reads @module's sites on first use. A module without any has an empty table. NULL: no memory. */
 struct site_table *site_table_get(struct module *module);
 
-/* Faults in @bytes more, a multiple of the page size, of what that will fill. False if none is
- * left. */
+/*
+ * Faults in @bytes more, a multiple of the page size, of what that will fill.
+ * False if none is left.
+ */
 bool site_table_warm(struct module *module, size_t bytes);
 
 /* Makes the table's stubs now, which its first commit would do otherwise. */

@@ -1,5 +1,4 @@
-/* Finding free pages near an address, by trying: /proc may be missing, and is out of date anyway.
- */
+/* Finding free pages near an address, by trying: /proc may be missing, and is stale anyway. */
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>

@@ -1,5 +1,4 @@
-/* Making the other cores serialise: by membarrier(), or by two side effects where that is refused.
- */
+/* Making the other cores serialise: by membarrier(), or else by one of two side effects. */
 #include <errno.h>
 #include <linux/membarrier.h>
 #include <sys/mman.h>

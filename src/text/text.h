@@ -32,8 +32,7 @@
  * and the rest go ahead. One that finds its new bytes already there counts as made.
  */
 #define TEXT_PARTIAL 0x2U
-/* Fail with -EBUSY rather than wait for another commit: for signal handlers and borrowed threads.
- */
+/* Fail with -EBUSY rather than wait for a commit: for signal handlers and borrowed threads. */
 #define TEXT_NOWAIT 0x4U
 /* Use the breakpoint protocol for every change. */
 #define TEXT_BREAKPOINT 0x8U

@@ -18,7 +18,9 @@
 
 static atomic_bool arrived;
 
-/* Built in order and without alignment, the site has a NOP before it, as after a byte of padding.
+/*
+ * Built in order and without alignment, the site has a NOP before it, as after a
+ * byte of padding.
  */
 __asm__(".text\n\tnop");
 

@@ -91,7 +91,9 @@ FUNCTION void between(int depth)
 	NO_TAIL_CALL();
 }
 
-/* The outermost call lasts while the inner ones get it dropped, and then is not other()'s caller.
+/*
+ * The outermost call lasts while the inner ones get it dropped, and then is not
+ * other()'s caller.
  */
 FUNCTION void recurse(int depth)
 {

@@ -1,4 +1,6 @@
-/* Command lines, whose words are the input's NUL-separated parts, and each word as a unit and name.
+/*
+ * Command lines, whose words are the input's NUL-separated parts, and each word
+ * as a unit and name.
  */
 #include <string.h>
 

@@ -58,7 +58,9 @@ int main(int argc, char **argv)
 
 	CHECK_EQ(pthread_create(&thread, NULL, idle, NULL), 0);
 	for (int i = 1; i < argc; i++) {
-		/* The second load starts from the file's code again, probably at the same address.
+		/*
+		 * The second load starts from the file's code again, probably at
+		 * the same address.
 		 */
 		for (int again = 0; again < 2; again++) {
 			void *plugin = dlopen(argv[i], RTLD_NOW);

@@ -94,7 +94,9 @@ SCENE(failing)
 	CHECK(execve("/absent", operands, none) < 0 && errno == ENOENT);
 	CHECK(execvpe("absent-program", operands, none) < 0 && errno == ENOENT);
 	CHECK_EQ(posix_spawn(&pid, "/absent", NULL, NULL, operands, none), ENOENT);
-	/* The kernel refuses a file that is open for writing, after the runtime has looked at it.
+	/*
+	 * The kernel refuses a file that is open for writing, after the runtime
+	 * has looked at it.
 	 */
 	CHECK(open(operands[0], O_WRONLY) >= 0);
 	CHECK(execve(operands[0], operands, none) < 0 && errno == ETXTBSY);

@@ -1,4 +1,6 @@
-/* Registers, flags, the red zone and errno pass through every kind of stub, and through learning.
+/*
+ * Registers, flags, the red zone and errno pass through every kind of stub, and
+ * through learning.
  */
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,6 @@
-/* Throws through frames with and without destructors, into the frame just above and into a far one.
+/*
+ * Throws through frames with and without destructors, into the frame just above
+ * and into a far one.
  */
 #include "check.h"
 

@@ -34,8 +34,10 @@ struct code {
 	_Atomic unsigned long overlaps; /* commits during which the runner ran a site */
 };
 
-/* Places up to @count sites, @stride apart. With a stride of just over a page they walk over page
- * ends. */
+/*
+ * Places up to @count sites, @stride apart.
+ * With a stride of just over a page they walk over page ends.
+ */
 static inline struct code *make_code(enum kind kind, size_t count, size_t stride, bool awkward)
 {
 	struct code *code = calloc(1, sizeof(*code));

@@ -11,7 +11,9 @@
 
 #define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
-/* A site's routine for PLAN_TIMED, and the exit routine of its edges. They try the ring themselves.
+/*
+ * A site's routine for PLAN_TIMED, and the exit routine of its edges.
+ * They try the ring themselves.
  */
 void record_entry(void);
 void record_exit(void);
@@ -62,7 +64,9 @@ static inline bool arch_has_shadow_stack(void)
 	return pointer;
 }
 
-/* These recognise, by this many bytes, what a signal handler or a makecontext function returns to.
+/*
+ * These recognise, by this many bytes, what a signal handler or a makecontext
+ * function returns to.
  */
 #define ARCH_RETURN_CODE_SIZE 9
 
