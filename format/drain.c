@@ -14,6 +14,7 @@ static uint32_t events_in(const struct session_block *block)
 }
 
 /* The number of the block after the current one, or 0. Acquire: the current head is then final. */
+/* Acquire: pairs with the store of the link in the ring's extend_locked(). */
 static uint32_t next_block(const struct drain *drain, const struct drain_ring *ring)
 {
 	const struct session_block *block = block_at(drain, ring->block);

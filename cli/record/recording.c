@@ -163,6 +163,7 @@ static void answer(struct recording *recording, struct session_request *request,
 		catalog_answer(&recording->catalog, request, pid);
 }
 
+/* The load and the store pair with those of the asker, in src/record/plan.c. */
 static bool answer_at(struct recording *recording, _Atomic uint32_t *mailbox, int pid)
 {
 	const struct session_map *map = &recording->arena.map;

@@ -212,6 +212,7 @@ static bool take_moment(struct recording *recording, uint64_t now_ns)
 	const struct session_ticket *ticket =
 		&recording->arena.map.header->flight.queue[snapshots->served % SESSION_MOMENTS];
 
+	/* Acquire: pairs with the store in flight_ask(). */
 	if (atomic_load_explicit(&ticket->ticket, memory_order_acquire) == snapshots->served + 1) {
 		if (!snapshots_are_done(recording)) {
 			array_push(&snapshots->moments, ticket->moment);

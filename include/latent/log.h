@@ -14,7 +14,10 @@ enum latent_log_level {
 /* @message is one line without its newline. The library's locks may be held: do not call it. */
 typedef void latent_log_fn(enum latent_log_level level, const char *message);
 
-/* Sends messages to @callback; NULL restores the default. Safe from threads and handlers. */
+/*
+ * Sends messages to @callback; NULL restores the default.
+ * Safe from threads and signal handlers, and after fork().
+ */
 int latent_log_set(latent_log_fn *callback);
 
 LATENT_API_END

@@ -20,7 +20,8 @@
 
 #define FORK_WAITS 0x80000000U
 
-static struct lock patching, turnstile;
+static struct lock patching;  /* guards the list of modules and what each mechanism keeps in them */
+static struct lock turnstile; /* held by a fork, to keep new visitors out */
 static _Atomic uint32_t visitors; /* past the turnstile, and FORK_WAITS */
 static atomic_bool acting;
 

@@ -18,7 +18,7 @@
 
 struct promote_settings promote_settings = { .slots = 5, .max_slots = 8, .misses = 1024 };
 
-static struct lock lock;
+static struct lock lock; /* see promote_lock() in internal.h */
 static bool print_at_exit;
 
 uint64_t promote_lock(void)

@@ -9,6 +9,7 @@
 #include "record/values.h"
 #include "record/watch.h"
 
+/* The loads of a tag pair with its store in edge_id(). */
 static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp)
 {
 	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
@@ -53,6 +54,7 @@ static uint32_t shared_id(uint64_t key)
 	if (id >= SESSION_EDGES)
 		return 0;
 	map->edges[id] = key;
+	/* Release: pairs with the load above, in any process, which then reads the key. */
 	atomic_store_explicit(cached, id, memory_order_release);
 	return id;
 }

@@ -30,6 +30,7 @@ static uint32_t first_clear(_Atomic uint64_t *bits, uint32_t count)
 }
 
 /* Acquire: pairs with the release by which the recorder gives up what the bit stands for. */
+/* Acquire: pairs with session_release(), so the last user is done with what is claimed. */
 static uint32_t claim_bit(_Atomic uint64_t *bits, uint32_t count)
 {
 	for (;;) {
@@ -135,6 +136,7 @@ struct session_thread *claim_thread(uint64_t generation)
 		            program_invocation_short_name);
 	thread->fork = fork_take_ticket();
 	find_stack(thread);
+	/* Release: pairs with the loads in tasks_discover() and flight_copy(). */
 	atomic_store_explicit(&thread->ready, 1, memory_order_release);
 	return thread;
 }

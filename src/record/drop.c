@@ -13,6 +13,7 @@
  */
 static _Atomic uint32_t done;
 
+/* Acquire: pairs with the store in cli/record/budget.c. */
 static uint32_t dropped_count(void)
 {
 	return min(atomic_load_explicit(&recorder.map.header->dropped_count, memory_order_acquire),

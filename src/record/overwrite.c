@@ -25,6 +25,7 @@ static uint32_t share(void)
 static void update_kept(void)
 {
 	const struct session_flight *flight = &recorder.map.header->flight;
+	/* Acquire: pairs with the store that follows the copy, as in cli/record/snapshots.c. */
 	uint32_t served = atomic_load_explicit(&flight->served, memory_order_acquire);
 
 	if (ring.kept && ring.kept_for == served)

@@ -112,6 +112,7 @@ static bool ask(struct session_block *block)
 		release_block(block);
 		return false;
 	}
+	/* Both pair with the recorder's answer_at(): the question goes out, the answer comes in. */
 	atomic_store_explicit(&thread->request, block_number(block), memory_order_release);
 	while (atomic_load_explicit(&thread->request, memory_order_acquire))
 		if (!recorder_wait(&patience))
@@ -207,6 +208,7 @@ static int step_module(struct module *module, bool world_stopped)
 			return CONTROL_DONE;
 		}
 		progress.stage = STAGE_ANSWER;
+		/* Release: pairs with the load in the recorder's answer_at(). */
 		atomic_store_explicit(&recorder.map.header->request, block_number(progress.block),
 		                      memory_order_release);
 		recorder_call();
@@ -226,6 +228,7 @@ int plan_step(bool world_stopped)
 	uint64_t start = sys_now();
 	struct module *module;
 
+	/* Acquire: pairs with the store in the recorder's answer_at(). */
 	if (atomic_load_explicit(&recorder.map.header->request, memory_order_acquire))
 		return CONTROL_MORE;
 	if (!progress.block) {

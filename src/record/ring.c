@@ -22,6 +22,7 @@ static _Alignas(struct session_block) _Atomic uint64_t sealed_head = BLOCK_SEALE
 
 __thread struct ring ring = { .fast = GENERATION_NEW_THREAD, .generation = GENERATION_NEW_THREAD };
 
+/* Its partner is a signal handler that records on this same thread. */
 #define in_program_order() atomic_signal_fence(memory_order_seq_cst)
 
 static void allow_fast_path(void)
@@ -162,6 +163,7 @@ static void seal_locked(void)
 
 	if (block == NO_ROOM)
 		return;
+	/* Release: pairs with the loads of the head in drain.c and flight.c. */
 	atomic_fetch_or_explicit(&block->head, BLOCK_SEALED, memory_order_release);
 	ring.block = NO_ROOM;
 	in_program_order();
