@@ -12,7 +12,8 @@ SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install package arm64 arm64-cli test-arm64-system fuzz fuzz-quick sanitize demo soak deps test bench clean
+.PHONY: all install package deps test demo soak bench clean
+.PHONY: arm64 arm64-cli test-arm64-system fuzz fuzz-quick sanitize
 
 all: $(BUILD)/CMakeCache.txt
 	@cmake --build $(BUILD) -j $(JOBS)

@@ -15,7 +15,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "traces are little-end
 
 #define TRACE_MAX_SECTION (2U << 20) /* decompressed */
 #define TRACE_MAX_CHUNK (4U << 20)
-#define TRACE_MAX_VARINT 10
 
 struct trace_file_header {
 	uint64_t magic;

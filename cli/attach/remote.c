@@ -111,7 +111,7 @@ static int compare_mapping(const void *key, const void *item)
 	return address < mapping->start ? -1 : address >= mapping->end;
 }
 
-const struct remote_mapping *remote_mapping_at(const struct remote *remote, uint64_t address)
+static const struct remote_mapping *remote_mapping_at(const struct remote *remote, uint64_t address)
 {
 	if (!remote->mappings.count)
 		return NULL;

@@ -54,7 +54,6 @@ bool remote_write(const struct remote *remote, uint64_t address, const void *fro
 /* Whether the process still runs the program that it ran when it was opened. */
 bool remote_is_there(const struct remote *remote);
 
-const struct remote_mapping *remote_mapping_at(const struct remote *remote, uint64_t address);
 const struct remote_module *remote_module_at(const struct remote *remote, uint64_t address);
 
 /* Opens the module's file, even if it is deleted or lies under another root. -1 on failure. */

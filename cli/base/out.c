@@ -188,7 +188,7 @@ static size_t plain_json_length(const char *text, size_t size)
 	return length;
 }
 
-void out_json_bytes(struct out *out, const char *text, size_t size)
+static void out_json_bytes(struct out *out, const char *text, size_t size)
 {
 	out_char(out, '"');
 	while (size) {

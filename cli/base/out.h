@@ -92,7 +92,6 @@ void out_text(struct out *out, const char *text);
 void out_name(struct out *out, const char *name, size_t used);
 /* A JSON string with its quotes, safe inside an HTML script too. Invalid bytes become U+FFFD. */
 void out_json(struct out *out, const char *text);
-void out_json_bytes(struct out *out, const char *text, size_t size);
 /* A CSV cell, quoted if need be. What a spreadsheet would take for a formula gets a leading '. */
 void out_csv(struct out *out, const char *text);
 

@@ -317,7 +317,7 @@ static const struct option_spec options[] = {
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	{ "Filters", trace_filter_options, offsetof(struct settings, filter) },
+	TRACE_FILTER_GROUP(struct settings, filter),
 	{ 0 },
 };
 

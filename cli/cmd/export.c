@@ -84,7 +84,7 @@ static const struct option_spec options[] = {
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
 	{ NULL, calltree_options, offsetof(struct settings, job.paths) },
-	{ "Filters", trace_filter_options, offsetof(struct settings, job.filter) },
+	TRACE_FILTER_GROUP(struct settings, job.filter),
 	{ 0 },
 };
 

@@ -244,7 +244,7 @@ static int run(int argc, char **argv)
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	{ "Filters", trace_filter_options, offsetof(struct settings, filter) },
+	TRACE_FILTER_GROUP(struct settings, filter),
 	{ 0 },
 };
 

@@ -131,7 +131,8 @@ static bool module_matches(const char *glob, const char *module)
 	return matches;
 }
 
-bool pattern_matches_module(const char *pattern, const char *module)
+/* Whether @pattern can match anything in @module. */
+static bool pattern_matches_module(const char *pattern, const char *module)
 {
 	const char *at = strchr(pattern, '@');
 

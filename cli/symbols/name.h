@@ -23,7 +23,4 @@ bool symbol_is_cold_part(const char *symbol);
  */
 bool pattern_matches(const char *pattern, const char *name, const char *symbol, const char *module);
 
-/* Whether @pattern can match anything in @module. */
-bool pattern_matches_module(const char *pattern, const char *module);
-
 #endif

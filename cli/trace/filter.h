@@ -1,8 +1,4 @@
-/*
- * The filters that every reader takes. All zeros lets everything pass. A command adds them with
- *
- *	{ "Filters", trace_filter_options, offsetof(struct settings, filter) }
- */
+/* The filters that every reader takes. All zeros lets everything pass. */
 #ifndef CLI_TRACE_FILTER_H
 #define CLI_TRACE_FILTER_H
 
@@ -32,5 +28,11 @@ struct trace_filter {
 };
 
 extern const struct option_spec trace_filter_options[];
+
+/* A command's row of options, for settings of @type whose @member is a struct trace_filter. */
+#define TRACE_FILTER_GROUP(type, member)                                \
+	{                                                               \
+		"Filters", trace_filter_options, offsetof(type, member) \
+	}
 
 #endif

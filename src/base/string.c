@@ -47,16 +47,11 @@ size_t string_length(const char *string)
 	return length;
 }
 
-int string_compare(const char *a, const char *b)
+bool string_equal(const char *a, const char *b)
 {
 	while (*a && *a == *b)
 		a++, b++;
-	return (uint8_t)*a - (uint8_t)*b;
-}
-
-bool string_equal(const char *a, const char *b)
-{
-	return string_compare(a, b) == 0;
+	return *a == *b;
 }
 
 const char *string_after(const char *string, const char *prefix)

@@ -13,7 +13,6 @@ void bytes_fill(void *to, uint8_t value, size_t size);
 bool bytes_equal(const void *a, const void *b, size_t size);
 
 size_t string_length(const char *string);
-int string_compare(const char *a, const char *b);
 bool string_equal(const char *a, const char *b);
 
 /* Returns what follows @prefix in @string, or NULL if it does not start so. */

@@ -2,6 +2,7 @@
 #include "hook/frame.h"
 
 #include "base/forward.h"
+#include "base/string.h"
 #include "edge/edge.h"
 
 unsigned int latent_frame_flags(const struct latent_frame *frame)
@@ -50,12 +51,19 @@ int latent_frame_set_errno(struct latent_frame *frame, int value)
 	return 0;
 }
 
+static void clear_results(struct latent_frame *frame)
+{
+	bytes_fill(frame->results, 0, sizeof(frame->results));
+	bytes_fill(frame->float_results, 0, sizeof(frame->float_results));
+	frame->results_used = 0;
+}
+
 static void *result_slot(struct latent_frame *frame, enum latent_slot kind, unsigned int index)
 {
 	if (frame->flags & LATENT_FRAME_TAIL_CALL)
 		return NULL;
 	if (!(frame->flags & LATENT_FRAME_EXIT) && !(frame->diverted & DIVERT_RESULTS)) {
-		arch_hook_clear_results(frame);
+		clear_results(frame);
 		frame->diverted |= DIVERT_RESULTS;
 	}
 	return arch_hook_slot(frame, kind, index);

@@ -10,6 +10,7 @@
  *	struct site *site
  *	uintptr_t return_address            put back where the function expects it
  *	uintptr_t replacement, routine, thunk       not initialised; see hook_divert()
+ *	results[], float_results[], results_used    for an early return; see DIVERT_RESULTS
  *
  * An entry trampoline saves what its form says, opens a guarded section (grace/thread.h) on
  * site->hooks, checks that the site still has that chain and that its own form will do, and calls
@@ -64,8 +65,7 @@ void *arch_hook_original(const struct site *site);
 /* As latent_frame_slot(), once the generic rules have been checked. */
 void *arch_hook_slot(struct latent_frame *frame, enum latent_slot kind, unsigned index);
 
-/* Zeroes the result slots of an entry; and moves them to where the caller will look. */
-void arch_hook_clear_results(struct latent_frame *frame);
+/* Moves the result slots of an entry to where the caller will look. */
 void arch_hook_load_results(struct latent_frame *frame);
 
 /* The caller's stack pointer before the call; and the one that the site had. */

@@ -86,13 +86,6 @@ static inline bool arch_is_nop(const uint8_t *code)
 	       code[4] == X86_NOP;
 }
 
-/* Whether they are several NOPs, between which a thread can stop: only TEXT_QUIESCENT will do. */
-static inline bool arch_is_split_nop(const uint8_t *code)
-{
-	return code[0] == X86_NOP && code[1] == X86_NOP && code[2] == X86_NOP &&
-	       code[3] == X86_NOP && code[4] == X86_NOP;
-}
-
 /* Whether @code starts with a breakpoint, as a debugger leaves it. */
 static inline bool arch_is_breakpoint(const uint8_t *code)
 {

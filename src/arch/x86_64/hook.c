@@ -121,13 +121,6 @@ void *arch_hook_slot(struct latent_frame *frame, enum latent_slot kind, unsigned
 	return NULL;
 }
 
-void arch_hook_clear_results(struct latent_frame *frame)
-{
-	bytes_fill(frame->results, 0, sizeof(frame->results));
-	bytes_fill(frame->float_results, 0, sizeof(frame->float_results));
-	frame->results_used = 0;
-}
-
 /* Registers that no callback asked for keep their values, which some conventions count on. */
 void arch_hook_load_results(struct latent_frame *frame)
 {
