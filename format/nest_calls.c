@@ -109,7 +109,7 @@ static inline void write_entry(struct nest *nest, struct frame *frame)
 	frame->arguments = NULL;
 	if (frame->partial)
 		trace_writer_partial(nest->options.writer, frame->trace_id, frame->start_ns);
-	else
+	else if (!trace_burst_enter_once(nest->options.writer, frame->trace_id, frame->start_ns))
 		trace_writer_enter(nest->options.writer, frame->trace_id, frame->start_ns);
 }
 
@@ -184,9 +184,7 @@ void calls_leave(struct nest *nest, struct stack *stack, enum trace_end how, uin
 		if (result)
 			trace_writer_result(writer, stack_top(stack)->function, result->bytes,
 			                    result->size);
-		if (how == TRACE_END_RETURN)
-			trace_writer_exit(writer, ns);
-		else
+		if (how != TRACE_END_RETURN || !trace_burst_exit_once(writer, ns))
 			trace_writer_leave(writer, how, ns);
 	}
 	payload_free(nest, result);
@@ -238,4 +236,50 @@ void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end
 {
 	if (!nest->options.max_depth && level_shown(nest, level_under(first_level(nest), edge)))
 		trace_writer_outer_exit(nest->options.writer, edge->trace_id, how, ns);
+}
+
+static inline bool take_one(struct nest *nest, struct stack *stack, struct event event, uint64_t ns)
+{
+	const struct frame *top = stack_top(stack);
+	struct call call = { .id = event_id(event), .sp = event_sp(event), .ns = ns };
+
+	if (event_kind(event) == EVENT_ENTRY) {
+		call.edge = usual_entry(&nest->edges, top, event);
+		if (!call.edge || stack->depth == stack->capacity - 1)
+			return false;
+		calls_enter(nest, stack, &call);
+	} else if (event_kind(event) == EVENT_EXIT) {
+		if (!usual_exit(top, event))
+			return false;
+		calls_leave(nest, stack, TRACE_END_RETURN, ns, NULL);
+	} else {
+		call.edge = usual_tail(nest, stack, top, event);
+		call.id = top->edge;
+		if (event_kind(event) != EVENT_TAIL || !call.edge)
+			return false;
+		calls_tail(nest, stack, &call);
+	}
+	return true;
+}
+
+__attribute__((flatten)) const struct event *calls_feed(struct nest_thread *thread,
+                                                        const struct event *next,
+                                                        const struct event *end,
+                                                        const struct nest_clock *clock)
+{
+	const struct nest_clock line = *clock;
+	uint64_t pause = longest_pause(thread), before = thread->ns;
+	struct stack *stack = thread->current;
+	struct nest *nest = thread->nest;
+
+	for (; next < end; next++) {
+		struct event event = event_read(next);
+		uint64_t ns = event_ns(&line, event);
+
+		if (unlikely(ns - before > pause || !take_one(nest, stack, event, ns)))
+			break;
+		before = ns;
+	}
+	thread->ns = max(thread->ns, before);
+	return next;
 }

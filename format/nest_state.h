@@ -166,6 +166,30 @@ static inline bool edge_expects(const struct edge *edge, const struct frame *par
 	return parent->sp - sp == edge->distance && parent->function == edge->parent;
 }
 
+static inline const struct edge *usual_entry(const struct edge_table *edges,
+                                             const struct frame *top, struct event event)
+{
+	uint32_t id = event_id(event);
+
+	if (likely(id < edges->size && edge_expects(&edges->edges[id], top, event_sp(event))))
+		return &edges->edges[id];
+	return NULL;
+}
+
+/* frames[0] has no edge, so it is never left. */
+static inline bool usual_exit(const struct frame *top, struct event event)
+{
+	return top->sp == event_sp(event) && top->edge == event_id(event);
+}
+
+static inline const struct edge *usual_tail(const struct nest *nest, const struct stack *stack,
+                                            const struct frame *top, struct event event)
+{
+	if (top->sp != event_sp(event) || top == stack->frames)
+		return NULL;
+	return table_find(&nest->functions, event_id(event));
+}
+
 static inline struct stack *thread_stack(const struct nest_thread *thread)
 {
 	return thread->current ? thread->current : thread->home;
@@ -213,6 +237,10 @@ void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end
 void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns);
 /* Writes the entries that are held back, so that something can be written under them. */
 void calls_release(struct nest *nest, struct stack *stack);
+
+/* As usual_calls(), but one event at a time, and through the filters. */
+const struct event *calls_feed(struct nest_thread *thread, const struct event *next,
+                               const struct event *end, const struct nest_clock *clock);
 
 /* NULL if too many are waiting already. */
 struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,

@@ -45,30 +45,6 @@ static inline bool advance(struct trace_burst *burst, const struct burst_clock *
 	                           clock->ns + ((ticks * clock->scale + clock->fraction) >> 32));
 }
 
-static inline const struct edge *usual_entry(const struct edge_table *edges,
-                                             const struct frame *top, struct event event)
-{
-	uint32_t id = event_id(event);
-
-	if (likely(id < edges->size && edge_expects(&edges->edges[id], top, event_sp(event))))
-		return &edges->edges[id];
-	return NULL;
-}
-
-/* frames[0] has no edge, so it is never left. */
-static inline bool usual_exit(const struct frame *top, struct event event)
-{
-	return top->sp == event_sp(event) && top->edge == event_id(event);
-}
-
-static inline const struct edge *usual_tail(const struct nest *nest, const struct stack *stack,
-                                            const struct frame *top, struct event event)
-{
-	if (top->sp != event_sp(event) || top == stack->frames)
-		return NULL;
-	return table_find(&nest->functions, event_id(event));
-}
-
 /* The writer has room for the events up to @end, and has as many calls open as the stack. */
 static __attribute__((noinline)) const struct event *take_burst(struct nest_thread *thread,
                                                                 const struct event *next,
@@ -123,53 +99,21 @@ static __attribute__((noinline)) const struct event *take_burst(struct nest_thre
 	return next;
 }
 
-static inline bool take_one(struct nest *nest, struct stack *stack, struct event event, uint64_t ns)
-{
-	const struct frame *top = stack_top(stack);
-	struct call call = { .id = event_id(event), .sp = event_sp(event), .ns = ns };
-
-	if (event_kind(event) == EVENT_ENTRY) {
-		call.edge = usual_entry(&nest->edges, top, event);
-		if (!call.edge || stack->depth == stack->capacity - 1)
-			return false;
-		calls_enter(nest, stack, &call);
-	} else if (event_kind(event) == EVENT_EXIT) {
-		if (!usual_exit(top, event))
-			return false;
-		calls_leave(nest, stack, TRACE_END_RETURN, ns, NULL);
-	} else {
-		call.edge = usual_tail(nest, stack, top, event);
-		call.id = top->edge;
-		if (event_kind(event) != EVENT_TAIL || !call.edge)
-			return false;
-		calls_tail(nest, stack, &call);
-	}
-	return true;
-}
-
 const struct event *usual_calls(struct nest_thread *thread, const struct event *next,
                                 const struct event *end, const struct nest_clock *clock)
 {
-	struct nest *nest = thread->nest;
-	struct stack *stack = thread->current;
-	const struct trace_writer *writer = nest->options.writer;
-	uint64_t pause = longest_pause(thread);
-	bool bursts = !nest->filtering && pause == UINT64_MAX && clock->scale < BURST_MAX_SCALE;
+	const struct trace_writer *writer = thread->nest->options.writer;
 
+	if (thread->nest->filtering || longest_pause(thread) != UINT64_MAX ||
+	    clock->scale >= BURST_MAX_SCALE)
+		return calls_feed(thread, next, end, clock);
 	for (; next < end; next++) {
-		size_t room = bursts ? min(trace_burst_room(writer), (size_t)(end - next)) : 0;
-		struct event event;
-		uint64_t ns;
+		size_t room = min(trace_burst_room(writer), (size_t)(end - next));
 
-		if (room && trace_burst_depth(writer) == stack->depth)
+		if (room && trace_burst_depth(writer) == thread->current->depth)
 			next = take_burst(thread, next, next + room, clock);
-		if (next == end)
+		if (next == end || calls_feed(thread, next, next + 1, clock) == next)
 			break;
-		event = event_read(next);
-		ns = event_ns(clock, event);
-		if (unlikely(ns - thread->ns > pause || !take_one(nest, stack, event, ns)))
-			break;
-		thread->ns = max(thread->ns, ns);
 	}
 	return next;
 }

@@ -21,10 +21,16 @@ struct trace_burst {
 	uint32_t thread;
 };
 
-/* How many events a burst may have. 0 if the writer has something else to write first. */
+/* False if the writer has something else to write first. */
+static inline bool trace_burst_may_begin(const struct trace_writer *writer)
+{
+	return writer->ops < writer->ops_limit;
+}
+
+/* How many events a burst may have. */
 static inline size_t trace_burst_room(const struct trace_writer *writer)
 {
-	if (writer->ops >= writer->ops_limit)
+	if (!trace_burst_may_begin(writer))
 		return 0;
 	return (size_t)(writer->ops_limit - writer->ops) / TRACE_BURST_OP_SIZE + 1;
 }
@@ -70,6 +76,14 @@ static inline bool trace_burst_advance(struct trace_burst *burst, uint64_t ns)
 	return true;
 }
 
+static inline uint8_t *trace_burst_put_entry(uint8_t *out, uint32_t edge)
+{
+	uint32_t op = TRACE_OP_ENTER + (edge & TRACE_MAX_ID);
+
+	return likely(op < TRACE_SHORT_VARINT) ? trace_put_short_varint(out, op)
+	                                       : trace_put_varint(out, op);
+}
+
 /* The operation that enters an edge, encoded once for all its calls. */
 struct trace_burst_entry {
 	uint8_t bytes[4];
@@ -78,12 +92,9 @@ struct trace_burst_entry {
 
 static inline struct trace_burst_entry trace_burst_entry(uint32_t edge)
 {
-	uint32_t op = TRACE_OP_ENTER + (edge & TRACE_MAX_ID);
 	struct trace_burst_entry entry = { 0 };
-	uint8_t *end = op < TRACE_SHORT_VARINT ? trace_put_short_varint(entry.bytes, op)
-	                                       : trace_put_varint(entry.bytes, op);
 
-	entry.size = (uint32_t)(end - entry.bytes);
+	entry.size = (uint32_t)(trace_burst_put_entry(entry.bytes, edge) - entry.bytes);
 	return entry;
 }
 
@@ -116,6 +127,33 @@ static inline void trace_burst_tail(struct trace_burst *burst, uint32_t edge)
 	*burst->ops++ = TRACE_OP_TAIL;
 	burst->ops = trace_put_varint(burst->ops, edge & TRACE_MAX_ID);
 	trace_burst_push(burst, edge, TRACE_FRAME_TAIL);
+}
+
+/* Bursts of one event. False, with nothing written, if the event needs the slow path. */
+
+static inline bool trace_burst_enter_once(struct trace_writer *writer, uint32_t edge, uint64_t ns)
+{
+	struct trace_burst burst = trace_burst_begin(writer);
+
+	if (unlikely(!trace_burst_may_begin(writer) || !trace_burst_headroom(writer) ||
+	             !trace_burst_advance(&burst, ns)))
+		return false;
+	burst.ops = trace_burst_put_entry(burst.ops, edge);
+	trace_burst_push(&burst, edge, 0);
+	trace_burst_end(writer, &burst);
+	return true;
+}
+
+static inline bool trace_burst_exit_once(struct trace_writer *writer, uint64_t ns)
+{
+	struct trace_burst burst = trace_burst_begin(writer);
+
+	if (unlikely(!trace_burst_may_begin(writer) || !trace_burst_depth(writer) ||
+	             !trace_burst_advance(&burst, ns)))
+		return false;
+	trace_burst_exit(&burst);
+	trace_burst_end(writer, &burst);
+	return true;
 }
 
 #endif

@@ -103,7 +103,8 @@ static inline bool begin_event(struct encoder *e, uint32_t op, uint64_t ns)
 {
 	struct trace_burst burst = trace_burst_begin(&e->hot);
 
-	if (unlikely(op >= 0x80 || !trace_burst_room(&e->hot) || !trace_burst_advance(&burst, ns)))
+	if (unlikely(op >= 0x80 || !trace_burst_may_begin(&e->hot) ||
+	             !trace_burst_advance(&burst, ns)))
 		return begin_event_slowly(e, op, ns);
 	*burst.ops++ = (uint8_t)op;
 	trace_burst_end(&e->hot, &burst);
@@ -157,28 +158,14 @@ static void open_call(struct encoder *e, uint32_t edge, uint32_t flags, uint64_t
 
 void trace_writer_enter(struct trace_writer *writer, uint32_t edge, uint64_t ns)
 {
-	struct trace_burst burst = trace_burst_begin(writer);
-
-	if (trace_burst_room(writer) && trace_burst_headroom(writer) &&
-	    trace_burst_advance(&burst, ns)) {
-		trace_burst_enter(&burst, edge, trace_burst_entry(edge));
-		trace_burst_end(writer, &burst);
-	} else {
+	if (!trace_burst_enter_once(writer, edge, ns))
 		open_call(encoder_of(writer), edge, 0, ns);
-	}
 }
 
 void trace_writer_exit(struct trace_writer *writer, uint64_t ns)
 {
-	struct trace_burst burst = trace_burst_begin(writer);
-
-	if (trace_burst_room(writer) && trace_burst_depth(writer) &&
-	    trace_burst_advance(&burst, ns)) {
-		trace_burst_exit(&burst);
-		trace_burst_end(writer, &burst);
-	} else {
+	if (!trace_burst_exit_once(writer, ns))
 		trace_writer_leave(writer, TRACE_END_RETURN, ns);
-	}
 }
 
 void trace_writer_partial(struct trace_writer *writer, uint32_t edge, uint64_t ns)

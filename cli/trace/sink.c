@@ -45,7 +45,8 @@ static size_t compress(void *context, void *out, size_t room, const void *data, 
 		!ZSTD_isError(ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_literalCompressionMode, 1));
 	size_t stored;
 
-	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_compressionLevel, noisy && codes ? -1000 : 1);
+	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_compressionLevel,
+	                       noisy && codes ? ZSTD_minCLevel() : 1);
 	stored = ZSTD_compress2(file->zstd, out, room, data, size);
 	if (!ZSTD_isError(stored))
 		return stored;
