@@ -27,7 +27,7 @@ ON_ONE_CORE = {
 
 
 def read(bench: Bench, words: list[str]) -> Result:
-    output = {"info": [], "view": ["-o", "page.html"]}.get(words[0], ["-o", os.devnull])
+    output = [] if words == ["info"] else ["-o", "page.html" if words == ["view"] else os.devnull]
     # A child of Python starts with Python's peak memory, so GNU time does the measuring.
     result = bench.call("time", "-f", "%M", bench.latent, *words, "calls.latent", *output)
     return replace(result, peak_bytes=1024 * int(result.stderr.split()[-1]))
