@@ -10,6 +10,8 @@
 
 #include "format/session.h"
 
+#define FLIGHT_USUAL_RING (8 << 20)
+
 /* Gives rings of @ring_bytes a pool of @pool_bytes, or with 0 of a size that suits them. */
 void flight_plan(struct session_config *config, uint64_t ring_bytes, uint64_t pool_bytes);
 

@@ -72,15 +72,6 @@ bool glob_match_sized(const char *pattern, size_t pattern_size, const char *text
 	return pattern == end;
 }
 
-static size_t length_of(const char *string)
-{
-	size_t length = 0;
-
-	while (string[length])
-		length++;
-	return length;
-}
-
 bool glob_match(const char *pattern, const char *text)
 {
 	return glob_match_sized(pattern, length_of(pattern), text, length_of(text));

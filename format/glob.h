@@ -11,4 +11,14 @@ bool glob_match(const char *pattern, const char *text);
 /* The same for strings that are not terminated. Time is at most the product of the lengths. */
 bool glob_match_sized(const char *pattern, size_t pattern_size, const char *text, size_t text_size);
 
+/* In place of strlen(), which the program may have replaced. */
+static inline size_t length_of(const char *string)
+{
+	size_t length = 0;
+
+	while (string[length])
+		length++;
+	return length;
+}
+
 #endif

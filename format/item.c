@@ -2,15 +2,6 @@
 
 #include "format/glob.h"
 
-static size_t length_of(const char *string)
-{
-	size_t length = 0;
-
-	while (string[length])
-		length++;
-	return length;
-}
-
 static bool is_whole(const struct latent_item *item, size_t room)
 {
 	unsigned names = 0;

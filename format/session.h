@@ -42,6 +42,7 @@ enum session_field {
 #define SESSION_MAGIC UINT64_C(0x6e6f69737365536c)
 #define SESSION_VERSION 1
 
+#define SESSION_MIN_BUFFER (256 << 10)
 #define SESSION_MAX_BLOCKS (1U << 17)
 #define SESSION_MAX_THREADS (1U << 16)
 #define SESSION_EDGES (1U << 21)

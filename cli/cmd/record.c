@@ -6,10 +6,9 @@
 #include "cli/record/attach.h"
 #include "cli/record/launch.h"
 #include "cli/record/procfs.h"
+#include "format/flight.h"
 
 #define NOT_GIVEN UINT64_MAX
-#define USUAL_RING (8 << 20)
-#define MIN_BUFFER (256 << 10)
 #define MAX_BUFFER ((uint64_t)SESSION_MAX_BLOCKS * BLOCK_SIZE)
 
 extern const struct command cmd_record;
@@ -95,7 +94,7 @@ static const struct option_spec flight[] = {
 static void check_flight(struct record_settings *settings)
 {
 	if (settings->ring == NOT_GIVEN)
-		settings->ring = settings->selection.watches.count ? USUAL_RING : 0;
+		settings->ring = settings->selection.watches.count ? FLIGHT_USUAL_RING : 0;
 	else if (!settings->ring || settings->ring > MAX_BUFFER / 2)
 		die_usage("--ring must be more than 0 and at most 2G");
 	if (settings->buffer && settings->ring > settings->buffer / 2)
@@ -118,7 +117,7 @@ static void check_settings(struct record_settings *settings)
 		die_usage("standard output belongs to the recorded command; give -o a file");
 	if (settings->buffer == NOT_GIVEN)
 		settings->buffer = 0;
-	else if (settings->buffer < MIN_BUFFER || settings->buffer > MAX_BUFFER)
+	else if (settings->buffer < SESSION_MIN_BUFFER || settings->buffer > MAX_BUFFER)
 		die_usage("--buffer must be between 256K and 4G");
 	if (settings->duration_ns != NO_DURATION && !settings->pid)
 		die_usage("--duration goes with -p; a command is recorded to its end");

@@ -29,13 +29,16 @@ LATENT_API_BEGIN
 
 /*
  * Takes the locks off, in every module now and later, until latent_smp_leave_single(),
- * pthread_create() or thrd_create(). The child of a fork() inherits the mode. Not for signal
- * handlers. Returns 0, -EBUSY if there is another thread, -ENOTSUP on a CPU without such
- * locks, or an error of latent_text_commit().
+ * pthread_create() or thrd_create(). The child of a fork() inherits the mode. Safe from threads,
+ * but not in signal handlers. Returns 0, -EBUSY if there is another thread, -ENOTSUP on a CPU
+ * without such locks, or an error of latent_text_commit().
  */
 int latent_smp_enter_single(void);
 
-/* Puts the locks back, if they are off. Not for signal handlers. 0 or as latent_text_commit(). */
+/*
+ * Puts the locks back, if they are off. Safe from threads and after fork(), but not in signal
+ * handlers. Returns 0 or as latent_text_commit().
+ */
 int latent_smp_leave_single(void);
 
 /* Safe anywhere. */

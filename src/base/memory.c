@@ -8,10 +8,6 @@
 #include "base/sys.h"
 #include "format/macros.h"
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
-#endif
-
 #define POOL_ALIGN 16
 #define POOL_REFILL 16 /* blocks, at least */
 

@@ -7,6 +7,13 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
+#endif
+
+#define SMALLEST_PAGE 4096 /* of any CPU: what lies within one is mapped whole or not at all */
 
 size_t page_size(void);
 

@@ -25,9 +25,7 @@
 #include "record/snapshot.h"
 #include "symbols/pattern.h"
 
-#define USUAL_RING (8 << 20)
 #define MAX_RING ((size_t)SESSION_MAX_BLOCKS / 2 * BLOCK_SIZE)
-#define MIN_BUFFER (256 << 10)
 #define MAX_MARK 255
 #define TIME_TRIES 5
 
@@ -119,7 +117,7 @@ static int open_arena(const struct latent_record_opts *opts)
 	void *memory = map.header;
 	long address;
 
-	flight_plan(&config, opts->ring_size ?: USUAL_RING, opts->buffer_size);
+	flight_plan(&config, opts->ring_size ?: FLIGHT_USUAL_RING, opts->buffer_size);
 	if (memory)
 		record_map_blank(memory, mapped);
 	if (!memory || session_size(&config) > mapped) {
@@ -177,8 +175,8 @@ static int check(const struct latent_record_opts *opts)
 	if ((opts->pattern && !patterns_valid(opts->pattern)) ||
 	    (opts->exclude && !patterns_valid(opts->exclude)) || opts->ring_size > MAX_RING)
 		return -EINVAL;
-	if (opts->buffer_size &&
-	    opts->buffer_size < max(2 * (opts->ring_size ?: USUAL_RING), (size_t)MIN_BUFFER))
+	if (opts->buffer_size && opts->buffer_size < max(2 * (opts->ring_size ?: FLIGHT_USUAL_RING),
+	                                                 (size_t)SESSION_MIN_BUFFER))
 		return -EINVAL;
 	return 0;
 }

@@ -9,8 +9,6 @@
 #include "format/macros.h"
 #include "format/trace.h"
 
-#define SMALLEST_PAGE 4096
-
 /*
  * Copies from within one page. The kernel does the reading, so another thread may unmap the page at
  * any moment. Where it will not, as in an emulator, it is only asked whether the page is there.

@@ -2,6 +2,7 @@
 #include "record/values.h"
 
 #include "arch_values.h"
+#include "base/memory.h"
 #include "record/peek.h"
 #include "record/recorder.h"
 #include "record/ring.h"
@@ -9,7 +10,6 @@
 /* Strings pass through the thread's stack. */
 #define MAX_STRING 128U
 #define MAX_STRINGS 512U /* of one call together */
-#define SMALLEST_PAGE 4096
 
 struct moment {
 	const struct arch_registers *registers;

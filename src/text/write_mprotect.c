@@ -10,10 +10,6 @@
 #define WORD sizeof(uint64_t)
 #define FEWEST_PAGES_AHEAD 16
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "store() puts the first byte lowest");
 
 /* One store to each aligned word, so what changes within a word changes at once. */

@@ -9,7 +9,6 @@
 #include "format/macros.h"
 #include "hook/frame.h"
 
-#define SMALLEST_PAGE 4096
 #define RESULT_ADDRESS_REGISTER 8
 
 #define AT(type, member, offset) _Static_assert(offsetof(struct type, member) == (offset), #member)

@@ -12,7 +12,6 @@
 #define XSTATE_REGISTERS 0x800e7U
 #define XSTATE_LEAF 0xd
 #define XSAVE_HEADER_END 576
-#define SMALLEST_PAGE 4096
 #define ENDBR64 0xfa1e0ff3U
 
 #define AT(member, offset) \
