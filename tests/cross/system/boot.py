@@ -79,6 +79,18 @@ class Registers(Step):
         self.assertNotIn("monotonic", out)
 
 
+class Sequence(Step):
+    """Calls take the fast path with rseq, and only with it."""
+
+    def prepare(self):
+        self.build(GCC, SOURCES / "fast.c")
+        return ("GLIBC_TUNABLES=glibc.pthread.rseq=0 latent record ./prog && exit 1\n"
+                f"latent record ./prog\n{REPORT}")
+
+    def judge(self, out):
+        self.assertEqual(self.calls()["empty"], 1000)
+
+
 class Attach(Step):
     def prepare(self):
         self.build(GCC, PROTECTED, SOURCES / "borrowed.c")
@@ -119,15 +131,16 @@ class Unit(Step):
     def prepare(self):
         AARCH64.build_tests(self, self.arguments)
         shutil.copy(AARCH64.program(self.arguments[0]), self.dir / "prog")
-        return "LD_LIBRARY_PATH=/latent ./prog || [ $? = 77 ]\n"
+        return "./prog || [ $? = 77 ]\n"
 
 
 def all_steps():
     yield Registers("registers")
+    yield Sequence("rseq")
     yield Readers("readers")
     for way in ("compute", "nap", "epoll", "read"):
         yield Attach(f"attach-{way}", way)
-    for name in ("batch", "breakpoint", "failure", "hardened", "internal"):
+    for name in ("batch", "breakpoint", "failure", "hardened", "internal", "stress"):
         yield Unit(f"text-{name}", f"text/{name}")
     for path in sorted(test_programs.HERE.glob("*/expect")):
         expect = test_programs.read_expect(path.parent)
@@ -145,6 +158,7 @@ def fill_root(root):
     shutil.copy(next(debian.glob("**/bin/busybox")), root / "bin")
     for name in ("latent", "liblatent.so", "liblatent.so.0", "libexec/latent/preload.so"):
         shutil.copy(built / name, root / "latent" / name)
+    shutil.copy(built / "liblatent.so.0", root / "lib")
     shutil.copy(Path(__file__).with_name("init"), root)
 
 
@@ -153,8 +167,11 @@ def boot(root):
     subprocess.run(f"find . | cpio --quiet -o -H newc -R 0:0 >{archive}", shell=True, cwd=root,
                    check=True)
     kernel = max((harness.BUILD / "arm64-kernel" / "boot").glob("vmlinuz-*"))
+    # QEMU ignores cache maintenance, and drops translated code before a store to it, not after. A
+    # CPU that ran in parallel could translate the old instruction again in between.
     with subprocess.Popen(
             ["qemu-system-aarch64", "-M", "virt", "-cpu", emulated.NEWEST_CPU, "-smp", "2",
+             "-accel", "tcg,thread=single",
              "-m", "2G", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
              "-kernel", kernel, "-initrd", archive, "-append", "quiet panic=-1 cryptomgr.notests"],
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, errors="replace") as qemu:
