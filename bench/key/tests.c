@@ -19,10 +19,11 @@ static struct {
 #define EIGHT(test, base)                                                              \
 	test(base) test((base) + 1) test((base) + 2) test((base) + 3) test((base) + 4) \
 		test((base) + 5) test((base) + 6) test((base) + 7)
-#define ALL(test)                                                                      \
-	EIGHT(test, 0)                                                                 \
-	EIGHT(test, 8) EIGHT(test, 16) EIGHT(test, 24) EIGHT(test, 32) EIGHT(test, 40) \
-		EIGHT(test, 48) EIGHT(test, 56)
+#define ALL(test)       \
+	EIGHT(test, 0)  \
+	EIGHT(test, 8)  \
+	EIGHT(test, 16) \
+	EIGHT(test, 24) EIGHT(test, 32) EIGHT(test, 40) EIGHT(test, 48) EIGHT(test, 56)
 
 #define TEST_KEY(number)              \
 	if (latent_unlikely(verbose)) \

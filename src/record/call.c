@@ -101,8 +101,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 	if (word >> EVENT_ID_BITS & PLAN_ARGUMENTS)
 		record_arguments(function, site_address(site), registers, sp);
 	if (plan != PLAN_TIMED) {
-		/* The function would take the thunk for its caller, so the previous call ends here.
-		 */
+		/* The function would take the thunk for its caller, so that call ends here. */
 		if (tail_call) {
 			*return_address = edge->return_address;
 			record_end(EVENT_LEAVE, edge, sp);

@@ -27,8 +27,7 @@ static int best(void)
 #ifdef PLUGIN
 #define pick plugin_pick
 #endif
-#define DEFINE(name) \
-	LATENT_DEFINE_ALTERNATIVE_CALL_2(name, plain, better, GOOD, best, BEST)
+#define DEFINE(name) LATENT_DEFINE_ALTERNATIVE_CALL_2(name, plain, better, GOOD, best, BEST)
 #define CALL(name) latent_call(name)()
 
 DEFINE(pick);

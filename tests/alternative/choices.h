@@ -18,10 +18,7 @@ SHARED int three_ways(void)
 {
 	int way;
 
-	__asm__(LATENT_ALTERNATIVE_2(WAY_ONE, WAY_TWO, GOOD, WAY_THREE, BEST)
-	        : "=r"(way)
-	        :
-	        : "cc");
+	__asm__(LATENT_ALTERNATIVE_2(WAY_ONE, WAY_TWO, GOOD, WAY_THREE, BEST) : "=r"(way) : : "cc");
 	return way;
 }
 

@@ -27,7 +27,8 @@ static void refusals_change_nothing(void)
 	queue_site(batch, last, 0);
 	check_refused(batch, code, -EEXIST, last->address);
 	latent_text_queue_nop(batch, last->address + BRANCH_SIZE - 1, last->code[0], BRANCH_SIZE);
-	check_refused(batch, code, SITE_ALIGN > 1 ? -EINVAL : -EEXIST, last->address + BRANCH_SIZE - 1);
+	check_refused(batch, code, SITE_ALIGN > 1 ? -EINVAL : -EEXIST,
+	              last->address + BRANCH_SIZE - 1);
 	queue_site(batch, spare, 1);
 	check_refused(batch, code, -ESTALE, spare->address);
 #ifdef SPLIT_NOP

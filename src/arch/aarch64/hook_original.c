@@ -19,7 +19,7 @@ static struct originals {
 		uint32_t load, enter;
 	} stubs[STUBS];
 	_Atomic uintptr_t bodies[STUBS];
-} *originals;
+} * originals;
 
 static bool has_bti;
 
@@ -47,7 +47,8 @@ void *arch_hook_original(const struct site *site)
 		size_t at = (site->body / 16 * EDGE_HASH_FACTOR + tries) % STUBS;
 		uintptr_t body = originals->bodies[at];
 
-		if (!body && atomic_compare_exchange_strong(&originals->bodies[at], &body, site->body))
+		if (!body &&
+		    atomic_compare_exchange_strong(&originals->bodies[at], &body, site->body))
 			body = site->body;
 		if (body == site->body)
 			return &originals->stubs[at];

@@ -14,7 +14,8 @@ static inline int load_global(void)
 	int value;
 
 	__asm__(LATENT_ALTERNATIVE("mov %w0, #0",
-	                           "adrp %x0, %1\nldr %w0, [%x0, #:lo12:%1]\nlsl %w0, %w0, #1", GOOD)
+	                           "adrp %x0, %1\nldr %w0, [%x0, #:lo12:%1]\nlsl %w0, %w0, #1",
+	                           GOOD)
 	        : "=r"(value)
 	        : "S"(&global));
 	return value;
@@ -23,12 +24,13 @@ static inline int load_global(void)
 /* One branch stays inside the replacement, one goes to its end, and one leaves it. */
 static inline int branch(int count)
 {
-	__asm__ goto(LATENT_ALTERNATIVE(
-			     "", "mov w9, %w0\n1: subs w9, w9, #1\nb.gt 1b\nb.mi 2f\nb %l1\n2:", GOOD)
-	             :
-	             : "r"(count)
-	             : "x9", "cc"
-	             : taken);
+	__asm__ goto(
+		LATENT_ALTERNATIVE(
+			"", "mov w9, %w0\n1: subs w9, w9, #1\nb.gt 1b\nb.mi 2f\nb %l1\n2:", GOOD)
+		:
+		: "r"(count)
+		: "x9", "cc"
+		: taken);
 	return 0;
 taken:
 	return 1;

@@ -23,9 +23,8 @@ static inline int load_global(void)
 /* One branch stays inside the replacement, one goes to its end, and one leaves it. */
 static inline int branch(int count)
 {
-	__asm__ goto(LATENT_ALTERNATIVE("",
-	                                "mov %0, %%ecx\n1: dec %%ecx\njg 1b\njs 2f\njmp %l1\n2:",
-	                                GOOD)
+	__asm__ goto(LATENT_ALTERNATIVE(
+			     "", "mov %0, %%ecx\n1: dec %%ecx\njg 1b\njs 2f\njmp %l1\n2:", GOOD)
 	             :
 	             : "r"(count)
 	             : "ecx", "cc"
@@ -39,10 +38,9 @@ static inline int padding_is_best(void)
 {
 	const unsigned char *site;
 
-	__asm__ volatile(
-		"lea 1f(%%rip), %0\n1:" LATENT_ALTERNATIVE("", "mov $1, %%ecx", OTHER)
-		: "=r"(site)
-		:
-		: "ecx");
+	__asm__ volatile("lea 1f(%%rip), %0\n1:" LATENT_ALTERNATIVE("", "mov $1, %%ecx", OTHER)
+	                 : "=r"(site)
+	                 :
+	                 : "ecx");
 	return memcmp(site, "\x0f\x1f\x44\x00\x00", 5) == 0;
 }

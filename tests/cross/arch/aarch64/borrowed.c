@@ -1,5 +1,4 @@
-/* One thread that is attached to while it computes or waits, until SIGTERM. It must notice nothing.
- */
+/* One thread, attached to while it computes or waits, until SIGTERM. It must notice nothing. */
 #include <errno.h>
 #include <signal.h>
 #include <string.h>

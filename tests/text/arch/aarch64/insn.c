@@ -50,7 +50,9 @@ static bool reaches(int index, uintptr_t distance)
 
 int main(void)
 {
-	static const uint8_t reach_bits[RELATIVE] = { 27, 27, 20, 20, 20, 15, 15, 20, 20, 20, 20, 32 };
+	static const uint8_t reach_bits[RELATIVE] = {
+		27, 27, 20, 20, 20, 15, 15, 20, 20, 20, 20, 32
+	};
 	uintptr_t target;
 
 	check_move(early, late);
