@@ -6,7 +6,8 @@ from harness import Bench
 def run(bench: Bench) -> None:
     source = bench.source / "calls.c"
     common = ["-fcf-protection=none", "-falign-loops=32"]
-    for build, flags in (("plain", []), ("retpolines", ["-mindirect-branch=thunk"])):
+    builds: dict[str, list[str]] = {"plain": [], "retpolines": ["-mindirect-branch=thunk"]}
+    for build, flags in builds.items():
         ns = bench.table(bench.cc(build, source, *common, *flags, sites=True, library=True))
         for name, sample in ns.items():
             bench.figure(f"{name.replace('_', ' ')}, {build}", sample, "ns/call")

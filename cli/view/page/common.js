@@ -1,6 +1,7 @@
 // The trace, the state that the panels share, and drawing. Text from the trace only ever reaches
 // the page through textContent and fillText.
 
+/** @type {(id: string) => any} */
 const $ = (id) => document.getElementById(id);
 const trace = JSON.parse($('data').textContent);
 const ROW = 20;
@@ -30,6 +31,7 @@ function element(tag, text = '') {
 }
 
 function formatTime(ns, digits = 3) {
+	/** @type {[number, string][]} */
 	const units = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs']];
 	const [scale, unit] = units.find(([size]) => ns >= size * 0.9995) ?? [1, 'ns'];
 	const value = ns / scale;

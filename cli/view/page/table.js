@@ -21,7 +21,7 @@ const table = {
 		const { key } = this, sign = this.descending ? -1 : 1;
 
 		return [...state.matches ?? trace.functions].sort(
-			(a, b) => sign * ((a[key] > b[key]) - (a[key] < b[key])));
+			(a, b) => sign * (Number(a[key] > b[key]) - Number(a[key] < b[key])));
 	},
 
 	makeRow(fn, share) {
