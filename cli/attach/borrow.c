@@ -18,7 +18,8 @@
 #define RETRY_NS (5 * NSEC_PER_SEC)
 #define POLL_US 40
 #define MAX_REFUSALS 200
-#define CALL_STACK 1024 /* more than a called function uses before it has changed stacks */
+#define CALL_STACK 1024         /* more than a called function uses before it has changed stacks */
+#define MASK_UNSAVED UINT64_MAX /* no thread blocks SIGKILL */
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 struct loan {
@@ -28,6 +29,7 @@ struct loan {
 	uint64_t frame;
 	uint64_t reply;
 	uint32_t ticket;
+	bool in_syscall;
 };
 
 /*
@@ -55,6 +57,7 @@ static bool send_off(struct loan *loan)
 		struct borrow_frame frame;
 		uint64_t home[CPU_MAX_HOME / sizeof(uint64_t)];
 	} stack = { .frame = { .block = ~(FAULT_SIGNALS | SETID_SIGNAL),
+		               .mask = MASK_UNSAVED,
 		               .function = call->function,
 		               .reply = loan->reply,
 		               .ticket = loan->ticket } };
@@ -105,19 +108,89 @@ static enum progress at_syscall(const struct loan *loan, long *number, bool *las
 	return MEMFD_SERVED;
 }
 
+static bool has_replied(const struct loan *loan, int *result)
+{
+	uint64_t reply;
+
+	if (!remote_read(loan->remote, loan->reply, &reply, sizeof(reply)))
+		reply = (uint64_t)loan->ticket << 32 | (uint32_t)-ESRCH;
+	if (reply >> 32 == loan->ticket)
+		*result = (int32_t)reply;
+	return reply >> 32 == loan->ticket;
+}
+
 static int await_reply(const struct loan *loan)
 {
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + CALL_TIMEOUT_NS, reply = 0;
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + CALL_TIMEOUT_NS;
+	int result = -ETIMEDOUT;
 
 	tracee_release(loan->tracee);
-	while (reply >> 32 != loan->ticket) {
+	do
 		usleep(POLL_US);
-		if (!remote_read(loan->remote, loan->reply, &reply, sizeof(reply)))
+	while (!has_replied(loan, &result) && clock_ns(CLOCK_MONOTONIC) < deadline);
+	return result;
+}
+
+/* The signal that a thread with this wait status is about to get, or 0. */
+static long signal_of(int status)
+{
+	return status >> 16 || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
+}
+
+/* Lets the thread run until it stops by itself, or has replied and is stopped. */
+static int run_to_stop(const struct loan *loan, long pass)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + CALL_TIMEOUT_NS;
+	int tid = loan->tracee->tid, status, result;
+
+	ptrace(PTRACE_CONT, tid, NULL, pass);
+	do {
+		usleep(POLL_US);
+		status = tracee_wait(tid, 0);
+		if (status == -ETIMEDOUT && has_replied(loan, &result)) {
+			ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+			return tracee_wait(tid, CALL_TIMEOUT_NS);
+		}
+	} while (status == -ETIMEDOUT && clock_ns(CLOCK_MONOTONIC) < deadline);
+	return status;
+}
+
+/*
+ * Does what watch() does in two stops, not two for each system call. A signal that has been waiting
+ * stops the thread on its way home, before any handler runs.
+ */
+static int shadow(const struct loan *loan)
+{
+	uint64_t entry_size = (uint64_t)(borrow_entry_end - borrow_entry), mask = 0;
+	int tid = loan->tracee->tid, result = -EAGAIN;
+	struct registers now;
+	long pass = 0;
+
+	do {
+		int status = run_to_stop(loan, pass);
+
+		if (status < 0)
+			return status;
+		pass = signal_of(status);
+		if (!registers_get(tid, &now))
 			return -ESRCH;
-		if (clock_ns(CLOCK_MONOTONIC) > deadline)
-			return -ETIMEDOUT;
+		remote_read(loan->remote, loan->frame + BORROW_MASK, &mask, sizeof(mask));
+	} while (!has_replied(loan, &result) && mask != MASK_UNSAVED);
+
+	if (registers_pc(&now) - loan->call->entry < entry_size) {
+		if (mask != MASK_UNSAVED)
+			ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
+		registers_set(tid, &loan->tracee->registers);
+	} else if (registers_hide_interruption(&now)) {
+		registers_set(tid, &now);
 	}
-	return (int32_t)reply;
+	ptrace(PTRACE_DETACH, tid, NULL, pass);
+	return result;
+}
+
+static int see_home(const struct loan *loan)
+{
+	return loan->in_syscall ? shadow(loan) : await_reply(loan);
 }
 
 /*
@@ -137,13 +210,13 @@ static int watch(const struct loan *loan, bool *kept)
 		status = tracee_wait(tid, CALL_TIMEOUT_NS);
 		if (status < 0)
 			return status;
-		pass = status >> 16 || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
+		pass = signal_of(status);
 		if (progress == UNBLOCKED || (number < 0 && WSTOPSIG(status) != SYSCALL_STOP))
 			break;
 		if (WSTOPSIG(status) == SYSCALL_STOP)
 			progress = at_syscall(loan, &number, &last);
 		if (progress == MEMFD_SERVED && loan->reply)
-			return await_reply(loan);
+			return see_home(loan);
 		if (progress == UNBLOCKED) {
 			ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 			registers_resume_syscall(tid, &loan->tracee->registers);
@@ -168,7 +241,7 @@ static int lend(struct loan *loan, bool *kept)
 	        !send_off(loan);
 	if (*kept)
 		return remote_is_there(loan->remote) ? -EAGAIN : -ESRCH;
-	return loan->reply && !loan->call->memfd ? await_reply(loan) : watch(loan, kept);
+	return loan->reply && !loan->call->memfd ? see_home(loan) : watch(loan, kept);
 }
 
 int borrow_watched(const struct remote *remote, struct tracee *tracee,
@@ -225,8 +298,8 @@ static int borrow_thread(const struct remote *remote, int tid, const struct remo
 
 	if (result)
 		return result;
-	/* A thread with no system call to restart is held up least if it goes home by itself. */
-	if (tracee.registers.syscall < 0)
+	loan.in_syscall = tracee.registers.syscall >= 0;
+	if (!loan.in_syscall || cpu_restarts_from_any_stop)
 		loan.reply = reply;
 	result = lend(&loan, &kept);
 	if (kept)

@@ -42,6 +42,9 @@ void registers_leave_syscall(struct registers *registers);
  */
 void registers_resume_syscall(int tid, const struct registers *registers);
 
+/* Whether registers_set() puts a thread back in its system call even without that. */
+extern const bool cpu_restarts_from_any_stop;
+
 /* What must not be touched below the stack pointer. */
 extern const size_t cpu_red_zone;
 

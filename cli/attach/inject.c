@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/attach/borrow.h"
@@ -66,33 +67,51 @@ static bool names_tell(const struct injection *injection, const struct remote_mo
 	return is_libc(module);
 }
 
-/* libc's inner functions have no names, so in libc only a plain wait counts as safe. */
+/* libc's inner functions have no names, so in libc only a harmless system call counts as safe. */
 static bool frame_is_safe(const struct injection *injection, const struct remote_frame *frame,
-                          bool waiting)
+                          bool harmless)
 {
 	const struct remote_module *module = remote_module_at(injection->remote, frame->pc);
 
 	if (!module)
 		return true;
 	if (matches_any(unsafe_modules, ARRAY_SIZE(unsafe_modules), basename(module->path)) ||
-	    (frame->interrupted && is_libc(module) && !waiting))
+	    (frame->interrupted && is_libc(module) && !harmless))
 		return false;
 	return !names_tell(injection, module) ||
 	       !matches_any(unsafe_functions, ARRAY_SIZE(unsafe_functions),
 	                    unwinder_symbol_at(&injection->unwinder, frame->pc));
 }
 
+/* Allocators and the loader make these with their locks held. */
+static bool is_harmless(long syscall)
+{
+	switch (syscall) {
+	case SYS_brk:
+	case SYS_clone:
+	case SYS_madvise:
+	case SYS_mmap:
+	case SYS_mprotect:
+	case SYS_mremap:
+	case SYS_munmap:
+	case SYS_tgkill:
+		return false;
+	default:
+		return syscall >= 0;
+	}
+}
+
 static bool is_safe_point(struct injection *injection, const struct tracee *tracee)
 {
 	static struct stack_sample sample;
-	bool waiting = activity_of_syscall(tracee->registers.syscall) == ACTIVITY_IDLE, safe;
+	bool harmless = is_harmless(tracee->registers.syscall), safe;
 	frame_array frames;
 
 	sample_stopped(&sample, injection->remote, tracee);
 	frames = unwind(&injection->unwinder, &sample);
 	safe = frames.count > 1;
 	for (size_t i = 0; safe && i < frames.count; i++)
-		safe = frame_is_safe(injection, &frames.items[i], waiting && !i);
+		safe = frame_is_safe(injection, &frames.items[i], harmless && !i);
 	array_free(&frames);
 	return safe;
 }

@@ -11,7 +11,8 @@
  *	f  forks short processes                     g  runs little but sites, under its own signals
  *
  * The first thread answers each line on standard input with the number of requests served so far.
- * On "spin" it turns busy itself, on "leave" it ends alone, and on "exec" it becomes cat.
+ * On "spin" it turns busy itself, on "poll" it makes system calls that never wait, on "leave" it
+ * ends alone, and on "exec" it becomes cat.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -196,6 +197,8 @@ KEEP void converse(void)
 			return;
 		if (!strcmp(line, "spin\n"))
 			busy(NULL);
+		while (!strcmp(line, "poll\n") && access("absent", F_OK))
+			tiny();
 		if (!strcmp(line, "leave\n"))
 			pthread_exit(NULL);
 	} while (strcmp(line, "exec\n") != 0);

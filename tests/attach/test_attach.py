@@ -2,6 +2,7 @@
 
 import os
 import random
+import select
 import signal
 import time
 from pathlib import Path
@@ -123,6 +124,28 @@ class Attach(Attaching):
             self.check_serving(service)
             self.check_clean_end(service)
         self.assertGreater(killed, 10)
+
+    def test_a_signal_wakes_a_sleeper_that_is_borrowed(self):
+        service = self.serve(self.build_service("linked", "pauses.c"))
+        status, dice, held = Path(f"/proc/{service.pid}/status"), random.Random(5), 0
+        for _ in range(40):
+            self.until(lambda: "State:\tS" in status.read_text(), "the service slept")
+            recorder = self.start(LATENT, "record", "-p", service.pid, "--duration", "1ms")
+            time.sleep(dice.uniform(0, 0.004))
+            while recorder.poll() is None and "TracerPid:\t0" in status.read_text():
+                pass
+            held += recorder.poll() is None
+            service.send_signal(signal.SIGUSR1)
+            self.assertEqual(recorder.communicate()[0], "")
+            self.assertTrue(select.select([service.stdout], [], [], 60)[0], "it slept on")
+            self.assertEqual(service.stdout.readline(), "0\n")
+        self.assertGreater(held, 0)
+
+    def test_a_thread_that_lives_in_system_calls(self):
+        service = self.serve(self.build_service("sites"), "")
+        self.tell(service, "poll")
+        self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["tiny"], 0)
+        self.assertIsNone(service.poll())
 
     def test_first_thread_has_left(self):
         service = self.serve(self.build_service("sites"), "b")

@@ -89,7 +89,10 @@ class Tools(Scenes):
         if alone.returncode:
             self.skipTest(f"the sanitizer does not work here: {alone.stderr[:200]}")
         for command in [[prog], ["env", "-i", prog]]:
-            self.assertEqual(self.play(*command).stdout, "caught -1\n")
+            result = self.play(*command, quiet=kind != "thread")
+            self.assertEqual(result.stdout, "caught -1\n")
+            if kind == "thread":
+                self.assertRegex(result.stderr, r"\A.*counted but not timed.*\n.*\n\Z")
             self.assert_whole()
         return prog
 

@@ -38,6 +38,7 @@ _Static_assert(HOME_RECORDS + sizeof(struct fpsimd_context) + sizeof(struct scal
                        CPU_MAX_HOME,
                "the way home must fit");
 
+const bool cpu_restarts_from_any_stop = false;
 const size_t cpu_red_zone = 0;
 const unsigned cpu_dwarf_sp = 31;
 const size_t cpu_call_size = 0;

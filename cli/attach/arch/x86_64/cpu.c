@@ -11,6 +11,7 @@
 #define JUMP 0xe9
 #define NOP 0x90
 
+const bool cpu_restarts_from_any_stop = true;
 const size_t cpu_red_zone = 128;
 const unsigned cpu_dwarf_sp = 7;
 const size_t cpu_call_size = 8;
