@@ -4,24 +4,27 @@ import json
 import shutil
 from pathlib import Path
 
-from harness import ROOT, Bench, Skip
+from harness import ROOT, Bench, Failure, Skip
 
 PROGRAMS = ROOT / "tests" / "programs"
 DUKTAPE = Path("/usr/share/duktape")
 
 
-def record(bench: Bench, name: str, plain: Path, sites: Path, script: str, rounds: int) -> int:
-    """Leaves the trace in trace.latent and returns its calls."""
+def recorded_calls(bench: Bench) -> int:
+    report = json.loads(bench.call(bench.latent, "report", "--format", "json").stdout)
+    return sum(int(row["calls"]) for row in report["functions"])
+
+
+def record(bench: Bench, name: str, plain: Path, sites: Path, script: str, rounds: int) -> None:
     arguments = [PROGRAMS / script, Path(str(rounds))]
     seconds = bench.compare(
         {"plain": bench.seconds(plain, *arguments), "off": bench.seconds(sites, *arguments)},
-        rounds=15,
+        rounds=61,
     )
     on = bench.compare({"on": bench.seconds(bench.latent, "record", sites, *arguments)}, rounds=3)[
         "on"
     ]
-    report = json.loads(bench.call(bench.latent, "report", "--format", "json").stdout)
-    calls: int = sum(row["calls"] for row in report["functions"])
+    calls = recorded_calls(bench)
     bench.target(f"{name}: off / plain", seconds["off"] / seconds["plain"], at_most=1.02)
     bench.figure(f"{name}: recorded / plain", on.scaled(1 / seconds["plain"].median), "x")
     bench.figure(
@@ -32,14 +35,17 @@ def record(bench: Bench, name: str, plain: Path, sites: Path, script: str, round
     bench.target(
         f"{name}: on disk", (bench.dir / "trace.latent").stat().st_size / calls, "B/call", at_most=2
     )
-    return calls
 
 
-def read(bench: Bench, nops: Path, rounds: int, calls: int) -> None:
-    """Reads trace.latent, and uftrace's trace of the same work."""
-    bench.call("uftrace", "record", "-P", ".", "--no-libcall", nops, PROGRAMS / "work.js", rounds)
-    size = sum(path.stat().st_size for path in (bench.dir / "uftrace.data").glob("*.dat"))
-    peer_calls = size / 32  # two records of 16 bytes; it leaves the smallest functions out
+def read(bench: Bench, nops: Path) -> None:
+    """Both tracers record one program on one script, and read their own trace."""
+    command = [nops, bench.source / "calm.js", Path("60")]
+    bench.call(bench.latent, "record", *command)
+    warnings = bench.call("uftrace", "record", "-P", ".", "--no-libcall", *command).stderr
+    if warnings:
+        raise Failure(f"uftrace's trace is not sound: {warnings[:200]}")
+    size = sum(path.stat().st_size for path in (bench.dir / "uftrace.data").glob("[0-9]*.dat"))
+    peer_calls = size / 32  # two records of 16 bytes
     seconds = bench.compare(
         {
             "latent": bench.seconds(bench.latent, "report"),
@@ -49,9 +55,8 @@ def read(bench: Bench, nops: Path, rounds: int, calls: int) -> None:
         warm_up=False,
     )
     shutil.rmtree(bench.dir / "uftrace.data")
-    ours, theirs = seconds["latent"].scaled(1e9 / calls), seconds["uftrace"].scaled(
-        1e9 / peer_calls
-    )
+    ours = seconds["latent"].scaled(1e9 / recorded_calls(bench))
+    theirs = seconds["uftrace"].scaled(1e9 / peer_calls)
     bench.figure("latent report", ours, "ns/call")
     bench.figure("uftrace report", theirs, "ns/call")
     bench.target("report: uftrace / latent", theirs / ours, at_least=20)
@@ -75,7 +80,7 @@ def run(bench: Bench) -> None:
         "work.lua",
         1000,
     )
-    calls = record(
+    record(
         bench,
         "Duktape",
         bench.cc("duk", *duktape),
@@ -83,4 +88,4 @@ def run(bench: Bench) -> None:
         "work.js",
         40,
     )
-    read(bench, bench.cc("duk-nops", *duktape, "-fpatchable-function-entry=5"), 40, calls)
+    read(bench, bench.cc("duk-nops", *duktape, "-fpatchable-function-entry=5"))

@@ -15,7 +15,7 @@ def compare(bench: Bench, name: str, programs: dict[str, Word], *arguments: Word
     if len({bench.call(program, *arguments).stdout for program in programs.values()}) != 1:
         raise Failure(f"the forms of {name} print different results")
     rivals = {form: bench.seconds(program, *arguments) for form, program in programs.items()}
-    times = bench.compare(rivals, rounds=ROUNDS, warm_up=False)
+    times = bench.compare(rivals, rounds=3 * ROUNDS, warm_up=False)
     judge(bench, name, {form: time.scaled(1000) for form, time in times.items()}, "ms", won_back)
 
 

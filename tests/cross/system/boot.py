@@ -104,6 +104,46 @@ class Attach(Step):
             self.assertGreater(self.calls()["work"], 0)
 
 
+class Service(Step):
+    """The threaded service of tests/attach, which ends with status 1 if it notices anything."""
+
+    def prepare(self):
+        self.build(GCC, PROTECTED, harness.ROOT / "tests" / "attach" / "service.c")
+        return ("mkfifo in\n./prog besn <in >ready &\npid=$!\nexec 3>in\n"
+                "until [ -s ready ]; do sleep 1; done\nsleep 1\n"
+                "latent record -p $pid -o out.latent --ring 1M --snapshot-when 'handle>1us' "
+                "--snapshots 1\nlatent report out.1.latent\n"
+                f"latent record -p $pid --duration 1500ms\n{REPORT}"
+                "latent export --format chrome -o /tmp/trace.json\nlatent view -o /tmp/page.html\n"
+                "grep -q weigh /tmp/trace.json\ngrep -q weigh /tmp/page.html\n"
+                "exec 3>&-\nwait $pid\n")
+
+    def judge(self, out):
+        self.assertIn("weigh", out)
+        self.assertGreater(self.calls()["weigh"], 0)
+        self.assertIn("wait_in_epoll", self.calls())
+
+
+class Keys(Step):
+    def prepare(self):
+        self.build(GCC, PROTECTED, harness.ROOT / "tests" / "attach" / "keys.c")
+        return ("mkfifo in\n./prog <in >states &\npid=$!\nexec 3>in\n"
+                "until [ -s states ]; do sleep 1; done\nlatent set -p $pid debug_net on\n"
+                "echo >&3\nexec 3>&-\nwait $pid\ncat states\n")
+
+    def judge(self, out):
+        self.assertEqual(out, "1\n11\n")
+
+
+class Top(Step):
+    def prepare(self):
+        self.build(GCC, SOURCES / "fast.c")
+        return "latent top ./prog\n"
+
+    def judge(self, out):
+        self.assertIn("empty", out)
+
+
 class Readers(Step):
     """A trace from either CPU reads the same on both."""
 
@@ -138,6 +178,9 @@ def all_steps():
     yield Registers("registers")
     yield Sequence("rseq")
     yield Readers("readers")
+    yield Service("service")
+    yield Keys("keys")
+    yield Top("top")
     for way in ("compute", "nap", "epoll", "read"):
         yield Attach(f"attach-{way}", way)
     for name in ("batch", "breakpoint", "failure", "hardened", "internal", "stress"):
