@@ -307,8 +307,9 @@ static bool finish(struct recording *recording, enum trace_ending ending, int st
 	recording->damaged |= !arena_is_intact(&recording->arena);
 	arena_abandon(&recording->arena);
 	ticker_stop(&recording->ticker);
-	if (recording->ticker.start_ns)
-		run.resolution_ns = ticker_resolution(&recording->ticker);
+	timebase_update(&recording->timebase);
+	run.resolution_ns = recording->ticker.start_ns ? ticker_resolution(&recording->ticker)
+	                                               : timebase_resolution(&recording->timebase);
 	if (recording->settings->ring)
 		notice_write_error(recording, trace_file_sink_move(&recording->sink,
 		                                                   fcntl(recording->file.fd,

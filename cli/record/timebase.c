@@ -8,6 +8,7 @@
 
 #define SCALE_ONE 4294967296.0
 #define SAMPLE_TRIES 5
+#define RESOLUTION_READS 256
 #define MIN_BASELINE_NS 200000
 #define UPDATE_NS (10 * NSEC_PER_MSEC)
 /* A small error is worked off over this long, so that time neither jumps nor runs backwards. */
@@ -117,4 +118,30 @@ uint64_t timebase_update(struct timebase *timebase)
 	            min(timebase->updated_ns - timebase->older.ns, (uint64_t)UPDATE_NS))
 		calibrate(timebase);
 	return counter_read() & EVENT_TIME_MASK;
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+uint64_t timebase_resolution(const struct timebase *timebase)
+{
+	struct timespec coarseness = { .tv_nsec = 1 };
+	uint64_t first = counter_read(), step = 0;
+
+	if (timebase->kind != SESSION_CLOCK_COUNTER) {
+		clock_getres(CLOCK_MONOTONIC, &coarseness);
+		return (uint64_t)coarseness.tv_nsec;
+	}
+	for (int i = 0; i < RESOLUTION_READS; i++)
+		step = common_divisor(counter_read() - first, step);
+	return max((uint64_t)llround((double)step * (double)timebase->line.scale / SCALE_ONE),
+	           UINT64_C(1));
 }

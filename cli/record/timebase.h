@@ -29,4 +29,7 @@ void timebase_start(struct timebase *timebase, enum session_clock kind);
 /* Brings the conversion up to date, and returns the time in ticks. */
 uint64_t timebase_update(struct timebase *timebase);
 
+/* The clock's step in nanoseconds. Some counters move by tens of ticks at a time. */
+uint64_t timebase_resolution(const struct timebase *timebase);
+
 #endif
