@@ -14,7 +14,7 @@ from run import row
 
 PAGE = ROOT / "docs" / "performance.md"
 PLOT = ROOT / "docs" / "performance.svg"
-PLOTTED = ("record", "flight")
+PLOTTED = "record"  # one benchmark, so that all bars are from the same rounds
 LABELS, BARS, LINE = 250, 420, 26
 
 
@@ -29,8 +29,8 @@ def table(figures: list[Figure]) -> str:
 
 def plot(figures: list[Figure]) -> str:
     """A bar for each cost of a call, cheapest first."""
-    costs = {figure.name: figure.value for figure in reversed(figures)
-             if figure.benchmark in PLOTTED and figure.unit == "ns/call"
+    costs = {figure.name: figure.value for figure in figures
+             if figure.benchmark == PLOTTED and figure.unit == "ns/call"
              and "threads" not in figure.name}
     height = LINE * (len(costs) + 2)
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{LABELS + BARS + 70}" '
@@ -39,7 +39,7 @@ def plot(figures: list[Figure]) -> str:
              f'<text x="{LABELS}" y="20" font-weight="bold">Nanoseconds for each call</text>']
     for at, (name, cost) in enumerate(sorted(costs.items(), key=lambda item: item[1])):
         y, width = LINE * (at + 2), BARS * cost / max(costs.values())
-        colour = "#1f6feb" if "latent" in name or "--" in name else "#9aa4b0"
+        colour = "#1f6feb" if "latent" in name else "#9aa4b0"
         parts += [f'<text x="{LABELS - 8}" y="{y}" text-anchor="end">{escape(name)}</text>',
                   f'<rect x="{LABELS}" y="{y - 14}" width="{width:.0f}" height="18" '
                   f'fill="{colour}"/>',
@@ -57,7 +57,7 @@ def main() -> None:
         return f"<!-- {match[1]} -->\n{table(own)}\n<!-- end -->" if own else match[0]
 
     PAGE.write_text(re.sub(r"<!-- (\w+) -->\n.*?<!-- end -->", fill, PAGE.read_text(), flags=re.S))
-    if set(PLOTTED) <= {figure.benchmark for figure in figures}:
+    if any(figure.benchmark == PLOTTED for figure in figures):
         PLOT.write_text(plot(figures))
 
 
