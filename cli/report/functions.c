@@ -228,8 +228,8 @@ static struct cell cell_of(void *context, size_t row, size_t column)
 
 	free(listing->text);
 	listing->text = NULL;
-	return (struct cell){ .number = number_of(entry, column),
-		              .text = text_of(listing, entry, column) };
+	return (struct cell){ .number = number_of(entry, (enum function_column)column),
+		              .text = text_of(listing, entry, (enum function_column)column) };
 }
 
 static int compare_by(const struct entry *a, const struct entry *b, enum function_column column)
