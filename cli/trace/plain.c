@@ -54,10 +54,10 @@ SPECIALISED uint64_t peek_number(const uint8_t **cursor, bool mostly_short)
 		return at[0];
 	*cursor = at + 2;
 	if (likely(at[1] < 0x80))
-		return at[0] - 0x80U + (at[1] << 7);
+		return at[0] - 0x80U + ((unsigned)at[1] << 7);
 	*cursor = at + 3;
 	if (at[2] < 0x80)
-		return at[0] - 0x80U + ((at[1] - 0x80U) << 7) + (at[2] << 14);
+		return at[0] - 0x80U + ((at[1] - 0x80U) << 7) + ((unsigned)at[2] << 14);
 	*cursor = at;
 	return UINT64_MAX;
 }
