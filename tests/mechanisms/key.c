@@ -101,10 +101,19 @@ KEEP int count_sites_on(void)
 	return FOUR(FOUR(FOUR(TWO_SITES)))(int) on;
 }
 
+/*
+ * A function of its own, for QEMU: it runs a translated block to its end even after a core sync, so
+ * the site must not share one with the load of the phase.
+ */
+KEEP bool disk_is_on(void)
+{
+	return latent_unlikely(disk);
+}
+
 static void lap(void)
 {
 	unsigned before = phase;
-	bool on = latent_unlikely(disk);
+	bool on = disk_is_on();
 	int count = count_sites_on();
 
 	if (before == phase && before % 2 == 0)
