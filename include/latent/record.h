@@ -23,12 +23,14 @@ struct latent_record_opts {
 
 /*
  * Records calls in every module, now and later, and forgets any earlier recording. @opts may be
- * NULL. Returns 0, or:
+ * NULL. It first waits for any thread that is still writing an event of that recording. Returns
+ * 0, or:
  *
  *	-EALREADY  the program is recording itself already
  *	-EBUSY     `latent record` or `latent top` is recording it
  *	-ENOENT    no function that is loaded matches the pattern
  *	-EILSEQ    no site could be patched: they are five one-byte NOPs, and threads run
+ *	-ETIMEDOUT such a thread has not gone on for ten seconds; the earlier recording is kept
  *	-EINVAL, -E2BIG, -ENOMEM, or an error of latent_text_commit()
  */
 int latent_record_start(const struct latent_record_opts *opts);

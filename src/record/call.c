@@ -8,11 +8,14 @@
 #include "record/thread_exit.h"
 #include "record/values.h"
 #include "record/watch.h"
+#include "record/writers.h"
 
 /* The loads of a tag pair with its store in edge_id(). */
 static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp)
 {
-	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
+	WRITER_SECTION();
+	uint32_t tag =
+		recorder_is_on() ? atomic_load_explicit(&edge->tag, memory_order_acquire) : 0;
 
 	/* Without an id the call began in an earlier recording. */
 	if (tag & TAG_WATCHED)
@@ -86,6 +89,7 @@ static uint32_t tag_flags(uint32_t word)
 uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp,
                        const struct arch_registers *registers)
 {
+	WRITER_SECTION();
 	uint32_t word = atomic_load_explicit(&site->function, memory_order_relaxed);
 	uint32_t function = word & EVENT_MAX_ID, plan = word >> EVENT_ID_BITS & PLAN_MASK;
 	uint32_t flags = tag_flags(word);

@@ -2,12 +2,15 @@
 
 #include "record/recorder.h"
 #include "record/ring.h"
+#include "record/writers.h"
 
 static __thread uint32_t ticket;
 
 /* A thread that has recorded nothing has only the calls of its own ticket, and passes that on. */
 void fork_mark(void)
 {
+	WRITER_SECTION();
+
 	if (!ring_is_joined())
 		return;
 	ticket = recorder.map.header->status.forks++ % EVENT_MAX_ID + 1;

@@ -132,7 +132,7 @@ const struct invitation *invitation_get(void)
 bool invitation_stands(void)
 {
 	FORWARD(invitation_stands);
-	return invitation.size && recorder.epoch % 2 && recorder.cookie == invitation.cookie &&
+	return invitation.size && recorder_is_on() && recorder.cookie == invitation.cookie &&
 	       recorder_is_alive();
 }
 

@@ -23,19 +23,21 @@
 #include "record/ring.h"
 #include "record/roster.h"
 #include "record/snapshot.h"
+#include "record/writers.h"
 #include "symbols/pattern.h"
 
 #define MAX_RING ((size_t)SESSION_MAX_BLOCKS / 2 * BLOCK_SIZE)
 #define MAX_MARK 255
 #define TIME_TRIES 5
 
-/* Keeps a start from taking the roster away under a snapshot. Before the patching lock. */
+/* Keeps a start away from a snapshot and from another start. Before the patching lock. */
 static struct lock lock;
 
 /* The patching lock guards the rest. Like the other arena, this one is never unmapped. */
 static struct session_map map;
 static size_t mapped;
-static bool started, running;
+static bool started;
+static atomic_bool running; /* set only under both locks */
 static struct snapshot_time start_time, stop_time;
 
 /* The kernel stops offering a counter that is not steady and equal on all CPUs. */
@@ -151,8 +153,6 @@ static int start(void *data)
 	const struct latent_record_opts *opts = data;
 	int error;
 
-	if (running)
-		return -EALREADY;
 	if (record_is_engaged())
 		return -EBUSY;
 	started = false;
@@ -206,7 +206,8 @@ int latent_record_start(const struct latent_record_opts *opts)
 	if (error)
 		return error;
 	take_lock();
-	error = module_run(start, (void *)opts);
+	error = running ? -EALREADY : writers_wait();
+	error = error ?: module_run(start, (void *)opts);
 	lock_release(&lock);
 	if (error == -EBUSY)
 		log_warning(
@@ -237,6 +238,8 @@ void latent_record_mark(const char *text)
 	struct event events[1 + (MAX_MARK + 1) / EVENT_SIZE];
 
 	FORWARD(latent_record_mark, text);
+	WRITER_SECTION();
+
 	if (!text || recorder_generation() == GENERATION_OFF)
 		return;
 	string_copy((char *)&events[1], MAX_MARK + 1, text);

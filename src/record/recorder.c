@@ -158,7 +158,7 @@ int recorder_prepare(void *arena, size_t size, uint64_t cookie)
 
 void recorder_go(void)
 {
-	if (is_recording(recorder.epoch))
+	if (recorder_is_on())
 		return;
 	recorder.process = 0;
 	recorder_forked();

@@ -45,6 +45,11 @@ static inline struct session_status *recorder_status(void)
 	return &recorder.map.header->status;
 }
 
+static inline bool recorder_is_on(void)
+{
+	return recorder.epoch % 2;
+}
+
 /* These two need the patching lock. The first takes up an arena; the second lets events flow. */
 int recorder_prepare(void *arena, size_t size, uint64_t cookie);
 void recorder_go(void);

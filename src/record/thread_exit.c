@@ -5,6 +5,7 @@
 
 #include "base/sys.h"
 #include "record/ring.h"
+#include "record/writers.h"
 
 /* For these keys pthread_setspecific() allocates nothing. */
 #define INLINE_KEYS 32
@@ -14,6 +15,8 @@ static __thread bool watched;
 
 static void thread_exits(void *unused)
 {
+	WRITER_SECTION();
+
 	(void)unused;
 	if (!ring_is_joined())
 		return;

@@ -1,5 +1,6 @@
 """latent/record.h, and the examples."""
 
+import json
 import re
 import shlex
 
@@ -39,6 +40,18 @@ class Own(Case):
         report = self.report("busy.latent")
         self.assertEqual((report["lost_events"], report["max_depth"]), (0, 2))
         self.assertTrue(3000 < self.calls("busy.latent")["step"] <= 2 * 8 * 1022)
+
+    def test_a_thread_that_is_held_across_a_restart(self):
+        prog, rounds = self.build("gcc", HERE / "restart.c", "-ldl"), 100
+        for rseq in (0, 1):
+            overlaps = self.call(prog, rounds, env={"GLIBC_TUNABLES": f"glibc.pthread.rseq={rseq}"})
+            self.assertGreater(int(overlaps.stdout), rounds / 10)
+            for trace in self.dir.glob("*.latent"):
+                report = self.latent("report", "--format", "json", trace)
+                rows = {row["name"]: (row["calls"], row["unfinished"])
+                        for row in json.loads(report.stdout)["functions"]}
+                self.assertEqual((rows["steps"], rows["step"], report.stderr),
+                                 ((1, 0), (1500, 0), ""), f"rseq={rseq}")
 
     def test_ended_threads_make_room(self):
         self.play("churn")
