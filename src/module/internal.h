@@ -6,7 +6,7 @@
 
 /* object.c: one loaded object. */
 
-/* Fills in what the headers and notes say, in a zeroed @module. */
+/* Fills in what the headers and notes say, and zeroes the rest. */
 void object_describe(struct module *module, const struct dl_phdr_info *info);
 struct module *object_create(const struct module *description, const char *name);
 void object_destroy(struct module *module);
@@ -14,8 +14,8 @@ void object_destroy(struct module *module);
 /* The first entry with @tag in the dynamic section, or NULL. */
 ElfW(Dyn) * object_dynamic(const struct module *module, long tag);
 
-/* Whether @loaded, which the loader lists now, is the very load that @known was made from. */
-bool object_same(const struct module *known, const struct module *loaded);
+/* Whether @info, which the loader gives now, is of the very load that @known was made from. */
+bool object_same(const struct module *known, const struct dl_phdr_info *info);
 
 /* Whether @module is still mapped. Needs no lock of the loader's. */
 bool object_present(const struct module *module);

@@ -28,8 +28,9 @@ static const char *ghost;     /* the loader's name for an object that it lists b
 
 struct scan {
 	const struct announcement *announcement;
-	bool anything_unloaded;
-	size_t position, unknown;
+	struct module *expected; /* what follows the last known one, in our order */
+	bool past_first;
+	bool incomplete; /* an object had to be left for a later scan */
 };
 
 struct module *module_first(void)
@@ -170,7 +171,7 @@ static bool is_vdso(const struct dl_phdr_info *info)
 	return vdso && (uintptr_t)info->dlpi_phdr - vdso < page_size();
 }
 
-static struct module *find_known(const struct dl_phdr_info *info)
+static struct module *search_known(const struct dl_phdr_info *info)
 {
 	for (size_t i = 0; i < info->dlpi_phnum; i++)
 		if (info->dlpi_phdr[i].p_type == PT_LOAD)
@@ -178,79 +179,86 @@ static struct module *find_known(const struct dl_phdr_info *info)
 	return NULL;
 }
 
-static void describe(struct module *module, const struct dl_phdr_info *info)
+/* The two lists are nearly always in the same order, which saves the search. */
+static inline struct module *find_known(const struct dl_phdr_info *info, struct scan *scan)
 {
-	bytes_fill(module, 0, sizeof(*module));
-	object_describe(module, info);
+	struct module *known = scan->expected;
+
+	if (!known || known->phdrs != info->dlpi_phdr || known->bias != info->dlpi_addr)
+		known = search_known(info);
+	if (known)
+		scan->expected = known->next;
+	return known;
 }
 
-static int see_object(struct dl_phdr_info *info, size_t size, void *data)
+static int see_object(struct dl_phdr_info *info, size_t size, void *scan)
 {
-	struct scan *scan = data;
-	struct module *known, loaded;
+	struct module *known = info->dlpi_name == ghost ? NULL : find_known(info, scan);
 
 	(void)size;
-	if (info->dlpi_name == ghost)
-		return 0;
-	known = find_known(info);
-	if (known && scan->anything_unloaded) {
-		describe(&loaded, info);
-		if (!object_same(known, &loaded))
-			known = NULL;
-	}
-	if (known)
+	if (known && object_same(known, info))
 		known->seen = scans;
-	else if (!is_vdso(info))
-		scan->unknown++;
 	return 0;
 }
 
-static int add_object(struct dl_phdr_info *info, size_t size, void *data)
+static void drop_unloaded(void)
 {
-	struct scan *scan = data;
-	struct module loaded;
-	bool is_first = scan->position++ == 0;
+	scans++;
+	dl_iterate_phdr(see_object, &(struct scan){ .expected = first });
+	drop_unseen();
+	up_to_date = false;
+}
 
-	(void)size;
-	if (info->dlpi_name == ghost || find_known(info) || is_vdso(info))
-		return 0;
-	describe(&loaded, info);
+/* False if it has to be left for later. Apart, so that the caller has no frame to set up. */
+static __attribute__((noinline)) bool add_module(const struct dl_phdr_info *info,
+                                                 const struct scan *scan)
+{
+	struct module loaded, *module;
+
+	object_describe(&loaded, info);
 	/* The first in a namespace made by dlmopen() has a name. */
-	loaded.executable = is_first && !info->dlpi_name[0];
+	loaded.executable = !scan->past_first && !info->dlpi_name[0];
 	if (!is_ready(&loaded, scan))
-		return 0;
-
-	struct module *module = reserve() ? object_create(&loaded, info->dlpi_name) : NULL;
-
+		return false;
+	module = reserve() ? object_create(&loaded, info->dlpi_name) : NULL;
 	if (!module) {
 		log_warning("no memory to keep track of %s", info->dlpi_name);
-		return 0;
+		return false;
 	}
 	link_module(module);
-	scan->unknown--;
 	module->fresh = is_fresh(module, scan);
 	for (struct module_watcher *watcher = watchers; watcher; watcher = watcher->next)
 		if (watcher->added)
 			watcher->added(module);
 	module->fresh = false;
+	return true;
+}
+
+/* The loader can only be asked for all of its objects, so a known one must cost next to nothing. */
+static int add_if_new(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct scan *scan = data;
+
+	(void)size;
+	if (info->dlpi_name != ghost && !find_known(info, scan) && !is_vdso(info) &&
+	    !add_module(info, scan))
+		scan->incomplete = true;
+	scan->past_first = true;
 	return 0;
 }
 
 void list_reconcile(const struct dl_phdr_info *info, const struct announcement *announcement)
 {
-	if (!up_to_date || info->dlpi_adds != loads || info->dlpi_subs != unloads) {
-		struct scan scan = { announcement,
-			             .anything_unloaded = info->dlpi_subs != unloads };
+	if (info->dlpi_subs != unloads)
+		drop_unloaded();
+	if (!up_to_date || info->dlpi_adds != loads) {
+		struct scan scan = { .announcement = announcement, .expected = first };
 
-		scans++;
-		dl_iterate_phdr(see_object, &scan);
-		drop_unseen();
-		if (scan.unknown)
-			dl_iterate_phdr(add_object, &scan);
-		up_to_date = !scan.unknown;
-		loads = info->dlpi_adds;
-		unloads = info->dlpi_subs;
+		dl_iterate_phdr(add_if_new, &scan);
+		up_to_date = !scan.incomplete;
 	}
+	loads = info->dlpi_adds;
+	unloads = info->dlpi_subs;
 	if (announcement && first && first->executable && module_segment(first, announcement->init))
 		every_init_calls = true;
 }
@@ -312,7 +320,7 @@ static int search_object(struct dl_phdr_info *info, size_t size, void *data)
 	(void)size;
 	if (info->dlpi_name == ghost)
 		return 0;
-	describe(&loaded, info);
+	object_describe(&loaded, info);
 	search->table = loaded.tables[search->type];
 	return search->table.version != 0;
 }

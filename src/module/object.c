@@ -11,6 +11,7 @@
 #include "base/sys.h"
 #include "format/macros.h"
 #include "module/internal.h"
+#include "module/item.h"
 
 #define NOTE_ALIGN 4
 
@@ -71,8 +72,8 @@ bool module_unloadable(const struct module *module)
 
 static void read_table(struct module *module, uint32_t type, const struct latent_note *note)
 {
-	uintptr_t start = (uintptr_t)&note->start + (uintptr_t)(intptr_t)note->start;
-	uintptr_t stop = (uintptr_t)&note->stop + (uintptr_t)(intptr_t)note->stop;
+	uintptr_t start = (uintptr_t)offset_target(&note->start);
+	uintptr_t stop = (uintptr_t)offset_target(&note->stop);
 
 	if (type < LATENT_NOTE_TYPES && !module->tables[type].version && module->start <= start &&
 	    start <= stop && stop <= module->end)
@@ -117,6 +118,7 @@ static void read_notes(struct module *module, const ElfW(Phdr) * phdr)
 
 void object_describe(struct module *module, const struct dl_phdr_info *info)
 {
+	bytes_fill(module, 0, sizeof(*module));
 	module->bias = info->dlpi_addr;
 	module->phdrs = info->dlpi_phdr;
 	module->phdr_count = info->dlpi_phnum;
@@ -177,13 +179,26 @@ static void set_mark(struct module *module)
 		sys(mprotect, page, page_size(), PROT_READ);
 }
 
-bool object_same(const struct module *known, const struct module *loaded)
+static bool is_in_dynamic(const struct dl_phdr_info *info, const void *address)
 {
-	if (known->start != loaded->start || known->end != loaded->end)
-		return false;
+	for (size_t i = 0; i < info->dlpi_phnum; i++) {
+		const ElfW(Phdr) *phdr = &info->dlpi_phdr[i];
+
+		if (phdr->p_type == PT_DYNAMIC)
+			return (uintptr_t)address - info->dlpi_addr - phdr->p_vaddr < phdr->p_memsz;
+	}
+	return false;
+}
+
+bool object_same(const struct module *known, const struct dl_phdr_info *info)
+{
+	struct module loaded;
+
 	if (known->mark)
-		return find_mark(loaded) == known->mark && *known->mark == mark_value(known);
-	return bytes_equal(known->build_id, loaded->build_id, sizeof(known->build_id));
+		return is_in_dynamic(info, known->mark) && *known->mark == mark_value(known);
+	object_describe(&loaded, info);
+	return known->start == loaded.start && known->end == loaded.end &&
+	       bytes_equal(known->build_id, loaded.build_id, sizeof(known->build_id));
 }
 
 bool object_present(const struct module *module)

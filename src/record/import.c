@@ -36,6 +36,13 @@ struct part {
 	for (struct import *import = (part)->imports; import < (part)->imports + (part)->count; \
 	     import++)
 
+static bool any_dirty;
+
+static void set_dirty(struct part *part)
+{
+	part->dirty = any_dirty = true;
+}
+
 static size_t part_size(size_t count)
 {
 	return sizeof(struct part) + count * sizeof(struct import);
@@ -43,8 +50,7 @@ static size_t part_size(size_t count)
 
 /*
  * The module list lacks the libraries that a plugin has only just brought in, so this walks the
- * loader's. Its lock is held, though perhaps not in a way that lets dl_iterate_phdr() take it
- * again.
+ * loader's. That is locked, but perhaps not so that dl_iterate_phdr() could lock it again.
  */
 static uint32_t list_paths(char *paths, size_t room)
 {
@@ -155,7 +161,8 @@ void apply_imports(struct questions *questions, struct module *module,
 	questions->first = count == REQUEST_IMPORT_COUNT ? questions->first + count : NO_MORE;
 	if (!part)
 		return;
-	part->on = part->dirty = true;
+	part->on = true;
+	set_dirty(part);
 	for (size_t i = 0; i < count; i++) {
 		struct site *site = &part->imports[i].site;
 		site_routine *routine = site_take_answer(site, request->imports[i].word, may_time);
@@ -177,7 +184,7 @@ bool imports_undo(struct module *module, size_t *budget)
 		for_each_import(import, part)
 			import->site.ops = site_resume;
 		part->on = false;
-		part->dirty = true;
+		set_dirty(part);
 	}
 	return true;
 }
@@ -188,7 +195,7 @@ static void drop_from(struct part *part, uint32_t function)
 		if ((import->site.function & EVENT_MAX_ID) != function || !drop_site(&import->site))
 			continue;
 		import->site.ops = site_resume;
-		part->dirty = true;
+		set_dirty(part);
 	}
 }
 
@@ -267,6 +274,8 @@ long imports_commit(unsigned flags)
 {
 	long passed_over = 0;
 
+	if (!any_dirty)
+		return 0;
 	for_each_module(module) {
 		for_each_part(part, module) {
 			long result = part->dirty
@@ -278,6 +287,7 @@ long imports_commit(unsigned flags)
 			passed_over += result;
 		}
 	}
+	any_dirty = false;
 	return passed_over;
 }
 

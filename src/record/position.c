@@ -10,6 +10,7 @@
 
 /* Calls from modules beyond this many are recorded without their call site. */
 #define MAX_RANGES 4096
+#define GROUP_RANGES 64
 
 /* A reader only asks about code that it is running, so the range it needs is not changing. */
 static struct range {
@@ -18,6 +19,12 @@ static struct range {
 	uint64_t position;
 } ranges[MAX_RANGES];
 static _Atomic size_t range_count;
+static size_t first_free; /* no entry before it is free */
+
+/* Modules that are loaded in turn lie together, so a search can pass over most groups of ranges. */
+static struct group {
+	_Atomic uintptr_t low, high; /* around all that it has ever held */
+} groups[MAX_RANGES / GROUP_RANGES];
 
 /* libc has the code that signal handlers and makecontext's functions return to. */
 static uintptr_t libc_start, libc_size;
@@ -41,16 +48,32 @@ bool position_is_in_libc(uintptr_t address)
 	return address - libc_start < libc_size;
 }
 
+static struct range *find_range(uintptr_t address)
+{
+	for (size_t first = 0; first < range_count; first += GROUP_RANGES) {
+		const struct group *group = &groups[first / GROUP_RANGES];
+
+		if (address < group->low || address >= group->high)
+			continue;
+		for (size_t i = first; i < first + GROUP_RANGES; i++) {
+			uintptr_t start = ranges[i].start;
+
+			if (start && address - start < ranges[i].size && ranges[i].start == start)
+				return &ranges[i];
+		}
+	}
+	return NULL;
+}
+
 uint64_t position_of(uintptr_t address)
 {
+	const struct range *range;
+
 	if (!address)
 		return POSITION_STACK_END;
-	for (size_t i = 0, count = range_count; i < count; i++) {
-		uintptr_t start = ranges[i].start;
-
-		if (start && address - start < ranges[i].size && ranges[i].start == start)
-			return ranges[i].position + (address - start);
-	}
+	range = find_range(address);
+	if (range)
+		return range->position + (address - range->start);
 	if (arch_is_signal_return((const void *)address, position_is_in_libc(address)))
 		return POSITION_SIGNAL_RETURN;
 	if (!position_is_in_libc(address))
@@ -58,31 +81,31 @@ uint64_t position_of(uintptr_t address)
 	return arch_is_context_end((const void *)address) ? POSITION_STACK_END : POSITION_UNKNOWN;
 }
 
-static struct range *find_range(uintptr_t start)
-{
-	for (size_t i = 0; i < range_count; i++)
-		if (ranges[i].start == start)
-			return &ranges[i];
-	return NULL;
-}
-
 void position_add(uintptr_t start, uintptr_t end, uint64_t position)
 {
-	struct range *range = find_range(0);
+	struct group *group;
+	struct range *range;
 
-	if (!range && range_count < MAX_RANGES)
-		range = &ranges[range_count++];
-	if (!range)
+	while (first_free < range_count && ranges[first_free].start)
+		first_free++;
+	if (first_free == MAX_RANGES)
 		return;
+	range = &ranges[first_free];
+	group = &groups[first_free / GROUP_RANGES];
+	group->low = group->high ? min((uintptr_t)group->low, start) : start;
+	group->high = max((uintptr_t)group->high, end);
 	range->size = end - start;
 	range->position = position;
 	range->start = start;
+	range_count += first_free == range_count;
 }
 
 void position_remove(uintptr_t start)
 {
 	struct range *range = find_range(start);
 
-	if (range)
-		range->start = 0;
+	if (!range)
+		return;
+	range->start = 0;
+	first_free = min(first_free, (size_t)(range - ranges));
 }

@@ -14,6 +14,7 @@ static struct text_batch batch;
 
 struct commit {
 	unsigned flags;
+	struct site_table *dirty;
 	long passed_over;
 };
 
@@ -133,12 +134,26 @@ static void settle_table(struct site_table *table)
 	table->dirty_first = table->dirty_end = table->dirty_count = 0;
 }
 
-static bool is_quiescent(unsigned flags)
+static struct site_table *chain_dirty_tables(void)
 {
-	if (flags & SITE_WORLD_STOPPED)
+	struct site_table *first, **link = &first;
+
+	for (struct site_table *table = site_tables; table; table = table->next) {
+		if (table->dirty_end) {
+			*link = table;
+			link = &table->next_dirty;
+		}
+	}
+	*link = NULL;
+	return first;
+}
+
+static bool is_quiescent(const struct commit *commit)
+{
+	if (commit->flags & SITE_WORLD_STOPPED)
 		return true;
-	for (const struct site_table *table = site_tables; table; table = table->next)
-		if (table->dirty_end && !table->module->fresh)
+	for (const struct site_table *table = commit->dirty; table; table = table->next_dirty)
+		if (!table->module->fresh)
 			return text_only_thread();
 	return true;
 }
@@ -152,11 +167,11 @@ static bool turns_sites_on(const struct site_table *table)
 }
 
 /* Nothing runs or reads what this writes until a site is on, so it need never be taken back. */
-static int lay_groundwork(unsigned text_flags)
+static int lay_groundwork(const struct commit *commit, unsigned text_flags)
 {
 	text_batch_clear(&batch);
 	batch.flags = text_flags | TEXT_QUIESCENT;
-	for (struct site_table *table = site_tables; table; table = table->next) {
+	for (struct site_table *table = commit->dirty; table; table = table->next_dirty) {
 		int error;
 
 		if (!turns_sites_on(table))
@@ -171,22 +186,22 @@ static int lay_groundwork(unsigned text_flags)
 
 long site_commit(unsigned flags)
 {
-	struct commit commit = { .flags = flags };
+	struct commit commit = { .flags = flags, .dirty = chain_dirty_tables() };
 	unsigned text_flags = flags & SITE_NOWAIT ? TEXT_NOWAIT : 0;
 	int error;
 
 	if (!batch.changes)
 		text_batch_init(&batch, 0);
-	error = lay_groundwork(text_flags);
+	error = lay_groundwork(&commit, text_flags);
 	text_batch_clear(&batch);
-	batch.flags = text_flags | TEXT_PARTIAL | (is_quiescent(flags) ? TEXT_QUIESCENT : 0);
-	for (struct site_table *table = site_tables; table && !error; table = table->next)
+	batch.flags = text_flags | TEXT_PARTIAL | (is_quiescent(&commit) ? TEXT_QUIESCENT : 0);
+	for (struct site_table *table = commit.dirty; table && !error; table = table->next_dirty)
 		error = queue_table(&commit, table);
 	if (!error && batch.count)
 		error = text_batch_commit(&batch);
 	if (error)
 		return error;
-	for (struct site_table *table = site_tables; table; table = table->next)
+	for (struct site_table *table = commit.dirty; table; table = table->next_dirty)
 		settle_table(table);
 	return commit.passed_over;
 }

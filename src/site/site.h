@@ -55,6 +55,7 @@ struct site_entries {
 /* A module's sites, sorted by address. It is freed after the module has been unloaded. */
 struct site_table {
 	struct site_table *next;
+	struct site_table *next_dirty; /* during a commit */
 	struct module *module;
 	struct site *sites;
 	size_t count;

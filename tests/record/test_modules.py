@@ -1,8 +1,9 @@
 """Modules are traced from their first constructor, however they were built and loaded."""
 
+import re
 from pathlib import Path
 
-from harness import COMPILERS, SUPPORT, Case, cxx, main
+from harness import COMPILERS, LATENT, SUPPORT, Case, cxx, main
 
 HERE = Path(__file__).parent
 PLAIN = "-fpatchable-function-entry=5"
@@ -37,14 +38,27 @@ class Modules(Case):
                     },
                 )
 
-    def test_more_plugins_than_the_stubs_have_room_for(self):
+    def crowd(self, count):
         self.build("gcc", "-fPIC", "-shared", HERE / "plugin.c", out="built.so")
         library = (self.dir / "built.so").read_bytes()
-        for number in range(1100):
+        for number in range(count):
             (self.dir / f"{number}.so").write_bytes(library)
-        host = self.plain("gcc", HERE / "crowd.c", out="crowd")
-        self.assertEqual(self.latent("record", host, 1100).stderr, "")
+        return [self.plain("gcc", HERE / "crowd.c", out="crowd"), count]
+
+    def test_more_plugins_than_the_stubs_have_room_for(self):
+        self.assertEqual(self.latent("record", *self.crowd(1100)).stderr, "")
         self.assertEqual(self.calls()["plugin_first"], 1100 + 550)
+
+    def test_many_plugins_cost_about_what_they_cost_the_loader(self):
+        self.need("valgrind")
+        counted = ["valgrind", "--tool=callgrind", "--callgrind-out-file=count", *self.crowd(800)]
+
+        def instructions(*command):
+            self.call(*command)
+            return int(re.search(r"summary: (\d+)", (self.dir / "count").read_text())[1])
+
+        self.assertLess(instructions(LATENT, "record", "--", *counted), 2.5 * instructions(*counted))
+        self.assertEqual(self.calls()["plugin_first"], 800 + 400)
 
     def test_a_library_that_is_overwritten_after_use(self):
         host = self.plain("gcc", HERE / "host.c", out="host")
