@@ -1,9 +1,26 @@
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/base/command.h"
 #include "cli/base/out.h"
 #include "cli/base/suggest.h"
+
+/*
+ * A file that took the number of a closed standard stream would get what is meant for that. These
+ * stand-ins can be neither read nor written, and a program that is started finds them closed.
+ */
+static void hold_closed_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
 
 static int run_option(const char *word)
 {
@@ -28,6 +45,7 @@ int main(int argc, char **argv)
 {
 	const struct command *command;
 
+	hold_closed_streams();
 	if (argc < 2) {
 		help_overview();
 		return EXIT_USAGE;

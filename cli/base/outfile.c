@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/base/memory.h"
+#include "cli/base/units.h"
 
 #define MOST_LINKS 40
 
@@ -33,10 +34,13 @@ static bool is_input(const struct stat *output, const char *const *inputs)
 	struct stat input;
 
 	for (; inputs && *inputs && S_ISREG(output->st_mode); inputs++) {
-		if (!stat(*inputs, &input) && same_file(&input, output)) {
+		const char *path = strcmp(*inputs, "-") ? *inputs : NULL;
+
+		if (!(path ? stat(path, &input) : fstat(STDIN_FILENO, &input)) &&
+		    same_file(&input, output)) {
 			print_error(
 				"the output would overwrite the input %s; choose another with -o",
-				*inputs);
+				path ?: "on standard input");
 			return true;
 		}
 	}
@@ -127,19 +131,45 @@ static bool open_replacement(struct outfile *file, const char *path, const struc
 	return true;
 }
 
+/* The descriptor that @path stands for, or -1. Whoever holds it would not see a replacement. */
+static int named_descriptor(const char *path)
+{
+	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
+	uint64_t fd;
+
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	if (!strcmp(path, "/dev/stderr"))
+		return STDERR_FILENO;
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		if (!strncmp(path, folders[i], strlen(folders[i])) &&
+		    parse_count(path + strlen(folders[i]), &fd) && fd <= INT_MAX)
+			return (int)fd;
+	return -1;
+}
+
+static int copy_for_writing(int fd)
+{
+	if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+		return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	errno = EBADF;
+	return -1;
+}
+
 bool outfile_open(struct outfile *file, const char *path, const char *const *inputs)
 {
-	bool standard = !strcmp(path, "-") || !strcmp(path, "/dev/stdout"), opened;
+	bool standard = !strcmp(path, "-"), opened;
+	int named = named_descriptor(path);
 	struct stat old;
-	bool exists = !(standard ? fstat(STDOUT_FILENO, &old) : stat(path, &old));
+	bool exists = !(named >= 0 ? fstat(named, &old) : stat(path, &old));
 
 	if (exists && is_input(&old, inputs))
 		return false;
 	*file = (struct outfile){ .fd = -1 };
-	if (standard) {
-		file->fd = STDOUT_FILENO;
+	if (named >= 0) {
+		file->fd = standard ? STDOUT_FILENO : copy_for_writing(named);
 		file->regular = exists && S_ISREG(old.st_mode);
-		opened = true;
+		opened = file->fd >= 0;
 	} else if (exists && !S_ISREG(old.st_mode)) {
 		file->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
 		opened = file->fd >= 0;
@@ -185,7 +215,7 @@ void outfile_discard(struct outfile *file)
 		*link = file->next;
 	if (file->temporary)
 		unlink(file->temporary);
-	if (file->fd >= 0 && (file->target || file->fd != STDOUT_FILENO))
+	if (file->fd >= 0 && file->fd != STDOUT_FILENO)
 		close(file->fd);
 	free(file->temporary);
 	free(file->target);

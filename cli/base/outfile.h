@@ -1,7 +1,7 @@
 /*
  * An output file that appears, or replaces an older one, only when it is committed. Whatever ends
- * the command before that leaves the older file as it was. Devices and pipes are written directly,
- * symbolic links are followed, and "-" is standard output.
+ * the command before that leaves the older file as it was. Devices, pipes and descriptors such as
+ * /dev/fd/3 are written directly, symbolic links are followed, and "-" is standard output.
  */
 #ifndef CLI_BASE_OUTFILE_H
 #define CLI_BASE_OUTFILE_H
@@ -18,9 +18,9 @@ struct outfile {
 };
 
 /*
- * Refuses a @path that is the same file as one of @inputs, which may be NULL and ends with NULL.
- * @file must stay where it is until it is committed or discarded. Both return false after a
- * message.
+ * Refuses a @path that is the same file as one of @inputs, which may be NULL, ends with NULL and
+ * has "-" for standard input. @file must stay where it is until it is committed or discarded.
+ * Opening and committing return false after a message.
  */
 bool outfile_open(struct outfile *file, const char *path, const char *const *inputs);
 /* Closes @file->fd: keep a dup() of it to go on writing to the file in its place. */

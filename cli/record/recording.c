@@ -329,7 +329,7 @@ static bool finish(struct recording *recording, enum trace_ending ending, int st
 	summarise(recording);
 	if (!recording->committed && access(recording->settings->output, F_OK))
 		commit_file(recording);
-	else if (!recording->committed && recording->file.regular)
+	else if (!recording->committed && recording->file.target)
 		print_notice("nothing was recorded, so the older %s is left as it was",
 		             recording->settings->output);
 	trace_writer_run(recording->writer, &run);
