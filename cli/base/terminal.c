@@ -51,6 +51,13 @@ size_t terminal_width(int fd)
 	return !ioctl(fd, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : DEFAULT_WIDTH;
 }
 
+bool hangup_is_ignored(void)
+{
+	struct sigaction action;
+
+	return !sigaction(SIGHUP, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
 static pid_t pager;
 
 /* Also a signal handler: ending before the pager would leave it and the shell on one terminal. */

@@ -24,6 +24,9 @@ bool terminal_has_colour(int fd);
 /* The columns of the terminal on @fd, or 0 if it is none. COLUMNS overrides a terminal's own. */
 size_t terminal_width(int fd);
 
+/* Whether SIGHUP is ignored, as it is for a command that nohup has started. */
+bool hangup_is_ignored(void);
+
 /*
  * Sends standard output, if that is a terminal, through LATENT_PAGER, PAGER or less, for which the
  * command waits when it exits. Commands use out_paged() instead.

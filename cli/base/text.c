@@ -205,3 +205,27 @@ char *text_shorten(const char *name, size_t width)
 	free(text);
 	return shorter;
 }
+
+char *shell_line(char *const *words)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+	char *line = NULL;
+	size_t size;
+	FILE *out = open_memstream(&line, &size);
+
+	for (char *const *word = words; out && *word; word++) {
+		const char *quote = **word && !(*word)[strspn(*word, plain)] ? "" : "'";
+
+		fprintf(out, "%s%s", word == words ? "" : " ", quote);
+		for (const char *letter = *word; *letter; letter++)
+			if (*letter == '\'')
+				fputs("'\\''", out);
+			else
+				fputc(*letter, out);
+		fputs(quote, out);
+	}
+	if (!out || fclose(out))
+		die("out of memory");
+	return line;
+}

@@ -27,4 +27,7 @@ size_t text_width(const char *text);
  */
 char *text_shorten(const char *name, size_t width);
 
+/* @words, which ends with NULL, quoted for a shell and allocated. */
+char *shell_line(char *const *words);
+
 #endif

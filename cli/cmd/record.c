@@ -2,6 +2,7 @@
 
 #include "cli/attach/remote.h"
 #include "cli/base/command.h"
+#include "cli/base/text.h"
 #include "cli/base/units.h"
 #include "cli/record/attach.h"
 #include "cli/record/launch.h"

@@ -7,6 +7,7 @@
 #include "cli/attach/remote.h"
 #include "cli/base/command.h"
 #include "cli/base/terminal.h"
+#include "cli/base/text.h"
 #include "cli/record/attach.h"
 #include "cli/record/launch.h"
 #include "cli/record/procfs.h"
@@ -29,7 +30,8 @@ static struct top {
 } top = {
 	.recording = { .output = "the table",
 	               .clock = CLOCK_CHOICE_BEST,
-	               .duration_ns = NO_DURATION },
+	               .duration_ns = NO_DURATION,
+	               .max_overhead = -1 },
 	.interval_ns = NSEC_PER_SEC,
 	.rows = 20,
 	.filter = "",
@@ -158,6 +160,10 @@ static void check_settings(int operands)
 		die_usage("top takes either a command or -p PID, as in: latent top ./prog");
 	if (top.recording.duration_ns != NO_DURATION && !top.recording.pid)
 		die_usage("--duration goes with -p; a command is watched to its end");
+	if (!top.recording.duration_ns)
+		die_usage("--duration 0 would show nothing");
+	if (top.recording.max_overhead == 0)
+		die_usage("--max-overhead 0 would drop every function");
 	if (top.interval_ns < MIN_INTERVAL_NS)
 		die_usage("--interval must be at least 10ms");
 	if (strlen(top.filter) >= sizeof(top.board.filter))

@@ -9,6 +9,7 @@
 #include "cli/attach/errand.h"
 #include "cli/attach/inject.h"
 #include "cli/attach/steps.h"
+#include "cli/base/terminal.h"
 #include "cli/inspect/process.h"
 #include "cli/record/summary.h"
 #include "cli/toolchain/install.h"
@@ -28,13 +29,14 @@ static void on_signal(int number)
 
 static void catch_signals(void)
 {
-	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGUSR1 };
+	static const int caught[] = { SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGUSR1 };
+	struct sigaction action = { .sa_handler = on_signal,
+		                    .sa_flags = SA_RESTART | SA_NOCLDSTOP };
 
 	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
-		sigaction(caught[i],
-		          &(struct sigaction){ .sa_handler = on_signal,
-		                               .sa_flags = SA_RESTART | SA_NOCLDSTOP },
-		          NULL);
+		sigaction(caught[i], &action, NULL);
+	if (!hangup_is_ignored())
+		sigaction(SIGHUP, &action, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 }
@@ -159,6 +161,7 @@ static int follow(struct attachment *attachment, uint64_t duration_ns)
 {
 	const struct remote *remote = attachment->remote;
 	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+	enum trace_ending ending;
 	int error = -ESRCH;
 
 	if (duration_ns == NO_DURATION && !recording.settings->viewer && isatty(STDERR_FILENO))
@@ -176,10 +179,8 @@ static int follow(struct attachment *attachment, uint64_t duration_ns)
 		borrow_explain(remote, error, "detach from");
 		print_notice("the process will turn its tracing off by itself");
 	}
-	return recording_finish(&recording,
-	                        error == -ESRCH ? TRACE_ENDING_UNKNOWN : TRACE_ENDING_DETACH, 0)
-	               ? EXIT_SUCCESS
-	               : EXIT_FAILURE;
+	ending = error == -ESRCH ? TRACE_ENDING_UNKNOWN : TRACE_ENDING_DETACH;
+	return recording_finish(&recording, ending, 0) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int record_remote(struct record_settings *settings, struct attachment *attachment)

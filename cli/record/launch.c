@@ -5,10 +5,11 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/base/terminal.h"
+#include "cli/record/descendants.h"
 #include "cli/toolchain/install.h"
 
 #define LINGER_NOTICE_NS (2 * NSEC_PER_SEC)
@@ -17,11 +18,32 @@ static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGU
 
 /* For the signal handlers. */
 static struct recording recording;
-static struct arena *arena;
+static bool outlives_hangup;        /* as under nohup */
 static volatile sig_atomic_t child; /* 0 once it has been reaped */
 static volatile sig_atomic_t interrupted;
 
-/* The terminal signals the whole process group, so only what another process sent is passed on. */
+/*
+ * A terminal signals its foreground group, and tells only the session's leader of a hangup. Without
+ * latent the command would be that leader, and could not leave the group by making one of its own.
+ */
+static void pass_on(int number, const siginfo_t *info)
+{
+	if (info->si_code != SI_KERNEL) {
+		if (info->si_code <= 0 && info->si_pid != child)
+			kill(child, number);
+	} else if (number == SIGHUP && getsid(0) == getpid()) {
+		kill(child, number);
+	} else if (getpgid(child) == child) {
+		kill(-child, number);
+	}
+}
+
+static bool ends_recording(int number)
+{
+	return number == SIGINT || number == SIGTERM || number == SIGQUIT ||
+	       (number == SIGHUP && !outlives_hangup);
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;
@@ -29,12 +51,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	(void)context;
 	if (number == SIGUSR1 && recording.settings->ring)
 		recording.snapshots.wanted = true;
-	else if (number != SIGCHLD && child && info->si_code <= 0 && info->si_pid != child)
-		kill(child, number);
-	if (!child &&
-	    (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT))
-		interrupted = true;
-	arena_wake(arena);
+	else if (!child)
+		interrupted |= ends_recording(number);
+	else if (number != SIGCHLD)
+		pass_on(number, info);
+	arena_wake(&recording.arena);
 	errno = saved_errno;
 }
 
@@ -43,6 +64,7 @@ static void catch_signals(void)
 	struct sigaction action = { .sa_sigaction = on_signal,
 		                    .sa_flags = SA_SIGINFO | SA_RESTART };
 
+	outlives_hangup = hangup_is_ignored();
 	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
 		sigaction(passed_on[i], &action, NULL);
 	sigaction(SIGCHLD, &action, NULL);
@@ -65,17 +87,14 @@ static char *preload_name(void)
 	return xasprintf("/proc/%d/fd/%d", getpid(), fd);
 }
 
-static void set_environment(void)
+static void set_environment(const struct arena *arena)
 {
 	const char *others = getenv("LD_PRELOAD");
 	char *name = preload_name();
 	char *preload = others && *others ? xasprintf("%s:%s", others, name) : xstrdup(name);
 	char *session = xasprintf("%u:%" PRIu64 ":%d:%u:%s", (unsigned)arena->id, arena->cookie,
 	                          getpid(), (unsigned)arena->fd, name);
-	/*
-	 * See src/interpose/sanitizer.c, whose way is closed to a program with
-	 * default options of its own.
-	 */
+	/* For a program whose own default options override those of src/interpose/sanitizer.c. */
 	char *asan = xasprintf("verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
 
 	if (setenv("LD_PRELOAD", preload, 1) || setenv(SESSION_VARIABLE, session, 1) ||
@@ -129,34 +148,31 @@ static void let_go_of_streams(void)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	if (null <= STDERR_FILENO)
+	if (null < 0)
 		return;
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
 	close(null);
 }
 
-/* Whether any descendant is left. Orphans come to this process, their subreaper. */
-static bool reap(int *command_status)
+/* Whether the command or any of its descendants is left. */
+static bool reap(struct descendants *descendants, int *command_status)
 {
-	int status;
-	pid_t pid;
-
-	while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+	for (int pid, status; (pid = descendants_reap(descendants, &status));) {
 		if (pid == child) {
 			child = 0;
 			*command_status = status;
 		}
 	}
-	return pid == 0;
+	return child || descendants_remain(descendants);
 }
 
-static int follow(void)
+static int follow(struct descendants *descendants)
 {
 	uint64_t notice_at = 0;
 	int status = 0;
 
-	while (reap(&status) && !interrupted) {
+	while (reap(descendants, &status) && !interrupted) {
 		if (!child && !notice_at)
 			notice_at = clock_ns(CLOCK_MONOTONIC) + LINGER_NOTICE_NS;
 		if (notice_at && clock_ns(CLOCK_MONOTONIC) > notice_at) {
@@ -193,6 +209,7 @@ static int run_untraced(char **command)
 
 int record_command(struct record_settings *settings, char **command)
 {
+	struct descendants descendants;
 	struct session_config config;
 	int error, status;
 	bool written;
@@ -200,23 +217,24 @@ int record_command(struct record_settings *settings, char **command)
 	if (!recording_configure(settings, &config) ||
 	    !recording_open(&recording, settings, (const char *[]){ command[0], NULL }))
 		return EXIT_FAILURE;
-	arena = &recording.arena;
 	recording.program = command[0];
-	if (!arena_create(arena, &config)) {
+	if (!arena_create(&recording.arena, &config)) {
 		recording_cancel(&recording);
 		return run_untraced(command);
 	}
-	set_environment();
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	set_environment(&recording.arena);
+	descendants_begin(&descendants);
 	recording_start(&recording);
 	error = spawn(command);
 	if (error) {
 		explain_failure(command[0], error);
+		descendants_free(&descendants);
 		recording_cancel(&recording);
 		return EXIT_FAILURE;
 	}
 	let_go_of_streams();
-	status = follow();
+	status = follow(&descendants);
+	descendants_free(&descendants);
 	if (WIFSIGNALED(status))
 		written = recording_finish(&recording, TRACE_ENDING_SIGNAL, WTERMSIG(status));
 	else

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/base/memory.h"
+#include "cli/base/text.h"
 
 #define PATH_SIZE 64
 
@@ -80,21 +80,33 @@ static int innermost_id(int tid)
 	return (int)strtol(strrchr(status_field(tid, "NSpid"), '\t'), NULL, 10);
 }
 
-static int find_in(const char *folder, uint64_t pid_namespace, int own_id)
+static pid_array ids_in(const char *folder)
 {
 	DIR *entries = opendir(folder);
-	const struct dirent *entry;
-	int found = 0;
+	pid_array ids = { 0 };
 
-	while (entries && !found && (entry = readdir(entries))) {
+	if (!entries)
+		return ids;
+	for (const struct dirent *entry; (entry = readdir(entries));) {
 		int id = (int)strtol(entry->d_name, NULL, 10);
 
-		if (id && (!pid_namespace || proc_pid_namespace(id) == pid_namespace) &&
-		    innermost_id(id) == own_id)
-			found = id;
+		if (id)
+			array_push(&ids, id);
 	}
-	if (entries)
-		closedir(entries);
+	closedir(entries);
+	return ids;
+}
+
+static int find_in(const char *folder, uint64_t pid_namespace, int own_id)
+{
+	pid_array ids = ids_in(folder);
+	int found = 0;
+
+	array_for_each(id, &ids)
+		if (!found && (!pid_namespace || proc_pid_namespace(*id) == pid_namespace) &&
+		    innermost_id(*id) == own_id)
+			found = *id;
+	array_free(&ids);
 	return found;
 }
 
@@ -111,26 +123,32 @@ int proc_find_thread(int pid, int own_tid)
 	return find_in(path, 0, own_tid);
 }
 
-bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns)
+pid_array proc_children(int pid)
 {
-	char text[96], *next = text;
-	FILE *file;
-	bool found;
+	pid_array ids = ids_in("/proc"), children = { 0 };
 
-	snprintf(text, sizeof(text), "/proc/%d/schedstat", tid);
-	file = fopen(text, "re");
-	if (!file)
-		return false;
-	found = fgets(text, sizeof(text), file);
-	fclose(file);
-	*ran_ns = strtoull(next, &next, 10);
-	*waited_ns = strtoull(next, NULL, 10);
-	return found;
+	array_for_each(id, &ids)
+		if (proc_status_number(*id, "PPid") == pid)
+			array_push(&children, *id);
+	array_free(&ids);
+	return children;
 }
 
-bool proc_thread_name(int pid, int tid, char name[16])
+bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns)
 {
-	char path[PATH_SIZE], text[17];
+	char path[PATH_SIZE], text[96], *next;
+
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", tid);
+	if (!read_text(path, text, sizeof(text)))
+		return false;
+	*ran_ns = strtoull(text, &next, 10);
+	*waited_ns = strtoull(next, NULL, 10);
+	return true;
+}
+
+bool proc_thread_name(int pid, int tid, char name[THREAD_NAME_SIZE])
+{
+	char path[PATH_SIZE], text[THREAD_NAME_SIZE + 1];
 	size_t length;
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", pid, tid);
@@ -157,29 +175,5 @@ char *proc_command(int pid)
 	array_push(&words, NULL);
 	line = shell_line(words.items);
 	array_free(&words);
-	return line;
-}
-
-char *shell_line(char *const *words)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
-	char *line = NULL;
-	size_t size;
-	FILE *out = open_memstream(&line, &size);
-
-	for (char *const *word = words; out && *word; word++) {
-		const char *quote = **word && !(*word)[strspn(*word, plain)] ? "" : "'";
-
-		fprintf(out, "%s%s", word == words ? "" : " ", quote);
-		for (const char *letter = *word; *letter; letter++)
-			if (*letter == '\'')
-				fputs("'\\''", out);
-			else
-				fputc(*letter, out);
-		fputs(quote, out);
-	}
-	if (!out || fclose(out))
-		die("out of memory");
 	return line;
 }

@@ -51,7 +51,7 @@ struct record_settings {
 	uint64_t buffer; /* 0: the usual */
 	uint64_t ring;   /* 0 unless it is a flight recorder */
 	uint64_t snapshots;
-	double max_overhead; /* in percent; 0: any */
+	double max_overhead; /* in percent; negative: any */
 	bool libcalls;
 	bool off_cpu;
 	bool verbose;

@@ -2,11 +2,9 @@
 #ifndef CLI_RECORD_SWITCHES_H
 #define CLI_RECORD_SWITCHES_H
 
-#include "cli/base/memory.h"
+#include "cli/record/procfs.h"
 #include "cli/trace/map.h"
 #include "format/trace_writer.h"
-
-#define THREAD_NAME_SIZE 16
 
 /* Does nothing while zeroed. */
 struct switches {

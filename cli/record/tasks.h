@@ -12,7 +12,7 @@ struct process {
 	int pid;         /* as this command sees it; 0 if it cannot */
 	int own_pid;
 	uint64_t pid_namespace;
-	char *command; /* as tasks_remember() found it */
+	char *command; /* or NULL */
 	size_t threads;
 	bool replaced; /* by an exec */
 	bool defined;
@@ -38,7 +38,7 @@ struct task {
 	uint32_t id; /* in the trace, from its first event on */
 	int tid;     /* as this command sees it; 0 if it cannot */
 	int own_tid;
-	char name[16];
+	char name[THREAD_NAME_SIZE];
 	uint64_t events_at_check;
 	uint64_t first_ns; /* of its first event, with --off-cpu */
 	uint64_t named_ns;

@@ -183,6 +183,16 @@ class Attach(Attaching):
         self.assertEqual((changed_code(service.pid), has_rings(service.pid)), (set(), False))
         self.check_clean_end(service)
 
+    def test_nohup_keeps_the_recorder_attached(self):
+        service = self.serve(self.build_service("linked"), "e")
+        recorder = self.start("nohup", LATENT, "record", "-p", service.pid)
+        self.until(lambda: changed_code(service.pid), "the code was patched")
+        status = Path(f"/proc/{recorder.pid}/status").read_text()
+        ignored = int(status.split("SigIgn:")[1].split()[0], 16)
+        self.assertTrue(ignored >> signal.SIGHUP - 1 & 1)
+        recorder.terminate()
+        self.assertEqual(recorder.wait(60), 0)
+
     def test_other_namespaces(self):
         unshare = ["unshare", "--fork", "--pid", "--mount", "--mount-proc", "--ipc"]
         if self.call(*unshare, "true", status=None).returncode:

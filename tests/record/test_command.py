@@ -1,7 +1,11 @@
 """`latent record` as a command: its options, its exit status, its streams and its messages."""
 
+import fcntl
+import os
+import pty
 import signal
 import subprocess
+import termios
 from pathlib import Path
 
 from harness import LATENT, Case, main
@@ -72,6 +76,63 @@ class Command(Case):
     def test_descendants_are_followed_to_their_end(self):
         self.latent("record", "sh", "-c", "(sleep 0.2; ./prog) & exit 3", status=3)
         self.assertEqual(self.calls(), WHOLE)
+
+    def test_children_from_before_the_exec_are_not_waited_for(self):
+        # bash makes cat a child of latent, and cat ends only after latent has.
+        script = f"{LATENT} record sh -c '(sleep 0.2; ./prog) & exit 3' 2> >(cat)"
+        self.call("bash", "-c", f"exec {script}", status=3, timeout=60)
+        self.assertEqual(self.calls(), WHOLE)
+
+    def on_terminal(self, *command):
+        """Records as the leader of a terminal's session, until the command says that it is up."""
+        script = "./prog; echo up; exec sleep 50"
+        ours, theirs = pty.openpty()
+        child = self.start(LATENT, "record", *command, "sh", "-c", script,
+                           stdin=theirs, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        os.close(theirs)
+        self.assertEqual(child.stdout.readline(), "up\n")
+        terminal = open(ours, "wb", buffering=0)
+        self.addCleanup(terminal.close)
+        return child, terminal
+
+    def test_a_hangup_reaches_the_command(self):
+        child, terminal = self.on_terminal()
+        terminal.close()
+        self.assertEqual(child.wait(60), 128 + signal.SIGHUP)
+        self.assertEqual(self.calls(), WHOLE)
+
+    def test_ctrl_c_reaches_a_command_in_a_group_of_its_own(self):
+        child, terminal = self.on_terminal("timeout", "50")
+        terminal.write(b"\3")
+        self.assertEqual(child.wait(60), 128 + signal.SIGINT)
+        self.assertEqual(self.calls(), WHOLE)
+
+    def test_nohup_keeps_a_daemon_recorded(self):
+        daemon = "while kill -0 $$ 2>/dev/null; do sleep 0.01; done; echo up; read go <&3; ./prog"
+        child = self.start("nohup", LATENT, "record", "sh", "-c", f"exec 3<&0; ({daemon}) &",
+                           stdin=subprocess.PIPE)
+        self.assertEqual(child.stdout.readline(), "up\n")
+        child.send_signal(signal.SIGHUP)
+        self.assertIn("has ended, but", child.stderr.readline())
+        child.communicate("go\n")
+        self.assertEqual(self.calls(), WHOLE)
+
+    def test_closed_streams_stay_closed_and_spare_the_trace(self):
+        probe = "./prog; for fd in 0 1 2; do test -e /proc/self/fd/$fd && echo $fd >&3; done; true"
+        for closed, left in [("<&-", "1 2"), (">&-", "0 2"), ("2>&-", "0 1"), ("<&- >&- 2>&-", "")]:
+            for options in ["-U nothing", "-U nothing --ring 1M"]:
+                with self.subTest(closed=closed, options=options):
+                    self.trace.unlink(missing_ok=True)
+                    line = f"exec {LATENT} record {options} sh -c '{probe}' 3>&1 {closed}"
+                    self.assertEqual(self.call("sh", "-c", line).stdout.split(), left.split())
+                    self.assertEqual(self.calls(), WHOLE)
+                    self.assertTrue(self.report()["complete"])
+
+    def test_a_trace_can_go_to_a_descriptor(self):
+        for options in [[], ["--ring", "1M"]]:
+            with open(self.trace, "w") as out:
+                self.latent("record", *options, "-o", "/dev/stdout", self.prog, stdout=out)
+            self.assertEqual(self.calls(), WHOLE)
 
     def test_a_run_that_fails_keeps_the_older_trace(self):
         self.recorded()
