@@ -12,9 +12,10 @@ struct trace *reader_open(int argc, char **argv)
 	return trace;
 }
 
-struct out *reader_output(const struct trace *trace, const char *path)
+struct out *reader_output(char *const *operands, const char *path)
 {
-	struct out *out = out_create(path, (const char *[]){ trace->path, "/dev/stdin", NULL });
+	static const char *const usual[] = { TRACE_DEFAULT_PATH, NULL };
+	struct out *out = out_create(path, *operands ? (const char *const *)operands : usual);
 
 	out->paged = !path;
 	return out;

@@ -1,4 +1,4 @@
-/* What the commands that turn one trace into one output share. */
+/* What the commands that read traces share. */
 #ifndef CLI_ANALYSIS_READER_H
 #define CLI_ANALYSIS_READER_H
 
@@ -15,8 +15,11 @@
 /* Opens the trace that a command's operands name, or the default one. Exits on failure. */
 struct trace *reader_open(int argc, char **argv);
 
-/* As out_create(), refusing to overwrite @trace. A NULL @path is standard output, paged. */
-struct out *reader_output(const struct trace *trace, const char *path);
+/*
+ * As out_create(), refusing to overwrite the traces that @operands name, or the default one. A NULL
+ * @path is standard output, paged.
+ */
+struct out *reader_output(char *const *operands, const char *path);
 
 /*
  * Closes both, says what the trace lacks and returns the exit status. If the reading @failed, an

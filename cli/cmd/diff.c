@@ -273,9 +273,7 @@ static int compare_traces(struct diff *diff, char **paths)
 		if (!diff->traces[side])
 			return EXIT_FAILURE;
 	}
-	diff->out = out_create(diff->settings.output,
-	                       (const char *[]){ paths[OLD], paths[NEW], "/dev/stdin", NULL });
-	diff->out->paged = !diff->settings.output;
+	diff->out = reader_output(paths, diff->settings.output);
 	for (int side = 0; side < SIDES; side++)
 		if (profile_read(&diff->profiles[side], diff->traces[side], &diff->settings.filter,
 		                 false))

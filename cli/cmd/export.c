@@ -65,7 +65,7 @@ static int run(int argc, char **argv)
 	if (job->weight != EXPORT_WEIGHT_TIME && format->write != export_folded)
 		die_usage("--weight is only for --format folded");
 	job->trace = reader_open(argc, argv);
-	job->out = reader_output(job->trace, settings.output);
+	job->out = reader_output(argv, settings.output);
 	if (format->binary && job->out->width)
 		die_usage("this format is binary and would garble the terminal; add -o trace%s",
 		          format->suffixes[0]);

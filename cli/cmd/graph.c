@@ -239,7 +239,7 @@ static int run(int argc, char **argv)
 	if (settings->callers > MOST_CALLERS)
 		die_usage("--callers can be %d at most", MOST_CALLERS);
 	graph.trace = reader_open(argc, argv);
-	graph.out = reader_output(graph.trace, settings->output);
+	graph.out = reader_output(argv, settings->output);
 	failed = calltree_read(&graph.tree, graph.trace, &settings->filter, settings->paths);
 	if (!failed && graph.tree.nodes.count > 1) {
 		print_heading(&graph);

@@ -416,7 +416,7 @@ static int run(int argc, char **argv)
 	argc = command_parse(&cmd_replay, &replay.settings, argc, argv);
 	visitor.values = !replay.settings.no_values;
 	replay.trace = reader_open(argc, argv);
-	replay.out = reader_output(replay.trace, replay.settings.output);
+	replay.out = reader_output(argv, replay.settings.output);
 	failed = trace_read(replay.trace, &replay.settings.filter, &visitor);
 	array_for_each(name, &replay.names)
 		free(name->text);

@@ -1,5 +1,7 @@
 #include "cli/analysis/focus.h"
+#include "cli/analysis/reader.h"
 #include "cli/base/command.h"
+#include "cli/base/text.h"
 #include "cli/report/details.h"
 #include "cli/report/functions.h"
 
@@ -94,10 +96,8 @@ static int add_file(struct report *report, const char *path)
 
 static struct page open_page(const struct report *report)
 {
-	const char *output = report->settings.output;
 	struct page page = {
-		.out = output ? out_create(output, (const char *const *)report->paths)
-		              : out_paged(),
+		.out = reader_output(report->paths, report->settings.output),
 		.format = report->settings.format,
 	};
 
@@ -107,22 +107,38 @@ static struct page open_page(const struct report *report)
 	return page;
 }
 
-static void write_hint(struct page *page, const struct slowest *slowest, bool named)
+/* What to type for the trace that holds @call; empty if nothing is needed. Allocated. */
+static char *operand_of(const struct report *report, const struct slow_call *call)
 {
-	const struct slow_call *call = slowest->calls.items;
-	const char *commands[] = { "replay", "report --explain" };
+	char *words[] = { "-", NULL };
 
-	if (page->format != SHEET_TABLE || !slowest->calls.count)
+	for (size_t i = 0; i < report->path_count; i++)
+		if (!strcmp(report->paths[i], call->path))
+			words[0] = report->paths[i];
+	if (report->path_count == 1 && !strcmp(words[0], TRACE_DEFAULT_PATH))
+		return xstrdup("");
+	return shell_line(words);
+}
+
+static void write_hint(struct page *page, const struct report *report)
+{
+	static const char *const readers[] = { "replay", "report --explain" };
+	const struct slow_call *call = report->focus.slowest.calls.items;
+	char *operand;
+
+	if (page->format != SHEET_TABLE || !report->focus.slowest.calls.count)
 		return;
+	operand = operand_of(report, call);
 	out_style(page->out, STYLE_DIM);
 	out_string(page->out, "\nTo see the slowest, and to compare it with a typical call:\n");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		out_printf(page->out, "  latent %s --call %s%s", commands[i],
-		           trace_handle_text(call->handle).text, named ? " " : "");
-		out_text(page->out, named ? call->path : "");
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
+		out_printf(page->out, "  latent %s --call %s%s", readers[i],
+		           trace_handle_text(call->handle).text, *operand ? " " : "");
+		out_text(page->out, operand);
 		out_char(page->out, '\n');
 	}
 	out_style(page->out, STYLE_PLAIN);
+	free(operand);
 }
 
 static void write_focus(struct page *page, struct report *report)
@@ -160,9 +176,7 @@ static int summarize(struct report *report)
 		slowest_sort(&focus->slowest);
 		page_part(&page, "slowest", focused ? "Slowest calls" : NULL);
 		details_slowest(&page, &focus->slowest, report->path_count > 1);
-		write_hint(&page, &focus->slowest,
-		           report->path_count > 1 ||
-		                   strcmp(report->paths[0], TRACE_DEFAULT_PATH) != 0);
+		write_hint(&page, report);
 	}
 	page_close(&page);
 	return 0;

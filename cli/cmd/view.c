@@ -32,9 +32,9 @@ static int run(int argc, char **argv)
 
 	argc = command_parse(&cmd_view, &settings, argc, argv);
 	job->trace = reader_open(argc, argv);
-	output = settings.output ? xstrdup(settings.output)
-	                         : default_output(argv[0] ?: TRACE_DEFAULT_PATH);
-	job->out = reader_output(job->trace, output);
+	job->operand = argv[0] ?: TRACE_DEFAULT_PATH;
+	output = settings.output ? xstrdup(settings.output) : default_output(job->operand);
+	job->out = reader_output(argv, output);
 	status = reader_finish(job->trace, job->out, view_write_page(job));
 	if (!status && !settings.output)
 		print_notice("wrote %s; open it in a browser", output);

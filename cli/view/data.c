@@ -274,10 +274,10 @@ static void write_warnings(struct summary *summary)
 	out_char(summary->out, ']');
 }
 
-static void write_run(struct out *out, const struct trace *trace)
+static void write_run(struct out *out, const struct trace *trace, const char *operand)
 {
 	out_string(out, "{\"file\":");
-	out_json(out, trace->path);
+	out_json(out, operand);
 	write_text_member(out, "command", *trace->run.command ? trace->run.command : trace->path);
 	write_member(out, "duration", trace->last_ns - trace->first_ns);
 	write_member(out, "threadCount", trace->threads.count);
@@ -295,7 +295,7 @@ static int write_lists(struct summary *summary)
 
 	if (trace_read(job->trace, &job->filter, &counter))
 		return -1;
-	write_run(summary->out, job->trace);
+	write_run(summary->out, job->trace, job->operand);
 	write_functions(summary);
 	tally_free(&summary->tally);
 

@@ -110,9 +110,36 @@ class Manners(Case):
             for output in "./trace.latent", "link":
                 self.assertIn("overwrite", self.latent(*reader, "-o", output, "trace.latent",
                                                        status=1).stderr)
-        with open(self.dir / "trace.latent") as source:
-            self.latent("graph", "-o", "trace.latent", "-", stdin=source, status=1)
+        for reader in READERS + [["report"]]:
+            with open(self.dir / "trace.latent") as source:
+                self.assertIn("overwrite", self.latent(*reader, "-o", "trace.latent", "-",
+                                                       stdin=source, status=1).stderr)
         self.assertEqual((self.dir / "trace.latent").read_bytes(), trace)
+
+    def test_a_named_descriptor_is_written_and_not_replaced(self):
+        graph = self.latent("graph").stdout
+        with open(self.dir / self.write("log", "older\n"), "a+") as log:
+            self.latent("graph", "-o", "/dev/stderr", stderr=log)
+            (self.dir / "log").unlink()
+            for folder in "/dev/fd", "/proc/self/fd":
+                self.latent("graph", "-o", f"{folder}/{log.fileno()}", pass_fds=[log.fileno()])
+            log.seek(0)
+            self.assertEqual(log.read(), "older\n" + 3 * graph)
+        self.assertIn("cannot write", self.latent("graph", "-o", "/dev/fd/99", status=1).stderr)
+
+    def test_messages_for_a_closed_stream_stay_out_of_the_output(self):
+        self.call("sh", "-c", f"exec {LATENT} replay -F nothing -o out <&- 2>&-")
+        self.assertEqual((self.dir / "out").read_text(), "")
+
+    def test_suggested_commands_work_in_a_shell(self):
+        name = "it's a $trace"
+        (self.dir / "trace.latent").rename(self.dir / name)
+        for operand in name, "-":
+            with open(self.dir / name) as source:
+                report = self.latent("report", "--slowest", "1", operand, stdin=source).stdout
+            for line in report.splitlines()[-2:]:
+                with open(self.dir / name) as source:
+                    self.call("sh", "-c", line.replace("latent", LATENT, 1), stdin=source)
 
     def test_replacing_follows_links_and_keeps_permissions(self):
         (self.dir / self.write("private", "old")).chmod(0o600)
@@ -158,6 +185,7 @@ class Manners(Case):
                 (["repaly"], "did you mean 'replay'"), (["graph", "--invert"], "'--inverted'"),
                 (["export"], "--format perfetto"), (["export", "--format=svg"], "folded or pprof"),
                 (["replay", "a", "b"], "one trace"), (["diff", "a"], "two traces"),
+                (["top", "--max-overhead", "0", "true"], "every function"),
                 (["replay", "-t", "soon"], "5ms"), (["--verison"], "'--version'")]:
             done = self.latent(*arguments, status=2)
             self.assertIn(advice, done.stderr)
