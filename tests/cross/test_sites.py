@@ -55,6 +55,7 @@ class Sites(harness.Case):
                 self.check()
 
     def test_cfi_has_no_literal(self):
+        self.need_flags(*CLANG, "-fsanitize=kcfi")
         self.compile(CLANG, "-fsanitize=kcfi", PROTECTED, *CALLS)
         self.check_layout(literal=False)
         self.check()

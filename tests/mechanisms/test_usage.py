@@ -44,8 +44,10 @@ class Usage(Case):
         self.need(CLANG, "ld.lld")
         for flags in (["-fsanitize=kcfi"], ["-fsanitize=cfi", "-fno-sanitize-ignorelist", "-flto",
                                             "-fvisibility=hidden", "-fuse-ld=lld"]):
-            self.latent("record", "-T", "db:*", self.build(CLANG, *flags, HERE / "stranger.c"))
-            self.assertIn('db:query(id=1, text="a")', self.latent("replay").stdout)
+            with self.subTest(flags=flags):
+                self.need_flags(CLANG, *flags)
+                self.latent("record", "-T", "db:*", self.build(CLANG, *flags, HERE / "stranger.c"))
+                self.assertIn('db:query(id=1, text="a")', self.latent("replay").stdout)
 
     def test_the_headers_add_no_function_to_a_trace(self):
         self.latent("record", self.build("gcc", "-O0", HERE / "stranger.c"))

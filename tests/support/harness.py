@@ -36,6 +36,12 @@ class Case(unittest.TestCase):
             if not program or not shutil.which(program):
                 self.skipTest(f"{program or 'clang'} is not installed")
 
+    def need_flags(self, *command):
+        """Skips unless the compiler that begins the command takes the rest of it."""
+        self.need(command[0])
+        if self.call(*command, "-fsyntax-only", "-xc", os.devnull, status=None).returncode:
+            self.skipTest(f"the compiler is too old for: {' '.join(command)}")
+
     def write(self, name, text):
         (self.dir / name).write_text(text)
         return name

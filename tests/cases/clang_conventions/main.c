@@ -11,9 +11,10 @@ struct eight {
 	long a, b, c, d, e, f, g, h;
 };
 
-KEEP __attribute__((preserve_most)) long most(long x)
+/* It returns nothing, since clang 14 restores %rax over the result. */
+KEEP __attribute__((preserve_most)) void most(long x, long *result)
 {
-	return x + 1;
+	*result = x + 1;
 }
 
 KEEP __attribute__((vectorcall)) four vectors(four a, four b) __asm__("vectors");
@@ -44,11 +45,12 @@ int main(void)
 {
 	for (long i = 0; i < 3000; i++) {
 		struct eight x = in_registers((struct eight){ i, 2, 3, 4, 5, 6, 7, 8 }, 10, 20, 30);
-		long context = 5;
+		long context = 5, next;
 
 		CHECK(x.a == 8 && x.b == 7 && x.c == 6 && x.d == 5 && x.e == 4 && x.f == 3);
 		CHECK(x.g == 32 && x.h == i + 30);
-		CHECK_EQ(most(i), i + 1);
+		most(i, &next);
+		CHECK_EQ(next, i + 1);
 		CHECK(vectors((four){ 1, 2, 3, 4 }, (four){ 2, 2, 2, 2 })[3] == 8);
 		CHECK_EQ(keeps_none(&x, i, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1), i + 73);
 		CHECK_EQ(swift(i, &context), i + 5);
