@@ -62,19 +62,26 @@ static uint32_t shared_id(uint64_t key)
 	return id;
 }
 
+/*
+ * Threads that race here may be given different ids. The first to be stored stands, since an exit
+ * must show the id that its entry did.
+ */
 static uint32_t edge_id(struct edge *edge, uint32_t function, uint32_t flags)
 {
-	uint32_t id = atomic_load_explicit(&edge->tag, memory_order_acquire);
-	uint32_t epoch = recorder.epoch;
+	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
+	uint32_t epoch = recorder.epoch, id;
 
-	if (id)
-		return id & EVENT_MAX_ID;
+	if (tag)
+		return tag & EVENT_MAX_ID;
 	id = shared_id(session_edge(function, position_of(edge_caller(edge->return_address))));
-	edge->tag = id ? id | flags : 0;
-	/* Another recording may have begun meanwhile, and cleared the tags before this store. */
-	if (recorder.epoch != epoch)
-		edge->tag = id = 0;
-	return id;
+	if (!id || !atomic_compare_exchange_strong(&edge->tag, &tag, id | flags))
+		return tag & EVENT_MAX_ID;
+	if (recorder.epoch == epoch)
+		return id;
+	/* Another recording has begun meanwhile, and may have cleared the tags before that store.
+	 */
+	atomic_compare_exchange_strong(&edge->tag, &(uint32_t){ id | flags }, 0);
+	return 0;
 }
 
 /* The flags of the edges of the function with this @word. */
