@@ -87,7 +87,7 @@ static bool send_off(struct loan *loan)
 enum progress {
 	UNDER_WAY,
 	MEMFD_SERVED,
-	UNBLOCKED, /* the call has returned, and the signal mask is back */
+	RETURNED, /* and the thread is at the end of the system call that says so */
 };
 
 static enum progress at_syscall(const struct loan *loan, long *number, bool *last)
@@ -103,7 +103,7 @@ static enum progress at_syscall(const struct loan *loan, long *number, bool *las
 		return UNDER_WAY;
 	}
 	if (*number != SYS_memfd_create || info.exit.is_error || !loan->call->memfd)
-		return *last ? UNBLOCKED : UNDER_WAY;
+		return *last ? RETURNED : UNDER_WAY;
 	loan->call->memfd(loan->call->data, tid, (int)info.exit.rval, loan->frame + BORROW_TEXT);
 	return MEMFD_SERVED;
 }
@@ -129,6 +129,23 @@ static int await_reply(const struct loan *loan)
 		usleep(POLL_US);
 	while (!has_replied(loan, &result) && clock_ns(CLOCK_MONOTONIC) < deadline);
 	return result;
+}
+
+/* MASK_UNSAVED until the thread has blocked signals. */
+static uint64_t saved_mask(const struct loan *loan)
+{
+	uint64_t mask = MASK_UNSAVED;
+
+	remote_read(loan->remote, loan->frame + BORROW_MASK, &mask, sizeof(mask));
+	return mask;
+}
+
+static void unblock_signals(const struct loan *loan)
+{
+	uint64_t mask = saved_mask(loan);
+
+	if (mask != MASK_UNSAVED)
+		ptrace(PTRACE_SETSIGMASK, loan->tracee->tid, sizeof(mask), &mask);
 }
 
 /* The signal that a thread with this wait status is about to get, or 0. */
@@ -161,7 +178,7 @@ static int run_to_stop(const struct loan *loan, long pass)
  */
 static int shadow(const struct loan *loan)
 {
-	uint64_t entry_size = (uint64_t)(borrow_entry_end - borrow_entry), mask = 0;
+	uint64_t entry_size = (uint64_t)(borrow_entry_end - borrow_entry);
 	int tid = loan->tracee->tid, result = -EAGAIN;
 	struct registers now;
 	long pass = 0;
@@ -174,12 +191,10 @@ static int shadow(const struct loan *loan)
 		pass = signal_of(status);
 		if (!registers_get(tid, &now))
 			return -ESRCH;
-		remote_read(loan->remote, loan->frame + BORROW_MASK, &mask, sizeof(mask));
-	} while (!has_replied(loan, &result) && mask != MASK_UNSAVED);
+	} while (!has_replied(loan, &result) && saved_mask(loan) != MASK_UNSAVED);
 
 	if (registers_pc(&now) - loan->call->entry < entry_size) {
-		if (mask != MASK_UNSAVED)
-			ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
+		unblock_signals(loan);
 		registers_set(tid, &loan->tracee->registers);
 	} else if (registers_hide_interruption(&now)) {
 		registers_set(tid, &now);
@@ -191,6 +206,18 @@ static int shadow(const struct loan *loan)
 static int see_home(const struct loan *loan)
 {
 	return loan->in_syscall ? shadow(loan) : await_reply(loan);
+}
+
+/*
+ * This process may be killed between any two requests. Until the last, the thread still finds its
+ * own way home. By then its signals are unblocked, and the interrupt has made sure that the kernel
+ * looks for a call to restart.
+ */
+static void take_over(const struct loan *loan)
+{
+	unblock_signals(loan);
+	ptrace(PTRACE_INTERRUPT, loan->tracee->tid, NULL, NULL);
+	registers_resume_syscall(loan->tracee->tid, &loan->tracee->registers);
 }
 
 /*
@@ -206,23 +233,21 @@ static int watch(const struct loan *loan, bool *kept)
 	bool last = false;
 
 	for (;;) {
-		ptrace(progress == UNBLOCKED ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL, pass);
+		ptrace(progress == RETURNED ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL, pass);
 		status = tracee_wait(tid, CALL_TIMEOUT_NS);
 		if (status < 0)
 			return status;
 		pass = signal_of(status);
-		if (progress == UNBLOCKED || (number < 0 && WSTOPSIG(status) != SYSCALL_STOP))
+		if (progress == RETURNED || (number < 0 && WSTOPSIG(status) != SYSCALL_STOP))
 			break;
 		if (WSTOPSIG(status) == SYSCALL_STOP)
 			progress = at_syscall(loan, &number, &last);
 		if (progress == MEMFD_SERVED && loan->reply)
 			return see_home(loan);
-		if (progress == UNBLOCKED) {
-			ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-			registers_resume_syscall(tid, &loan->tracee->registers);
-		}
+		if (progress == RETURNED)
+			take_over(loan);
 	}
-	if (progress == UNBLOCKED &&
+	if (progress == RETURNED &&
 	    !remote_read(loan->remote, loan->frame + BORROW_RESULT, &result, sizeof(result)))
 		result = -ESRCH;
 	registers_set(tid, &loan->tracee->registers);

@@ -24,21 +24,16 @@ uint64_t registers_pc(const struct registers *registers);
 uint64_t registers_sp(const struct registers *registers);
 void registers_move(struct registers *registers, uint64_t pc, uint64_t sp);
 
-/*
- * If the stop made a system call fail with EINTR, has the kernel restart it
- * unless a handler runs.
- */
+/* If the stop made a system call fail with EINTR, changes @registers so that it restarts. */
 bool registers_hide_interruption(struct registers *registers);
 
-/*
- * Makes the thread forget its system call, so that the kernel does not restart
- * it at a new address.
- */
+/* Makes the thread forget its system call, so that the kernel does not restart it elsewhere. */
 void registers_leave_syscall(struct registers *registers);
 
 /*
- * Call it at the end of a system call that a borrowed thread makes, if registers_set() will send it
- * back to its own at the very next stop.
+ * Call it at the end of the system call that borrow_entry() makes for its tracer, if
+ * registers_set() will send the thread back to its own at the very next stop. Should that never
+ * come, the thread goes on correctly all the same.
  */
 void registers_resume_syscall(int tid, const struct registers *registers);
 
@@ -60,10 +55,7 @@ bool cpu_site_is_on(uint32_t code);
 /* The first address from @pc on that is not inside a site of several instructions. */
 uint64_t cpu_skip_nops(const struct remote *remote, uint64_t pc);
 
-/*
- * Gives an unwinder the registers; with @all false, only the address and the
- * stack pointer count.
- */
+/* Gives an unwinder the registers; without @all, only the address and the stack pointer count. */
 bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers, bool all);
 extern const unsigned cpu_dwarf_sp;
 /* How far a function's first stack pointer lies below its caller's. */
@@ -75,8 +67,8 @@ extern const size_t cpu_call_size;
  *	int load(const char *path, dlopen, __errno_location, const char *memfd_name)
  *
  * It loads the library on a stack of its own, keeping errno and the vector registers. With a name
- *it first makes a memfd, for the tracer to fill and to name in @path. Returns 0 or a negative
- *errno.
+ * it first makes a memfd, for the tracer to fill and to name in @path. Returns 0 or a negative
+ * errno.
  */
 extern const uint8_t cpu_loader[], cpu_loader_end[];
 

@@ -32,7 +32,18 @@ borrow_entry:
 	cbz	x1, 1f
 	stlr	x0, [x1]
 1:
-	/* A tracer that is still there takes over after this call. */
+	/*
+	 * A tracer that is still there takes over after this call, which fails for its size. It only
+	 * has the kernel note the thread's own x0 and x7: see registers_resume_syscall().
+	 */
+	ldr	x0, [sp, #SAVED(0)]
+	ldr	x7, [sp, #SAVED(7)]
+	add	x1, sp, #BORROW_MASK
+	mov	x2, #0
+	mov	x3, #0
+	mov	x8, #SYS_rt_sigprocmask
+	svc	#0
+
 	mov	x0, #SIG_SETMASK
 	add	x1, sp, #BORROW_MASK
 	mov	x2, #0

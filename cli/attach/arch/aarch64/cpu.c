@@ -211,8 +211,9 @@ bool registers_set(int tid, const struct registers *registers)
 }
 
 /*
- * The kernel decides on a restart by the result that it finds after this stop. It then puts the
- * wrong argument into x0, which registers_set() mends at the next.
+ * The kernel decides on a restart by the result that it finds after this stop. It takes two
+ * registers from the call that is ending, whatever a tracer sets: x7 at once, and x0 to restart
+ * with. borrow_entry() has given that call the thread's own, so no later stop has to mend them.
  */
 void registers_resume_syscall(int tid, const struct registers *registers)
 {

@@ -1,0 +1,35 @@
+/*
+ * Preloaded into the command, this kills its ptrace process as soon as request number LAST_REQUEST
+ * has returned, and leaves a file "killed". The requests go to the kernel as they are.
+ */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "check.h"
+
+static long (*real_ptrace)(int, int, void *, void *);
+static long *left; /* shared, since one command starts several such processes */
+
+__attribute__((constructor)) static void start(void)
+{
+	const char *last = getenv("LAST_REQUEST");
+
+	real_ptrace = dlsym(RTLD_NEXT, "ptrace");
+	left = mmap(NULL, sizeof(*left), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	CHECK(last && real_ptrace && left != MAP_FAILED);
+	*left = strtol(last, NULL, 10);
+}
+
+long ptrace(int request, int tid, void *address, void *data)
+{
+	long result = real_ptrace(request, tid, address, data);
+
+	if (!--*left) {
+		CHECK(creat("killed", 0600) >= 0);
+		raise(SIGKILL);
+	}
+	return result;
+}

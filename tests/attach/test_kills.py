@@ -1,0 +1,33 @@
+"""Killing the ptrace process after each of its requests in turn."""
+
+from attaching import HERE, Attaching
+from harness import LATENT, SUPPORT, main
+
+WAYS = ("read", "futex", "ppoll", "epoll", "spin")
+
+
+class Kills(Attaching):
+    def setUp(self):
+        super().setUp()
+        self.call("gcc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{SUPPORT}",
+                  HERE / "last_request.c", "-o", "last_request.so")
+
+    def check(self, program, ways, *command):
+        for way in ways:
+            with self.subTest(way):
+                self.assertGreater(int(self.call(program, way, LATENT, *command, "-p").stdout), 4)
+
+    def test_setting_a_key(self):
+        self.check(self.build("gcc", "-DWITH_KEY", HERE / "survivor.c"), WAYS,
+                   "set", "verbose", "on")
+
+    def test_loading_the_runtime_and_recording(self):
+        self.check(self.build_service("sites", "survivor.c"), ["futex", "spin"],
+                   "record", "--duration", "1ms")
+
+    def test_stopping_every_thread(self):
+        self.check(self.build_service("plain", "survivor.c"), ["epoll"],
+                   "record", "--duration", "1ms")
+
+
+main()
