@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch_cpu.h"
 #include "arch_text.h"
 #include "arch_vectors.h"
 #include "base/memory.h"
@@ -45,15 +46,6 @@ static inline const uintptr_t *arch_thread_descriptor(void)
 static inline const char *arch_thread_pointer(void)
 {
 	return __builtin_thread_pointer();
-}
-
-/* chkfeat clears the bit if the guarded control stack is on, and is a NOP on older CPUs. */
-static inline bool arch_has_shadow_stack(void)
-{
-	register uint64_t features __asm__("x16") = 1;
-
-	__asm__ volatile("hint #40" : "+r"(features));
-	return !features;
 }
 
 #define ARCH_RETURN_CODE_SIZE 12

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <ucontext.h>
 
+#include "arch_cpu.h"
 #include "arch_text.h"
 
 #define A64_LINK_REGISTER 30
@@ -30,15 +31,6 @@ static inline void arch_trap_resume(ucontext_t *context, const uint8_t *address)
 	context->uc_mcontext.pstate &= ~A64_PSTATE_BTYPE;
 }
 
-/* chkfeat clears the bit if there is a guarded control stack, and is a NOP on older CPUs. */
-static inline bool a64_has_shadow_stack(void)
-{
-	register uint64_t absent __asm__("x16") = 1;
-
-	__asm__ volatile("hint #40" : "+r"(absent));
-	return !absent;
-}
-
 static inline bool arch_trap_emulate(ucontext_t *context, const uint8_t *site, const uint8_t *code,
                                      size_t length)
 {
@@ -46,7 +38,7 @@ static inline bool arch_trap_emulate(ucontext_t *context, const uint8_t *site, c
 		arch_trap_resume(context, site + length);
 	} else if (arch_is_jump(code)) {
 		arch_trap_resume(context, arch_branch_target(code, site));
-	} else if (arch_is_call(code) && !a64_has_shadow_stack()) {
+	} else if (arch_is_call(code) && !arch_has_shadow_stack()) {
 		context->uc_mcontext.regs[A64_LINK_REGISTER] = (uintptr_t)site + length;
 		arch_trap_resume(context, arch_branch_target(code, site));
 	} else {
