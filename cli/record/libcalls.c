@@ -7,11 +7,14 @@
 #include <latent/note.h>
 #include <string.h>
 
+#include "cli/record/summary.h"
 #include "cli/symbols/imports.h"
+#include "cli/symbols/name.h"
 #include "format/glob.h"
 
 /* How far into a function its site may lie. */
 #define SITE_REACH 12
+#define MAX_NAMED 8
 
 struct object {
 	char *path;
@@ -23,6 +26,7 @@ struct object {
 	ARRAY(uint64_t) sites; /* sorted */
 	bool scanned;
 	import_array imports;
+	string_array missed;    /* the chosen functions of which it makes calls that are missed */
 	struct code_file *file; /* its exports, once one of them is called */
 };
 
@@ -203,6 +207,9 @@ static uint32_t plan_export(struct catalog *catalog, struct object *object, cons
 static uint32_t plan_import(struct catalog *catalog, const scope *scope,
                             const struct object *caller, const struct import *import, int pid)
 {
+	/* An undefined symbol leads to the program's PLT. A CPU that diverts that sees it there. */
+	bool is_seen_in_plt = import->is_address && binary_machine(caller->binary) == EM_X86_64;
+
 	/* The runtime calls this in the midst of recording a call. */
 	if (caller->holds_runtime && !strcmp(import->symbol, "pthread_setspecific"))
 		return 0;
@@ -210,9 +217,8 @@ static uint32_t plan_import(struct catalog *catalog, const scope *scope,
 		struct object *object = *item;
 		const Elf64_Sym *symbol = exports_find(&object->exports, import->symbol);
 
-		if (!symbol || (symbol->st_shndx == SHN_UNDEF && !import->is_address))
+		if (!symbol || (symbol->st_shndx == SHN_UNDEF && !is_seen_in_plt))
 			continue;
-		/* An undefined one leads to the program's PLT, where the call is recorded. */
 		if (symbol->st_shndx == SHN_UNDEF || object == caller || has_site(object, symbol) ||
 		    (object->sites.count && ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC))
 			return 0;
@@ -221,7 +227,16 @@ static uint32_t plan_import(struct catalog *catalog, const scope *scope,
 	return 0;
 }
 
-static uint32_t list_imports(struct catalog *catalog, const scope *scope, struct object *caller,
+static void note_missed(struct object *caller, const char *symbol)
+{
+	array_for_each(known, &caller->missed)
+		if (*known == symbol)
+			return;
+	array_push(&caller->missed, symbol);
+}
+
+static uint32_t list_imports(const struct libcalls *libcalls, struct catalog *catalog,
+                             const scope *scope, struct object *caller,
                              struct session_request *request, int pid)
 {
 	const struct code_file *file = catalog_find(catalog, request, pid);
@@ -236,11 +251,20 @@ static uint32_t list_imports(struct catalog *catalog, const scope *scope, struct
 	caller->scanned = true;
 	for (; count < REQUEST_IMPORT_COUNT && first + count < caller->imports.count; count++) {
 		const struct import *import = &caller->imports.items[first + count];
+		uint32_t word = plan_import(catalog, scope, caller, import, pid);
 
+		if (import->kind == IMPORT_MISSED ||
+		    (import->kind == IMPORT_BY_REGISTER && libcalls->attached)) {
+			uint32_t plan = word >> EVENT_ID_BITS & PLAN_MASK;
+
+			if (plan == PLAN_TIMED || plan == PLAN_UNTIMED)
+				note_missed(caller, import->symbol);
+			word = 0;
+		}
 		request->imports[count] = (struct session_import){
 			.branch = (uint32_t)(import->branch - file->file_start),
 			.slot = (uint32_t)(import->slot - file->file_start),
-			.word = plan_import(catalog, scope, caller, import, pid),
+			.word = word,
 		};
 	}
 	request->position = file->position;
@@ -259,9 +283,37 @@ void libcalls_answer(struct libcalls *libcalls, struct catalog *catalog,
 	           pid);
 	caller = find_object(libcalls, asked.path, pid);
 	request->count = caller && is_caller(&scope, caller)
-	                         ? list_imports(catalog, &scope, caller, request, pid)
+	                         ? list_imports(libcalls, catalog, &scope, caller, request, pid)
 	                         : 0;
 	array_free(&scope);
+}
+
+static void summarise_missed(struct recording *recording, const struct object *caller)
+{
+	size_t count = caller->missed.count;
+	char *names = xstrdup("");
+
+	for (size_t i = 0; i < min(count, (size_t)MAX_NAMED); i++) {
+		char *name = symbol_display_name(caller->missed.items[i]), *before = names;
+
+		names = xasprintf("%s%s%s", before, i ? ", " : "", name);
+		free(before);
+		free(name);
+	}
+	summary_lack(
+		recording,
+		"the calls that %s makes through a register are missing, of %zu function%s: %s%s\n"
+		"If it was built with -fno-plt, build it without.",
+		basename(caller->path), count, count == 1 ? "" : "s", names,
+		count > MAX_NAMED ? ", ..." : "");
+	free(names);
+}
+
+void libcalls_summarise(struct recording *recording)
+{
+	array_for_each(object, &recording->libcalls.objects)
+		if ((*object)->missed.count)
+			summarise_missed(recording, *object);
 }
 
 void libcalls_free(struct libcalls *libcalls)
@@ -272,6 +324,7 @@ void libcalls_free(struct libcalls *libcalls)
 		binary_close(object->binary);
 		array_free(&object->sites);
 		array_free(&object->imports);
+		array_free(&object->missed);
 		free(object->path);
 		free(object);
 	}

@@ -58,7 +58,8 @@ bool recording_open(struct recording *recording, struct record_settings *setting
                     const char *const *inputs)
 {
 	*recording = (struct recording){ .settings = settings,
-		                         .catalog.selection = &settings->selection };
+		                         .catalog.selection = &settings->selection,
+		                         .libcalls.attached = settings->pid != 0 };
 	if (settings->viewer) {
 		trace_file_sink_init(&recording->sink, -1);
 		recording->sink.sink.write = settings->viewer->write;

@@ -193,6 +193,7 @@ void summarise(struct recording *recording)
 	}
 	summarise_patching(recording, status);
 	summarise_instrumented(recording);
+	libcalls_summarise(recording);
 	summarise_losses(recording, status);
 	summarise_ticks(recording);
 	if (recording->budget.dropped && !recording->snapshots.reason[0] &&

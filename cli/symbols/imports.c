@@ -7,20 +7,30 @@
 #define VERSION_HIDDEN 0x8000
 #define HASH_HEADER 4 /* words: buckets, the first symbol, and the filter's size and shift */
 
+static const char *const plts[] = { ".plt", ".plt.sec", ".plt.got" };
+
 struct search {
 	const struct image *image;
 	const struct scanner *scanner;
+	const Elf64_Shdr *plts[ARRAY_SIZE(plts)];
 	struct exports table;
 	import_array slots;
 	import_array *found;
 	uint64_t budget; /* bytes of code; damaged tables could list the same ones for ever */
 };
 
-static int compare_slots(const void *a, const void *b)
+const struct import *import_by_slot(const import_array *slots, uint64_t slot)
 {
-	uint64_t left = ((const struct import *)a)->slot, right = ((const struct import *)b)->slot;
+	return bsearch(&slot, slots->items, slots->count, sizeof(struct import), compare_addresses);
+}
 
-	return (left > right) - (left < right);
+void import_add(import_array *imports, const struct import *slot, uint64_t branch,
+                enum import_kind kind)
+{
+	struct import *import = array_push(imports, *slot);
+
+	import->branch = branch;
+	import->kind = kind;
 }
 
 static void add_slots(struct search *search, int64_t table_tag, int64_t size_tag,
@@ -37,6 +47,7 @@ static void add_slots(struct search *search, int64_t table_tag, int64_t size_tag
 			               .is_address = type == search->scanner->address_relocation };
 
 		if (!index || index >= search->table.count ||
+		    ELF64_ST_TYPE(search->table.symbols[index].st_info) == STT_OBJECT ||
 		    (!slot.is_address && type != search->scanner->jump_relocation))
 			continue;
 		slot.symbol = image_string(search->image, search->table.strings,
@@ -73,39 +84,80 @@ static void scan(struct search *search, uint64_t start, uint64_t size)
 	search->budget -= size;
 	for (size_t at = 0;
 	     search->scanner->next_slot_branch(search->image, &code, &at, &branch);) {
-		struct import key = { .slot = branch.slot };
-		const struct import *slot = bsearch(&key, search->slots.items, search->slots.count,
-		                                    sizeof(key), compare_slots);
+		const struct import *slot = import_by_slot(&search->slots, branch.slot);
 
 		if (slot && is_instruction(search, &code, &decoded, &branch))
-			array_push(search->found, *slot)->branch = start + branch.offset;
+			import_add(search->found, slot, start + branch.offset, IMPORT_DIRECT);
 	}
+	search->scanner->register_branches(&code, &search->slots, search->found);
+}
+
+static bool is_in_plt(const struct search *search, uint64_t address)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plts); i++)
+		if (search->plts[i] &&
+		    address - search->plts[i]->sh_addr < search->plts[i]->sh_size)
+			return true;
+	return false;
+}
+
+/* Whether any of the code seems to have been built with -fno-plt. */
+static bool avoids_plt(const struct search *search)
+{
+	size_t addresses = 0;
+
+	array_for_each(import, search->found)
+		if (import->kind == IMPORT_DIRECT && import->is_address &&
+		    !is_in_plt(search, import->branch))
+			return true;
+	array_for_each(slot, &search->slots)
+		addresses += slot->is_address;
+	return 2 * addresses >= search->slots.count;
+}
+
+/* In other code, what cannot be diverted is a call through a pointer that the program wrote. */
+static void drop_missed(import_array *imports)
+{
+	size_t kept = 0;
+
+	array_for_each(import, imports)
+		if (import->kind != IMPORT_MISSED)
+			imports->items[kept++] = *import;
+	imports->count = kept;
 }
 
 static int compare_branches(const void *a, const void *b)
 {
-	uint64_t left = ((const struct import *)a)->branch;
-	uint64_t right = ((const struct import *)b)->branch;
+	const struct import *left = a, *right = b;
 
-	return (left > right) - (left < right);
+	return compare_addresses(&left->branch, &right->branch)
+	               ?: compare_addresses(&left->slot, &right->slot);
 }
 
-/* Some linkers describe the PLT in .eh_frame too. */
+/*
+ * Some linkers describe the PLT in .eh_frame too. And calls of several functions may share a branch
+ * through a register, which can be diverted for only one.
+ */
 static void drop_repeats(import_array *imports)
 {
 	size_t kept = 0;
 
 	array_sort(imports, compare_branches);
-	array_for_each(import, imports)
-		if (!kept || imports->items[kept - 1].branch != import->branch)
-			imports->items[kept++] = *import;
+	array_for_each(import, imports) {
+		const struct import *last = kept ? &imports->items[kept - 1] : NULL;
+
+		if (last && !compare_branches(last, import))
+			continue;
+		if (last && last->branch == import->branch)
+			import->kind = IMPORT_MISSED;
+		imports->items[kept++] = *import;
+	}
 	imports->count = kept;
 }
 
 void image_imports(const struct image *image, bool (*wanted)(const char *symbol),
                    import_array *imports)
 {
-	static const char *const plts[] = { ".plt", ".plt.sec", ".plt.got" };
 	struct search search = { .image = image,
 		                 .scanner = scanner_by_machine(image->header->e_machine),
 		                 .found = imports,
@@ -120,15 +172,17 @@ void image_imports(const struct image *image, bool (*wanted)(const char *symbol)
 	add_slots(&search, DT_JMPREL, DT_PLTRELSZ, wanted);
 	if (!search.slots.count)
 		return;
-	array_sort(&search.slots, compare_slots);
+	array_sort(&search.slots, compare_addresses);
 	for (size_t i = 0; i < ARRAY_SIZE(plts); i++) {
-		const Elf64_Shdr *plt = image_section(image, plts[i]);
+		const Elf64_Shdr *plt = search.plts[i] = image_section(image, plts[i]);
 
 		if (plt)
 			scan(&search, plt->sh_addr, plt->sh_size);
 	}
 	for (frame_reader_init(&reader, image); frame_reader_next(&reader, &fde);)
 		scan(&search, fde.start, fde.end - fde.start);
+	if (!avoids_plt(&search))
+		drop_missed(imports);
 	drop_repeats(imports);
 	array_free(&search.slots);
 }

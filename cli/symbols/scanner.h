@@ -8,6 +8,7 @@
 #define CLI_SYMBOLS_SCANNER_H
 
 #include "cli/symbols/frame.h"
+#include "cli/symbols/imports.h"
 
 struct code {
 	const uint8_t *bytes;
@@ -49,6 +50,9 @@ struct scanner {
 	/* As next_jump(), for the branches that the runtime can divert. @code is part of @image. */
 	bool (*next_slot_branch)(const struct image *image, const struct code *code, size_t *at,
 	                         struct slot_branch *branch);
+	/* Appends the branches through a register that has been loaded from one of @slots. */
+	void (*register_branches)(const struct code *code, const import_array *slots,
+	                          import_array *found);
 	/* 0 if it is unknown. */
 	size_t (*instruction_size)(const uint8_t *bytes, size_t size);
 	size_t site_size;

@@ -96,7 +96,7 @@ static void write_stubs(void *draft, size_t size, void *data)
 		import->site.ops = import->site.next = site_resume;
 		import->site.body = (uintptr_t)stub + ARCH_IMPORT_BODY;
 		arch_import_stub((uint8_t *)draft + (stub - part->stubs), (uintptr_t)stub,
-		                 &import->site, import->slot);
+		                 &import->site, import->slot, import->branch);
 	}
 }
 
@@ -107,11 +107,23 @@ static void free_part(struct part *part)
 	code_free(part, part_size(part->count));
 }
 
+static bool is_code(const struct module *module, const uint8_t *at)
+{
+	const ElfW(Phdr) *segment = module_segment(module, (uintptr_t)at);
+
+	return segment && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X) &&
+	       segment == module_segment(module, (uintptr_t)at + ARCH_IMPORT_BRANCH_SIZE - 1);
+}
+
 static struct part *new_part(struct module *module, const struct session_import *answers,
                              size_t count)
 {
-	struct part *part = code_alloc((const void *)module->start, part_size(count));
+	struct part *part;
 
+	for (size_t i = 0; i < count; i++)
+		if (!is_code(module, (uint8_t *)module->start + answers[i].branch))
+			return NULL;
+	part = code_alloc((const void *)module->start, part_size(count));
 	if (!part)
 		return NULL;
 	part->count = count;
@@ -206,28 +218,20 @@ void imports_drop(uint32_t function)
 			drop_from(part, function);
 }
 
-static bool is_code(const struct module *module, const uint8_t *at)
-{
-	const ElfW(Phdr) *segment = module_segment(module, (uintptr_t)at);
-
-	return segment && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X) &&
-	       segment == module_segment(module, (uintptr_t)at + ARCH_IMPORT_BRANCH_SIZE - 1);
-}
-
-static void queue_import(struct text_batch *batch, const struct module *module,
-                         const struct part *part, struct import *import)
+static void queue_import(struct text_batch *batch, const struct part *part, struct import *import)
 {
 	uint8_t diverted[ARCH_IMPORT_BRANCH_SIZE];
 	bool patched = import->site.patched;
 
 	if (!patched) {
-		if (!is_code(module, import->branch) ||
-		    !arch_import_uses(import->branch, import->slot))
+		if (!arch_import_uses(import->branch, import->slot))
 			return;
 		bytes_copy(import->original, import->branch, sizeof(diverted));
 	}
 	bytes_copy(diverted, import->original, sizeof(diverted));
 	if (!arch_import_divert(diverted, import->branch, stub_of(part, import)))
+		return;
+	if (!(batch->flags & TEXT_QUIESCENT) && !arch_can_store(import->original, diverted))
 		return;
 	text_batch_queue(batch, import->branch, patched ? diverted : import->original,
 	                 patched ? import->original : diverted, sizeof(diverted));
@@ -235,7 +239,7 @@ static void queue_import(struct text_batch *batch, const struct module *module,
 }
 
 /* A branch that stays diverted for some reason just goes on through its slot. */
-static long commit_part(const struct module *module, struct part *part, unsigned flags)
+static long commit_part(struct part *part, unsigned flags)
 {
 	static struct text_change changes[REQUEST_IMPORT_COUNT];
 	struct text_batch batch;
@@ -245,7 +249,7 @@ static long commit_part(const struct module *module, struct part *part, unsigned
 	text_batch_init_in(&batch, flags, changes, ARRAY_SIZE(changes));
 	for_each_import(import, part)
 		if ((import->site.ops != site_resume) != import->site.patched)
-			queue_import(&batch, module, part, import);
+			queue_import(&batch, part, import);
 	error = batch.count ? text_batch_commit(&batch) : 0;
 	if (error == -EBUSY)
 		return error;
@@ -264,7 +268,9 @@ static long commit_part(const struct module *module, struct part *part, unsigned
 
 static unsigned text_flags(const struct module *module, unsigned flags)
 {
-	bool quiescent = flags & SITE_WORLD_STOPPED || module->fresh || text_only_thread();
+	/* At the start, /proc may show an emulator's threads where libc knows of none. */
+	bool quiescent = flags & SITE_WORLD_STOPPED || module->fresh || text_only_thread() ||
+	                 (!(flags & SITE_NOWAIT) && text_never_threaded());
 
 	return TEXT_PARTIAL | (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) |
 	       (quiescent ? TEXT_QUIESCENT : 0);
@@ -278,9 +284,8 @@ long imports_commit(unsigned flags)
 		return 0;
 	for_each_module(module) {
 		for_each_part(part, module) {
-			long result = part->dirty
-			                      ? commit_part(module, part, text_flags(module, flags))
-			                      : 0;
+			long result =
+				part->dirty ? commit_part(part, text_flags(module, flags)) : 0;
 
 			if (result < 0)
 				return result;

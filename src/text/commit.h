@@ -139,9 +139,6 @@ void sleep_for(long nanoseconds);
 
 /* threads.c */
 
-/* Whether libc knows that it has never started a thread. Needs no lock. */
-bool text_never_threaded(void);
-
 /* Whether another thread blocks @signal, or may do so for all that can be told. */
 bool thread_may_block(int signal);
 

@@ -141,4 +141,7 @@ void text_unlock(void);
 /* Whether the caller is the only thread of the process. False if that cannot be told. */
 bool text_only_thread(void);
 
+/* Whether libc knows that it has never started a thread. Needs no lock. */
+bool text_never_threaded(void);
+
 #endif

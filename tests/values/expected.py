@@ -29,3 +29,6 @@ CLASSES = [
     "refer(name=ADDRESS, moved=ADDRESS, after=1) = true",
     "fail(code=9)",
 ]
+
+# The library calls of by_register.c.
+BY_REGISTER = {"toascii": 100, "ffs": 32, "ffsl": 7, "labs": 1, "abs": 1}

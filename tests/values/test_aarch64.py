@@ -2,7 +2,7 @@
 
 import emulated
 from cross import AARCH64
-from expected import CLASSES, KINDS
+from expected import BY_REGISTER, CLASSES, KINDS
 from harness import SUPPORT, cxx, main
 from shown import HERE, Shown
 
@@ -56,6 +56,18 @@ class Emulated(Shown):
             self.assertEqual(
                 self.replayed().count('strtol(text="41", end=NULL, base=10) = 41'), 400
             )
+
+    def test_library_calls_without_a_plt(self):
+        for flags in (["-O0"], ["-O2"], ["-Os", "-mbranch-protection=standard"], ["-O2", "-fpic"],
+                      ["-O2", "-fno-pie", "-no-pie"]):
+            with self.subTest(flags):
+                self.call(*AARCH64.gcc, *flags, "-fno-plt", "-fno-builtin", "-D_GNU_SOURCE",
+                          f"-I{SUPPORT}", LIBRARIES, HERE / "by_register.c", "-o", "prog")
+                self.record("--libcalls", "-P", "*@/usr/aarch64*", *emulated.recorder(), "./prog")
+                calls = self.calls()
+                # At a fixed address, the pointer to abs() does not come from the GOT.
+                expected = {**BY_REGISTER, "abs": 0} if "-no-pie" in flags else BY_REGISTER
+                self.assertEqual({name: calls[name] for name in expected}, expected)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """--libcalls."""
 
+import re
 import shutil
 
+from expected import BY_REGISTER
 from harness import CLANG, COMPILERS, SUPPORT, main
 from shown import HERE, Shown
 
@@ -86,6 +88,17 @@ class Libcalls(Shown):
                 self.compile(cc, *flags)
                 self.record("--libcalls", "./prog")
                 self.assertNotIn("getppid", self.check_counts())
+
+    def test_calls_through_a_register_are_named_as_missing(self):
+        self.need(CLANG)
+        self.call(CLANG, *PLAIN, "-fno-plt", HERE / "by_register.c", "-o", "prog")
+        told = self.latent("record", "--libcalls", "./prog").stderr
+        missing = re.search(r"prog makes through a register.*: (.*)", told)[1].split(", ")
+        self.assertIn("toascii", missing)
+        self.assertIn("toascii", self.latent("info").stdout)
+        for name, count in BY_REGISTER.items():
+            self.assertEqual(self.calls()[name] < count, name in missing, name)
+        self.record("--libcalls", "-P", "labs", "./prog")
 
     def test_a_callee_with_a_site_is_counted_once(self):
         for cc in COMPILERS:

@@ -10,6 +10,19 @@
  *	12	ldar	x30, [x16]
  *	16	blr	x30
  *	20	the site's body: the four instructions of a PLT entry
+ *
+ * Code that was built with -fno-plt has a br or blr instead, and the command only guesses at what
+ * its register holds. It becomes a b or bl to a check, which leaves other targets undisturbed.
+ *
+ *	36	str	spare, [sp, #-16]!
+ *	40	adrp	spare, slot
+ *	44	ldr	spare, [spare, :lo12:slot]
+ *	48	eor	spare, spare, register
+ *	52	cbz	spare, 64
+ *	56	ldr	spare, [sp], #16
+ *	60	br	register
+ *	64	ldr	spare, [sp], #16
+ *	68	b	0
  */
 #ifndef ARCH_IMPORT_H
 #define ARCH_IMPORT_H
@@ -18,70 +31,114 @@
 #include "arch_text.h"
 
 #define ARCH_IMPORT_BRANCH_SIZE 4
-#define ARCH_IMPORT_STUB_SIZE 36
+#define ARCH_IMPORT_STUB_SIZE 72
 #define ARCH_IMPORT_BODY 20
 
-#define IMPORT_DISTANCE 0x03ffffffU /* of a b or bl */
-#define IMPORT_LDAR_X30 0xc8dffe1eU
-#define IMPORT_BLR_X30 0xd63f03c0U
-#define IMPORT_BR_X17 0xd61f0220U
-#define IMPORT_BTI_C 0xd503245fU
+#define IMPORT_CHECK 36
+#define IMPORT_CHECK_BR 60
 
-typedef uint32_t import_word __attribute__((aligned(1), may_alias));
+#define A64_BR 0xd61f0000U
+#define A64_BR_LINKS 0x00200000U /* which makes it a blr */
+#define A64_BR_REGISTER 0x000003e0U
+#define A64_LDAR_X30_X16 0xc8dffe1eU
+#define A64_PUSH 0xf81f0fe0U
+#define A64_POP 0xf84107e0U
+#define A64_EOR 0xca000000U
+#define A64_CBZ 0xb4000000U
 
-static inline uint32_t import_adrp_x16(uintptr_t address, uintptr_t to)
+static inline uint32_t import_adrp(uint32_t to, uintptr_t address, uintptr_t target)
 {
-	uint32_t pages = (uint32_t)((to >> 12) - (address >> 12));
+	uint32_t pages = (uint32_t)((target >> 12) - (address >> 12));
 
-	return 0x90000010U | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5;
+	return 0x90000000U | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5 | to;
 }
 
-static inline uint32_t import_add_x16(uintptr_t to)
+static inline uint32_t import_add_x16(uintptr_t target)
 {
-	return 0x91000210U | (uint32_t)(to & 0xfff) << 10;
+	return 0x91000210U | (uint32_t)(target & 0xfff) << 10;
 }
 
-static inline uint32_t import_ldr_x17(uintptr_t from)
+static inline uint32_t import_ldr(uint32_t to, uint32_t page, uintptr_t slot)
 {
-	return 0xf9400211U | (uint32_t)(from & 0xfff) / 8 << 10;
+	return 0xf9400000U | (uint32_t)(slot & 0xfff) / 8 << 10 | page << 5 | to;
+}
+
+static inline uint32_t import_br(uint32_t through)
+{
+	return A64_BR | through << 5;
+}
+
+/* x30 will not do, since a bl overwrites it. */
+static inline bool import_is_by_register(uint32_t insn)
+{
+	return (insn & ~(A64_BR_LINKS | A64_BR_REGISTER)) == A64_BR &&
+	       (insn & A64_BR_REGISTER) >> 5 < 30;
+}
+
+static inline void import_plt_entry(a64_insn *words, uintptr_t address, uintptr_t slot)
+{
+	*words++ = import_adrp(16, address, slot);
+	*words++ = import_ldr(17, 16, slot);
+	*words++ = import_add_x16(slot);
+	*words = import_br(17);
+}
+
+static inline void import_check(a64_insn *words, uintptr_t address, uintptr_t slot,
+                                uint32_t through)
+{
+	uint32_t spare = through == 16 ? 17 : 16;
+
+	*words++ = A64_PUSH | spare;
+	*words++ = import_adrp(spare, address + 4, slot);
+	*words++ = import_ldr(spare, spare, slot);
+	*words++ = A64_EOR | through << 16 | spare << 5 | spare;
+	*words++ = A64_CBZ | 3 << 5 | spare;
+	*words++ = A64_POP | spare;
+	*words++ = import_br(through);
+	*words++ = A64_POP | spare;
+	*words = A64_B | (-(ARCH_IMPORT_STUB_SIZE / 4U - 1) & A64_BRANCH_OFFSET);
 }
 
 static inline bool arch_import_uses(const uint8_t *branch, uintptr_t slot)
 {
-	const import_word *entry;
+	const a64_insn *entry;
+	a64_insn wanted[4];
 
 	if (!arch_is_call(branch) && !arch_is_jump(branch))
-		return false;
+		return import_is_by_register(a64_read(branch));
 	entry = arch_branch_target(branch, branch);
-	entry += *entry == IMPORT_BTI_C;
-	return entry[0] == import_adrp_x16((uintptr_t)entry, slot) &&
-	       entry[1] == import_ldr_x17(slot) && entry[2] == import_add_x16(slot) &&
-	       entry[3] == IMPORT_BR_X17;
+	entry += *entry == A64_BTI_C;
+	import_plt_entry(wanted, (uintptr_t)entry, slot);
+	return entry[0] == wanted[0] && entry[1] == wanted[1] && entry[2] == wanted[2] &&
+	       entry[3] == wanted[3];
 }
 
 static inline bool arch_import_divert(uint8_t *code, const uint8_t *branch, const uint8_t *stub)
 {
-	uint32_t distance = (uint32_t)(((uintptr_t)stub - (uintptr_t)branch) / 4);
+	uint32_t insn = a64_read(code);
 
-	*(import_word *)code =
-		(*(import_word *)code & ~IMPORT_DISTANCE) | (distance & IMPORT_DISTANCE);
-	return arch_in_reach(branch, stub);
+	if (!import_is_by_register(insn))
+		return a64_make_branch(code, insn & ~A64_BRANCH_OFFSET, branch, stub);
+	/* A breakpoint may have hidden the register when the stub was made. */
+	return a64_read(stub + IMPORT_CHECK_BR) == (insn & ~A64_BR_LINKS) &&
+	       a64_make_branch(code, insn & A64_BR_LINKS ? A64_BL : A64_B, branch,
+	                       stub + IMPORT_CHECK);
 }
 
 static inline void arch_import_stub(uint8_t *code, uintptr_t address, const struct site *site,
-                                    uintptr_t slot)
+                                    uintptr_t slot, const uint8_t *branch)
 {
-	import_word *words = (import_word *)code;
+	a64_insn *words = (a64_insn *)code;
 
 	*words++ = A64_KEEP_LINK;
-	*words++ = import_adrp_x16(address + 4, (uintptr_t)site);
+	*words++ = import_adrp(16, address + 4, (uintptr_t)site);
 	*words++ = import_add_x16((uintptr_t)site);
-	*words++ = IMPORT_LDAR_X30;
-	*words++ = IMPORT_BLR_X30;
-	*words++ = import_adrp_x16(address + ARCH_IMPORT_BODY, slot);
-	*words++ = import_ldr_x17(slot);
-	*words++ = import_add_x16(slot);
-	*words = IMPORT_BR_X17;
+	*words++ = A64_LDAR_X30_X16;
+	*words++ = import_br(30) | A64_BR_LINKS;
+	import_plt_entry(words, address + ARCH_IMPORT_BODY, slot);
+	if (import_is_by_register(a64_read(branch)))
+		import_check((a64_insn *)(code + IMPORT_CHECK), address + IMPORT_CHECK, slot,
+		             (a64_read(branch) & A64_BR_REGISTER) >> 5);
 }
 
 #endif

@@ -42,12 +42,13 @@ static inline bool arch_import_divert(uint8_t *code, const uint8_t *branch, cons
 	return arch_in_reach(branch + 1, stub + X86_IMPORT_POINTER);
 }
 
-/* Encodes, into @code, the stub that will lie at @address. @site and @slot are within reach. */
+/* Encodes, into @code, the stub at @address for @branch. @site and @slot are within reach. */
 static inline void arch_import_stub(uint8_t *code, uintptr_t address, const struct site *site,
-                                    uintptr_t slot)
+                                    uintptr_t slot, const uint8_t *branch)
 {
 	uint8_t *body = code + ARCH_IMPORT_BODY;
 
+	(void)branch;
 	arch_site_stub(code, address, site);
 	body[0] = X86_INDIRECT;
 	body[1] = X86_JUMP_BY_RIP;

@@ -24,6 +24,7 @@ sys.path.insert(0, str(harness.ROOT / "tests" / "cases"))
 import test_programs  # noqa: E402
 
 SOURCES = harness.ROOT / "tests" / "cross" / "arch" / "aarch64"
+ATTACH = harness.ROOT / "tests" / "attach"
 GCC = AARCH64.gcc[0]
 PROTECTED = "-mbranch-protection=standard"
 REPORT = "latent report --format json >report.json\n"
@@ -108,7 +109,7 @@ class Service(Step):
     """The threaded service of tests/attach, which ends with status 1 if it notices anything."""
 
     def prepare(self):
-        self.build(GCC, PROTECTED, harness.ROOT / "tests" / "attach" / "service.c")
+        self.build(GCC, PROTECTED, ATTACH / "service.c")
         return ("mkfifo in\n./prog besn <in >ready &\npid=$!\nexec 3>in\n"
                 "until [ -s ready ]; do sleep 1; done\nsleep 1\n"
                 "latent record -p $pid -o out.latent --ring 1M --snapshot-when 'handle>1us' "
@@ -126,13 +127,44 @@ class Service(Step):
 
 class Keys(Step):
     def prepare(self):
-        self.build(GCC, PROTECTED, harness.ROOT / "tests" / "attach" / "keys.c")
+        self.build(GCC, PROTECTED, ATTACH / "keys.c")
         return ("mkfifo in\n./prog <in >states &\npid=$!\nexec 3>in\n"
                 "until [ -s states ]; do sleep 1; done\nlatent set -p $pid debug_net on\n"
                 "echo >&3\nexec 3>&-\nwait $pid\ncat states\n")
 
     def judge(self, out):
         self.assertEqual(out, "1\n11\n")
+
+
+class Kills(Step):
+    """The ptrace process is killed after each of its requests in turn."""
+
+    def prepare(self):
+        way, command, *flags = self.arguments
+        self.call(GCC, "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{harness.SUPPORT}",
+                  ATTACH / "last_request.c", "-o", "last_request.so")
+        self.build(GCC, PROTECTED, *flags, ATTACH / "survivor.c")
+        return f"./prog {way} latent {command} -p\n"
+
+    def judge(self, out):
+        self.assertGreater(int(out), 4)
+
+
+class WithoutPlt(Step):
+    """A blr can be diverted in a program that is launched, but not under running threads."""
+
+    def prepare(self):
+        self.call(GCC, "-O2", "-fno-plt", "-fno-builtin", "-pthread", "-D_GNU_SOURCE", "-DROUNDS=2",
+                  f"-I{harness.SUPPORT}", harness.ROOT / "tests/values/ticker.c", "-o", "prog")
+        return (f"latent record --libcalls ./prog </dev/null >/dev/null\n{REPORT}"
+                "mkfifo in\n./prog <in >ready &\npid=$!\nexec 3>in\n"
+                "until [ -s ready ]; do sleep 1; done\n"
+                "latent record --libcalls -P strtol -p $pid --duration 1ms 2>&1\n"
+                "exec 3>&-\nwait $pid\n")
+
+    def judge(self, out):
+        self.assertEqual(self.calls()["strtol"], 400)
+        self.assertRegex(out, "through a register.*: strtol")
 
 
 class Top(Step):
@@ -181,8 +213,12 @@ def all_steps():
     yield Service("service")
     yield Keys("keys")
     yield Top("top")
+    yield WithoutPlt("no-plt")
     for way in ("compute", "nap", "epoll", "read"):
         yield Attach(f"attach-{way}", way)
+    for way in ("read", "futex", "ppoll", "epoll", "spin"):
+        yield Kills(f"kills-set-{way}", way, "set verbose on", "-DWITH_KEY")
+    yield Kills("kills-record", "read", "record --duration 1ms")
     for name in ("batch", "breakpoint", "failure", "hardened", "internal", "stress"):
         yield Unit(f"text-{name}", f"text/{name}")
     for path in sorted(test_programs.HERE.glob("*/expect")):

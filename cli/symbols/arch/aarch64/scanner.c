@@ -1,37 +1,14 @@
-#include "cli/symbols/scanner.h"
-
-#include <string.h>
+#include "cli/symbols/arch/aarch64/insn.h"
 
 #define NOP 0xd503201fU
 #define XPACLRI 0xd50320ffU
 #define BTI_C 0xd503245fU
 #define KEEP_LINK 0xaa1e03f1U /* mov x17, x30 */
 #define BR_X17 0xd61f0220U
-#define IS_BR(word) (((word)&0xfffffc1fU) == 0xd61f0000U)
-#define IS_ADRP(word) (((word)&0x9f000000U) == 0x90000000U)
-#define IS_LDR(word) (((word)&0xffc00000U) == 0xf9400000U)
-#define IS_MOV_FROM_LR(word) (((word)&0xffffffe0U) == 0xaa1e03e0U)
-#define IS_XPACI_LR(word) ((word) == 0xdac143feU)
+#define XPACI_LR 0xdac143feU
 
 /* How many instructions after its `adrp` a jump through the GOT may end. */
 #define GOT_JUMP_REACH 8
-
-/* 0, which is no instruction, past the end. */
-static uint32_t word_at(const struct code *code, size_t at)
-{
-	uint32_t word = 0;
-
-	if (at + sizeof word <= code->size)
-		memcpy(&word, code->bytes + at, sizeof word);
-	return word;
-}
-
-static uint64_t signed_field(uint32_t word, unsigned low, unsigned width)
-{
-	uint64_t sign = 1ULL << (width - 1);
-
-	return (((word >> low) & (2 * sign - 1)) ^ sign) - sign;
-}
 
 /* Compilers strip the address's signature, or copy the link register, to read it. */
 static bool uses_return_address(const struct code *code, const struct frame_row *row, bool whole)
@@ -42,7 +19,8 @@ static bool uses_return_address(const struct code *code, const struct frame_row 
 
 		if (word == KEEP_LINK && word_at(code, at + 4) == NOP)
 			continue; /* a site */
-		if (word == XPACLRI || IS_XPACI_LR(word) || IS_MOV_FROM_LR(word))
+		if (word == XPACLRI || word == XPACI_LR ||
+		    (IS_MOV(word) && RM(word) == LINK_REGISTER))
 			return true;
 	}
 	return false;
@@ -52,29 +30,17 @@ static bool uses_return_address(const struct code *code, const struct frame_row 
 static bool got_jump(const struct code *code, size_t at, uint64_t *slot)
 {
 	uint32_t adrp = word_at(code, at);
-	uint64_t pages = signed_field(adrp, 5, 19) << 2 | (adrp >> 29 & 3);
 
 	*slot = 0;
 	for (size_t i = 1; IS_ADRP(adrp) && i <= GOT_JUMP_REACH; i++) {
 		uint32_t word = word_at(code, at + 4 * i);
 
-		if (!*slot && IS_LDR(word) && (word >> 5 & 31) == (adrp & 31))
-			*slot = ((code->address + at) & ~0xfffULL) + (pages << 12) +
-			        (uint64_t)(word >> 10 & 0xfff) * 8;
+		if (!*slot && IS_LDR(word) && RN(word) == RD(adrp))
+			*slot = adrp_page(code, at) + ldr_offset(word);
 		else if (IS_BR(word))
 			return *slot;
 	}
 	return false;
-}
-
-/* The distance of a b, b.cond, cbz or tbz in instructions, or 0. */
-static uint64_t branch_distance(uint32_t word)
-{
-	if ((word & 0xfc000000) == 0x14000000)
-		return signed_field(word, 0, 26);
-	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)
-		return signed_field(word, 5, 19);
-	return (word & 0x7e000000) == 0x36000000 ? signed_field(word, 5, 14) : 0;
 }
 
 static bool next_jump(const struct code *code, size_t *at, struct jump *jump)
@@ -122,7 +88,7 @@ static bool next_slot_branch(const struct image *image, const struct code *code,
 
 		*branch = (struct slot_branch){ .offset = *at, .size = 4 };
 		*at += 4;
-		if ((word & 0x7c000000) != 0x14000000)
+		if (!IS_B(word) && !IS_BL(word))
 			continue;
 		entry.bytes = image_rest(image, entry.address, &entry.size);
 		if (!entry.bytes)
@@ -146,6 +112,7 @@ const struct scanner scanner_aarch64 = {
 	.plt_entry_size = plt_entry_size,
 	.site_shape = site_shape,
 	.next_slot_branch = next_slot_branch,
+	.register_branches = a64_register_branches,
 	.instruction_size = instruction_size,
 	.site_size = 4,
 	.jump_relocation = R_AARCH64_JUMP_SLOT,

@@ -3,17 +3,24 @@
 #include <string.h>
 
 #include "format/arch/x86_64/decode.h"
-
 #include "format/macros.h"
 
 #define DWARF_RBP 6
 #define DWARF_RSP 7
 
+#define MOV_LOAD 0x8b
+#define MOV_STORE 0x89
 #define MODRM_REG 0x38
+#define MODRM_RIP 0x05
+#define REG_RAX 0
+#define REG_RBX 3
 #define REG_RSP 4
 #define REG_RBP 5
+#define REG_R11 11
+#define NO_REGISTER 16
 #define SIB_RSP 0x24
 #define SITE_SIZE 5
+#define BRANCH_REACH 32 /* instructions from a load to its branch */
 
 static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 static const uint8_t site_nop[] = { 0x0f, 0x1f, 0x44, 0x00 }; /* and any displacement */
@@ -45,7 +52,7 @@ static bool is_load(const uint8_t *modrm, size_t before, bool on_rsp)
 	uint8_t prefix = before > 1 ? modrm[-2] : 0, first = before > 2 ? modrm[-3] : 0;
 
 	switch (opcode) {
-	case 0x8b: /* mov */
+	case MOV_LOAD:
 	case 0x03: /* add */
 	case 0x2b: /* sub */
 	case 0x33: /* xor */
@@ -111,9 +118,11 @@ static bool switches_stack(const struct code *code)
 
 		if ((bytes[0] & 0xf8) != 0x48)
 			continue;
-		if (bytes[1] == 0x8b && !(bytes[0] & 4) && (bytes[2] & MODRM_REG) == REG_RSP << 3)
+		if (bytes[1] == MOV_LOAD && !(bytes[0] & 4) &&
+		    (bytes[2] & MODRM_REG) == REG_RSP << 3)
 			return true;
-		if (bytes[1] == 0x89 && !(bytes[0] & 1) && (bytes[2] & 0xc7) == (0xc0 | REG_RSP) &&
+		if (bytes[1] == MOV_STORE && !(bytes[0] & 1) &&
+		    (bytes[2] & 0xc7) == (0xc0 | REG_RSP) &&
 		    (bytes[0] & 4 || (bytes[2] & MODRM_REG) != REG_RBP << 3))
 			return true;
 	}
@@ -223,12 +232,96 @@ static size_t instruction_size(const uint8_t *bytes, size_t size)
 	return x86_decode(&insn, bytes, size) ? insn.length : 0;
 }
 
+/* The register that @bytes, of @size, loads or stores, if it is a 64-bit `mov` with @opcode. */
+static unsigned moved_register(const uint8_t *bytes, size_t size, uint8_t opcode)
+{
+	if (size < 3 || (bytes[0] & 0xf8) != 0x48 || bytes[1] != opcode)
+		return NO_REGISTER;
+	return (bytes[0] & 4U) << 1 | (bytes[2] & MODRM_REG) >> 3;
+}
+
+/* The register that the call or jump at @bytes, of @size, goes through. */
+static unsigned branched_through(const uint8_t *bytes, size_t size)
+{
+	bool high = size == 3 && bytes[0] == 0x41;
+	unsigned form = bytes[size - 1] & 0xf8U;
+
+	if (size != 2U + high || bytes[high] != 0xff || (form != 0xd0 && form != 0xe0))
+		return NO_REGISTER;
+	return high * 8U + (bytes[size - 1] & 7U);
+}
+
+/*
+ * Whether the address that has just been loaded into @holder, which calls do not keep, is branched
+ * to. A retpoline takes it in a register that carries no argument.
+ */
+static bool branches_soon(const struct code *code, size_t at, unsigned holder)
+{
+	bool for_retpoline = holder == REG_RAX || holder == REG_R11;
+
+	for (size_t i = 0, size; i < BRANCH_REACH; i++, at += size) {
+		const uint8_t *bytes = code->bytes + at;
+
+		size = instruction_size(bytes, code->size - at);
+		if (!size || bytes[0] == 0xc3 || moved_register(bytes, size, MOV_LOAD) == holder)
+			return false;
+		if (branched_through(bytes, size) == holder)
+			return true;
+		if (bytes[0] == 0xe8)
+			return for_retpoline;
+		for_retpoline &= moved_register(bytes, size, MOV_STORE) != holder;
+	}
+	return false;
+}
+
+/* A bit for each register that @code branches through anywhere. */
+static uint32_t branch_registers(const struct code *code)
+{
+	uint32_t registers = 1U << NO_REGISTER;
+
+	for (size_t at = 0, size; (size = instruction_size(code->bytes + at, code->size - at));
+	     at += size)
+		registers |= 1U << branched_through(code->bytes + at, size);
+	return registers;
+}
+
+/*
+ * `mov slot(%rip), %rbx`, and then `call *%rbx`. The call is too short to be diverted, and if the
+ * load were, the program might store or compare a stub's address. A find only costs a warning.
+ */
+static void register_branches(const struct code *code, const import_array *slots,
+                              import_array *found)
+{
+	const size_t size = 7;
+	uint32_t registers = 0;
+
+	for (size_t at = 0; at + size <= code->size; at++) {
+		const uint8_t *bytes = code->bytes + at;
+		unsigned holder = moved_register(bytes, size, MOV_LOAD);
+		const struct import *slot;
+		int32_t distance;
+		bool kept;
+
+		if (holder == NO_REGISTER || (bytes[2] & ~MODRM_REG) != MODRM_RIP)
+			continue;
+		memcpy(&distance, bytes + 3, sizeof distance);
+		slot = import_by_slot(slots, code->address + at + size + (uint64_t)distance);
+		if (!slot)
+			continue;
+		registers = registers ?: branch_registers(code);
+		kept = holder == REG_RBX || holder == REG_RBP || holder > REG_R11;
+		if (kept ? registers & 1U << holder : branches_soon(code, at + size, holder))
+			import_add(found, slot, code->address + at, IMPORT_MISSED);
+	}
+}
+
 const struct scanner scanner_x86_64 = {
 	.uses_return_address = uses_return_address,
 	.next_jump = next_jump,
 	.plt_entry_size = plt_entry_size,
 	.site_shape = site_shape,
 	.next_slot_branch = next_slot_branch,
+	.register_branches = register_branches,
 	.instruction_size = instruction_size,
 	.site_size = SITE_SIZE,
 	.jump_relocation = R_X86_64_JUMP_SLOT,
