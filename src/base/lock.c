@@ -33,6 +33,11 @@ void lock_release(struct lock *lock)
 		futex_wake((const void *)&lock->state, 1);
 }
 
+bool lock_is_held(const struct lock *lock)
+{
+	return atomic_load_explicit(&lock->state, memory_order_relaxed) != OPEN;
+}
+
 void lock_reset(struct lock *lock)
 {
 	atomic_store_explicit(&lock->state, OPEN, memory_order_relaxed);

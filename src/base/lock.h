@@ -12,6 +12,7 @@ struct lock {
 void lock_acquire(struct lock *lock);
 bool lock_try(struct lock *lock);
 void lock_release(struct lock *lock);
+bool lock_is_held(const struct lock *lock);
 
 /* Opens the lock in the child of a fork, where its holder no longer exists. */
 void lock_reset(struct lock *lock);

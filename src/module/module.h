@@ -83,8 +83,8 @@ int module_run(int (*fn)(void *arg), void *arg);
 
 /*
  * The same for a signal handler or a thread borrowed by a debugger: never blocks, and returns
- * -EAGAIN if this lock or the loader's is taken. It drops the modules that have gone and finds no
- * new ones. @fn runs on a stack of the library's, with signals blocked.
+ * -EAGAIN if this lock, the loader's or the text lock is taken. It drops the modules that have gone
+ * and finds no new ones. @fn runs on a stack of the library's, with signals blocked.
  */
 int module_try_run(int (*fn)(void *arg), void *arg);
 

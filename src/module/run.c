@@ -116,7 +116,9 @@ int module_try_run(int (*fn)(void *arg), void *arg)
 
 	if (!acting)
 		return -ENOSYS;
-	if (busy)
+	/* A commit that has begun may be this thread's, or a stopped one's. A later one will end.
+	 */
+	if (busy || text_is_busy())
 		return -EAGAIN;
 	busy = true;
 	/* Trying cannot deadlock, and in this order a fork never finds the loader's lock held. */

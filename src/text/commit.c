@@ -25,6 +25,11 @@ void text_unlock(void)
 	lock_release(&lock);
 }
 
+bool text_is_busy(void)
+{
+	return lock_is_held(&lock);
+}
+
 void text_start(void)
 {
 	const char *protocol = env_get("LATENT_PROTOCOL");

@@ -138,6 +138,9 @@ void text_start(void);
 void text_lock(void);
 void text_unlock(void);
 
+/* Whether a commit is under way, on any thread. */
+bool text_is_busy(void);
+
 /* Whether the caller is the only thread of the process. False if that cannot be told. */
 bool text_only_thread(void);
 

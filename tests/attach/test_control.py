@@ -57,6 +57,13 @@ class Control(Attaching):
         self.assertIn("keys:asked", self.latent("replay").stdout)
         self.assertEqual((self.states(service.pid), changed_code(service.pid)), (before, set()))
 
+    def test_a_thread_that_is_borrowed_in_the_middle_of_a_commit(self):
+        service = self.serve(self.build_service("sites", "patcher.c"))
+        for _ in range(10):
+            self.latent("record", "-p", service.pid, "-T", "patcher:*", "--duration", "10ms")
+        self.assertEqual(self.states(service.pid)["patcher:committed"], "off")
+        self.check_clean_end(service)
+
     def refusal(self, pid, *options):
         self.write("kept.latent", "older")
         result = self.latent(
