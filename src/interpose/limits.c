@@ -19,7 +19,7 @@ static rlim_t own_space(const struct invitation *invitation)
 	return invitation->size + EDGE_SPACE;
 }
 
-static rlim_t soft_limit(int resource)
+uint64_t limits_soft(int resource)
 {
 	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
 
@@ -30,8 +30,8 @@ static rlim_t soft_limit(int resource)
 /* The reserves are writable for a moment, while the library starts. */
 bool limits_leave_room(const struct invitation *invitation)
 {
-	return soft_limit(RLIMIT_AS) >= own_space(invitation) + SPARE_ROOM &&
-	       soft_limit(RLIMIT_DATA) >= EDGE_SPACE + SPARE_ROOM;
+	return limits_soft(RLIMIT_AS) >= own_space(invitation) + SPARE_ROOM &&
+	       limits_soft(RLIMIT_DATA) >= EDGE_SPACE + SPARE_ROOM;
 }
 
 static rlim_t widen(rlim_t limit, rlim_t ceiling)
@@ -41,21 +41,10 @@ static rlim_t widen(rlim_t limit, rlim_t ceiling)
 	return limit < ceiling ? limit + min(extra, ceiling - limit) : limit;
 }
 
-/* False if the request is to go to libc as it is, which then also finds any error in it. */
-static bool set_widened(const struct rlimit *wanted)
+/* libc accepts a null limit, though its headers tell the compiler that there is none. */
+static bool is_given(const void *volatile pointer)
 {
-	struct rlimit limit = { 0 };
-
-	if (!invitation_stands() || wanted->rlim_cur > wanted->rlim_max ||
-	    sys(prlimit64, 0, RLIMIT_AS, NULL, &limit))
-		return false;
-	limit = (struct rlimit){ widen(wanted->rlim_cur, limit.rlim_max),
-		                 widen(wanted->rlim_max, limit.rlim_max) };
-	if (sys(prlimit64, 0, RLIMIT_AS, &limit, NULL))
-		return false;
-	asked = *wanted;
-	given = limit;
-	return true;
+	return pointer;
 }
 
 static void narrow(struct rlimit *limit)
@@ -66,10 +55,37 @@ static void narrow(struct rlimit *limit)
 		limit->rlim_max = asked.rlim_max;
 }
 
+/* Any other request goes to libc as it is, which then also finds any error in it. */
+static bool needs_widening(const struct rlimit *wanted)
+{
+	return is_given(wanted) && wanted->rlim_cur <= wanted->rlim_max && invitation_stands();
+}
+
+static int set_widened(const struct rlimit *wanted)
+{
+	struct rlimit limit = { 0 };
+	rlim_t ceiling;
+
+	if (NEXT(getrlimit)(RLIMIT_AS, &limit))
+		return -1;
+	ceiling = limit.rlim_max;
+	narrow(&limit);
+	/* Only a raise may need the privilege for one. */
+	if (wanted->rlim_max > limit.rlim_max)
+		ceiling = RLIM_INFINITY;
+	limit = (struct rlimit){ widen(wanted->rlim_cur, ceiling),
+		                 widen(wanted->rlim_max, ceiling) };
+	if (NEXT(setrlimit)(RLIMIT_AS, &limit))
+		return -1;
+	asked = *wanted;
+	given = limit;
+	return 0;
+}
+
 INTERPOSE int prlimit(pid_t pid, enum __rlimit_resource resource, const struct rlimit *new_limit,
                       struct rlimit *old_limit)
 {
-	struct rlimit wanted;
+	struct rlimit wanted; /* the two limits may be one variable */
 
 	if (resource != RLIMIT_AS || (pid && pid != sys(getpid)))
 		return NEXT(prlimit)(pid, resource, new_limit, old_limit);
@@ -79,20 +95,24 @@ INTERPOSE int prlimit(pid_t pid, enum __rlimit_resource resource, const struct r
 		return -1;
 	if (old_limit)
 		narrow(old_limit);
-	return !new_limit || set_widened(&wanted) ? 0 : NEXT(prlimit)(pid, resource, &wanted, NULL);
+	if (!new_limit)
+		return 0;
+	return needs_widening(&wanted) ? set_widened(&wanted)
+	                               : NEXT(prlimit)(pid, resource, &wanted, NULL);
 }
 
 INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *rlimits)
 {
-	return resource == RLIMIT_AS && set_widened(rlimits) ? 0
-	                                                     : NEXT(setrlimit)(resource, rlimits);
+	if (resource == RLIMIT_AS && needs_widening(rlimits))
+		return set_widened(rlimits);
+	return NEXT(setrlimit)(resource, rlimits);
 }
 
 INTERPOSE int getrlimit(__rlimit_resource_t resource, struct rlimit *rlimits)
 {
 	int result = NEXT(getrlimit)(resource, rlimits);
 
-	if (!result && resource == RLIMIT_AS)
+	if (!result && resource == RLIMIT_AS && is_given(rlimits))
 		narrow(rlimits);
 	return result;
 }

@@ -7,4 +7,6 @@
 /* Whether a new program could load the runtime and map the arena, and have some room left. */
 bool limits_leave_room(const struct invitation *invitation);
 
+uint64_t limits_soft(int resource);
+
 #endif

@@ -1,5 +1,6 @@
 /* Programs that take things away from themselves, and then go on: with threads, dlopen and fork. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <stdbool.h>
@@ -111,6 +112,23 @@ SCENE(little_space)
 	go_on(operands[0]);
 }
 
+SCENE(space_raised_again)
+{
+	struct rlimit none = { RLIM_INFINITY, RLIM_INFINITY };
+	struct rlimit more = { 100 * MEGABYTE, 100 * MEGABYTE }, *volatile nothing = NULL;
+
+	CHECK(!setrlimit(RLIMIT_AS, nothing) && !getrlimit(RLIMIT_AS, nothing));
+	lower(RLIMIT_AS, 64 * MEGABYTE);
+	if (!setrlimit(RLIMIT_AS, &none)) {
+		lower(RLIMIT_AS, 64 * MEGABYTE);
+		lower(RLIMIT_AS, 96 * MEGABYTE);
+		CHECK(can_map(80 * MEGABYTE));
+		become_nobody();
+	}
+	CHECK(setrlimit(RLIMIT_AS, &more) && errno == EPERM);
+	go_on(operands[0]);
+}
+
 SCENE(locked)
 {
 	void *probe = mmap(NULL, 64 * MEGABYTE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -132,6 +150,21 @@ SCENE(locked_within_limit)
 	if (!geteuid())
 		become_nobody();
 	CHECK_EQ(mlockall(MCL_CURRENT), 0);
+	go_on(operands[0]);
+}
+
+SCENE(locked_beyond_limit)
+{
+	static char secret[4096];
+	long before;
+
+	lower(RLIMIT_MEMLOCK, 64 << 10);
+	if (!geteuid())
+		become_nobody();
+	CHECK_EQ(mlock(secret, sizeof(secret)), 0);
+	before = status_kilobytes("VmLck:");
+	CHECK(mlockall(MCL_CURRENT) && errno == ENOMEM);
+	CHECK_EQ(status_kilobytes("VmLck:"), before);
 	go_on(operands[0]);
 }
 

@@ -19,9 +19,9 @@ class Habits(Scenes):
 
     def test_every_habit(self):
         for scene in ["no_descriptors", "no_more_files", "no_file_size", "little_stack",
-                      "little_data", "little_space", "locked", "locked_within_limit",
-                      "write_xor_execute", "unprivileged", "unprivileged_write_xor_execute",
-                      "jailed"]:
+                      "little_data", "little_space", "space_raised_again", "locked",
+                      "locked_within_limit", "locked_beyond_limit", "write_xor_execute",
+                      "unprivileged", "unprivileged_write_xor_execute", "jailed"]:
             with self.subTest(scene):
                 self.play(self.prog, scene, self.plugin)
                 self.assertEqual(self.leaves(), {"go_on;work": 101, "work": 10})
