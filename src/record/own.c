@@ -120,8 +120,9 @@ static int open_arena(const struct latent_record_opts *opts)
 	long address;
 
 	flight_plan(&config, opts->ring_size ?: FLIGHT_USUAL_RING, opts->buffer_size);
-	if (memory)
-		record_map_blank(memory, mapped);
+	address = memory ? record_map_blank(memory, mapped) : 0;
+	if (sys_failed(address))
+		return (int)address;
 	if (!memory || session_size(&config) > mapped) {
 		address = record_map_blank(NULL, session_size(&config));
 		if (sys_failed(address))

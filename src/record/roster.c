@@ -7,6 +7,7 @@
 #include "hook/returns.h"
 #include "module/module.h"
 #include "symbols/pattern.h"
+#include "symbols/table.h"
 
 static struct roster_file *_Atomic newest;
 static char *wanted_patterns, *excluded_patterns;
@@ -33,15 +34,14 @@ int roster_reset(const char *pattern, const char *exclude)
 		struct roster_file *file = newest;
 
 		newest = file->next;
-		if (file->has_symbols)
-			symbols_close(&file->symbols);
+		memory_free(file->names, file->names_size);
 		memory_free(file, file_size(file->count));
 	}
 	wanted = 0;
-	return replace_string(&wanted_patterns, pattern) &&
-	                       replace_string(&excluded_patterns, exclude)
-	               ? 0
-	               : -ENOMEM;
+	if (!replace_string(&wanted_patterns, pattern) ||
+	    !replace_string(&excluded_patterns, exclude))
+		return -ENOMEM;
+	return 0;
 }
 
 size_t roster_wanted(void)
@@ -50,11 +50,12 @@ size_t roster_wanted(void)
 }
 
 /* Of a function's aliases, one that the pattern names is taken. */
-static void name_functions(struct roster_file *file, const struct site_table *table)
+static void name_functions(struct roster_file *file, const struct site_table *table,
+                           const struct symbols *symbols)
 {
 	struct symbol symbol;
 
-	for (size_t cursor = 0; symbols_next(&file->symbols, &cursor, &symbol);) {
+	for (size_t cursor = 0; symbols_next(symbols, &cursor, &symbol);) {
 		uintptr_t end = symbol.address + symbol.size;
 		const struct site *site = symbol.size ? site_before(table, end - 1) : NULL;
 		struct roster_function *function;
@@ -79,20 +80,46 @@ static enum site_plan plan_site(const struct site *site, const char *symbol, con
 	return site->needs_return_address ? PLAN_UNTIMED : PLAN_TIMED;
 }
 
+/* The file on disk may be overwritten before a snapshot, and to read it then could fault. */
+static void keep_names(struct roster_file *file)
+{
+	struct roster_function *end = file->functions + file->count;
+	char *next;
+
+	for (struct roster_function *function = file->functions; function < end; function++)
+		file->names_size += function->symbol ? string_length(function->symbol) + 1 : 0;
+	next = file->names = memory_alloc(file->names_size);
+	for (struct roster_function *function = file->functions; function < end; function++) {
+		const char *symbol = function->symbol;
+
+		function->symbol = symbol ? next : NULL;
+		if (symbol && next) {
+			size_t size = string_length(symbol) + 1;
+
+			bytes_copy(next, symbol, size);
+			next += size;
+		}
+	}
+}
+
 static void plan_functions(struct roster_file *file, struct module *module)
 {
 	struct site_table *table = site_table_get(module);
+	struct symbols symbols;
 
 	returns_examine(table);
-	file->has_symbols = !symbols_open(module, &file->symbols);
-	if (file->has_symbols)
-		name_functions(file, table);
+	if (!symbols_open(module, &symbols))
+		name_functions(file, table, &symbols);
 	for_each_site(site, table) {
 		struct roster_function *function = &file->functions[site - table->sites];
 
 		function->offset = (uint32_t)(site_address(site) - module->start);
 		function->plan = (uint8_t)plan_site(site, function->symbol ?: "", file->path);
+		if (function->plan == PLAN_SKIP)
+			function->symbol = NULL;
 	}
+	keep_names(file);
+	symbols_close(&symbols);
 }
 
 static struct roster_file *add_file(struct module *module, const struct session_request *request)

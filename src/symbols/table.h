@@ -22,7 +22,7 @@ struct symbols {
 
 /* Returns 0 or the error of module_file_open(). A file without symbols has an empty table. */
 int symbols_open(const struct module *module, struct symbols *symbols);
-void symbols_close(struct symbols *symbols);
+void symbols_close(struct symbols *symbols); /* even if that failed */
 
 /* Gives the functions one by one, in no order and with their aliases. *@cursor starts at 0. */
 bool symbols_next(const struct symbols *symbols, size_t *cursor, struct symbol *symbol);

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -128,6 +129,32 @@ static void churn(void)
 	CHECK(latent_record_snapshot("churn.latent") == 0);
 }
 
+/* A plugin's file is overwritten in place, as by cp, before the snapshot. */
+static void replaced(void)
+{
+	void *plugin;
+
+	CHECK(latent_record_start(NULL) == 0);
+	plugin = dlopen("./plugin.so", RTLD_NOW);
+	CHECK(plugin && !dlclose(plugin) && !truncate("plugin.so", 0));
+	CHECK(latent_record_snapshot("replaced.latent") == 0);
+}
+
+/* There is no room to blank the arena, so a second start must not go on with the old events. */
+static void cramped(void)
+{
+	struct rlimit limit;
+
+	CHECK(latent_record_start(NULL) == 0);
+	steps(10);
+	CHECK(latent_record_stop() == 0 && !getrlimit(RLIMIT_AS, &limit));
+	CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){ 64 << 20, limit.rlim_max }));
+	CHECK(latent_record_start(NULL) == -ENOMEM);
+	CHECK(!setrlimit(RLIMIT_AS, &limit) && latent_record_start(NULL) == 0);
+	steps(3);
+	CHECK(latent_record_snapshot("cramped.latent") == 0);
+}
+
 static void recorded(void)
 {
 	CHECK(latent_record_start(NULL) == -EBUSY);
@@ -147,10 +174,8 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "lifetime", lifetime },
-		       { "busy", busy },
-		       { "churn", churn },
-		       { "recorded", recorded },
+	} scenes[] = { { "lifetime", lifetime }, { "busy", busy },       { "churn", churn },
+		       { "replaced", replaced }, { "cramped", cramped }, { "recorded", recorded },
 		       { "waiting", waiting } };
 
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++) {

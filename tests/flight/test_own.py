@@ -60,6 +60,16 @@ class Own(Case):
         self.assertEqual(calls["step"], 3000 * calls["worker"])
         self.assertEqual(self.latent("report", "churn.latent").stderr, "")
 
+    def test_names_outlast_their_file(self):
+        self.build("gcc", "-fPIC", "-shared", HERE.parent / "record" / "plugin.c", out="plugin.so")
+        self.play("replaced")
+        self.assertEqual(self.calls("replaced.latent"),
+                         {"plugin_first": 1, "plugin_note": 2, "plugin_last": 1})
+
+    def test_a_restart_without_room(self):
+        self.play("cramped")
+        self.assertEqual(self.calls("cramped.latent"), {"steps": 1, "step": 3})
+
     def test_one_recorder_at_a_time(self):
         prog = self.build("gcc", HERE / "own.c", "-ldl")
         self.latent("record", prog, "recorded")
