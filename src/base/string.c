@@ -80,6 +80,13 @@ const char *string_find_last(const char *string, char letter)
 	return last;
 }
 
+const char *path_last_part(const char *path)
+{
+	const char *slash = string_find_last(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
 bool string_copy(char *to, size_t size, const char *from)
 {
 	if (!size)

@@ -22,6 +22,9 @@ const char *string_after(const char *string, const char *prefix);
 const char *string_find(const char *string, char letter);
 const char *string_find_last(const char *string, char letter);
 
+/* What follows the last slash, if there is one. */
+const char *path_last_part(const char *path);
+
 /* Copies what fits in @size bytes, terminator included. Returns whether all of it did. */
 bool string_copy(char *to, size_t size, const char *from);
 

@@ -52,10 +52,9 @@ enum environment_state environment_state(char *const *entries, const struct invi
 
 	if (session && *session && !string_equal(session, invitation->text))
 		return ENVIRONMENT_RIVAL;
-	return session && *session &&
-	                       find_library(environment_preload(entries), invitation->library)
-	               ? ENVIRONMENT_INVITES
-	               : ENVIRONMENT_CLEARED;
+	if (session && *session && find_library(environment_preload(entries), invitation->library))
+		return ENVIRONMENT_INVITES;
+	return ENVIRONMENT_CLEARED;
 }
 
 static size_t text_room(char *const *entries, const struct invitation *invitation)

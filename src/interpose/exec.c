@@ -1,6 +1,5 @@
 /* The exec family and posix_spawn(). All of it may run after vfork, or in a signal handler. */
 #include <alloca.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -26,21 +25,30 @@ struct launch {
 	const posix_spawnattr_t *attributes;
 };
 
-/* An exec is told of beforehand, as there is no afterwards. */
+static const char *name_of(const struct launch *launch)
+{
+	if (*launch->program.path || !launch->arguments)
+		return launch->program.path;
+	return launch->arguments[0] ?: "";
+}
+
+/*
+ * An exec is told of beforehand, as there is no afterwards. Each takes one of the few entries, so
+ * the misses of a search through PATH are left out.
+ */
 static int start_and_tell(const struct launch *launch, char *const *environment,
                           enum untraced_reason reason)
 {
-	const char *name = *launch->program.path || !launch->arguments ? launch->program.path : launch->arguments[0] ?: "";
 	_Atomic uint32_t *times = NULL;
 	int result;
 
-	if (reason && !launch->child)
-		times = invitation_declined((int)sys(getpid), reason, name);
+	if (reason && !launch->child && !program_is_absent(&launch->program))
+		times = invitation_declined((int)sys(getpid), reason, name_of(launch));
 	result = launch->start(launch, environment);
 	if (times)
 		--*times;
 	if (reason && launch->child && !result)
-		invitation_declined(*launch->child, reason, name);
+		invitation_declined(*launch->child, reason, name_of(launch));
 	return result;
 }
 

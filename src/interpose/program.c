@@ -1,5 +1,6 @@
 #include "interpose/program.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <latent/note.h>
 #include <link.h>
@@ -74,22 +75,31 @@ static bool notes_runtime(long fd, const ElfW(Phdr) * segment)
 	return false;
 }
 
-static const char *last_part(const char *path)
+/* Another C library's loader would stop at the symbols that it lacks. */
+static bool is_foreign_loader(const char *path)
 {
-	const char *slash = string_find_last(path, '/');
-
-	return slash ? slash + 1 : path;
+	return string_after(path_last_part(path), "ld-musl") ||
+	       string_after(path_last_part(path), "ld-uClibc");
 }
 
-/* Another C library's loader would stop at the symbols that it lacks. */
-static bool is_foreign_loader(long fd, const ElfW(Phdr) * segment)
+static bool names_foreign_loader(long fd, const ElfW(Phdr) * segment)
 {
 	char path[256];
 
 	read_at(fd, path, sizeof(path), segment->p_offset);
 	path[sizeof(path) - 1] = 0;
-	return string_after(last_part(path), "ld-musl") ||
-	       string_after(last_part(path), "ld-uClibc");
+	return is_foreign_loader(path);
+}
+
+/* For a program that names no loader. It may be one itself. */
+static enum untraced_reason static_obstacle(const char *path)
+{
+	const char *name = path_last_part(path);
+
+	if (is_foreign_loader(name))
+		return UNTRACED_FOREIGN;
+	return string_after(name, "ld-") || string_equal(name, "ld.so") ? UNTRACED_NOT
+	                                                                : UNTRACED_STATIC;
 }
 
 static enum untraced_reason elf_obstacle(long fd, const ElfW(Ehdr) * header, const char *path)
@@ -104,15 +114,11 @@ static enum untraced_reason elf_obstacle(long fd, const ElfW(Ehdr) * header, con
 
 		read_at(fd, &segment, sizeof(segment), header->e_phoff + i * sizeof(segment));
 		if (segment.p_type == PT_INTERP)
-			return is_foreign_loader(fd, &segment) ? UNTRACED_FOREIGN : UNTRACED_NOT;
+			return names_foreign_loader(fd, &segment) ? UNTRACED_FOREIGN : UNTRACED_NOT;
 		if (segment.p_type == PT_NOTE)
 			has_runtime = has_runtime || notes_runtime(fd, &segment);
 	}
-	/* The loader itself can be run, too. */
-	return has_runtime || string_after(last_part(path), "ld-") ||
-	                       string_equal(last_part(path), "ld.so")
-	               ? UNTRACED_NOT
-	               : UNTRACED_STATIC;
+	return has_runtime ? UNTRACED_NOT : static_obstacle(path);
 }
 
 /* The kernel's rule for AT_SECURE. @fd is negative for a file that may only be executed. */
@@ -139,6 +145,13 @@ static const char *interpreter_in(char *line, size_t size)
 	return start;
 }
 
+static bool is_program(int folder, const char *path, struct stat *file)
+{
+	file->st_mode = 0;
+	sys(newfstatat, folder, path, file, AT_EMPTY_PATH);
+	return S_ISREG(file->st_mode) && file->st_mode & 0111;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the kernel follows scripts. */
 static enum untraced_reason file_obstacle(int folder, const char *path, unsigned depth)
 {
@@ -150,9 +163,7 @@ static enum untraced_reason file_obstacle(int folder, const char *path, unsigned
 	struct stat file;
 	long fd;
 
-	file.st_mode = 0;
-	sys(newfstatat, folder, path, &file, AT_EMPTY_PATH);
-	if (!S_ISREG(file.st_mode) || !(file.st_mode & 0111))
+	if (!is_program(folder, path, &file))
 		return UNTRACED_NOT;
 	fd = *path ? sys(openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 	           : folder;
@@ -177,11 +188,12 @@ static enum untraced_reason try_folder(const char *folder, size_t length, const 
 {
 	size_t name_size = string_length(name) + 1;
 	char path[length + 1 + name_size];
+	struct stat file;
 
 	bytes_copy(path, folder, length);
 	path[length] = '/';
 	bytes_copy(path + (length ? length + 1 : 0), name, name_size);
-	*found = may(X_OK, path);
+	*found = is_program(AT_FDCWD, path, &file) && may(X_OK, path);
 	return *found ? file_obstacle(AT_FDCWD, path, 0) : UNTRACED_NOT;
 }
 
@@ -200,6 +212,12 @@ static enum untraced_reason search_obstacle(const char *name)
 		folder = colon ? colon + 1 : NULL;
 	}
 	return reason;
+}
+
+bool program_is_absent(const struct program *program)
+{
+	return !program->search && *program->path &&
+	       sys(faccessat, program->folder, program->path, F_OK) == -ENOENT;
 }
 
 enum untraced_reason program_obstacle(const struct program *program,

@@ -14,6 +14,9 @@ struct program {
 enum untraced_reason program_obstacle(const struct program *program,
                                       const struct invitation *invitation);
 
+/* Whether an exec is sure to fail. */
+bool program_is_absent(const struct program *program);
+
 /* Why no program at all could join, from where this process stands. */
 enum untraced_reason process_obstacle(const struct invitation *invitation);
 

@@ -29,9 +29,7 @@ const ElfW(Phdr) * module_segment(const struct module *module, uintptr_t address
 
 const char *module_name(const struct module *module)
 {
-	const char *slash = string_find_last(module->path, '/');
-
-	return slash ? slash + 1 : module->path;
+	return path_last_part(module->path);
 }
 
 struct module_table module_table(const struct module *module, unsigned type, uint32_t version)

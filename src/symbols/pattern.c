@@ -34,7 +34,7 @@ static bool next_item(const char **list, struct item *item)
 
 static bool module_matches(const char *glob, size_t size, const char *path)
 {
-	const char *slash = string_find_last(path, '/'), *name = slash ? slash + 1 : path;
+	const char *name = path_last_part(path);
 
 	for (size_t i = 0; i < size; i++)
 		if (glob[i] == '/')

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 
 #include "scenes.h"
 
@@ -94,11 +95,28 @@ SCENE(failing)
 	CHECK(execve("/absent", operands, none) < 0 && errno == ENOENT);
 	CHECK(execvpe("absent-program", operands, none) < 0 && errno == ENOENT);
 	CHECK_EQ(posix_spawn(&pid, "/absent", NULL, NULL, operands, none), ENOENT);
-	/*
-	 * The kernel refuses a file that is open for writing, after the runtime
-	 * has looked at it.
-	 */
+	/* The kernel refuses a file that is open for writing, once the runtime has seen it. */
 	CHECK(open(operands[0], O_WRONLY) >= 0);
 	CHECK(execve(operands[0], operands, none) < 0 && errno == ETXTBSY);
 	WORK(1);
+}
+
+SCENE(default_path)
+{
+	CHECK_EQ(clearenv(), 0);
+	IN_CHILD(execlp("true", "true", NULL));
+}
+
+/* Tries many folders before the right one, as Python does, with too little room to be followed. */
+SCENE(searching)
+{
+	char path[32];
+
+	CHECK_EQ(setrlimit(RLIMIT_DATA, &(struct rlimit){ 20 << 20, 20 << 20 }), 0);
+	for (int i = 0; i < 100; i++) {
+		snprintf(path, sizeof(path), "/absent/%d", i);
+		CHECK(execv(path, operands) < 0);
+	}
+	execv(operands[0], operands);
+	CHECK(!"exec");
 }

@@ -57,6 +57,25 @@ class Environment(Scenes):
         self.play(self.prog, "failing", "./busy")
         self.assertNotIn("not traced", self.notes())
 
+    def test_the_program_that_is_looked_at_is_the_one_that_runs(self):
+        static = self.once("static", "-static", HERE / "environment.c")
+        (self.dir / "static").mkdir()
+        result = self.play("env", "-i", f"PATH={self.dir}:{FOLDER}", "static", "show", quiet=False)
+        self.assertNotIn("LD_PRELOAD", result.stdout)
+        self.assertIn("static is static", result.stderr)
+        shutil.copy(static, self.dir / "true")
+        self.play(self.prog, "default_path", env={"PATH": str(self.dir)})
+
+    def test_a_foreign_loader_that_is_run_by_name(self):
+        shutil.copy(self.once("static", "-static", HERE / "environment.c"), self.dir / "ld-musl.so")
+        result = self.play("env", "./ld-musl.so", "show", quiet=False)
+        self.assertNotIn("LD_PRELOAD", result.stdout)
+        self.assertIn("./ld-musl.so", result.stderr)
+
+    def test_failed_searches_leave_room_for_names(self):
+        result = self.play(self.prog, "searching", "/bin/true", quiet=False)
+        self.assertIn("/bin/true", result.stderr)
+
     def test_low_limits_leave_the_program_alone(self):
         script = f"ulimit -d 20000; {self.prog} show"
         result = self.play("sh", "-c", script, quiet=False)
