@@ -22,6 +22,17 @@ static void append_folder(char **folders, const char *folder)
 	*folders = longer;
 }
 
+/* The pattern that @line includes, allocated, or NULL. It may be relative to the file at @path. */
+static char *included_by(const char *line, const char *path)
+{
+	char pattern[1024];
+
+	if (sscanf(line, "include %1023s", pattern) != 1)
+		return NULL;
+	return xasprintf("%.*s%s", pattern[0] == '/' ? 0 : (int)(basename(path) - path), path,
+	                 pattern);
+}
+
 /* The loader's cache is made from these files. */
 static void read_config(const char *pattern, int depth, char **folders)
 {
@@ -35,11 +46,14 @@ static void read_config(const char *pattern, int depth, char **folders)
 		FILE *file = fopen(files.gl_pathv[i], "re");
 
 		while (file && getline(&line, &size, file) > 0) {
+			char *included = included_by(line, files.gl_pathv[i]);
+
 			line[strcspn(line, "#\n")] = '\0';
-			if (!strncmp(line, "include ", strlen("include ")))
-				read_config(line + strlen("include "), depth + 1, folders);
+			if (included)
+				read_config(included, depth + 1, folders);
 			else if (line[0] == '/')
 				append_folder(folders, line);
+			free(included);
 		}
 		if (file)
 			fclose(file);

@@ -7,7 +7,7 @@ import random
 import shutil
 
 from elf import EXTRA, PROGRAMS, SMALL, BuildCase
-from harness import COMPILERS, SUPPORT, main
+from harness import COMPILERS, LATENT, SUPPORT, main
 
 PLAIN = "-fpatchable-function-entry=5"
 RETURNS = PROGRAMS / "returns.c"
@@ -171,6 +171,16 @@ class Check(BuildCase):
         self.assert_says("a.out", 0, "libextra.so has 2 sites", "only its libraries", "libc.so.6")
         (self.dir / "libextra.so").unlink()
         self.assert_says("a.out", 1, "libextra.so is needed, but was not found")
+
+    def test_the_loaders_configuration_may_include_by_a_relative_path(self):
+        self.need("unshare")
+        self.write("conf", "include ld.so.conf.d/*.conf  # as Fedora has it\n")
+        script = 'mount --bind conf /etc/ld.so.conf && "$@"'
+        private = ["unshare", "--mount", "sh", "-c", script, "sh"]
+        if self.call(*private, "true", status=None).returncode:
+            self.skipTest("no private mounts")
+        text = self.call(*private, LATENT, "check", self.build("gcc", SMALL)).stdout
+        self.assertIn("libraries without sites: libc.so.6", text)
 
     def test_not_a_program(self):
         self.assert_says(self.write("script", "#!/bin/sh\n"), 1, "script for /bin/sh")
