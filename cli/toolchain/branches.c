@@ -1,23 +1,11 @@
 #include "cli/toolchain/branches.h"
 
-#include <inttypes.h>
-#include <latent/note.h>
 #include <string.h>
 
 #include "cli/symbols/image.h"
 #include "format/branches.h"
 
 #define TRAMPOLINE_PREFIX "__latent_call_"
-#define THUNKS_SYMBOL "__latent_thunks"
-
-/* Room for stubs takes address space alone until it is used. */
-#define GATE_CELLS 2
-#define SPARE_CELLS 8192
-#define CELLS_PER_SITE 4
-#define CELLS_PER_PAGE 64
-
-/* Tables of any length then move what follows them by the same amount, up to its alignment. */
-#define TABLE_ALIGNMENT 256
 
 struct extent {
 	uint64_t start, size;
@@ -136,63 +124,4 @@ bool branches_find(const char *path, struct branch_table *table)
 	array_free(&scan.trampolines);
 	image_close(&scan.image);
 	return scan.anchor != 0;
-}
-
-static void write_note(FILE *out, unsigned type, unsigned version, const char *label)
-{
-	fprintf(out,
-	        ".pushsection .note.latent, \"aR\", %%note\n"
-	        ".balign 4\n"
-	        ".long %zu, %zu, %u\n"
-	        ".asciz \"" LATENT_NOTE_OWNER "\"\n"
-	        ".balign 4\n"
-	        ".long %u, %s - ., %s_end - .\n"
-	        ".popsection\n",
-	        sizeof(LATENT_NOTE_OWNER), sizeof(struct latent_note), type, version, label, label);
-}
-
-static size_t count_cells(const branch_array *branches)
-{
-	size_t cells = SPARE_CELLS;
-
-	array_for_each(branch, branches)
-		if (branch->to_thunk)
-			cells += CELLS_PER_SITE + (branch->is_call ? 0U : GATE_CELLS);
-	return align_up(cells, CELLS_PER_PAGE);
-}
-
-static void write_thunks(FILE *out, const struct branch_table *table)
-{
-	size_t cell_count = count_cells(&table->branches);
-
-	fputs(THUNKS_SYMBOL ":\n", out);
-	table->target->write_thunks(out, cell_count);
-	write_note(out, LATENT_NOTE_THUNKS, THUNKS_VERSION, ".Lthunk_table");
-	fprintf(out,
-	        ".section .rodata.latent_thunks, \"a\"\n"
-	        ".balign 4\n"
-	        ".Lthunk_table:\n"
-	        ".long " THUNKS_SYMBOL " - ., .Lbridge - ., .Lhandler - ., .Lcells - ., %zu\n"
-	        ".Lthunk_table_end:\n",
-	        cell_count);
-}
-
-void branches_write(FILE *out, const struct branch_table *table)
-{
-	fprintf(out, ".text\n.balign %d\n" BRANCHES_ANCHOR ":\n", THUNK_SIZE);
-	if (table->promote)
-		write_thunks(out, table);
-	else
-		fputs(".zero 1\n", out);
-
-	write_note(out, LATENT_NOTE_BRANCHES, BRANCHES_VERSION, ".Lbranches");
-	fprintf(out, ".section .rodata.latent_branches, \"a\"\n.balign %d\n.Lbranches:\n",
-	        TABLE_ALIGNMENT);
-	array_for_each(branch, &table->branches)
-		fprintf(out,
-		        ".long " BRANCHES_ANCHOR " - . %+" PRId64 ", " BRANCHES_ANCHOR
-		        " - . %+" PRId64 ", %" PRIu32 "\n",
-		        branch->site, branch->to, branch->function_size);
-	fprintf(out, ".Lbranches_end:\n.long " BRANCHES_ANCHOR " - .\n.balign %d\n",
-	        TABLE_ALIGNMENT);
 }

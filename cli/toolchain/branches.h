@@ -10,6 +10,7 @@
 
 /* The generated object puts this symbol in .text, and its table counts from there. */
 #define BRANCHES_ANCHOR "__latent_branches_anchor"
+#define THUNKS_SYMBOL "__latent_thunks"
 
 struct linked_branch {
 	int64_t site, to; /* from the anchor */
@@ -47,8 +48,5 @@ struct branch_table {
  * with --emit-relocs. Returns false if @path is no such file.
  */
 bool branches_find(const char *path, struct branch_table *table);
-
-/* Writes the table as assembly. */
-void branches_write(FILE *out, const struct branch_table *table);
 
 #endif

@@ -1,6 +1,7 @@
 /*
  * Finds latent's own files from the path of the running command, in the build tree or in an
- * installed tree that may have been moved. Each returns an allocated path, or NULL.
+ * installed tree that may have been moved. Each returns an allocated path or, unless it exits,
+ * NULL.
  */
 #ifndef CLI_TOOLCHAIN_INSTALL_H
 #define CLI_TOOLCHAIN_INSTALL_H

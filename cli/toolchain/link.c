@@ -1,12 +1,15 @@
 #include "cli/toolchain/link.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/symbols/image.h"
 #include "cli/toolchain/finish.h"
 #include "cli/toolchain/install.h"
 #include "cli/toolchain/probe.h"
 #include "cli/toolchain/process.h"
+#include "cli/toolchain/support.h"
 
 /*
  * The number of sites is known only after the link. Stub space costs address space alone, so it is
@@ -14,146 +17,6 @@
  */
 #define STUB_GUESS_MIN (1UL << 20)
 #define STUB_GUESS_MAX (8UL << 20)
-
-#define UNTIMED_BYTES (256 * sizeof(int32_t))
-
-static struct {
-	char *folder, *source, *object;
-} scratch;
-
-static void remove_scratch(void)
-{
-	unlink(scratch.source);
-	unlink(scratch.object);
-	rmdir(scratch.folder);
-}
-
-static void make_scratch(void)
-{
-	const char *parent = getenv("TMPDIR");
-
-	if (!parent || access(parent, W_OK))
-		parent = "/tmp";
-	scratch.folder = xasprintf("%s/latent-XXXXXX", parent);
-	if (!mkdtemp(scratch.folder))
-		die("cannot make a folder in %s: %m\nSet TMPDIR to a writable folder.", parent);
-	scratch.source = xasprintf("%s/latent.s", scratch.folder);
-	scratch.object = xasprintf("%s/latent.o", scratch.folder);
-	atexit(remove_scratch);
-}
-
-static void write_constructor(FILE *out, const struct target *target)
-{
-	fprintf(out,
-	        "\t.weak latent_module_init\n"
-	        "\t.text\n"
-	        "\t.balign 4\n"
-	        "\t.type latent_announce, %%function\n"
-	        "latent_announce:\n"
-	        "\t.cfi_startproc\n"
-	        "%s"
-	        "\t.cfi_endproc\n"
-	        "\t.size latent_announce, . - latent_announce\n"
-	        "\t.section .init_array.00001, \"aw\", %%init_array\n"
-	        "\t.balign 8\n"
-	        "\t.quad latent_announce\n",
-	        target->constructor);
-}
-
-static void write_note(FILE *out, int type, int version, const char *symbol, size_t size)
-{
-	fprintf(out,
-	        "\t.section .note.latent, \"aR\", %%note\n"
-	        "\t.balign 4\n"
-	        "\t.long 7, 12, %d\n"
-	        "\t.asciz \"" LATENT_NOTE_OWNER "\"\n"
-	        "\t.balign 4\n"
-	        "\t.long %d\n"
-	        "\t.long %s - .\n"
-	        "\t.long %s + %zu - .\n",
-	        type, version, symbol, symbol, size);
-}
-
-static void write_stub_space(FILE *out, const struct target *target, size_t size)
-{
-	fprintf(out,
-	        "\t.section .bss.latent_stubs, \"aw\", %%nobits\n"
-	        "\t.balign %u\n"
-	        "latent_stubs:\n"
-	        "\t.cfi_startproc\n"
-	        "%s"
-	        "\t.zero %zu\n"
-	        "\t.cfi_endproc\n"
-	        "\t.size latent_stubs, . - latent_stubs\n",
-	        target->page_size, target->stub_rule, size);
-	write_note(out, LATENT_NOTE_STUB_SPACE, 1, "latent_stubs", size);
-}
-
-/* finish_module() fills it. */
-static void write_untimed_space(FILE *out)
-{
-	fprintf(out,
-	        "\t.section .rodata.latent_untimed, \"a\", %%progbits\n\t.balign 4\n.Luntimed:\n\t.zero %zu\n",
-	        UNTIMED_BYTES);
-	write_note(out, LATENT_NOTE_UNTIMED, 0, ".Luntimed", UNTIMED_BYTES);
-}
-
-/* Without these, one more object would cost the whole module its hardening. */
-static void write_properties(FILE *out, const struct target *target)
-{
-	fprintf(out,
-	        "\t.section .note.gnu.property, \"a\", %%note\n"
-	        "\t.balign 8\n"
-	        "\t.long 4, 16, 5\n"
-	        "\t.asciz \"GNU\"\n"
-	        "\t.long %#x, 4, %#x, 0\n",
-	        target->property_type, target->property_value);
-}
-
-static void write_support(const struct target *target, const struct reserve *reserve,
-                          const struct branch_table *table)
-{
-	FILE *out = fopen(scratch.source, "we");
-
-	if (!out)
-		die("cannot write %s: %m", scratch.source);
-	fputs("\t.file \"latent\"\n" ENTRIES_ASM, out);
-	if (reserve->holes)
-		fprintf(out,
-		        "\t.section " ENTRIES_SECTION ", \"aR\", %%progbits, unique, 1\n"
-		        "\t.balign 4\n"
-		        "\t.zero %zu\n",
-		        reserve->holes * sizeof(int32_t));
-	write_constructor(out, target);
-	write_untimed_space(out);
-	if (reserve->stub_bytes)
-		write_stub_space(out, target, reserve->stub_bytes);
-	if (table->target)
-		branches_write(out, table);
-	fputs("\t.section .note.GNU-stack, \"\", %progbits\n", out);
-	/* A retpoline returns to where no call was made, which a shadow stack forbids. */
-	if (!table->promote)
-		write_properties(out, target);
-	if (fclose(out))
-		die("cannot write %s: %m", scratch.source);
-}
-
-/*
- * On the user's own line, one more source would change the names of the
- * compiler's other outputs.
- */
-static int assemble_support(const struct compiler *compiler)
-{
-	string_array command = { 0 };
-	int status;
-
-	push(&command, *array_last(&compiler->words), "-c", scratch.source, "-o", scratch.object);
-	if (compiler->request.triple)
-		push(&command, "-target", compiler->request.triple);
-	status = process_run(&command);
-	array_free(&command);
-	return status;
-}
 
 /* Returns the folder that was added to the run path, or NULL. */
 static const char *add_runtime(const struct compiler *compiler, bool forced, string_array *flags)
@@ -209,8 +72,7 @@ struct link {
 
 static int build_support(const struct link *link)
 {
-	write_support(link->compiler->target, &link->reserve, &link->table);
-	return assemble_support(link->compiler);
+	return support_build(link->compiler, &link->reserve, &link->table);
 }
 
 static int link_and_finish(struct link *link, int (*run)(string_array *command))
@@ -231,6 +93,20 @@ static int link_and_finish(struct link *link, int (*run)(string_array *command))
 			    output);
 		}
 	}
+}
+
+static bool file_has_note(const char *path, unsigned type)
+{
+	struct noted_table table;
+	struct stat status;
+	struct image image;
+	bool found;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || image_open(&image, path, false))
+		return false;
+	found = image_noted_table(&image, type, &table);
+	image_close(&image);
+	return found;
 }
 
 static bool find_branches(struct link *link)
@@ -277,8 +153,7 @@ int link_module(const struct compiler *compiler, const struct link_options *opti
 	string_array flags = { 0 };
 	int status;
 
-	make_scratch();
-	push(&flags, "-Xlinker", scratch.object);
+	push(&flags, "-Xlinker", support_prepare());
 	link.run_path = add_runtime(compiler, options->link_runtime || compiler->promote, &flags);
 	compiler_command(compiler, &flags, &link.command);
 	status = compiler->promote ? link_promoted(&link) : link_plain(&link);

@@ -1,12 +1,10 @@
 #include "cli/toolchain/probe.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/symbols/image.h"
 #include "cli/toolchain/process.h"
 
 static void spool_input(void)
@@ -32,26 +30,6 @@ bool probe_prepare(const struct compiler *compiler)
 	if (compiler->request.reads_stdin)
 		spool_input();
 	return true;
-}
-
-int process_run_quietly(string_array *command)
-{
-	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-	int errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
-	int status;
-
-	if (null < 0)
-		die("cannot open /dev/null: %m");
-	dup2(null, STDOUT_FILENO);
-	dup2(null, STDERR_FILENO);
-	status = process_run(command);
-	if (out >= 0 && dup2(out, STDOUT_FILENO) >= 0)
-		close(out);
-	if (errors >= 0 && dup2(errors, STDERR_FILENO) >= 0)
-		close(errors);
-	close(null);
-	return status;
 }
 
 /* The trial needs its symbols, and linkers refuse or crash if they strip and keep relocations. */
@@ -109,19 +87,5 @@ bool probe_link(const struct compiler *compiler, const string_array *command,
 		free(*copy);
 	array_free(&copies);
 	array_free(&trial);
-	return found;
-}
-
-bool file_has_note(const char *path, unsigned type)
-{
-	struct noted_table table;
-	struct stat status;
-	struct image image;
-	bool found;
-
-	if (stat(path, &status) || !S_ISREG(status.st_mode) || image_open(&image, path, false))
-		return false;
-	found = image_noted_table(&image, type, &table);
-	image_close(&image);
 	return found;
 }

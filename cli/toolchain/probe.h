@@ -21,10 +21,4 @@ bool probe_prepare(const struct compiler *compiler);
 bool probe_link(const struct compiler *compiler, const string_array *command,
                 struct branch_table *table);
 
-/* Whether the linked file at @path has one of latent's notes of this @type. */
-bool file_has_note(const char *path, unsigned type);
-
-/* Runs @command with its messages discarded, because the user sees them from another run. */
-int process_run_quietly(string_array *command);
-
 #endif

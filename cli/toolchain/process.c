@@ -81,6 +81,19 @@ int process_run(string_array *command)
 	return wait_for(spawn(command, NULL));
 }
 
+int process_run_quietly(string_array *command)
+{
+	posix_spawn_file_actions_t actions;
+	pid_t child;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+	child = spawn(command, &actions);
+	posix_spawn_file_actions_destroy(&actions);
+	return wait_for(child);
+}
+
 char *process_output(string_array *command)
 {
 	posix_spawn_file_actions_t actions;

@@ -1,4 +1,4 @@
-/* Running the compiler and its tools. Commands end with NULL and are looked up in PATH. */
+/* Running the compiler and its tools. Commands are looked up in PATH. */
 #ifndef CLI_TOOLCHAIN_PROCESS_H
 #define CLI_TOOLCHAIN_PROCESS_H
 
@@ -8,6 +8,8 @@
 _Noreturn void process_exec(string_array *command);
 /* Returns a shell-style exit status. Signals that would end latent go to the command. */
 int process_run(string_array *command);
+/* The same with all that it prints discarded. */
+int process_run_quietly(string_array *command);
 /* The command's standard output, allocated, or NULL if it failed. Its errors are not shown. */
 char *process_output(string_array *command);
 

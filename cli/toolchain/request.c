@@ -129,6 +129,13 @@ static enum stage stage_of(const char *option)
 	return STAGE_LINK;
 }
 
+/* A library, or what looks like an archive or an object among the linker's options. */
+static bool names_input(const char *option)
+{
+	return after(option, "-l") ||
+	       (after(option, "-Wl,") && (strstr(option, ".a") || strstr(option, ".o")));
+}
+
 static void note_flag(struct request *request, const char *option)
 {
 	request->stage = min(request->stage, stage_of(option));
@@ -156,10 +163,8 @@ static void note_flag(struct request *request, const char *option)
 		request->output = after(option, "--output=");
 	else if (after(option, "-o") && !after(option, "-objc"))
 		request->output = option + 2;
-	else if (after(option, "-l") || after(option, "-Wl,"))
-		request->inputs |= option[1] == 'l' || strstr(option, ".a") || strstr(option, ".o")
-		                           ? INPUT_OTHER
-		                           : 0;
+	else if (names_input(option))
+		request->inputs |= INPUT_OTHER;
 }
 
 static void note_value(struct request *request, const char *option, const char *value)

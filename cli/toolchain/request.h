@@ -34,7 +34,7 @@ struct request {
 	bool ends_options; /* with "--", after which nothing can be added */
 	const char *output;
 	const char *triple; /* clang's --target */
-	const char *narrow; /* -m32, or another option that leaves 64-bit pointers */
+	const char *narrow; /* -m32, or another option for an ABI that has no sites */
 	bool shared, is_static, no_libc;
 	bool profiles;        /* -pg and the like: calls to mcount or __fentry__ are the user's */
 	bool large_model;     /* -mcmodel=large */
