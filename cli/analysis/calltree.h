@@ -43,8 +43,7 @@ struct calltree {
 /* The option --max-paths, for a group whose structure is one uint64_t. */
 extern const struct option_spec calltree_options[];
 
-/* Builds a finished tree of about @paths nodes at most (0: the default). Returns as trace_read().
- */
+/* Builds a finished tree of up to about @paths nodes (0: the default). Returns as trace_read(). */
 int calltree_read(struct calltree *tree, struct trace *trace, const struct trace_filter *filter,
                   uint64_t paths);
 void calltree_free(struct calltree *tree);

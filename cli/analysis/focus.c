@@ -37,7 +37,7 @@ static void on_call(void *context, struct trace_call *call)
 
 static bool *choose(const string_array *patterns, const struct trace *trace)
 {
-	bool *chosen = xcalloc(trace->functions.count + 1, sizeof(*chosen));
+	bool *chosen = xcalloc(trace->functions.count, sizeof(*chosen));
 
 	for (size_t i = 0; i < trace->functions.count; i++) {
 		chosen[i] = !patterns->count;

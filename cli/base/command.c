@@ -19,11 +19,10 @@ const struct command *command_find(const char *name)
 {
 	struct suggestion suggestion = { .typed = name };
 
-	for (const struct command *const *command = commands; *command; command++) {
+	for_each_command(command) {
 		if (!strcmp((*command)->name, name))
 			return *command;
-		if ((*command)->section != COMMAND_HIDDEN)
-			suggest(&suggestion, (*command)->name);
+		suggest(&suggestion, (*command)->name);
 	}
 	if (suggestion.best)
 		die_usage("unknown command '%s'; did you mean '%s'?", name, suggestion.best);

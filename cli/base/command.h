@@ -13,7 +13,7 @@ enum command_section {
 	COMMAND_RECORD,
 	COMMAND_READ,
 	COMMAND_OTHER,
-	COMMAND_HIDDEN,
+	COMMAND_SECTIONS,
 };
 
 struct command_example {
@@ -36,7 +36,7 @@ struct command {
 
 /* All commands, by name, ending with NULL. */
 extern const struct command *const commands[];
-extern const char *const command_section_titles[COMMAND_HIDDEN];
+extern const char *const command_section_titles[COMMAND_SECTIONS];
 
 #define for_each_command(command) \
 	for (const struct command *const *(command) = commands; *(command); (command)++)

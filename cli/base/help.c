@@ -63,16 +63,13 @@ void help_command(const struct command *command)
 {
 	print_usage(command);
 	putchar('\n');
-	wrap(command->description ?: command->summary, 0, 0);
+	wrap(command->description, 0, 0);
 	for_each_option_group(group, command->groups) {
 		if (group->title)
 			printf("\n%s:\n", group->title);
 		for_each_option(option, group)
-			if (option->help)
-				print_option(option);
+			print_option(option);
 	}
-	if (!command->examples)
-		return;
 	puts("\nExamples:");
 	for (const struct command_example *example = command->examples; example->line; example++) {
 		printf("  %s\n", example->line);
@@ -80,7 +77,7 @@ void help_command(const struct command *command)
 	}
 }
 
-const char *const command_section_titles[COMMAND_HIDDEN] = {
+const char *const command_section_titles[COMMAND_SECTIONS] = {
 	[COMMAND_BUILD] = "Build and inspect",
 	[COMMAND_RECORD] = "Trace",
 	[COMMAND_READ] = "Read a trace",
@@ -91,7 +88,7 @@ void help_overview(void)
 {
 	puts("usage: latent COMMAND [OPTION...] [ARG...]\n\n"
 	     "Run-time code patching and function tracing for user programs.");
-	for (size_t section = 0; section < COMMAND_HIDDEN; section++) {
+	for (size_t section = 0; section < COMMAND_SECTIONS; section++) {
 		printf("\n%s:\n", command_section_titles[section]);
 		for_each_command(command)
 			if ((*command)->section == section)

@@ -105,8 +105,7 @@ static const char *closest_name(const struct option_parser *parser, const char *
 	suggest(&suggestion, "help");
 	for_each_option_group(group, parser->groups)
 		for_each_option(option, group)
-			if (option->help)
-				suggest(&suggestion, option->name);
+			suggest(&suggestion, option->name);
 	return suggestion.best;
 }
 

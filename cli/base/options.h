@@ -32,7 +32,7 @@ struct option_spec {
 	char letter;       /* or 0 */
 	const char *name;  /* the long name, without dashes */
 	const char *value; /* what the help calls the value, or NULL if there is none */
-	const char *help;  /* NULL hides the option */
+	const char *help;
 	option_setter *set;
 	size_t offset;
 	const char *const *choices; /* ends with NULL */
@@ -76,8 +76,8 @@ struct option_parser {
 
 /*
  * Parses the @argc words of @argv, which end with NULL, and moves the operands to the front,
- * ending them with NULL too. Returns their number, or -1 with @parser->error set.
- * Commands use command_parse() instead.
+ * ending them with NULL too. Returns their number, or -1 with @parser->error set. Commands use
+ * command_parse() instead.
  */
 int options_parse(struct option_parser *parser, int argc, char **argv);
 

@@ -72,7 +72,7 @@ static void write_all(struct out *out, const char *bytes, size_t size)
 	}
 }
 
-void out_flush(struct out *out)
+static void flush(struct out *out)
 {
 	write_all(out, out->buffer, (size_t)(out->cursor - out->buffer));
 	out->cursor = out->buffer;
@@ -80,7 +80,7 @@ void out_flush(struct out *out)
 
 void out_close(struct out *out)
 {
-	out_flush(out);
+	flush(out);
 	progress_clear();
 	if (!outfile_commit(&out->file))
 		exit(EXIT_FAILURE);
@@ -89,7 +89,7 @@ void out_close(struct out *out)
 
 void out_long_bytes(struct out *out, const void *bytes, size_t size)
 {
-	out_flush(out);
+	flush(out);
 	if (size < OUT_BUFFER_SIZE)
 		out->cursor = mempcpy(out->cursor, bytes, size);
 	else
@@ -134,7 +134,7 @@ void out_spaces(struct out *out, size_t count)
 		size_t part = min(count, (size_t)OUT_BUFFER_SIZE);
 
 		if (part > out_room(out))
-			out_flush(out);
+			flush(out);
 		memset(out->cursor, ' ', part);
 		out->cursor += part;
 		count -= part;
@@ -188,8 +188,10 @@ static size_t plain_json_length(const char *text, size_t size)
 	return length;
 }
 
-static void out_json_bytes(struct out *out, const char *text, size_t size)
+void out_json(struct out *out, const char *text)
 {
+	size_t size = strlen(text);
+
 	out_char(out, '"');
 	while (size) {
 		size_t length = plain_json_length(text, size);
@@ -218,11 +220,6 @@ static void out_json_bytes(struct out *out, const char *text, size_t size)
 		size -= length;
 	}
 	out_char(out, '"');
-}
-
-void out_json(struct out *out, const char *text)
-{
-	out_json_bytes(out, text, strlen(text));
 }
 
 void out_csv(struct out *out, const char *text)

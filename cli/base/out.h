@@ -34,7 +34,6 @@ struct out *out_paged(void);
  * NULL, ends with NULL. Exits if the file cannot be made.
  */
 struct out *out_create(const char *path, const char *const *inputs);
-void out_flush(struct out *out);
 /* Flushes, puts a file in its place and frees @out. */
 void out_close(struct out *out);
 

@@ -1,5 +1,6 @@
 #include "cli/base/text.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
@@ -94,7 +95,7 @@ static size_t step(const char **text)
 {
 	uint32_t code;
 
-	if (likely((uint8_t) * *text < 0x80)) {
+	if (likely(isascii(**text))) {
 		++*text;
 		return 1;
 	}

@@ -25,15 +25,22 @@ static const struct unit time_units[] = {
 	{ 0 },
 };
 
-#define SIZE_UNIT(letter, shift)                                      \
-	{ letter, 1ULL << (shift) }, { letter "B", 1ULL << (shift) }, \
-	{                                                             \
-		letter "iB", 1ULL << (shift)                          \
-	}
-
 static const struct unit size_units[] = {
-	{ "", 1 },          { "B", 1 }, SIZE_UNIT("K", 10), SIZE_UNIT("M", 20), SIZE_UNIT("G", 30),
-	SIZE_UNIT("T", 40), { 0 },
+	{ "", 1 },
+	{ "B", 1 },
+	{ "K", 1ULL << 10 },
+	{ "KB", 1ULL << 10 },
+	{ "KiB", 1ULL << 10 },
+	{ "M", 1ULL << 20 },
+	{ "MB", 1ULL << 20 },
+	{ "MiB", 1ULL << 20 },
+	{ "G", 1ULL << 30 },
+	{ "GB", 1ULL << 30 },
+	{ "GiB", 1ULL << 30 },
+	{ "T", 1ULL << 40 },
+	{ "TB", 1ULL << 40 },
+	{ "TiB", 1ULL << 40 },
+	{ 0 },
 };
 
 static const char digits[] = "0123456789";

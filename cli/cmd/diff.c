@@ -9,6 +9,7 @@
 #include "cli/analysis/reader.h"
 #include "cli/base/command.h"
 #include "cli/base/units.h"
+#include "cli/report/sheet.h"
 
 #define VALUE_WIDTH 11
 #define CHANGE_WIDTH 12
@@ -17,27 +18,22 @@
 enum side {
 	OLD,
 	NEW,
-	SIDES
+	SIDES,
 };
+
 enum measure {
 	SELF,
 	TOTAL,
 	CALLS,
-	MEASURES
-};
-enum format {
-	TABLE,
-	CSV,
-	JSON
+	MEASURES,
 };
 
 static const char *const measure_names[] = { "self", "total", "calls", NULL };
 static const char *const measure_keys[] = { "self_ns", "total_ns", "calls" };
-static const char *const format_names[] = { "table", "csv", "json", NULL };
 
 struct settings {
 	const char *output;
-	enum format format;
+	enum sheet_format format;
 	enum measure sort;
 	struct trace_filter filter;
 };
@@ -263,9 +259,9 @@ static void print_json(const struct diff *diff)
 static int compare_traces(struct diff *diff, char **paths)
 {
 	static void (*const printers[])(const struct diff *) = {
-		[TABLE] = print_table,
-		[CSV] = print_csv,
-		[JSON] = print_json,
+		[SHEET_TABLE] = print_table,
+		[SHEET_CSV] = print_csv,
+		[SHEET_JSON] = print_json,
 	};
 
 	for (int side = 0; side < SIDES; side++) {
@@ -307,7 +303,7 @@ static int run(int argc, char **argv)
 static const struct option_spec options[] = {
 	READER_OUTPUT_OPTION(struct settings),
 	{ 0, "format", "FORMAT", "what to write (default: table)",
-	  OPTION_CHOICE(struct settings, format, format_names) },
+	  OPTION_CHOICE(struct settings, format, sheet_format_names) },
 	{ 's', "sort", "KEY", "whose change decides the order (default: self)",
 	  OPTION_CHOICE(struct settings, sort, measure_names) },
 	{ 0 },

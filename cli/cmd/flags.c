@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "cli/base/command.h"
 #include "cli/toolchain/compiler.h"
 
@@ -22,8 +24,6 @@ static int run(int argc, char **argv)
 	for (size_t i = 0; i < flags.count; i++)
 		printf("%s%c", flags.items[i], i + 1 < flags.count ? ' ' : '\n');
 	array_free(&flags);
-	if (fflush(stdout))
-		die("cannot write the flags: %m");
 	return EXIT_SUCCESS;
 }
 

@@ -1,11 +1,9 @@
-#include <inttypes.h>
-#include <stdio.h>
 #include <time.h>
 
+#include "cli/analysis/reader.h"
 #include "cli/base/command.h"
 #include "cli/base/units.h"
 #include "cli/report/sheet.h"
-#include "cli/trace/trace.h"
 
 #define LABEL_WIDTH 12
 
@@ -100,6 +98,14 @@ static char *date_text(uint64_t unix_ns)
 	return xstrdup(text);
 }
 
+/* Not every kernel names its CPUs. */
+static char *cpu_text(const struct trace_run *run)
+{
+	if (!run->cpus)
+		return xstrdup(run->cpu);
+	return xasprintf("%u x %s", run->cpus, *run->cpu ? run->cpu : "unknown model");
+}
+
 /* Frees @text. A line with nothing to say is left out. */
 static void put_line(struct page *page, const char *label, char *text)
 {
@@ -136,8 +142,7 @@ static void write_lines(struct page *page, const struct census *census)
 	put_line(page, "Ended with", ending_text(run));
 	put_line(page, "Host", xstrdup(run->host));
 	put_line(page, "System", xstrdup(run->system));
-	put_line(page, "CPU",
-	         run->cpus ? xasprintf("%u x %s", run->cpus, run->cpu) : xstrdup(run->cpu));
+	put_line(page, "CPU", cpu_text(run));
 	if (*run->clock)
 		put_line(page, "Clock",
 		         xasprintf("%s, resolution %s", run->clock,
@@ -326,9 +331,9 @@ static int describe(struct trace *trace, const struct settings *settings)
 {
 	struct census census = {
 		.trace = trace,
-		.called = xcalloc(trace->functions.count + 1, sizeof(*census.called)),
-		.threads = xcalloc(trace->threads.count + 1, sizeof(*census.threads)),
-		.hits = xcalloc(trace->tracepoints.count + 1, sizeof(*census.hits)),
+		.called = xcalloc(trace->functions.count, sizeof(*census.called)),
+		.threads = xcalloc(trace->threads.count, sizeof(*census.threads)),
+		.hits = xcalloc(trace->tracepoints.count, sizeof(*census.hits)),
 	};
 	struct trace_visitor visitor = {
 		.context = &census,
@@ -352,15 +357,13 @@ static int describe(struct trace *trace, const struct settings *settings)
 
 static int run(int argc, char **argv)
 {
-	static struct settings settings;
+	struct settings settings = { 0 };
 	struct trace *trace;
 	bool failed;
 
 	argc = command_parse(&cmd_info, &settings, argc, argv);
-	if (argc > 1)
-		die_usage("info takes one file, but '%s' follows '%s'", argv[1], argv[0]);
-	trace = trace_open(argv[0]);
-	failed = !trace || describe(trace, &settings);
+	trace = reader_open(argc, argv);
+	failed = describe(trace, &settings);
 	trace_close(trace);
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

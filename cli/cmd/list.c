@@ -5,18 +5,13 @@
 #include "cli/inspect/diagnosis.h"
 #include "cli/inspect/inventory.h"
 #include "cli/inspect/process.h"
+#include "cli/report/sheet.h"
 #include "cli/symbols/name.h"
-
-enum list_format {
-	LIST_TABLE,
-	LIST_CSV,
-	LIST_JSON,
-};
 
 struct list_settings {
 	string_array patterns;
 	bool lines;
-	int format;
+	enum sheet_format format;
 	int pid;
 };
 
@@ -39,8 +34,11 @@ static void print_row(struct out *out, const struct item *item, const struct sou
 {
 	out_printf(out, "%-10s  %-5s  %10" PRIx64 "  ", item->kind, item->state, item->address);
 	out_text(out, item->name);
-	if (item->remark)
-		out_printf(out, "  (%s)", item->remark);
+	if (item->remark) {
+		out_string(out, "  (");
+		out_text(out, item->remark);
+		out_char(out, ')');
+	}
 	if (source->file) {
 		out_string(out, "  ");
 		out_text(out, source->file);
@@ -91,10 +89,10 @@ static const struct {
 	const char *head, *between, *tail;
 	void (*print)(struct out *out, const struct item *item, const struct source_line *source);
 } formats[] = {
-	[LIST_TABLE] = { "KIND        STATE     ADDRESS  NAME\n", "", "", print_row },
-	[LIST_CSV] = { "kind,name,symbol,module,state,remark,file,line,address\n", "", "",
-	               print_csv },
-	[LIST_JSON] = { "{\"items\": [", ",", "\n]}\n", print_json },
+	[SHEET_TABLE] = { "KIND        STATE     ADDRESS  NAME\n", "", "", print_row },
+	[SHEET_CSV] = { "kind,name,symbol,module,state,remark,file,line,address\n", "", "",
+	                print_csv },
+	[SHEET_JSON] = { "{\"items\": [", ",", "\n]}\n", print_json },
 };
 
 static void print_items(const struct list_settings *settings, const inventory *items)
@@ -179,8 +177,6 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-static const char *const format_names[] = { "table", "csv", "json", NULL };
-
 static const struct option_spec options[] = {
 	{ 'p', "pid", "PID", "list a running process, as it is now",
 	  OPTION_CUSTOM(struct list_settings, pid, option_set_pid) },
@@ -189,7 +185,7 @@ static const struct option_spec options[] = {
 	{ 'l', "lines", NULL, "show source files and lines",
 	  OPTION_FLAG(struct list_settings, lines) },
 	{ 0, "format", "FORMAT", "how to print",
-	  OPTION_CHOICE(struct list_settings, format, format_names) },
+	  OPTION_CHOICE(struct list_settings, format, sheet_format_names) },
 	{ 0 },
 };
 

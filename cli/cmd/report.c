@@ -38,11 +38,9 @@ static const char *set_slowest(const struct option_spec *option, void *field, co
 	return NULL;
 }
 
-static const char *const formats[] = { "table", "csv", "json", NULL };
-
 static const struct option_spec options[] = {
 	{ 0, "format", "FORMAT", "how to write it",
-	  OPTION_CHOICE(struct settings, format, formats) },
+	  OPTION_CHOICE(struct settings, format, sheet_format_names) },
 	{ 'o', "output", "FILE", "where to write it", OPTION_STRING(struct settings, output) },
 	{ 's', "sort", "KEY,...",
 	  "total (the default), self, calls, min, mean, p50, p90, p99, max, off-cpu or name",
@@ -217,8 +215,9 @@ static int explain(struct report *report)
 	trace = trace_open(report->paths[0]);
 	if (!trace)
 		return -1;
-	result = (handle.stack ? 0 : find_slowest(report, trace, &handle))
-	                 ?: explain_call(&explanation, trace, handle, &report->settings.filter);
+	result = handle.stack ? 0 : find_slowest(report, trace, &handle);
+	if (!result)
+		result = explain_call(&explanation, trace, handle, &report->settings.filter);
 	if (!result) {
 		struct page page;
 
@@ -235,8 +234,7 @@ static int explain(struct report *report)
 static int run(int argc, char **argv)
 {
 	static char *default_paths[] = { TRACE_DEFAULT_PATH, NULL };
-	/* It holds the options' lists until the command exits. */
-	static struct report report;
+	struct report report = { 0 };
 	struct settings *settings = &report.settings;
 	struct focus *focus = &report.focus;
 	int result;

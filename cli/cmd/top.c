@@ -181,7 +181,7 @@ static int run(int argc, char **argv)
 	top.interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && display_fits();
 	top.in = top.interactive ? keep_stream(STDIN_FILENO, "r") : NULL;
 	top.out = keep_stream(STDOUT_FILENO, "w");
-	top.board.trace = trace_stream_begin("the recording", NULL, &visitor);
+	top.board.trace = trace_stream_begin("the recording", &visitor);
 	settings->viewer = &viewer;
 	settings->on_full = settings->pid ? ON_FULL_DROP : ON_FULL_WAIT;
 	settings->command = settings->pid ? proc_command(settings->pid) : shell_line(argv);

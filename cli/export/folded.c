@@ -3,10 +3,7 @@
 #include "cli/base/text.h"
 #include "cli/export/export.h"
 
-/*
- * The format has no escapes.
- * A semicolon would split a name, and a last number pass for a weight.
- */
+/* There are no escapes: a semicolon would split a name, and a last number pass for a weight. */
 static char *frame_text(const char *name)
 {
 	char *text = text_printable(name), *space = strrchr(text, ' ');

@@ -95,7 +95,7 @@ void census_take(struct binary *binary, struct census *census)
 	if (!table->count)
 		return;
 	functions = binary_functions(binary, &count);
-	covered = xcalloc(count + 1, sizeof *covered);
+	covered = xcalloc(count, sizeof *covered);
 	for (size_t i = 0; i < table->count; i++) {
 		const struct function *function;
 

@@ -14,8 +14,8 @@ struct census {
 	size_t unusable;   /* table entries that point at something else */
 	size_t unlisted;   /* functions that start with room for a site, but are in no table */
 	size_t bare;       /* other functions without a site, but for those that never have one */
-	const char
-		*examples[CENSUS_EXAMPLES]; /* of the last two kinds; NULL where there are fewer */
+	/* Of the last two kinds; NULL where there are fewer. */
+	const char *examples[CENSUS_EXAMPLES];
 };
 
 void census_take(struct binary *binary, struct census *census);

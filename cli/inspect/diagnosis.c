@@ -23,7 +23,7 @@ extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 void diagnosis_add(struct diagnosis *diagnosis, enum severity severity, const char *fix,
                    const char *format, ...)
 {
-	struct finding finding = { .severity = severity, .fix = fix };
+	struct finding finding = { .severity = severity, .fix = fix ? xstrdup(fix) : NULL };
 	va_list arguments;
 	int length;
 
@@ -46,8 +46,10 @@ enum severity diagnosis_worst(const struct diagnosis *diagnosis)
 
 void diagnosis_free(struct diagnosis *diagnosis)
 {
-	array_for_each(finding, &diagnosis->findings)
+	array_for_each(finding, &diagnosis->findings) {
 		free(finding->text);
+		free(finding->fix);
+	}
 	array_free(&diagnosis->findings);
 }
 

@@ -2,8 +2,6 @@
 #ifndef CLI_INSPECT_DIAGNOSIS_H
 #define CLI_INSPECT_DIAGNOSIS_H
 
-#include <stdbool.h>
-
 #include "cli/base/memory.h"
 #include "cli/symbols/binary.h"
 
@@ -17,7 +15,7 @@ enum severity {
 struct finding {
 	enum severity severity;
 	char *text;
-	const char *fix; /* a sentence, or NULL */
+	char *fix; /* a sentence, or NULL */
 };
 
 struct diagnosis {

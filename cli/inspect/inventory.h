@@ -10,7 +10,7 @@ struct item {
 	const char *kind; /* "function", "key", "call" or "tracepoint" */
 	char *name;
 	const char *symbol; /* or NULL */
-	uint64_t address;   /* in the file */
+	uint64_t address;   /* in the file: of the site, or of the struct latent_item */
 	const char *state;
 	const char *remark; /* or NULL */
 	struct binary *binary;

@@ -2,7 +2,6 @@
 
 #include <latent/call.h>
 #include <latent/key.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,10 +9,6 @@
 #include "cli/attach/inject.h"
 #include "cli/attach/obstacle.h"
 #include "cli/record/procfs.h"
-
-#define NO_SITES "process %d has no function with a site"
-#define FIX_NO_SITES \
-	"Build it with `latent cc`, as in CC=\"latent cc gcc\", and start it again; or record its calls into libraries with --libcalls."
 
 static struct binary *open_binary(const struct remote *remote, const struct remote_module *module)
 {
@@ -28,29 +23,31 @@ static struct binary *open_binary(const struct remote *remote, const struct remo
 	return binary;
 }
 
+static const char *on_or_off(bool on)
+{
+	return on ? "on" : "off";
+}
+
 static const char *live_state(const struct remote *remote, const struct remote_module *module,
                               const struct item *item)
 {
-	uint64_t address = module->bias + item->address;
+	uint64_t address = module->bias + item->address, object;
 	struct latent_item live;
 	struct latent_call call;
 	struct latent_key key; /* a tracepoint starts with one */
 	uint32_t code;
 
-	if (!strcmp(item->kind, "function")) {
-		if (!remote_read(remote, address, &code, sizeof(code)))
-			return "?";
-		return cpu_site_is_on(code) ? "on" : "off";
-	}
+	if (!strcmp(item->kind, "function"))
+		return remote_read(remote, address, &code, sizeof(code))
+		               ? on_or_off(cpu_site_is_on(code))
+		               : "?";
 	if (!remote_read(remote, address, &live, sizeof(live)))
 		return "?";
+	object = (uintptr_t)live.object;
 	if (!strcmp(item->kind, "call"))
-		return !remote_read(remote, (uintptr_t)live.object, &call, sizeof(call)) ? "?"
-		       : call.target                                                     ? "on"
-		                                                                         : "off";
-	return !remote_read(remote, (uintptr_t)live.object, &key, sizeof(key)) ? "?"
-	       : key.state                                                     ? "on"
-	                                                                       : "off";
+		return remote_read(remote, object, &call, sizeof(call)) ? on_or_off(call.target)
+		                                                        : "?";
+	return remote_read(remote, object, &key, sizeof(key)) ? on_or_off(key.state) : "?";
 }
 
 void process_inventory(inventory *items, binary_array *binaries, const struct remote *remote)
@@ -85,8 +82,7 @@ static bool has_sites(const struct remote *remote, const struct remote_module *m
 		return true;
 	binary = open_binary(remote, module);
 	found = binary && binary_sites(binary)->count;
-	if (binary)
-		binary_close(binary);
+	binary_close(binary);
 	return found;
 }
 
@@ -98,42 +94,45 @@ static bool has_anything_to_record(const struct remote *remote)
 	return false;
 }
 
-/*
- * An error for @diagnosis, or for the user if that is NULL.
- * Frees @text, whose second line is the fix.
- */
-static bool refuse(struct diagnosis *diagnosis, char *text)
-{
-	static char fix[256];
-	int length = (int)strcspn(text, "\n");
-
-	snprintf(fix, sizeof(fix), "%s", text + length + !!text[length]);
-	if (diagnosis)
-		diagnosis_add(diagnosis, FINDING_ERROR, *fix ? fix : NULL, "%.*s", length, text);
-	else
-		print_error("%s", text);
-	free(text);
-	return false;
-}
-
-static bool check_basics(struct diagnosis *diagnosis, const struct remote *remote, bool libcalls)
+/* Why it cannot be recorded and, on a second line, any fix. Allocated; NULL if it can be. */
+static char *find_refusal(const struct remote *remote, bool libcalls)
 {
 	const char *cannot_load = remote->control_address ? NULL : inject_obstacle(remote);
 	char *obstacle = obstacle_find(remote->view);
 
 	if (obstacle)
-		return refuse(diagnosis, obstacle);
+		return obstacle;
 	if (!libcalls && !has_anything_to_record(remote))
-		return refuse(diagnosis, xasprintf(NO_SITES "\n" FIX_NO_SITES, remote->pid));
+		return xasprintf(
+			"process %d has no function with a site\n"
+			"Build it with `latent cc`, as in CC=\"latent cc gcc\", and start it again; "
+			"or record its calls into libraries with --libcalls.",
+			remote->pid);
 	if (cannot_load)
-		return refuse(diagnosis, xasprintf("cannot attach to process %d: %s", remote->pid,
-		                                   cannot_load));
-	return true;
+		return xasprintf("cannot attach to process %d: %s", remote->pid, cannot_load);
+	return NULL;
 }
 
 bool process_can_be_recorded(const struct remote *remote, bool libcalls)
 {
-	return check_basics(NULL, remote, libcalls);
+	char *refusal = find_refusal(remote, libcalls);
+
+	if (!refusal)
+		return true;
+	print_error("%s", refusal);
+	free(refusal);
+	return false;
+}
+
+static bool diagnose_refusal(struct diagnosis *diagnosis, const struct remote *remote)
+{
+	char *fix = find_refusal(remote, false), *text = strsep(&fix, "\n");
+
+	if (!text)
+		return false;
+	diagnosis_add(diagnosis, FINDING_ERROR, fix, "%s", text);
+	free(text);
+	return true;
 }
 
 void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote)
@@ -146,7 +145,7 @@ void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote)
 		diagnose_sites(diagnosis, binary, basename(module->path));
 		binary_close(binary);
 	}
-	if (!check_basics(diagnosis, remote, false))
+	if (diagnose_refusal(diagnosis, remote))
 		return;
 	if (remote->control_address)
 		diagnosis_add(diagnosis, FINDING_OK, NULL, "the runtime is loaded");

@@ -8,10 +8,7 @@
 
 typedef ARRAY(struct binary *) binary_array;
 
-/*
- * Appends the items of every module, as they are now.
- * The files that they refer to go in @binaries.
- */
+/* Appends the items of every module, as they are now, and puts their files in @binaries. */
 void process_inventory(inventory *items, binary_array *binaries, const struct remote *remote);
 void binaries_close(binary_array *binaries);
 

@@ -11,7 +11,7 @@ enum kind {
 	KIND_FILE,
 	KIND_PID,
 	KIND_PROGRAM,
-	KIND_COMMAND
+	KIND_COMMAND,
 };
 
 static enum kind value_kind(const struct option_spec *option)
@@ -78,8 +78,7 @@ static void bash_command(const struct command *command)
 	fputs("'\n\t\toptions='--help", stdout);
 	for_each_option_group(group, command->groups)
 		for_each_option(option, group)
-			if (option->help)
-				printf(" --%s", option->name);
+			printf(" --%s", option->name);
 	puts("'\n\t\tvalues=(");
 	for_each_option_group(group, command->groups) {
 		for_each_option(option, group) {
@@ -101,8 +100,7 @@ void completion_bash(void)
 	fwrite(script, 1, sizeof script, stdout);
 	fputs("\n_latent_describe() {\n\tcommands='", stdout);
 	for_each_command(command)
-		if ((*command)->section != COMMAND_HIDDEN)
-			printf(" %s", (*command)->name);
+		printf(" %s", (*command)->name);
 	puts("'\n\tcase $1 in");
 	for_each_command(command)
 		bash_command(*command);
@@ -153,8 +151,7 @@ static void zsh_command(const struct command *command)
 	printf("\t%s)\n\t\t_arguments -s -S : '--help[describe this command]' \\\n", command->name);
 	for_each_option_group(group, command->groups)
 		for_each_option(option, group)
-			if (option->help)
-				zsh_option(option);
+			zsh_option(option);
 	/* A program ends the options, and the rest of the line is completed as its own. */
 	printf("\t\t\t'%s:argument:%s", kind == KIND_PROGRAM ? "(-)*::" : "*", zsh_actions[kind]);
 	if (kind == KIND_WORDS) {
@@ -169,8 +166,6 @@ void completion_zsh(void)
 {
 	puts("#compdef latent\n\n_latent_commands() {\n\tlocal -a names=(");
 	for_each_command(command) {
-		if ((*command)->section == COMMAND_HIDDEN)
-			continue;
 		printf("\t\t'%s:", (*command)->name);
 		zsh_text((*command)->summary);
 		puts("'");

@@ -101,16 +101,14 @@ static void put_options(const struct option_group *groups)
 		if (group->title && strcmp(group->title, "Options") != 0)
 			printf(".SS %s\n", group->title);
 		for_each_option(option, group)
-			if (option->help)
-				put_option(option);
+			put_option(option);
 	}
 }
 
 static void put_examples(const struct command_example *example)
 {
-	if (example)
-		puts(".SH EXAMPLES");
-	for (; example && example->line; example++) {
+	puts(".SH EXAMPLES");
+	for (; example->line; example++) {
 		fputs(".TP\n\\fB", stdout);
 		put_literal(example->line, strlen(example->line));
 		puts("\\fR");
@@ -126,7 +124,7 @@ void manual_command(const struct command *command)
 	put_head(name, command->summary);
 	put_usage(command);
 	puts(".SH DESCRIPTION");
-	put_prose(command->description ?: command->summary);
+	put_prose(command->description);
 	putchar('\n');
 	put_options(command->groups);
 	put_examples(command->examples);
@@ -164,7 +162,7 @@ void manual_overview(void)
 	          "function's demangled name, optionally followed by @module. TIME and SIZE take "
 	          "units, as in 5ms and 8M.");
 	puts("\n.SH COMMANDS");
-	for (enum command_section section = 0; section < COMMAND_HIDDEN; section++)
+	for (enum command_section section = 0; section < COMMAND_SECTIONS; section++)
 		put_section(section);
 	puts(".SH EXIT STATUS");
 	put_prose("0 on success, 1 on failure and 2 for wrong usage. `latent record COMMAND` exits "

@@ -98,8 +98,8 @@ static bool may_grow_to(size_t size)
 }
 
 /*
- * Takes @fd. A file system that fills up later would kill whoever touches a page
- * first, so it is asked for @room now.
+ * Takes @fd. A file system that fills up later would kill whoever touches a page first, so it is
+ * asked for @room now.
  */
 static void *share_file(struct arena *arena, size_t size, int fd, bool room)
 {
@@ -190,10 +190,7 @@ void arena_beat(struct arena *arena)
 {
 	struct session *header = arena->map.header;
 
-	/*
-	 * A thread sets `waiters` and then lets the kernel check the heartbeat:
-	 * the other way round.
-	 */
+	/* A thread goes the other way: it sets `waiters`, and then the kernel checks the beat. */
 	header->heartbeat++;
 	if (header->waiters && atomic_exchange(&header->waiters, 0))
 		syscall(SYS_futex, &header->heartbeat, FUTEX_WAKE, INT_MAX);

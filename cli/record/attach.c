@@ -1,17 +1,15 @@
 #include "cli/record/attach.h"
 
+#include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/attach/borrow.h"
 #include "cli/attach/errand.h"
-#include "cli/attach/inject.h"
 #include "cli/attach/steps.h"
 #include "cli/base/terminal.h"
 #include "cli/inspect/process.h"
-#include "cli/record/summary.h"
 #include "cli/toolchain/install.h"
 
 static struct recording recording;

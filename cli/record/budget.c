@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "cli/base/units.h"
 #include "cli/record/counter.h"
 #include "cli/record/procfs.h"
 #include "cli/record/recording.h"

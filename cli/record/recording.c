@@ -301,11 +301,9 @@ static bool finish(struct recording *recording, enum trace_ending ending, int st
 		                 .ending = ending,
 		                 .status = (uint32_t)status };
 
-	/*
-	 * Processes that run on stop at their next block, so the second round
-	 * leaves nothing from before now.
-	 */
 	recording->damaged |= !arena_is_intact(&recording->arena);
+	/* Processes stop at their next block, so the second drain leaves nothing from before now.
+	 */
 	arena_abandon(&recording->arena);
 	ticker_stop(&recording->ticker);
 	timebase_update(&recording->timebase);

@@ -1,6 +1,5 @@
 #include "cli/record/snapshots.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>

@@ -134,12 +134,11 @@ static void summarise_losses(struct recording *recording, const struct session_s
 			recording,
 			"%s events were lost by tasks that clone() made without thread-local data of their own",
 			format_count(status->without_tls).text);
-	if (status->without_thread) {
+	if (status->without_thread)
 		print_warning(
 			"%s events were lost by threads beyond the %s that can be recorded at once\nA larger --buffer holds more threads.",
 			format_count(status->without_thread).text,
 			format_count(config->threads).text);
-	}
 	if (recording->tasks.switches.overflowed || recording->tasks.switches.lost)
 		summary_lack(
 			recording,

@@ -268,10 +268,7 @@ static void read_buffer(struct switches *switches, const struct switch_buffer *b
 	}
 }
 
-/*
- * After a loss, a thread that comes back may have been back and away again since
- * it was seen to go.
- */
+/* After a loss, a thread that comes back may have been back and away since it was seen to go. */
 static void apply_switch(const struct switches *switches, struct switch_thread *thread,
                          const struct switch_record *record)
 {

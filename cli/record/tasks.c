@@ -27,11 +27,8 @@ static bool is_foreign(const struct tasks *tasks, const struct process *process)
 }
 
 /* A new program still waits for its first answer. A forked child may be gone, or run another. */
-static char *command_of(const struct tasks *tasks, const struct process *process,
-                        uint32_t parent_number)
+static char *command_of(const struct process *process, const struct process *parent)
 {
-	const struct process *parent = find_process(tasks, parent_number);
-
 	if (parent && parent->command)
 		return xstrdup(parent->command);
 	return process->replaced ? NULL : proc_command(process->pid);
@@ -39,14 +36,15 @@ static char *command_of(const struct tasks *tasks, const struct process *process
 
 static struct process *add_process(struct tasks *tasks, const struct session_thread *slot)
 {
+	const struct process *parent = find_process(tasks, slot->parent);
 	struct process *process = xcalloc(1, sizeof(*process));
 
 	process->number = slot->process;
 	process->own_pid = process->pid = max(slot->pid, 0);
 	process->pid_namespace = slot->pid_namespace;
 	/* One that cannot see /proc is taken to be where its parent is. */
-	if (!process->pid_namespace && find_process(tasks, slot->parent))
-		process->pid_namespace = find_process(tasks, slot->parent)->pid_namespace;
+	if (!process->pid_namespace && parent)
+		process->pid_namespace = parent->pid_namespace;
 	if (is_foreign(tasks, process))
 		process->pid = proc_find_process(process->pid_namespace, process->own_pid);
 	array_for_each(other, &tasks->processes) {
@@ -61,7 +59,7 @@ static struct process *add_process(struct tasks *tasks, const struct session_thr
 	array_for_each(other, &tasks->processes)
 		if (process->pid && (*other)->pid == process->pid)
 			((*other)->number < process->number ? *other : process)->replaced = true;
-	process->command = command_of(tasks, process, slot->parent);
+	process->command = command_of(process, parent);
 	array_push(&tasks->processes, process);
 	return process;
 }
@@ -316,10 +314,7 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 			running++;
 		}
 	}
-	/*
-	 * Not every slot that is taken has a task: its thread may have been
-	 * killed while taking it.
-	 */
+	/* A slot may be taken and have no task, if its thread was killed while taking it. */
 	tasks->drain.map->header->crowded = running == tasks->live.count &&
 	                                    slots_taken(tasks) >= tasks->drain.map->config.threads;
 	forget_processes(tasks, false);
@@ -363,8 +358,8 @@ static void retire(struct tasks *tasks, struct task *task)
 
 uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks)
 {
-	uint64_t events,
-		now_ns = event_ns(&tasks->drain.clock, (struct event){ .stamp = now_ticks });
+	uint64_t now_ns = event_ns(&tasks->drain.clock, (struct event){ .stamp = now_ticks });
+	uint64_t events;
 	size_t kept = 0;
 
 	switches_poll(&tasks->switches);

@@ -36,10 +36,7 @@ static bool file_has_word(const char *path, const char *wanted)
 	return found;
 }
 
-/*
- * A guest may prefer its hypervisor's clock, but the kernel stops offering a
- * counter that misbehaves.
- */
+/* A guest may prefer its hypervisor's clock, but a counter that misbehaves is not even offered. */
 bool timebase_counter_fits(void)
 {
 	return file_has_word("/sys/devices/system/clocksource/clocksource0/available_clocksource",

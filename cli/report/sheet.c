@@ -12,6 +12,8 @@
 #define WIDEST_PADDING 60
 #define NARROWEST_NAME 24
 
+const char *const sheet_format_names[] = { "table", "csv", "json", NULL };
+
 static bool is_text(const struct column *column)
 {
 	return column->type == COLUMN_TEXT || column->type == COLUMN_NAME;
@@ -67,10 +69,12 @@ static size_t fit_names(const struct sheet *sheet, size_t *widths, size_t line)
 	size_t others = 0, names = 0, room;
 
 	for (size_t i = 0; i < sheet->column_count; i++) {
-		if (widths[i] && sheet->columns[i].type == COLUMN_NAME)
-			names++, others += GAP;
-		else if (widths[i])
-			others += widths[i] + GAP;
+		bool is_name = sheet->columns[i].type == COLUMN_NAME;
+
+		if (!widths[i])
+			continue;
+		names += is_name;
+		others += GAP + (is_name ? 0 : widths[i]);
 	}
 	room = line + GAP > others && names ? (line + GAP - others) / names : 0;
 	room = line ? max(room, (size_t)NARROWEST_NAME) : 0;

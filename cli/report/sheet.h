@@ -10,6 +10,9 @@ enum sheet_format {
 	SHEET_JSON,
 };
 
+/* For --format: by enum sheet_format, ending with NULL. */
+extern const char *const sheet_format_names[];
+
 enum column_type {
 	COLUMN_COUNT,
 	COLUMN_ID,     /* a number without separators */

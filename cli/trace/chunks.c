@@ -141,8 +141,7 @@ static size_t read_exactly(const struct trace_file *file, struct chunk_reader *r
 	return chunk.header.size;
 }
 
-/* Walks from the file's end to its start, and trusts the index only if it accounts for every byte.
- */
+/* Walks back from the file's end, and trusts the index only if it accounts for every byte. */
 static bool walk_index(struct trace_file *file, struct chunk_reader *reader)
 {
 	uint64_t end = file->trace.size - HEADER_SIZE - sizeof(struct trace_end_body), index;

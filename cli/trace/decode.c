@@ -2,8 +2,6 @@
  * Parses chunks of events. Whatever a chunk holds, what goes on from here is well nested, in time
  * order on each stack and within the trace's bounds; an operation that is not ends the chunk.
  */
-#include <string.h>
-
 #include "cli/trace/show.h"
 
 struct input {

@@ -50,8 +50,7 @@ struct stack {
 	bool past;      /* the time range */
 };
 
-/* Whether a function is open on the stack that last asked. For other stacks, see `open_elsewhere`.
- */
+/* Whether a function is open on the stack that last asked. Others are in `open_elsewhere`. */
 struct recursion {
 	uint32_t slot;
 	bool open;

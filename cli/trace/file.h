@@ -91,7 +91,7 @@ bool file_within_limit(const struct trace_file *file, size_t spent);
 bool chunk_header_is_valid(const struct trace_file *file, const struct trace_chunk_header *header);
 /* Fills file->chunks from the index or, failing that, from the file itself. */
 void chunks_find(struct trace_file *file);
-/* Checks @body and gives its first @count sections, behind which lie two bytes of zeros. */
+/* Checks @body and gives its first @count sections, each followed by SECTION_PADDING zeros. */
 bool chunk_unpack(const struct trace_file *file, struct chunk_reader *reader,
                   const struct trace_chunk_header *header, const uint8_t *body,
                   struct cursor *sections, size_t count);

@@ -129,13 +129,13 @@ bool filter_matches_thread(const string_array *patterns, const struct trace_thre
 	return false;
 }
 
-bool trace_check_pattern(const struct trace *trace, const char *option, const char *pattern)
+void trace_check_pattern(const struct trace *trace, const char *option, const char *pattern)
 {
 	struct suggestion suggestion = { .typed = pattern };
 
 	array_for_each(function, &trace->functions)
 		if (trace_function_matches(pattern, *function))
-			return true;
+			return;
 	array_for_each(function, &trace->functions)
 		suggest(&suggestion, (*function)->name);
 	if (suggestion.best)
@@ -145,7 +145,6 @@ bool trace_check_pattern(const struct trace *trace, const char *option, const ch
 		print_warning("%s '%s' matches no function in %s\n"
 		              "A pattern must match a whole name: try '*%s*'.",
 		              option, pattern, trace->path, pattern);
-	return false;
 }
 
 static void check_thread(const struct trace *trace, const char *pattern)

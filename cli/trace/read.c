@@ -18,15 +18,6 @@ static bool decode_chunk(struct decoder *decoder, const struct chunk *chunk)
 	       decoder_run(decoder, &chunk->header, sections);
 }
 
-static bool report_progress(const struct decoder *decoder, const struct chunk *chunk)
-{
-	const struct trace_visitor *visitor = &decoder->visitor;
-	uint64_t size = decoder->file->trace.size;
-
-	progress_update("Reading", chunk->offset, size);
-	return !visitor->progress || visitor->progress(visitor->context, chunk->offset, size);
-}
-
 /* The last key chunk before which nothing happens at or after @ns. */
 static size_t first_chunk(const struct trace_file *file, uint64_t ns)
 {
@@ -79,8 +70,8 @@ static bool read_in_order(struct decoder *decoder)
 		if (i >= end && i > first && decoder->phase != DECODER_LOADING)
 			break;
 		read_chunk(decoder, &file->chunks.items[i]);
-		if (!report_progress(decoder, &file->chunks.items[i]) ||
-		    decoder->spent > TRACE_MEMORY_LIMIT ||
+		progress_update("Reading", file->chunks.items[i].offset, file->trace.size);
+		if (decoder->spent > TRACE_MEMORY_LIMIT ||
 		    (i >= last_chance && !decoder->sieve.found))
 			decoder->done = true;
 	}

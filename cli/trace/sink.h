@@ -12,8 +12,7 @@ struct trace_file_sink {
 };
 
 void trace_file_sink_init(struct trace_file_sink *file, int fd);
-/* Copies what has been written to @fd, and goes on there. Closes the old one. 0 or a negative
- * errno. */
+/* Copies all that was written to @fd, goes on there and closes the old one. 0 or -errno. */
 int trace_file_sink_move(struct trace_file_sink *file, int fd);
 /* After trace_writer_close(). Leaves the descriptor open. */
 void trace_file_sink_release(struct trace_file_sink *file);

@@ -12,13 +12,12 @@ struct trace_stream {
 	bool ended, failed;
 };
 
-struct trace *trace_stream_begin(const char *name, const struct trace_filter *filter,
-                                 const struct trace_visitor *visitor)
+struct trace *trace_stream_begin(const char *name, const struct trace_visitor *visitor)
 {
 	struct trace_file *file = file_create(name);
 
 	file->stream = xcalloc(1, sizeof(*file->stream));
-	decoder_init(&file->stream->decoder, file, filter, visitor);
+	decoder_init(&file->stream->decoder, file, NULL, visitor);
 	return &file->trace;
 }
 
@@ -103,7 +102,6 @@ void trace_stream_end(struct trace *trace)
 
 	decoder_release(decoder, RELEASE_UNFINISHED);
 	trace->cut = !file->stream->ended;
-	file->was_filtered = decoder->filtered;
 	file->showed_nothing = !decoder->showed;
 }
 

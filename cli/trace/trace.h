@@ -2,8 +2,8 @@
  * The one stream of decoded calls that every reader sees.
  *
  *	struct trace *trace = trace_open(path);
- *	int failed = !trace || trace_read(trace, &settings.filter, &visitor);
- *	trace_warn(trace);
+ *	if (trace && !trace_read(trace, &settings.filter, &visitor))
+ *		trace_warn(trace);
  *	trace_close(trace);
  *
  * Every enter has its leave, and on one stack they nest and are in time order, whatever the file
@@ -139,12 +139,11 @@ struct trace_stack {
 };
 
 enum {
-	TRACE_CALL_PARTIAL = 1, /* it began before start_ns, unseen: do not count it as a call */
-	TRACE_CALL_TAIL = 2,    /* it took the place of the call before it */
-	TRACE_CALL_UNTIMED = 4, /* only its entry is known */
-	TRACE_CALL_RECURSIVE =
-		8, /* a call around it has the same function: leave it out of totals */
-	TRACE_CALL_CLIPPED = 16, /* it went on after end_ns, where the time range ends */
+	TRACE_CALL_PARTIAL = 1,   /* it began before start_ns, unseen: do not count it as a call */
+	TRACE_CALL_TAIL = 2,      /* it took the place of the call before it */
+	TRACE_CALL_UNTIMED = 4,   /* only its entry is known */
+	TRACE_CALL_RECURSIVE = 8, /* within a call of the same function: leave it out of totals */
+	TRACE_CALL_CLIPPED = 16,  /* it went on after end_ns, where the time range ends */
 };
 
 /* Valid during one callback. Calls that the filter hides count as time in their callers. */
@@ -225,8 +224,7 @@ struct trace_visitor {
 	void *context;
 	void (*enter)(void *context, struct trace_call *call);
 	void (*leave)(void *context, struct trace_call *call);
-	/* For a visitor that only adds up: in place of enter and leave for most calls, and faster.
-	 */
+	/* For a visitor that only adds up: a faster stand-in for enter and leave of most calls. */
 	void (*briefs)(void *context, const struct trace_briefs *briefs);
 	/* In place of enter and leave, for a call that has no duration and no callees. */
 	void (*untimed)(void *context, struct trace_call *call);
@@ -236,8 +234,6 @@ struct trace_visitor {
 	void (*stack_end)(void *context, struct trace_stack *stack);
 	/* Only in trace_read_parallel(). */
 	void (*pause)(void *context, struct trace_call *call);
-	/* After each chunk. Returning false ends the reading: open calls leave as clipped. */
-	bool (*progress)(void *context, uint64_t bytes_done, uint64_t bytes);
 	bool values; /* decode arguments and results, which otherwise stay NULL */
 };
 
@@ -268,7 +264,7 @@ int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
 
 /*
  * Once the reading is done, says on standard error what the trace lacks: that it is cut, damaged,
- * lossy or empty, or that the filter left nothing. Every reader calls this. Accepts NULL.
+ * lossy or empty, or that the filter left nothing. Every reader calls this.
  */
 void trace_warn(const struct trace *trace);
 
@@ -277,15 +273,14 @@ bool trace_is_whole(const struct trace *trace);
 
 /* Whether a PATTERN, as in -F, matches. */
 bool trace_function_matches(const char *pattern, const struct trace_function *function);
-/* Whether @pattern matches any function. If not it warns, naming the @option that gave it. */
-bool trace_check_pattern(const struct trace *trace, const char *option, const char *pattern);
+/* Warns, naming the @option that gave it, if @pattern matches no function. */
+void trace_check_pattern(const struct trace *trace, const char *option, const char *pattern);
 
 /* What a note says, as one allocated line. */
 char *trace_note_text(const struct trace *trace, const struct trace_note *note);
 
 /* A trace that arrives in pieces of any size, such as the output of a trace writer. */
-struct trace *trace_stream_begin(const char *name, const struct trace_filter *filter,
-                                 const struct trace_visitor *visitor);
+struct trace *trace_stream_begin(const char *name, const struct trace_visitor *visitor);
 /* Returns 0, or -1 after printing an error. */
 int trace_stream_feed(struct trace *trace, const void *data, size_t size);
 /* Ends open calls as unfinished. trace_close() is still to be called. */

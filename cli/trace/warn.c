@@ -57,11 +57,8 @@ bool trace_is_whole(const struct trace *trace)
 
 void trace_warn(const struct trace *trace)
 {
-	const struct trace_file *file;
+	const struct trace_file *file = file_of(trace);
 
-	if (!trace)
-		return;
-	file = file_of(trace);
 	if (trace->cut)
 		print_warning(
 			"%s is cut short: whatever came after its first %s is missing\n"

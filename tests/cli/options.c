@@ -63,6 +63,7 @@ static void check_unique(const struct command *command, const struct option_spec
 {
 	for_each_option_group(group, command->groups) {
 		for_each_option(option, group) {
+			CHECK(option->help);
 			CHECK(option == wanted || strcmp(option->name, wanted->name) != 0);
 			CHECK(option == wanted || !option->letter ||
 			      option->letter != wanted->letter);
@@ -74,7 +75,7 @@ static void test_real_tables(void)
 {
 	for (const struct command *const *command = commands; *command; command++) {
 		fprintf(stderr, "%s\n", (*command)->name);
-		CHECK((*command)->section == COMMAND_HIDDEN || (*command)->examples);
+		CHECK((*command)->description && (*command)->examples);
 		for_each_option_group(group, (*command)->groups)
 			for_each_option(option, group)
 				check_unique(*command, option);

@@ -138,7 +138,7 @@ static inline struct witness witness_stream(const uint8_t *data, size_t size, si
 {
 	struct witness witness = { 0 };
 	struct trace_visitor visitor = witness_visitor(&witness);
-	struct trace *trace = trace_stream_begin("stream", NULL, &visitor);
+	struct trace *trace = trace_stream_begin("stream", &visitor);
 
 	witness.trace = trace;
 	for (size_t at = 0;
