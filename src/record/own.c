@@ -43,17 +43,10 @@ static struct snapshot_time start_time, stop_time;
 /* The kernel stops offering a counter that is not steady and equal on all CPUs. */
 static bool counter_fits(void)
 {
-	long fd = sys(openat, AT_FDCWD,
-	              "/sys/devices/system/clocksource/clocksource0/available_clocksource",
-	              O_RDONLY | O_CLOEXEC);
 	char names[256];
-	long size;
 
-	if (fd < 0)
-		return false;
-	size = sys(read, fd, names, sizeof(names) - 1);
-	sys(close, fd);
-	names[max(size, 0L)] = 0;
+	sys_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", names,
+	              sizeof(names));
 	return glob_match("*tsc *", names) || glob_match("*arch_sys_counter *", names);
 }
 
@@ -165,7 +158,7 @@ static int start(void *data)
 	error = verdict(opts);
 	if (error)
 		record_end_own();
-	started = running = !error;
+	running = started = !error;
 	return error;
 }
 
