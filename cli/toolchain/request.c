@@ -124,22 +124,15 @@ static enum stage stage_of(const char *option)
 		return STAGE_ASSEMBLY;
 	if (listed(" -c --compile -fsyntax-only --precompile --analyze -emit-ast ", option))
 		return STAGE_OBJECT;
-	if (listed(" -r -Wl,-r -Wl,-Ur -Wl,-i -Wl,--relocatable ", option))
+	if (!strcmp(option, "-r"))
 		return STAGE_PARTIAL_LINK;
 	return STAGE_LINK;
-}
-
-/* A library, or what looks like an archive or an object among the linker's options. */
-static bool names_input(const char *option)
-{
-	return after(option, "-l") ||
-	       (after(option, "-Wl,") && (strstr(option, ".a") || strstr(option, ".o")));
 }
 
 static void note_flag(struct request *request, const char *option)
 {
 	request->stage = min(request->stage, stage_of(option));
-	request->shared |= listed(" -shared --shared -Wl,-shared -Wl,--shared ", option);
+	request->shared |= listed(" -shared --shared ", option);
 	request->is_static |= listed(" -static --static -static-pie --static-pie ", option);
 	request->no_libc |= listed(" -nostdlib -nodefaultlibs -nolibc ", option);
 	request->profiles |= listed(" -p -pg -fprofile --profile -mfentry ", option);
@@ -163,7 +156,7 @@ static void note_flag(struct request *request, const char *option)
 		request->output = after(option, "--output=");
 	else if (after(option, "-o") && !after(option, "-objc"))
 		request->output = option + 2;
-	else if (names_input(option))
+	else if (after(option, "-l"))
 		request->inputs |= INPUT_OTHER;
 }
 
@@ -175,13 +168,38 @@ static void note_value(struct request *request, const char *option, const char *
 		request->triple = value;
 	else if (!strcmp(option, "-l"))
 		request->inputs |= INPUT_OTHER;
-	else if (!strcmp(option, "-Xlinker") && listed(" -r --relocatable ", value))
-		request->stage = min(request->stage, (enum stage)STAGE_PARTIAL_LINK);
+}
+
+/* What -Wl and -Xlinker pass on. The linker sees its own -o after the compiler's, and obeys it. */
+static void note_linker_words(struct request *request, const string_array *words)
+{
+	for (size_t i = 0; i < words->count; i++) {
+		const char *word = words->items[i];
+
+		if (listed(" -r -Ur -i --relocatable ", word))
+			request->stage = min(request->stage, (enum stage)STAGE_PARTIAL_LINK);
+		else if (listed(" -shared --shared ", word))
+			request->shared = true;
+		else if (listed(" -o --output ", word) && i + 1 < words->count)
+			request->output = words->items[++i];
+		else if (after(word, "--output="))
+			request->output = after(word, "--output=");
+		else if (strstr(word, ".a") || strstr(word, ".o"))
+			request->inputs |= INPUT_OTHER;
+	}
+}
+
+/* The words are never freed, as those of a response file are not. */
+static void push_list(string_array *words, const char *list)
+{
+	for (char *rest = xstrdup(list); rest;)
+		array_push(words, strsep(&rest, ","));
 }
 
 void request_parse(struct request *request, const char *const *words, size_t count)
 {
 	const char *language = "none";
+	string_array for_linker = { 0 };
 	unsigned files = 0;
 
 	*request = (struct request){ .stage = STAGE_LINK, .output = "a.out" };
@@ -195,6 +213,8 @@ void request_parse(struct request *request, const char *const *words, size_t cou
 			note_input(request, word, language);
 		} else if (!strcmp(word, "--")) {
 			request->ends_options = true;
+		} else if (after(word, "-Wl,")) {
+			push_list(&for_linker, after(word, "-Wl,"));
 		} else if (!listed(takes_value, word)) {
 			language = after(word, "-x") ?: language;
 			note_flag(request, word);
@@ -202,10 +222,14 @@ void request_parse(struct request *request, const char *const *words, size_t cou
 			request->stage = STAGE_QUERY;
 		} else if (listed(" -x --language ", word)) {
 			language = words[i];
+		} else if (!strcmp(word, "-Xlinker")) {
+			array_push(&for_linker, words[i]);
 		} else {
 			note_value(request, word, words[i]);
 		}
 	}
+	note_linker_words(request, &for_linker);
+	array_free(&for_linker);
 	if (!request->inputs)
 		request->stage = STAGE_QUERY;
 	else if (request->inputs == INPUT_HEADER)

@@ -8,6 +8,17 @@ from harness import BUILD, COMPILERS, LATENT, ROOT, main
 
 
 class CommandLines(BuildCase):
+    def test_options_for_the_linker_count_however_they_are_passed(self):
+        for cc in COMPILERS:
+            self.latent("cc", cc, "-c", SMALL, EXTRA)
+            for partial, output in [("-Wl,-d,-r", "-Wl,-o,out"), ("-Wl,-r,-d", "-Wl,--output=out"),
+                                    ("-Xlinker -r", "-Xlinker -o -Xlinker out")]:
+                with self.subTest(cc=cc, partial=partial, output=output):
+                    self.latent("cc", cc, "-nostdlib", "-no-pie", *partial.split(), "extra.o",
+                                "-o", "part.o")
+                    self.latent("cc", cc, "small.o", "part.o", *output.split())
+                    self.assert_every_function_has_a_site("out", 4)
+
     def test_queries_and_preprocessing_are_unchanged(self):
         for cc in COMPILERS:
             for words in (["--version"], ["-v"], ["-dumpmachine"], ["-print-prog-name=as"], [],
