@@ -14,11 +14,11 @@
 LATENT_API_BEGIN
 
 struct latent_record_opts {
-	size_t size;         /* of this structure */
-	const char *pattern; /* the functions to record, as for a hook; NULL: all */
-	const char *exclude; /* but not these; may be NULL */
-	size_t ring_size;    /* bytes of the newest events that each thread keeps; 0: 8 MiB */
-	size_t buffer_size;  /* for all threads together; 0: 64 rings, and at least 128 MiB */
+	size_t size LATENT_OPTIONAL;         /* sizeof(struct latent_record_opts) */
+	const char *pattern LATENT_OPTIONAL; /* the functions to record, as for a hook; NULL: all */
+	const char *exclude LATENT_OPTIONAL; /* but not these; may be NULL */
+	size_t ring_size LATENT_OPTIONAL;    /* bytes that each thread keeps; 0: 8 MiB */
+	size_t buffer_size LATENT_OPTIONAL;  /* for all; 0: 64 rings, and at least 128 MiB */
 };
 
 /*

@@ -47,6 +47,13 @@ class Interface(Case):
                                   "-Wconversion", "-Wpedantic", "-Werror", "-fsyntax-only",
                                   *sources)
 
+    def test_options_can_be_left_out_in_cxx(self):
+        source = self.write("opts.cc", "#include <latent/latent.h>\n" + "".join(
+            f"{name} a_{name} = {{ sizeof({name}) }};\n" for header in HEADERS
+            for name in re.findall(r"^struct (\w+_opts) {", header.read_text(), re.MULTILINE)))
+        self.call("g++", "-std=c++17", f"-I{INCLUDE}", "-Wextra", "-Werror", "-fsyntax-only",
+                  source)
+
 
 if __name__ == "__main__":
     main()
