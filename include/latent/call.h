@@ -23,10 +23,7 @@ struct latent_call {
 	latent_function target; /* may be NULL */
 };
 
-/*
- * @like is a function or a function type.
- * The definition must be there when the program is linked.
- */
+/* @like is a function or a function type. The definition must be there at link time. */
 #define LATENT_DECLARE_CALL(name, like)                      \
 	typedef __typeof__(like) name##_latent_type;         \
 	LATENT_EXTERN struct latent_call name##_latent_call; \
@@ -66,7 +63,8 @@ struct latent_call {
 
 /*
  * After an update, waits until no other thread is on its way to the old target or inside it by a
- * guarded call. The old target may then be unloaded. -EDEADLK: two threads waited for each other.
+ * guarded call. Once it returns 0, the old target may be unloaded. -EDEADLK: two threads waited for
+ * each other. -ETIMEDOUT: a call has lasted ten seconds, or was left by longjmp() unseen.
  */
 #define latent_call_wait(name) latent_call_drain(&name##_latent_call)
 
