@@ -191,10 +191,12 @@ LATENT_FRAME_ACCESS(float, result_float, set_result_float, LATENT_SLOT_FLOAT_RES
 static inline LATENT_UNTRACED int latent_hook_attach_inline(const struct latent_hook_opts *opts,
                                                             struct latent_hook **hook)
 {
+	/* clang-format off */
 	__asm__ volatile(".pushsection .init_array.00102, \"aw\", %init_array\n"
 	                 ".balign " LATENT_STRING(__SIZEOF_POINTER__) "\n"
-	                                                              ".dc.a latent_hook_prepare\n"
-	                                                              ".popsection");
+	                 ".dc.a latent_hook_prepare\n"
+	                 ".popsection");
+	/* clang-format on */
 	return latent_hook_attach(opts, hook);
 }
 #define latent_hook_attach(...) latent_hook_attach_inline(__VA_ARGS__)

@@ -87,7 +87,7 @@ int latent_key_list(const char *pattern,
 
 LATENT_API_END
 
-/* The state by a load, for a key that is only known at run time. */
+/* The state by a load, for a key that is only known at run time. Safe anywhere. */
 static LATENT_INLINE bool latent_key_enabled(const struct latent_key *key)
 {
 	return __atomic_load_n(&key->state, __ATOMIC_ACQUIRE) != 0;

@@ -15,8 +15,8 @@ enum latent_log_level {
 typedef void latent_log_fn(enum latent_log_level level, const char *message);
 
 /*
- * Sends messages to @callback; NULL restores the default.
- * Safe from threads and signal handlers, and after fork().
+ * Sends messages to @callback; NULL restores the default. Safe from threads and signal handlers,
+ * and after fork().
  */
 int latent_log_set(latent_log_fn *callback);
 

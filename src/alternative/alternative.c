@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/string.h"
 #include "format/macros.h"
-#include "module/module.h"
+#include "module/item.h"
 #include "text/text.h"
 
 #define TABLE_VERSION 1
@@ -18,7 +18,7 @@
 #define LONGEST_SITE 1024
 
 /*
- * Written by latent/arch/<cpu>/alternative.h. The entries of one site follow one another, the most
+ * Written by latent/arch/alternative_table.h. The entries of one site follow one another, the most
  * preferred last. A zero word between entries is a hole.
  */
 struct entry {
@@ -32,7 +32,7 @@ struct entry {
 
 static uint8_t *site_of(const struct entry *entry)
 {
-	return (uint8_t *)((uintptr_t)entry + (uintptr_t)(intptr_t)entry->site);
+	return offset_target(&entry->site);
 }
 
 /* The first entry at or after @at, or NULL. */

@@ -1,5 +1,6 @@
 #include "base/sys.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <time.h>
@@ -25,6 +26,18 @@ uint64_t sys_now(void)
 
 	sys(clock_gettime, CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
+}
+
+size_t sys_read_text(const char *path, char *text, size_t size)
+{
+	long fd = sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), length = 0;
+
+	if (fd >= 0) {
+		length = max(sys(read, fd, text, size - 1), 0L);
+		sys(close, fd);
+	}
+	text[length] = '\0';
+	return (size_t)length;
 }
 
 void futex_wait(const void *word, uint32_t value, uint64_t timeout_ns)

@@ -29,6 +29,9 @@ void signals_restore(uint64_t mask);
 /* CLOCK_MONOTONIC in nanoseconds, for time-outs. */
 uint64_t sys_now(void);
 
+/* Reads a small file of the kernel's into @text, terminated. Returns its length, or 0. */
+size_t sys_read_text(const char *path, char *text, size_t size);
+
 /* These work on private and shared memory alike. A @timeout_ns of 0 waits for ever. */
 void futex_wait(const void *word, uint32_t value, uint64_t timeout_ns);
 void futex_wake(const void *word, int count);

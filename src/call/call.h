@@ -13,7 +13,7 @@ void call_start(void);
 /* @target may be NULL. A failure changes nothing. */
 int call_retarget(struct latent_call *call, latent_function target);
 
-/* trampolines.c, or nothing on a CPU whose code is not patched. */
+/* trampolines.c, or runtime/arch/generic/plain.c on a CPU whose code is not patched. */
 
 /* Aims the trampolines of a new module at their calls' targets. */
 void trampolines_adopt(struct module *module);

@@ -8,11 +8,11 @@
 #include "text/text.h"
 
 static void queue_site(struct text_batch *batch, uint8_t *site, const uint8_t *trampoline,
-                       const void *old, const void *new)
+                       const void *old, const void *target)
 {
 	/* A conditional branch may be a byte longer. */
-	bool direct = new &&arch_in_reach(site, new) && arch_in_reach(site + 1, new);
-	const void *to = direct ? new : trampoline;
+	bool direct = target && arch_in_reach(site, target) && arch_in_reach(site + 1, target);
+	const void *to = direct ? target : trampoline;
 	uint8_t code[ARCH_INSN_MAX];
 	size_t length = arch_redirect_branch(code, site, trampoline, to);
 

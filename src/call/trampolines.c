@@ -38,10 +38,10 @@ static void queue_module(struct text_batch *batch, const struct module *module,
 	     (uintptr_t)each + sizeof(*each) <= (uintptr_t)table.stop; each++) {
 		if (!each->call)
 			continue;
+		/* A tracepoint's call has no `jump` until its first probe. */
 		if (each->call == call)
 			queue_trampoline(batch, module, each, target);
-		else if (!call &&
-		         each->call->jump) /* a tracepoint has none until its first probe */
+		else if (!call && each->call->jump)
 			queue_trampoline(batch, module, each, each->call->target);
 	}
 }

@@ -10,6 +10,7 @@
 #include "base/forward.h"
 #include "base/log.h"
 #include "base/string.h"
+#include "format/macros.h"
 #include "module/item.h"
 
 #define KEY_SAW_ENVIRONMENT 1U
@@ -31,11 +32,6 @@ static void stage_switch(struct latent_key *key, bool on)
 	key->staged = (key->state & ~LATENT_KEY_SWITCH) | (on ? LATENT_KEY_SWITCH : 0);
 }
 
-static bool flips(const struct latent_key *key)
-{
-	return !key->staged != !key->state;
-}
-
 static void settle(struct latent_key *key, int err)
 {
 	if (err)
@@ -48,7 +44,7 @@ static int change_state(struct latent_key *key, uint32_t state)
 {
 	key->staged = state;
 
-	int err = flips(key) ? key_sites_flip(true) : 0;
+	int err = key_flips(key) ? key_sites_flip(true) : 0;
 
 	settle(key, err);
 	return err;
@@ -97,7 +93,7 @@ static int run_changes(void *arg)
 
 	for (size_t i = 0; i < changes->count; i++) {
 		stage_switch(changes->list[i].key, changes->list[i].on);
-		any |= flips(changes->list[i].key);
+		any |= key_flips(changes->list[i].key);
 	}
 
 	int err = any ? key_sites_flip(true) : 0;
@@ -165,7 +161,7 @@ static void settle_module(const struct module *module, int err, uint32_t flags)
 {
 	static const unsigned types[] = { LATENT_NOTE_KEYS, LATENT_NOTE_TRACEPOINTS };
 
-	for (size_t i = 0; i < sizeof(types) / sizeof(types[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 		for_each_module_item(item, module, types[i]) {
 			struct latent_key *key = item->object;
 

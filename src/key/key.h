@@ -8,6 +8,12 @@
 
 void key_start(void);
 
+/* Whether the change in progress turns it on or off. */
+static inline bool key_flips(const struct latent_key *key)
+{
+	return !key->staged != !key->state;
+}
+
 /* Takes or drops a reference. */
 int key_get(struct latent_key *key);
 int key_put(struct latent_key *key);
@@ -15,7 +21,7 @@ int key_put(struct latent_key *key);
 /* The control block's try_set_keys. */
 int key_try_set(const char *pattern, int on);
 
-/* sites.c, or nothing on a CPU whose code is not patched. */
+/* sites.c, or runtime/arch/generic/plain.c on a CPU whose code is not patched. */
 
 /* Makes the sites of a new module agree with their keys. */
 void key_sites_adopt(struct module *module);

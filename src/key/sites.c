@@ -31,13 +31,11 @@ static void queue_site(const struct latent_key_site *site, bool on)
 		text_batch_fail(&batch, -ERANGE, code);
 		return;
 	}
-	if (jumps ? bytes_equal(code, jump, sizeof(jump)) : arch_is_nop(code))
-		return;
-	text_batch_queue(&batch, code,
-	                 arch_is_nop(code) ? code
-	                 : jumps           ? nop
-	                                   : jump,
-	                 jumps ? jump : nop, ARCH_BRANCH_SIZE);
+	/* Other bytes than the expected ones are a debugger's, and the commit refuses them. */
+	if (jumps && !bytes_equal(code, jump, sizeof(jump)))
+		text_batch_queue(&batch, code, arch_is_nop(code) ? code : nop, jump, sizeof(jump));
+	else if (!jumps && !arch_is_nop(code))
+		text_batch_queue(&batch, code, jump, nop, sizeof(nop));
 }
 
 static void queue_module(const struct module *module, bool every_key)
@@ -52,7 +50,7 @@ static void queue_module(const struct module *module, bool every_key)
 		const struct latent_key *key = *(struct latent_key **)offset_target(&sites[i].key);
 
 		/* A weak key may be missing. */
-		if (key && (every_key || !key->staged != !key->state))
+		if (key && (every_key || key_flips(key)))
 			queue_site(&sites[i], key->staged);
 	}
 }

@@ -1,4 +1,4 @@
-/* A loaded module's keys, calls and tracepoints. */
+/* Reading a loaded module's tables: keys, calls, tracepoints, and self-relative offsets. */
 #ifndef MODULE_ITEM_H
 #define MODULE_ITEM_H
 

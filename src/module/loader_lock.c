@@ -70,10 +70,7 @@ void loader_lock_find(void)
 	dl_iterate_phdr(search_loader, &search);
 }
 
-/*
- * Its futex word is 0 when open, 1 when held and 2 when wanted.
- * Without an owner it is not recursive.
- */
+/* Its futex word is 0 if open, 1 if held and 2 if wanted. With no owner it is not recursive. */
 bool loader_lock_try(void)
 {
 	int open = 0;

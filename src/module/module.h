@@ -107,10 +107,7 @@ const char *module_name(const struct module *module);
 /* The table of this @type if its version is @version; else an empty one. */
 struct module_table module_table(const struct module *module, unsigned type, uint32_t version);
 
-/*
- * dlopen() of what is loaded already, with more @flags; NULL in a static executable.
- * Without the lock.
- */
+/* dlopen() of what is loaded, with more @flags; NULL in a static executable. Without the lock. */
 void *module_open_loaded(const char *name, int flags);
 
 /* For src/runtime. */

@@ -1,6 +1,7 @@
 /* Promotion's modules as they come and go, its settings, and the functions that change them. */
 #include <errno.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "base/env.h"
 #include "base/forward.h"
@@ -256,7 +257,7 @@ static void read_environment(void)
 		string_copy(word, min(length + 1, sizeof(word)), rest);
 		if (!apply_word(word))
 			promote_print(
-				2,
+				STDERR_FILENO,
 				"latent: ignoring '%s' in LATENT_PROMOTE; use learn, freeze, off, "
 				"stats, misses=N, or slots=N and max-slots=N up to %d\n",
 				word, LATENT_PROMOTE_MAX_SLOTS);
@@ -267,7 +268,7 @@ static void read_environment(void)
 __attribute__((destructor)) static void finish(void)
 {
 	if (print_at_exit)
-		latent_promote_print(2);
+		latent_promote_print(STDERR_FILENO);
 }
 
 static void before_fork(void)

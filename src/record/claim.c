@@ -1,6 +1,6 @@
 #include "record/claim.h"
 
-#include <errno.h>
+#include <errno.h> /* program_invocation_short_name */
 #include <sys/resource.h>
 
 #include "arch_record.h"
@@ -14,10 +14,7 @@
 
 extern void *__libc_stack_end;
 
-/*
- * The lowest clear bit, so that memory which is warm is used again first; @count
- * if there is none.
- */
+/* The lowest clear bit, or @count. Memory that is warm is so used again first. */
 static uint32_t first_clear(_Atomic uint64_t *bits, uint32_t count)
 {
 	for (uint32_t at = 0; at < count; at += 64) {
@@ -29,7 +26,6 @@ static uint32_t first_clear(_Atomic uint64_t *bits, uint32_t count)
 	return count;
 }
 
-/* Acquire: pairs with the release by which the recorder gives up what the bit stands for. */
 /* Acquire: pairs with session_release(), so the last user is done with what is claimed. */
 static uint32_t claim_bit(_Atomic uint64_t *bits, uint32_t count)
 {

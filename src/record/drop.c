@@ -7,10 +7,7 @@
 #include "record/recorder.h"
 #include "site/site.h"
 
-/*
- * How many of the list this process has dealt with.
- * A module that comes later is planned without them.
- */
+/* How many of the list this process has dealt with. A later module is planned without them. */
 static _Atomic uint32_t done;
 
 /* Acquire: pairs with the store in cli/record/budget.c. */

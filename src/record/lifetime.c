@@ -97,6 +97,13 @@ bool record_is_engaged(void)
 	return engaged;
 }
 
+static void begin(void)
+{
+	recorder_go();
+	plan_all();
+	plan_watch();
+}
+
 int record_begin_own(void *arena, size_t size, const struct recorder_stand_in *stand_in)
 {
 	int error = recorder_prepare(arena, size, 0);
@@ -105,9 +112,7 @@ int record_begin_own(void *arena, size_t size, const struct recorder_stand_in *s
 		return error;
 	engaged = true;
 	recorder.stand_in = stand_in;
-	recorder_go();
-	plan_all();
-	plan_watch();
+	begin();
 	return 0;
 }
 
@@ -125,12 +130,9 @@ static int join(void *cookie)
 {
 	int error = engage(*(const uint64_t *)cookie);
 
-	if (error)
-		return error;
-	recorder_go();
-	plan_all();
-	plan_watch();
-	return 0;
+	if (!error)
+		begin();
+	return error;
 }
 
 void record_start(void)
@@ -145,10 +147,7 @@ void record_start(void)
 	place = (struct place){ 0 };
 }
 
-/*
- * The command opens the descriptor and gives the file its size while the thread
- * is between two calls.
- */
+/* The command opens the descriptor and sizes the file while the thread is between two calls. */
 static int open_arena(size_t size)
 {
 	long fd = sys(memfd_create, "latent", MFD_CLOEXEC | MFD_ALLOW_SEALING), address = -EPIPE;

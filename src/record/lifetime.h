@@ -14,10 +14,7 @@ void record_start(void);
 /* The control block's record_step. */
 int record_step(uint32_t step, uint64_t argument);
 
-/*
- * If the recorder has gone, puts the code back and lets go of the arena.
- * Safe at any instruction.
- */
+/* Puts the code back and lets go of the arena if the recorder has gone. Safe at any instruction. */
 void record_notice_end(void);
 
 /* For a process that records itself, under the patching lock. */

@@ -16,7 +16,9 @@ bool position_is_in_libc(uintptr_t address);
 
 /* These are called inside module_run(). */
 void position_add(uintptr_t start, uintptr_t end, uint64_t position);
-void position_learn(const struct module *module); /* which need not be recorded */
 void position_remove(uintptr_t start);
+
+/* Notes where libc's code is, if @module is libc. It need not be recorded. */
+void position_learn(const struct module *module);
 
 #endif

@@ -63,19 +63,19 @@ void recorder_stop(void);
 /* The process's generation; after a fork this is where the child gets its own. */
 uint64_t recorder_generation(void);
 
-/*
- * Calls the recorder and sleeps until its next round or for a while. False if it has died or has
- * not moved for long; the program must then go on without it. @patience starts with no naps.
- */
 struct patience {
 	uint32_t heartbeat;
 	uint32_t naps;
 	uint32_t naps_to_spare; /* beyond the usual two seconds' worth */
 };
 
+/*
+ * Calls the recorder and sleeps until its next round or for a while. False if it has died or has
+ * not moved for long; the program must then go on without it. @patience starts with no naps.
+ */
 bool recorder_wait(struct patience *patience);
 
-/* If it is not, this stops the events. */
+/* Stops the events if the recorder has died. */
 bool recorder_is_alive(void);
 
 /* Wakes the recorder, unless that has been done. */

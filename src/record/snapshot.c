@@ -1,7 +1,6 @@
 #include "record/snapshot.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -134,17 +133,13 @@ bool snapshot_thread_lives(const struct session_thread *slot)
 /* Leaves @name as it is if the thread has gone. */
 static void read_thread_name(const struct session_thread *slot, char name[16])
 {
-	long fd, size;
-	char path[48];
+	char path[48], line[16 + 1];
+	size_t length;
 
 	string_format(path, sizeof(path), "/proc/self/task/%d/comm", slot->tid);
-	fd = sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return;
-	size = sys(read, fd, name, 16);
-	if (size > 0)
-		name[size - 1] = 0;
-	sys(close, fd);
+	length = sys_read_text(path, line, sizeof(line));
+	if (length)
+		string_copy(name, length, line); /* without the newline */
 }
 
 static struct nest_thread *begin_thread(void *context, struct drain_ring *ring)

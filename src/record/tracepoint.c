@@ -68,10 +68,6 @@ int record_tracepoint(const struct latent_item *item, uint32_t id)
 
 void record_no_tracepoints(const struct module *module)
 {
-	struct module_table table =
-		module_table(module, LATENT_NOTE_TRACEPOINTS, LATENT_ITEM_VERSION);
-	const struct latent_item *item = NULL;
-
-	while ((item = item_next(table.start, table.stop, item)))
+	for_each_module_item(item, module, LATENT_NOTE_TRACEPOINTS)
 		record_tracepoint(item, 0);
 }

@@ -18,7 +18,7 @@
 #include "base/string.h"
 #include "base/sys.h"
 #include "format/macros.h"
-#include "module/module.h"
+#include "module/item.h"
 #include "text/text.h"
 
 /* Weak, so that a static executable does not take in the loader. */
@@ -61,7 +61,7 @@ static void queue_prefixes(const struct module *module, uint8_t old, uint8_t new
 	struct module_table table = table_of(module);
 
 	for (int32_t *entry = table.start; entry != table.stop; entry++) {
-		uint8_t *prefix = (uint8_t *)((uintptr_t)entry + (uintptr_t)(intptr_t)*entry);
+		uint8_t *prefix = offset_target(entry);
 
 		if (*entry && *prefix != new)
 			text_batch_queue(&batch, prefix, &old, &new, 1);

@@ -132,10 +132,7 @@ static int run_remove(void *arg)
 		return -ENOENT;
 	withdraw_direct(tracepoint);
 	publish(link, probe->next);
-	/*
-	 * The caller may be a probe whose own walk, which nobody waits for, has
-	 * yet to come here.
-	 */
+	/* The caller may be a probe whose walk, which nobody waits for, has yet to come here. */
 	publish(&probe->function, NULL);
 	grace_retire(&retired, &probe_of(probe)->retired, tracepoint);
 	request->withdrawals = tracepoint_state(tracepoint)->withdrawals;

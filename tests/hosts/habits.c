@@ -117,6 +117,7 @@ SCENE(space_raised_again)
 	struct rlimit none = { RLIM_INFINITY, RLIM_INFINITY };
 	struct rlimit more = { 100 * MEGABYTE, 100 * MEGABYTE }, *volatile nothing = NULL;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): libc accepts it. */
 	CHECK(!setrlimit(RLIMIT_AS, nothing) && !getrlimit(RLIMIT_AS, nothing));
 	lower(RLIMIT_AS, 64 * MEGABYTE);
 	if (!setrlimit(RLIMIT_AS, &none)) {

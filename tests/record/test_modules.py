@@ -57,7 +57,8 @@ class Modules(Case):
             self.call(*command)
             return int(re.search(r"summary: (\d+)", (self.dir / "count").read_text())[1])
 
-        self.assertLess(instructions(LATENT, "record", "--", *counted), 2.5 * instructions(*counted))
+        untraced = instructions(*counted)
+        self.assertLess(instructions(LATENT, "record", "--", *counted), 2.5 * untraced)
         self.assertEqual(self.calls()["plugin_first"], 800 + 400)
 
     def test_a_library_that_is_overwritten_after_use(self):
