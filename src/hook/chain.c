@@ -36,10 +36,9 @@ struct latent_hook *hook_create(const struct latent_hook_opts *opts)
 	hook->priority = opts->priority;
 	hook->references = 1;
 	hook->self = hook;
-	hook->alone.call = opts->on_exit ? hook_enter : opts->on_entry;
+	hook->alone.call = opts->on_exit ? hook_enter_for_exit : opts->on_entry;
 	hook->alone.data = opts->on_exit ? &hook->alone : opts->data;
 	hook->alone.form = form_of(opts);
-	hook->alone.has_exit = opts->on_exit;
 	hook->alone.count = 1;
 	hook->alone.hooks = &hook->self;
 	return hook;
@@ -77,7 +76,8 @@ static void append(struct chain *chain, struct latent_hook *hook)
 	chain->hooks[chain->count++] = hook;
 	if (chain->form < hook->alone.form)
 		chain->form = hook->alone.form;
-	chain->has_exit |= hook->alone.has_exit;
+	if (hook->on_exit)
+		chain->call = hook_enter_for_exit;
 	hook->references++;
 }
 

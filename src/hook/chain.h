@@ -20,11 +20,10 @@
 #include "grace/grace.h"
 
 struct chain {
-	/* What a trampoline calls on entry: a lone hook's own callback, or else hook_enter(). */
+	/* What a trampoline calls on entry: a lone hook's own callback, or one of run.c's. */
 	latent_hook_fn *call;
 	void *data;
 	uint8_t form;
-	bool has_exit;
 	uint32_t count;
 	struct latent_hook **hooks;
 

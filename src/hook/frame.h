@@ -34,7 +34,10 @@ enum {
 	DIVERT_RESULTS = 8, /* the entry's result slots have been initialised */
 };
 
+/* A chain's call: the first for several hooks without exit callbacks, the second for any with. */
 void hook_enter(struct latent_frame *frame, void *chain);
+void hook_enter_for_exit(struct latent_frame *frame, void *chain);
+
 void hook_leave(struct latent_frame *frame, void *chain);
 
 /*

@@ -119,8 +119,7 @@ static bool take_edge(struct latent_frame *frame, bool piled)
 }
 
 /* Returns the site's chain, which may have changed. */
-static __attribute__((noinline)) struct chain *prepare_exit(struct latent_frame *frame,
-                                                            struct chain *chain)
+static struct chain *prepare_exit(struct latent_frame *frame, struct chain *chain)
 {
 	unsigned depth = tail_depth(frame->return_address);
 
@@ -139,15 +138,35 @@ static __attribute__((noinline)) struct chain *prepare_exit(struct latent_frame 
 	return chain;
 }
 
+/* Runs the entry callbacks from @hook up to @end, of which there is at least one. */
+static inline void run_entries(struct latent_frame *frame, struct latent_hook *const *hook,
+                               struct latent_hook *const *end, uintptr_t *mark)
+{
+	do
+		run_callback(frame, *hook, (*hook)->on_entry, mark);
+	while (++hook < end);
+	set_mark(mark, NULL);
+}
+
+void hook_enter_for_exit(struct latent_frame *frame, void *data)
+{
+	const struct chain *chain = prepare_exit(frame, data);
+
+	if (chain)
+		run_entries(frame, chain->hooks, chain->hooks + chain->count,
+		            &grace_self()->guarded_inner);
+}
+
+/*
+ * The last hook needs the chain no more, so it takes over the chain's mark, which the trampoline
+ * will clear. That makes its callback a tail call.
+ */
 void hook_enter(struct latent_frame *frame, void *data)
 {
-	struct chain *chain = data;
-	uintptr_t *mark = &grace_self()->guarded_inner;
+	const struct chain *chain = data;
+	struct latent_hook *const *end = chain->hooks + chain->count - 1;
+	struct grace_thread *thread = grace_self();
 
-	if (unlikely(chain->has_exit) && !(chain = prepare_exit(frame, chain)))
-		return;
-	for (struct latent_hook **hook = chain->hooks, **end = hook + chain->count; hook < end;
-	     hook++)
-		run_callback(frame, *hook, (*hook)->on_entry, mark);
-	set_mark(mark, NULL);
+	run_entries(frame, chain->hooks, end, &thread->guarded_inner);
+	run_callback(frame, *end, (*end)->on_entry, &thread->guarded);
 }
