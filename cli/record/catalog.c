@@ -209,32 +209,35 @@ struct code_file *catalog_find(struct catalog *catalog, const struct session_req
 	return catalog_add(catalog, &wanted, pid);
 }
 
+static __attribute__((noinline)) bool is_selected(struct catalog *catalog,
+                                                  const struct code_file *file, uint32_t index)
+{
+	struct nameless room;
+	struct candidate candidate = code_file_candidate(file, index, &room);
+
+	return selection_wants(catalog->selection, &candidate);
+}
+
 static enum site_plan plan_site(struct catalog *catalog, struct code_file *file, uint32_t index)
 {
 	bool exposed =
 		file->binary &&
 		binary_needs_return_address(file->binary, file->file_start + file->offsets[index]);
 
-	if (!selection_is_everything(catalog->selection)) {
-		struct nameless room;
-		struct candidate candidate = code_file_candidate(file, index, &room);
-
-		if (!selection_wants(catalog->selection, &candidate))
-			return exposed ? PLAN_UNSEEN : PLAN_SKIP;
-	}
+	if (!selection_is_everything(catalog->selection) && !is_selected(catalog, file, index))
+		return exposed ? PLAN_UNSEEN : PLAN_SKIP;
 	catalog->wanted++;
 	return exposed || catalog->untimed_by ? PLAN_UNTIMED : PLAN_TIMED;
 }
 
 /* The bits of the site's plan that make the program time its calls for --snapshot-when. */
-static uint32_t watch_bits(struct catalog *catalog, const struct code_file *file, uint32_t index)
+static __attribute__((noinline)) uint32_t watch_bits(struct catalog *catalog,
+                                                     const struct code_file *file, uint32_t index)
 {
 	struct candidate candidate;
 	struct nameless room;
 	uint32_t watch;
 
-	if (!catalog->selection->watches.count)
-		return 0;
 	candidate = code_file_candidate(file, index, &room);
 	watch = selection_watch(catalog->selection, &candidate);
 	if (file->plans[index] == PLAN_TIMED)
@@ -251,9 +254,13 @@ void catalog_plan(struct catalog *catalog, struct code_file *file, uint32_t inde
 
 uint32_t catalog_site_word(struct catalog *catalog, const struct code_file *file, uint32_t index)
 {
-	uint32_t plan = file->plans[index] | watch_bits(catalog, file, index) |
-	                values_plan(&catalog->selection->values, file, index);
+	struct values *values = &catalog->selection->values;
+	uint32_t plan = file->plans[index];
 
+	if (catalog->selection->watches.count)
+		plan |= watch_bits(catalog, file, index);
+	if (values->arguments.count || values->results.count)
+		plan |= values_plan(values, file, index);
 	return plan << EVENT_ID_BITS | (file->first_function + index);
 }
 

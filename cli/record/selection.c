@@ -26,13 +26,6 @@ void pattern_set_warn(struct pattern_set *set, const char *option, const char *w
 			              option, set->patterns.items[i], what);
 }
 
-bool selection_is_everything(const struct selection *selection)
-{
-	return !selection->patch.patterns.count && !selection->unpatch.patterns.count &&
-	       !selection->only_under.patterns.count && !selection->not_under.patterns.count &&
-	       !selection->watches.count;
-}
-
 uint32_t selection_watch(struct selection *selection, const struct candidate *candidate)
 {
 	const struct watch *best = NULL;

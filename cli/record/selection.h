@@ -43,7 +43,12 @@ bool pattern_set_matches(struct pattern_set *set, const struct candidate *candid
 /* Warns of each pattern that has matched no @what. */
 void pattern_set_warn(struct pattern_set *set, const char *option, const char *what);
 
-bool selection_is_everything(const struct selection *selection);
+static inline bool selection_is_everything(const struct selection *selection)
+{
+	return !selection->patch.patterns.count && !selection->unpatch.patterns.count &&
+	       !selection->only_under.patterns.count && !selection->not_under.patterns.count &&
+	       !selection->watches.count;
+}
 
 /* Whether to patch the function. One that -F or -N names is patched even if -P does not name it. */
 bool selection_wants(struct selection *selection, const struct candidate *candidate);

@@ -226,8 +226,7 @@ uint32_t values_plan(struct values *values, const struct code_file *file, uint32
 {
 	uint32_t function = file->first_function + index;
 
-	if ((!values->arguments.count && !values->results.count) ||
-	    (file->plans[index] != PLAN_TIMED && file->plans[index] != PLAN_UNTIMED))
+	if (file->plans[index] != PLAN_TIMED && file->plans[index] != PLAN_UNTIMED)
 		return 0;
 	if (!*array_at(&values->plans, function))
 		values->plans.items[function] =

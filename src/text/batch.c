@@ -71,8 +71,8 @@ void text_batch_expect(struct text_batch *batch, size_t count)
 		memory_populate((void *)start, end - start);
 }
 
-static void append(struct text_batch *batch, uint8_t *address, const uint8_t *old,
-                   const uint8_t *new, size_t length)
+static inline void append(struct text_batch *batch, uint8_t *address, const uint8_t *old,
+                          const uint8_t *new, size_t length)
 {
 	struct text_change *change = &batch->changes[batch->count];
 
@@ -80,16 +80,8 @@ static void append(struct text_batch *batch, uint8_t *address, const uint8_t *ol
 		batch->unsorted = true;
 	change->address = address;
 	change->length = (uint8_t)length;
-	/* The usual length, at which the copies become a few moves. */
-	if (length == ARCH_BRANCH_SIZE) {
-		__builtin_memcpy(change->old, old, ARCH_BRANCH_SIZE);
-		__builtin_memcpy(change->new, new, ARCH_BRANCH_SIZE);
-		return;
-	}
-	for (size_t i = 0; i < length; i++) {
-		change->old[i] = old[i];
-		change->new[i] = new[i];
-	}
+	code_copy(change->old, old, length);
+	code_copy(change->new, new, length);
 }
 
 int text_batch_fail(struct text_batch *batch, int error, const void *culprit)
@@ -101,6 +93,18 @@ int text_batch_fail(struct text_batch *batch, int error, const void *culprit)
 	return error;
 }
 
+static __attribute__((noinline)) int queue_in_parts(struct text_batch *batch, uint8_t *address,
+                                                    const uint8_t *old, const uint8_t *new,
+                                                    size_t length)
+{
+	if (text_batch_reserve(batch, (length - 1) / ARCH_INSN_MAX + 1))
+		return text_batch_fail(batch, -ENOMEM, address);
+	for (size_t at = 0; at < length; at += ARCH_INSN_MAX)
+		append(batch, address + at, old + at, new + at,
+		       min(length - at, (size_t)ARCH_INSN_MAX));
+	return 0;
+}
+
 int text_batch_queue(struct text_batch *batch, void *address, const void *old, const void *new,
                      size_t length)
 {
@@ -109,11 +113,9 @@ int text_batch_queue(struct text_batch *batch, void *address, const void *old, c
 	if (!length || (!one_insn && !(batch->flags & TEXT_QUIESCENT)) ||
 	    length > UINTPTR_MAX - (uintptr_t)address)
 		return text_batch_fail(batch, -EINVAL, address);
-	if (text_batch_reserve(batch, (length - 1) / ARCH_INSN_MAX + 1))
-		return text_batch_fail(batch, -ENOMEM, address);
-	for (size_t at = 0; at < length; at += ARCH_INSN_MAX)
-		append(batch, (uint8_t *)address + at, (const uint8_t *)old + at,
-		       (const uint8_t *)new + at, min(length - at, (size_t)ARCH_INSN_MAX));
+	if (length != ARCH_BRANCH_SIZE || batch->count == batch->capacity)
+		return queue_in_parts(batch, address, old, new, length);
+	append(batch, address, old, new, ARCH_BRANCH_SIZE);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/string.h"
 #include "text/code.h"
 #include "text/text.h"
 
@@ -12,6 +13,32 @@
 	for (struct text_change *change = (first), *end_ = change + (count); change < end_; \
 	     change++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+typedef uint32_t unaligned_word __attribute__((aligned(1), may_alias));
+
+/* Nearly every change is a branch, which two words cover, so these take no loop. */
+static inline bool code_equal(const uint8_t *a, const uint8_t *b, size_t length)
+{
+	const size_t last = ARCH_BRANCH_SIZE - sizeof(unaligned_word);
+
+	if (length != ARCH_BRANCH_SIZE)
+		return bytes_equal(a, b, length);
+	return *(const unaligned_word *)a == *(const unaligned_word *)b &&
+	       *(const unaligned_word *)(a + last) == *(const unaligned_word *)(b + last);
+}
+
+static inline void code_copy(uint8_t *to, const uint8_t *from, size_t length)
+{
+	const size_t last = ARCH_BRANCH_SIZE - sizeof(unaligned_word);
+
+	if (length != ARCH_BRANCH_SIZE) {
+		bytes_copy(to, from, length);
+		return;
+	}
+	for (size_t i = 0; i < last; i++)
+		to[i] = from[i];
+	*(unaligned_word *)(to + last) = *(const unaligned_word *)(from + last);
+}
 
 /* batch.c, without the lock */
 

@@ -15,7 +15,6 @@
  */
 #include <errno.h>
 
-#include "base/string.h"
 #include "text/commit.h"
 
 /* @atom is a power of two. */
@@ -30,15 +29,15 @@ static enum text_protocol choose(const struct text_change *change, unsigned int 
 	const uint8_t *site = change->address;
 	size_t first = 0, last = change->length - 1U;
 
-	while (first <= last && change->old[first] == change->new[first])
-		first++;
-	if (first > last)
+	if (code_equal(change->old, change->new, change->length))
 		return TEXT_IN_PLACE;
-	while (change->old[last] == change->new[last])
-		last--;
-
 	if (flags & TEXT_QUIESCENT)
 		return TEXT_BY_COPY;
+
+	while (change->old[first] == change->new[first])
+		first++;
+	while (change->old[last] == change->new[last])
+		last--;
 	if ((flags & TEXT_BREAKPOINT) && change->length > 1)
 		return in_one_atom(site, site + sizeof(ARCH_GUARD_TRAP) - 2, atom) ? TEXT_BY_TRAP
 		                                                                   : TEXT_LEFT_OUT;
@@ -57,7 +56,7 @@ static int plan_unexpected(struct text_batch *batch, struct text_change *change)
 {
 	if (!(batch->flags & TEXT_PARTIAL))
 		return -ESTALE;
-	if (bytes_equal(change->address, change->new, change->length)) {
+	if (code_equal(change->address, change->new, change->length)) {
 		change->protocol = TEXT_IN_PLACE;
 	} else {
 		change->protocol = TEXT_LEFT_OUT;
@@ -69,7 +68,7 @@ static int plan_unexpected(struct text_batch *batch, struct text_change *change)
 static int plan_change(struct plan *plan, struct text_change *change, unsigned int flags,
                        size_t atom)
 {
-	if (!bytes_equal(change->address, change->old, change->length))
+	if (!code_equal(change->address, change->old, change->length))
 		return plan_unexpected(plan->batch, change);
 
 	enum text_protocol protocol = choose(change, flags, atom);

@@ -28,7 +28,6 @@ static void store(struct piece piece)
 		bytes |= atomic_load_explicit(word, memory_order_relaxed) & ~mask;
 		atomic_store_explicit(word, bytes, memory_order_release);
 	}
-	arch_flush_code(piece.address, piece.length);
 }
 
 static int write_step(const struct text_batch *batch, enum step step, bool undo)
@@ -36,8 +35,13 @@ static int write_step(const struct text_batch *batch, enum step step, bool undo)
 	for_each_change(change, batch->changes, batch->count) {
 		struct piece piece = piece_of(change, step, undo);
 
-		if (piece.length)
+		if (!piece.length)
+			continue;
+		if (change->protocol == TEXT_BY_COPY)
+			code_copy(piece.address, piece.bytes, piece.length);
+		else
 			store(piece);
+		arch_flush_code(piece.address, piece.length);
 	}
 	return 0;
 }

@@ -45,8 +45,28 @@ enum arch_site_form {
 	SITE_FORM_SPLIT, /* several instructions, so a thread can stop inside */
 };
 
-enum arch_site_form arch_site_form(const uint8_t *code);
-const uint8_t *arch_site_bytes(enum arch_site_form form);
+struct x86_site {
+	uint8_t opcode;
+	uint32_t rest;
+} __attribute__((packed, may_alias));
+
+extern const struct x86_site x86_site_forms[] __attribute__((visibility("hidden")));
+
+static inline enum arch_site_form arch_site_form(const uint8_t *code)
+{
+	const struct x86_site *found = (const struct x86_site *)code;
+
+	for (unsigned form = SITE_FORM_NOP; form <= SITE_FORM_SPLIT; form++)
+		if (found->rest == x86_site_forms[form].rest &&
+		    found->opcode == x86_site_forms[form].opcode)
+			return (enum arch_site_form)form;
+	return SITE_FORM_UNKNOWN;
+}
+
+static inline const uint8_t *arch_site_bytes(enum arch_site_form form)
+{
+	return &x86_site_forms[form].opcode;
+}
 
 /*
  * The site in the @room that a plain build lists, or 0. -fpatchable-function-entry=5,2 starts the
@@ -56,9 +76,6 @@ static inline uintptr_t arch_site_in_room(uintptr_t room, uintptr_t next_functio
 {
 	return next_function - room < ARCH_SITE_SIZE ? 0 : room;
 }
-
-/* Encodes what the site at @address holds while it is on. */
-void arch_site_jump(uint8_t *code, uintptr_t address, uintptr_t stub);
 
 /* Encodes, into @code, the stub that will lie at @address. @site is within a branch's reach. */
 void arch_site_stub(uint8_t *code, uintptr_t address, const struct site *site);

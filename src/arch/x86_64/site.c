@@ -1,17 +1,10 @@
 #include "arch_site.h"
 
-#include "format/macros.h"
-
-static const uint8_t forms[][ARCH_SITE_SIZE] = {
-	[SITE_FORM_NOP] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 },
-	[SITE_FORM_CLANG_NOP] = { 0x0f, 0x1f, 0x44, 0x00, 0x08 },
-	[SITE_FORM_SPLIT] = { 0x90, 0x90, 0x90, 0x90, 0x90 },
+const struct x86_site x86_site_forms[] = {
+	[SITE_FORM_NOP] = { 0x0f, 0x0000441f },
+	[SITE_FORM_CLANG_NOP] = { 0x0f, 0x0800441f },
+	[SITE_FORM_SPLIT] = { 0x90, 0x90909090 },
 };
-
-struct jump {
-	uint8_t opcode;
-	int32_t displacement;
-} __attribute__((packed, may_alias));
 
 struct stub {
 	uint8_t save[5]; /* mov %r11, SAVED_R11(%rsp) */
@@ -22,29 +15,6 @@ struct stub {
 } __attribute__((packed, may_alias));
 
 _Static_assert(sizeof(struct stub) == ARCH_STUB_SIZE, "stubs lie side by side");
-
-enum arch_site_form arch_site_form(const uint8_t *code)
-{
-	const struct jump *found = (const void *)code;
-
-	for (unsigned form = SITE_FORM_NOP; form < ARRAY_SIZE(forms); form++) {
-		const struct jump *known = (const void *)forms[form];
-
-		if (found->opcode == known->opcode && found->displacement == known->displacement)
-			return form;
-	}
-	return SITE_FORM_UNKNOWN;
-}
-
-const uint8_t *arch_site_bytes(enum arch_site_form form)
-{
-	return forms[form];
-}
-
-void arch_site_jump(uint8_t *code, uintptr_t address, uintptr_t stub)
-{
-	*(struct jump *)code = (struct jump){ 0xe9, (int32_t)(stub - address - ARCH_SITE_SIZE) };
-}
 
 void arch_site_stub(uint8_t *code, uintptr_t address, const struct site *site)
 {

@@ -35,7 +35,6 @@ void route_queue_groundwork(const struct site_table *table, struct text_batch *b
 
 bool route_encode(const struct site_table *table, const struct site *site, uint8_t *code)
 {
-	arch_site_jump(code, site_address(site),
-	               (uintptr_t)table->stubs + (size_t)(site - table->sites) * ARCH_STUB_SIZE);
-	return true;
+	return arch_make_jump(code, (const void *)site_address(site),
+	                      table->stubs + (site - table->sites) * ARCH_STUB_SIZE);
 }
