@@ -13,8 +13,10 @@ static uint32_t events_in(const struct session_block *block)
 	return (uint32_t)min(bytes, (uint64_t)BLOCK_CAPACITY) / EVENT_SIZE;
 }
 
-/* The number of the block after the current one, or 0. Acquire: the current head is then final. */
-/* Acquire: pairs with the store of the link in the ring's extend_locked(). */
+/*
+ * The number of the block after the current one, or 0. Acquire: pairs with the store of the link in
+ * the ring's extend_locked(), so the current head is then final.
+ */
 static uint32_t next_block(const struct drain *drain, const struct drain_ring *ring)
 {
 	const struct session_block *block = block_at(drain, ring->block);
@@ -132,10 +134,7 @@ static void sift_down(struct drain_ring **heap, size_t count, size_t at)
 	}
 }
 
-/*
- * No event is stamped many seconds ahead, so one that seems so is damage, and
- * waiting would not help it.
- */
+/* An event that is stamped many seconds ahead is damage, and waiting would not help it. */
 static bool is_due(const struct drain_ring *ring, uint64_t now)
 {
 	return !is_before(now, ring->held_at) || ((ring->held_at - now) & EVENT_TIME_MASK) >> 34;

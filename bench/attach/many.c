@@ -1,9 +1,10 @@
 /*
  * A program with a great many functions, which the benchmark generates and links in.
  *
- * usage: many            exits at once; built with XRAY, prints the seconds that __xray_patch()
- * takes many spin FILE  calls a function in a loop until FILE exists, then prints the longest time,
- *                        in seconds, from one call to the next
+ * usage: many [spin FILE]
+ *
+ * It exits at once or, built with XRAY, prints the seconds that __xray_patch() takes. With `spin`
+ * it calls a function until FILE exists, then prints the most seconds from one call to the next.
  */
 #include <stdio.h>
 #include <sys/prctl.h>

@@ -59,8 +59,7 @@ static void sort_rows(struct profile_row *rows, size_t count)
 	for (size_t i = 0; i < count; i++)
 		tickets[i] = (struct ticket){ initials_of(rows[i].key.name), &rows[i] };
 	qsort(tickets, count, sizeof(*tickets), compare_tickets);
-	/* Each cycle of moves begins by lifting a row out, and ends by putting it in the last hole.
-	 */
+	/* A cycle of moves begins by lifting a row out, and ends by putting it in the last hole. */
 	for (size_t i = 0; i < count; i++) {
 		struct profile_row lifted = rows[i];
 

@@ -21,10 +21,11 @@ void grace_prepare(void);
  * Waits for the sections that other threads had open on @object. Hold no lock that a callback
  * could want. It needs no memory. Unless it returns 0, a thread may still be inside:
  *
- *   -EDEADLK    the caller is in a section itself, and the other thread is waiting for it or has
- * not left within two seconds -ETIMEDOUT  for ten seconds, an inline section could not be told from
- * one left by longjmp -ENOMEM     a reader had to go without a mark others      the kernel refused
- * membarrier
+ *	-EDEADLK    the caller is in a section itself, and the other thread is waiting for it
+ *	            or has not left within two seconds
+ *	-ETIMEDOUT  for ten seconds, an inline section could not be told from one left by longjmp
+ *	-ENOMEM     a reader had to go without a mark
+ *	others      the kernel refused membarrier
  *
  * The caller's own sections are not waited for, so free what they read with grace_retire().
  */

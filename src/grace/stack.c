@@ -1,7 +1,6 @@
 #include "grace/stack.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include <latent/grace.h>
 
@@ -32,20 +31,12 @@ bool stack_is_above(uintptr_t pointer, uintptr_t canary)
 /* The file holds "running", or numbers of which the last two are the stack pointer and the pc. */
 uintptr_t stack_pointer_of(int tid)
 {
-	char text[256] = "", *space;
+	char path[48], text[256], *space;
 	uint64_t pointer;
-	long fd, length;
 
-	string_format(text, sizeof(text), "/proc/self/task/%d/syscall", tid);
-	fd = sys(openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	string_format(path, sizeof(path), "/proc/self/task/%d/syscall", tid);
+	if (!sys_read_text(path, text, sizeof(text)))
 		return 0;
-	length = sys(read, fd, text, sizeof(text) - 1);
-	sys(close, fd);
-	if (length <= 0)
-		return 0;
-	text[length] = '\0';
-
 	space = (char *)string_find_last(text, ' ');
 	if (!space)
 		return 0;

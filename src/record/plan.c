@@ -19,10 +19,7 @@
 #define STEP_SITES 2000U
 #define STEP_BYTES (512U << 10)
 
-/*
- * Where the steps have got to.
- * A module may be unloaded between two of them, so it goes by its id.
- */
+/* Where the steps have got to. A module may be unloaded between two, so it goes by its id. */
 static struct progress {
 	uint32_t module;
 	enum {

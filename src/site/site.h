@@ -41,8 +41,7 @@ struct site {
 	bool has_literal : 1;      /* the route's own */
 	bool dirty : 1;            /* changed since the last commit */
 	bool needs_return_address; /* the hooks' own */
-	_Atomic uint8_t
-		lead; /* likewise: how far into its function the site lies, or 0 if unknown */
+	_Atomic uint8_t lead;      /* likewise: its offset in its function, or 0 if unknown */
 };
 
 /* A table as it lies in the module. */

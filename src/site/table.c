@@ -83,10 +83,7 @@ static uintptr_t entry_at(const struct module *module, const struct site_entries
 	return arch_site_in_room(address, frames_next_start(module, address));
 }
 
-/*
- * By radix, a byte at a time: linkers leave the entries nearly in order, which
- * helps no other sort.
- */
+/* By radix, a byte at a time: linkers leave entries nearly in order, which helps no other sort. */
 static void sort_offsets(uint32_t *offsets, uint32_t *spare, size_t count)
 {
 	for (unsigned shift = 0; shift < 32; shift += 8) {

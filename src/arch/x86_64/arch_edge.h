@@ -6,9 +6,9 @@
  *	12	movl	$number, EXIT_EDGE(%rsp)
  *	20	jmp	*edge.exit
  *
- * The target starts with the same %rsp as the site had, and finds the red zone as the client left
- *it, down to -120. The exit routine starts with that %rsp too, and with every register as the
- *function left it. It ends with ret, which the return predictor expects.
+ * The target starts with the site's %rsp, and finds the red zone as the client left it, down to
+ * -120. The exit routine starts with that %rsp too, and with every register as the function left
+ * it. It ends with ret, which the return predictor expects.
  */
 #ifndef ARCH_EDGE_H
 #define ARCH_EDGE_H

@@ -11,10 +11,7 @@
 
 #define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
-/*
- * A site's routine for PLAN_TIMED, and the exit routine of its edges.
- * They try the ring themselves.
- */
+/* A site's routine for PLAN_TIMED, and its edges' exit routine. They try the ring themselves. */
 void record_entry(void);
 void record_exit(void);
 
@@ -64,10 +61,7 @@ static inline bool arch_has_shadow_stack(void)
 	return pointer;
 }
 
-/*
- * These recognise, by this many bytes, what a signal handler or a makecontext
- * function returns to.
- */
+/* These recognise, by so many bytes, what a signal handler or a makecontext function returns to. */
 #define ARCH_RETURN_CODE_SIZE 9
 
 static inline bool arch_is_signal_return(const void *code, bool in_libc)
