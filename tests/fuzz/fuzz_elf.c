@@ -1,12 +1,8 @@
 /* The reader of site tables, symbols and unwind tables, on any bytes. */
-#include <stdint.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "cli/inspect/census.h"
 #include "cli/inspect/inventory.h"
 #include "cli/symbols/name.h"
+#include "input.h"
 
 static void check_functions(struct binary *binary)
 {
@@ -24,22 +20,18 @@ static void check_functions(struct binary *binary)
 	}
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void examine(struct binary *binary)
 {
-	int fd = memfd_create("input", MFD_CLOEXEC);
 	inventory items = { 0 };
-	struct binary *binary;
 	struct census census;
 
-	if (fd < 0 || write(fd, data, size) != (ssize_t)size)
-		abort();
-	if (!binary_open_fd(fd, "input", &binary)) {
-		check_functions(binary);
-		census_take(binary, &census);
-		inventory_add(&items, binary);
-		inventory_free(&items);
-		binary_close(binary);
-	}
-	close(fd);
-	return 0;
+	check_functions(binary);
+	census_take(binary, &census);
+	inventory_add(&items, binary);
+	inventory_free(&items);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return with_binary(data, size, examine);
 }
