@@ -8,6 +8,9 @@ from cross import AARCH64
 MODEL = f"{emulated.NEWEST_CPU},sve=off,sme=off"
 # qemu-user cannot follow an exec. `make test-arm64-system` runs this too.
 LEFT_OUT = {"spawn_and_exec"}
+# clang's sites, jumps, signed frames and landing pads differ from gcc's.
+WITH_CLANG = ["argument_kinds", "coroutines", "exceptions", "long_jumps", "own_return_address",
+              "tail_call_kinds"]
 
 
 class Programs(test_programs.Checks):
@@ -19,10 +22,16 @@ class Programs(test_programs.Checks):
         super().setUp()
         AARCH64.build(self)
 
+    def build(self, cc, *arguments, **options):
+        target = AARCH64.clang[1:] if test_programs.family(cc) == "clang" else []
+        return super().build(cc, *target, *arguments, **options)
+
 
 for path in test_programs.HERE.glob("*/expect"):
     if path.parent.name not in LEFT_OUT:
         test_programs.add_case(Programs, AARCH64.gcc[0], "aarch64", path.parent)
+for name in WITH_CLANG if harness.CLANG else []:
+    test_programs.add_case(Programs, harness.CLANG, "aarch64", test_programs.HERE / name)
 
 if __name__ == "__main__":
     harness.main()
