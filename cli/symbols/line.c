@@ -19,23 +19,31 @@ struct line_index {
 	struct trace_map walked; /* the units whose functions are known */
 	struct trace_map starts; /* an address's place in @functions, from 1 */
 	ARRAY(Dwarf_Die) functions;
+	size_t budget; /* of ranges, since damaged entries could all share one long list */
 };
 
-static void index_units(struct line_index *lines, size_t limit)
+/* As dwarf_ranges(). @at starts at 0. */
+static bool next_range(struct line_index *lines, Dwarf_Die *entry, ptrdiff_t *at, Dwarf_Addr *base,
+                       struct unit_range *range)
+{
+	*at = lines->budget ? dwarf_ranges(entry, *at, base, &range->start, &range->end) : 0;
+	lines->budget -= *at > 0;
+	return *at > 0;
+}
+
+static void index_units(struct line_index *lines)
 {
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
 	while (!dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
-		Dwarf_Addr base, start, end;
-		ptrdiff_t at = 0;
+		struct unit_range range = { .unit = die };
+		Dwarf_Addr base;
 
 		/* Code that the linker discarded is said to be at 0. */
-		while (limit && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0) {
-			limit--;
-			if (start && start < end)
-				array_push(&lines->ranges, (struct unit_range){ start, end, die });
-		}
+		for (ptrdiff_t at = 0; next_range(lines, &die, &at, &base, &range);)
+			if (range.start && range.start < range.end)
+				array_push(&lines->ranges, range);
 	}
 	array_sort(&lines->ranges, compare_addresses);
 }
@@ -52,8 +60,9 @@ static struct line_index *open_lines(struct binary *binary)
 	elf_version(EV_CURRENT);
 	lines->elf = elf_memory((char *)image->data, image->size);
 	lines->dwarf = lines->elf ? dwarf_begin_elf(lines->elf, DWARF_C_READ, NULL) : NULL;
+	lines->budget = image->size;
 	if (lines->dwarf)
-		index_units(lines, image->size / 4); /* damaged units could share one long list */
+		index_units(lines);
 	return lines;
 }
 
@@ -108,13 +117,14 @@ bool binary_source_line(struct binary *binary, uint64_t address, struct source_l
 static int index_function(Dwarf_Die *function, void *data)
 {
 	struct line_index *lines = data;
-	Dwarf_Addr base, start, end;
-	ptrdiff_t at = 0;
+	struct unit_range range;
+	Dwarf_Addr base;
 
-	while ((at = dwarf_ranges(function, at, &base, &start, &end)) > 0) {
+	for (ptrdiff_t at = 0; next_range(lines, function, &at, &base, &range);) {
+		if (trace_map_get(&lines->starts, range.start))
+			continue;
 		array_push(&lines->functions, *function);
-		if (!trace_map_get(&lines->starts, start))
-			trace_map_put(&lines->starts, start, lines->functions.count);
+		trace_map_put(&lines->starts, range.start, lines->functions.count);
 	}
 	return DWARF_CB_OK;
 }

@@ -14,6 +14,10 @@
 #include "cli/symbols/dwarf.h"
 #include "cli/values/type.h"
 
+/* Those after so many are not read. A call keeps far fewer, and damaged entries could be endless.
+ */
+#define MAX_PARAMETERS 256
+
 struct parameter {
 	Dwarf_Die entry;
 	struct value value;          /* placed by the convention */
@@ -114,7 +118,7 @@ static void add_parameter(struct reading *reading, Dwarf_Die *entry)
 	struct value *value = &parameter.value;
 	struct shape shape;
 
-	if (!type_describe(entry, value, &shape)) {
+	if (reading->parameters.count == MAX_PARAMETERS || !type_describe(entry, value, &shape)) {
 		reading->placement.lost = true;
 		return;
 	}

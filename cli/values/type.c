@@ -6,7 +6,7 @@
 #define POINTER_SIZE 8
 /* Damaged types may refer to themselves. */
 #define MAX_DEPTH 32
-#define MAX_VISITS 4096
+#define MAX_VISITS 65536 /* of types, members and methods, for one value */
 
 bool entry_flag(Dwarf_Die *entry, unsigned name)
 {
@@ -92,6 +92,17 @@ static uint64_t size_of(Dwarf_Die *type)
 	return dwarf_aggregate_size(type, &size) ? 0 : size;
 }
 
+struct walk {
+	struct shape *shape;
+	unsigned depth, visits;
+};
+
+static bool may_visit(struct walk *walk)
+{
+	walk->shape->unknown |= ++walk->visits > MAX_VISITS;
+	return walk->visits <= MAX_VISITS;
+}
+
 /* Whether @method of @class is a constructor whose first parameter is a reference to @class. */
 static bool copies(Dwarf_Die *method, Dwarf_Die *class)
 {
@@ -110,13 +121,15 @@ static bool copies(Dwarf_Die *method, Dwarf_Die *class)
 }
 
 /* Whether the methods of @class keep it out of registers. clang says so itself; gcc does not. */
-static bool has_identity(Dwarf_Die *class)
+static bool has_identity(struct walk *walk, Dwarf_Die *class)
 {
 	bool any_deleted = false, any_usable = false;
 
 	for_each_child(child, class) {
 		bool copier;
 
+		if (!may_visit(walk))
+			return false;
 		if (entry_number(&child, DW_AT_virtuality, DW_VIRTUALITY_none))
 			return true;
 		if (dwarf_tag(&child) != DW_TAG_subprogram)
@@ -132,11 +145,6 @@ static bool has_identity(Dwarf_Die *class)
 	}
 	return any_deleted && !any_usable;
 }
-
-struct walk {
-	struct shape *shape;
-	unsigned depth, visits;
-};
 
 static void add_type(struct walk *walk, Dwarf_Die *type, uint64_t offset);
 
@@ -202,12 +210,15 @@ static void add_class(struct walk *walk, Dwarf_Die *class, uint64_t offset)
 		return;
 	}
 	walk->shape->by_reference |=
-		passing ? passing == DW_CC_pass_by_reference : has_identity(class);
-	for_each_child(child, class)
+		passing ? passing == DW_CC_pass_by_reference : has_identity(walk, class);
+	for_each_child(child, class) {
+		if (!may_visit(walk))
+			break;
 		if ((dwarf_tag(&child) == DW_TAG_member &&
 		     !dwarf_hasattr(&child, DW_AT_declaration)) ||
 		    dwarf_tag(&child) == DW_TAG_inheritance)
 			add_member(walk, &child, offset);
+	}
 	if (passing == DW_CC_pass_by_value)
 		walk->shape->by_reference = before;
 }
@@ -231,7 +242,7 @@ static void add_array(struct walk *walk, Dwarf_Die *array, uint64_t offset)
 
 static void add_type(struct walk *walk, Dwarf_Die *type, uint64_t offset)
 {
-	if (walk->depth == MAX_DEPTH || ++walk->visits > MAX_VISITS) {
+	if (walk->depth == MAX_DEPTH || !may_visit(walk)) {
 		walk->shape->unknown = true;
 		return;
 	}
