@@ -196,8 +196,8 @@ static int shadow(const struct loan *loan)
 	if (registers_pc(&now) - loan->call->entry < entry_size) {
 		unblock_signals(loan);
 		registers_set(tid, &loan->tracee->registers);
-	} else if (registers_hide_interruption(&now)) {
-		registers_set(tid, &now);
+	} else {
+		registers_hide_interruption(tid, &now);
 	}
 	ptrace(PTRACE_DETACH, tid, NULL, pass);
 	return result;

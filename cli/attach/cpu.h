@@ -24,8 +24,8 @@ uint64_t registers_pc(const struct registers *registers);
 uint64_t registers_sp(const struct registers *registers);
 void registers_move(struct registers *registers, uint64_t pc, uint64_t sp);
 
-/* If the stop made a system call fail with EINTR, changes @registers so that it restarts. */
-bool registers_hide_interruption(struct registers *registers);
+/* If the stop made a system call fail with EINTR, has it restart, in the thread and @registers. */
+void registers_hide_interruption(int tid, struct registers *registers);
 
 /* Makes the thread forget its system call, so that the kernel does not restart it elsewhere. */
 void registers_leave_syscall(struct registers *registers);

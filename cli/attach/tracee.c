@@ -157,8 +157,7 @@ int tracee_await(struct tracee *tracee)
 		return status == -ETIMEDOUT ? -EAGAIN : status;
 	if (!registers_get(tracee->tid, &tracee->registers))
 		return -ESRCH;
-	if (registers_hide_interruption(&tracee->registers))
-		registers_set(tracee->tid, &tracee->registers);
+	registers_hide_interruption(tracee->tid, &tracee->registers);
 	if (ours)
 		return 0;
 	/* A signal came first, or the process is being stopped. It shall have its way. */

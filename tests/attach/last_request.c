@@ -1,6 +1,7 @@
 /*
  * Preloaded into the command, this kills its ptrace process as soon as request number LAST_REQUEST
- * has returned, and leaves a file "killed". The requests go to the kernel as they are.
+ * has returned, and leaves a file "killed". With SEND_SIGNAL set, it sends SIGUSR2 to the target
+ * instead. With ONLY_SETS, just those that set registers count. All go to the kernel as they are.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -9,6 +10,8 @@
 #include <sys/mman.h>
 
 #include "check.h"
+
+#define SET_REGISTERS 0x4205 /* PTRACE_SETREGSET, whose header declares ptrace() otherwise */
 
 static long (*real_ptrace)(int, int, void *, void *);
 static long *left; /* shared, since one command starts several such processes */
@@ -27,9 +30,9 @@ long ptrace(int request, int tid, void *address, void *data)
 {
 	long result = real_ptrace(request, tid, address, data);
 
-	if (!--*left) {
+	if ((request == SET_REGISTERS || !getenv("ONLY_SETS")) && !--*left) {
 		CHECK(creat("killed", 0600) >= 0);
-		raise(SIGKILL);
+		CHECK(getenv("SEND_SIGNAL") ? !kill(tid, SIGUSR2) : !raise(SIGKILL));
 	}
 	return result;
 }

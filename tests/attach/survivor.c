@@ -1,7 +1,7 @@
 /*
  * Runs a command on a new child again and again, with ./last_request.so killing its ptrace process
  * one request later each time. The child may see one EINTR, and nothing else. Prints the number of
- * kills.
+ * kills. With SEND_SIGNAL set, the child gets a signal at that moment, which must end its wait.
  *
  * usage: survivor read | futex | ppoll | epoll | spin  COMMAND...
  *
@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -30,7 +31,7 @@
 LATENT_DEFINE_KEY(verbose, false);
 #endif
 
-#define PATIENCE_S 200
+#define PATIENCE_S 100
 #define MAX_WORDS 16
 
 static struct {
@@ -38,40 +39,49 @@ static struct {
 } * shared;
 static int ends[2]; /* of a pipe, which gets a byte when it is over */
 
+static const uint64_t no_signals;
+static volatile sig_atomic_t signalled;
+
 /* Returns a negative errno. */
-KEEP long make_call(long number, long first, const void *second, long third, const void *fourth)
+KEEP long make_call(long number, const long arguments[6])
 {
 #ifdef __aarch64__
 	/* The kernel uses x7 to tell a tracer where the thread is. */
-	register long x0 __asm__("x0") = first, x2 __asm__("x2") = third;
-	register const void *x1 __asm__("x1") = second, *x3 __asm__("x3") = fourth;
-	register long x4 __asm__("x4") = 0, x7 __asm__("x7") = 7777, x8 __asm__("x8") = number;
+	register long x0 __asm__("x0") = arguments[0], x1 __asm__("x1") = arguments[1];
+	register long x2 __asm__("x2") = arguments[2], x3 __asm__("x3") = arguments[3];
+	register long x4 __asm__("x4") = arguments[4], x5 __asm__("x5") = arguments[5];
+	register long x7 __asm__("x7") = 7777, x8 __asm__("x8") = number;
 
 	__asm__ volatile("svc #0"
-	                 : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3), "+r"(x4), "+r"(x7), "+r"(x8)
+	                 : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3), "+r"(x4), "+r"(x5), "+r"(x7),
+	                   "+r"(x8)
 	                 :
 	                 : "memory");
-	CHECK(x1 == second && x2 == third && x3 == fourth && !x4 && x7 == 7777);
+	CHECK(x1 == arguments[1] && x2 == arguments[2] && x3 == arguments[3] &&
+	      x4 == arguments[4] && x5 == arguments[5] && x7 == 7777);
 	return x0;
 #else
-	long result = syscall(number, first, second, third, fourth, 0L);
+	long result = syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+	                      arguments[4], arguments[5]);
 
 	return result < 0 ? -errno : result;
 #endif
 }
+
+#define CALL(name, ...) make_call(SYS_##name, (const long[6]){ __VA_ARGS__ })
 
 /* Each way of waiting returns 1 once it is over. The kernel restarts each differently. */
 static long wait_in_read(void)
 {
 	char byte;
 
-	return make_call(SYS_read, ends[0], &byte, 1, NULL);
+	return CALL(read, ends[0], (long)&byte, 1);
 }
 
 static long wait_in_futex(void)
 {
 	const struct timespec limit = { .tv_sec = 2L * PATIENCE_S };
-	long result = make_call(SYS_futex, (long)&shared->over, (void *)FUTEX_WAIT, 0, &limit);
+	long result = CALL(futex, (long)&shared->over, FUTEX_WAIT, 0, (long)&limit);
 
 	return !result || result == -EAGAIN ? shared->over : result;
 }
@@ -79,7 +89,7 @@ static long wait_in_futex(void)
 static long wait_in_ppoll(void)
 {
 	struct pollfd wanted = { .fd = ends[0], .events = POLLIN };
-	long result = make_call(SYS_ppoll, (long)&wanted, (void *)1, 0, NULL);
+	long result = CALL(ppoll, (long)&wanted, 1, 0, (long)&no_signals, sizeof(no_signals));
 
 	CHECK(result != 1 || wanted.revents == POLLIN);
 	return result;
@@ -91,7 +101,8 @@ static long wait_in_epoll(void)
 	int poller = epoll_create1(0);
 
 	CHECK(!epoll_ctl(poller, EPOLL_CTL_ADD, ends[0], &event));
-	return make_call(SYS_epoll_pwait, poller, &event, 1, (void *)-1L);
+	return CALL(epoll_pwait, poller, (long)&event, 1, -1, (long)&no_signals,
+	            sizeof(no_signals));
 }
 
 KEEP double add(double sum, long n)
@@ -110,6 +121,11 @@ static long spin(void)
 	return 1;
 }
 
+static void on_signal(int number)
+{
+	signalled = number;
+}
+
 static void be_child(long (*wait_for_end)(void))
 {
 	sigset_t before = { 0 }, after = { 0 };
@@ -117,12 +133,17 @@ static void be_child(long (*wait_for_end)(void))
 
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	sigaddset(&before, SIGUSR2);
+	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = on_signal }, NULL);
+	sigaddset(&before, SIGUSR1);
+	if (wait_for_end == wait_in_ppoll || wait_for_end == wait_in_epoll)
+		sigaddset(&before, SIGUSR2);
 	CHECK(!sigprocmask(SIG_SETMASK, &before, NULL));
 	shared->ready = true;
 	result = wait_for_end();
-	CHECK_EQ(result == -EINTR ? wait_for_end() : result, 1);
-	CHECK(shared->over);
+	if (result == -EINTR && !getenv("SEND_SIGNAL"))
+		result = wait_for_end();
+	CHECK_EQ(result, signalled ? -EINTR : 1);
+	CHECK(signalled || shared->over);
 	CHECK(!sigprocmask(SIG_SETMASK, NULL, &after) && !memcmp(&before, &after, sizeof(after)));
 	_exit(0);
 }
@@ -165,6 +186,7 @@ static int run_command(char **words, size_t count, pid_t child, long last_reques
 static bool try_once(long (*wait_for_end)(void), char **words, size_t count, long last_request)
 {
 	int outcome, status;
+	bool reached;
 	pid_t child;
 
 	alarm(PATIENCE_S);
@@ -176,20 +198,20 @@ static bool try_once(long (*wait_for_end)(void), char **words, size_t count, lon
 	while (!shared->ready || (wait_for_end != spin && !is_asleep(child)))
 		usleep(100);
 	outcome = run_command(words, count, child, last_request);
-
-	shared->over = true;
-	syscall(SYS_futex, &shared->over, FUTEX_WAKE, 1);
-	CHECK_EQ(write(ends[1], "", 1), 1);
+	reached = !unlink("killed");
+	if (!reached || !getenv("SEND_SIGNAL")) {
+		shared->over = true;
+		syscall(SYS_futex, &shared->over, FUTEX_WAKE, 1);
+		CHECK_EQ(write(ends[1], "", 1), 1);
+	}
 	CHECK_EQ(waitpid(child, &status, 0), child);
 	if (status) {
 		fprintf(stderr, "status %#x after request %ld\n", status, last_request);
 		_exit(1);
 	}
 	CHECK(!close(ends[0]) && !close(ends[1]));
-	if (!unlink("killed"))
-		return true;
-	CHECK_EQ(outcome, 0);
-	return false;
+	CHECK(reached || !outcome);
+	return reached;
 }
 
 int main(int argc, char **argv)

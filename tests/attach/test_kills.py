@@ -1,4 +1,4 @@
-"""Killing the ptrace process after each of its requests in turn."""
+"""Killing the ptrace process, or signalling its target, after each of its requests in turn."""
 
 from attaching import HERE, Attaching
 from harness import LATENT, SUPPORT, main
@@ -12,14 +12,19 @@ class Kills(Attaching):
         self.call("gcc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{SUPPORT}",
                   HERE / "last_request.c", "-o", "last_request.so")
 
-    def check(self, program, ways, *command):
+    def check(self, program, ways, *command, **options):
         for way in ways:
             with self.subTest(way):
-                self.assertGreater(int(self.call(program, way, LATENT, *command, "-p").stdout), 4)
+                done = self.call(program, way, LATENT, *command, "-p", **options)
+                self.assertGreater(int(done.stdout), 4)
 
     def test_setting_a_key(self):
         self.check(self.build("gcc", "-DWITH_KEY", HERE / "survivor.c"), WAYS,
                    "set", "verbose", "on")
+
+    def test_a_signal_ends_the_wait(self):
+        self.check(self.build("gcc", "-DWITH_KEY", HERE / "survivor.c"), WAYS[:-1],
+                   "set", "verbose", "on", env={"SEND_SIGNAL": "1"})
 
     def test_loading_the_runtime_and_recording(self):
         self.check(self.build_service("sites", "survivor.c"), ["futex", "spin"],

@@ -137,14 +137,14 @@ class Keys(Step):
 
 
 class Kills(Step):
-    """The ptrace process is killed after each of its requests in turn."""
+    """The ptrace process is killed, or its target signalled, after each of its requests in turn."""
 
     def prepare(self):
-        way, command, *flags = self.arguments
+        setting, way, command, *flags = self.arguments
         self.call(GCC, "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{harness.SUPPORT}",
                   ATTACH / "last_request.c", "-o", "last_request.so")
         self.build(GCC, PROTECTED, *flags, ATTACH / "survivor.c")
-        return f"./prog {way} latent {command} -p\n"
+        return f"{setting} ./prog {way} latent {command} -p\n"
 
     def judge(self, out):
         self.assertGreater(int(out), 4)
@@ -217,8 +217,10 @@ def all_steps():
     for way in ("compute", "nap", "epoll", "read"):
         yield Attach(f"attach-{way}", way)
     for way in ("read", "futex", "ppoll", "epoll", "spin"):
-        yield Kills(f"kills-set-{way}", way, "set verbose on", "-DWITH_KEY")
-    yield Kills("kills-record", "read", "record --duration 1ms")
+        yield Kills(f"kills-set-{way}", "", way, "set verbose on", "-DWITH_KEY")
+        if way != "spin":
+            yield Kills(f"signals-{way}", "SEND_SIGNAL=1", way, "set verbose on", "-DWITH_KEY")
+    yield Kills("kills-record", "ONLY_SETS=1", "read", "record --duration 1ms")
     for name in ("batch", "breakpoint", "failure", "hardened", "internal", "stress"):
         yield Unit(f"text-{name}", f"text/{name}")
     for path in sorted(test_programs.HERE.glob("*/expect")):

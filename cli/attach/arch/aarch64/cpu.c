@@ -244,9 +244,20 @@ void registers_move(struct registers *registers, uint64_t pc, uint64_t sp)
 	registers->user.pstate &= ~PSTATE_BRANCH_TYPE;
 }
 
-bool registers_hide_interruption(struct registers *registers)
+/*
+ * The thread is put back before its call, so the mask of an epoll_pwait() must not stay in force: a
+ * signal that it lets in would be handled, and the call would then sleep on. The kernel gives the
+ * thread's own mask here, and setting that ends the other.
+ */
+void registers_hide_interruption(int tid, struct registers *registers)
 {
-	return registers->state.interrupted;
+	uint64_t mask;
+
+	if (!registers->state.interrupted)
+		return;
+	if (!ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask))
+		ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
+	registers_set(tid, registers);
 }
 
 /* The kernel restarts nothing once the pc has been moved. */

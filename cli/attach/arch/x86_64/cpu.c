@@ -50,12 +50,12 @@ void registers_move(struct registers *registers, uint64_t pc, uint64_t sp)
 	registers->user.rsp = sp;
 }
 
-bool registers_hide_interruption(struct registers *registers)
+void registers_hide_interruption(int tid, struct registers *registers)
 {
 	if (!is_hidden_interruption(registers->syscall, (long)registers->user.rax))
-		return false;
+		return;
 	registers->user.rax = (unsigned long long)-ERESTARTNOHAND;
-	return true;
+	registers_set(tid, registers);
 }
 
 void registers_leave_syscall(struct registers *registers)
