@@ -33,8 +33,7 @@ typedef ARRAY(int) id_array;
 struct remote {
 	int pid;
 	int view;   /* a thread that is alive: the first may have left */
-	int memory; /* it stays with this program image, and reads nothing after an exec or the end
-	             */
+	int memory; /* of this program image: it reads nothing after an exec or the end */
 	ARRAY(struct remote_mapping) mappings;
 	ARRAY(struct remote_module) modules;
 	uint64_t control_address; /* of the acting copy of liblatent; 0 if there is none */

@@ -67,7 +67,8 @@ int attach_open(void *data)
 		return -EPROTO;
 	call.memfd = size_arena;
 	call.data = attachment;
-	return errand_is_orphan() ? -ECANCELED : repeat(remote, &call) ?: attachment->arena < 0 ? -EPIPE : 0;
+	error = errand_is_orphan() ? -ECANCELED : repeat(remote, &call);
+	return !error && attachment->arena < 0 ? -EPIPE : error;
 }
 
 static bool await_answer(const struct attachment *attachment)
@@ -77,10 +78,7 @@ static bool await_answer(const struct attachment *attachment)
 	return !errand_is_orphan();
 }
 
-/*
- * Does as much as it can in one stop.
- * The threads are not kept waiting for the command's answers for long.
- */
+/* Does as much as it can, but does not keep the threads waiting long for the command's answers. */
 static int patch_in_one_stop(const struct attachment *attachment)
 {
 	struct remote_call call =

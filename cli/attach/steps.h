@@ -4,10 +4,10 @@
 
 #include "cli/attach/unwind.h"
 
-/* The stacks of threads beyond this many are not looked at. */
 /* The threads could not all be stopped at once, outside the sites. */
 #define ERESTLESS EINPROGRESS
 
+/* The stacks of threads beyond this many are not looked at. */
 #define MAX_SAMPLES 4096
 
 /* It lies in errand_memory(). */
@@ -25,10 +25,7 @@ struct attachment {
 
 /* Each takes a struct attachment, and returns 0 or a negative errno. */
 
-/*
- * Loads the runtime if need be, and has it map an empty arena.
- * -EBUSY: another recorder is at work.
- */
+/* Loads the runtime if need be, and has it map an empty arena. -EBUSY: it is being recorded. */
 int attach_open(void *attachment);
 
 /* Patches while the command answers requests, samples the stacks and lets events flow. */

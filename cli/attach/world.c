@@ -47,10 +47,7 @@ static int stop_the_rest(struct world *world)
 	return error ?: count;
 }
 
-/*
- * The thread itself is moved past the NOPs.
- * A handler that will return into them has to be waited out.
- */
+/* The thread is moved past the NOPs. A handler that will return into them has to be waited out. */
 static bool leave_sites(struct tracee *thread, struct unwinder *unwinder)
 {
 	static struct stack_sample sample;

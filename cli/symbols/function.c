@@ -102,23 +102,15 @@ static bool holds(const struct function *function, uint64_t address)
 
 struct function *binary_function_at(struct binary *binary, uint64_t address)
 {
-	size_t count, low = 0, high;
+	size_t count, low;
 	struct function *functions = binary_functions(binary, &count);
 	size_t next = binary->last_function + 1;
 
 	if (next + 1 < count && functions[next].address <= address &&
 	    address < functions[next + 1].address)
-		low = high = next + 1;
+		low = next + 1;
 	else
-		high = count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+		low = count_up_to(functions, count, sizeof *functions, address);
 	if (!low)
 		return NULL;
 	binary->last_function = low - 1;
@@ -131,7 +123,7 @@ const char *function_name(struct function *function)
 
 	if (function->name)
 		return function->name;
-	if (symbol[0] != '_' && !strpbrk(symbol, ".@"))
+	if (symbol_is_plain(symbol))
 		return symbol;
 	function->name = symbol_display_name(symbol);
 	return function->name;

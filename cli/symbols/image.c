@@ -199,6 +199,29 @@ bool image_has_symbol(const struct image *image, uint32_t type, const char *name
 	return false;
 }
 
+struct plts image_plts(const struct image *image)
+{
+	struct plts plts = { 0 };
+	static const char *const names[ARRAY_SIZE(plts.sections)] = { ".plt", ".plt.sec",
+		                                                      ".plt.got" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const Elf64_Shdr *section = image_section(image, names[i]);
+
+		if (section)
+			plts.sections[plts.count++] = section;
+	}
+	return plts;
+}
+
+bool plts_hold(const struct plts *plts, uint64_t address)
+{
+	for (size_t i = 0; i < plts->count; i++)
+		if (address - plts->sections[i]->sh_addr < plts->sections[i]->sh_size)
+			return true;
+	return false;
+}
+
 Elf64_Dyn *image_dynamic(const struct image *image, size_t *count)
 {
 	const Elf64_Phdr *segment = image_segment(image, PT_DYNAMIC);

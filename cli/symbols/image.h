@@ -58,6 +58,15 @@ const char *image_string(const struct image *image, const Elf64_Shdr *strings, u
 /* Whether the symbol table of this section @type defines or refers to @name. */
 bool image_has_symbol(const struct image *image, uint32_t type, const char *name);
 
+/* The sections that linkers put the PLT in. */
+struct plts {
+	const Elf64_Shdr *sections[3];
+	size_t count;
+};
+
+struct plts image_plts(const struct image *image);
+bool plts_hold(const struct plts *plts, uint64_t address);
+
 /* The dynamic entries before DT_NULL. */
 Elf64_Dyn *image_dynamic(const struct image *image, size_t *count);
 Elf64_Dyn *image_dynamic_entry(const struct image *image, int64_t tag);

@@ -7,12 +7,10 @@
 #define VERSION_HIDDEN 0x8000
 #define HASH_HEADER 4 /* words: buckets, the first symbol, and the filter's size and shift */
 
-static const char *const plts[] = { ".plt", ".plt.sec", ".plt.got" };
-
 struct search {
 	const struct image *image;
 	const struct scanner *scanner;
-	const Elf64_Shdr *plts[ARRAY_SIZE(plts)];
+	struct plts plts;
 	struct exports table;
 	import_array slots;
 	import_array *found;
@@ -92,15 +90,6 @@ static void scan(struct search *search, uint64_t start, uint64_t size)
 	search->scanner->register_branches(&code, &search->slots, search->found);
 }
 
-static bool is_in_plt(const struct search *search, uint64_t address)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(plts); i++)
-		if (search->plts[i] &&
-		    address - search->plts[i]->sh_addr < search->plts[i]->sh_size)
-			return true;
-	return false;
-}
-
 /* Whether any of the code seems to have been built with -fno-plt. */
 static bool avoids_plt(const struct search *search)
 {
@@ -108,7 +97,7 @@ static bool avoids_plt(const struct search *search)
 
 	array_for_each(import, search->found)
 		if (import->kind == IMPORT_DIRECT && import->is_address &&
-		    !is_in_plt(search, import->branch))
+		    !plts_hold(&search->plts, import->branch))
 			return true;
 	array_for_each(slot, &search->slots)
 		addresses += slot->is_address;
@@ -160,6 +149,7 @@ void image_imports(const struct image *image, bool (*wanted)(const char *symbol)
 {
 	struct search search = { .image = image,
 		                 .scanner = scanner_by_machine(image->header->e_machine),
+		                 .plts = image_plts(image),
 		                 .found = imports,
 		                 .budget = 4 * image->size };
 	struct frame_reader reader;
@@ -173,12 +163,8 @@ void image_imports(const struct image *image, bool (*wanted)(const char *symbol)
 	if (!search.slots.count)
 		return;
 	array_sort(&search.slots, compare_addresses);
-	for (size_t i = 0; i < ARRAY_SIZE(plts); i++) {
-		const Elf64_Shdr *plt = search.plts[i] = image_section(image, plts[i]);
-
-		if (plt)
-			scan(&search, plt->sh_addr, plt->sh_size);
-	}
+	for (size_t i = 0; i < search.plts.count; i++)
+		scan(&search, search.plts.sections[i]->sh_addr, search.plts.sections[i]->sh_size);
 	for (frame_reader_init(&reader, image); frame_reader_next(&reader, &fde);)
 		scan(&search, fde.start, fde.end - fde.start);
 	if (!avoids_plt(&search))

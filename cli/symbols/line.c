@@ -4,6 +4,7 @@
 #include <dwarf.h>
 
 #include "cli/symbols/dwarf.h"
+#include "cli/symbols/sort.h"
 #include "cli/trace/map.h"
 
 struct unit_range {
@@ -81,16 +82,9 @@ void line_index_free(struct line_index *lines)
 
 static struct unit_range *find_range(struct line_index *lines, uint64_t address)
 {
-	size_t low = 0, high = lines->ranges.count;
+	size_t low = count_up_to(lines->ranges.items, lines->ranges.count,
+	                         sizeof(struct unit_range), address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (lines->ranges.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low || address >= lines->ranges.items[low - 1].end)
 		return NULL;
 	return &lines->ranges.items[low - 1];

@@ -83,6 +83,11 @@ char *symbol_display_name(const char *symbol)
 	return xstrndup(out.text, out.length);
 }
 
+bool symbol_is_plain(const char *symbol)
+{
+	return symbol[0] != '_' && !strpbrk(symbol, ".@");
+}
+
 bool symbol_is_cold_part(const char *symbol)
 {
 	for (const char *at = symbol; (at = strstr(at, ".cold")); at++)
@@ -156,7 +161,7 @@ static bool function_matches(const char *glob, const char *name, const char *sym
 			return true;
 	if (name)
 		return false;
-	if (symbol[0] != '_' && !strpbrk(symbol, ".@"))
+	if (symbol_is_plain(symbol))
 		return glob_matches(glob, symbol);
 	shown = symbol_display_name(symbol);
 	matches = name_matches(glob, shown);

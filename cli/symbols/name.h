@@ -10,6 +10,9 @@
  */
 char *symbol_display_name(const char *symbol);
 
+/* Whether @symbol is surely its own display name. */
+bool symbol_is_plain(const char *symbol);
+
 /* Whether @symbol names the cold part of a function, which is entered by a jump. */
 bool symbol_is_cold_part(const char *symbol);
 

@@ -42,6 +42,7 @@ struct survey {
 	struct binary *binary;
 	const struct image *image;
 	const struct scanner *scanner;
+	struct plts plts;
 	uint64_t budget; /* bytes of code; damaged tables could list the same ones for ever */
 	ARRAY(struct region) regions;
 	size_t last_region;
@@ -70,48 +71,30 @@ static void sort_regions(struct survey *survey)
 static struct region *region_at(struct survey *survey, uint64_t address)
 {
 	struct region *regions = survey->regions.items;
-	size_t low = 0, high = survey->regions.count, next = survey->last_region + 1;
+	size_t count = survey->regions.count, next = survey->last_region + 1;
+	size_t low = next < count && regions[next].start <= address && address < regions[next].end
+	                     ? next + 1
+	                     : count_up_to(regions, count, sizeof *regions, address);
 
-	if (next < high && regions[next].start <= address && address < regions[next].end)
-		low = high = next + 1;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (regions[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low || address >= regions[low - 1].end)
 		return NULL;
 	survey->last_region = low - 1;
 	return &regions[low - 1];
 }
 
-static const char *const plt_names[] = { ".plt", ".plt.sec", ".plt.got" };
-
 static void add_frame_regions(struct survey *survey)
 {
-	uint64_t plts[ARRAY_SIZE(plt_names)][2] = { 0 };
 	struct frame_reader reader;
 	struct frame_row row;
 	struct code code;
 	struct fde fde;
 
-	for (size_t i = 0; i < ARRAY_SIZE(plt_names); i++) {
-		const Elf64_Shdr *plt = image_section(survey->image, plt_names[i]);
-
-		plts[i][0] = plt ? plt->sh_addr : 0;
-		plts[i][1] = plt ? plt->sh_size : 0;
-	}
 	frame_reader_init(&reader, survey->image);
 	while (frame_reader_next(&reader, &fde)) {
 		struct region region = { .start = fde.start, .end = fde.end };
-		bool skip = !read_code(survey, fde.start, fde.end, &code);
 
-		for (size_t i = 0; i < ARRAY_SIZE(plts); i++)
-			skip |= fde.start - plts[i][0] < plts[i][1];
-		if (skip)
+		if (plts_hold(&survey->plts, fde.start) ||
+		    !read_code(survey, fde.start, fde.end, &code))
 			continue;
 		while (!region.sensitive && fde_next_row(&fde, &row)) {
 			struct code part = { code.bytes + (row.start - fde.start),
@@ -125,12 +108,11 @@ static void add_frame_regions(struct survey *survey)
 	}
 }
 
-static void add_plt_regions(struct survey *survey, const char *name)
+static void add_plt_regions(struct survey *survey, const Elf64_Shdr *plt)
 {
-	const Elf64_Shdr *plt = image_section(survey->image, name);
 	struct code code;
 
-	if (!plt || !read_code(survey, plt->sh_addr, plt->sh_addr + plt->sh_size, &code))
+	if (!read_code(survey, plt->sh_addr, plt->sh_addr + plt->sh_size, &code))
 		return;
 	while (code.size) {
 		size_t size = min(survey->scanner->plt_entry_size(&code), code.size);
@@ -335,13 +317,14 @@ static void examine(struct binary *binary)
 		.binary = binary,
 		.image = &binary->image,
 		.scanner = scanner_by_machine(binary_machine(binary)),
+		.plts = image_plts(&binary->image),
 		.budget = 4 * binary->image.size,
 	};
 
 	if (!survey.scanner)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(plt_names); i++)
-		add_plt_regions(&survey, plt_names[i]);
+	for (size_t i = 0; i < survey.plts.count; i++)
+		add_plt_regions(&survey, survey.plts.sections[i]);
 	add_frame_regions(&survey);
 	add_slots(&survey, DT_RELA, DT_RELASZ);
 	add_slots(&survey, DT_JMPREL, DT_PLTRELSZ);

@@ -1,4 +1,7 @@
-/* qsort() would take most of the time that a large program needs to start being traced. */
+/*
+ * Sorting and searching items that start with an address. qsort() would take most of the time that
+ * a large program needs to start being traced.
+ */
 #ifndef CLI_SYMBOLS_SORT_H
 #define CLI_SYMBOLS_SORT_H
 
@@ -16,7 +19,7 @@ static inline uint64_t address_of_item(const char *items, size_t index, size_t s
 	return *(const uint64_t *)(items + index * size);
 }
 
-/* A stable sort of items that start with a uint64_t. Inline, so that @size is a constant. */
+/* A stable sort. Inline, so that @size is a constant. */
 static inline void sort_by_address(void *items, size_t count, size_t size)
 {
 	char *spare = xcalloc(count + 1, size), *from = items, *to = spare, *swap;
@@ -46,6 +49,22 @@ static inline void sort_by_address(void *items, size_t count, size_t size)
 	if (count && from == spare)
 		memcpy(items, spare, count * size);
 	free(spare);
+}
+
+/* How many of the sorted @items start at @address or before it. */
+static inline size_t count_up_to(const void *items, size_t count, size_t size, uint64_t address)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (address_of_item(items, middle, size) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 #endif

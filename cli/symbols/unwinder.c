@@ -10,12 +10,12 @@ static const char *const needed[] = { "_Unwind_GetIP", "_Unwind_GetCFA", "_Unwin
 static bool names_unwinder(const struct image *image, uint32_t type)
 {
 	const Elf64_Shdr *table = image_section_of_type(image, type);
-	size_t count = 0;
+	size_t count;
 	const Elf64_Sym *symbols = image_contents(image, table, sizeof(*symbols), &count);
-	const Elf64_Shdr *strings = symbols ? image_linked(image, table) : NULL;
+	const Elf64_Shdr *strings = image_linked(image, table);
 	unsigned found = 0;
 
-	for (size_t i = 0; symbols && i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const char *name = image_string(image, strings, symbols[i].st_name);
 
 		for (size_t j = 0; symbols[i].st_shndx != SHN_UNDEF && j < ARRAY_SIZE(needed); j++)
@@ -29,7 +29,7 @@ bool hides_unwinder(const struct image *image)
 	/* What it would say as it aborts. */
 	static const char complaint[] =
 		"during phase1 personality function said it would stop here";
-	size_t size = 0;
+	size_t size;
 	const char *constants = image_contents(image, image_section(image, ".rodata"), 1, &size);
 
 	return constants && memmem(constants, size, complaint, sizeof(complaint) - 1) &&

@@ -40,18 +40,10 @@
 #define A64_BR 0xd61f0000U
 #define A64_BR_LINKS 0x00200000U /* which makes it a blr */
 #define A64_BR_REGISTER 0x000003e0U
-#define A64_LDAR_X30_X16 0xc8dffe1eU
 #define A64_PUSH 0xf81f0fe0U
 #define A64_POP 0xf84107e0U
 #define A64_EOR 0xca000000U
 #define A64_CBZ 0xb4000000U
-
-static inline uint32_t import_adrp(uint32_t to, uintptr_t address, uintptr_t target)
-{
-	uint32_t pages = (uint32_t)((target >> 12) - (address >> 12));
-
-	return 0x90000000U | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5 | to;
-}
 
 static inline uint32_t import_add_x16(uintptr_t target)
 {
@@ -77,7 +69,7 @@ static inline bool import_is_by_register(uint32_t insn)
 
 static inline void import_plt_entry(a64_insn *words, uintptr_t address, uintptr_t slot)
 {
-	*words++ = import_adrp(16, address, slot);
+	*words++ = a64_adrp(16, address, slot);
 	*words++ = import_ldr(17, 16, slot);
 	*words++ = import_add_x16(slot);
 	*words = import_br(17);
@@ -89,7 +81,7 @@ static inline void import_check(a64_insn *words, uintptr_t address, uintptr_t sl
 	uint32_t spare = through == 16 ? 17 : 16;
 
 	*words++ = A64_PUSH | spare;
-	*words++ = import_adrp(spare, address + 4, slot);
+	*words++ = a64_adrp(spare, address + 4, slot);
 	*words++ = import_ldr(spare, spare, slot);
 	*words++ = A64_EOR | through << 16 | spare << 5 | spare;
 	*words++ = A64_CBZ | 3 << 5 | spare;
@@ -131,9 +123,9 @@ static inline void arch_import_stub(uint8_t *code, uintptr_t address, const stru
 	a64_insn *words = (a64_insn *)code;
 
 	*words++ = A64_KEEP_LINK;
-	*words++ = import_adrp(16, address + 4, (uintptr_t)site);
+	*words++ = a64_adrp(16, address + 4, (uintptr_t)site);
 	*words++ = import_add_x16((uintptr_t)site);
-	*words++ = A64_LDAR_X30_X16;
+	*words++ = A64_LOAD_OPS;
 	*words++ = import_br(30) | A64_BR_LINKS;
 	import_plt_entry(words, address + ARCH_IMPORT_BODY, slot);
 	if (import_is_by_register(a64_read(branch)))

@@ -105,6 +105,7 @@ uintptr_t arch_site_in_room(uintptr_t room, uintptr_t next_function);
 extern uint8_t site_stub_space[], site_stub_space_end[];
 
 #define A64_KEEP_LINK 0xaa1e03f1U /* mov x17, x30 */
+#define A64_LOAD_OPS 0xc8dffe1eU  /* ldar x30, [x16]: pairs with set_ops() */
 
 /* Where the literal of the site at @address lies, if it has one. */
 static inline uintptr_t a64_site_literal(uintptr_t address)

@@ -45,6 +45,14 @@ static inline void a64_write(void *out, uint32_t insn)
 	*(a64_insn *)out = insn;
 }
 
+/* An adrp at @address that puts the page of @target into the register @to. */
+static inline uint32_t a64_adrp(uint32_t to, uintptr_t address, uintptr_t target)
+{
+	uint32_t pages = (uint32_t)((target >> 12) - (address >> 12));
+
+	return 0x90000000U | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5 | to;
+}
+
 static inline bool arch_in_reach(const void *from, const void *to)
 {
 	return (uintptr_t)to - (uintptr_t)from + ARCH_BRANCH_REACH < 2 * ARCH_BRANCH_REACH;

@@ -2,13 +2,11 @@
 
 #include "arch_text.h"
 
-#define ALIGN_LINK 0x927df3d0U   /* and x16, x30, #~7 */
-#define LOAD_LITERAL 0xf85f0210U /* ldur x16, [x16, #-16] */
-#define LOAD_OPS 0xc8dffe1eU     /* ldar x30, [x16]: pairs with set_ops() */
-#define JUMP_OPS 0xd61f03c0U     /* br x30 */
-#define CALL_OPS 0xd63f03c0U     /* blr x30 */
-#define JUMP_X16 0xd61f0200U     /* br x16 */
-#define ADRP_X16 0x90000010U
+#define ALIGN_LINK 0x927df3d0U                           /* and x16, x30, #~7 */
+#define LOAD_LITERAL 0xf85f0210U                         /* ldur x16, [x16, #-16] */
+#define JUMP_OPS 0xd61f03c0U                             /* br x30 */
+#define CALL_OPS 0xd63f03c0U                             /* blr x30 */
+#define JUMP_X16 0xd61f0200U                             /* br x16 */
 #define SKIP_IF_ADDRESS 0xb6f80050U                      /* tbz x16, #63, . + 8 */
 #define LOAD_X16(ahead) (0x58000010U | (ahead) / 4 << 5) /* ldr x16, . + ahead */
 
@@ -51,21 +49,19 @@ uintptr_t arch_site_in_room(uintptr_t room, uintptr_t next_function)
 void a64_site_trampoline(uint8_t *code)
 {
 	*(struct stub *)code =
-		(struct stub){ .code = { ALIGN_LINK, LOAD_LITERAL, LOAD_OPS, JUMP_OPS } };
+		(struct stub){ .code = { ALIGN_LINK, LOAD_LITERAL, A64_LOAD_OPS, JUMP_OPS } };
 }
 
 /* The site jumps here without a bl, so the blr stands in for it in the return predictor. */
 void a64_site_stub(uint8_t *code, const struct site *site)
 {
 	*(struct stub *)code =
-		(struct stub){ { A64_KEEP_LINK, LOAD_X16(20), LOAD_OPS, CALL_OPS }, site };
+		(struct stub){ { A64_KEEP_LINK, LOAD_X16(20), A64_LOAD_OPS, CALL_OPS }, site };
 }
 
 void a64_site_veneer(uint8_t *code, uintptr_t address, uintptr_t trampoline)
 {
-	uint32_t pages = (uint32_t)(trampoline / A64_VENEER_PAGE - address / A64_VENEER_PAGE);
-
-	a64_write(code, ADRP_X16 | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5);
+	a64_write(code, a64_adrp(16, address, trampoline));
 	a64_write(code + 4, JUMP_X16);
 }
 
@@ -73,6 +69,6 @@ void a64_site_veneer(uint8_t *code, uintptr_t address, uintptr_t trampoline)
 void a64_site_far_trampoline(uint8_t *code, const struct site *host)
 {
 	*(struct stub *)code = (struct stub){ { ALIGN_LINK, LOAD_LITERAL, SKIP_IF_ADDRESS,
-		                                LOAD_X16(12), LOAD_OPS, JUMP_OPS },
+		                                LOAD_X16(12), A64_LOAD_OPS, JUMP_OPS },
 		                              host };
 }
