@@ -60,12 +60,13 @@ class Sample:
 
 @dataclass(frozen=True)
 class Result:
-    """A finished command. The memory is that of its largest process."""
+    """A finished command. The memory is its largest process's, and the CPU time all of theirs."""
 
     stdout: str
     stderr: str
     seconds: float
     peak_bytes: int
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,8 @@ class Bench:
             out.seek(0)
             err.seek(0)
             result = Result(out.read().decode(errors="replace"),
-                            err.read().decode(errors="replace"), seconds, usage.ru_maxrss * 1024)
+                            err.read().decode(errors="replace"), seconds, usage.ru_maxrss * 1024,
+                            usage.ru_utime + usage.ru_stime)
         if status is not None and child.returncode != status:
             raise Failure(f"{' '.join(words)} exited with {child.returncode}\n"
                           f"{result.stderr[-2000:]}")

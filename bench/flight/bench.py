@@ -27,7 +27,7 @@ def rings(bench: Bench) -> None:
         "--ring": ring,
         "--ring --clock tick": lambda: ring("--clock", "tick"),
         "a call that --snapshot-when times": lambda: ring("--snapshot-when", "step>1h"),
-    }, rounds=5, warm_up=False)
+    }, rounds=11, warm_up=False)
     for name, sample in ns.items():
         bench.figure(name, sample, "ns/call")
     bench.target("--ring / floor", ns["--ring"] / ns["two timestamps"], at_most=1.1)

@@ -10,7 +10,8 @@ BOUNDS = {("fast", 1): 2.5, ("safe", 1): 6, ("fast", 2): 8, ("safe", 2): 8,
 
 
 def run(bench: Bench) -> None:
-    times = bench.table(bench.cc("calls", bench.source / "calls.c", sites=True, library=True))
+    times = bench.table(bench.cc("calls", bench.source / "calls.c", sites=True, library=True),
+                        rounds=21)
     unhooked = times["safe 0 0"]
     for form in ("fast", "safe"):
         for on in COUNTS:

@@ -5,7 +5,7 @@
 #include <latent/hook.h>
 #include <stdlib.h>
 
-#include "loop.h"
+#include "../loop.h"
 
 static const int counts[] = { 0, 1, 2, 10, 100 };
 #define COUNTS (sizeof(counts) / sizeof(counts[0]))

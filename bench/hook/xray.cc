@@ -1,7 +1,7 @@
 /* The same loop under an empty XRay handler, which runs on entry and on exit. */
 #include <xray/xray_interface.h>
 
-#include "loop.h"
+#include "../loop.h"
 
 [[clang::xray_never_instrument]] static void nothing(int32_t, XRayEntryType)
 {

@@ -13,6 +13,7 @@ def run(bench: Bench) -> None:
     bench.need("uftrace")
     source = bench.source / "calls.c"
     floor = bench.cc("floor", source, "-DFLOOR")
+    monotonic = bench.cc("monotonic", source, "-DMONOTONIC_FLOOR")
     sites = bench.cc("sites", source, sites=True)
     nops = bench.cc("nops", source, "-fpatchable-function-entry=5")
     xray = bench.cc(
@@ -23,6 +24,10 @@ def run(bench: Bench) -> None:
         "-fxray-instruction-threshold=1",
         compiler=CLANG,
     )
+
+    def cpu(*options: str) -> float:
+        result = bench.call(bench.latent, "record", *options, sites, CALLS, 1)
+        return result.cpu_seconds * 1e9 / CALLS
 
     def lossless(threads: int, *options: str) -> float:
         result = bench.call(bench.latent, "record", *options, sites, CALLS, threads)
@@ -43,11 +48,14 @@ def run(bench: Bench) -> None:
             "latent": lambda: lossless(1),
             "two timestamps, two threads": bench.printed(floor, CALLS, 2),
             "latent, two threads": lambda: lossless(2),
+            "latent --ring, two threads": bench.printed(
+                bench.latent, "record", "--ring", "8M", sites, CALLS, 2),
+            "two clock_gettime": bench.printed(monotonic, CALLS, 1),
             "latent --clock monotonic": lambda: lossless(1, "--clock", "monotonic"),
             "uftrace": uftrace,
             "XRay flight recorder": bench.printed(xray, PEER_CALLS, 1),
         },
-        rounds=5,
+        rounds=11,
         warm_up=False,
     )
     for name, sample in ns.items():
@@ -58,6 +66,10 @@ def run(bench: Bench) -> None:
         ns["latent, two threads"] / ns["two timestamps, two threads"],
         at_most=1.1,
     )
+    bench.figure("latent --ring / floor, two threads",
+                 ns["latent --ring, two threads"] / ns["two timestamps, two threads"], "x")
+    used = bench.compare({"drained": cpu, "not drained": lambda: cpu("--ring", "256K")}, rounds=11)
+    bench.figure("CPU time of draining a call", used["drained"] - used["not drained"], "ns")
     bench.target("uftrace / latent", ns["uftrace"] / ns["latent"], at_least=3)
 
     start = bench.compare(

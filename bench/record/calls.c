@@ -3,8 +3,8 @@
  * usage: calls CALLS THREADS
  *
  * With FLOOR it reads the time-stamp counter around each call and stores both readings, which is
- * the least that any tracer with that clock must do. With XRAY it runs under XRay's flight
- * recorder.
+ * the least that any tracer with that clock must do. MONOTONIC_FLOOR is the same for the kernel's
+ * clock. With XRAY it runs under XRay's flight recorder.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -16,6 +16,9 @@ static long calls;
 #ifdef FLOOR
 static __thread volatile unsigned long long stamps[2];
 #define STAMP(which) (stamps[which] = __builtin_ia32_rdtsc())
+#elif defined(MONOTONIC_FLOOR)
+static __thread struct timespec stamps[2];
+#define STAMP(which) clock_gettime(CLOCK_MONOTONIC, &stamps[which])
 #else
 #define STAMP(which) ((void)0)
 #endif
