@@ -46,6 +46,12 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 	histogram->sum += value;
 }
 
+/* Of the bin with @value, if each doubling has 2^@bits. Their edges are edges of buckets too. */
+static inline uint64_t histogram_bin_width(uint64_t value, int bits)
+{
+	return UINT64_C(1) << (63 - __builtin_clzll(value >> bits | 1));
+}
+
 void histogram_merge(struct histogram *into, const struct histogram *from);
 /* The least value that @percent of the values do not exceed. 0 if there are none. */
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);

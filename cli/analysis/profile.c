@@ -24,7 +24,8 @@ static int compare_names(const struct profile_key *a, const struct profile_key *
 	       compare_strings(a->site_file, b->site_file) ?: compare_numbers(a->site_line, b->site_line);
 }
 
-int profile_key_compare(const struct profile_key *a, const struct profile_key *b)
+/* By name and then by all else, so that equal rows sort the same way every time. */
+static int compare_keys(const struct profile_key *a, const struct profile_key *b)
 {
 	return compare_names(a, b) ?: compare_strings(a->build_id, b->build_id) ?:
 	       compare_numbers(a->address, b->address);
@@ -41,7 +42,7 @@ static int compare_tickets(const void *left, const void *right)
 	const struct ticket *a = left, *b = right;
 
 	return compare_numbers(a->initials, b->initials)
-	               ?: profile_key_compare(&a->row->key, &b->row->key);
+	               ?: compare_keys(&a->row->key, &b->row->key);
 }
 
 static uint64_t initials_of(const char *name)
@@ -148,7 +149,7 @@ static void normalize(struct profile *profile)
 
 	sort_rows(rows, profile->rows.count);
 	for (size_t i = 0; i < profile->rows.count; i++) {
-		if (kept && !profile_key_compare(&rows[kept - 1].key, &rows[i].key))
+		if (kept && !compare_keys(&rows[kept - 1].key, &rows[i].key))
 			absorb(&rows[kept - 1], &rows[i]);
 		else
 			rows[kept++] = rows[i];

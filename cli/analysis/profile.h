@@ -76,7 +76,4 @@ int profile_read(struct profile *profile, struct trace *trace, const struct trac
                  bool by_thread);
 void profile_free(struct profile *profile);
 
-/* Orders keys by name and then by all else, so that equal rows sort the same way every time. */
-int profile_key_compare(const struct profile_key *a, const struct profile_key *b);
-
 #endif

@@ -15,15 +15,10 @@ struct bins {
 	uint64_t fullest, total;
 };
 
-/* Each doubling is cut into 2^@bits bins, whose edges are then edges of the histogram's buckets. */
-static uint64_t bin_width(uint64_t value, int bits)
-{
-	return UINT64_C(1) << max(63 - __builtin_clzll(value | 1) - bits, 0);
-}
-
 static bool cut_into_bins(struct bins *bins, const struct histogram *histogram, int bits)
 {
-	uint64_t edge = align_down(histogram->min, bin_width(histogram->min, bits)), below = 0;
+	uint64_t edge = align_down(histogram->min, histogram_bin_width(histogram->min, bits)),
+		 below = 0;
 
 	*bins = (struct bins){ .edges = { edge }, .total = histogram->count };
 	while (below < histogram->count) {
@@ -31,7 +26,7 @@ static bool cut_into_bins(struct bins *bins, const struct histogram *histogram, 
 
 		if (bits && bins->count == MOST_BINS)
 			return false;
-		edge += bin_width(edge, bits);
+		edge += histogram_bin_width(edge, bits);
 		below = edge ? histogram_count_below(histogram, edge) : histogram->count;
 		bins->fullest = max(bins->fullest, below - before);
 		bins->counts[bins->count++] = below - before;

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define CACHE_LINE 64
+
 enum function_column {
 	PID,
 	TID,
@@ -221,11 +223,26 @@ static const char *text_of(struct listing *listing, const struct entry *entry,
 	}
 }
 
+/* Sorted entries visit the rows at random. A name is asked for once its row has arrived. */
+static __attribute__((always_inline)) inline void prefetch_after(const struct listing *listing,
+                                                                 size_t row)
+{
+	const struct entry *entry = &listing->entries.items[row];
+
+	if (row + 2 >= listing->entries.count)
+		return;
+	for (size_t at = 0; at < sizeof(*entry->row); at += CACHE_LINE)
+		__builtin_prefetch((const char *)entry[2].row + at);
+	__builtin_prefetch(entry[1].row->key.name);
+}
+
 static struct cell cell_of(void *context, size_t row, size_t column)
 {
 	struct listing *listing = context;
 	const struct entry *entry = &listing->entries.items[row];
 
+	if (column == TOTAL)
+		prefetch_after(listing, row);
 	free(listing->text);
 	listing->text = NULL;
 	return (struct cell){ .number = number_of(entry, (enum function_column)column),

@@ -53,19 +53,17 @@ static void write_text_member(struct out *out, const char *key, const char *text
 	write_text(out, text);
 }
 
-static uint64_t bin_width(uint64_t ns)
-{
-	return 1ULL << (63 - __builtin_clzll(ns >> BINS_PER_DOUBLING_BITS | 1));
-}
-
 /* [from, below, count] for each bin that has any calls. */
 static void write_histogram(struct out *out, const struct histogram *durations)
 {
-	uint64_t low = align_down(durations->min, bin_width(durations->min)), below = 0;
+	uint64_t low = align_down(durations->min,
+	                          histogram_bin_width(durations->min, BINS_PER_DOUBLING_BITS)),
+		 below = 0;
 
 	out_string(out, ",\"histogram\":[");
 	while (below < durations->count) {
-		uint64_t high = low + bin_width(low) ?: UINT64_MAX;
+		uint64_t high =
+			low + histogram_bin_width(low, BINS_PER_DOUBLING_BITS) ?: UINT64_MAX;
 		uint64_t count = high > durations->max || high == UINT64_MAX
 		                         ? durations->count
 		                         : histogram_count_below(durations, high);
