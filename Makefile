@@ -12,7 +12,7 @@ SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all install package deps test demo soak bench clean
+.PHONY: all install package deps test-programs test demo soak bench clean
 .PHONY: arm64 arm64-cli test-arm64-system fuzz fuzz-quick sanitize
 
 all: $(BUILD)/CMakeCache.txt
@@ -36,9 +36,11 @@ package: all
 deps:
 	@scripts/deps library build package test
 
-test: deps
+test-programs: deps
 	@cmake -S . -B $(BUILD) -DLATENT_TESTS=ON $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target all tests$(AREA:%=-%)
+
+test: test-programs
 	@cd $(BUILD) && ctest -j $(JOBS) --output-on-failure --no-tests=error $(AREA:%=-R '^%/')
 
 # The library for aarch64, where `latent cc aarch64-linux-gnu-gcc` finds it.
@@ -73,7 +75,7 @@ demo: all
 	@LATENT_PAGER=cat $(BUILD)/latent report $(BUILD)/demo/trace.latent
 
 # The long tests: real servers, whole test suites and thousands of rounds.
-soak: all deps
+soak: test-programs
 	@scripts/deps soak
 	@failed=; for script in tests/$(or $(AREA),*)/soak_*.py; do \
 		echo "== $$script"; \

@@ -5,10 +5,7 @@ from harness import BUILD, Case, main
 
 class Stress(Case):
     def test_stress(self):
-        program = BUILD / "tests" / "text" / "test-text-stress"
-        if not program.exists():
-            self.skipTest("run `make test AREA=text` first")
-        self.call(program, 30000, timeout=3600)
+        self.call(BUILD / "tests" / "text" / "test-text-stress", 30000, timeout=3600)
 
 
 if __name__ == "__main__":
