@@ -13,6 +13,7 @@ struct search {
 	struct plts plts;
 	struct exports table;
 	import_array slots;
+	size_t addresses; /* how many of those hold one; no others are loaded into registers */
 	import_array *found;
 	uint64_t budget; /* bytes of code; damaged tables could list the same ones for ever */
 };
@@ -50,8 +51,10 @@ static void add_slots(struct search *search, int64_t table_tag, int64_t size_tag
 			continue;
 		slot.symbol = image_string(search->image, search->table.strings,
 		                           search->table.symbols[index].st_name);
-		if (wanted(slot.symbol))
-			array_push(&search->slots, slot);
+		if (!wanted(slot.symbol))
+			continue;
+		array_push(&search->slots, slot);
+		search->addresses += slot.is_address;
 	}
 }
 
@@ -87,21 +90,18 @@ static void scan(struct search *search, uint64_t start, uint64_t size)
 		if (slot && is_instruction(search, &code, &decoded, &branch))
 			import_add(search->found, slot, start + branch.offset, IMPORT_DIRECT);
 	}
-	search->scanner->register_branches(&code, &search->slots, search->found);
+	if (search->addresses)
+		search->scanner->register_branches(&code, &search->slots, search->found);
 }
 
 /* Whether any of the code seems to have been built with -fno-plt. */
 static bool avoids_plt(const struct search *search)
 {
-	size_t addresses = 0;
-
 	array_for_each(import, search->found)
 		if (import->kind == IMPORT_DIRECT && import->is_address &&
 		    !plts_hold(&search->plts, import->branch))
 			return true;
-	array_for_each(slot, &search->slots)
-		addresses += slot->is_address;
-	return 2 * addresses >= search->slots.count;
+	return 2 * search->addresses >= search->slots.count;
 }
 
 /* In other code, what cannot be diverted is a call through a pointer that the program wrote. */
