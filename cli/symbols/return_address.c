@@ -76,7 +76,7 @@ static struct region *region_at(struct survey *survey, uint64_t address)
 	                     ? next + 1
 	                     : count_up_to(regions, count, sizeof *regions, address);
 
-	if (!low || address >= regions[low - 1].end)
+	if (!count || !low || address >= regions[low - 1].end)
 		return NULL;
 	survey->last_region = low - 1;
 	return &regions[low - 1];
