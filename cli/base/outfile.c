@@ -148,6 +148,14 @@ static int named_descriptor(const char *path)
 	return -1;
 }
 
+bool outfile_is_stream(const char *path)
+{
+	struct stat status;
+
+	return named_descriptor(path) >= 0 ||
+	       (!stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
 static int copy_for_writing(int fd)
 {
 	if ((fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)

@@ -17,6 +17,9 @@ struct outfile {
 	struct outfile *next;
 };
 
+/* Whether @path is a device, a pipe or a descriptor, which no other file can be named after. */
+bool outfile_is_stream(const char *path);
+
 /*
  * Refuses a @path that is the same file as one of @inputs, which may be NULL, ends with NULL and
  * has "-" for standard input. @file must stay where it is until it is committed or discarded.

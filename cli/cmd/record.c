@@ -2,6 +2,7 @@
 
 #include "cli/attach/remote.h"
 #include "cli/base/command.h"
+#include "cli/base/outfile.h"
 #include "cli/base/text.h"
 #include "cli/base/units.h"
 #include "cli/record/attach.h"
@@ -110,6 +111,10 @@ static void check_flight(struct record_settings *settings)
 	if (settings->selection.watches.count > SESSION_WATCHES)
 		die_usage("--snapshot-when can be given at most %d times; its NAME may be a glob",
 		          SESSION_WATCHES);
+	if ((settings->selection.watches.count || settings->snapshots != NOT_GIVEN) &&
+	    outfile_is_stream(settings->output))
+		die_usage("snapshots are named after the output, and %s is not a file; give -o one",
+		          settings->output);
 }
 
 static void check_settings(struct record_settings *settings)

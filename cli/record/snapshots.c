@@ -204,6 +204,21 @@ static void reap_writers(struct snapshots *snapshots, int timeout_ms)
 	}
 }
 
+static void accept_moment(struct recording *recording, const struct session_moment *moment)
+{
+	struct snapshots *snapshots = &recording->snapshots;
+
+	if (!recording->file.target) {
+		print_warning(
+			"no snapshot is taken, since %s is not a file to name it after\n"
+			"The rings are written there at the end. For snapshots, give -o a file.",
+			recording->settings->output);
+	} else if (!snapshots_are_done(recording)) {
+		array_push(&snapshots->moments, *moment);
+		snapshots->count++;
+	}
+}
+
 /* False while its thread is still filling it in. */
 static bool take_moment(struct recording *recording, uint64_t now_ns)
 {
@@ -213,10 +228,7 @@ static bool take_moment(struct recording *recording, uint64_t now_ns)
 
 	/* Acquire: pairs with the store in flight_ask(). */
 	if (atomic_load_explicit(&ticket->ticket, memory_order_acquire) == snapshots->served + 1) {
-		if (!snapshots_are_done(recording)) {
-			array_push(&snapshots->moments, ticket->moment);
-			snapshots->count++;
-		}
+		accept_moment(recording, &ticket->moment);
 	} else {
 		snapshots->waiting_ns = snapshots->waiting_ns ?: now_ns;
 		if (now_ns - snapshots->waiting_ns < FILLING_IN_NS)

@@ -127,6 +127,21 @@ class Ring(Acting):
         self.assertEqual(self.report()["lost_events"], 0)
         self.assertTrue(10 <= self.calls()["brief"] < 60)
 
+    def test_no_snapshot_is_named_after_a_pipe_or_a_descriptor(self):
+        os.mkfifo(self.dir / "pipe.latent")
+        reader = self.start("cp", "pipe.latent", "got")
+        self.launch("--ring", "64K", "-o", "pipe.latent")
+        self.do("others 3")
+        self.recorder.send_signal(signal.SIGUSR1)
+        self.assertIn("no snapshot is taken", self.recorder.stderr.readline())
+        self.finish()
+        reader.wait()
+        self.assertEqual((self.files(), self.calls("got")["other"]), (["pipe.latent"], 3))
+        for output in ("pipe.latent", "/dev/fd/1"):
+            for options in (WATCH, ("--ring", "64K", "--snapshots", "1")):
+                error = self.latent("record", *options, "-o", output, self.prog, status=2).stderr
+                self.assertIn(f"{output} is not a file", error)
+
     def test_mistakes(self):
         for options in (["--ring", "0"], ["--snapshots", "1"], ["--snapshot-when", "f"],
                         ["--snapshot-when", ">5ms"], ["--ring", "8M", "--buffer", "8M"],
