@@ -32,4 +32,7 @@ uint64_t timebase_update(struct timebase *timebase);
 /* The clock's step in nanoseconds. Some counters move by tens of ticks at a time. */
 uint64_t timebase_resolution(const struct timebase *timebase);
 
+/* That step, as it shows in the @gaps between pairs of readings. */
+uint64_t timebase_step(const uint64_t *gaps, size_t count, double ns_per_tick);
+
 #endif
