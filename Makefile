@@ -79,7 +79,7 @@ soak: test-programs
 	@scripts/deps soak
 	@failed=; for script in tests/$(or $(AREA),*)/soak_*.py; do \
 		echo "== $$script"; \
-		LATENT_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B $$script || \
+		LATENT_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests/support python3 -B $$script || \
 			[ $$? = 77 ] || failed="$$failed $$script"; \
 	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 

@@ -10,7 +10,7 @@ HERE = Path(__file__).resolve().parent
 
 class Variants(harness.Case):
     def rerun(self, script, *arguments, **env):
-        self.call(sys.executable, "-B", HERE / script, *arguments, env=env)
+        self.call(sys.executable, "-B", HERE / script, *arguments, env=env, timeout=3600)
 
     def test_hardened(self):
         self.rerun("test_programs.py", CASE_FLAGS="-fstack-protector-all -fstack-clash-protection "
