@@ -20,9 +20,13 @@ static const char *const never_instrumented[] = {
 	"atexit",
 	"at_quick_exit",
 	"pthread_atfork",
+	"has_cpu_feature*", /* behind __builtin_cpu_supports() and target_clones */
+	"set_cpu_feature*",
+	"get_available_features*",
+	"*.resolver",
 	"__*",
 	"latent_*",
-	"_ZT[hvc]*", /* C++ thunks */
+	"_ZT[hvcW]*", /* C++ thunks, and the wrappers of thread_local variables */
 	"_sub_[ID]_*",
 	"_GLOBAL__*",
 	"*$plt",

@@ -128,6 +128,14 @@ class Check(BuildCase):
             text = self.assert_says(self.build(cc, SMALL), 0, "2 sites", "can be traced")
             self.assertNotIn("warning", text)
 
+    def test_what_the_compiler_makes_needs_no_site(self):
+        source = self.write("local.cc", """
+            __attribute__((target_clones("avx2", "default"))) int zero() { return 0; }
+            thread_local int n = zero();
+            int main() { return n; }""")
+        for cc in COMPILERS:
+            self.assertNotIn("warning", self.assert_says(self.build(cc, "-O0", source), 0))
+
     def test_missing_sites(self):
         self.call("gcc", SMALL, "-o", "plain")
         self.assert_says("plain", 1, "has no sites", "latent cc")
