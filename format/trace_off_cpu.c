@@ -66,31 +66,34 @@ void encoder_spill_intervals(struct encoder *e, uint32_t thread)
 	output_table_free(&e->out, &queue->intervals);
 }
 
-void trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t start_ns,
+bool trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t start_ns,
                           uint64_t end_ns, bool preempted)
 {
 	struct encoder *e = encoder_of(writer);
 	struct interval_queue *queue;
 	struct interval *items;
+	bool full;
 
 	if (end_ns <= start_ns || thread > TRACE_MAX_ID)
-		return;
+		return true;
 	queue = output_table_at(&e->out, &e->queues, thread, sizeof(*queue));
 	if (!queue)
-		return;
+		return true;
 	items = queue->intervals.items;
 	if (queue->head && queue->head >= queue->tail - queue->head) {
 		queue->tail -= queue->head;
 		output_copy((uint8_t *)items, items + queue->head, queue->tail * sizeof(*items));
 		queue->head = 0;
 	}
-	if (queue->tail - queue->head == MAX_QUEUED_INTERVALS)
+	full = queue->tail - queue->head == MAX_QUEUED_INTERVALS;
+	if (full)
 		encoder_spill_intervals(e, thread);
 	items = output_table_at(&e->out, &queue->intervals, queue->tail, sizeof(*items));
 	if (items) {
 		*items = (struct interval){ start_ns, end_ns, preempted };
 		queue->tail++;
 	}
+	return !full;
 }
 
 void encoder_end_intervals(struct encoder *e)

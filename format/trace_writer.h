@@ -128,9 +128,9 @@ void trace_writer_result(struct trace_writer *writer, uint32_t function, const v
  * @thread was off the CPU. Give a thread's intervals in order, whatever the current stack. Each is
  * held back until the thread's events pass it, and so lands in the call that waited: read the
  * rings' heads, then the context switches, then the events. One that comes later counts for its
- * thread alone.
+ * thread alone. So do those held back, once they are too many; then this returns false.
  */
-void trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t start_ns,
+bool trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t start_ns,
                           uint64_t end_ns, bool preempted);
 
 #endif

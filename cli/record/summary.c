@@ -144,6 +144,11 @@ static void summarise_losses(struct recording *recording, const struct session_s
 			recording,
 			"some time off the CPU is missing: threads switched faster than the recorder read, and at least %s switches were lost",
 			format_count(max(recording->tasks.switches.lost, UINT64_C(1))).text);
+	if (recording->tasks.switches.unplaced)
+		summary_lack(
+			recording,
+			"some time off the CPU is missing from its calls: a thread waited too many times with no event in between\n"
+			"Record a function that it calls between its waits, with -P or --libcalls.");
 	if (recording->tasks.lost)
 		print_warning("%s events were lost %s", format_count(recording->tasks.lost).text,
 		              cause_of_losses(recording));

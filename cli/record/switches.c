@@ -132,15 +132,19 @@ static int watch_new_threads(struct switches *switches, DIR *folder)
 	rewinddir(folder);
 	for (const struct dirent *entry; (entry = readdir(folder));) {
 		uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+		struct switch_thread *thread;
 		int error;
 
 		switches_poll(switches);
 		if (!tid || trace_map_get(&switches->by_tid, tid))
 			continue;
-		thread_of(switches, tid);
+		thread = thread_of(switches, tid);
 		error = watch_thread(switches, (int)tid);
 		if (error)
 			return error;
+		/* No record tells of a wait that has begun already. */
+		if (proc_state((int)tid) != 'R')
+			thread->open.start_ns = clock_ns(CLOCK_MONOTONIC);
 		count++;
 	}
 	return count;
@@ -356,8 +360,9 @@ void switches_write(struct switches *switches, int tid, struct trace_writer *wri
 	if (!known)
 		return;
 	array_for_each(absence, &known->absences)
-		trace_writer_off_cpu(writer, thread, max(absence->start_ns, since_ns),
-		                     absence->end_ns, absence->preempted);
+		if (!trace_writer_off_cpu(writer, thread, max(absence->start_ns, since_ns),
+		                          absence->end_ns, absence->preempted))
+			switches->unplaced = true;
 	known->absences.count = 0;
 }
 

@@ -17,6 +17,7 @@ struct switches {
 	uint64_t doubt_ns; /* during a poll: records were lost after this, or 0 */
 	uint64_t lost;     /* as far as the kernel has told */
 	bool overflowed;
+	bool unplaced; /* some waits count for their thread alone */
 };
 
 /*

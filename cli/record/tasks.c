@@ -148,19 +148,19 @@ static void define_process(struct tasks *tasks, struct process *process, const c
 			     });
 }
 
-static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
+static bool define_task(struct tasks *tasks, struct task *task)
 {
-	struct task *task = container_of(ring, struct task, ring);
+	const struct session_thread *slot = task->ring.slot;
 	struct process *process = task->process;
-	struct tasks *tasks = context;
 	char program[sizeof(task->name)] = "";
-	struct nest_thread *thread;
 
+	if (task->id)
+		return true;
 	if (tasks->thread_count == TRACE_MAX_ID)
-		return NULL;
-	memcpy(program, ring->slot->program, sizeof(program) - 1);
+		return false;
+	memcpy(program, slot->program, sizeof(program) - 1);
 	if (!process->defined)
-		define_process(tasks, process, program, ring->slot->parent);
+		define_process(tasks, process, program, slot->parent);
 	if (!task->name[0])
 		memcpy(task->name, program, sizeof(program));
 	if (!process->replaced && !task->ended)
@@ -172,9 +172,20 @@ static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
 		.tid = (uint32_t)(task->tid ?: task->own_tid ?: process->own_pid),
 		.name = task->name,
 	});
+	return true;
+}
+
+static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
+{
+	struct task *task = container_of(ring, struct task, ring);
+	struct tasks *tasks = context;
+	struct nest_thread *thread;
+
+	if (!define_task(tasks, task))
+		return NULL;
 	thread = nest_thread_begin(tasks->nest, &(struct nest_thread_info){
 							.id = task->id,
-							.process = process->id,
+							.process = task->process->id,
 							.stack_top = ring->slot->stack_top,
 							.stack_size = ring->slot->stack_size,
 							.fork = ring->slot->fork,
@@ -196,8 +207,11 @@ void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest 
 	};
 }
 
-static void write_absences(struct tasks *tasks, const struct task *task)
+static void write_absences(struct tasks *tasks, struct task *task)
 {
+	/* A thread can wait many times in a call that was running, and never write an event. */
+	if (task->running.count && tasks->drain.feeding && define_task(tasks, task))
+		task->first_ns = task->running_ns;
 	if (task->first_ns)
 		switches_write(&tasks->switches, task->tid, tasks->writer, task->id,
 		               task->first_ns);
@@ -210,8 +224,7 @@ static void feeding(void *context, struct drain_ring *ring, struct event first)
 	struct tasks *tasks = context;
 
 	if (!task->first_ns)
-		task->first_ns = task->running.count ? task->running_ns
-		                                     : event_ns(&tasks->drain.clock, first);
+		task->first_ns = event_ns(&tasks->drain.clock, first);
 	switches_poll(&tasks->switches);
 	write_absences(tasks, task);
 }
@@ -337,10 +350,8 @@ static void forget_slot(struct tasks *tasks, const struct session_thread *slot)
 
 static void retire(struct tasks *tasks, struct task *task)
 {
-	if (task->running.count && !task->ring.nest) {
+	if (task->running.count && !task->ring.nest)
 		task->ring.nest = begin_task(tasks, &task->ring);
-		task->first_ns = task->running_ns;
-	}
 	if (!task->process->replaced)
 		write_absences(tasks, task);
 	take_last_name(tasks, task);

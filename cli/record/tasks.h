@@ -35,12 +35,12 @@ struct scheduled {
 struct task {
 	struct drain_ring ring;
 	struct process *process;
-	uint32_t id; /* in the trace, from its first event on */
+	uint32_t id; /* in the trace, from its first event or wait on */
 	int tid;     /* as this command sees it; 0 if it cannot */
 	int own_tid;
 	char name[THREAD_NAME_SIZE];
 	uint64_t events_at_check;
-	uint64_t first_ns; /* of its first event, with --off-cpu */
+	uint64_t first_ns; /* since when its waits count, with --off-cpu */
 	uint64_t named_ns;
 	uint64_t found_ns;                         /* by tasks_remember() */
 	uint32_t blocks_sampled, blocks_in_window; /* for the budget */

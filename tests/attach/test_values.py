@@ -65,6 +65,20 @@ class Values(Attaching):
         self.assertGreater(usleep["off_cpu_ns"], 0.6 * usleep["total_ns"])
         self.assertLessEqual(usleep["off_cpu_ns"], usleep["total_ns"])
 
+    def test_calls_that_were_running_have_their_waits(self):
+        """One thread is blocked throughout, and those in run() wake but make no recorded call."""
+        self.latent("cc", "gcc", *TICKER)
+        ticker, writer = self.serve("./ticker"), self.serve(self.build_service("sites"), "w")
+        self.await_blocked_write(writer)
+        for service, name in ((ticker, "run"), (writer, "write_much")):
+            done = self.latent(
+                "record", "-p", service.pid, "-P", name, "--off-cpu", "--duration", "200ms"
+            )
+            if "is not recorded" in done.stderr:
+                self.skipTest(done.stderr.strip())
+            (row,) = self.report()["functions"]
+            self.assertGreater(row["off_cpu_ns"], 0.6 * row["total_ns"], name)
+
 
 if __name__ == "__main__":
     main()

@@ -63,6 +63,12 @@ class OffCpu(Shown):
         info = self.latent("info")
         self.assertIn("some time off the CPU is missing", info.stdout + info.stderr)
 
+    def test_waits_that_count_for_no_call_are_told_of(self):
+        messages = self.record_off_cpu(LATENT, "record", "--off-cpu", "./prog", "restless")
+        if "switches were lost" not in messages:
+            self.assertIn("missing from its calls", messages)
+        self.assertFalse(self.report()["complete"])
+
     def test_one_line_where_it_is_not_allowed(self):
         self.call("gcc", "-D_GNU_SOURCE", HERE / "without_perf.c", "-o", "without_perf")
         done = self.call("./without_perf", LATENT, "record", "--off-cpu", "./prog")

@@ -49,8 +49,8 @@ static void run_thread(void *(*function)(void *), void *argument)
 	CHECK_EQ(pthread_join(thread, NULL), 0);
 }
 
-/* Switches more often than a CPU's buffer holds, while its recorder is stopped. */
-static void flood(void)
+/* Takes turns with a child on one CPU, and calls no function of its own. */
+static void switch_often(int rounds, int pause_every)
 {
 	int pipes[2][2];
 	cpu_set_t one;
@@ -60,13 +60,23 @@ static void flood(void)
 	CPU_ZERO(&one);
 	CPU_SET((size_t)sched_getcpu(), &one);
 	CHECK(!sched_setaffinity(0, sizeof(one), &one) && !pipe(pipes[0]) && !pipe(pipes[1]));
-	kill(getppid(), SIGSTOP);
 	child = fork();
-	for (int i = 0; i < 15000; i++)
-		CHECK(write(pipes[!child][1], &byte, 1) == 1 &&
-		      read(pipes[!!child][0], &byte, 1) == 1);
+	for (int i = 1; i <= rounds; i++) {
+		CHECK(child || read(pipes[0][0], &byte, 1) == 1);
+		CHECK(write(pipes[!child][1], &byte, 1) == 1);
+		CHECK(!child || read(pipes[1][0], &byte, 1) == 1);
+		if (i % pause_every == 0)
+			usleep(5000);
+	}
 	if (!child)
 		_exit(0);
+}
+
+/* Switches more often than a CPU's buffer holds, while its recorder is stopped. */
+static void flood(void)
+{
+	kill(getppid(), SIGSTOP);
+	switch_often(15000, 15000);
 	kill(getppid(), SIGCONT);
 }
 
@@ -74,6 +84,8 @@ int main(int argc, char **argv)
 {
 	if (argc > 1 && !strcmp(argv[1], "flood"))
 		flood();
+	if (argc > 1 && !strcmp(argv[1], "restless"))
+		switch_often(80000, 2000);
 	if (argc > 1)
 		return 0;
 	nap();
