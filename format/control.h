@@ -29,7 +29,7 @@ enum control_step {
 	CONTROL_OPEN, /* ends an orphaned recording, then maps a memfd; -EBUSY if one is live */
 	CONTROL_ENGAGE,
 	CONTROL_PATCH,         /* asks through session.request; no event is recorded yet */
-	CONTROL_PATCH_STOPPED, /* the same while no other thread runs or is inside a site */
+	CONTROL_PATCH_STOPPED, /* the same, begun while no thread is inside a site */
 	CONTROL_GO,            /* CONTROL_MORE: a module has come, so patch again */
 	CONTROL_END,
 };

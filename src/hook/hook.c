@@ -34,7 +34,7 @@ static struct latent_hook **link_to(const struct latent_hook *hook)
 
 static void module_added(struct module *module)
 {
-	unsigned flags = SITE_BEST_EFFORT | (module->fresh ? SITE_WORLD_STOPPED : 0);
+	unsigned flags = SITE_BEST_EFFORT | (module->fresh ? SITE_UNUSED : 0);
 
 	for (struct latent_hook *hook = hooks; hook; hook = hook->next) {
 		struct change change;

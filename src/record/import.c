@@ -269,7 +269,7 @@ static long commit_part(struct part *part, unsigned flags)
 static unsigned text_flags(const struct module *module, unsigned flags)
 {
 	/* At the start, /proc may show an emulator's threads where libc knows of none. */
-	bool quiescent = flags & SITE_WORLD_STOPPED || module->fresh || text_only_thread() ||
+	bool quiescent = module->fresh || text_only_thread() ||
 	                 (!(flags & SITE_NOWAIT) && text_never_threaded());
 
 	return TEXT_PARTIAL | (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) |

@@ -26,8 +26,11 @@ static struct progress {
 		STAGE_TABLE,
 		STAGE_STUBS,
 		STAGE_ASK,
-		STAGE_ANSWER
+		STAGE_ANSWER,
+		STAGE_JOIN,
+		STAGE_VACATE,
 	} stage;
+	size_t joined; /* the first site of the latest answer */
 	struct questions questions;
 	struct session_block *block;
 	size_t undone; /* sites of the first module that is still marked */
@@ -177,6 +180,39 @@ static struct module *module_in_hand(void)
 	return next;
 }
 
+/* Has the next commit look again at the latest answer's sites that are still off. */
+static void retry_joined(struct site_table *table)
+{
+	for (size_t i = progress.joined; i < progress.questions.first; i++) {
+		struct site *site = &table->sites[i];
+
+		if (!site->patched && site->next != site_resume)
+			site_set_recorder(table, site, site->next);
+	}
+}
+
+/*
+ * The command may be killed while it holds the threads, and then they run on in the middle of a
+ * step. All that can be relied on is that they were outside the sites when the step began. So split
+ * sites are joined in one step, and patched in a later one that begins that way.
+ */
+static int step_split(struct site_table *table, bool world_stopped)
+{
+	if (progress.stage == STAGE_VACATE && !world_stopped)
+		return CONTROL_STOP_WORLD;
+	retry_joined(table);
+	if (progress.stage == STAGE_JOIN) {
+		if (site_commit(SITE_JOIN | SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
+			return -EAGAIN;
+		progress.stage = STAGE_VACATE;
+		return CONTROL_MORE;
+	}
+	if (commit(&progress.questions, SITE_NOWAIT | SITE_VACATED))
+		return -EAGAIN;
+	progress.stage = STAGE_ASK;
+	return CONTROL_DONE;
+}
+
 static int step_module(struct module *module, bool world_stopped)
 {
 	struct site_table *table;
@@ -197,8 +233,7 @@ static int step_module(struct module *module, bool world_stopped)
 			site_table_prepare(table);
 		return large ? CONTROL_MORE : CONTROL_DONE;
 	case STAGE_ASK:
-		if (commit(&progress.questions,
-		           SITE_NOWAIT | (world_stopped ? SITE_WORLD_STOPPED : 0)))
+		if (commit(&progress.questions, SITE_NOWAIT))
 			return -EAGAIN;
 		if (!question_next(&progress.questions, module, (void *)progress.block)) {
 			progress.module = 0;
@@ -211,11 +246,16 @@ static int step_module(struct module *module, bool world_stopped)
 		recorder_call();
 		return CONTROL_MORE;
 	case STAGE_ANSWER:
-		if (table && site_table_is_split(table) && !world_stopped)
-			return CONTROL_STOP_WORLD;
+		progress.joined = progress.questions.first;
 		question_answered(&progress.questions, module, (void *)progress.block);
 		progress.stage = STAGE_ASK;
+		if (progress.questions.kind == REQUEST_FUNCTIONS && progress.questions.patches &&
+		    site_table_is_split(table))
+			progress.stage = STAGE_JOIN;
 		break;
+	case STAGE_JOIN:
+	case STAGE_VACATE:
+		return step_split(table, world_stopped);
 	}
 	return CONTROL_DONE;
 }

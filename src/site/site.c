@@ -71,32 +71,64 @@ int site_table_prepare(struct site_table *table)
 	return error ?: stubs_create(table);
 }
 
+static enum arch_site_form form_now(const struct site *site)
+{
+	return arch_site_form((const uint8_t *)site_address(site));
+}
+
+static bool may_hold_threads(enum arch_site_form form)
+{
+	return form == SITE_FORM_SPLIT || form == SITE_FORM_JOINED;
+}
+
 bool site_table_is_split(const struct site_table *table)
 {
 	if (table->plain)
 		for_each_site(site, table)
-			if (arch_site_form((const uint8_t *)site_address(site)) == SITE_FORM_SPLIT)
+			if (may_hold_threads(form_now(site)))
 				return true;
 	return false;
 }
 
-static int queue_site(const struct site_table *table, const struct site *site)
+static int queue_change(const struct site *site, const uint8_t *old, const uint8_t *new)
 {
-	const uint8_t *off = arch_site_bytes(site->form);
-	uint8_t on[ARCH_SITE_SIZE];
-
-	if (!route_encode(table, site, on))
-		return -ERANGE;
-	return text_batch_queue(&batch, (void *)site_address(site), site->patched ? on : off,
-	                        site->patched ? off : on, ARCH_SITE_SIZE);
+	return text_batch_queue(&batch, (void *)site_address(site), old, new, ARCH_SITE_SIZE);
 }
 
-static int check_turning_on(struct site *site)
+static int queue_turning_off(const struct site_table *table, const struct site *site)
 {
-	site->form = (uint8_t)arch_site_form((const uint8_t *)site_address(site));
-	if (site->form == SITE_FORM_UNKNOWN)
+	uint8_t on[ARCH_SITE_SIZE];
+
+	if (site->patched)
+		return route_encode(table, site, on)
+		               ? queue_change(site, on, arch_site_bytes(site->form))
+		               : -ERANGE;
+	if (site->form == SITE_FORM_UNKNOWN || form_now(site) != SITE_FORM_JOINED)
+		return 0;
+	return queue_change(site, arch_site_bytes(SITE_FORM_JOINED),
+	                    arch_site_bytes(SITE_FORM_SPLIT));
+}
+
+static bool is_vacant(enum arch_site_form form, unsigned flags)
+{
+	return !may_hold_threads(form) || batch.flags & TEXT_QUIESCENT ||
+	       (form == SITE_FORM_JOINED && flags & SITE_VACATED);
+}
+
+static int queue_turning_on(const struct site_table *table, struct site *site, unsigned flags)
+{
+	enum arch_site_form form = form_now(site);
+	uint8_t on[ARCH_SITE_SIZE];
+
+	site->form = (uint8_t)(form == SITE_FORM_JOINED ? SITE_FORM_SPLIT : form);
+	if (form == SITE_FORM_UNKNOWN)
 		return -EILSEQ;
-	return site->form == SITE_FORM_SPLIT && !(batch.flags & TEXT_QUIESCENT) ? -EBUSY : 0;
+	if (flags & SITE_JOIN && may_hold_threads(form))
+		return queue_change(site, arch_site_bytes(form), arch_site_bytes(SITE_FORM_JOINED));
+	if (!is_vacant(form, flags))
+		return -EBUSY;
+	return route_encode(table, site, on) ? queue_change(site, arch_site_bytes(form), on)
+	                                     : -ERANGE;
 }
 
 static int queue_table(struct commit *commit, struct site_table *table)
@@ -105,11 +137,10 @@ static int queue_table(struct commit *commit, struct site_table *table)
 	for_each_dirty_site(site, table) {
 		int error = 0;
 
-		if (is_wanted(site) == site->patched)
-			continue;
-		if (!site->patched)
-			error = check_turning_on(site);
-		error = error ?: queue_site(table, site);
+		if (!is_wanted(site))
+			error = queue_turning_off(table, site);
+		else if (!site->patched)
+			error = queue_turning_on(table, site, commit->flags);
 		if (error && (error == -ENOMEM || !(commit->flags & SITE_BEST_EFFORT)))
 			return error;
 		commit->passed_over += error != 0;
@@ -121,9 +152,7 @@ static int queue_table(struct commit *commit, struct site_table *table)
 static void settle_table(struct site_table *table)
 {
 	for_each_dirty_site(site, table) {
-		enum arch_site_form form = arch_site_form((const uint8_t *)site_address(site));
-
-		if (form != SITE_FORM_UNKNOWN)
+		if (form_now(site) != SITE_FORM_UNKNOWN)
 			site->patched = false;
 		else if (is_wanted(site) && site->form != SITE_FORM_UNKNOWN)
 			site->patched = true;
@@ -150,7 +179,7 @@ static struct site_table *chain_dirty_tables(void)
 
 static bool is_quiescent(const struct commit *commit)
 {
-	if (commit->flags & SITE_WORLD_STOPPED)
+	if (commit->flags & SITE_UNUSED)
 		return true;
 	for (const struct site_table *table = commit->dirty; table; table = table->next_dirty)
 		if (!table->module->fresh)

@@ -106,9 +106,16 @@ void site_set_recorder(struct site_table *table, struct site *site, site_routine
 
 /* Flags for site_commit(). */
 enum {
-	SITE_WORLD_STOPPED = 1, /* no thread runs, and none is stopped inside a site */
-	SITE_BEST_EFFORT = 2,   /* pass over the sites that cannot be patched */
-	SITE_NOWAIT = 4,        /* as TEXT_NOWAIT, for use inside module_try_run() */
+	SITE_UNUSED = 1,      /* no thread has run the module's code yet */
+	SITE_BEST_EFFORT = 2, /* pass over the sites that cannot be patched */
+	SITE_NOWAIT = 4,      /* as TEXT_NOWAIT, for use inside module_try_run() */
+	/*
+	 * Split sites are turned on under running threads in two commits. The first joins them and
+	 * leaves them off, so that no more threads get inside. The second, with their listeners set
+	 * again, vouches that every thread has been seen outside them since.
+	 */
+	SITE_JOIN = 8,
+	SITE_VACATED = 16,
 };
 
 /*

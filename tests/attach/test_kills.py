@@ -1,6 +1,8 @@
 """Killing the ptrace process, or signalling its target, after each of its requests in turn."""
 
-from attaching import HERE, Attaching
+import itertools
+
+from attaching import HERE, Attaching, changed_code
 from harness import LATENT, SUPPORT, main
 
 WAYS = ("read", "futex", "ppoll", "epoll", "spin")
@@ -33,6 +35,21 @@ class Kills(Attaching):
     def test_stopping_every_thread(self):
         self.check(self.build_service("plain", "survivor.c"), ["epoll"],
                    "record", "--duration", "1ms")
+
+    def test_threads_that_keep_crossing_five_nops(self):
+        service = self.serve(self.build_service("plain", "crossing.c"))
+        record = ("record", "-p", service.pid, "--duration", "1ms", "--ring", "256K")
+        self.latent(*record)
+        for last in itertools.count(1):
+            self.latent(*record, status=None,
+                        env={"LD_PRELOAD": "./last_request.so", "LAST_REQUEST": str(last)})
+            self.assertIsNone(service.poll(), f"after request {last}")
+            if not (self.dir / "killed").exists():
+                break
+            (self.dir / "killed").unlink()
+        self.assertGreater(last, 20)
+        self.assertEqual(changed_code(service.pid), set())
+        self.check_clean_end(service)
 
 
 main()

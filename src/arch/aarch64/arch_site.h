@@ -94,7 +94,8 @@ struct site;
 enum arch_site_form {
 	SITE_FORM_UNKNOWN,
 	SITE_FORM_NOP,
-	SITE_FORM_SPLIT, /* never: a site is one instruction */
+	SITE_FORM_SPLIT, /* never, nor the next: a site is one instruction */
+	SITE_FORM_JOINED,
 };
 
 enum arch_site_form arch_site_form(const uint8_t *code);

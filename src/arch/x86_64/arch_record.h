@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch_cpu.h"
 #include "base/string.h"
 #include "format/event.h"
 
@@ -50,15 +51,6 @@ static inline const uintptr_t *arch_thread_descriptor(void)
 static inline const char *arch_thread_pointer(void)
 {
 	return (const char *)arch_thread_descriptor();
-}
-
-/* Whether the CPU keeps its own copy of return addresses. Without one the instruction is a NOP. */
-static inline bool arch_has_shadow_stack(void)
-{
-	uint64_t pointer = 0;
-
-	__asm__ volatile("rdsspq %0" : "+r"(pointer));
-	return pointer;
 }
 
 /* These recognise, by so many bytes, what a signal handler or a makecontext function returns to. */

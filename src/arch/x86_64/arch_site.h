@@ -37,12 +37,17 @@
 
 struct site;
 
-/* What compilers put at a site. */
+/* What a site holds while it is off. */
 enum arch_site_form {
 	SITE_FORM_UNKNOWN,
 	SITE_FORM_NOP,
 	SITE_FORM_CLANG_NOP,
 	SITE_FORM_SPLIT, /* several instructions, so a thread can stop inside */
+	/*
+	 * A split site on its way to being patched. It is one instruction, but any mix of the two
+	 * is harmless from any byte on, so a thread that is inside already goes on safely.
+	 */
+	SITE_FORM_JOINED,
 };
 
 struct x86_site {
@@ -56,7 +61,7 @@ static inline enum arch_site_form arch_site_form(const uint8_t *code)
 {
 	const struct x86_site *found = (const struct x86_site *)code;
 
-	for (unsigned form = SITE_FORM_NOP; form <= SITE_FORM_SPLIT; form++)
+	for (unsigned form = SITE_FORM_NOP; form <= SITE_FORM_JOINED; form++)
 		if (found->rest == x86_site_forms[form].rest &&
 		    found->opcode == x86_site_forms[form].opcode)
 			return (enum arch_site_form)form;

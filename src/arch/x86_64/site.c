@@ -4,6 +4,7 @@ const struct x86_site x86_site_forms[] = {
 	[SITE_FORM_NOP] = { 0x0f, 0x0000441f },
 	[SITE_FORM_CLANG_NOP] = { 0x0f, 0x0800441f },
 	[SITE_FORM_SPLIT] = { 0x90, 0x90909090 },
+	[SITE_FORM_JOINED] = { 0x66, 0x90666666 },
 };
 
 struct stub {

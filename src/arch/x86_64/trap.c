@@ -2,6 +2,7 @@
 
 #include <ucontext.h>
 
+#include "arch_cpu.h"
 #include "arch_text.h"
 
 #define X86_INT 0xcd
@@ -26,15 +27,6 @@ void arch_trap_resume(void *context, const uint8_t *address)
 	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = (greg_t)address;
 }
 
-static bool has_shadow_stack(void)
-{
-	uint64_t pointer = 0;
-
-	/* A NOP unless there is one. */
-	__asm__ volatile("rdsspq %0" : "+r"(pointer));
-	return pointer;
-}
-
 /* The signal frame lies below the red zone, so there is room. */
 static void push(ucontext_t *context, const uint8_t *address)
 {
@@ -54,7 +46,7 @@ bool arch_trap_emulate(void *context, const uint8_t *site, const uint8_t *code, 
 		arch_trap_resume(context, next + (int8_t)code[1]);
 	} else if (length == ARCH_BRANCH_SIZE && arch_is_jump(code)) {
 		arch_trap_resume(context, arch_branch_target(code, site));
-	} else if (length == ARCH_BRANCH_SIZE && arch_is_call(code) && !has_shadow_stack()) {
+	} else if (length == ARCH_BRANCH_SIZE && arch_is_call(code) && !arch_has_shadow_stack()) {
 		push(context, next);
 		arch_trap_resume(context, arch_branch_target(code, site));
 	} else {

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "check.h"
+#include "apart.h"
 
 #define FOUR_TIMES(what) what what what what
 #define TIMES_256(what) FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(what))))
@@ -21,20 +21,10 @@ KEEP void meet(void)
 			sched_yield();
 }
 
-/* Left to itself, the kernel may keep two young threads on one CPU. */
-static void take_other_cpu(void)
-{
-	cpu_set_t cpus;
-
-	CHECK(!sched_getaffinity(0, sizeof(cpus), &cpus));
-	CPU_CLR(first_cpu, &cpus);
-	sched_setaffinity(0, sizeof(cpus), &cpus);
-}
-
 KEEP void *work(void *is_second)
 {
 	if (is_second)
-		take_other_cpu();
+		leave_cpu(first_cpu);
 	FOUR_TIMES(TIMES_256(meet();))
 	return NULL;
 }

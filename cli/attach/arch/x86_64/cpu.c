@@ -10,6 +10,8 @@
 #define SYSCALL_SIZE 2
 #define JUMP 0xe9
 #define NOP 0x90
+#define SIZE_PREFIX 0x66
+#define SITE_SIZE 5
 
 const bool cpu_restarts_from_any_stop = true;
 const size_t cpu_red_zone = 128;
@@ -106,22 +108,35 @@ bool cpu_site_is_on(uint32_t code)
 	return (uint8_t)code == JUMP;
 }
 
-static bool is_nop(const struct remote *remote, uint64_t address)
+static uint8_t byte_at(const struct remote *remote, uint64_t address)
 {
 	uint8_t byte;
 
-	return remote_read(remote, address, &byte, 1) && byte == NOP;
+	return remote_read(remote, address, &byte, 1) ? byte : 0;
+}
+
+/* Of a one-byte NOP, with the prefixes by which the runtime joins five of them; or 0. */
+static size_t nop_length(const struct remote *remote, uint64_t pc)
+{
+	size_t prefixes = 0;
+
+	while (prefixes < SITE_SIZE - 1 && byte_at(remote, pc + prefixes) == SIZE_PREFIX)
+		prefixes++;
+	return byte_at(remote, pc + prefixes) == NOP ? prefixes + 1 : 0;
 }
 
 /*
- * A thread is at the start of an instruction, so this byte is a NOP there, site or not. The byte
+ * A thread is at the start of an instruction, so these bytes are a NOP there, site or not. The byte
  * before may be padding, with a whole site to follow: only the end of the run is surely outside.
  */
 uint64_t cpu_skip_nops(const struct remote *remote, uint64_t pc)
 {
-	if (is_nop(remote, pc - 1))
-		while (is_nop(remote, pc))
-			pc++;
+	uint8_t before = byte_at(remote, pc - 1);
+	size_t length;
+
+	if (before == NOP || before == SIZE_PREFIX)
+		while ((length = nop_length(remote, pc)))
+			pc += length;
 	return pc;
 }
 
