@@ -5,6 +5,7 @@
  * each entry and that linkers cut short. This makes real sites of them and runs the real assembler.
  */
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -80,6 +81,14 @@ static bool has_marks(const struct target *target, const string_array *options)
 	return flag && !*flag;
 }
 
+static bool pads(const struct target *target, const string_array *command)
+{
+	array_for_each(word, command)
+		if (target->padding_flags && !fnmatch(target->padding_flags, *word, 0))
+			return true;
+	return false;
+}
+
 /* gcc names the input last, or not at all under -pipe. */
 static const char *input_path(const string_array *command)
 {
@@ -118,6 +127,7 @@ static void rewrite_input(string_array *command, const struct target *target, bo
 	if (!text)
 		die("cannot read %s: %m", path ? path : "the compiler's output");
 	listing_init(&listing, text, size);
+	listing.padded = pads(target, command);
 	target->rewrite(&listing, marked);
 	/* A source that was written by hand keeps its name, for messages and debug information. */
 	if (listing.changed || !path || lseek(fd, 0, SEEK_SET)) {

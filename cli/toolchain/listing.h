@@ -21,6 +21,7 @@ struct line {
 
 struct listing {
 	ARRAY(struct line) lines;
+	bool padded; /* the assembler may lengthen instructions */
 	bool changed;
 	size_t sites;
 	/* Sites that follow one another in a section of code share a section of the table. */

@@ -34,6 +34,8 @@ struct target {
 	 * no_instrument_function. The last flag tells the stand-in that the marks are ours.
 	 */
 	const char *const *mark_flags;
+	/* A glob for the options that let the assembler lengthen instructions, or NULL. */
+	const char *padding_flags;
 	/* Turns the room that gcc left into sites, and removes the marks if @marked. */
 	void (*rewrite)(struct listing *listing, bool marked);
 

@@ -1,9 +1,11 @@
 """Every compiler, linker and mode: sites are counted against symbols, since failures are silent."""
 
+import platform
 import shutil
+import unittest
 
 from elf import EXTRA, PROGRAMS, SMALL, BuildCase, Elf
-from harness import CLANG, COMPILERS, main
+from harness import CLANG, COMPILERS, ROOT, main
 
 SOURCES = [PROGRAMS / "matrix_main.cc", PROGRAMS / "matrix_other.cc"]
 LINKERS = ["bfd", "gold", "lld", "mold"]
@@ -104,6 +106,19 @@ class Matrix(BuildCase):
                     self.call("strip", "prog")
                     self.assert_every_function_has_a_site("prog", 154, functions)
                     self.call("./prog")
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "this pads for an erratum of Intel's")
+    def test_aligned_branches(self):
+        steps = ["n += 3;" * (i % 5) + 'asm("nop");' * (i // 5) for i in range(40)]
+        many = self.write("many.c", "volatile int n;" + "".join(
+            f"void f{i}(void) {{ {step} if (n) n = {i}; }}\n" for i, step in enumerate(steps)))
+        for cc in COMPILERS:
+            flag = "-mbranches-within-32B-boundaries"
+            flags = [f"-Wa,{flag}"] if cc == "gcc" else [flag, "-mpad-max-prefix-size=5"]
+            self.build(cc, *flags, many, SMALL)
+            self.assert_every_function_has_a_site("prog", 42)
+            example = self.build(cc, *flags, ROOT / "examples/tracepoint.c")
+            self.assertEqual(self.latent("record", example).stderr, "")
 
     def test_static(self):
         for cc in COMPILERS:

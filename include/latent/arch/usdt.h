@@ -31,7 +31,7 @@
 /* clang-format on */
 
 /* Readers ignore every probe if --gc-sections takes the base away. */
-#define LATENT_USDT_KEEP_BASE ".reloc .Llatent_usdt%=, BFD_RELOC_NONE, _.stapsdt.base\n"
+#define LATENT_USDT_KEEP_BASE ".reloc ., BFD_RELOC_NONE, _.stapsdt.base\n"
 #else
 #define LATENT_USDT(provider, name, format, ...) ((void)0)
 #endif

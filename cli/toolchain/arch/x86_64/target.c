@@ -38,6 +38,9 @@ static void rewrite_room(struct listing *listing, const struct room *room, bool 
 /* As mere bytes it would get no source line, and a debugger would step over the whole function. */
 static const char *nop_for(const struct listing *listing)
 {
+	/* That is still better than the prefixes that it would get to align a later branch. */
+	if (listing->padded)
+		return "\t.byte 0x0f, 0x1f, 0x44, 0x00, 0x00\n";
 	/* gcc names the file, and then the syntax. */
 	if (listing_starts(listing, 1, "\t.intel_syntax"))
 		return "\t{disp8} nop DWORD PTR [rax + rax * 1 + 0]\n";
@@ -91,6 +94,7 @@ const struct target target_x86_64 = {
 	.stub_rule = "", /* the one that holds at a function's entry */
 	.site_flag = "-fpatchable-function-entry=5",
 	.mark_flags = mark_flags,
+	.padding_flags = "-m*branch*-boundar*",
 	.rewrite = rewrite,
 	.finish_site = finish_site,
 	.find_clang_room = find_clang_room,
