@@ -13,6 +13,7 @@
 #include "cli/base/text.h"
 #include "cli/base/units.h"
 #include "cli/record/summary.h"
+#include "cli/symbols/name.h"
 #include "format/flight.h"
 
 #define MAX_WRITERS 2
@@ -118,20 +119,21 @@ static void explain(struct recording *recording, const struct session_moment *mo
 {
 	const struct code_file *file = catalog_by_function(&recording->catalog, moment->function);
 	struct snapshots *snapshots = &recording->snapshots;
-	struct candidate candidate;
 	struct nameless room;
-	char *name;
+	char *whole, *name;
 
 	if (!file) {
 		snprintf(snapshots->reason, sizeof(snapshots->reason), "on request");
 		return;
 	}
-	candidate = code_file_candidate(file, moment->function - file->first_function, &room);
-	name = text_shorten(candidate.name ?: candidate.symbol, 120);
+	whole = symbol_display_name(
+		code_file_candidate(file, moment->function - file->first_function, &room).symbol);
+	name = text_shorten(whole, 120);
 	snprintf(snapshots->reason, sizeof(snapshots->reason), "%s took %s in thread %d", name,
 	         format_time(ns_at(recording, moment->end) - ns_at(recording, moment->start)).text,
 	         moment->tid);
 	free(name);
+	free(whole);
 }
 
 static char *numbered(const char *path, uint64_t number)

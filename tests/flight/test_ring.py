@@ -76,6 +76,13 @@ class Ring(Acting):
             self.assertEqual(rows["request"]["calls"], number)
         self.assertIn("request took", self.latent("info", "trace.1.latent").stdout)
 
+    def test_the_slow_call_is_named_as_readers_name_it(self):
+        source = self.write("slow.cc", """namespace db { void query(int) {} }
+                                          int main() { db::query(1); }""")
+        program = self.build("gcc", "-O0", source, out="slow")
+        error = self.latent("record", "--snapshot-when", "db::*>0", program).stderr
+        self.assertIn("trace.1.latent: db::query took", error)
+
     def test_snapshots_stops_the_recording_but_not_the_command(self):
         self.launch(*WATCH, "--snapshots", "1")
         self.do("request 100")
