@@ -71,6 +71,18 @@ static bool demangle(const char *stem, struct demangling *out)
 	return cplus_demangle_v3_callback(stem, DMGL_ANSI, append_demangled, out);
 }
 
+/* The demangler leaves out only the outermost parameters, and a thunk's are inside its name. */
+static void drop_thunk_parameters(struct demangling *out)
+{
+	for (size_t at = out->length, depth = 0; at--;) {
+		depth += out->text[at] == ')';
+		if (out->text[at] == '(' && !--depth) {
+			out->length = at;
+			return;
+		}
+	}
+}
+
 char *symbol_display_name(const char *symbol)
 {
 	size_t length = stem_length(symbol);
@@ -79,6 +91,8 @@ char *symbol_display_name(const char *symbol)
 
 	if (stem[0] != '_' || length > MANGLED_MAX || !demangle(stem, &out))
 		return stem;
+	if (!fnmatch("_ZT[hvc]*", stem, 0))
+		drop_thunk_parameters(&out);
 	free(stem);
 	return xstrndup(out.text, out.length);
 }
@@ -101,11 +115,27 @@ static bool glob_matches(const char *glob, const char *text)
 	return !strcmp(glob, text) || !fnmatch(glob, text, 0);
 }
 
+/* Nobody writes the [abi:cxx11] that a function gets for returning a std::string. */
+static bool matches_without_tags(const char *glob, const char *name)
+{
+	char *plain, *end;
+	bool matches;
+
+	if (!strstr(name, "[abi:"))
+		return false;
+	plain = xstrdup(name);
+	for (char *tag = plain; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
+		memmove(tag, end + 1, strlen(end));
+	matches = glob_matches(glob, plain);
+	free(plain);
+	return matches;
+}
+
 /* The variants and outlined parts of a C function, such as sum.avx2 and sum._omp_fn, go with it. */
 static bool name_matches(const char *glob, const char *name)
 {
 	size_t length = strcspn(name, ".:<( ");
-	bool matches = glob_matches(glob, name);
+	bool matches = glob_matches(glob, name) || matches_without_tags(glob, name);
 	char *whole;
 
 	if (matches || !length || name[length] != '.')

@@ -7,7 +7,7 @@ import random
 import shutil
 
 from elf import EXTRA, PROGRAMS, SMALL, BuildCase
-from harness import COMPILERS, LATENT, SUPPORT, main
+from harness import CLANG, COMPILERS, LATENT, SUPPORT, main
 
 PLAIN = "-fpatchable-function-entry=5"
 RETURNS = PROGRAMS / "returns.c"
@@ -40,6 +40,21 @@ class List(ListCase):
         rows = csv.DictReader(
             self.latent("list", "--format", "csv", "libnames.so.1.2").stdout.splitlines())
         self.assertEqual(sorted(row["name"] for row in rows), everything)
+
+    def test_abi_tags_and_thunks(self):
+        source = self.write("tags.cc", """
+            struct A { virtual void a() {} };
+            struct B { virtual void operator()(void (*)(int)) const {} };
+            struct C : A, B { void operator()(void (*)(int)) const override {} } c;
+            [[gnu::abi_tag("cxx11", "v2")]] int text() { return 0; }
+            int main() {}""")
+        self.build("gcc", "-O0", source)
+        for pattern in ("text", "t*t", "text[abi:cxx11][abi:v2]"):
+            self.assertEqual(self.names("-P", pattern, "prog"), ["text[abi:cxx11][abi:v2]"])
+        if CLANG:
+            self.build(CLANG, "-O0", source)
+            self.assertEqual(self.names("-P", "*thunk*", "prog"),
+                             ["non-virtual thunk to C::operator()"])
 
     def test_plain_table(self):
         for cc in COMPILERS:
