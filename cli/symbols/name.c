@@ -125,7 +125,7 @@ static bool matches_without_tags(const char *glob, const char *name)
 		return false;
 	plain = xstrdup(name);
 	for (char *tag = plain; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 	matches = glob_matches(glob, plain);
 	free(plain);
 	return matches;
