@@ -10,32 +10,34 @@
 #include "record/watch.h"
 #include "record/writers.h"
 
-/* The loads of a tag pair with its store in edge_id(). */
-static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp)
+/* There are @registers if the function has returned. */
+static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp,
+                       const struct arch_registers *registers)
 {
 	WRITER_SECTION();
-	uint32_t tag =
-		recorder_is_on() ? atomic_load_explicit(&edge->tag, memory_order_acquire) : 0;
+	uint32_t epoch = recorder.epoch;
+	/* Acquire: pairs with the store in edge_id(). */
+	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
 
 	/* Without an id the call began in an earlier recording. */
+	if (!tag || !epoch_is_on(epoch))
+		return;
+	if (registers && tag & TAG_RESULT)
+		record_result(epoch, tag & EVENT_MAX_ID, registers);
 	if (tag & TAG_WATCHED)
-		watch_leave(kind, tag & EVENT_MAX_ID, sp);
-	else if (tag)
-		ring_write(kind, tag & EVENT_MAX_ID, sp);
+		watch_leave(epoch, kind, tag & EVENT_MAX_ID, sp);
+	else
+		ring_write(epoch, kind, tag & EVENT_MAX_ID, sp);
 }
 
 void record_leave(struct edge *edge, uintptr_t sp, const struct arch_registers *registers)
 {
-	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
-
-	if (tag & TAG_RESULT)
-		record_result(tag & EVENT_MAX_ID, registers);
-	record_end(EVENT_EXIT, edge, sp);
+	record_end(EVENT_EXIT, edge, sp, registers);
 }
 
 static void record_unwind(struct edge *edge, uintptr_t sp)
 {
-	record_end(EVENT_UNWIND, edge, sp);
+	record_end(EVENT_UNWIND, edge, sp, NULL);
 }
 
 const struct edge_client record_client = { .exit = record_exit, .unwind = record_unwind };
@@ -51,12 +53,14 @@ static uint32_t shared_id(uint64_t key)
 
 	if (id && id < SESSION_EDGES && map->edges[id] == key)
 		return id;
-	if (map->header->edge_count >= SESSION_EDGES - 1)
-		return 0;
-	id = ++map->header->edge_count;
-	if (id >= SESSION_EDGES)
-		return 0;
-	map->edges[id] = key;
+	/* By a swap, since a thread that was held up may bring its id from an earlier recording. */
+	do {
+		if (map->header->edge_count >= SESSION_EDGES - 1)
+			return 0;
+		id = ++map->header->edge_count;
+		if (id >= SESSION_EDGES)
+			return 0;
+	} while (!atomic_compare_exchange_strong(&map->edges[id], &(uint64_t){ 0 }, key));
 	/* Release: pairs with the load above, in any process, which then reads the key. */
 	atomic_store_explicit(cached, id, memory_order_release);
 	return id;
@@ -66,20 +70,21 @@ static uint32_t shared_id(uint64_t key)
  * Threads that race here may be given different ids. The first to be stored stands, since an exit
  * must show the id that its entry did.
  */
-static uint32_t edge_id(struct edge *edge, uint32_t function, uint32_t flags)
+static uint32_t edge_id(uint32_t epoch, struct edge *edge, uint32_t function, uint32_t flags)
 {
 	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
-	uint32_t epoch = recorder.epoch, id;
+	uint32_t id;
 
 	if (tag)
 		return tag & EVENT_MAX_ID;
 	id = shared_id(session_edge(function, position_of(edge_caller(edge->return_address))));
+	if (recorder.epoch != epoch)
+		return 0;
 	if (!id || !atomic_compare_exchange_strong(&edge->tag, &tag, id | flags))
 		return tag & EVENT_MAX_ID;
 	if (recorder.epoch == epoch)
 		return id;
-	/* Another recording has begun meanwhile, and may have cleared the tags before that store.
-	 */
+	/* The next recording may have cleared the tags before that store. */
 	atomic_compare_exchange_strong(&edge->tag, &(uint32_t){ id | flags }, 0);
 	return 0;
 }
@@ -97,6 +102,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
                        const struct arch_registers *registers)
 {
 	WRITER_SECTION();
+	uint32_t epoch = recorder.epoch;
 	uint32_t word = atomic_load_explicit(&site->function, memory_order_relaxed);
 	uint32_t function = word & EVENT_MAX_ID, plan = word >> EVENT_ID_BITS & PLAN_MASK;
 	uint32_t flags = tag_flags(word);
@@ -104,40 +110,40 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 	bool tail_call = edge && edge->client == &record_client;
 	uint32_t id;
 
-	if (recorder_generation() == GENERATION_OFF) {
+	if (!epoch_is_on(epoch)) {
 		record_notice_end();
 		if (plan == PLAN_TIMED)
 			return site->body;
 	}
 	if (word >> EVENT_ID_BITS & PLAN_ARGUMENTS)
-		record_arguments(function, site_address(site), registers, sp);
+		record_arguments(epoch, function, site_address(site), registers, sp);
 	if (plan != PLAN_TIMED) {
 		/* The function would take the thunk for its caller, so that call ends here. */
 		if (tail_call) {
 			*return_address = edge->return_address;
-			record_end(EVENT_LEAVE, edge, sp);
+			record_end(EVENT_LEAVE, edge, sp, NULL);
 		}
 		if (plan == PLAN_UNTIMED)
-			ring_write(EVENT_UNTIMED, function, sp);
+			ring_write(epoch, EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
 	/* A call needs a thunk of its own for its return to be looked at. */
 	if (tail_call && flags) {
 		*return_address = edge->return_address;
-		record_end(EVENT_LEAVE, edge, sp);
+		record_end(EVENT_LEAVE, edge, sp, NULL);
 	} else if (tail_call) {
-		ring_write(EVENT_TAIL, function, sp);
+		ring_write(epoch, EVENT_TAIL, function, sp);
 		return site->body;
 	}
 
 	edge = edge_get(&record_client, site->body, *return_address);
-	id = edge ? edge_id(edge, function, flags) : 0;
+	id = edge ? edge_id(epoch, edge, function, flags) : 0;
 	if (!id) {
-		recorder_status()->without_edge++;
-		ring_write(EVENT_UNTIMED, function, sp);
+		recorder_status()->without_edge += recorder.epoch == epoch;
+		ring_write(epoch, EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
-	ring_write(EVENT_ENTRY, id, sp);
+	ring_write(epoch, EVENT_ENTRY, id, sp);
 	if (flags & TAG_WATCHED)
 		watch_enter(word, sp);
 	if (position_is_in_libc(edge->return_address))

@@ -75,6 +75,9 @@ struct session_block *claim_block(void)
 
 	if (at == map->config.blocks)
 		return NULL;
+	/* A head that a thread read in an earlier recording must not come again. */
+	if (!block->head)
+		block->head = recorder.epoch * (BLOCK_LIFE << 16);
 	session_block_renew(block);
 	return block;
 }

@@ -10,11 +10,12 @@ static __thread uint32_t ticket;
 void fork_mark(void)
 {
 	WRITER_SECTION();
+	uint32_t epoch = recorder.epoch;
 
 	if (!ring_is_joined())
 		return;
 	ticket = recorder.map.header->status.forks++ % EVENT_MAX_ID + 1;
-	ring_write(EVENT_FORK, ticket, (uintptr_t)__builtin_frame_address(0));
+	ring_write(epoch, EVENT_FORK, ticket, (uintptr_t)__builtin_frame_address(0));
 }
 
 void fork_done_in_parent(void)

@@ -193,8 +193,10 @@ bool imports_undo(struct module *module, size_t *budget)
 		if (!*budget)
 			return false;
 		*budget -= min(*budget, part->count);
-		for_each_import(import, part)
+		for_each_import(import, part) {
 			import->site.ops = site_resume;
+			site_forget_answer(&import->site);
+		}
 		part->on = false;
 		set_dirty(part);
 	}

@@ -132,8 +132,8 @@ const struct invitation *invitation_get(void)
 bool invitation_stands(void)
 {
 	FORWARD(invitation_stands);
-	return invitation.size && recorder_is_on() && recorder.cookie == invitation.cookie &&
-	       recorder_is_alive();
+	return invitation.size && epoch_is_on(recorder.epoch) &&
+	       recorder.cookie == invitation.cookie && recorder_is_alive();
 }
 
 static struct session_untraced *find_untraced(const struct session_untraced *like)

@@ -237,7 +237,8 @@ void latent_record_mark(const char *text)
 	if (!text || recorder_generation() == GENERATION_OFF)
 		return;
 	string_copy((char *)&events[1], MAX_MARK + 1, text);
-	ring_write_payload(EVENT_MARK, 0, events, string_length((char *)&events[1]));
+	ring_write_payload(recorder.epoch, EVENT_MARK, 0, events,
+	                   string_length((char *)&events[1]));
 }
 
 struct copy {

@@ -320,6 +320,7 @@ static void undo_module(struct module *module, size_t *budget)
 	for (; table && progress.undone < table->count; progress.undone++) {
 		struct site *site = &table->sites[progress.undone];
 
+		site_forget_answer(site);
 		if (site->next == site_resume)
 			continue;
 		if (!*budget)

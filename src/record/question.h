@@ -27,4 +27,10 @@ bool can_time_calls(void);
 /* Gives @site the function in the answer's @word. Returns its routine, or NULL to leave it off. */
 site_routine *site_take_answer(struct site *site, uint32_t word, bool may_time);
 
+/* A thread that is held up on its way from @site must not bring the id into the next recording. */
+static inline void site_forget_answer(struct site *site)
+{
+	atomic_store_explicit(&site->function, 0, memory_order_relaxed);
+}
+
 #endif

@@ -21,11 +21,6 @@
 struct recorder_process recorder_process;
 struct recorder recorder;
 
-static bool is_recording(uint32_t epoch)
-{
-	return epoch % 2;
-}
-
 static uint64_t pid_namespace(void)
 {
 	struct stat file;
@@ -36,40 +31,48 @@ static uint64_t pid_namespace(void)
 }
 
 /* Several threads, or a thread and its signal handler, may do this at once; one number wins. */
-static uint64_t number_process(uint32_t epoch)
+static void number_process(uint64_t unnumbered, uint32_t epoch)
 {
-	uint32_t number = ++recorder.map.header->status.processes;
-	uint64_t generation = GENERATION_FORKED;
+	uint32_t parent = recorder.process, number;
 
-	if (!recorder_process.parent)
-		recorder_process.parent = recorder.process;
+	/* If a rival has won already, that may be this process's own number. */
+	if (recorder_process.generation != unnumbered)
+		return;
+	recorder_process.parent = parent;
 	recorder_process.pid = (int32_t)sys(getpid);
 	recorder_process.pid_namespace = pid_namespace();
-	if (!atomic_compare_exchange_strong(&recorder_process.generation, &generation,
-	                                    (uint64_t)epoch << 32 | number))
-		return generation;
-	recorder.process = number;
-	return (uint64_t)epoch << 32 | number;
+	number = ++recorder_status()->processes;
+	if (atomic_compare_exchange_strong(&recorder_process.generation, &unnumbered,
+	                                   (uint64_t)epoch << 32 | number))
+		recorder.process = number;
 }
 
+/* A generation of another epoch is a fork's, or was stored by a thread that had been held up. */
 uint64_t recorder_generation(void)
 {
-	uint64_t generation =
-		atomic_load_explicit(&recorder_process.generation, memory_order_acquire);
-	uint32_t epoch = recorder.epoch;
+	for (;;) {
+		uint64_t generation =
+			atomic_load_explicit(&recorder_process.generation, memory_order_acquire);
+		uint32_t epoch = recorder.epoch;
 
-	if (!is_recording(epoch))
-		return GENERATION_OFF;
-	return generation == GENERATION_FORKED ? number_process(epoch) : generation;
+		if (!epoch_is_on(epoch))
+			return GENERATION_OFF;
+		if (generation_epoch(generation) == epoch)
+			return generation;
+		number_process(generation, epoch);
+	}
+}
+
+static void stop_epoch(uint32_t epoch)
+{
+	if (epoch_is_on(epoch) &&
+	    atomic_compare_exchange_strong(&recorder.epoch, &epoch, epoch + 1))
+		recorder_process.generation = GENERATION_OFF;
 }
 
 void recorder_stop(void)
 {
-	uint32_t epoch = recorder.epoch;
-
-	if (is_recording(epoch) &&
-	    atomic_compare_exchange_strong(&recorder.epoch, &epoch, epoch + 1))
-		recorder_process.generation = GENERATION_OFF;
+	stop_epoch(recorder.epoch);
 }
 
 void recorder_call(void)
@@ -86,11 +89,12 @@ void recorder_call(void)
 
 bool recorder_is_alive(void)
 {
+	uint32_t epoch = recorder.epoch; /* first, or the next recording could be the one stopped */
 	uint32_t owner = recorder.map.header->recorder;
 
 	if (owner && !(owner & FUTEX_OWNER_DIED))
 		return true;
-	recorder_stop();
+	stop_epoch(epoch);
 	return false;
 }
 
@@ -128,7 +132,6 @@ bool recorder_wait(struct patience *patience)
 void recorder_forked(void)
 {
 	recorder_process.generation = GENERATION_FORKED;
-	recorder_process.parent = 0;
 }
 
 static bool is_sound(const struct session *header, const struct session_config *config)
@@ -158,7 +161,7 @@ int recorder_prepare(void *arena, size_t size, uint64_t cookie)
 
 void recorder_go(void)
 {
-	if (recorder_is_on())
+	if (epoch_is_on(recorder.epoch))
 		return;
 	recorder.process = 0;
 	recorder_forked();

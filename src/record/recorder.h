@@ -13,6 +13,11 @@
 #define GENERATION_OFF 2
 #define GENERATION_OFFER 16 /* plus the kind of an event; never the process's */
 
+static inline uint32_t generation_epoch(uint64_t generation)
+{
+	return (uint32_t)(generation >> 32);
+}
+
 /* The kernel zeroes this in the child of any kind of fork. Assembly reads the generation. */
 struct recorder_process {
 	_Alignas(SESSION_PAGE) _Atomic uint64_t generation; /* epoch << 32 | process number */
@@ -31,8 +36,8 @@ struct recorder_stand_in {
 
 struct recorder {
 	struct session_map map;
-	_Atomic uint32_t epoch; /* odd while recording */
-	uint32_t process;
+	_Atomic uint32_t epoch;   /* odd while recording */
+	_Atomic uint32_t process; /* its number, which a forked child finds here */
 	uint64_t cookie;
 	const struct recorder_stand_in *_Atomic stand_in; /* or NULL */
 };
@@ -45,9 +50,9 @@ static inline struct session_status *recorder_status(void)
 	return &recorder.map.header->status;
 }
 
-static inline bool recorder_is_on(void)
+static inline bool epoch_is_on(uint32_t epoch)
 {
-	return recorder.epoch % 2;
+	return epoch % 2;
 }
 
 /* These two need the patching lock. The first takes up an arena; the second lets events flow. */

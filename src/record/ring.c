@@ -72,19 +72,26 @@ static void ring_unlock(uint64_t mask)
 		signals_restore(mask);
 }
 
-static void count_lost(uint64_t generation)
+static void count_lost(uint32_t epoch)
 {
+	uint64_t generation = recorder_generation();
+
+	if (generation == GENERATION_OFF || generation_epoch(generation) != epoch)
+		return;
 	if (ring.generation == generation)
 		atomic_fetch_add_explicit(&ring.thread->lost, 1, memory_order_relaxed);
-	else if (generation != GENERATION_OFF)
+	else
 		recorder_status()->without_thread++;
 }
 
-static void join_locked(uint64_t generation)
+static void join_locked(void)
 {
-	struct session_thread *thread =
-		ring.generation == generation ? NULL : claim_thread(generation);
+	uint64_t generation = recorder_generation();
+	struct session_thread *thread;
 
+	if (generation == GENERATION_OFF || generation == ring.generation)
+		return;
+	thread = claim_thread(generation);
 	if (!thread)
 		return;
 	ring.generation = GENERATION_NEW_THREAD;
@@ -119,7 +126,7 @@ struct session_thread *ring_join(void)
 			stand_in->make_room();
 		if (threads_left()) {
 			mask = ring_lock();
-			join_locked(generation);
+			join_locked();
 			ring_unlock(mask);
 		} else if (!wait_for_slot(&patience)) {
 			return NULL;
@@ -130,6 +137,13 @@ struct session_thread *ring_join(void)
 bool ring_is_joined(void)
 {
 	return ring.generation == recorder_process.generation;
+}
+
+static bool is_joined_in(uint32_t epoch)
+{
+	uint64_t generation = ring.generation;
+
+	return generation == recorder_process.generation && generation_epoch(generation) == epoch;
 }
 
 void ring_reserve(void)
@@ -218,18 +232,19 @@ static uint64_t time_for(const struct session_block *block)
 
 /*
  * The commit that needs no help from the kernel. A handler that cuts in leaves its own event in the
- * slot and moves the head, so neither swap can succeed afterwards.
+ * slot and moves the head, so neither swap can succeed afterwards. A fork or a new recording also
+ * changes the head; one that came before it was read shows in the generation.
  */
-static bool swap_in(struct event *events, size_t count, uint32_t kind)
+static bool swap_in(struct event *events, size_t count, uint32_t kind, uint32_t epoch)
 {
 	struct session_block *block = ring.block;
 	uint64_t head = atomic_load_explicit(&block->head, memory_order_relaxed);
 	struct event *slots;
 
-	if (!has_room(head, count))
+	in_program_order();
+	if (!has_room(head, count) || !is_joined_in(epoch))
 		return false;
 	slots = &block->events[(uint32_t)head / EVENT_SIZE];
-	in_program_order();
 	events[0].stamp = (uint64_t)kind << EVENT_TIME_BITS | (time_for(block) & EVENT_TIME_MASK);
 	for (size_t i = 0; i < count; i++) {
 		struct event old = slots[i];
@@ -266,45 +281,45 @@ static bool handler_takes(uint32_t kind, uint64_t what)
 }
 
 /* Writes with handlers kept out, in a new block if need be. False if there is none to be had. */
-static bool write_locked(struct event *events, size_t count, uint32_t kind)
+static bool write_locked(struct event *events, size_t count, uint32_t kind, uint32_t epoch)
 {
 	uint64_t mask;
 	bool written;
 
 	/* While events are being dropped, this is all that each of them costs. */
-	if (ring.block == NO_ROOM && !may_extend())
+	if (!is_joined_in(epoch) || (ring.block == NO_ROOM && !may_extend()))
 		return false;
 	if (count == 1 && events->what && handler_takes(kind, events->what))
 		return true;
 	mask = ring_lock();
-	written = swap_in(events, count, kind);
+	written = swap_in(events, count, kind, epoch);
 	/* Taking the lock is where a thread is likeliest to sleep into the next recording. */
-	if (!written && ring_is_joined()) {
+	if (!written && is_joined_in(epoch)) {
 		seal_locked();
 		extend_locked();
-		written = swap_in(events, count, kind);
+		written = swap_in(events, count, kind, epoch);
 	}
 	ring_unlock(mask);
 	drop_poll();
 	return written;
 }
 
-static void write_slowly(struct event *events, size_t count, uint32_t kind)
+static void write_slowly(struct event *events, size_t count, uint32_t kind, uint32_t epoch)
 {
 	struct patience patience = { 0 };
 
-	while (ring_join() && !ring_is_locked() && recorder_is_alive()) {
-		if (swap_in(events, count, kind) || write_locked(events, count, kind))
+	while (recorder.epoch == epoch && ring_join() && !ring_is_locked() && recorder_is_alive()) {
+		if (swap_in(events, count, kind, epoch) || write_locked(events, count, kind, epoch))
 			return;
-		if (!recorder.map.config.wait || !recorder_wait(&patience))
+		if (is_joined_in(epoch) && (!recorder.map.config.wait || !recorder_wait(&patience)))
 			break;
 	}
-	count_lost(recorder_generation());
+	count_lost(epoch);
 	record_notice_end();
 }
 
 static __attribute__((noinline)) void write_refused(struct event *events, size_t count,
-                                                    uint32_t kind)
+                                                    uint32_t kind, uint32_t epoch)
 {
 	struct event offer;
 
@@ -314,25 +329,28 @@ static __attribute__((noinline)) void write_refused(struct event *events, size_t
 	}
 	offer = ring.offer;
 	if (unlikely(offer.what) && withdraw(offer))
-		write_slowly(&offer, 1, (uint32_t)(offer.stamp - GENERATION_OFFER));
-	write_slowly(events, count, kind);
+		write_slowly(&offer, 1, (uint32_t)(offer.stamp - GENERATION_OFFER),
+		             generation_epoch(ring.generation));
+	write_slowly(events, count, kind, epoch);
 }
 
-static inline void write_events(struct event *events, size_t count, uint32_t kind)
+static inline void write_events(struct event *events, size_t count, uint32_t kind, uint32_t epoch)
 {
+	events[0].stamp = epoch;
 	if (unlikely(!arch_ring_append(events, count, kind)))
-		write_refused(events, count, kind);
+		write_refused(events, count, kind, epoch);
 }
 
-void ring_write(uint32_t kind, uint32_t id, uintptr_t sp)
+void ring_write(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp)
 {
 	struct event event = { .what = (uint64_t)sp >> EVENT_SP_SHIFT << EVENT_ID_BITS | id };
 
-	write_events(&event, 1, kind);
+	write_events(&event, 1, kind, epoch);
 }
 
-void ring_write_payload(uint32_t kind, uint32_t id, struct event *events, size_t size)
+void ring_write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct event *events,
+                        size_t size)
 {
 	events[0].what = (uint64_t)size << EVENT_ID_BITS | id;
-	write_events(events, 1 + event_payload_slots(size), kind);
+	write_events(events, 1 + event_payload_slots(size), kind, epoch);
 }

@@ -35,11 +35,17 @@ struct ring {
 
 extern __thread struct ring ring;
 
-/* Records an event. Like all of this file, it is safe at any instruction of the program. */
-void ring_write(uint32_t kind, uint32_t id, uintptr_t sp);
+/*
+ * Records an event. Like all of this file, it is safe at any instruction of the program.
+ *
+ * An id means something in one recording alone, and a thread may be held up until the next. So read
+ * recorder.epoch before the id: the event is left out unless that recording is still on.
+ */
+void ring_write(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp);
 
 /* Records an event with up to EVENT_MAX_PAYLOAD bytes, which lie from @events[1] on. */
-void ring_write_payload(uint32_t kind, uint32_t id, struct event *events, size_t size);
+void ring_write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct event *events,
+                        size_t size);
 
 /* Gives the thread its slot if it has none yet. NULL if nothing is recorded or there is no slot. */
 struct session_thread *ring_join(void);

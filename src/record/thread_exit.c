@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "base/sys.h"
+#include "record/recorder.h"
 #include "record/ring.h"
 #include "record/writers.h"
 
@@ -21,7 +22,7 @@ static void thread_exits(void *unused)
 	if (!ring_is_joined())
 		return;
 	sys(prctl, PR_GET_NAME, ring.thread->last_name);
-	ring_write(EVENT_THREAD_EXIT, 0, (uintptr_t)__builtin_frame_address(0));
+	ring_write(recorder.epoch, EVENT_THREAD_EXIT, 0, (uintptr_t)__builtin_frame_address(0));
 }
 
 void thread_exit_prepare(void)

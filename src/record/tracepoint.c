@@ -2,6 +2,7 @@
 
 #include "module/item.h"
 #include "record/peek.h"
+#include "record/recorder.h"
 #include "record/ring.h"
 #include "tracepoint/tracepoint.h"
 
@@ -18,6 +19,16 @@
 		uint64_t words[EVENT_WORDS + LATENT_MAX_ARGUMENTS];                           \
 	}
 
+/* The tracepoint has no id if the thread was held up on its way from an earlier recording. */
+static inline void write_hit(const struct tracepoint_state *state, struct event *events,
+                             size_t size)
+{
+	uint32_t epoch = recorder.epoch, id = __atomic_load_n(&state->id, __ATOMIC_RELAXED);
+
+	if (id)
+		ring_write_payload(epoch, EVENT_TRACEPOINT, id, events, size);
+}
+
 static void record_numbers(struct latent_tracepoint *tracepoint, const uint64_t *values)
 {
 	const struct tracepoint_state *state = tracepoint_state(tracepoint);
@@ -26,7 +37,7 @@ static void record_numbers(struct latent_tracepoint *tracepoint, const uint64_t 
 
 	for (unsigned i = 0; i < count; i++)
 		payload.words[EVENT_WORDS + i] = values[i];
-	ring_write_payload(EVENT_TRACEPOINT, state->id, payload.events, count * sizeof(uint64_t));
+	write_hit(state, payload.events, count * sizeof(uint64_t));
 }
 
 static void record_with_strings(struct latent_tracepoint *tracepoint, const uint64_t *values)
@@ -45,7 +56,7 @@ static void record_with_strings(struct latent_tracepoint *tracepoint, const uint
 			                   word);
 		payload.words[EVENT_WORDS + i] = word;
 	}
-	ring_write_payload(EVENT_TRACEPOINT, state->id, payload.events, (size_t)(end - start));
+	write_hit(state, payload.events, (size_t)(end - start));
 }
 
 int record_tracepoint(const struct latent_item *item, uint32_t id)
@@ -57,12 +68,12 @@ int record_tracepoint(const struct latent_item *item, uint32_t id)
 	if (state->item && state->item != item)
 		return 0;
 	state->item = item;
+	__atomic_store_n(&state->id, id, __ATOMIC_RELAXED);
 	if (!id)
 		return tracepoint_set_sink(item->object, NULL);
 	for (unsigned i = 0; i < item_argument_count(item); i++)
 		if (item_argument_kind(item, i) == LATENT_KIND_STRING)
 			sink = record_with_strings;
-	state->id = id;
 	return tracepoint_set_sink(item->object, sink);
 }
 

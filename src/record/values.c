@@ -58,8 +58,9 @@ static uint64_t fetch(struct value_source source, const struct moment *moment)
 	}
 }
 
-static void record_values(uint32_t kind, uint32_t id, const volatile struct value_source *sources,
-                          size_t limit, const struct moment *moment)
+static void record_values(uint32_t epoch, uint32_t kind, uint32_t id,
+                          const volatile struct value_source *sources, size_t limit,
+                          const struct moment *moment)
 {
 	size_t count = 0, room = 0;
 
@@ -82,25 +83,25 @@ static void record_values(uint32_t kind, uint32_t id, const volatile struct valu
 			words[i] = peek_string(&end, min((size_t)(full - end), (size_t)MAX_STRING),
 			                       words[i]);
 	}
-	ring_write_payload(kind, id, events, (size_t)(end - (char *)words));
+	ring_write_payload(epoch, kind, id, events, (size_t)(end - (char *)words));
 }
 
-void record_arguments(uint32_t function, uintptr_t site, const struct arch_registers *registers,
-                      uintptr_t sp)
+void record_arguments(uint32_t epoch, uint32_t function, uintptr_t site,
+                      const struct arch_registers *registers, uintptr_t sp)
 {
 	const struct value_source *recipe = find_recipe(function);
 
 	if (recipe)
-		record_values(EVENT_ARGUMENTS, function, recipe + 1, RECIPE_MAX_ARGUMENTS,
+		record_values(epoch, EVENT_ARGUMENTS, function, recipe + 1, RECIPE_MAX_ARGUMENTS,
 		              &(struct moment){ registers, sp, site });
 }
 
-void record_result(uint32_t id, const struct arch_registers *registers)
+void record_result(uint32_t epoch, uint32_t id, const struct arch_registers *registers)
 {
 	uint32_t function = id < SESSION_EDGES ? recorder.map.edges[id] & EVENT_MAX_ID : 0;
 	const struct value_source *recipe = function ? find_recipe(function) : NULL;
 
 	if (recipe)
-		record_values(EVENT_RESULT, id, recipe, 1,
+		record_values(epoch, EVENT_RESULT, id, recipe, 1,
 		              &(struct moment){ .registers = registers });
 }

@@ -7,10 +7,10 @@
 struct arch_registers;
 
 /* Comes just before the entry. @sp is the site's stack pointer. */
-void record_arguments(uint32_t function, uintptr_t site, const struct arch_registers *registers,
-                      uintptr_t sp);
+void record_arguments(uint32_t epoch, uint32_t function, uintptr_t site,
+                      const struct arch_registers *registers, uintptr_t sp);
 
 /* Comes just before the exit through the edge with this @id. */
-void record_result(uint32_t id, const struct arch_registers *registers);
+void record_result(uint32_t epoch, uint32_t id, const struct arch_registers *registers);
 
 #endif

@@ -74,12 +74,12 @@ static void judge(const struct open_call *call, uint64_t end)
 }
 
 /* The call is timed between its two events, so it is at least as slow in the trace. */
-void watch_leave(uint32_t kind, uint32_t id, uintptr_t sp)
+void watch_leave(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp)
 {
 	uint64_t end = clock_read_exactly();
 	struct open_call *call = find_call(sp);
 
-	ring_write(kind, id, sp);
+	ring_write(epoch, kind, id, sp);
 	if (!call)
 		return;
 	judge(call, end);

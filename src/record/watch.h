@@ -11,6 +11,6 @@
 void watch_enter(uint32_t word, uintptr_t sp);
 
 /* Writes the call's last event, and asks for a snapshot if the call was slow. */
-void watch_leave(uint32_t kind, uint32_t id, uintptr_t sp);
+void watch_leave(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp);
 
 #endif

@@ -5,6 +5,8 @@
  * program restarts its own recording meanwhile, those are another's when it goes on. So C code
  * opens a section, then asks whether a recording is on, and only then reads anything of it.
  * Assembly asks inside its restartable sequence.
+ *
+ * An attach cannot wait, since it borrows a thread. It relies on the epoch that ring_write() takes.
  */
 #ifndef RECORD_WRITERS_H
 #define RECORD_WRITERS_H

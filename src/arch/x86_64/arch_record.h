@@ -21,7 +21,7 @@ void record_entry_slow(void);
 
 /*
  * Stamps @events[0] with @kind and the time, and commits @count events by a restartable sequence.
- * False if that was not possible, for any reason.
+ * False if that was not possible, for any reason, or if the stamp did not hold the current epoch.
  */
 bool arch_ring_append(struct event *events, size_t count, uint32_t kind);
 

@@ -36,7 +36,7 @@
 
 /*
  * Starts the restartable sequence \name, which the kernel sends to \name\()_abort if it is
- * interrupted. Leaves the block in %rcx and its head in %edi.
+ * interrupted. Leaves the generation in %rax, the block in %rcx and its head in %edi.
  */
 .macro SEQUENCE_BEGIN name
 	.pushsection .data.rel.ro, "aw"
@@ -90,13 +90,29 @@
 \name\()_abort:
 .endm
 
-/* Records an event with the id in %esi, or goes to \name\()_abort. */
-.macro RECORD kind, name
+/* These set %esi to an id, and the flags to whether it is positive. */
+.macro ID_OF_EDGE
+	mov	EDGE_TAG(%rsi), %esi
+	test	%esi, %esi
+.endm
+
+.macro ID_OF_SITE
+	mov	SITE_FUNCTION(%r11), %esi
+	and	$((1 << EVENT_ID_BITS) - 1), %esi
+.endm
+
+/*
+ * Records an event, or goes to \name\()_abort. An id that was read before the sequence could be an
+ * earlier recording's.
+ */
+.macro RECORD kind, read_id, name
+	SEQUENCE_BEGIN \name
+	\read_id
+	jle	\name\()_abort
 	mov	%rsp, %rax
 	shr	$EVENT_SP_SHIFT, %rax
 	shl	$EVENT_ID_BITS, %rax
 	or	%rax, %rsi
-	SEQUENCE_BEGIN \name
 	cmp	$BLOCK_CAPACITY, %edi
 	jae	\name\()_abort
 	prefetchw PREFETCH_AHEAD(%rcx, %rdi)	/* the recorder's core read this line last */
@@ -142,10 +158,8 @@ BEGIN record_entry
 	EDGE_FIND record_exit, .Lentry_abort
 	THUNK_BY_NUMBER %rdx, %rax
 	mov	%rax, CONTINUATION(%rsp)
-	mov	EDGE_TAG(%rcx), %esi
-	test	%esi, %esi
-	jle	.Lentry_abort
-	RECORD	EVENT_ENTRY, .Lentry
+	mov	%rcx, %rsi
+	RECORD	EVENT_ENTRY, ID_OF_EDGE, .Lentry
 	RESTORE
 	mov	SAVED_R11(%rsp), %r11
 	EDGE_ENTER CONTINUATION
@@ -158,9 +172,7 @@ BEGIN record_entry
 	cmp	EDGE_EXIT(%rcx), %rdi
 	jne	.Lcall
 	mov	%rsi, CONTINUATION(%rsp)
-	mov	SITE_FUNCTION(%r11), %esi
-	and	$((1 << EVENT_ID_BITS) - 1), %esi
-	RECORD	EVENT_TAIL, .Ltail
+	RECORD	EVENT_TAIL, ID_OF_SITE, .Ltail
 	RESTORE
 	mov	SAVED_R11(%rsp), %r11
 	jmp	*CONTINUATION(%rsp)
@@ -193,11 +205,8 @@ END record_entry_slow
 BEGIN record_exit
 	SAVE
 	mov	EXIT_EDGE(%rsp), %edx
-	EDGE_BY_NUMBER %rdx, %rcx
-	mov	EDGE_TAG(%rcx), %esi
-	test	%esi, %esi
-	jle	.Lexit_abort
-	RECORD	EVENT_EXIT, .Lexit
+	EDGE_BY_NUMBER %rdx, %rsi
+	RECORD	EVENT_EXIT, ID_OF_EDGE, .Lexit
 	RESTORE
 	ret
 
@@ -218,6 +227,9 @@ BEGIN arch_ring_append
 	shl	$4, %esi			/* their size */
 	mov	%edx, %r9d			/* the kind */
 	SEQUENCE_BEGIN .Lappend
+	shr	$32, %rax			/* the epoch */
+	cmp	(%r8), %rax
+	jne	.Lappend_abort
 	lea	(%rdi, %rsi), %r10
 	cmp	$BLOCK_CAPACITY, %r10
 	ja	.Lappend_abort
