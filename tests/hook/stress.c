@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/time.h>
 
+#include "apart.h"
 #include "common.h"
 
 #define THREADS 2
@@ -115,7 +116,7 @@ static void under_load(long wanted, bool with_exits)
 
 	stop = false;
 	for (int i = 0; i < THREADS; i++)
-		CHECK(!pthread_create(&threads[i], NULL, caller, with_exits ? &stop : NULL));
+		start_apart(&threads[i], caller, with_exits ? &stop : NULL);
 	for (long overlapped = 0; overlapped < wanted;)
 		overlapped += round_of(rounds++, stays, false);
 	CHECK_EQ(violations, 0);

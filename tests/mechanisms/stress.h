@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "apart.h"
 #include "check.h"
 
 #define STRESS_THREADS 2
@@ -42,7 +43,7 @@ static void stress(void (*lap)(void), void (*change)(unsigned number))
 	stress_lap = lap;
 	stress_over = false;
 	for (int i = 0; i < STRESS_THREADS; i++)
-		CHECK_EQ(pthread_create(&threads[i], NULL, stress_thread, NULL), 0);
+		start_apart(&threads[i], stress_thread, NULL);
 	while (overlaps < STRESS_OVERLAPS && (changes < STRESS_MAX_CHANGES || !overlaps)) {
 		unsigned long before = stress_laps;
 

@@ -13,6 +13,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "apart.h"
 #include "check.h"
 #include "sites.h"
 
@@ -150,7 +151,7 @@ static inline void start_runner(struct code *code, int open_signal)
 		sigdelset(&mask, open_signal);
 	pthread_sigmask(SIG_SETMASK, &mask, &old);
 	code->stop = false;
-	CHECK_EQ(pthread_create(&code->runner, NULL, run_sites, code), 0);
+	start_apart(&code->runner, run_sites, code);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 }
 

@@ -75,7 +75,7 @@ static void finds_whole_code(void)
 static void fork_never_sees_half_a_commit(void)
 {
 	shared = make_every_alignment(WIDE_TO_WIDE, false);
-	CHECK_EQ(pthread_create(&shared->runner, NULL, flip_until_stopped, shared), 0);
+	start_apart(&shared->runner, flip_until_stopped, shared);
 	for (int forks = 0; forks < 30; forks++) {
 		while (shared->commits % 2 == 0)
 			sched_yield();
