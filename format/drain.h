@@ -29,10 +29,7 @@ struct drain {
 	void *context;
 	/* A ring has its first event, or its first loss. NULL leaves it unread. */
 	struct nest_thread *(*begin)(void *context, struct drain_ring *ring);
-	/*
-	 * Optional.
-	 * Events that were all committed before this call, from @first on, are about to be fed.
-	 */
+	/* Optional. Events from @first on, all committed before this call, are about to be fed. */
 	void (*feeding)(void *context, struct drain_ring *ring, struct event first);
 	/* Optional. A block has been freed. */
 	void (*freed)(void *context);

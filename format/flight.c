@@ -93,10 +93,7 @@ static bool is_used(const _Atomic uint64_t *bits, uint32_t at)
 	return atomic_load_explicit(&bits[at / 64], memory_order_acquire) >> at % 64 & 1;
 }
 
-/*
- * No link is followed here, since the threads keep changing them: each block
- * says where it belongs.
- */
+/* The threads keep changing the links, so none is followed: each block says where it belongs. */
 void flight_copy(const struct session_map *map, void *memory, struct session_map *copy)
 {
 	struct session *header = memory;
@@ -193,8 +190,7 @@ static void cut_ring(const struct session_map *copy, struct session_thread *slot
 		slot->taken_blocks = slot->freed_blocks;
 		return;
 	}
-	/* The slot was copied first, so any block before its newest was whole when it was copied.
-	 */
+	/* The slot was copied first, so any block before its newest was copied whole. */
 	has_later_blocks = (int32_t)(slot->taken_blocks - block->sequence) > 2;
 	slot->taken_blocks =
 		!shorten(block, ticks) && has_later_blocks && !has_successor(copy, block);

@@ -196,8 +196,8 @@ struct session_block {
 	uint32_t sequence;     /* how many blocks it had taken before */
 	uint32_t previous;     /* the last of those, which may be another's by now */
 	/*
-	 * The thread's own stack.
-	 * Elsewhere the tick will not do, since a coroutine can change threads within one.
+	 * The thread's own stack. Elsewhere the tick will not do, since a coroutine can change
+	 * threads within one.
 	 */
 	uintptr_t stack_low, stack_high;
 	_Alignas(BLOCK_EVENTS) struct event events[BLOCK_CAPACITY / EVENT_SIZE];

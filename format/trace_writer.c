@@ -252,10 +252,7 @@ void trace_writer_hit(struct trace_writer *writer, uint32_t tracepoint, const vo
 {
 	struct encoder *e = encoder_of(writer);
 
-	/*
-	 * The id comes from a ring.
-	 * Readers would take an unknown one for damage to the whole chunk.
-	 */
+	/* The id comes from a ring. Readers would take an unknown one for a damaged chunk. */
 	if (tracepoint >= e->tracepoints.size ||
 	    !((const uint8_t *)e->tracepoints.items)[tracepoint]) {
 		put_event(e, TRACE_OP_LOST, 1, ns);

@@ -116,8 +116,7 @@ int module_try_run(int (*fn)(void *arg), void *arg)
 
 	if (!acting)
 		return -ENOSYS;
-	/* A commit that has begun may be this thread's, or a stopped one's. A later one will end.
-	 */
+	/* A commit under way may be this thread's, or a stopped one's. A later one will end. */
 	if (busy || text_is_busy())
 		return -EAGAIN;
 	busy = true;
