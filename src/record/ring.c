@@ -304,11 +304,16 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind, uint
 	return written;
 }
 
+static bool join_in(uint32_t epoch)
+{
+	return is_joined_in(epoch) || (recorder.epoch == epoch && ring_join());
+}
+
 static void write_slowly(struct event *events, size_t count, uint32_t kind, uint32_t epoch)
 {
 	struct patience patience = { 0 };
 
-	while (recorder.epoch == epoch && ring_join() && !ring_is_locked() && recorder_is_alive()) {
+	while (join_in(epoch) && !ring_is_locked() && recorder_is_alive()) {
 		if (swap_in(events, count, kind, epoch) || write_locked(events, count, kind, epoch))
 			return;
 		if (is_joined_in(epoch) && (!recorder.map.config.wait || !recorder_wait(&patience)))
