@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/record/counter.h"
+#include "format/trace_resolution.h"
 
 #define SCALE_ONE 4294967296.0
 #define SAMPLE_TRIES 5
@@ -13,11 +14,6 @@
 /* A small error is worked off over this long, so that time neither jumps nor runs backwards. */
 #define SLEW_NS 1e8
 #define MAX_SLEWED_ERROR_NS 1e5
-
-#define RESOLUTION_READS 256
-#define MAX_STEP_NS 100
-#define MIN_STEP_TICKS 8 /* rounding would hide a smaller one */
-#define MAX_ROUNDING_TICKS 2
 
 uint64_t clock_ns(clockid_t clock)
 {
@@ -121,58 +117,12 @@ uint64_t timebase_update(struct timebase *timebase)
 	return counter_read() & EVENT_TIME_MASK;
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-	while (b) {
-		uint64_t rest = a % b;
-
-		a = b;
-		b = rest;
-	}
-	return a;
-}
-
-/* Whether nearly every gap is a number of such steps, but for the rounding of its readings. */
-static bool moves_by(double step, const uint64_t *gaps, size_t count)
-{
-	size_t misfits = 0;
-
-	for (size_t i = 0; i < count; i++)
-		misfits += fabs(remainder((double)gaps[i], step)) > MAX_ROUNDING_TICKS;
-	/* Over a gap with an interrupt in it, the error of the rate adds up. */
-	return misfits <= count / 8;
-}
-
-uint64_t timebase_step(const uint64_t *gaps, size_t count, double ns_per_tick)
-{
-	uint64_t ticks = 0;
-
-	for (size_t i = 0; i < count; i++)
-		ticks = common_divisor(gaps[i], ticks);
-	/* A step need not be whole ticks: at 2.445 GHz, one of 10 ns adds now 24 and now 25. */
-	for (uint64_t ns = MAX_STEP_NS; ticks == 1 && (double)ns > MIN_STEP_TICKS * ns_per_tick;
-	     ns--)
-		if (moves_by((double)ns / ns_per_tick, gaps, count))
-			return ns;
-	return max((uint64_t)llround((double)ticks * ns_per_tick), UINT64_C(1));
-}
-
 uint64_t timebase_resolution(const struct timebase *timebase)
 {
 	struct timespec coarseness = { .tv_nsec = 1 };
-	uint64_t gaps[RESOLUTION_READS];
 
-	if (timebase->kind != SESSION_CLOCK_COUNTER) {
-		clock_getres(CLOCK_MONOTONIC, &coarseness);
-		return (uint64_t)coarseness.tv_nsec;
-	}
-	for (int i = 0; i < RESOLUTION_READS; i++) {
-		uint64_t start = counter_read();
-
-		/* Pauses of many lengths, so that the loop's own pace is not taken for a step. */
-		for (volatile int turns = i / 2; turns; turns--)
-			continue;
-		gaps[i] = counter_read() - start;
-	}
-	return timebase_step(gaps, RESOLUTION_READS, (double)timebase->line.scale / SCALE_ONE);
+	if (timebase->kind == SESSION_CLOCK_COUNTER)
+		return trace_resolution(counter_read, timebase->line.scale);
+	clock_getres(CLOCK_MONOTONIC, &coarseness);
+	return (uint64_t)coarseness.tv_nsec;
 }

@@ -29,10 +29,7 @@ void timebase_start(struct timebase *timebase, enum session_clock kind);
 /* Brings the conversion up to date, and returns the time in ticks. */
 uint64_t timebase_update(struct timebase *timebase);
 
-/* The clock's step in nanoseconds. Some counters move by tens of ticks at a time. */
+/* The clock's step in nanoseconds. */
 uint64_t timebase_resolution(const struct timebase *timebase);
-
-/* That step, as it shows in the @gaps between pairs of readings. */
-uint64_t timebase_step(const uint64_t *gaps, size_t count, double ns_per_tick);
 
 #endif

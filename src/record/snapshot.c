@@ -4,11 +4,13 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "arch_record.h"
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
 #include "format/drain.h"
 #include "format/flight.h"
+#include "format/trace_resolution.h"
 #include "format/trace_writer.h"
 #include "record/roster.h"
 
@@ -177,14 +179,18 @@ static uint64_t ratio(uint64_t ns, uint64_t ticks)
 	return scale;
 }
 
+static uint64_t scale_between(struct snapshot_time start, struct snapshot_time end)
+{
+	return ratio(end.ns - start.ns, max(end.ticks - start.ticks, UINT64_C(1)));
+}
+
 static void write_events(struct snapshot *snapshot, struct snapshot_time start,
                          struct snapshot_time end)
 {
 	const struct session_map *copy = snapshot->copy;
 	struct drain drain = {
 		.map = copy,
-		.clock = { end.ticks & EVENT_TIME_MASK, end.ns,
-		           ratio(end.ns - start.ns, max(end.ticks - start.ticks, UINT64_C(1))) },
+		.clock = { end.ticks & EVENT_TIME_MASK, end.ns, scale_between(start, end) },
 		.context = snapshot,
 		.begin = begin_thread,
 	};
@@ -217,7 +223,8 @@ static void note_lack(struct snapshot *snapshot, const char *what, uint64_t coun
 			&(struct trace_note_def){ .kind = TRACE_NOTE_MISSING, .text = text });
 }
 
-static void describe(struct snapshot *snapshot, uint64_t start_ns, uint64_t end_ns)
+static void describe(struct snapshot *snapshot, struct snapshot_time start,
+                     struct snapshot_time end)
 {
 	const struct session_status *status = &snapshot->copy->header->status;
 	bool monotonic = snapshot->copy->config.clock == SESSION_CLOCK_MONOTONIC;
@@ -234,11 +241,12 @@ static void describe(struct snapshot *snapshot, uint64_t start_ns, uint64_t end_
 	run.recorder = "liblatent";
 	run.clock = monotonic ? "monotonic" : "tsc";
 	run.reason = "latent_record_snapshot()";
-	run.resolution_ns = 1;
-	run.start_ns = start_ns;
+	run.resolution_ns =
+		monotonic ? 1 : trace_resolution(arch_counter, scale_between(start, end));
+	run.start_ns = start.ns;
 	run.start_unix_ns = (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec -
-	                    (sys_now() - start_ns);
-	run.end_ns = end_ns;
+	                    (sys_now() - start.ns);
+	run.end_ns = end.ns;
 	run.ending = TRACE_ENDING_SNAPSHOT;
 	trace_writer_run(snapshot->writer, &run);
 	note_lack(snapshot, "sites that could not be patched", status->passed_over);
@@ -265,7 +273,7 @@ static int write_trace(struct snapshot *snapshot, struct snapshot_time start,
 	options.function = answer_function;
 	snapshot->nest = nest_create(&options);
 	if (snapshot->nest) {
-		describe(snapshot, start.ns, end.ns);
+		describe(snapshot, start, end);
 		write_events(snapshot, start, end);
 		error = nest_finish(snapshot->nest, end.ns);
 		nest_destroy(snapshot->nest);

@@ -1,6 +1,6 @@
 #include "check.h"
-#include "cli/record/timebase.h"
 #include "format/macros.h"
+#include "format/trace_resolution.h"
 
 static uint64_t reading(uint64_t ps, uint64_t step_ps, double ghz)
 {
@@ -10,15 +10,16 @@ static uint64_t reading(uint64_t ps, uint64_t step_ps, double ghz)
 /* What is found for a counter that moves every @step_ps, if its rate is known to 0.02%. */
 static uint64_t found(double ghz, uint64_t step_ps)
 {
-	uint64_t gaps[256], ps = 0;
+	uint32_t gaps[256];
+	uint64_t ps = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
 		uint64_t start = reading(ps, step_ps, ghz);
 
 		ps += 7000 + i * 1237;
-		gaps[i] = reading(ps, step_ps, ghz) - start;
+		gaps[i] = (uint32_t)(reading(ps, step_ps, ghz) - start);
 	}
-	return timebase_step(gaps, ARRAY_SIZE(gaps), 1.0002 / ghz);
+	return trace_resolution_of(gaps, ARRAY_SIZE(gaps), (uint64_t)(0x1p32 * 1.0002 / ghz));
 }
 
 int main(void)

@@ -29,6 +29,12 @@ class Own(Case):
         self.assertTrue(0.99 * 20e6 < doze["total_ns"] < 1.01 * int(printed))
         self.assertEqual(list(self.dir.glob("*.tmp")), [])
 
+    def test_the_clock_is_as_coarse_as_the_command_finds_it(self):
+        self.play("lifetime")
+        self.latent("record", self.build("gcc", ROOT / "examples" / "demo.c"))
+        self.assertEqual(self.report("stopped.latent")["resolution_ns"],
+                         self.report()["resolution_ns"])
+
     def test_lifetime_gcc(self):
         self.lifetime("gcc")
 

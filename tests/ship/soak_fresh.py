@@ -84,7 +84,7 @@ class Fresh(Case):
         area = os.environ.get("LATENT_FRESH_TEST")
         if area:
             self.inside(f"make -C latent test AREA={'' if area == '1' else area} >test.log 2>&1 || "
-                        "{ tail -n 40 test.log; exit 1; }")
+                        "{ grep -A 25 -E '^(FAIL|ERROR):' test.log; tail test.log; exit 1; }")
         self.assertLessEqual(bare, self.packages(), "a package was removed")
 
 
