@@ -255,7 +255,7 @@ static int step_module(struct module *module, bool world_stopped)
 		break;
 	case STAGE_JOIN:
 	case STAGE_VACATE:
-		return step_split(table, world_stopped);
+		return table ? step_split(table, world_stopped) : -ENOMEM;
 	}
 	return CONTROL_DONE;
 }

@@ -25,7 +25,7 @@
 
 /*
  * Starts the restartable sequence \name, which the kernel sends to \name\()_abort if it is
- * interrupted. Leaves the block in x4 and its head in w5. Changes x2 and x30.
+ * interrupted. Leaves the generation in x30, the block in x4 and its head in w5. Changes x2.
  */
 .macro SEQUENCE_BEGIN name
 	.pushsection .data.rel.ro, "aw"
@@ -82,11 +82,27 @@
 \name\()_abort:
 .endm
 
-/* Records an event with the id in w1, or goes to \name\()_abort. Keeps x0 and x3. */
-.macro RECORD kind, name
+/* These set w1 to an id, and the flags to whether it is positive. */
+.macro ID_OF_EDGE edge
+	ldr	w1, [\edge, #EDGE_TAG]
+	tst	w1, w1
+.endm
+
+.macro ID_OF_SITE site
+	ldr	w1, [\site, #SITE_FUNCTION]
+	ands	w1, w1, #((1 << EVENT_ID_BITS) - 1)
+.endm
+
+/*
+ * Records an event, or goes to \name\()_abort. Keeps x0 and x3. An id that was read before the
+ * sequence could be an earlier recording's.
+ */
+.macro RECORD kind, read_id, from, name
+	SEQUENCE_BEGIN \name
+	\read_id \from
+	b.le	\name\()_abort
 	add	x2, sp, #SAVED
 	orr	x1, x1, x2, lsl #(EVENT_ID_BITS - EVENT_SP_SHIFT)
-	SEQUENCE_BEGIN \name
 	mov	w2, #BLOCK_CAPACITY
 	cmp	w5, w2
 	b.hs	\name\()_abort
@@ -145,10 +161,7 @@ BEGIN_ROUTINE record_entry
 .Lcall:
 	EDGE_FIND record_exit, .Lentry_abort, 0, 1, 2, 4, 5
 	add	x3, x3, x2, lsl #THUNK_SHIFT
-	ldr	w1, [x1, #EDGE_TAG]
-	cmp	w1, #0
-	b.le	.Lentry_abort
-	RECORD	EVENT_ENTRY, .Lentry
+	RECORD	EVENT_ENTRY, ID_OF_EDGE, x1, .Lentry
 	add	x17, x3, #THUNK_RETURNED
 .Lresume:
 	mov	x16, x0
@@ -164,9 +177,7 @@ BEGIN_ROUTINE record_entry
 	adr	x2, record_exit
 	cmp	x1, x2
 	b.ne	.Lcall
-	ldr	w1, [x16, #SITE_FUNCTION]
-	and	w1, w1, #((1 << EVENT_ID_BITS) - 1)
-	RECORD	EVENT_TAIL, .Ltail
+	RECORD	EVENT_TAIL, ID_OF_SITE, x16, .Ltail
 	b	.Lresume
 
 	SEQUENCE_ABORT .Ltail
@@ -196,10 +207,7 @@ BEGIN record_exit
 	ldr	x17, [x16, #EDGE_RETURN]
 	.cfi_register x30, x17
 	SAVE
-	ldr	w1, [x16, #EDGE_TAG]
-	cmp	w1, #0
-	b.le	.Lexit_abort
-	RECORD	EVENT_EXIT, .Lexit
+	RECORD	EVENT_EXIT, ID_OF_EDGE, x16, .Lexit
 	RESTORE
 	mov	x30, x17
 	ret
@@ -224,6 +232,9 @@ BEGIN arch_ring_append
 	lsl	x1, x1, #4			/* their size */
 	mov	w3, w2
 	SEQUENCE_BEGIN .Lappend
+	ldr	x2, [x0]
+	cmp	x2, x30, lsr #32		/* the epoch */
+	b.ne	.Lappend_abort
 	add	x6, x4, x5
 	add	x5, x5, x1
 	mov	x2, #BLOCK_CAPACITY
