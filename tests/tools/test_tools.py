@@ -8,6 +8,8 @@ from scenes import Scenes
 
 SUBJECT = Path(__file__).parent / "subject.cc"
 WHOLE = {"main": 1, "outer": 2, "inner": 3, "racer": 2}
+# clang's sanitizers name no function without llvm-symbolizer, unless they may use this instead.
+SYMBOLS = {f"{tool}_OPTIONS": "allow_addr2line=1" for tool in ("ASAN", "TSAN")}
 
 
 def line_of(comment):
@@ -100,17 +102,17 @@ class Tools(Scenes):
         for cc in COMPILERS:
             with self.subTest(cc):
                 prog = self.sanitized(cc, "address")
-                said = self.play(prog, "overflow", status=1, quiet=False).stderr
+                said = self.play(prog, "overflow", status=1, quiet=False, env=SYMBOLS).stderr
                 self.assertRegex(said,
                                  r"(?s)heap-buffer-overflow.* in inner .* in outer .* in main ")
-                said = self.play(prog, "leak", status=1, quiet=False).stderr
+                said = self.play(prog, "leak", status=1, quiet=False, env=SYMBOLS).stderr
                 self.assertRegex(said, r"(?s)LeakSanitizer.* in inner ")
 
     def test_thread_sanitizer(self):
         for cc in COMPILERS:
             with self.subTest(cc):
                 said = self.play(self.sanitized(cc, "thread"), "race", status=66,
-                                 quiet=False).stderr
+                                 quiet=False, env=SYMBOLS).stderr
                 self.assertRegex(said, r"(?s)data race.* racer ")
 
     def test_static_executables(self):
