@@ -62,7 +62,7 @@ arm64-cli:
 	@cmake --build $(BUILD)/arm64-cli -j $(JOBS)
 
 # Tests, under Debian's arm64 kernel, what qemu-user cannot: attaching, rseq and the whole command.
-test-arm64-system: all arm64-cli
+test-arm64-system: all arm64 arm64-cli
 	@scripts/deps arm64-system
 	@scripts/arm64-root $(BUILD)/arm64-kernel linux-image-cloud-arm64
 	@LATENT_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B tests/cross/system/boot.py $(ONLY)
