@@ -1,6 +1,7 @@
 """Debuggers, profilers and sanitizers do their work on a program that is being recorded."""
 
 import re
+import shutil
 from pathlib import Path
 
 from harness import CLANG, COMPILERS, LATENT, SUPPORT, cxx, main
@@ -8,8 +9,8 @@ from scenes import Scenes
 
 SUBJECT = Path(__file__).parent / "subject.cc"
 WHOLE = {"main": 1, "outer": 2, "inner": 3, "racer": 2}
-# clang's sanitizers name no function without llvm-symbolizer, unless they may use this instead.
-SYMBOLS = {f"{tool}_OPTIONS": "allow_addr2line=1" for tool in ("ASAN", "TSAN")}
+# Left to themselves, clang's sanitizers name no function unless llvm-symbolizer is installed.
+SYMBOLS = {f"{tool}_SYMBOLIZER_PATH": shutil.which("addr2line") for tool in ("ASAN", "TSAN")}
 
 
 def line_of(comment):
