@@ -248,36 +248,47 @@ static bool can_be_cold_part(struct survey *survey, const struct region *from,
 	return !function || symbol_is_cold_part(function->symbol);
 }
 
-static void note_jump(struct survey *survey, struct region *from, const struct jump *jump)
+/* The region at @target, if a jump from @from can end there. */
+static struct region *entered(struct survey *survey, const struct region *from, uint64_t target)
 {
-	uint64_t target = jump->indirect ? slot_target(survey, jump->target) : jump->target;
-	struct region *to;
+	struct region *to = target ? region_at(survey, target) : NULL;
 
-	if (jump->indirect && target == SENSITIVE_IMPORT) {
-		from->sensitive = true;
-		return;
+	return to && (target == to->start || can_be_cold_part(survey, from, to)) ? to : NULL;
+}
+
+static void note_jumps(struct survey *survey, struct region *from, const struct code *code)
+{
+	const struct scanner *scanner = survey->scanner;
+	struct jump jump;
+
+	for (size_t at = 0, decoded = 0; scanner->next_jump(code, &at, &jump);) {
+		uint64_t target = jump.indirect ? slot_target(survey, jump.target) : jump.target;
+		bool to_import = jump.indirect && target == SENSITIVE_IMPORT;
+		struct region *to = to_import ? NULL : entered(survey, from, target);
+		struct jumper jumper = { (uint32_t)(from - survey->regions.items), 0 };
+
+		if ((!to && !to_import) ||
+		    (scanner->is_lookalike && scanner->is_lookalike(code, &decoded, jump.operands)))
+			continue;
+		if (to_import) {
+			from->sensitive = true;
+			return;
+		}
+		jumper.next = to->jumpers;
+		array_push(&survey->jumpers, jumper);
+		to->jumpers = (uint32_t)survey->jumpers.count;
 	}
-	if (jump->doubtful && !from->has_site)
-		return;
-	to = target ? region_at(survey, target) : NULL;
-	if (!to || (target != to->start && (jump->doubtful || !can_be_cold_part(survey, from, to))))
-		return;
-	array_push(&survey->jumpers,
-	           (struct jumper){ (uint32_t)(from - survey->regions.items), to->jumpers });
-	to->jumpers = (uint32_t)survey->jumpers.count;
 }
 
 static void follow_jumps(struct survey *survey)
 {
 	struct region *regions = survey->regions.items;
 	struct code code;
-	struct jump jump;
 
 	array_sort(&survey->slots, compare_addresses);
 	array_for_each(region, &survey->regions) {
 		if (!region->sensitive && read_code(survey, region->start, region->end, &code))
-			for (size_t at = 0; survey->scanner->next_jump(&code, &at, &jump);)
-				note_jump(survey, region, &jump);
+			note_jumps(survey, region, &code);
 		if (region->sensitive)
 			array_push(&survey->pending, (uint32_t)(region - regions));
 	}

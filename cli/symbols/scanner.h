@@ -1,8 +1,9 @@
 /*
  * Finds a few kinds of instruction in machine code, for each CPU.
  *
- * Bytes are matched without decoding from the start of a function, so a find can be false where
- * instructions vary in length. That costs one function its timing; a miss could break a program.
+ * Bytes are matched first, which is quick, and code is decoded only up to a find. Where it cannot
+ * be decoded the find stands: a false one costs a function its timing, a miss could break a
+ * program.
  */
 #ifndef CLI_SYMBOLS_SCANNER_H
 #define CLI_SYMBOLS_SCANNER_H
@@ -18,8 +19,8 @@ struct code {
 
 struct jump {
 	uint64_t target;
-	bool indirect; /* the destination is read from @target */
-	bool doubtful; /* so short that other bytes often look like it */
+	bool indirect;   /* the destination is read from @target */
+	size_t operands; /* for is_lookalike() */
 };
 
 /* An instruction that goes to what a slot of the GOT holds. */
@@ -43,6 +44,11 @@ struct scanner {
 	                            bool whole);
 	/* Finds the next jump that leaves @code, from @at on, and moves @at past its start. */
 	bool (*next_jump)(const struct code *code, size_t *at, struct jump *jump);
+	/*
+	 * Whether what looks like an opcode before the offset @operands is part of something else.
+	 * @decoded starts at 0 and keeps the place, so ask in order. NULL if that cannot happen.
+	 */
+	bool (*is_lookalike)(const struct code *code, size_t *decoded, size_t operands);
 	/* The size of the PLT entry that @code starts with; never 0. */
 	size_t (*plt_entry_size)(const struct code *code);
 	/* What the site that @code starts with holds. */

@@ -160,6 +160,9 @@ bool x86_decode(struct insn *insn, const uint8_t *code, size_t size)
 	*insn = (struct insn){ .code = code, .size = min(size, (size_t)LONGEST) };
 
 	char form = read_opcode(insn);
+
+	insn->operands = insn->length;
+
 	size_t immediate = read_operands(insn, form);
 
 	insn->length += immediate;

@@ -10,6 +10,7 @@ struct insn {
 	const uint8_t *code;
 	size_t size;
 	size_t length;   /* so far; it may run past size */
+	size_t operands; /* where the opcode ends */
 	size_t relative; /* where a 32-bit distance from the instruction's end is, or 0 */
 	bool short_operand, wide_operand, short_address;
 };

@@ -97,6 +97,30 @@ KEEP __attribute__((naked)) void needs_to_switch(void)
 {
 	__asm__("mov %rsp, (%rdi)\n\tmov (%rsi), %rsp\n\tret");
 }
+
+/* 0x06 is no instruction. */
+KEEP __attribute__((naked)) void needs_after_data(void)
+{
+	__asm__("jmp 1f\n\t.byte 0x06, 0xb8\n1:\tmov (%rsp), %rax\n\tret");
+}
+
+static __attribute__((naked, used)) void needs_nearby(void)
+{
+	__asm__("mov (%rsp), %rax\n\tret");
+}
+
+/* The constants hold a short jump, a long one, `mov (%rsp), %rax` and `mov %rdi, %rsp`. */
+static __attribute__((naked, used)) void free_lookalikes(void)
+{
+	__asm__(".byte 0x66, 0xb8, 0x74, needs_nearby - 1f\n"
+	        "1:\t.byte 0x48, 0xb8, 0, 0, 0, 0xe9\n\t.long needs_nearby - 2f\n"
+	        "2:\tmov $0x24048b48, %eax\n\tmov $0xfc8948, %eax\n\tret");
+}
+
+static __attribute__((naked, used)) void needs_by_prefixed_jump(void)
+{
+	__asm__(".byte 0xf2, 0xeb, needs_nearby - 1f\n1:");
+}
 #endif
 
 int main(void)

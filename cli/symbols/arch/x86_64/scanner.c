@@ -25,6 +25,18 @@
 static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 static const uint8_t site_nop[] = { 0x0f, 0x1f, 0x44, 0x00 }; /* and any displacement */
 
+static bool is_lookalike(const struct code *code, size_t *decoded, size_t operands)
+{
+	struct insn insn;
+
+	while (x86_decode(&insn, code->bytes + *decoded, code->size - *decoded)) {
+		if (*decoded + insn.length >= operands)
+			return *decoded + insn.operands != operands;
+		*decoded += insn.length;
+	}
+	return false;
+}
+
 /* The bytes of a memory operand, from its ModRM byte on, without the register field. */
 struct operand {
 	uint8_t bytes[6];
@@ -73,6 +85,7 @@ static bool is_load(const uint8_t *modrm, size_t before, bool on_rsp)
 static bool loads(const struct code *code, bool on_rsp, int32_t displacement)
 {
 	struct operand operand = encode_operand(on_rsp, displacement);
+	size_t decoded = 0;
 
 	for (size_t at = 1; at + operand.size <= code->size; at++) {
 		const uint8_t *from = code->bytes + at + operand.rarest;
@@ -86,7 +99,7 @@ static bool loads(const struct code *code, bool on_rsp, int32_t displacement)
 		modrm = code->bytes + at;
 		if ((*modrm & ~MODRM_REG) == operand.bytes[0] &&
 		    !memcmp(modrm + 1, operand.bytes + 1, operand.size - 1) &&
-		    is_load(modrm, at, on_rsp))
+		    is_load(modrm, at, on_rsp) && !is_lookalike(code, &decoded, at))
 			return true;
 	}
 	return false;
@@ -111,21 +124,21 @@ static bool pops_at_entry(const struct code *code)
 }
 
 /* `mov ..., %rsp`, from anything but rbp. */
+static bool sets_rsp(const uint8_t bytes[3])
+{
+	if ((bytes[0] & 0xf8) != 0x48)
+		return false;
+	if (bytes[1] == MOV_LOAD)
+		return !(bytes[0] & 4) && (bytes[2] & MODRM_REG) == REG_RSP << 3;
+	return bytes[1] == MOV_STORE && !(bytes[0] & 1) && (bytes[2] & 0xc7) == (0xc0 | REG_RSP) &&
+	       (bytes[0] & 4 || (bytes[2] & MODRM_REG) != REG_RBP << 3);
+}
+
 static bool switches_stack(const struct code *code)
 {
-	for (size_t at = 0; at + 3 <= code->size; at++) {
-		const uint8_t *bytes = code->bytes + at;
-
-		if ((bytes[0] & 0xf8) != 0x48)
-			continue;
-		if (bytes[1] == MOV_LOAD && !(bytes[0] & 4) &&
-		    (bytes[2] & MODRM_REG) == REG_RSP << 3)
+	for (size_t at = 0, decoded = 0; at + 3 <= code->size; at++)
+		if (sets_rsp(code->bytes + at) && !is_lookalike(code, &decoded, at + 2))
 			return true;
-		if (bytes[1] == MOV_STORE && !(bytes[0] & 1) &&
-		    (bytes[2] & 0xc7) == (0xc0 | REG_RSP) &&
-		    (bytes[0] & 4 || (bytes[2] & MODRM_REG) != REG_RBP << 3))
-			return true;
-	}
 	return false;
 }
 
@@ -176,7 +189,8 @@ static bool next_jump(const struct code *code, size_t *at, struct jump *jump)
 		offset = i + length + (uint64_t)displacement;
 		if (offset < code->size)
 			continue;
-		*jump = (struct jump){ code->address + offset, bytes[0] == 0xff, length == 2 };
+		*jump = (struct jump){ code->address + offset, bytes[0] == 0xff,
+			               i + (bytes[0] == 0x0f ? 2 : 1) };
 		*at = i + 1;
 		return true;
 	}
@@ -318,6 +332,7 @@ static void register_branches(const struct code *code, const import_array *slots
 const struct scanner scanner_x86_64 = {
 	.uses_return_address = uses_return_address,
 	.next_jump = next_jump,
+	.is_lookalike = is_lookalike,
 	.plt_entry_size = plt_entry_size,
 	.site_shape = site_shape,
 	.next_slot_branch = next_slot_branch,
