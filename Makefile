@@ -38,10 +38,11 @@ deps:
 
 test-programs: deps
 	@cmake -S . -B $(BUILD) -DLATENT_TESTS=ON $(CMAKE_FLAGS) >/dev/null
-	@cmake --build $(BUILD) -j $(JOBS) --target all tests$(AREA:%=-%)
+	@cmake --build $(BUILD) -j $(JOBS) --target all $(or $(AREA:%=tests-%),tests)
 
 test: test-programs
-	@cd $(BUILD) && ctest -j $(JOBS) --output-on-failure --no-tests=error $(AREA:%=-R '^%/')
+	@cd $(BUILD) && ctest -j $(JOBS) --output-on-failure --no-tests=error \
+		$(if $(AREA),-R '^($(subst $() ,|,$(strip $(AREA))))/')
 
 # The library for aarch64, where `latent cc aarch64-linux-gnu-gcc` finds it.
 arm64: $(BUILD)/arm64/CMakeCache.txt
@@ -88,17 +89,15 @@ fuzz: deps
 	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -max_total_time=$(FUZZ_SECONDS)
 
 fuzz-quick: deps
-	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -seed=1 -runs=2000
+	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -seed=1 -runs=2000 -max_total_time=10
 
 # The command's tests under AddressSanitizer and UBSan. A finding must not pass for exit status 1,
 # and a command need not free what it holds until it exits.
 sanitize: export ASAN_OPTIONS = abort_on_error=1:detect_leaks=0
 sanitize: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
 sanitize:
-	@for area in $(SANITIZE_AREAS); do \
-		$(MAKE) test BUILD=$(BUILD)/sanitize AREA=$$area \
-			CMAKE_FLAGS="$(CMAKE_FLAGS) -DLATENT_SANITIZE=ON" || exit; \
-	done
+	@$(MAKE) test BUILD=$(BUILD)/sanitize AREA="$(SANITIZE_AREAS)" \
+		CMAKE_FLAGS="$(CMAKE_FLAGS) -DLATENT_SANITIZE=ON"
 
 bench: all
 	@scripts/deps bench

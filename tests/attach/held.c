@@ -144,6 +144,12 @@ static void await_line(void)
 	CHECK(read(0, &byte, 1) >= 0);
 }
 
+/* NOLINTNEXTLINE(readability-function-size): it is the number of calls that matters */
+static inline __attribute__((always_inline)) void make_new_calls(void)
+{
+	TIMES_256(FOUR_TIMES(new_in_main();))
+}
+
 int main(int argc, char **argv)
 {
 	struct sigaction action = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
@@ -158,7 +164,7 @@ int main(int argc, char **argv)
 
 	/* These calls get the ids that the threads have in hand. */
 	await_line();
-	TIMES_256(FOUR_TIMES(new_in_main();))
+	make_new_calls();
 	for (long i = 0; i < count; i++)
 		sem_post(&released);
 	for (long i = 0; i < count; i++)

@@ -8,12 +8,14 @@ from cross import AARCH64
 MODEL = f"{emulated.NEWEST_CPU},sve=off,sme=off"
 # qemu-user cannot follow an exec. `make test-arm64-system` runs this too.
 LEFT_OUT = {"spawn_and_exec"}
+# These repeat something for long, which emulation makes longer. soak_aarch64.py runs them.
+LONG = {"alternate_stack", "coroutine_crowd", "deep_escapes", "errno_kept", "short_threads"}
 # clang's sites, jumps, signed frames and landing pads differ from gcc's.
 WITH_CLANG = ["argument_kinds", "coroutines", "exceptions", "long_jumps", "own_return_address",
               "tail_call_kinds"]
 
 
-class Programs(test_programs.Checks):
+class Checks(test_programs.Checks):
     flags = ["-mbranch-protection=standard"]
     runner = emulated.emulator(MODEL)
     recorder = emulated.recorder(model=MODEL)
@@ -27,8 +29,12 @@ class Programs(test_programs.Checks):
         return super().build(cc, *target, *arguments, **options)
 
 
+class Programs(Checks):
+    pass
+
+
 for path in test_programs.HERE.glob("*/expect"):
-    if path.parent.name not in LEFT_OUT:
+    if path.parent.name not in LEFT_OUT | LONG:
         test_programs.add_case(Programs, AARCH64.gcc[0], "aarch64", path.parent)
 for name in WITH_CLANG if harness.CLANG else []:
     test_programs.add_case(Programs, harness.CLANG, "aarch64", test_programs.HERE / name)

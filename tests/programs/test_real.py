@@ -24,7 +24,7 @@ def callgrind_calls(text):
     return calls
 
 
-class RealPrograms(Case):
+class Checks(Case):
     maxDiff = None
 
     def check_against_callgrind(self, prog, *arguments):
@@ -125,8 +125,9 @@ class RealPrograms(Case):
         self.assertEqual(self.report()["lost_events"], 0)
         self.assertGreaterEqual(self.calls()["testing::Test::Run"], count)
 
-    def test_duktape_gcc(self):
-        self.duktape("gcc", "-O2")
+
+class RealPrograms(Checks):
+    """Compiling them takes long, so soak_real.py has each one's other compiler."""
 
     def test_duktape_clang(self):
         self.duktape(CLANG, "-O1")
@@ -134,14 +135,9 @@ class RealPrograms(Case):
     def test_lua_gcc(self):
         self.lua("gcc")
 
-    def test_lua_clang(self):
-        self.lua(CLANG)
-
-    def test_googletest_gcc(self):
-        self.googletest("gcc")
-
     def test_googletest_clang(self):
         self.googletest(CLANG)
 
 
-main()
+if __name__ == "__main__":
+    main()

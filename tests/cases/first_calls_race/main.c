@@ -21,6 +21,7 @@ KEEP void meet(void)
 			sched_yield();
 }
 
+/* NOLINTNEXTLINE(readability-function-size): it is the number of calls that matters */
 KEEP void *work(void *is_second)
 {
 	if (is_second)

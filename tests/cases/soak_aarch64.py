@@ -1,0 +1,16 @@
+"""The portable cases that take long under qemu-user."""
+
+import harness
+import test_aarch64
+import test_programs
+from cross import AARCH64
+
+
+class Programs(test_aarch64.Checks):
+    pass
+
+
+for name in test_aarch64.LONG:
+    test_programs.add_case(Programs, AARCH64.gcc[0], "aarch64", test_programs.HERE / name)
+
+harness.main()
