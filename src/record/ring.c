@@ -314,9 +314,15 @@ static void write_slowly(struct event *events, size_t count, uint32_t kind, uint
 	struct patience patience = { 0 };
 
 	while (join_in(epoch) && !ring_is_locked() && recorder_is_alive()) {
+		uint64_t tried_in = ring.generation;
+
 		if (swap_in(events, count, kind, epoch) || write_locked(events, count, kind, epoch))
 			return;
-		if (is_joined_in(epoch) && (!recorder.map.config.wait || !recorder_wait(&patience)))
+		in_program_order();
+		/* After a handler's fork, or a new recording, it was not for lack of room. */
+		if (ring.generation != tried_in || !is_joined_in(epoch))
+			continue;
+		if (!recorder.map.config.wait || !recorder_wait(&patience))
 			break;
 	}
 	count_lost(epoch);

@@ -13,8 +13,9 @@ class Variants(harness.Case):
         self.call(sys.executable, "-B", HERE / script, *arguments, env=env, timeout=3600)
 
     def test_hardened(self):
-        self.rerun("test_programs.py", CASE_FLAGS="-fstack-protector-all -fstack-clash-protection "
-                                                  "-fno-plt -fno-omit-frame-pointer")
+        """A protector in every function would cost the cases their tail calls and registers."""
+        self.rerun("test_programs.py", CASE_FLAGS="-fstack-protector-strong -fno-plt "
+                   "-fstack-clash-protection -fno-omit-frame-pointer")
 
     def test_fixed_address(self):
         self.rerun("test_programs.py", CASE_FLAGS="-no-pie")
