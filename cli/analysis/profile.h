@@ -57,6 +57,12 @@ struct profile_key {
 	uint32_t line, site_line, pid, tid;
 };
 
+/* A function without an address gets a negative number in its place. */
+static inline bool profile_has_address(const struct profile_key *key)
+{
+	return (int64_t)key->address > 0;
+}
+
 struct profile_row {
 	struct profile_key key;
 	struct call_stats stats;

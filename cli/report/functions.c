@@ -100,6 +100,7 @@ struct entry {
 	uint64_t thread, first; /* what decides most comparisons, kept at hand */
 	uint64_t p50, p90, p99;
 	bool namesake; /* another function has its name */
+	bool twin;     /* and its origin too */
 };
 
 struct listing {
@@ -163,21 +164,37 @@ static void append(char **text, const char *before, const char *word)
 	*text = longer;
 }
 
+/* What best tells a function from its namesakes. Only a source file comes with a line. */
+static const char *origin_of(const struct profile_key *key)
+{
+	if (*key->file)
+		return basename(key->file);
+	return strcmp(key->symbol, key->name) ? key->symbol : key->module;
+}
+
+static char *name_with_origin(const struct entry *entry)
+{
+	const struct profile_key *key = &entry->row->key;
+	const char *origin = origin_of(key);
+	char line[16] = "", address[24] = "";
+	bool module;
+
+	if (*key->file)
+		snprintf(line, sizeof(line), ":%u", key->line);
+	if (entry->twin && profile_has_address(key))
+		snprintf(address, sizeof(address), "+0x%" PRIx64, key->address);
+	module = entry->twin && origin != key->module;
+	return xasprintf("%s (%s%s%s%s%s)", key->name, origin, line, module ? ", " : "",
+	                 module ? key->module : "", address);
+}
+
 /* The name, with what tells it from its namesakes and what its figures lack. */
 static char *describe(const struct entry *entry)
 {
-	const struct profile_key *key = &entry->row->key;
 	const struct call_stats *stats = &entry->row->stats;
-	char *text = xstrdup(key->name), count[48];
+	char *text = entry->namesake ? name_with_origin(entry) : xstrdup(entry->row->key.name);
+	char count[48];
 
-	if (entry->namesake && *key->file) {
-		snprintf(count, sizeof(count), ":%u)", key->line);
-		append(&text, " (", basename(key->file));
-		append(&text, "", count);
-	} else if (entry->namesake) {
-		append(&text, " (", strcmp(key->symbol, key->name) ? key->symbol : key->module);
-		append(&text, "", ")");
-	}
 	if (stats->untimed)
 		append(&text, " ", stats->untimed == stats->calls ? "[untimed]" : "[some untimed]");
 	if (stats->partial)
@@ -280,6 +297,29 @@ static bool same_function(const struct profile_key *a, const struct profile_key 
 	return a->address == b->address && !strcmp(a->module, b->module);
 }
 
+static int compare_origins(const void *left, const void *right)
+{
+	const struct profile_key *a = &((const struct entry *)left)->row->key;
+	const struct profile_key *b = &((const struct entry *)right)->row->key;
+
+	return strcmp(origin_of(a), origin_of(b)) ?: (a->line > b->line) - (a->line < b->line);
+}
+
+/* Static functions of one name in one module, say, or copies of one from a header. */
+static void mark_twins(struct entry *namesakes, size_t count)
+{
+	qsort(namesakes, count, sizeof(*namesakes), compare_origins);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		const struct profile_key *key = &namesakes[first].row->key;
+		bool twin = false;
+
+		while (end < count && !compare_origins(&namesakes[first], &namesakes[end]))
+			twin |= !same_function(key, &namesakes[end++].row->key);
+		for (size_t i = first; i < end; i++)
+			namesakes[i].twin = twin;
+	}
+}
+
 static void list_rows(struct listing *listing, const struct profile *profile)
 {
 	const struct profile_row *rows = profile->rows.items;
@@ -304,6 +344,8 @@ static void list_rows(struct listing *listing, const struct profile *profile)
 					.namesake = namesake,
 				});
 		}
+		if (namesake)
+			mark_twins(&listing->entries.items[first], end - first);
 	}
 }
 
