@@ -53,14 +53,13 @@ def grow(bench: Bench, what: str, calls: int, small: Sequence[Word], large: Sequ
 
 
 def run(bench: Bench) -> None:
-    main, many = bench.source / "spread.c", functions(bench, FUNCTIONS)
-    grow(
-        bench,
-        "500,000 functions",
-        FUNCTIONS,
-        [bench.cc("small-program", main, many, compiler=CLANG, sites=True)],
-        [bench.cc("large-program", main, *[many] * 10, compiler=CLANG, sites=True)],
+    main = bench.source / "spread.c"
+    # Ten copies in both, since a report does more for a function that has namesakes.
+    small, large = (
+        bench.cc(f"many{count}", main, *[functions(bench, count)] * 10, compiler=CLANG, sites=True)
+        for count in (FUNCTIONS // 10, FUNCTIONS)
     )
+    grow(bench, "500,000 functions", FUNCTIONS, [small], [large])
 
     spread = bench.cc("spread", main, sites=True)
     grow(bench, "1,000 threads", 100 * THREAD_CALLS, [spread, 100], [spread, 1000])
