@@ -25,7 +25,8 @@ def known_flags(build: Path) -> dict[Path, list[str]]:
     flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags.setdefault(Path(entry["file"]), [word for word in words if MEANINGFUL.match(word)])
+        path = Path(entry["file"]).resolve()  # CMake keeps the symbolic links that ROOT is rid of
+        flags.setdefault(path, [word for word in words if MEANINGFUL.match(word)])
     return flags
 
 
