@@ -20,8 +20,9 @@ KEEP long stir(long x)
 KEEP void spin(void)
 {
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+	stir(0); /* on one core, the cancellation may come before any other */
 	sem_post(&started);
-	for (long i = 0; i < 1000; i++)
+	for (long i = 1; i < 1000; i++)
 		stir(i);
 	for (;;)
 		pause();
