@@ -1,13 +1,13 @@
 # The latent command. All but main() is an archive, which unit tests and fuzzers link too.
 
-latent_sources(cli_sources cli format)
+latent_sources(cli_sources common abi heap trace cli)
 # The command builds for and reads files of every CPU, not only its own.
 file(GLOB cli_targets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/toolchain/arch/*/*.c
-	${PROJECT_SOURCE_DIR}/cli/symbols/arch/*/*.c ${PROJECT_SOURCE_DIR}/format/arch/*/decode.c)
+	${PROJECT_SOURCE_DIR}/cli/symbols/arch/*/*.c ${PROJECT_SOURCE_DIR}/common/arch/*/*.c)
 list(APPEND cli_sources ${cli_targets})
 list(REMOVE_DUPLICATES cli_sources)
 list(FILTER cli_sources EXCLUDE REGEX "/cli/(main|toolchain/as_main)\\.c$")
-add_library(latent_cli STATIC ${cli_sources} ${PROJECT_SOURCE_DIR}/format/macros.h)
+add_library(latent_cli STATIC ${cli_sources} ${PROJECT_SOURCE_DIR}/common/macros.h)
 set_target_properties(latent_cli PROPERTIES LINKER_LANGUAGE C)
 target_compile_definitions(latent_cli PUBLIC LATENT_VERSION="${PROJECT_VERSION}")
 target_include_directories(latent_cli PUBLIC ${PROJECT_SOURCE_DIR}/cli/attach/arch/${LATENT_ARCH})
@@ -26,8 +26,8 @@ file(CONFIGURE OUTPUT ${cli_generated}/commands.inc CONTENT "${cli_commands}")
 target_include_directories(latent_cli PRIVATE ${cli_generated})
 
 # The page of `latent view`, and the script of `latent completion`.
-file(GLOB cli_assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/view/page/*
-	${PROJECT_SOURCE_DIR}/cli/manual/*.bash)
+file(GLOB cli_assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/views/html/page/*
+	${PROJECT_SOURCE_DIR}/cli/views/manual/*.bash)
 foreach(asset IN LISTS cli_assets)
 	get_filename_component(name ${asset} NAME)
 	add_custom_command(OUTPUT ${cli_generated}/${name}.inc DEPENDS ${asset} VERBATIM

@@ -1,11 +1,14 @@
 # liblatent, shared and static, from one set of objects.
 
-latent_sources(library_sources src format)
+latent_sources(library_sources common abi src)
 if(LATENT_ARCH STREQUAL generic)
 	file(GLOB patching src/site/* src/edge/* src/hook/* src/record/* src/key/sites.c
 		src/call/sites.c src/call/trampolines.c)
 	list(REMOVE_ITEM library_sources ${patching})
-	list(FILTER library_sources EXCLUDE REGEX "/format/(trace|nest|drain|flight)[a-z_]*\\.c$")
+else()
+	# A program that records itself writes its own snapshots.
+	latent_sources(snapshot_sources trace/layout trace/write trace/nest trace/drain)
+	list(APPEND library_sources ${snapshot_sources})
 endif()
 # A port can begin without hooks.
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH}/hook.c)

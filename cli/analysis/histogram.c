@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 #define EXACT_VALUES 64
 #define STEPS (1U << HISTOGRAM_STEP_BITS)

@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define HISTOGRAM_STEP_BITS 6
 

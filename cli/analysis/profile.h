@@ -8,8 +8,8 @@
 #define CLI_ANALYSIS_PROFILE_H
 
 #include "cli/analysis/histogram.h"
-#include "cli/trace/map.h"
-#include "cli/trace/trace.h"
+#include "heap/map.h"
+#include "trace/read/trace.h"
 
 struct call_stats {
 	uint64_t calls;    /* entries, untimed ones too */

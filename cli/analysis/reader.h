@@ -3,7 +3,7 @@
 #define CLI_ANALYSIS_READER_H
 
 #include "cli/base/out.h"
-#include "cli/trace/trace.h"
+#include "trace/read/trace.h"
 
 /* The row for -o, for settings of @type that have a member `output`. */
 #define READER_OUTPUT_OPTION(type)                                                  \

@@ -2,7 +2,7 @@
 #ifndef CLI_ANALYSIS_SLOWEST_H
 #define CLI_ANALYSIS_SLOWEST_H
 
-#include "cli/trace/trace.h"
+#include "trace/read/trace.h"
 
 /* It owns its strings. */
 struct slow_call {

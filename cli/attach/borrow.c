@@ -9,10 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "abi/borrow.h"
 #include "cli/attach/obstacle.h"
-#include "cli/record/timebase.h"
-#include "format/borrow.h"
-#include "format/signals.h"
+#include "cli/session/timebase.h"
+#include "common/signals.h"
 
 #define CALL_TIMEOUT_NS (10 * NSEC_PER_SEC)
 #define RETRY_NS (5 * NSEC_PER_SEC)

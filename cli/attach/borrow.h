@@ -1,4 +1,4 @@
-/* Calling a function on a thread of another process; format/borrow.h has the other side. */
+/* Calling a function on a thread of another process; abi/borrow.h has the other side. */
 #ifndef CLI_ATTACH_BORROW_H
 #define CLI_ATTACH_BORROW_H
 

@@ -10,11 +10,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "abi/borrow.h"
 #include "cli/attach/borrow.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/unwind.h"
-#include "cli/record/timebase.h"
-#include "format/borrow.h"
+#include "cli/session/timebase.h"
 
 #define SEARCH_NS (5 * NSEC_PER_SEC)
 #define TURN_NS (3 * SEARCH_NS)

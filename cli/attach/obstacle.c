@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/base/memory.h"
-#include "cli/record/procfs.h"
+#include "cli/base/procfs.h"
+#include "heap/memory.h"
 
 /* Another latent holds a thread for a moment at a time; a debugger stays. */
 #define TRACER_LOOKS 20

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "cli/attach/obstacle.h"
+#include "cli/base/procfs.h"
 #include "cli/base/units.h"
-#include "cli/record/procfs.h"
 
 #define MAX_SEGMENTS 64
 #define MAX_NOTE_BYTES 4096

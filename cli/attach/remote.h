@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "cli/base/memory.h"
-#include "format/control.h"
+#include "abi/control.h"
+#include "heap/memory.h"
 
 struct remote_mapping {
 	uint64_t start, end, offset;

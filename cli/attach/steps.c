@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "abi/session.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/inject.h"
 #include "cli/attach/world.h"
-#include "cli/record/timebase.h"
-#include "format/session.h"
+#include "cli/session/timebase.h"
 
 #define WORLD_RETRY_NS (5 * NSEC_PER_SEC)
 #define ANSWER_POLL_US 30

@@ -21,7 +21,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 struct option_spec;
 

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/base/memory.h"
 #include "cli/base/text.h"
+#include "heap/memory.h"
 
 /* A name is not shortened below this, even if the line then wraps. */
 #define SHORTEST_NAME 24

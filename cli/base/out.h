@@ -12,7 +12,7 @@
 #include "cli/base/message.h"
 #include "cli/base/outfile.h"
 #include "cli/base/terminal.h"
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define OUT_BUFFER_SIZE 65536
 

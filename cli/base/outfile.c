@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/base/memory.h"
 #include "cli/base/units.h"
+#include "heap/memory.h"
 
 #define MOST_LINKS 40
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define LONGEST 64
 

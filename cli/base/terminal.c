@@ -10,8 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/base/memory.h"
 #include "cli/base/units.h"
+#include "heap/memory.h"
 
 #define DEFAULT_WIDTH 80
 #define BAR_WIDTH 24

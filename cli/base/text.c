@@ -6,7 +6,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 #define ELLIPSIS "..."
 #define ELLIPSIS_WIDTH (sizeof(ELLIPSIS) - 1)

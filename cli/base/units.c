@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 struct unit {
 	const char *name;

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
+#include "cli/attach/process.h"
 #include "cli/base/command.h"
 #include "cli/base/out.h"
-#include "cli/inspect/diagnosis.h"
-#include "cli/inspect/host.h"
-#include "cli/inspect/process.h"
+#include "cli/session/host.h"
+#include "cli/toolchain/diagnosis.h"
 
 #define LABEL_WIDTH 9
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/manual/manual.h"
+#include "cli/views/manual/manual.h"
 
 extern const struct command cmd_completion;
 

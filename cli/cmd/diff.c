@@ -9,7 +9,7 @@
 #include "cli/analysis/reader.h"
 #include "cli/base/command.h"
 #include "cli/base/units.h"
-#include "cli/report/sheet.h"
+#include "cli/views/report/sheet.h"
 
 #define VALUE_WIDTH 11
 #define CHANGE_WIDTH 12

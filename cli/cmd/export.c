@@ -1,5 +1,5 @@
 /* latent export: a trace in another tool's format. */
-#include "cli/export/export.h"
+#include "cli/views/export/export.h"
 
 #include "cli/analysis/calltree.h"
 #include "cli/analysis/reader.h"

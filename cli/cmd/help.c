@@ -1,4 +1,4 @@
-#include "cli/manual/manual.h"
+#include "cli/views/manual/manual.h"
 
 extern const struct command cmd_help;
 

@@ -3,7 +3,7 @@
 #include "cli/analysis/reader.h"
 #include "cli/base/command.h"
 #include "cli/base/units.h"
-#include "cli/report/sheet.h"
+#include "cli/views/report/sheet.h"
 
 #define LABEL_WIDTH 12
 

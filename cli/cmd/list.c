@@ -1,12 +1,12 @@
 #include <inttypes.h>
 
+#include "cli/attach/process.h"
 #include "cli/base/command.h"
 #include "cli/base/out.h"
-#include "cli/inspect/diagnosis.h"
-#include "cli/inspect/inventory.h"
-#include "cli/inspect/process.h"
-#include "cli/report/sheet.h"
 #include "cli/symbols/name.h"
+#include "cli/toolchain/diagnosis.h"
+#include "cli/toolchain/inventory.h"
+#include "cli/views/report/sheet.h"
 
 struct list_settings {
 	string_array patterns;

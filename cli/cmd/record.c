@@ -3,12 +3,12 @@
 #include "cli/attach/remote.h"
 #include "cli/base/command.h"
 #include "cli/base/outfile.h"
+#include "cli/base/procfs.h"
 #include "cli/base/text.h"
 #include "cli/base/units.h"
-#include "cli/record/attach.h"
-#include "cli/record/launch.h"
-#include "cli/record/procfs.h"
-#include "format/flight.h"
+#include "cli/session/attach.h"
+#include "cli/session/launch.h"
+#include "trace/drain/flight.h"
 
 #define NOT_GIVEN UINT64_MAX
 #define MAX_BUFFER ((uint64_t)SESSION_MAX_BLOCKS * BLOCK_SIZE)

@@ -2,8 +2,8 @@
 #include "cli/analysis/reader.h"
 #include "cli/base/command.h"
 #include "cli/base/text.h"
-#include "cli/report/details.h"
-#include "cli/report/functions.h"
+#include "cli/views/report/details.h"
+#include "cli/views/report/functions.h"
 
 #define SLOWEST_SHOWN 5
 #define MOST_SLOWEST 1000000

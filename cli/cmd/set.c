@@ -1,10 +1,10 @@
 #include <string.h>
 
+#include "abi/borrow.h"
 #include "cli/attach/borrow.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/obstacle.h"
 #include "cli/base/command.h"
-#include "format/borrow.h"
 
 struct set_settings {
 	int pid;

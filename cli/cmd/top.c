@@ -6,12 +6,12 @@
 
 #include "cli/attach/remote.h"
 #include "cli/base/command.h"
+#include "cli/base/procfs.h"
 #include "cli/base/terminal.h"
 #include "cli/base/text.h"
-#include "cli/record/attach.h"
-#include "cli/record/launch.h"
-#include "cli/record/procfs.h"
-#include "cli/top/display.h"
+#include "cli/session/attach.h"
+#include "cli/session/launch.h"
+#include "cli/views/top/display.h"
 
 #define KEYS_NS (20 * NSEC_PER_MSEC)
 #define MIN_INTERVAL_NS (10 * NSEC_PER_MSEC)

@@ -1,5 +1,5 @@
 /* latent view: one page that shows a trace in a browser. */
-#include "cli/view/view.h"
+#include "cli/views/html/view.h"
 
 #include "cli/analysis/calltree.h"
 #include "cli/analysis/reader.h"

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 /* Beyond this, a copy would noticeably delay the start of a recording. */
 #define COPY_MAX (4UL << 20)

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define SLOT UINT64_C(8)
 #define MAX_STACK (UINT64_C(1) << 30)

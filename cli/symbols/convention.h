@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "format/recipe.h"
+#include "abi/recipe.h"
 
 /* Nothing larger travels in registers. */
 #define SHAPE_MAX_SIZE 64

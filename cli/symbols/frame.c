@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 /* Real ones have a handful of bytes. Each FDE runs its CIE's program again. */
 #define CIE_SIZE_MAX 256

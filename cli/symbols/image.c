@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/base/memory.h"
 #include "cli/symbols/contents.h"
+#include "heap/memory.h"
 
 /* Segments are searched one by one. Linkers make about a dozen. */
 #define SEGMENTS_MAX 1024

@@ -2,8 +2,8 @@
 #ifndef CLI_SYMBOLS_IMPORTS_H
 #define CLI_SYMBOLS_IMPORTS_H
 
-#include "cli/base/memory.h"
 #include "cli/symbols/image.h"
+#include "heap/memory.h"
 
 enum import_kind {
 	IMPORT_DIRECT,

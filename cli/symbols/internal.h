@@ -2,9 +2,9 @@
 #ifndef CLI_SYMBOLS_INTERNAL_H
 #define CLI_SYMBOLS_INTERNAL_H
 
-#include "cli/base/memory.h"
 #include "cli/symbols/binary.h"
 #include "cli/symbols/image.h"
+#include "heap/memory.h"
 
 typedef ARRAY(uint64_t) address_array;
 

@@ -5,7 +5,7 @@
 
 #include "cli/symbols/dwarf.h"
 #include "cli/symbols/sort.h"
-#include "cli/trace/map.h"
+#include "heap/map.h"
 
 struct unit_range {
 	uint64_t start, end;

@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 #define RADIX_BITS 11
 #define RADIX (1U << RADIX_BITS)

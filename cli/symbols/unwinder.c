@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 static const char *const needed[] = { "_Unwind_GetIP", "_Unwind_GetCFA", "_Unwind_SetGR",
 	                              "_Unwind_SetIP", "_Unwind_Resume" };

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "abi/branches.h"
 #include "cli/symbols/image.h"
-#include "format/branches.h"
 
 #define TRAMPOLINE_PREFIX "__latent_call_"
 

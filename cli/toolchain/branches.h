@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 /* The generated object puts this symbol in .text, and its table counts from there. */
 #define BRANCHES_ANCHOR "__latent_branches_anchor"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 #ifndef DT_RELR
 #define DT_RELRSZ 35

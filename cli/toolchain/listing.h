@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 #define ENTRIES_NAME ".latent.entries"
 #define ENTRIES_SECTION ENTRIES_NAME ".1"

@@ -2,7 +2,7 @@
 #ifndef CLI_TOOLCHAIN_PROCESS_H
 #define CLI_TOOLCHAIN_PROCESS_H
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 /* These end latent with a message if the command cannot be started. */
 _Noreturn void process_exec(string_array *command);

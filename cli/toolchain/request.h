@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 
 /* The last step that the compiler takes. */
 enum stage {

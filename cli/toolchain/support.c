@@ -4,8 +4,8 @@
 #include <latent/note.h>
 #include <unistd.h>
 
+#include "abi/branches.h"
 #include "cli/toolchain/process.h"
-#include "format/branches.h"
 
 #define UNTIMED_BYTES (256 * sizeof(int32_t))
 

@@ -9,7 +9,7 @@
 #include "arch_insn.h"
 #include "base/log.h"
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/item.h"
 #include "text/text.h"
 

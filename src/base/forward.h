@@ -5,7 +5,7 @@
 #ifndef BASE_FORWARD_H
 #define BASE_FORWARD_H
 
-#include "format/control.h"
+#include "abi/control.h"
 
 /* The first statement of each public function: FORWARD(latent_key_enable, key); */
 #define FORWARD(public, ...)                                                                     \

@@ -6,7 +6,7 @@
 
 #include "base/string.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define POOL_ALIGN 16
 #define POOL_REFILL 16 /* blocks, at least */

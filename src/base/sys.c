@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <time.h>
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 uint64_t signals_block(void)
 {

@@ -2,8 +2,8 @@
  * `latent cc` lists the branches to each trampoline, so they can go straight to the target. For a
  * null target, or one out of reach, they go back to the trampoline.
  */
+#include "abi/branches.h"
 #include "call/call.h"
-#include "format/branches.h"
 #include "module/item.h"
 #include "text/text.h"
 

@@ -8,8 +8,8 @@
 #include "arch_text.h"
 #include "base/memory.h"
 #include "base/sys.h"
+#include "common/macros.h"
 #include "edge/unwinder.h"
-#include "format/macros.h"
 #include "module/module.h"
 #include "text/code.h"
 

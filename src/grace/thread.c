@@ -12,7 +12,7 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "grace/grace.h"
 #include "grace/stack.h"
 

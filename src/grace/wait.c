@@ -5,7 +5,7 @@
 #include <linux/membarrier.h>
 
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "grace/stack.h"
 #include "grace/thread.h"
 #include "text/text.h"

@@ -1,7 +1,7 @@
 #include "hook/chain.h"
 
 #include "base/memory.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "hook/frame.h"
 
 #define FEW_HOOKS 16

@@ -9,7 +9,7 @@
 
 #include "arch_text.h"
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "hook/frame.h"
 #include "hook/select.h"
 #include "module/file.h"

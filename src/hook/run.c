@@ -6,8 +6,8 @@
  * edges for ever. So only a few may pile up: then the calls beneath are ended, without a result,
  * and the new one takes their place.
  */
+#include "common/macros.h"
 #include "edge/edge.h"
-#include "format/macros.h"
 #include "grace/thread.h"
 #include "hook/frame.h"
 

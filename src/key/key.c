@@ -10,7 +10,7 @@
 #include "base/forward.h"
 #include "base/log.h"
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/item.h"
 
 #define KEY_SAW_ENVIRONMENT 1U

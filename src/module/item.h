@@ -2,7 +2,7 @@
 #ifndef MODULE_ITEM_H
 #define MODULE_ITEM_H
 
-#include "format/item.h"
+#include "common/item.h"
 #include "module/module.h"
 
 #define for_each_module_item(item, module, type)                                   \

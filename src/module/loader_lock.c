@@ -9,7 +9,7 @@
 #include <sys/auxv.h>
 
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/internal.h"
 
 #define MAX_HELD 8 /* of the loader's locks, by one thread */

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/internal.h"
 #include "module/item.h"
 

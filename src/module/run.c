@@ -14,7 +14,7 @@
 #include "arch_stack.h"
 #include "base/lock.h"
 #include "base/sys.h"
-#include "format/signals.h"
+#include "common/signals.h"
 #include "module/internal.h"
 #include "text/text.h"
 

@@ -21,9 +21,9 @@
 #include <latent/promote.h>
 #include <stdatomic.h>
 
+#include "abi/branches.h"
 #include "arch_promote.h"
-#include "format/branches.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/item.h"
 
 #define SITE_SAMPLES 64

@@ -2,7 +2,7 @@
 #ifndef RECORD_CLAIM_H
 #define RECORD_CLAIM_H
 
-#include "format/session.h"
+#include "abi/session.h"
 
 /* An empty block, or NULL if all are taken. */
 struct session_block *claim_block(void);

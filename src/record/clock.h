@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "format/session.h"
+#include "abi/session.h"
 
 /* The word that stands for the clock, or NULL. Assembly reads it too. */
 extern _Atomic uint64_t *clock_tick;

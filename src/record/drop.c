@@ -10,7 +10,7 @@
 /* How many of the list this process has dealt with. A later module is planned without them. */
 static _Atomic uint32_t done;
 
-/* Acquire: pairs with the store in cli/record/budget.c. */
+/* Acquire: pairs with the store in cli/session/budget.c. */
 static uint32_t dropped_count(void)
 {
 	return min(atomic_load_explicit(&recorder.map.header->dropped_count, memory_order_acquire),

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "format/session.h"
+#include "abi/session.h"
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
 

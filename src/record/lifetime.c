@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "abi/control.h"
 #include "base/memory.h"
 #include "base/sys.h"
-#include "format/control.h"
 #include "module/module.h"
 #include "record/fork.h"
 #include "record/invitation.h"

@@ -1,9 +1,9 @@
 #include "record/overwrite.h"
 
-#include "format/flight.h"
 #include "record/claim.h"
 #include "record/recorder.h"
 #include "record/ring.h"
+#include "trace/drain/flight.h"
 
 #define LEAST_SHARE 2U
 
@@ -25,7 +25,7 @@ static uint32_t share(void)
 static void update_kept(void)
 {
 	const struct session_flight *flight = &recorder.map.header->flight;
-	/* Acquire: pairs with the store that follows the copy, as in cli/record/snapshots.c. */
+	/* Acquire: pairs with the store that follows the copy, as in cli/session/snapshots.c. */
 	uint32_t served = atomic_load_explicit(&flight->served, memory_order_acquire);
 
 	if (ring.kept && ring.kept_for == served)

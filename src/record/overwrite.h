@@ -1,8 +1,8 @@
-/* Where a flight recorder's thread gets its next block; see format/flight.h. */
+/* Where a flight recorder's thread gets its next block; see trace/drain/flight.h. */
 #ifndef RECORD_OVERWRITE_H
 #define RECORD_OVERWRITE_H
 
-#include "format/session.h"
+#include "abi/session.h"
 
 /* Under the ring's lock, with its last block sealed. NULL if the thread can get none. */
 struct session_block *overwrite_next_block(void);

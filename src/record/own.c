@@ -13,8 +13,7 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "format/flight.h"
-#include "format/glob.h"
+#include "common/glob.h"
 #include "module/module.h"
 #include "record/claim.h"
 #include "record/clock.h"
@@ -25,6 +24,7 @@
 #include "record/snapshot.h"
 #include "record/writers.h"
 #include "symbols/pattern.h"
+#include "trace/drain/flight.h"
 
 #define MAX_RING ((size_t)SESSION_MAX_BLOCKS / 2 * BLOCK_SIZE)
 #define MAX_MARK 255

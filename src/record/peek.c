@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "format/macros.h"
-#include "format/trace.h"
+#include "common/macros.h"
+#include "trace/format.h"
 
 /*
  * Copies from within one page. The kernel does the reading, so another thread may unmap the page at

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
+#include "abi/control.h"
 #include "base/sys.h"
 #include "edge/edge.h"
-#include "format/control.h"
 #include "record/claim.h"
 #include "record/import.h"
 #include "record/position.h"

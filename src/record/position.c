@@ -3,9 +3,9 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "abi/session.h"
 #include "arch_record.h"
 #include "base/string.h"
-#include "format/session.h"
 #include "module/module.h"
 
 /* Calls from modules beyond this many are recorded without their call site. */

@@ -2,7 +2,7 @@
 #ifndef RECORD_QUESTION_H
 #define RECORD_QUESTION_H
 
-#include "format/session.h"
+#include "abi/session.h"
 #include "module/module.h"
 #include "site/site.h"
 

@@ -2,7 +2,7 @@
 #ifndef RECORD_RECORDER_H
 #define RECORD_RECORDER_H
 
-#include "format/session.h"
+#include "abi/session.h"
 
 /*
  * A generation names one recording in one process. A thread whose ring is of another generation

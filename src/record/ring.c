@@ -4,7 +4,7 @@
 
 #include "arch_record.h"
 #include "base/sys.h"
-#include "format/signals.h"
+#include "common/signals.h"
 #include "record/claim.h"
 #include "record/clock.h"
 #include "record/drop.h"

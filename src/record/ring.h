@@ -8,7 +8,7 @@
 #ifndef RECORD_RING_H
 #define RECORD_RING_H
 
-#include "format/session.h"
+#include "abi/session.h"
 
 #define RING_FAST 0
 #define RING_BLOCK 16

@@ -2,7 +2,7 @@
 #ifndef RECORD_ROSTER_H
 #define RECORD_ROSTER_H
 
-#include "format/session.h"
+#include "abi/session.h"
 
 struct module;
 

@@ -8,11 +8,11 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "format/drain.h"
-#include "format/flight.h"
-#include "format/trace_resolution.h"
-#include "format/trace_writer.h"
 #include "record/roster.h"
+#include "trace/drain/drain.h"
+#include "trace/drain/flight.h"
+#include "trace/write/resolution.h"
+#include "trace/write/writer.h"
 
 struct snapshot {
 	const struct session_map *copy;

@@ -2,7 +2,7 @@
 #ifndef RECORD_SNAPSHOT_H
 #define RECORD_SNAPSHOT_H
 
-#include "format/session.h"
+#include "abi/session.h"
 
 /* One moment by both clocks. */
 struct snapshot_time {

@@ -2,7 +2,7 @@
 #ifndef RECORD_TRACEPOINT_H
 #define RECORD_TRACEPOINT_H
 
-#include "format/item.h"
+#include "common/item.h"
 #include "module/module.h"
 
 /* Records the tracepoint's events under @id, or stops if that is 0. Inside module_run(). */

@@ -1,9 +1,9 @@
 #include "record/watch.h"
 
-#include "format/flight.h"
 #include "record/clock.h"
 #include "record/recorder.h"
 #include "record/ring.h"
+#include "trace/drain/flight.h"
 
 #define BUCKET_BITS 12
 #define BUCKET_CALLS 8

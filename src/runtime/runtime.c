@@ -4,20 +4,20 @@
 #include <latent/module.h>
 #include <stdatomic.h>
 
+#include "abi/control.h"
 #include "alternative/alternative.h"
 #include "base/forward.h"
 #include "call/call.h"
-#include "format/control.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "key/key.h"
 #include "module/module.h"
 #include "promote/promote.h"
 #include "text/text.h"
 
 #if ARCH_CAN_PATCH
+#include "abi/borrow.h"
+#include "abi/session.h"
 #include "edge/edge.h"
-#include "format/borrow.h"
-#include "format/session.h"
 #include "record/lifetime.h"
 #include "site/site.h"
 #endif

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "arch_site.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/module.h"
 #include "site/internal.h"
 #include "site/route.h"

@@ -6,7 +6,7 @@
 
 #include "arch_site.h"
 #include "base/memory.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/module.h"
 #include "site/internal.h"
 #include "site/route.h"

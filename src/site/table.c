@@ -4,7 +4,7 @@
 #include "arch_site.h"
 #include "base/memory.h"
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/file.h"
 #include "module/frames.h"
 #include "site/internal.h"

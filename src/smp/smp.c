@@ -17,7 +17,7 @@
 #include "base/forward.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "module/item.h"
 #include "text/text.h"
 

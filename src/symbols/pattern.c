@@ -1,7 +1,7 @@
 #include "symbols/pattern.h"
 
 #include "base/string.h"
-#include "format/glob.h"
+#include "common/glob.h"
 #include "symbols/qualified.h"
 
 #define LONGEST_NAME 512

@@ -2,7 +2,7 @@
 #include "symbols/qualified.h"
 
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define RUST_HASH_LENGTH 17
 

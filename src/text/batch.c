@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "text/commit.h"
 
 #define MOST_CHANGES (SIZE_MAX / 4 / sizeof(struct text_change))

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "text/code.h"
 #include "text/text.h"
 

@@ -6,7 +6,7 @@
 #include "base/forward.h"
 #include "base/memory.h"
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "text/commit.h"
 
 struct latent_text_batch {

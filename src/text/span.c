@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "text/commit.h"
 
 struct mapping {

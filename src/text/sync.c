@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "text/commit.h"
 
 #define MOST_CPUS 2048

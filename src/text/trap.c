@@ -13,7 +13,7 @@
 
 #include "arch_trap.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "text/commit.h"
 
 /* libc blocks every signal for a moment while a thread starts or ends. */

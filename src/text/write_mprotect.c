@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/sys.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "text/commit.h"
 
 #define WORD sizeof(uint64_t)

@@ -13,7 +13,7 @@
 #include "base/forward.h"
 #include "base/memory.h"
 #include "call/call.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "grace/grace.h"
 #include "key/key.h"
 

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "check.h"
-#include "cli/trace/trace.h"
-#include "format/nest.h"
-#include "format/trace_writer.h"
+#include "trace/nest/nest.h"
+#include "trace/read/trace.h"
+#include "trace/write/writer.h"
 
 /* Functions are numbered from 1 and named from "a". As a caller, 0 is unrecorded code. */
 #define FUNCTIONS 16U

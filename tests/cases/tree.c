@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli/trace/trace.h"
+#include "trace/read/trace.h"
 
 static void print_call(void *context, struct trace_call *call)
 {

@@ -1,6 +1,6 @@
 #include "check.h"
-#include "format/macros.h"
-#include "format/trace_resolution.h"
+#include "common/macros.h"
+#include "trace/write/resolution.h"
 
 static uint64_t reading(uint64_t ps, uint64_t step_ps, double ghz)
 {

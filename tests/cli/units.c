@@ -2,7 +2,7 @@
 
 #include "check.h"
 #include "cli/base/units.h"
-#include "format/macros.h"
+#include "common/macros.h"
 
 static uint64_t parsed(bool (*parse)(const char *, uint64_t *), const char *text)
 {

@@ -1,7 +1,7 @@
 /* The reader of prototypes and source lines, on any bytes. */
 #include <string.h>
 
-#include "cli/values/signature.h"
+#include "cli/symbols/values/signature.h"
 #include "input.h"
 
 /* The runtime copies this many bytes. */

@@ -1,7 +1,7 @@
 /* The reader of site tables, symbols and unwind tables, on any bytes. */
-#include "cli/inspect/census.h"
-#include "cli/inspect/inventory.h"
+#include "cli/symbols/census.h"
 #include "cli/symbols/name.h"
+#include "cli/toolchain/inventory.h"
 #include "input.h"
 
 static void check_functions(struct binary *binary)

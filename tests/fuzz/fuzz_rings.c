@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 
 #include "check.h"
-#include "cli/record/recording.h"
-#include "cli/trace/trace.h"
+#include "cli/session/recording.h"
+#include "trace/read/trace.h"
 
 #define STEP 6
 #define SLOTS 4U

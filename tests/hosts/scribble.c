@@ -1,7 +1,7 @@
 /* A program with a stray pointer into the arena. */
 #include <stdint.h>
 
-#include "format/session.h"
+#include "abi/session.h"
 #include "scenes.h"
 
 HELPER struct session_map find_arena(void)

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "abi/control.h"
 #include "check.h"
-#include "format/control.h"
 #include "latent/note.h"
 
 static int copies, acting;

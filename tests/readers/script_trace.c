@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "cli/base/memory.h"
-#include "cli/trace/sink.h"
+#include "cli/session/sink.h"
+#include "heap/memory.h"
 
 #define NUMBERS 4
 #define TEXTS 2

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "format/glob.h"
-#include "format/macros.h"
+#include "common/glob.h"
+#include "common/macros.h"
 #include "symbols/pattern.h"
 #include "symbols/qualified.h"
 

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "check.h"
-#include "cli/values/signature.h"
+#include "cli/symbols/values/signature.h"
 
 #define MAX_KB (512 << 10)
 

@@ -6,9 +6,9 @@ from pathlib import PurePath
 from harness import ROOT, Case, main
 
 # What reads a trace sees the stream of calls, and never the file.
-READERS = ("cli/analysis/", "cli/report/", "cli/export/", "cli/view/")
-STREAM = ("cli/trace/trace.h", "cli/trace/filter.h", "cli/trace/map.h", "format/trace.h",
-          "format/macros.h")
+READERS = ("cli/views/report/", "cli/views/export/", "cli/views/html/")
+STREAM = ("trace/read/trace.h", "trace/read/filter.h", "heap/map.h", "trace/format.h",
+          "common/macros.h")
 CPU_TEST = re.compile(r"(?m)^\s*#\s*(?:el)?if.*\b__(?:x86_64|amd64|i386|aarch64|arm|ARM_\w+|riscv)")
 ASSEMBLY = re.compile(r"\b(?:__asm__|__asm|asm)\b[\w\s]*\(")
 STRING = r'"(?:\\.|[^"\\\n])*"'
@@ -29,10 +29,10 @@ def may_include(path, header):
     in_src = first in LAYERS or first == "src" or header.startswith("arch_")
     if ".." in header:
         return False
-    if area in ("include", "format"):
-        return not in_src and first != "cli" and (area, first) != ("include", "format")
+    if area in ("include", "common", "abi", "heap", "trace"):
+        return not in_src and (area, first) != ("include", "abi")
     if area == "cli":
-        inside = header.startswith(("cli/trace/", "format/")) and header not in STREAM
+        inside = header.startswith("trace/") and header not in STREAM
         return not in_src and not (path.startswith(READERS) and inside)
     if first in ("cli", "src") or folder not in LAYERS:
         return False
@@ -73,7 +73,7 @@ def faults(path, text):
 
 class Layers(Case):
     def test_the_tree(self):
-        files = [path for area in ("src", "cli", "format", "include")
+        files = [path for area in ("src", "cli", "common", "abi", "heap", "trace", "include")
                  for path in (ROOT / area).rglob("*.[chS]")]
         self.assertGreater(len(files), 100)
         self.assertEqual({path.name for path in (ROOT / "src").iterdir()}, set(LAYERS))
@@ -85,16 +85,16 @@ class Layers(Case):
         for path, text in (
                 ("src/text/a.c", '#include "module/module.h"'),
                 ("src/key/a.c", '#include "cli/base/out.h"'),
-                ("cli/record/a.c", '#include "site/site.h"'),
-                ("cli/record/a.c", '#include "src/site/site.h"'),
-                ("format/a.c", '#include "base/sys.h"'),
-                ("include/latent/a.h", '#include "format/event.h"'),
-                ("cli/export/a.c", '#include "format/trace_layout.h"'),
-                ("cli/report/a.c", '#include "cli/trace/file.h"'),
+                ("cli/session/a.c", '#include "site/site.h"'),
+                ("cli/session/a.c", '#include "src/site/site.h"'),
+                ("trace/a.c", '#include "base/sys.h"'),
+                ("include/latent/a.h", '#include "abi/event.h"'),
+                ("cli/views/export/a.c", '#include "trace/layout/layout.h"'),
+                ("cli/views/report/a.c", '#include "trace/read/file.h"'),
                 ("src/key/a.c", "#ifdef __x86_64__\n#endif"),
                 ("src/key/a.c", 'if (a) __asm__ volatile("rdtsc" : "=a"(a));'),
                 ("src/key/a.c", '__asm__(".text\\n" "1: ret\\n");'),
-                ("cli/record/a.S", "")):
+                ("cli/session/a.S", "")):
             self.assertEqual(len(faults(path, text)), 1, text)
 
 

@@ -2,7 +2,7 @@
 #include "cli/analysis/histogram.h"
 
 #include "check.h"
-#include "cli/base/memory.h"
+#include "heap/memory.h"
 #include "random.h"
 
 static int compare(const void *left, const void *right)

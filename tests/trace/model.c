@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #include "cli/analysis/profile.h"
-#include "cli/trace/sink.h"
+#include "cli/session/sink.h"
 #include "random.h"
 #include "witness.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "cli/trace/trace.h"
+#include "trace/read/trace.h"
 
 struct witness {
 	const struct trace *trace;

@@ -8,11 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/event.h"
 #include "arch_cpu.h"
 #include "arch_text.h"
 #include "arch_vectors.h"
 #include "base/memory.h"
-#include "format/event.h"
 
 #define ARCH_VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 

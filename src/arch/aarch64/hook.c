@@ -6,7 +6,7 @@
 #include "arch_text.h"
 #include "base/memory.h"
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "hook/frame.h"
 
 #define RESULT_ADDRESS_REGISTER 8

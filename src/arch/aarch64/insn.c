@@ -1,7 +1,7 @@
 #include "arch_insn.h"
 
 #include "arch_text.h"
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define INSN_SIZE 4
 #define ADRP_PAGE 4096

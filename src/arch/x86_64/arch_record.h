@@ -6,9 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/event.h"
 #include "arch_cpu.h"
 #include "base/string.h"
-#include "format/event.h"
 
 #define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 

@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 #include "arch_cpu.h"
-#include "format/macros.h"
+#include "common/macros.h"
 
 /* Leaves of cpuid. */
 #define BASIC 1

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/string.h"
-#include "format/macros.h"
+#include "common/macros.h"
 #include "hook/frame.h"
 
 #define XSTATE_AVX 0x6U

@@ -1,6 +1,6 @@
 #include "arch_insn.h"
 #include "arch_text.h"
-#include "format/arch/x86_64/decode.h"
+#include "common/arch/x86_64/decode.h"
 
 #define OPCODE_RETURN 0xc3
 

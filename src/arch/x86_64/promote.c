@@ -15,11 +15,11 @@
  * the compiler asked for writes it. Stubs use no other. Each instruction that is patched later lies
  * within one aligned word, so that one store changes it.
  */
+#include "abi/branches.h"
 #include "arch_promote.h"
 #include "arch_text.h"
 #include "base/string.h"
-#include "format/branches.h"
-#include "format/macros.h"
+#include "common/macros.h"
 
 enum {
 	RAX,

@@ -1,7 +1,7 @@
 #include <cpuid.h>
 
 #include "arch_text.h"
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define LONGEST_PLAIN_NOP 8
 #define OPERAND_SIZE_PREFIX 0x66

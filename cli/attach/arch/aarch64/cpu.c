@@ -15,9 +15,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "abi/arch/aarch64/home.h"
 #include "cli/attach/restart.h"
-#include "cli/record/procfs.h"
-#include "format/arch/aarch64/home.h"
+#include "cli/base/procfs.h"
 
 #define SVC 0xd4000001U
 #define INSN_SIZE 4

@@ -1,7 +1,7 @@
 /* AAPCS64, as Linux has it. */
 #include "cli/symbols/convention.h"
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define WORD UINT64_C(8)
 #define REGISTERS 8U

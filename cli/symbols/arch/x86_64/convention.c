@@ -1,7 +1,7 @@
 /* The System V calling convention for x86-64. */
 #include "cli/symbols/convention.h"
 
-#include "format/macros.h"
+#include "common/macros.h"
 
 #define WORD 8U
 #define VECTORS 8U

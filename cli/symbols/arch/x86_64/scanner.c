@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "format/arch/x86_64/decode.h"
-#include "format/macros.h"
+#include "common/arch/x86_64/decode.h"
+#include "common/macros.h"
 
 #define DWARF_RBP 6
 #define DWARF_RSP 7

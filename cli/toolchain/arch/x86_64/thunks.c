@@ -2,8 +2,8 @@
 #include <elf.h>
 #include <string.h>
 
+#include "abi/branches.h"
 #include "cli/toolchain/branches.h"
-#include "format/branches.h"
 
 #define CALL 0xe8
 #define JUMP 0xe9

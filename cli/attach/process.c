@@ -1,0 +1,161 @@
+#include "cli/attach/process.h"
+
+#include <latent/call.h>
+#include <latent/key.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/attach/cpu.h"
+#include "cli/attach/inject.h"
+#include "cli/attach/obstacle.h"
+#include "cli/base/procfs.h"
+
+static struct binary *open_binary(const struct remote *remote, const struct remote_module *module)
+{
+	int fd = remote_module_open(remote, module);
+	struct binary *binary = NULL;
+
+	if (fd < 0)
+		return NULL;
+	if (binary_open_fd(fd, module->path, &binary))
+		binary = NULL;
+	close(fd);
+	return binary;
+}
+
+static const char *on_or_off(bool on)
+{
+	return on ? "on" : "off";
+}
+
+static const char *live_state(const struct remote *remote, const struct remote_module *module,
+                              const struct item *item)
+{
+	uint64_t address = module->bias + item->address, object;
+	struct latent_item live;
+	struct latent_call call;
+	struct latent_key key; /* a tracepoint starts with one */
+	uint32_t code;
+
+	if (!strcmp(item->kind, "function"))
+		return remote_read(remote, address, &code, sizeof(code))
+		               ? on_or_off(cpu_site_is_on(code))
+		               : "?";
+	if (!remote_read(remote, address, &live, sizeof(live)))
+		return "?";
+	object = (uintptr_t)live.object;
+	if (!strcmp(item->kind, "call"))
+		return remote_read(remote, object, &call, sizeof(call)) ? on_or_off(call.target)
+		                                                        : "?";
+	return remote_read(remote, object, &key, sizeof(key)) ? on_or_off(key.state) : "?";
+}
+
+void process_inventory(inventory *items, binary_array *binaries, const struct remote *remote)
+{
+	array_for_each(module, &remote->modules) {
+		struct binary *binary = open_binary(remote, module);
+		size_t first = items->count;
+
+		if (!binary)
+			continue;
+		array_push(binaries, binary);
+		inventory_add(items, binary);
+		for (size_t i = first; i < items->count; i++)
+			items->items[i].state = live_state(remote, module, &items->items[i]);
+	}
+}
+
+void binaries_close(binary_array *binaries)
+{
+	array_for_each(binary, binaries)
+		binary_close(*binary);
+	array_free(binaries);
+}
+
+static bool has_sites(const struct remote *remote, const struct remote_module *module)
+{
+	const struct remote_table *entries = &module->tables[LATENT_NOTE_ENTRIES];
+	struct binary *binary;
+	bool found;
+
+	if (entries->start != entries->stop)
+		return true;
+	binary = open_binary(remote, module);
+	found = binary && binary_sites(binary)->count;
+	binary_close(binary);
+	return found;
+}
+
+static bool has_anything_to_record(const struct remote *remote)
+{
+	array_for_each(module, &remote->modules)
+		if (module->tables[LATENT_NOTE_TRACEPOINTS].version || has_sites(remote, module))
+			return true;
+	return false;
+}
+
+/* Why it cannot be recorded and, on a second line, any fix. Allocated; NULL if it can be. */
+static char *find_refusal(const struct remote *remote, bool libcalls)
+{
+	const char *cannot_load = remote->control_address ? NULL : inject_obstacle(remote);
+	char *obstacle = obstacle_find(remote->view);
+
+	if (obstacle)
+		return obstacle;
+	if (!libcalls && !has_anything_to_record(remote))
+		return xasprintf(
+			"process %d has no function with a site\n"
+			"Build it with `latent cc`, as in CC=\"latent cc gcc\", and start it again; "
+			"or record its calls into libraries with --libcalls.",
+			remote->pid);
+	if (cannot_load)
+		return xasprintf("cannot attach to process %d: %s", remote->pid, cannot_load);
+	return NULL;
+}
+
+bool process_can_be_recorded(const struct remote *remote, bool libcalls)
+{
+	char *refusal = find_refusal(remote, libcalls);
+
+	if (!refusal)
+		return true;
+	print_error("%s", refusal);
+	free(refusal);
+	return false;
+}
+
+static bool diagnose_refusal(struct diagnosis *diagnosis, const struct remote *remote)
+{
+	char *fix = find_refusal(remote, false), *text = strsep(&fix, "\n");
+
+	if (!text)
+		return false;
+	diagnosis_add(diagnosis, FINDING_ERROR, fix, "%s", text);
+	free(text);
+	return true;
+}
+
+void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote)
+{
+	array_for_each(module, &remote->modules) {
+		struct binary *binary = open_binary(remote, module);
+
+		if (!binary)
+			continue;
+		diagnose_sites(diagnosis, binary, basename(module->path));
+		binary_close(binary);
+	}
+	if (diagnose_refusal(diagnosis, remote))
+		return;
+	if (remote->control_address)
+		diagnosis_add(diagnosis, FINDING_OK, NULL, "the runtime is loaded");
+	else
+		diagnosis_add(diagnosis, FINDING_NOTE,
+		              "`latent cc --link-runtime` saves that pause.",
+		              "the runtime is not loaded, so the first attach will load it");
+	if (proc_status_number(remote->view, "Seccomp"))
+		diagnosis_add(
+			diagnosis, FINDING_NOTE,
+			"A filter that kills must allow memfd_create, mmap, mprotect, mremap, madvise, munlock and membarrier.",
+			"it has a seccomp filter");
+}

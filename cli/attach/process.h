@@ -1,0 +1,20 @@
+/* The inventory and the diagnosis of a running process. */
+#ifndef CLI_ATTACH_PROCESS_H
+#define CLI_ATTACH_PROCESS_H
+
+#include "cli/attach/remote.h"
+#include "cli/toolchain/diagnosis.h"
+#include "cli/toolchain/inventory.h"
+
+typedef ARRAY(struct binary *) binary_array;
+
+/* Appends the items of every module, as they are now, and puts their files in @binaries. */
+void process_inventory(inventory *items, binary_array *binaries, const struct remote *remote);
+void binaries_close(binary_array *binaries);
+
+void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote);
+
+/* The quick part of that. False after a message. */
+bool process_can_be_recorded(const struct remote *remote, bool libcalls);
+
+#endif

@@ -1,0 +1,179 @@
+#include "cli/base/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/base/text.h"
+
+#define PATH_SIZE 64
+
+/* Reads what fits, and terminates it. Returns its length, which is 0 on failure. */
+static size_t read_text(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : max(read(fd, text, size - 1), (ssize_t)0);
+
+	if (fd >= 0)
+		close(fd);
+	text[length] = 0;
+	return (size_t)length;
+}
+
+uint64_t proc_pid_namespace(int pid)
+{
+	char path[PATH_SIZE];
+	struct stat file;
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
+	return stat(path, &file) ? 0 : file.st_ino;
+}
+
+/* What follows @name in the thread's status, from the tab on; valid until the next call. */
+static const char *status_field(int tid, const char *name)
+{
+	static char status[1 << 16];
+	char text[PATH_SIZE], *field;
+
+	snprintf(text, sizeof(text), "/proc/%d/status", tid);
+	read_text(text, status, sizeof(status));
+	snprintf(text, sizeof(text), "\n%s:\t", name);
+	field = strstr(status, text);
+	if (!field)
+		return "\t";
+	*strchrnul(field + 1, '\n') = 0;
+	return strchr(field, '\t');
+}
+
+long proc_status_number(int tid, const char *name)
+{
+	return strtol(status_field(tid, name), NULL, 10);
+}
+
+int proc_state(int tid)
+{
+	return status_field(tid, "State")[1];
+}
+
+bool proc_syscall(int tid, struct proc_syscall *call)
+{
+	char path[PATH_SIZE], text[256], *at;
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
+	read_text(path, text, sizeof(text));
+	call->number = strtol(text, &at, 10);
+	if (at == text || call->number < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(call->arguments); i++)
+		call->arguments[i] = strtoull(at, &at, 16);
+	call->sp = strtoull(at, &at, 16);
+	call->pc = strtoull(at, &at, 16);
+	return true;
+}
+
+/* The last of a thread's ids, which is the one that it knows itself by. */
+static int innermost_id(int tid)
+{
+	return (int)strtol(strrchr(status_field(tid, "NSpid"), '\t'), NULL, 10);
+}
+
+static pid_array ids_in(const char *folder)
+{
+	DIR *entries = opendir(folder);
+	pid_array ids = { 0 };
+
+	if (!entries)
+		return ids;
+	for (const struct dirent *entry; (entry = readdir(entries));) {
+		int id = (int)strtol(entry->d_name, NULL, 10);
+
+		if (id)
+			array_push(&ids, id);
+	}
+	closedir(entries);
+	return ids;
+}
+
+static int find_in(const char *folder, uint64_t pid_namespace, int own_id)
+{
+	pid_array ids = ids_in(folder);
+	int found = 0;
+
+	array_for_each(id, &ids)
+		if (!found && (!pid_namespace || proc_pid_namespace(*id) == pid_namespace) &&
+		    innermost_id(*id) == own_id)
+			found = *id;
+	array_free(&ids);
+	return found;
+}
+
+int proc_find_process(uint64_t pid_namespace, int own_pid)
+{
+	return find_in("/proc", pid_namespace, own_pid);
+}
+
+int proc_find_thread(int pid, int own_tid)
+{
+	char path[PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return find_in(path, 0, own_tid);
+}
+
+pid_array proc_children(int pid)
+{
+	pid_array ids = ids_in("/proc"), children = { 0 };
+
+	array_for_each(id, &ids)
+		if (proc_status_number(*id, "PPid") == pid)
+			array_push(&children, *id);
+	array_free(&ids);
+	return children;
+}
+
+bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns)
+{
+	char path[PATH_SIZE], text[96], *next;
+
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", tid);
+	if (!read_text(path, text, sizeof(text)))
+		return false;
+	*ran_ns = strtoull(text, &next, 10);
+	*waited_ns = strtoull(next, NULL, 10);
+	return true;
+}
+
+bool proc_thread_name(int pid, int tid, char name[THREAD_NAME_SIZE])
+{
+	char path[PATH_SIZE], text[THREAD_NAME_SIZE + 1];
+	size_t length;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", pid, tid);
+	length = read_text(path, text, sizeof(text));
+	if (!length)
+		return false;
+	memcpy(name, text, length);
+	name[length - 1] = 0;
+	return true;
+}
+
+char *proc_command(int pid)
+{
+	char path[PATH_SIZE], text[4096], *line;
+	ARRAY(char *) words = { 0 };
+	size_t length;
+
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
+	length = read_text(path, text, sizeof(text));
+	if (!length)
+		return NULL;
+	for (char *word = text; word < text + length; word += strlen(word) + 1)
+		array_push(&words, word);
+	array_push(&words, NULL);
+	line = shell_line(words.items);
+	array_free(&words);
+	return line;
+}

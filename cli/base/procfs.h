@@ -1,0 +1,49 @@
+/* Small facts about other processes, from /proc. */
+#ifndef CLI_BASE_PROCFS_H
+#define CLI_BASE_PROCFS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "heap/memory.h"
+
+#define THREAD_NAME_SIZE 16
+
+typedef ARRAY(int) pid_array;
+
+/* The inode of the process's PID namespace, or 0. */
+uint64_t proc_pid_namespace(int pid);
+
+/* This command's id for the process that calls itself @own_pid in @pid_namespace, or 0. */
+int proc_find_process(uint64_t pid_namespace, int own_pid);
+
+/* Likewise for a thread of @pid. */
+int proc_find_thread(int pid, int own_tid);
+
+/* Those that have ended too. It reads the status of every process. */
+pid_array proc_children(int pid);
+
+/* The first number of a line of the thread's status, such as "Tgid"; 0 if there is none. */
+long proc_status_number(int tid, const char *name);
+
+/* The letter for the thread's state, or 0 if it is gone. */
+int proc_state(int tid);
+
+struct proc_syscall {
+	long number;
+	uint64_t arguments[6];
+	uint64_t sp, pc;
+};
+
+/* False unless the thread is blocked in a system call. */
+bool proc_syscall(int tid, struct proc_syscall *call);
+
+/* How long the thread has run, and how long it has waited for a CPU. */
+bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns);
+
+bool proc_thread_name(int pid, int tid, char name[THREAD_NAME_SIZE]);
+
+/* The command line, quoted for a shell and allocated; NULL if it is gone. */
+char *proc_command(int pid);
+
+#endif

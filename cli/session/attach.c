@@ -1,0 +1,215 @@
+#include "cli/session/attach.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cli/attach/borrow.h"
+#include "cli/attach/errand.h"
+#include "cli/attach/process.h"
+#include "cli/attach/steps.h"
+#include "cli/base/terminal.h"
+#include "cli/toolchain/install.h"
+
+static struct recording recording;
+static volatile sig_atomic_t interrupted;
+
+static void on_signal(int number)
+{
+	if (number == SIGUSR1)
+		recording.snapshots.wanted = true;
+	else
+		interrupted |= number != SIGCHLD;
+	if (recording.arena.map.header)
+		arena_wake(&recording.arena);
+}
+
+static void catch_signals(void)
+{
+	static const int caught[] = { SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGUSR1 };
+	struct sigaction action = { .sa_handler = on_signal,
+		                    .sa_flags = SA_RESTART | SA_NOCLDSTOP };
+
+	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
+		sigaction(caught[i], &action, NULL);
+	if (!hangup_is_ignored())
+		sigaction(SIGHUP, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static void explain(const struct remote *remote, int error)
+{
+	if (error == -EBUSY || error == -ESTALE)
+		print_error(
+			"process %d is being recorded already\nEnd the other `latent record` first. If there is none, the program is recording itself with latent_record_start().",
+			remote->pid);
+	else if (error == -EPROTO)
+		print_error(
+			"process %d has a liblatent that this command cannot talk to\nUse the latent of the same release.",
+			remote->pid);
+	else if (error == -ERESTLESS)
+		print_error(
+			"process %d has sites of five one-byte NOPs, and its threads could not all be stopped to patch them\n"
+			"One is probably blocked in a write, which a stop would cut short. Try again later, or build it with `latent cc`.",
+			remote->pid);
+	else if (error == -ENOEXEC)
+		print_error(
+			"process %d could not load liblatent.so\nThat takes its own /proc and a glibc as new as this command's. "
+			"Or build it with `latent cc --link-runtime`.",
+			remote->pid);
+	else
+		borrow_explain(remote, error, "attach to");
+}
+
+static bool open_arena(struct attachment *attachment, const struct session_config *config)
+{
+	int error = errand_run(attach_open, NULL, attachment);
+	void *memory = MAP_FAILED;
+
+	if (!error)
+		memory = mmap(NULL, attachment->arena_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+		              attachment->arena, 0);
+	if (memory == MAP_FAILED)
+		explain(attachment->remote, error ?: -errno);
+	if (attachment->arena >= 0)
+		close(attachment->arena);
+	if (memory == MAP_FAILED)
+		return false;
+	if (!attachment->remote->control_address)
+		remote_refresh(attachment->remote);
+	arena_adopt(&recording.arena, memory, config);
+	attachment->cookie = recording.arena.cookie;
+	attachment->request = &recording.arena.map.header->request;
+	return true;
+}
+
+/* No event is read yet: the calls that were running come first. */
+static void answer(void *data)
+{
+	const struct attachment *attachment = data;
+
+	recording_answer(&recording, attachment->remote->view);
+	arena_beat(&recording.arena);
+	arena_sleep(&recording.arena, NSEC_PER_MSEC);
+}
+
+static void drain(void *unused)
+{
+	(void)unused;
+	recording_round(&recording);
+}
+
+/* The recorded function that holds @pc, or NEST_NO_FUNCTION. */
+static uint32_t function_at(uint64_t pc)
+{
+	array_for_each(item, &recording.catalog.files) {
+		const struct code_file *file = *item;
+		uint32_t index;
+
+		if (pc - file->loaded_at >= file->size)
+			continue;
+		index = code_file_site_around(file, file->file_start + (pc - file->loaded_at));
+		if (index < file->count && file->plans[index] == PLAN_TIMED)
+			return file->first_function + index;
+	}
+	return NEST_NO_FUNCTION;
+}
+
+static void declare_running(const struct attachment *attachment, struct unwinder *unwinder)
+{
+	for (size_t i = 0; i < attachment->sample_count; i++) {
+		frame_array frames = unwind(unwinder, &attachment->samples[i]);
+		running_calls calls = { 0 };
+
+		for (size_t at = frames.count; at--;) {
+			struct running_call call = { function_at(frames.items[at].pc),
+				                     frames.items[at].sp };
+
+			if (call.function != NEST_NO_FUNCTION && call.sp)
+				array_push(&calls, call);
+		}
+		array_free(&frames);
+		if (calls.count)
+			tasks_add_running(&recording.tasks, attachment->remote->pid,
+			                  attachment->samples[i].tid, calls, attachment->start_ns);
+	}
+}
+
+static bool start(struct attachment *attachment)
+{
+	uint64_t begun_ns = clock_ns(CLOCK_MONOTONIC);
+	struct unwinder unwinder;
+	int error;
+
+	unwinder_open(&unwinder, attachment->remote);
+	recording_start(&recording);
+	error = errand_run(attach_start, answer, attachment);
+	if (error)
+		explain(attachment->remote, error);
+	else
+		declare_running(attachment, &unwinder);
+	recording.arena.map.header->status.patch_ns += attachment->start_ns - begun_ns;
+	unwinder_close(&unwinder);
+	return !error;
+}
+
+static int follow(struct attachment *attachment, uint64_t duration_ns)
+{
+	const struct remote *remote = attachment->remote;
+	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+	enum trace_ending ending;
+	int error = -ESRCH;
+
+	if (duration_ns == NO_DURATION && !recording.settings->viewer && isatty(STDERR_FILENO))
+		print_notice("recording process %d; %sCtrl-C ends the recording", remote->pid,
+		             recording.holding ? "Enter takes a snapshot and " : "");
+	selection_warn_of_watches(&recording.settings->selection);
+	while (!interrupted && !snapshots_are_done(&recording) && !recording.write_failed &&
+	       remote_is_there(remote) && clock_ns(CLOCK_MONOTONIC) - start_ns < duration_ns)
+		recording_round(&recording);
+	if (remote_is_there(remote))
+		error = errand_run(attach_end, drain, attachment);
+	if (error == -ESRCH) {
+		print_notice("process %d has ended, or has started another program", remote->pid);
+	} else if (error) {
+		borrow_explain(remote, error, "detach from");
+		print_notice("the process will turn its tracing off by itself");
+	}
+	ending = error == -ESRCH ? TRACE_ENDING_UNKNOWN : TRACE_ENDING_DETACH;
+	return recording_finish(&recording, ending, 0) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int record_remote(struct record_settings *settings, struct attachment *attachment)
+{
+	struct session_config config;
+
+	if (!recording_configure(settings, &config) || !recording_open(&recording, settings, NULL))
+		return EXIT_FAILURE;
+	attachment->arena_size = session_size(&config);
+	attachment->arena = -1;
+	catch_signals();
+	if (open_arena(attachment, &config) && start(attachment))
+		return follow(attachment, settings->duration_ns);
+	recording_cancel(&recording);
+	return EXIT_FAILURE;
+}
+
+int record_process(struct record_settings *settings)
+{
+	struct attachment *attachment = errand_memory(sizeof(*attachment));
+	char *library = install_runtime();
+	int status = EXIT_FAILURE;
+	struct remote remote;
+
+	attachment->remote = &remote;
+	attachment->library = library;
+	if (remote_open(&remote, settings->pid) &&
+	    process_can_be_recorded(&remote, settings->libcalls))
+		status = record_remote(settings, attachment);
+	remote_close(&remote);
+	free(library);
+	errand_memory_free(attachment, sizeof(*attachment));
+	return status;
+}

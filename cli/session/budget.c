@@ -1,0 +1,241 @@
+#include "cli/session/budget.h"
+
+#include <math.h>
+#include <sched.h>
+#include <stdio.h>
+
+#include "cli/base/procfs.h"
+#include "cli/session/counter.h"
+#include "cli/session/recording.h"
+
+#define WINDOW_NS (2 * NSEC_PER_MSEC)
+#define FIRST_CREDIT_NS 1e6
+#define SAVING_NS 1e8 /* credit is saved up for this long */
+#define AIM 0.7       /* of the budget, so that the next window does not exceed it at once */
+#define PATH_NS 6.0   /* of an event besides its clock, with the misses of a real program */
+#define SCHEDULER_NS (20 * NSEC_PER_MSEC)
+#define LEAST_RUNNING 0.05
+#define CLOCK_TRIES 64
+#define BLOCK_EVENT_COUNT (BLOCK_CAPACITY / EVENT_SIZE)
+#define SAMPLED_BLOCKS 4U
+
+static double clock_cost(enum session_clock clock)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (int round = 0; round < 4 && clock != SESSION_CLOCK_TICK; round++) {
+		uint64_t start = clock_ns(CLOCK_MONOTONIC);
+
+		for (int i = 0; i < CLOCK_TRIES; i++)
+			(void)(clock == SESSION_CLOCK_COUNTER ? counter_read()
+			                                      : clock_ns(CLOCK_MONOTONIC));
+		least = min(least, clock_ns(CLOCK_MONOTONIC) - start);
+	}
+	return least == UINT64_MAX ? 0 : (double)least / CLOCK_TRIES;
+}
+
+void budget_start(struct recording *recording)
+{
+	double overhead = recording->settings->max_overhead / 100;
+	cpu_set_t cpus;
+
+	if (overhead > 0)
+		recording->budget = (struct budget){
+			.share = overhead / (1 + overhead),
+			.event_ns = PATH_NS + clock_cost(recording->arena.map.config.clock),
+			.credit_ns = FIRST_CREDIT_NS,
+			.cpus = sched_getaffinity(0, sizeof(cpus), &cpus) ? 1 : CPU_COUNT(&cpus),
+			.window_ns = clock_ns(CLOCK_MONOTONIC),
+		};
+}
+
+/* 0 if it is no call's event. */
+static uint32_t function_of(const struct session_map *map, struct event event)
+{
+	uint32_t kind = event_kind(event), id = event_id(event);
+
+	if (kind == EVENT_TAIL || kind == EVENT_UNTIMED)
+		return id;
+	if ((kind == EVENT_ENTRY || kind == EVENT_EXIT) && id < SESSION_EDGES)
+		return atomic_load_explicit(&map->edges[id], memory_order_relaxed) & EVENT_MAX_ID;
+	return 0;
+}
+
+/* The block may be in use again by now. That only makes it a sample of other events. */
+static void sample_block(struct recording *recording, const struct session_block *block,
+                         double weight)
+{
+	const struct code_file *last = *array_last(&recording->catalog.files);
+	struct budget *budget = &recording->budget;
+
+	for (size_t at = 0; at < BLOCK_EVENT_COUNT; at++) {
+		struct event event = block->events[at];
+		uint32_t id = function_of(&recording->arena.map, event);
+		struct budget_function *function;
+
+		if (event_kind(event) >= EVENT_PAYLOAD)
+			at += event_payload_slots((uint16_t)event_payload_size(event));
+		if (!id || id >= last->first_function + last->count)
+			continue;
+		function = array_at(&budget->functions, id);
+		if (function->events == 0)
+			array_push(&budget->seen, id);
+		function->events += weight;
+	}
+}
+
+/* Samples the newest of the blocks that the thread has filled since the last round. */
+static void sample_task(struct recording *recording, struct task *task)
+{
+	const struct session_map *map = &recording->arena.map;
+	const struct session_block *block = session_block_at(map, task->ring.slot->newest_block);
+	uint32_t filled = max((uint32_t)task->ring.slot->taken_blocks, 1U) - 1;
+	uint32_t fresh = filled - task->blocks_sampled, samples = min(fresh, SAMPLED_BLOCKS);
+
+	task->blocks_sampled = filled;
+	task->blocks_in_window += fresh;
+	for (uint32_t i = 0; block && i < samples; i++) {
+		block = session_block_at(map, block->previous);
+		if (block)
+			sample_block(recording, block, (double)fresh / samples);
+	}
+}
+
+/* On a crowded machine a thread has less time than the clock says. Returns its share. */
+static double running_share(struct task *task, uint64_t now_ns)
+{
+	uint64_t ran, waited;
+
+	if (now_ns - task->scheduled.read_ns > SCHEDULER_NS &&
+	    proc_scheduled(task->tid, &ran, &waited) && ran > task->scheduled.ran_ns) {
+		double running = (double)(ran - task->scheduled.ran_ns);
+		double waiting = (double)(waited - task->scheduled.waited_ns);
+
+		task->scheduled =
+			(struct scheduled){ now_ns, ran, waited, waiting / (running + waiting) };
+	}
+	return fmax(1 - task->scheduled.waiting_share, LEAST_RUNNING);
+}
+
+/* Ends the window. What it cost its busiest thread or, if threads took turns, the average CPU. */
+static double take_cost(struct recording *recording, double *events, uint64_t now_ns)
+{
+	struct task *busiest = NULL;
+	double most = 0;
+
+	*events = 0;
+	array_for_each(task, &recording->tasks.live) {
+		double own = (double)(*task)->blocks_in_window * BLOCK_CAPACITY / EVENT_SIZE;
+
+		(*task)->blocks_in_window = 0;
+		if (own > most)
+			busiest = *task;
+		most = fmax(most, own);
+		*events += own;
+	}
+	if (busiest)
+		most /= running_share(busiest, now_ns);
+	return fmax(most, *events / recording->budget.cpus) * recording->budget.event_ns;
+}
+
+static int busiest_first(const void *a, const void *b, void *data)
+{
+	const struct budget_function *functions = data;
+	double left = functions[*(const uint32_t *)a].events,
+	       right = functions[*(const uint32_t *)b].events;
+
+	return (left < right) - (left > right);
+}
+
+/* The filters and --snapshot-when go by the calls of the functions that they name. */
+static bool is_needed(struct selection *selection, const struct code_file *file, uint32_t index)
+{
+	struct nameless room;
+	struct candidate candidate = code_file_candidate(file, index, &room);
+
+	return pattern_set_matches(&selection->only_under, &candidate) ||
+	       pattern_set_matches(&selection->not_under, &candidate) ||
+	       selection_watch(selection, &candidate);
+}
+
+static void drop(struct recording *recording, uint32_t id, double percent, uint64_t now_ns)
+{
+	struct code_file *file = catalog_by_function(&recording->catalog, id);
+	struct session *header = recording->arena.map.header;
+	struct budget *budget = &recording->budget;
+	char why[64];
+	uint8_t *plan;
+
+	if (!file || budget->dropped == SESSION_DROPS ||
+	    is_needed(&recording->settings->selection, file, id - file->first_function))
+		return;
+	snprintf(why, sizeof(why), "it made %.1f%% of the events", percent);
+	define_note(&recording->definitions,
+	            &(struct trace_note_def){ TRACE_NOTE_DROPPED, id, now_ns, why });
+	plan = &file->plans[id - file->first_function];
+	*plan = *plan == PLAN_TIMED ? PLAN_SKIP : PLAN_UNSEEN;
+	nest_function_dropped(recording->nest, id);
+	budget->functions.items[id].dropped = true;
+	header->dropped[budget->dropped++] = id;
+	/* Release: pairs with the load in src/record/drop.c. */
+	atomic_store_explicit(&header->dropped_count, budget->dropped, memory_order_release);
+}
+
+/* Drops functions until only @allowed of the window's @events would be left. */
+static void cut_down(struct recording *recording, double events, double allowed, uint64_t now_ns)
+{
+	struct budget *budget = &recording->budget;
+	double left = 0;
+
+	array_for_each(id, &budget->seen)
+		if (!budget->functions.items[*id].dropped)
+			left += budget->functions.items[*id].events;
+	qsort_r(budget->seen.items, budget->seen.count, sizeof(uint32_t), busiest_first,
+	        budget->functions.items);
+	array_for_each(id, &budget->seen) {
+		const struct budget_function *function = &budget->functions.items[*id];
+
+		if (left <= allowed)
+			break;
+		if (function->dropped)
+			continue;
+		drop(recording, *id, 100 * function->events / events, now_ns);
+		left -= function->events;
+	}
+}
+
+static void end_window(struct recording *recording, uint64_t now_ns)
+{
+	struct budget *budget = &recording->budget;
+	double earned = budget->share * (double)(now_ns - budget->window_ns);
+	double events, cost = take_cost(recording, &events, now_ns);
+
+	budget->credit_ns = fmin(budget->credit_ns + earned - cost,
+	                         fmax(budget->share * SAVING_NS, FIRST_CREDIT_NS));
+	if (budget->credit_ns < 0 && budget->seen.count)
+		cut_down(recording, events, events * AIM * earned / cost, now_ns);
+	budget->credit_ns = fmax(budget->credit_ns, 0);
+	array_for_each(id, &budget->seen)
+		budget->functions.items[*id].events = 0;
+	budget->seen.count = 0;
+	budget->window_ns = now_ns;
+}
+
+void budget_round(struct recording *recording)
+{
+	uint64_t now_ns;
+
+	if (recording->budget.share == 0 || !recording->catalog.files.count)
+		return;
+	array_for_each(task, &recording->tasks.live)
+		sample_task(recording, *task);
+	now_ns = clock_ns(CLOCK_MONOTONIC);
+	if (now_ns - recording->budget.window_ns >= WINDOW_NS)
+		end_window(recording, now_ns);
+}
+
+void budget_free(struct budget *budget)
+{
+	array_free(&budget->functions);
+	array_free(&budget->seen);
+}

@@ -1,0 +1,332 @@
+/*
+ * A branch is diverted whatever its slot holds, so nothing here decides where a call goes. The
+ * loader's search is imitated only to name the library, and to see whether the callee has a site.
+ */
+#include "cli/session/libcalls.h"
+
+#include <latent/note.h>
+#include <string.h>
+
+#include "cli/session/summary.h"
+#include "cli/symbols/imports.h"
+#include "cli/symbols/name.h"
+#include "common/glob.h"
+
+/* How far into a function its site may lie. */
+#define SITE_REACH 12
+#define MAX_NAMED 8
+
+struct object {
+	char *path;
+	struct stat status;
+	struct binary *binary;
+	struct exports exports;
+	const char *soname;
+	bool is_runtime, holds_runtime;
+	ARRAY(uint64_t) sites; /* sorted */
+	bool scanned;
+	import_array imports;
+	string_array missed;    /* the chosen functions of which it makes calls that are missed */
+	struct code_file *file; /* its exports, once one of them is called */
+};
+
+/* One process's objects, in the loader's order. */
+typedef ARRAY(struct object *) scope;
+
+/* clang-format off */
+static const char *const left_alone[] = {
+	/* They return twice, or on another stack. */
+	"*setjmp", "*longjmp", "*longjmp_chk", "getcontext", "setcontext", "swapcontext", "makecontext",
+	"vfork", "__vfork", "clone", "__clone", "__morestack*", "_ITM_*",
+	/* They look at who called them. */
+	"dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "_dl_*", "backtrace", "_Unwind_*",
+	"unw_*", "_U*_getcontext", "_U*_init_local*", "__*san_*", "__sanitizer_*", "mcount", "_mcount",
+	"__fentry__", "__cyg_profile_func_*",
+	/* The program did not write these calls. */
+	"__libc_start_main", "__cxa_finalize", "__gmon_start__", "__tls_get_addr", "latent_*",
+};
+/* clang-format on */
+
+/* These are no plugins, even if nothing names them: the runtime needs them, or libc loads them. */
+static const char *const system_parts[] = { "libc.so*", "libgcc_s.so*", "libunwind*", "libnss_*",
+	                                    "lib*san.so*" };
+
+static bool matches_any(const char *const *globs, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++)
+		if (glob_match(globs[i], name))
+			return true;
+	return false;
+}
+
+static bool can_be_wrapped(const char *symbol)
+{
+	return !matches_any(left_alone, ARRAY_SIZE(left_alone), symbol);
+}
+
+static struct object *new_object(struct binary *binary, const char *path, const struct stat *status)
+{
+	const struct image *image = binary_image(binary);
+	const struct site_table *table = binary_sites(binary);
+	struct object *object = xcalloc(1, sizeof(*object));
+
+	object->path = xstrdup(path);
+	object->status = *status;
+	object->binary = binary;
+	exports_open(&object->exports, image);
+	object->soname = image_dynamic_string(image, image_dynamic_entry(image, DT_SONAME));
+	object->is_runtime = object->soname && glob_match("liblatent.so*", object->soname);
+	object->holds_runtime =
+		image_noted_table(image, LATENT_NOTE_RUNTIME, &(struct noted_table){ 0 });
+	for (size_t i = 0; i < table->count; i++)
+		if (table->sites[i])
+			array_push(&object->sites, table->sites[i]);
+	array_sort(&object->sites, compare_addresses);
+	return object;
+}
+
+static struct object *object_at(struct libcalls *libcalls, const char *place, const char *path)
+{
+	struct binary *binary;
+	struct stat status;
+
+	if (stat(place, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	array_for_each(object, &libcalls->objects)
+		if (same_file_status(&(*object)->status, &status))
+			return *object;
+	if (binary_open(place, &binary))
+		return NULL;
+	return *array_push(&libcalls->objects, new_object(binary, path, &status));
+}
+
+static struct object *find_object(struct libcalls *libcalls, const char *path, int pid)
+{
+	char *place = path_as_seen_by(path, pid);
+	struct object *object = object_at(libcalls, place, path) ?: object_at(libcalls, path, path);
+
+	free(place);
+	return object;
+}
+
+static void read_scope(scope *scope, struct libcalls *libcalls, const char *paths, size_t size,
+                       int pid)
+{
+	for (const char *path = paths, *end; (end = memchr(path, 0, size - (size_t)(path - paths)));
+	     path = end + 1) {
+		struct object *object = find_object(libcalls, path, pid);
+
+		if (object && !object->is_runtime)
+			array_push(scope, object);
+	}
+}
+
+static bool needs(const struct object *user, const struct object *object)
+{
+	const struct image *image = binary_image(user->binary);
+	size_t count;
+	const Elf64_Dyn *entries = image_dynamic(image, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const char *name = entries[i].d_tag == DT_NEEDED
+		                           ? image_dynamic_string(image, &entries[i])
+		                           : NULL;
+
+		if (name && !strcmp(basename(name), basename(object->soname ?: object->path)))
+			return true;
+	}
+	return false;
+}
+
+/* The program, its plugins and whatever has sites: what other libraries do inside is theirs. */
+static bool is_caller(const scope *scope, const struct object *object)
+{
+	if (object->sites.count)
+		return true;
+	array_for_each(other, scope)
+		if (needs(*other, object))
+			return false;
+	return !object->is_runtime &&
+	       !matches_any(system_parts, ARRAY_SIZE(system_parts), object->soname ?: "");
+}
+
+static bool has_site(const struct object *object, const Elf64_Sym *symbol)
+{
+	uint64_t reach = min(max(symbol->st_size, UINT64_C(1)), (uint64_t)SITE_REACH);
+
+	for (uint64_t at = symbol->st_value; object->sites.count && at < symbol->st_value + reach;
+	     at++)
+		if (bsearch(&at, object->sites.items, object->sites.count, sizeof(at),
+		            compare_addresses))
+			return true;
+	return false;
+}
+
+static struct code_file *exports_file(struct catalog *catalog, struct object *object, int pid)
+{
+	struct code_file wanted = { .path = object->path,
+		                    .count = (uint32_t)object->exports.count };
+	const uint8_t *id = NULL;
+
+	if (object->file)
+		return object->file;
+	wanted.build_id_size =
+		(uint32_t)min(binary_build_id(object->binary, &id), sizeof(wanted.build_id));
+	if (id)
+		memcpy(wanted.build_id, id, wanted.build_id_size);
+	wanted.planned = wanted.count;
+	object->file = catalog_add(catalog, &wanted, pid);
+	if (object->file)
+		object->file->exports = xcalloc(wanted.count, sizeof(struct function));
+	return object->file;
+}
+
+static uint32_t plan_export(struct catalog *catalog, struct object *object, const Elf64_Sym *symbol,
+                            int pid)
+{
+	struct code_file *file = exports_file(catalog, object, pid);
+	uint32_t index = (uint32_t)(symbol - object->exports.symbols);
+
+	if (!file)
+		return 0;
+	if (!file->exports[index].symbol) {
+		/* An ifunc's address is that of its resolver. */
+		file->offsets[index] = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC
+		                               ? 0
+		                               : (uint32_t)symbol->st_value;
+		file->exports[index] = (struct function){
+			.address = file->offsets[index],
+			.symbol = image_string(object->exports.image, object->exports.strings,
+			                       symbol->st_name),
+		};
+		catalog_plan(catalog, file, index);
+	}
+	return catalog_site_word(catalog, file, index);
+}
+
+static uint32_t plan_import(struct catalog *catalog, const scope *scope,
+                            const struct object *caller, const struct import *import, int pid)
+{
+	/* An undefined symbol leads to the program's PLT. A CPU that diverts that sees it there. */
+	bool is_seen_in_plt = import->is_address && binary_machine(caller->binary) == EM_X86_64;
+
+	/* The runtime calls this in the midst of recording a call. */
+	if (caller->holds_runtime && !strcmp(import->symbol, "pthread_setspecific"))
+		return 0;
+	array_for_each(item, scope) {
+		struct object *object = *item;
+		const Elf64_Sym *symbol = exports_find(&object->exports, import->symbol);
+
+		if (!symbol || (symbol->st_shndx == SHN_UNDEF && !is_seen_in_plt))
+			continue;
+		if (symbol->st_shndx == SHN_UNDEF || object == caller || has_site(object, symbol) ||
+		    (object->sites.count && ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC))
+			return 0;
+		return plan_export(catalog, object, symbol, pid);
+	}
+	return 0;
+}
+
+static void note_missed(struct object *caller, const char *symbol)
+{
+	array_for_each(known, &caller->missed)
+		if (*known == symbol)
+			return;
+	array_push(&caller->missed, symbol);
+}
+
+static uint32_t list_imports(const struct libcalls *libcalls, struct catalog *catalog,
+                             const scope *scope, struct object *caller,
+                             struct session_request *request, int pid)
+{
+	const struct code_file *file = catalog_find(catalog, request, pid);
+	size_t first = request->first;
+	uint32_t count = 0;
+
+	/* Without its binary, the file on disk is not the one that was loaded. */
+	if (!file || !file->binary)
+		return 0;
+	if (!caller->scanned)
+		image_imports(binary_image(caller->binary), can_be_wrapped, &caller->imports);
+	caller->scanned = true;
+	for (; count < REQUEST_IMPORT_COUNT && first + count < caller->imports.count; count++) {
+		const struct import *import = &caller->imports.items[first + count];
+		uint32_t word = plan_import(catalog, scope, caller, import, pid);
+
+		if (import->kind == IMPORT_MISSED ||
+		    (import->kind == IMPORT_BY_REGISTER && libcalls->attached)) {
+			uint32_t plan = word >> EVENT_ID_BITS & PLAN_MASK;
+
+			if (plan == PLAN_TIMED || plan == PLAN_UNTIMED)
+				note_missed(caller, import->symbol);
+			word = 0;
+		}
+		request->imports[count] = (struct session_import){
+			.branch = (uint32_t)(import->branch - file->file_start),
+			.slot = (uint32_t)(import->slot - file->file_start),
+			.word = word,
+		};
+	}
+	request->position = file->position;
+	return count;
+}
+
+void libcalls_answer(struct libcalls *libcalls, struct catalog *catalog,
+                     struct session_request *request, int pid)
+{
+	struct session_request asked = *request;
+	struct object *caller;
+	scope scope = { 0 };
+
+	asked.path[sizeof(asked.path) - 1] = '\0';
+	read_scope(&scope, libcalls, asked.paths, min((size_t)asked.count, sizeof(asked.paths)),
+	           pid);
+	caller = find_object(libcalls, asked.path, pid);
+	request->count = caller && is_caller(&scope, caller)
+	                         ? list_imports(libcalls, catalog, &scope, caller, request, pid)
+	                         : 0;
+	array_free(&scope);
+}
+
+static void summarise_missed(struct recording *recording, const struct object *caller)
+{
+	size_t count = caller->missed.count;
+	char *names = xstrdup("");
+
+	for (size_t i = 0; i < min(count, (size_t)MAX_NAMED); i++) {
+		char *name = symbol_display_name(caller->missed.items[i]), *before = names;
+
+		names = xasprintf("%s%s%s", before, i ? ", " : "", name);
+		free(before);
+		free(name);
+	}
+	summary_lack(
+		recording,
+		"the calls that %s makes through a register are missing, of %zu function%s: %s%s\n"
+		"If it was built with -fno-plt, build it without.",
+		basename(caller->path), count, count == 1 ? "" : "s", names,
+		count > MAX_NAMED ? ", ..." : "");
+	free(names);
+}
+
+void libcalls_summarise(struct recording *recording)
+{
+	array_for_each(object, &recording->libcalls.objects)
+		if ((*object)->missed.count)
+			summarise_missed(recording, *object);
+}
+
+void libcalls_free(struct libcalls *libcalls)
+{
+	array_for_each(item, &libcalls->objects) {
+		struct object *object = *item;
+
+		binary_close(object->binary);
+		array_free(&object->sites);
+		array_free(&object->imports);
+		array_free(&object->missed);
+		free(object->path);
+		free(object);
+	}
+	array_free(&libcalls->objects);
+}

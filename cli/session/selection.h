@@ -1,0 +1,64 @@
+/* Which functions the user asked for, and which of the patterns found any. */
+#ifndef CLI_SESSION_SELECTION_H
+#define CLI_SESSION_SELECTION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "cli/session/values.h"
+#include "heap/memory.h"
+
+struct pattern_set {
+	string_array patterns;
+	ARRAY(bool) matched;
+};
+
+/* A --snapshot-when. */
+struct watch {
+	char *pattern;
+	uint64_t ns;
+	bool matched;
+	bool untimed; /* it names a function whose returns cannot be seen */
+};
+
+struct selection {
+	struct pattern_set patch;       /* -P */
+	struct pattern_set unpatch;     /* -U */
+	struct pattern_set only_under;  /* -F */
+	struct pattern_set not_under;   /* -N */
+	struct pattern_set tracepoints; /* -T */
+	struct values values;           /* -A and -R */
+	ARRAY(struct watch) watches;
+};
+
+/* A function as patterns see it. @name may be NULL. */
+struct candidate {
+	const char *name;
+	const char *symbol;
+	const char *module;
+};
+
+bool pattern_set_matches(struct pattern_set *set, const struct candidate *candidate);
+
+/* Warns of each pattern that has matched no @what. */
+void pattern_set_warn(struct pattern_set *set, const char *option, const char *what);
+
+static inline bool selection_is_everything(const struct selection *selection)
+{
+	return !selection->patch.patterns.count && !selection->unpatch.patterns.count &&
+	       !selection->only_under.patterns.count && !selection->not_under.patterns.count &&
+	       !selection->watches.count;
+}
+
+/* Whether to patch the function. One that -F or -N names is patched even if -P does not name it. */
+bool selection_wants(struct selection *selection, const struct candidate *candidate);
+
+/* The number, from 1, of the strictest --snapshot-when that names the function; or 0. */
+uint32_t selection_watch(struct selection *selection, const struct candidate *candidate);
+
+void selection_warn(struct selection *selection);
+/* A part of the above, for as soon as it is known. It warns of nothing twice. */
+void selection_warn_of_watches(struct selection *selection);
+void selection_free(struct selection *selection);
+
+#endif

@@ -1,0 +1,60 @@
+#include "cli/session/ticker.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "cli/base/message.h"
+#include "cli/session/timebase.h"
+
+/* It sleeps, since on a busy machine a thread that spins loses its CPU for milliseconds. */
+static void *tick(void *data)
+{
+	struct ticker *ticker = data;
+
+	prctl(PR_SET_NAME, "latent-tick");
+	prctl(PR_SET_TIMERSLACK, 1);
+	while (!ticker->stop) {
+		uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+		atomic_store_explicit(ticker->word, now, memory_order_relaxed);
+		if (now - ticker->last_ns > ticker->longest_ns)
+			ticker->longest_ns = now - ticker->last_ns;
+		ticker->last_ns = now;
+		ticker->ticks++;
+		nanosleep(&(struct timespec){ 0, TICK_NS }, NULL);
+	}
+	return NULL;
+}
+
+void ticker_start(struct ticker *ticker, _Atomic uint64_t *word)
+{
+	sigset_t all, mask;
+	int error;
+
+	ticker->word = word;
+	*word = ticker->last_ns = ticker->start_ns = clock_ns(CLOCK_MONOTONIC);
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &mask);
+	error = pthread_create(&ticker->thread, NULL, tick, ticker);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	if (error)
+		die("cannot start the thread of the tick clock: %s\nChoose another --clock.",
+		    strerror(error));
+}
+
+void ticker_stop(struct ticker *ticker)
+{
+	if (!ticker->word)
+		return;
+	ticker->stop = true;
+	pthread_join(ticker->thread, NULL);
+	ticker->word = NULL;
+}
+
+uint64_t ticker_resolution(const struct ticker *ticker)
+{
+	uint64_t ticks = max((uint64_t)ticker->ticks, UINT64_C(1));
+
+	return max((ticker->last_ns - ticker->start_ns) / ticks, (uint64_t)TICK_NS);
+}

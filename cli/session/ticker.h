@@ -1,0 +1,28 @@
+/* The thread that advances the tick clock: a word of CLOCK_MONOTONIC nanoseconds in the arena. */
+#ifndef CLI_SESSION_TICKER_H
+#define CLI_SESSION_TICKER_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TICK_NS 5000
+
+struct ticker {
+	_Atomic uint64_t *word; /* NULL unless it runs */
+	pthread_t thread;
+	atomic_bool stop;
+	uint64_t start_ns;
+	_Atomic uint64_t ticks, last_ns, longest_ns;
+};
+
+void ticker_start(struct ticker *ticker, _Atomic uint64_t *word);
+
+/* Accepts one that does not run. */
+void ticker_stop(struct ticker *ticker);
+
+/* The mean step so far. */
+uint64_t ticker_resolution(const struct ticker *ticker);
+
+#endif

@@ -1,0 +1,42 @@
+/* Whether a file can be traced, what it lacks, and the fix. */
+#ifndef CLI_TOOLCHAIN_DIAGNOSIS_H
+#define CLI_TOOLCHAIN_DIAGNOSIS_H
+
+#include "cli/symbols/binary.h"
+#include "heap/memory.h"
+
+enum severity {
+	FINDING_OK,
+	FINDING_NOTE,
+	FINDING_WARNING, /* a trace would lack something */
+	FINDING_ERROR,   /* there would be no trace */
+};
+
+struct finding {
+	enum severity severity;
+	char *text;
+	char *fix; /* a sentence, or NULL */
+};
+
+struct diagnosis {
+	ARRAY(struct finding) findings;
+};
+
+/* Adds findings about the file at @path and the libraries it needs. Nothing is run. */
+void diagnose_file(struct diagnosis *diagnosis, const char *path);
+
+/* Adds findings about the sites of one module, if it has any, and returns their number. */
+size_t diagnose_sites(struct diagnosis *diagnosis, struct binary *binary, const char *name);
+
+void diagnosis_add(struct diagnosis *diagnosis, enum severity severity, const char *fix,
+                   const char *format, ...) PRINTF_LIKE(4, 5);
+enum severity diagnosis_worst(const struct diagnosis *diagnosis);
+void diagnosis_free(struct diagnosis *diagnosis);
+
+/*
+ * Why running @command, which is looked up in PATH, gives no trace, and the fix: allocated lines
+ * for a message. NULL if nothing in the file explains it.
+ */
+char *diagnose_untraced(const char *command);
+
+#endif

@@ -1,0 +1,405 @@
+#include "cli/views/report/functions.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define CACHE_LINE 64
+
+enum function_column {
+	PID,
+	TID,
+	THREAD,
+	NAME_DATUM,
+	MODULE_DATUM,
+	CALLS_DATUM,
+	UNFINISHED,
+	TOTAL,
+	SELF,
+	OFF_CPU,
+	CALLS,
+	MIN,
+	MEAN,
+	P50,
+	P90,
+	P99,
+	MAX,
+	UNTIMED,
+	PARTIAL,
+	NAME,
+	SOURCE,
+	SYMBOL,
+	FILE_NAME,
+	LINE,
+	SITE_FILE,
+	SITE_LINE,
+	COLUMNS
+};
+
+/* Data starts with the name. A table ends with it, where its length disturbs nothing. */
+static const struct column all_columns[COLUMNS] = {
+	[PID] = { "pid", NULL, COLUMN_ID },
+	[TID] = { "tid", "TID", COLUMN_ID },
+	[THREAD] = { "thread", "Thread", COLUMN_TEXT },
+	[NAME_DATUM] = { "name", NULL, COLUMN_NAME },
+	[MODULE_DATUM] = { "module", NULL, COLUMN_TEXT },
+	[CALLS_DATUM] = { "calls", NULL, COLUMN_COUNT },
+	[UNFINISHED] = { "unfinished", NULL, COLUMN_COUNT },
+	[TOTAL] = { "total_ns", "Total", COLUMN_TIME },
+	[SELF] = { "self_ns", "Self", COLUMN_TIME },
+	[OFF_CPU] = { "off_cpu_ns", "Off CPU", COLUMN_TIME },
+	[CALLS] = { NULL, "Calls", COLUMN_COUNT },
+	[MIN] = { "min_ns", "Min", COLUMN_TIME },
+	[MEAN] = { "mean_ns", NULL, COLUMN_TIME },
+	[P50] = { "p50_ns", "p50", COLUMN_TIME },
+	[P90] = { "p90_ns", NULL, COLUMN_TIME },
+	[P99] = { "p99_ns", "p99", COLUMN_TIME },
+	[MAX] = { "max_ns", "Max", COLUMN_TIME },
+	[UNTIMED] = { "untimed", NULL, COLUMN_COUNT },
+	[PARTIAL] = { "partial", NULL, COLUMN_COUNT },
+	[NAME] = { NULL, "Function", COLUMN_NAME },
+	[SOURCE] = { NULL, "Source", COLUMN_TEXT },
+	[SYMBOL] = { "symbol", NULL, COLUMN_TEXT },
+	[FILE_NAME] = { "file", NULL, COLUMN_TEXT },
+	[LINE] = { "line", NULL, COLUMN_ID },
+	[SITE_FILE] = { "call_file", NULL, COLUMN_TEXT },
+	[SITE_LINE] = { "call_line", NULL, COLUMN_ID },
+};
+
+static const struct {
+	const char *word;
+	enum function_column column;
+} sort_keys[] = {
+	{ "total", TOTAL }, { "self", SELF }, { "calls", CALLS }, { "call", CALLS },
+	{ "min", MIN },     { "mean", MEAN }, { "avg", MEAN },    { "p50", P50 },
+	{ "p90", P90 },     { "p99", P99 },   { "max", MAX },     { "off-cpu", OFF_CPU },
+	{ "name", NAME },   { "func", NAME },
+};
+
+const char *function_order_set(const struct option_spec *option, void *field, const char *text)
+{
+	struct function_order order = { 0 };
+
+	(void)option;
+	do {
+		size_t length = strcspn(text, ","), i = 0;
+
+		while (i < ARRAY_SIZE(sort_keys) && (strlen(sort_keys[i].word) != length ||
+		                                     strncmp(text, sort_keys[i].word, length) != 0))
+			i++;
+		if (i == ARRAY_SIZE(sort_keys) || order.count == MAX_SORT_KEYS)
+			return "total, self, calls, min, mean, p50, p90, p99, max, off-cpu or name";
+		order.columns[order.count++] = (uint8_t)sort_keys[i].column;
+		text += length;
+	} while (*text++);
+	*(struct function_order *)field = order;
+	return NULL;
+}
+
+struct entry {
+	const struct profile_row *row;
+	uint64_t thread, first; /* what decides most comparisons, kept at hand */
+	uint64_t p50, p90, p99;
+	bool namesake; /* another function has its name */
+	bool twin;     /* and its origin too */
+};
+
+struct listing {
+	const struct function_view *view;
+	ARRAY(struct entry) entries;
+	char *text; /* of the latest cell */
+};
+
+static uint64_t number_of(const struct entry *entry, enum function_column column)
+{
+	const struct profile_key *key = &entry->row->key;
+	const struct call_stats *stats = &entry->row->stats;
+	const struct histogram *durations = &stats->durations;
+
+	switch (column) {
+	case PID:
+		return key->pid;
+	case TID:
+		return key->tid;
+	case LINE:
+		return key->line;
+	case SITE_LINE:
+		return key->site_line;
+	case CALLS:
+	case CALLS_DATUM:
+		return stats->calls;
+	case UNFINISHED:
+		return stats->unfinished;
+	case UNTIMED:
+		return stats->untimed;
+	case PARTIAL:
+		return stats->partial;
+	case TOTAL:
+		return stats->total_ns;
+	case SELF:
+		return stats->self_ns;
+	case OFF_CPU:
+		return stats->off_cpu_ns;
+	case MIN:
+		return durations->min;
+	case MEAN:
+		return durations->count ? durations->sum / durations->count : 0;
+	case P50:
+		return entry->p50;
+	case P90:
+		return entry->p90;
+	case P99:
+		return entry->p99;
+	case MAX:
+		return durations->max;
+	default:
+		return 0;
+	}
+}
+
+static void append(char **text, const char *before, const char *word)
+{
+	char *longer = xasprintf("%s%s%s", *text, before, word);
+
+	free(*text);
+	*text = longer;
+}
+
+/* What best tells a function from its namesakes. Only a source file comes with a line. */
+static const char *origin_of(const struct profile_key *key)
+{
+	if (*key->file)
+		return basename(key->file);
+	return strcmp(key->symbol, key->name) ? key->symbol : key->module;
+}
+
+static char *name_with_origin(const struct entry *entry)
+{
+	const struct profile_key *key = &entry->row->key;
+	const char *origin = origin_of(key);
+	char line[16] = "", address[24] = "";
+	bool module;
+
+	if (*key->file)
+		snprintf(line, sizeof(line), ":%u", key->line);
+	if (entry->twin && profile_has_address(key))
+		snprintf(address, sizeof(address), "+0x%" PRIx64, key->address);
+	module = entry->twin && origin != key->module;
+	return xasprintf("%s (%s%s%s%s%s)", key->name, origin, line, module ? ", " : "",
+	                 module ? key->module : "", address);
+}
+
+/* The name, with what tells it from its namesakes and what its figures lack. */
+static char *describe(const struct entry *entry)
+{
+	const struct call_stats *stats = &entry->row->stats;
+	char *text = entry->namesake ? name_with_origin(entry) : xstrdup(entry->row->key.name);
+	char count[48];
+
+	if (stats->untimed)
+		append(&text, " ", stats->untimed == stats->calls ? "[untimed]" : "[some untimed]");
+	if (stats->partial)
+		append(&text, " ", "[partial]");
+	if (stats->unfinished) {
+		snprintf(count, sizeof(count), "[%" PRIu64 " unfinished]", stats->unfinished);
+		append(&text, " ", count);
+	}
+	return text;
+}
+
+static const char *text_of(struct listing *listing, const struct entry *entry,
+                           enum function_column column)
+{
+	const struct profile_key *key = &entry->row->key;
+	const char *file = listing->view->by_site ? key->site_file : key->file;
+	uint32_t line = listing->view->by_site ? key->site_line : key->line;
+
+	switch (column) {
+	case THREAD:
+		return key->thread_name;
+	case NAME_DATUM:
+		return key->name;
+	case MODULE_DATUM:
+		return key->module;
+	case SYMBOL:
+		return key->symbol;
+	case FILE_NAME:
+		return key->file;
+	case SITE_FILE:
+		return key->site_file;
+	case NAME:
+		return listing->text = describe(entry);
+	case SOURCE:
+		if (!*file)
+			return "";
+		return listing->text = xasprintf(
+			       "%s:%u", listing->view->source ? file : basename(file), line);
+	case MIN ... MAX:
+		return entry->row->stats.durations.count ? NULL : "-";
+	default:
+		return NULL;
+	}
+}
+
+/* Sorted entries visit the rows at random. A name is asked for once its row has arrived. */
+static __attribute__((always_inline)) inline void prefetch_after(const struct listing *listing,
+                                                                 size_t row)
+{
+	const struct entry *entry = &listing->entries.items[row];
+
+	if (row + 2 >= listing->entries.count)
+		return;
+	for (size_t at = 0; at < sizeof(*entry->row); at += CACHE_LINE)
+		__builtin_prefetch((const char *)entry[2].row + at);
+	__builtin_prefetch(entry[1].row->key.name);
+}
+
+static struct cell cell_of(void *context, size_t row, size_t column)
+{
+	struct listing *listing = context;
+	const struct entry *entry = &listing->entries.items[row];
+
+	if (column == TOTAL)
+		prefetch_after(listing, row);
+	free(listing->text);
+	listing->text = NULL;
+	return (struct cell){ .number = number_of(entry, (enum function_column)column),
+		              .text = text_of(listing, entry, (enum function_column)column) };
+}
+
+static int compare_by(const struct entry *a, const struct entry *b, enum function_column column)
+{
+	uint64_t left = number_of(a, column), right = number_of(b, column);
+
+	if (column == NAME)
+		return strcmp(a->row->key.name, b->row->key.name);
+	return (left < right) - (left > right);
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
+{
+	const struct function_order *order = context;
+	const struct entry *a = left, *b = right;
+	int result = 0;
+
+	if (a->thread != b->thread)
+		return a->thread < b->thread ? -1 : 1;
+	if (a->first != b->first)
+		return a->first > b->first ? -1 : 1;
+	for (size_t i = order->columns[0] != NAME; !result && i < order->count; i++)
+		result = compare_by(a, b, order->columns[i]);
+	if (!result && order->columns[0] != TOTAL)
+		result = compare_by(a, b, TOTAL);
+	return result ?: (a->row > b->row) - (a->row < b->row);
+}
+
+static bool same_function(const struct profile_key *a, const struct profile_key *b)
+{
+	return a->address == b->address && !strcmp(a->module, b->module);
+}
+
+static int compare_origins(const void *left, const void *right)
+{
+	const struct profile_key *a = &((const struct entry *)left)->row->key;
+	const struct profile_key *b = &((const struct entry *)right)->row->key;
+
+	return strcmp(origin_of(a), origin_of(b)) ?: (a->line > b->line) - (a->line < b->line);
+}
+
+/* Static functions of one name in one module, say, or copies of one from a header. */
+static void mark_twins(struct entry *namesakes, size_t count)
+{
+	qsort(namesakes, count, sizeof(*namesakes), compare_origins);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		const struct profile_key *key = &namesakes[first].row->key;
+		bool twin = false;
+
+		while (end < count && !compare_origins(&namesakes[first], &namesakes[end]))
+			twin |= !same_function(key, &namesakes[end++].row->key);
+		for (size_t i = first; i < end; i++)
+			namesakes[i].twin = twin;
+	}
+}
+
+static void list_rows(struct listing *listing, const struct profile *profile)
+{
+	const struct profile_row *rows = profile->rows.items;
+
+	for (size_t first = 0, end = 0; first < profile->rows.count; first = end) {
+		bool namesake = false;
+
+		while (end < profile->rows.count &&
+		       !strcmp(rows[first].key.name, rows[end].key.name))
+			namesake |= !same_function(&rows[first].key, &rows[end++].key);
+		for (size_t i = first; i < end; i++) {
+			const struct histogram *durations = &rows[i].stats.durations;
+
+			array_push(
+				&listing->entries,
+				(struct entry){
+					.row = &rows[i],
+					.thread = (uint64_t)rows[i].key.pid << 32 | rows[i].key.tid,
+					.p50 = histogram_percentile(durations, 50),
+					.p90 = histogram_percentile(durations, 90),
+					.p99 = histogram_percentile(durations, 99),
+					.namesake = namesake,
+				});
+		}
+		if (namesake)
+			mark_twins(&listing->entries.items[first], end - first);
+	}
+}
+
+static void sort_and_limit(struct listing *listing)
+{
+	struct entry *entries = listing->entries.items;
+	struct function_order order = listing->view->order;
+	size_t kept = 0, run = 0;
+
+	if (!entries)
+		return;
+	if (!order.count)
+		order.columns[order.count++] = TOTAL;
+	array_for_each(entry, &listing->entries)
+		entry->first = number_of(entry, order.columns[0]);
+	qsort_r(entries, listing->entries.count, sizeof(*entries), compare_entries, &order);
+	for (size_t i = 0; i < listing->entries.count; i++) {
+		if (kept && compare_by(&entries[kept - 1], &entries[i], TID))
+			run = 0;
+		if (!listing->view->limit || run++ < listing->view->limit)
+			entries[kept++] = entries[i];
+	}
+	listing->entries.count = kept;
+}
+
+void functions_write(struct page *page, struct profile *profile, const struct function_view *view)
+{
+	struct listing listing = { .view = view };
+	struct column columns[COLUMNS];
+	bool waited = false;
+
+	list_rows(&listing, profile);
+	sort_and_limit(&listing);
+	memcpy(columns, all_columns, sizeof(columns));
+	array_for_each(row, &profile->rows)
+		waited |= row->stats.off_cpu_ns != 0;
+	if (!waited)
+		columns[OFF_CPU].title = NULL;
+	for (size_t i = MIN; view->brief && i <= MAX; i++)
+		columns[i].title = NULL;
+	if (!view->by_thread)
+		columns[PID] = columns[TID] = columns[THREAD] = (struct column){ 0 };
+	if (!view->by_site)
+		columns[SITE_FILE].key = columns[SITE_LINE].key = NULL;
+	if (view->by_site || !view->source)
+		columns[SOURCE].title = view->by_site ? "Called at" : NULL;
+	for (size_t i = 0; i < view->order.count; i++) {
+		if (view->order.columns[i] == MEAN)
+			columns[MEAN].title = "Mean";
+		if (view->order.columns[i] == P90)
+			columns[P90].title = "p90";
+	}
+	page_sheet(page,
+	           &(struct sheet){ columns, COLUMNS, listing.entries.count, cell_of, &listing });
+	free(listing.text);
+	array_free(&listing.entries);
+}

@@ -1,0 +1,163 @@
+#include "cli/views/top/board.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/base/text.h"
+#include "cli/base/units.h"
+
+#define FIGURES_WIDTH 58
+
+const char *const board_order_words[] = { "self", "calls", "p99", "name", NULL };
+
+struct row {
+	const struct trace_function *function;
+	const struct call_stats *stats;
+	uint64_t key;
+};
+
+static void count_call(void *context, struct trace_call *call)
+{
+	struct board *board = context;
+
+	call_stats_add(array_at(&board->current.functions, call->function->index), call);
+}
+
+static void count_loss(void *context, const struct trace_event *event)
+{
+	struct board *board = context;
+
+	if (event->kind == TRACE_EVENT_LOST)
+		board->current.lost += event->count;
+}
+
+struct trace_visitor board_visitor(struct board *board)
+{
+	return (struct trace_visitor){
+		.context = board, .leave = count_call, .untimed = count_call, .event = count_loss
+	};
+}
+
+static void period_free(struct period *period)
+{
+	array_for_each(stats, &period->functions)
+		histogram_free(&stats->durations);
+	array_free(&period->functions);
+}
+
+void board_turn(struct board *board, uint64_t ns)
+{
+	period_free(&board->last);
+	board->last = board->current;
+	board->last.ns = ns;
+	board->current = (struct period){ 0 };
+	for (size_t i = 0; i < board->last.functions.count; i++)
+		call_stats_merge(array_at(&board->whole.functions, i),
+		                 &board->last.functions.items[i]);
+	board->whole.lost += board->last.lost;
+	board->whole.ns += ns;
+}
+
+static bool is_shown(const struct board *board, const struct trace_function *function)
+{
+	return strstr(function->name, board->filter) ||
+	       trace_function_matches(board->filter, function);
+}
+
+static uint64_t key_of(const struct board *board, const struct call_stats *stats)
+{
+	switch (board->order) {
+	case BOARD_BY_SELF:
+		return stats->self_ns;
+	case BOARD_BY_CALLS:
+		return stats->calls;
+	case BOARD_BY_P99:
+		return histogram_percentile(&stats->durations, 99);
+	default:
+		return 0;
+	}
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	const struct row *left = a, *right = b;
+
+	if (left->key != right->key)
+		return left->key < right->key ? 1 : -1;
+	return strcmp(left->function->name, right->function->name);
+}
+
+static struct unit_text per_second(uint64_t count, const struct period *period)
+{
+	return format_count((uint64_t)llround((double)count * 1e9 / fmax((double)period->ns, 1)));
+}
+
+static char *row_text(const struct row *row, const struct period *period, size_t width)
+{
+	const struct call_stats *stats = row->stats;
+	char *name =
+		text_shorten(row->function->name,
+	                     width ? max(width, (size_t)FIGURES_WIDTH + 8) - FIGURES_WIDTH : 0);
+	char *text =
+		xasprintf("%12s %12s %7.1f%% %10s %10s  %s", format_count(stats->calls).text,
+	                  per_second(stats->calls, period).text,
+	                  100 * (double)stats->self_ns / fmax((double)period->ns, 1),
+	                  format_time(stats->self_ns).text,
+	                  stats->durations.count
+	                          ? format_time(histogram_percentile(&stats->durations, 99)).text
+	                          : "-",
+	                  name);
+
+	free(name);
+	return text;
+}
+
+static char *summary_text(const struct board *board, const struct period *period, uint64_t calls)
+{
+	size_t dropped = 0;
+
+	array_for_each(note, &board->trace->notes)
+		dropped += note->kind == TRACE_NOTE_DROPPED;
+	return xasprintf("%s %s: %s calls/s, %s events lost, %zu functions dropped",
+	                 period == &board->whole ? "all" : "last", format_time(period->ns).text,
+	                 per_second(calls, period).text, format_count(period->lost).text, dropped);
+}
+
+board_lines board_table(const struct board *board, const struct period *period, size_t rows,
+                        size_t width)
+{
+	ARRAY(struct row) shown = { 0 };
+	board_lines lines = { 0 };
+	uint64_t calls = 0;
+
+	for (size_t i = 0; i < period->functions.count; i++) {
+		const struct call_stats *stats = &period->functions.items[i];
+		const struct trace_function *function = board->trace->functions.items[i];
+
+		calls += stats->calls;
+		if ((stats->calls || stats->partial) && is_shown(board, function))
+			array_push(&shown, (struct row){ function, stats, key_of(board, stats) });
+	}
+	array_sort(&shown, compare_rows);
+	array_push(&lines, summary_text(board, period, calls));
+	array_push(&lines, xasprintf("%12s %12s %8s %10s %10s  %s", "Calls", "Calls/s", "Self %",
+	                             "Self", "p99", "Function"));
+	for (size_t i = 0; i < min(shown.count, rows); i++)
+		array_push(&lines, row_text(&shown.items[i], period, width));
+	array_free(&shown);
+	return lines;
+}
+
+void board_lines_free(board_lines *lines)
+{
+	array_for_each(line, lines)
+		free(*line);
+	array_free(lines);
+}
+
+void board_free(struct board *board)
+{
+	period_free(&board->current);
+	period_free(&board->last);
+	period_free(&board->whole);
+}

@@ -1,0 +1,191 @@
+#include "trace/drain/drain.h"
+
+static struct session_block *block_at(const struct drain *drain, uint32_t number)
+{
+	return session_block_at(drain->map, number);
+}
+
+/* Acquire: pairs with the commit of each event. */
+static uint32_t events_in(const struct session_block *block)
+{
+	uint64_t bytes = atomic_load_explicit(&block->head, memory_order_acquire) % BLOCK_SEALED;
+
+	return (uint32_t)min(bytes, (uint64_t)BLOCK_CAPACITY) / EVENT_SIZE;
+}
+
+/*
+ * The number of the block after the current one, or 0. Acquire: pairs with the store of the link in
+ * the ring's extend_locked(), so the current head is then final.
+ */
+static uint32_t next_block(const struct drain *drain, const struct drain_ring *ring)
+{
+	const struct session_block *block = block_at(drain, ring->block);
+	uint32_t next = atomic_load_explicit(block ? &block->next : &ring->slot->first_block,
+	                                     memory_order_acquire);
+
+	return block_at(drain, next) ? next : 0;
+}
+
+static bool begin(const struct drain *drain, struct drain_ring *ring)
+{
+	if (!ring->nest)
+		ring->nest = drain->begin(drain->context, ring);
+	return ring->nest;
+}
+
+static void report_lost(const struct drain *drain, struct drain_ring *ring, uint64_t lost)
+{
+	if (lost > ring->lost && begin(drain, ring)) {
+		nest_lose(ring->nest, lost - ring->lost);
+		ring->lost = lost;
+	}
+}
+
+static void free_block(const struct drain *drain, uint32_t number)
+{
+	struct session_block *block = block_at(drain, number);
+
+	if (!block)
+		return;
+	/* Without its link, a chain that was scribbled into a loop still ends. */
+	atomic_store_explicit(&block->next, 0, memory_order_relaxed);
+	session_release(drain->map->header->used_blocks, number - 1);
+}
+
+static void move_on(const struct drain *drain, struct drain_ring *ring, uint32_t next)
+{
+	if (ring->block) {
+		free_block(drain, ring->block);
+		atomic_fetch_add_explicit(&ring->slot->freed_blocks, 1, memory_order_relaxed);
+		if (drain->freed)
+			drain->freed(drain->context);
+	}
+	ring->block = next;
+	ring->at = 0;
+	report_lost(drain, ring, block_at(drain, next)->lost);
+}
+
+/*
+ * A coarse clock gives many events one time. Of those, an exit comes after the entries, one of
+ * which may be its own, and a child's first event after all its parent's.
+ */
+static uint32_t rank_of(const struct drain_ring *ring, struct event event)
+{
+	if (!ring->events && ring->slot->fork)
+		return 2;
+	return event_kind(event) != EVENT_ENTRY;
+}
+
+/* Feeds the nest. True if it stopped at an event that must wait for its turn or a later round. */
+static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_order)
+{
+	for (;;) {
+		uint32_t next = next_block(drain, ring);
+		const struct session_block *block = block_at(drain, ring->block);
+		uint32_t count = block ? events_in(block) : 0;
+
+		if (ring->at < count) {
+			size_t used = count - ring->at;
+
+			if (begin(drain, ring) && drain->feeding)
+				drain->feeding(drain->context, ring, block->events[ring->at]);
+			if (ring->nest)
+				used = nest_feed(ring->nest, &block->events[ring->at], used,
+				                 &drain->clock, in_order);
+			in_order = false;
+			ring->at += (uint32_t)used;
+			ring->events += used;
+			if (ring->at < count) {
+				ring->held_at = event_ticks(block->events[ring->at]);
+				ring->held_rank = rank_of(ring, block->events[ring->at]);
+				return true;
+			}
+		}
+		if (!next || !ring->budget)
+			return false;
+		ring->budget--;
+		move_on(drain, ring, next);
+	}
+}
+
+static bool is_before(uint64_t a, uint64_t b)
+{
+	return (a - b) >> (EVENT_TIME_BITS - 1) & 1;
+}
+
+static bool goes_first(const struct drain_ring *a, const struct drain_ring *b)
+{
+	return a->held_at == b->held_at ? a->held_rank < b->held_rank
+	                                : is_before(a->held_at, b->held_at);
+}
+
+/* The rings that wait form a heap, earliest first. */
+static void sift_down(struct drain_ring **heap, size_t count, size_t at)
+{
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		struct drain_ring *ring = heap[at];
+
+		if (child + 1 < count && goes_first(heap[child + 1], heap[child]))
+			child++;
+		if (!goes_first(heap[child], ring))
+			return;
+		heap[at] = heap[child];
+		heap[child] = ring;
+	}
+}
+
+/* An event that is stamped many seconds ahead is damage, and waiting would not help it. */
+static bool is_due(const struct drain_ring *ring, uint64_t now)
+{
+	return !is_before(now, ring->held_at) || ((ring->held_at - now) & EVENT_TIME_MASK) >> 34;
+}
+
+uint64_t drain_round(const struct drain *drain, struct drain_ring **rings, size_t count,
+                     uint64_t now)
+{
+	uint64_t events = 0;
+	size_t held = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct drain_ring *ring = rings[i];
+
+		/* A ring holds no more than this, so it covers every event before @now. */
+		ring->budget = drain->map->config.ring_blocks;
+		events -= ring->events;
+		if (advance(drain, ring, false) && is_due(ring, now))
+			rings[held++] = ring;
+		events += ring->events;
+	}
+	for (size_t i = held / 2; i--;)
+		sift_down(rings, held, i);
+	while (held) {
+		struct drain_ring *ring = rings[0];
+
+		events -= ring->events;
+		if (!advance(drain, ring, true) || !is_due(ring, now))
+			rings[0] = rings[--held];
+		events += ring->events;
+		sift_down(rings, held, 0);
+	}
+	return events;
+}
+
+bool drain_is_empty(const struct drain *drain, const struct drain_ring *ring)
+{
+	const struct session_block *block = block_at(drain, ring->block);
+
+	return !next_block(drain, ring) && (!block || ring->at >= events_in(block));
+}
+
+void drain_retire(const struct drain *drain, struct drain_ring *ring)
+{
+	struct session_thread *slot = ring->slot;
+
+	report_lost(drain, ring, slot->lost);
+	if (ring->nest)
+		nest_thread_end(ring->nest);
+	free_block(drain, ring->block);
+	free_block(drain, slot->request);
+	*slot = (struct session_thread){ 0 };
+	session_release(drain->map->header->used_threads, (uint32_t)(slot - drain->map->threads));
+}

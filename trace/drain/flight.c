@@ -1,0 +1,219 @@
+#include "trace/drain/flight.h"
+
+#define MIN_RING_BLOCKS 2U
+#define MIN_POOL_BLOCKS 4096U
+#define RINGS_IN_POOL 64U
+
+void flight_plan(struct session_config *config, uint64_t ring_bytes, uint64_t pool_bytes)
+{
+	uint64_t ring = max(ring_bytes / BLOCK_SIZE, (uint64_t)MIN_RING_BLOCKS);
+	uint64_t pool = pool_bytes / BLOCK_SIZE;
+
+	if (!pool)
+		pool = max(ring * RINGS_IN_POOL, (uint64_t)MIN_POOL_BLOCKS);
+	config->blocks = (uint32_t)min(pool, (uint64_t)SESSION_MAX_BLOCKS);
+	config->ring_blocks = (uint32_t)ring;
+	config->threads = min(config->blocks / 4 * 3, SESSION_MAX_THREADS);
+	config->overwrite = true;
+	config->wait = false;
+}
+
+bool flight_ask(struct session *header, const struct session_moment *moment)
+{
+	struct session_flight *flight = &header->flight;
+	uint32_t ticket = flight->asked;
+
+	do {
+		if ((int32_t)(ticket - flight->served) >= SESSION_MOMENTS)
+			return false;
+	} while (!atomic_compare_exchange_weak(&flight->asked, &ticket, ticket + 1));
+	flight->queue[ticket % SESSION_MOMENTS].moment = *moment;
+	/* Release: pairs with the recorder's load, after which it reads the moment. */
+	atomic_store_explicit(&flight->queue[ticket % SESSION_MOMENTS].ticket, ticket + 1,
+	                      memory_order_release);
+	return true;
+}
+
+void flight_free_block(const struct session_map *map, uint32_t number)
+{
+	session_block_renew(&map->blocks[number - 1]);
+	session_release(map->header->used_blocks, number - 1);
+}
+
+void flight_free_thread(const struct session_map *map, struct session_thread *slot)
+{
+	uint32_t at = (uint32_t)(slot - map->threads), number = slot->first_block;
+	const struct session_block *block;
+
+	/* Freeing a block takes away its link, so even a chain that was scribbled on ends. */
+	while ((block = session_block_at(map, number)) && block->owner == at) {
+		uint32_t next = block->next;
+
+		flight_free_block(map, number);
+		number = next;
+	}
+	if (session_block_at(map, slot->request))
+		flight_free_block(map, slot->request);
+	*slot = (struct session_thread){ 0 };
+	session_release(map->header->used_threads, at);
+}
+
+static void copy_words(void *to, const void *from, size_t size)
+{
+	typedef uint64_t __attribute__((may_alias)) word;
+
+	for (size_t i = 0; i < size / sizeof(word); i++)
+		((word *)to)[i] = ((const word *)from)[i];
+}
+
+static uint32_t events_in(uint64_t head)
+{
+	return (uint32_t)min(head % BLOCK_SEALED, (uint64_t)BLOCK_CAPACITY) / EVENT_SIZE;
+}
+
+/* As a sequence lock's reader; the writer is session_block_renew(). */
+static bool copy_block(struct session_block *to, const struct session_block *from)
+{
+	uint64_t head = atomic_load_explicit(&from->head, memory_order_acquire);
+
+	if (!events_in(head))
+		return false;
+	copy_words(to, from, BLOCK_EVENTS + (size_t)events_in(head) * EVENT_SIZE);
+	atomic_thread_fence(memory_order_acquire);
+	if (atomic_load_explicit(&from->head, memory_order_relaxed) / BLOCK_LIFE !=
+	    head / BLOCK_LIFE)
+		head = 0;
+	to->head = head;
+	to->next = 0;
+	return head;
+}
+
+static bool is_used(const _Atomic uint64_t *bits, uint32_t at)
+{
+	return atomic_load_explicit(&bits[at / 64], memory_order_acquire) >> at % 64 & 1;
+}
+
+/* The threads keep changing the links, so none is followed: each block says where it belongs. */
+void flight_copy(const struct session_map *map, void *memory, struct session_map *copy)
+{
+	struct session *header = memory;
+
+	session_map_init(copy, memory, &map->config);
+	copy->config.ring_blocks = map->config.blocks;
+	header->magic = map->header->magic;
+	header->cookie = map->header->cookie;
+	header->recorder = map->header->recorder;
+	copy_words(&header->status, &map->header->status, sizeof(header->status));
+	for (uint32_t at = 0; at < map->config.threads; at++) {
+		if (!is_used(map->header->used_threads, at) ||
+		    !atomic_load_explicit(&map->threads[at].ready, memory_order_acquire))
+			continue;
+		copy_words(&copy->threads[at], &map->threads[at], sizeof(*map->threads));
+		copy->threads[at].first_block = copy->threads[at].request = 0;
+		header->used_threads[at / 64] |= UINT64_C(1) << at % 64;
+	}
+	/* Pairs with session_block_renew(): no block is older than its slot's counts. */
+	atomic_thread_fence(memory_order_acquire);
+	for (uint32_t at = 0; at < map->config.blocks; at++)
+		if (is_used(map->header->used_blocks, at) &&
+		    copy_block(&copy->blocks[at], &map->blocks[at]))
+			header->used_blocks[at / 64] |= UINT64_C(1) << at % 64;
+	copy_words(copy->edges, map->edges,
+	           (min((uint32_t)map->header->edge_count, SESSION_EDGES - 1) + 1) *
+	                   sizeof(uint64_t));
+}
+
+static bool is_after(struct event event, uint64_t ticks)
+{
+	return (ticks - event_ticks(event)) >> (EVENT_TIME_BITS - 1) & 1;
+}
+
+/* Leaves in each slot's first_block the last of its blocks that begins by @ticks. */
+static void find_tails(const struct session_map *copy, uint64_t ticks)
+{
+	for (uint32_t at = 0; at < copy->config.blocks; at++) {
+		const struct session_block *block = &copy->blocks[at], *rival;
+
+		if (!is_used(copy->header->used_blocks, at) ||
+		    block->owner >= copy->config.threads || is_after(block->events[0], ticks))
+			continue;
+		rival = session_block_at(copy, copy->threads[block->owner].first_block);
+		if (!rival || (int32_t)(block->sequence - rival->sequence) > 0)
+			copy->threads[block->owner].first_block = at + 1;
+	}
+}
+
+/* Returns whether there were events after @ticks. */
+static bool shorten(struct session_block *block, uint64_t ticks)
+{
+	size_t count = events_in(block->head), at = 0;
+
+	while (at < count && !is_after(block->events[at], ticks)) {
+		struct event event = block->events[at++];
+
+		if (event_kind(event) >= EVENT_PAYLOAD)
+			at += event_payload_slots((uint16_t)event_payload_size(event));
+	}
+	if (at < count)
+		block->head = at * EVENT_SIZE;
+	return at < count;
+}
+
+static struct session_block *block_before(const struct session_map *copy,
+                                          const struct session_block *block)
+{
+	struct session_block *before = session_block_at(copy, block->previous);
+
+	return before && before->head & BLOCK_SEALED && before->owner == block->owner &&
+	                       before->sequence + 1 == block->sequence
+	               ? before
+	               : NULL;
+}
+
+static bool has_successor(const struct session_map *copy, const struct session_block *block)
+{
+	for (uint32_t at = 0; at < copy->config.blocks; at++)
+		if (is_used(copy->header->used_blocks, at) &&
+		    block_before(copy, &copy->blocks[at]) == block)
+			return true;
+	return false;
+}
+
+static void cut_ring(const struct session_map *copy, struct session_thread *slot, uint64_t ticks)
+{
+	struct session_block *block = session_block_at(copy, slot->first_block), *before;
+	uint64_t earlier_losses;
+	bool has_later_blocks;
+
+	if (!block) {
+		slot->freed_blocks = slot->freed_blocks != 0;
+		slot->taken_blocks = slot->freed_blocks;
+		return;
+	}
+	/* The slot was copied first, so any block before its newest was copied whole. */
+	has_later_blocks = (int32_t)(slot->taken_blocks - block->sequence) > 2;
+	slot->taken_blocks =
+		!shorten(block, ticks) && has_later_blocks && !has_successor(copy, block);
+	for (; (before = block_before(copy, block)); block = before) {
+		before->next = slot->first_block;
+		slot->first_block = block->previous;
+	}
+	slot->freed_blocks = block->sequence != 0;
+	earlier_losses = block->sequence ? block->lost : 0;
+	slot->lost -= min(earlier_losses, (uint64_t)slot->lost);
+	for (; block; block = session_block_at(copy, block->next))
+		block->lost -= earlier_losses;
+}
+
+void flight_cut(struct session_map *copy, uint64_t ticks)
+{
+	find_tails(copy, ticks);
+	for (uint32_t at = 0; at < copy->config.threads; at++) {
+		if (!is_used(copy->header->used_threads, at))
+			continue;
+		cut_ring(copy, &copy->threads[at], ticks);
+		/* The calls that it began in may have ended unseen. */
+		if (flight_lacks_start(&copy->threads[at]))
+			copy->threads[at].fork = 0;
+	}
+}

@@ -1,0 +1,285 @@
+/*
+ * Opening and closing calls: the filters, and the way to the trace writer.
+ *
+ * The duration filter holds an entry back in its frame. Once a call has proved long enough, so have
+ * all those around it, and they are written together; a short one is forgotten with its frame.
+ */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "trace/nest/state.h"
+
+#define MAX_PAYLOAD_BYTES (64U << 20)
+
+/* Levels past any depth. */
+#define LEVEL_OUTSIDE (1U << 28) /* not yet under a NEST_ONLY_UNDER function */
+#define LEVEL_BLOCKED (LEVEL_OUTSIDE + 1)
+#define LEVEL_MASK ((1U << 29) - 1)
+
+struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
+                             const unsigned char *bytes, size_t size)
+{
+	struct payload *payload;
+
+	if (nest->payload_bytes + size > MAX_PAYLOAD_BYTES)
+		return NULL;
+	payload = malloc(sizeof(*payload) + size);
+	if (!payload) {
+		nest->error = -ENOMEM;
+		return NULL;
+	}
+	payload->kind = kind;
+	payload->id = id;
+	payload->size = (uint32_t)size;
+	for (size_t i = 0; i < size; i++)
+		payload->bytes[i] = bytes[i];
+	nest->payload_bytes += sizeof(*payload) + size;
+	return payload;
+}
+
+void payload_free(struct nest *nest, struct payload *payload)
+{
+	if (!payload)
+		return;
+	nest->payload_bytes -= sizeof(*payload) + payload->size;
+	free(payload);
+}
+
+static inline void write_arguments(struct nest *nest, struct payload *payload)
+{
+	if (likely(!payload))
+		return;
+	trace_writer_arguments(nest->options.writer, payload->id, payload->bytes, payload->size);
+	payload_free(nest, payload);
+}
+
+static uint32_t first_level(const struct nest *nest)
+{
+	return nest->options.only_under ? LEVEL_OUTSIDE : 0;
+}
+
+void calls_begin_stack(const struct nest *nest, struct stack *stack)
+{
+	stack->frames[0].level = first_level(nest) & LEVEL_MASK;
+}
+
+static uint32_t level_under(uint32_t parent, const struct edge *edge)
+{
+	if (parent == LEVEL_BLOCKED || edge->flags & NEST_NOT_UNDER)
+		return LEVEL_BLOCKED;
+	if (edge->flags & NEST_ONLY_UNDER)
+		return 1;
+	return parent == LEVEL_OUTSIDE ? parent : parent + 1;
+}
+
+static bool level_shown(const struct nest *nest, uint32_t level)
+{
+	return level < LEVEL_OUTSIDE && level - 1 <= nest->options.max_depth - 1;
+}
+
+static bool shown_under(const struct nest *nest, const struct frame *parent,
+                        const struct edge *edge)
+{
+	return !nest->filtering || level_shown(nest, level_under(parent->level, edge));
+}
+
+static inline void fill_frame(const struct nest *nest, struct frame *frame, const struct call *call)
+{
+	uint32_t level = nest->filtering ? level_under(frame[-1].level, call->edge) : 1;
+
+	*frame = (struct frame){
+		.sp = call->sp,
+		.edge = call->id,
+		.function = call->edge->function,
+		.start_ns = call->ns,
+		.arguments = call->arguments,
+		.trace_id = call->edge->trace_id,
+		.level = level & LEVEL_MASK,
+		.shown = level_shown(nest, level),
+		.partial = call->partial,
+		.watched = (call->edge->flags & NEST_WATCHED) != 0,
+	};
+}
+
+static inline void write_entry(struct nest *nest, struct frame *frame)
+{
+	if (!frame->shown)
+		return;
+	write_arguments(nest, frame->arguments);
+	frame->arguments = NULL;
+	if (frame->partial)
+		trace_writer_partial(nest->options.writer, frame->trace_id, frame->start_ns);
+	else if (!trace_burst_enter_once(nest->options.writer, frame->trace_id, frame->start_ns))
+		trace_writer_enter(nest->options.writer, frame->trace_id, frame->start_ns);
+}
+
+void calls_release(struct nest *nest, struct stack *stack)
+{
+	while (nest->options.min_ns && stack->written < stack->depth)
+		write_entry(nest, &stack->frames[++stack->written]);
+}
+
+/* A wait too short to let the entries before it through cannot be written ahead of them. */
+void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns)
+{
+	if (!stack->depth || ns <= stack->ns)
+		return;
+	if (ns - stack->ns >= nest->options.min_ns)
+		calls_release(nest, stack);
+	else if (stack->written < stack->depth)
+		return;
+	trace_writer_suspended(nest->options.writer, stack->ns, ns);
+}
+
+void calls_enter(struct nest *nest, struct stack *stack, const struct call *call)
+{
+	struct frame *frame = &stack->frames[++stack->depth];
+
+	if (frame[-1].sp <= call->sp)
+		stack->detour = stack->depth;
+	fill_frame(nest, frame, call);
+	if (!nest->options.min_ns)
+		write_entry(nest, frame);
+}
+
+static inline void watch(struct nest *nest, const struct stack *stack, enum trace_end how,
+                         uint64_t ns)
+{
+	const struct nest_options *options = &nest->options;
+	const struct frame *frame = stack_top(stack);
+
+	if (frame->watched && options->slow_call && how != TRACE_END_UNFINISHED &&
+	    ns > frame->start_ns && ns - frame->start_ns > options->watch_ns)
+		options->slow_call(options->context, stack->last_thread, frame->function,
+		                   frame->start_ns, ns);
+}
+
+/* Returns whether the innermost call, which ends at @ns, is in the trace. */
+static inline bool settle(struct nest *nest, struct stack *stack, uint64_t ns)
+{
+	struct frame *frame = stack_top(stack);
+	bool kept = frame->shown;
+
+	if (nest->options.min_ns) {
+		if (kept && ns > frame->start_ns && ns - frame->start_ns >= nest->options.min_ns)
+			calls_release(nest, stack);
+		if (stack->written == stack->depth)
+			stack->written--;
+		else
+			kept = false;
+	}
+	if (unlikely(frame->arguments))
+		payload_free(nest, frame->arguments);
+	return kept;
+}
+
+void calls_leave(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
+                 struct payload *result)
+{
+	struct trace_writer *writer = nest->options.writer;
+
+	if (nest->filtering)
+		watch(nest, stack, how, ns);
+	if (!nest->filtering || settle(nest, stack, ns)) {
+		if (result)
+			trace_writer_result(writer, stack_top(stack)->function, result->bytes,
+			                    result->size);
+		if (how != TRACE_END_RETURN || !trace_burst_exit_once(writer, ns))
+			trace_writer_leave(writer, how, ns);
+	}
+	payload_free(nest, result);
+	stack->depth--;
+}
+
+void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum trace_end how,
+                    uint64_t ns)
+{
+	while (stack->depth > depth) {
+		/* A call that began before the recording returns without an event. */
+		bool unseen = how == TRACE_END_JUMP && stack_top(stack)->edge == NO_EDGE;
+
+		calls_leave(nest, stack, unseen ? TRACE_END_RETURN : how, ns, NULL);
+	}
+}
+
+void calls_tail(struct nest *nest, struct stack *stack, const struct call *call)
+{
+	struct frame *frame = stack_top(stack);
+
+	if (nest->filtering) {
+		if (nest->options.min_ns || !frame->shown ||
+		    !shown_under(nest, frame - 1, call->edge)) {
+			calls_leave(nest, stack, TRACE_END_TAIL, call->ns, NULL);
+			calls_enter(nest, stack, call);
+			return;
+		}
+		watch(nest, stack, TRACE_END_TAIL, call->ns);
+	}
+	fill_frame(nest, frame, call);
+	frame->arguments = NULL;
+	write_arguments(nest, call->arguments);
+	trace_writer_tail(nest->options.writer, call->edge->trace_id, call->ns);
+}
+
+void calls_untimed(struct nest *nest, struct stack *stack, const struct call *call)
+{
+	if (nest->options.min_ns || !shown_under(nest, stack_top(stack), call->edge)) {
+		payload_free(nest, call->arguments);
+		return;
+	}
+	write_arguments(nest, call->arguments);
+	trace_writer_untimed(nest->options.writer, call->edge->trace_id, call->ns);
+}
+
+/* What is around it is not known, and neither is its depth. */
+void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns)
+{
+	if (!nest->options.max_depth && level_shown(nest, level_under(first_level(nest), edge)))
+		trace_writer_outer_exit(nest->options.writer, edge->trace_id, how, ns);
+}
+
+static inline bool take_one(struct nest *nest, struct stack *stack, struct event event, uint64_t ns)
+{
+	const struct frame *top = stack_top(stack);
+	struct call call = { .id = event_id(event), .sp = event_sp(event), .ns = ns };
+
+	if (event_kind(event) == EVENT_ENTRY) {
+		call.edge = usual_entry(&nest->edges, top, event);
+		if (!call.edge || stack->depth == stack->capacity - 1)
+			return false;
+		calls_enter(nest, stack, &call);
+	} else if (event_kind(event) == EVENT_EXIT) {
+		if (!usual_exit(top, event))
+			return false;
+		calls_leave(nest, stack, TRACE_END_RETURN, ns, NULL);
+	} else {
+		call.edge = usual_tail(nest, stack, top, event);
+		call.id = top->edge;
+		if (event_kind(event) != EVENT_TAIL || !call.edge)
+			return false;
+		calls_tail(nest, stack, &call);
+	}
+	return true;
+}
+
+__attribute__((flatten)) const struct event *calls_feed(struct nest_thread *thread,
+                                                        const struct event *next,
+                                                        const struct event *end,
+                                                        const struct nest_clock *clock)
+{
+	const struct nest_clock line = *clock;
+	uint64_t pause = longest_pause(thread), before = thread->ns;
+	struct stack *stack = thread->current;
+	struct nest *nest = thread->nest;
+
+	for (; next < end; next++) {
+		struct event event = event_read(next);
+		uint64_t ns = event_ns(&line, event);
+
+		if (unlikely(ns - before > pause || !take_one(nest, stack, event, ns)))
+			break;
+		before = ns;
+	}
+	thread->ns = max(thread->ns, before);
+	return next;
+}

@@ -1,0 +1,326 @@
+/* What each event does. */
+#include "trace/nest/state.h"
+
+/* A payload whose call has not come after this many events was parted from it by a jump. */
+#define MAX_PENDING_AGE 4096
+
+/* An event that nest_usual.c would not take. */
+struct step {
+	struct nest_thread *thread;
+	uint32_t kind;
+	uint32_t id;
+	uint64_t sp;
+	uint64_t ns;
+	bool in_order;
+	const struct event *events; /* this one, and those known to follow */
+	size_t count;
+};
+
+static bool refuse(const struct step *step)
+{
+	step->thread->lost++;
+	return true;
+}
+
+static struct payload *remove_pending(struct nest_thread *thread, uint32_t at)
+{
+	struct payload *payload = thread->pending[at];
+
+	for (thread->pending_count--; at < thread->pending_count; at++)
+		thread->pending[at] = thread->pending[at + 1];
+	return payload;
+}
+
+static struct payload *take_pending(struct nest_thread *thread, uint32_t kind, uint32_t id)
+{
+	for (uint32_t at = thread->pending_count; at--;)
+		if (thread->pending[at]->kind == kind && thread->pending[at]->id == id)
+			return remove_pending(thread, at);
+	if (thread->pending_count && ++thread->pending_age > MAX_PENDING_AGE)
+		payload_free(thread->nest, remove_pending(thread, 0));
+	return NULL;
+}
+
+static void add_pending(struct nest_thread *thread, struct payload *payload)
+{
+	if (!payload) {
+		thread->lost++;
+		return;
+	}
+	if (thread->pending_count == MAX_PENDING)
+		payload_free(thread->nest, remove_pending(thread, 0));
+	thread->pending[thread->pending_count++] = payload;
+	thread->pending_age = 0;
+}
+
+/* Takes the thread to @place, leaving the calls past it. NULL if there is no room for a stack. */
+static struct stack *go_to(const struct step *step, struct place place)
+{
+	struct nest_thread *thread = step->thread;
+
+	thread->ns = step->ns;
+	place = place_among_twins(place, step->events, step->count);
+	if ((!place.stack || place.stack != thread->current) &&
+	    !thread_switch(thread, place.stack, step->sp))
+		return NULL;
+	calls_leave_to(thread->nest, thread->current, place.depth, TRACE_END_JUMP, step->ns);
+	return thread->current;
+}
+
+static void learn(struct edge *edge, const struct stack *stack, uint64_t sp)
+{
+	const struct frame *parent = stack_top(stack);
+	bool root = !stack->depth && !stack->owner;
+
+	edge->seen_root |= root;
+	edge->parent = parent->function;
+	edge->distance = NO_DISTANCE;
+	if (edge->origin == NEST_FROM_CALL && parent->sp > sp && parent->sp - sp < NO_DISTANCE)
+		edge->distance = (uint32_t)(parent->sp - sp);
+}
+
+static struct call call_of(const struct step *step, const struct edge *edge, uint32_t id)
+{
+	return (struct call){
+		.edge = edge,
+		.id = id,
+		.sp = step->sp,
+		.ns = step->ns,
+		.arguments = take_pending(step->thread, EVENT_ARGUMENTS, edge->function),
+	};
+}
+
+/* These return false, having changed nothing, if the event has to wait for the other threads. */
+
+static bool on_entry(const struct step *step, struct edge *edge)
+{
+	struct nest *nest = step->thread->nest;
+	struct place place = place_entry(step->thread, edge, step->sp);
+	struct stack *stack;
+	struct call call;
+
+	if (!place.sure && !step->in_order)
+		return false;
+	stack = go_to(step, place);
+	if (!stack || !stack_reserve(nest, stack))
+		return refuse(step);
+	learn(edge, stack, step->sp);
+	call = call_of(step, edge, step->kind == EVENT_ENTRY ? step->id : NO_EDGE);
+	if (step->kind == EVENT_UNTIMED)
+		calls_untimed(nest, stack, &call);
+	else
+		calls_enter(nest, stack, &call);
+	return true;
+}
+
+static bool on_tail(const struct step *step, struct edge *function)
+{
+	struct place place = place_frame(step->thread, NO_EDGE, step->sp);
+	struct stack *stack;
+	struct call call;
+
+	if (!place.stack)
+		return on_entry(step, function);
+	if (!place.sure && !step->in_order)
+		return false;
+	stack = go_to(step, place);
+	call = call_of(step, function, stack_top(stack)->edge);
+	calls_tail(step->thread->nest, stack, &call);
+	return true;
+}
+
+/* The call began before the record did. Under a call that is open, there is no way to show it. */
+static bool on_outer_exit(const struct step *step, const struct edge *edge, enum trace_end how)
+{
+	struct nest_thread *thread = step->thread;
+	struct place place = place_outer_exit(thread, edge, step->sp);
+	struct stack *stack;
+
+	if (!step->in_order && !place.sure)
+		return false;
+	stack = go_to(step, place);
+	if (!stack)
+		return refuse(step);
+	payload_free(thread->nest, take_pending(thread, EVENT_RESULT, step->id));
+	if (stack->depth)
+		return true;
+	stack->frames[0].sp = max(stack->frames[0].sp, step->sp + (1 << EVENT_SP_SHIFT));
+	calls_outer_exit(thread->nest, edge, how, step->ns);
+	return true;
+}
+
+static bool on_exit_event(const struct step *step, enum trace_end how)
+{
+	struct nest_thread *thread = step->thread;
+	const struct edge *edge = nest_edge(thread->nest, step->id);
+	struct payload *result;
+	struct stack *stack;
+	struct place place;
+
+	if (!edge)
+		return refuse(step);
+	place = place_frame(thread, step->id, step->sp);
+	if (!place.stack)
+		return on_outer_exit(step, edge, how);
+	if (!place.sure && !step->in_order)
+		return false;
+	stack = go_to(step, place);
+	result = take_pending(thread, EVENT_RESULT, step->id);
+	/* It was read as the result of a function that has since given way to a tail call. */
+	if (stack_top(stack)->function != edge->function) {
+		payload_free(thread->nest, result);
+		result = NULL;
+	}
+	calls_leave(thread->nest, stack, how, step->ns, result);
+	return true;
+}
+
+/* A coroutine that the thread was on may yet be resumed by another. */
+static bool on_thread_exit(const struct step *step)
+{
+	struct stack *home = step->thread->home;
+
+	go_to(step, (struct place){ .stack = home, .depth = home->depth });
+	calls_leave_to(step->thread->nest, home, 0, TRACE_END_UNWIND, step->ns);
+	return true;
+}
+
+static bool on_call_event(const struct step *step)
+{
+	struct nest *nest = step->thread->nest;
+	struct edge *edge;
+
+	switch (step->kind) {
+	case EVENT_ENTRY:
+		edge = nest_edge(nest, step->id);
+		return edge ? on_entry(step, edge) : refuse(step);
+	case EVENT_UNTIMED:
+		edge = nest_function(nest, step->id);
+		return edge ? on_entry(step, edge) : refuse(step);
+	case EVENT_TAIL:
+		edge = nest_function(nest, step->id);
+		return edge ? on_tail(step, edge) : refuse(step);
+	case EVENT_EXIT:
+		return on_exit_event(step, TRACE_END_RETURN);
+	case EVENT_UNWIND:
+		return on_exit_event(step, TRACE_END_UNWIND);
+	case EVENT_LEAVE:
+		return on_exit_event(step, TRACE_END_TAIL);
+	case EVENT_THREAD_EXIT:
+		return on_thread_exit(step);
+	case EVENT_FORK:
+		fork_keep(step->thread, step->id, step->sp, step->ns);
+		return true;
+	default:
+		return refuse(step);
+	}
+}
+
+/* It has no stack pointer, so it goes where the thread was last seen. */
+static void on_payload(const struct step *step, const void *bytes, size_t size)
+{
+	struct nest_thread *thread = step->thread;
+	struct trace_writer *writer = thread->nest->options.writer;
+
+	if (step->kind == EVENT_ARGUMENTS || step->kind == EVENT_RESULT) {
+		add_pending(thread, payload_copy(thread->nest, step->kind, step->id, bytes, size));
+		return;
+	}
+	thread->ns = step->ns;
+	calls_release(thread->nest, thread_stack(thread));
+	if (step->kind == EVENT_TRACEPOINT)
+		trace_writer_hit(writer, step->id, bytes, size, step->ns);
+	else if (step->kind == EVENT_MARK)
+		trace_writer_mark(writer, bytes, size, step->ns);
+	else
+		refuse(step);
+}
+
+/* Returns how many of the @count events it took. */
+static size_t feed_unusual(struct nest_thread *thread, const struct event *events, size_t count,
+                           const struct nest_clock *clock, bool in_order)
+{
+	struct event event = event_read(events);
+	uint64_t size = event_payload_size(event);
+	struct step step = {
+		.thread = thread,
+		.kind = event_kind(event),
+		.id = event_id(event),
+		.sp = event_sp(event),
+		.ns = max(event_ns(clock, event), thread->ns),
+		.in_order = in_order,
+		.events = events,
+		.count = count,
+	};
+
+	if (!in_order && step.ns - thread->ns > longest_pause(thread))
+		return 0;
+	if (thread->lost) {
+		thread->ns = step.ns;
+		thread_write_lost(thread);
+	}
+	if (step.kind < EVENT_PAYLOAD)
+		return on_call_event(&step);
+	if (!payload_fits(size, count))
+		return refuse(&step);
+	on_payload(&step, events + 1, (size_t)size);
+	return 1 + event_payload_slots((size_t)size);
+}
+
+static const struct event *feed_usual(struct nest_thread *thread, const struct event *next,
+                                      const struct event *end, const struct nest_clock *clock)
+{
+	for (const struct event *before = NULL; next != before && next < end;) {
+		uint32_t kind = event_kind(event_read(next));
+
+		before = next;
+		if (kind < EVENT_PAYLOAD)
+			next = usual_calls(thread, next, end, clock);
+		else if (kind == EVENT_TRACEPOINT)
+			next = usual_hits(thread, next, end, clock);
+	}
+	return next;
+}
+
+size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t count,
+                 const struct nest_clock *clock, bool in_order)
+{
+	const struct event *next = events, *end = events + count;
+	struct nest *nest = thread->nest;
+	size_t taken = 1;
+
+	thread_follow(thread);
+	if (unlikely(thread->fork)) {
+		if (!in_order)
+			return 0;
+		fork_inherit(thread);
+	}
+	while (next < end && taken) {
+		if (thread->current && !thread->pending_count && !thread->lost)
+			next = feed_usual(thread, next, end, clock);
+		if (next == end)
+			break;
+		taken = feed_unusual(thread, next, (size_t)(end - next), clock,
+		                     in_order && next == events);
+		next += taken;
+	}
+	nest->ns = max(nest->ns, thread->ns);
+	return (size_t)(next - events);
+}
+
+void nest_thread_running(struct nest_thread *thread, uint32_t function, uint64_t sp, uint64_t ns)
+{
+	struct step step = { .thread = thread,
+		             .sp = align_down(sp & SP_MASK, 1 << EVENT_SP_SHIFT),
+		             .ns = max(ns, thread->ns) };
+	struct call call = { .id = NO_EDGE, .partial = true, .sp = step.sp, .ns = step.ns };
+	struct stack *stack;
+
+	call.edge = nest_function(thread->nest, function);
+	if (!call.edge)
+		return;
+	thread_follow(thread);
+	stack = go_to(&step, place_running(thread, call.edge, step.sp));
+	if (stack && stack_reserve(thread->nest, stack))
+		calls_enter(thread->nest, stack, &call);
+}

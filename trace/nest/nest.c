@@ -1,0 +1,327 @@
+/* The nester's threads and processes, and which stack each thread is on. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "trace/nest/state.h"
+
+static const struct edge unknown_edge = {
+	.distance = NO_DISTANCE,
+	.function = NEST_NO_FUNCTION,
+};
+
+struct nest *nest_create(const struct nest_options *options)
+{
+	struct nest *nest = calloc(1, sizeof(*nest));
+
+	if (!nest)
+		return NULL;
+	nest->options = *options;
+	nest->filtering = options->only_under || options->not_under || options->max_depth ||
+	                  options->min_ns || options->slow_call;
+	LIST_INIT(&nest->processes);
+	TAILQ_INIT(&nest->suspended);
+	return nest;
+}
+
+static struct edge *table_add(struct nest *nest, struct edge_table *table, uint32_t id,
+                              const struct nest_edge *known, unsigned flags)
+{
+	if (id >= table->size) {
+		uint32_t size = min(max(id + 1, 2 * table->size), EVENT_MAX_ID + 1);
+		struct edge *edges = realloc(table->edges, size * sizeof(*edges));
+
+		if (!edges) {
+			nest->error = -ENOMEM;
+			return NULL;
+		}
+		while (table->size < size)
+			edges[table->size++] = unknown_edge;
+		table->edges = edges;
+	}
+	table->edges[id] = (struct edge){
+		.distance = NO_DISTANCE,
+		.function = known->function,
+		.trace_id = known->id,
+		.entry = trace_burst_entry(known->id),
+		.caller = known->caller,
+		.origin = (uint8_t)known->origin,
+		.flags = (uint8_t)flags,
+	};
+	return &table->edges[id];
+}
+
+struct edge *nest_function(struct nest *nest, uint32_t id)
+{
+	struct edge *function = table_find(&nest->functions, id);
+	struct nest_edge known = { 0 };
+	unsigned flags = 0;
+
+	if (function || id > EVENT_MAX_ID ||
+	    !nest->options.function(nest->options.context, id, &known, &flags))
+		return function;
+	known = (struct nest_edge){ .id = known.id, .function = id, .caller = NEST_NO_FUNCTION };
+	return table_add(nest, &nest->functions, id, &known, flags);
+}
+
+struct edge *nest_edge(struct nest *nest, uint32_t id)
+{
+	struct edge *edge = table_find(&nest->edges, id), *function;
+	struct nest_edge known = { .caller = NEST_NO_FUNCTION };
+
+	if (edge || !nest->options.edge(nest->options.context, id, &known))
+		return edge;
+	function = nest_function(nest, known.function);
+	return function ? table_add(nest, &nest->edges, id, &known, function->flags) : NULL;
+}
+
+void nest_function_dropped(struct nest *nest, uint32_t function)
+{
+	for (uint32_t id = 0; id < nest->edges.size; id++)
+		if (nest->edges.edges[id].caller == function)
+			nest->edges.edges[id].caller = NEST_NO_FUNCTION;
+}
+
+static struct stack *begin_stack(struct nest_thread *thread, uint64_t top,
+                                 enum trace_stack_kind kind)
+{
+	struct nest *nest = thread->nest;
+	struct stack *stack = stack_create(nest, thread->process, top);
+
+	if (!stack)
+		return NULL;
+	calls_begin_stack(nest, stack);
+	stack->trace = trace_writer_stack_begin(nest->options.writer, kind);
+	stack->last_thread = thread->id;
+	return stack;
+}
+
+/* Moves the writer. */
+static void leave_all(struct nest *nest, struct stack *stack, enum trace_end how)
+{
+	if (!stack->depth)
+		return;
+	trace_writer_switch(nest->options.writer, stack->trace, stack->last_thread);
+	calls_leave_to(nest, stack, 0, how, stack->ns);
+}
+
+static void end_stack(struct nest *nest, struct stack *stack)
+{
+	index_remove(nest, stack);
+	leave_all(nest, stack, TRACE_END_UNFINISHED);
+	trace_writer_stack_end(nest->options.writer, stack->trace);
+	stack_destroy(nest, stack);
+}
+
+/* No thread runs on @stack any more. */
+static void shelve(struct nest *nest, struct stack *stack)
+{
+	if (!stack->owner && (!stack->depth || !index_add(nest, stack)))
+		end_stack(nest, stack);
+}
+
+static void leave_stack(struct nest_thread *thread)
+{
+	struct stack *stack = thread->current;
+
+	if (!stack)
+		return;
+	thread->current = NULL;
+	stack->runner = NULL;
+	stack->ns = thread->ns;
+	shelve(thread->nest, stack);
+}
+
+static void enter_stack(struct nest_thread *thread, struct stack *stack)
+{
+	if (stack->last_thread != thread->id)
+		thread->process->migrates = true;
+	stack->runner = thread;
+	stack->last_thread = thread->id;
+	thread->current = stack;
+	thread_follow(thread);
+	calls_resume(thread->nest, stack, thread->ns);
+}
+
+/* Abandoned coroutines cannot be told from patient ones, and must not crowd out the rest. */
+static void forget_oldest(struct nest *nest)
+{
+	while (nest->suspended_count > NEST_MAX_SUSPENDED ||
+	       (nest->suspended_count && nest->frame_room > NEST_MAX_FRAMES - 2 * NEST_MAX_DEPTH))
+		end_stack(nest, TAILQ_FIRST(&nest->suspended));
+}
+
+bool thread_switch(struct nest_thread *thread, struct stack *stack, uint64_t sp)
+{
+	struct nest *nest = thread->nest;
+
+	if (!stack) {
+		stack = begin_stack(thread, sp + (1 << EVENT_SP_SHIFT), TRACE_STACK_COROUTINE);
+		if (!stack)
+			return false;
+	}
+	if (stack->runner) {
+		stack->ns = min(stack->runner->ns, thread->ns);
+		stack->runner->current = NULL;
+	}
+	index_remove(nest, stack);
+	leave_stack(thread);
+	forget_oldest(nest);
+	enter_stack(thread, stack);
+	return true;
+}
+
+void thread_follow(const struct nest_thread *thread)
+{
+	trace_writer_switch(thread->nest->options.writer, thread_stack(thread)->trace, thread->id);
+}
+
+void thread_write_lost(struct nest_thread *thread)
+{
+	thread_follow(thread);
+	trace_writer_lost(thread->nest->options.writer, thread->lost, thread->ns);
+	thread->lost = 0;
+}
+
+static struct process *find_process(const struct nest *nest, uint32_t id)
+{
+	struct process *process;
+
+	LIST_FOREACH(process, &nest->processes, link)
+		if (process->id == id)
+			break;
+	return process;
+}
+
+static struct process *get_process(struct nest *nest, uint32_t id)
+{
+	struct process *process = find_process(nest, id);
+
+	if (process)
+		return process;
+	process = calloc(1, sizeof(*process));
+	if (!process)
+		return NULL;
+	process->id = id;
+	LIST_INIT(&process->threads);
+	LIST_INSERT_HEAD(&nest->processes, process, link);
+	return process;
+}
+
+struct nest_thread *nest_thread_begin(struct nest *nest, const struct nest_thread_info *info)
+{
+	struct process *process = get_process(nest, info->process);
+	struct nest_thread *thread = process ? calloc(1, sizeof(*thread)) : NULL;
+
+	if (!thread)
+		return NULL;
+	thread->nest = nest;
+	thread->process = process;
+	thread->id = info->id;
+	thread->fork = info->fork;
+	thread->stack_top = info->stack_top & SP_MASK;
+	thread->stack_size = info->stack_size;
+	thread->home = begin_stack(thread, thread->stack_top, TRACE_STACK_THREAD);
+	if (!thread->home) {
+		free(thread);
+		return NULL;
+	}
+	thread->home->owner = thread;
+	thread->home->runner = thread;
+	thread->current = thread->home;
+	LIST_INSERT_HEAD(&process->threads, thread, link);
+	return thread;
+}
+
+void nest_thread_seen(struct nest_thread *thread, uint64_t ns)
+{
+	thread->ns = max(thread->ns, ns);
+}
+
+static void drop_pending(struct nest_thread *thread)
+{
+	while (thread->pending_count)
+		payload_free(thread->nest, thread->pending[--thread->pending_count]);
+}
+
+void nest_lose(struct nest_thread *thread, uint64_t count)
+{
+	struct stack *current = thread->current, *home = thread->home;
+
+	if (!count)
+		return;
+	thread->lost += count;
+	drop_pending(thread);
+	if (current) {
+		current->ns = thread->ns;
+		leave_all(thread->nest, current, TRACE_END_LOST);
+	}
+	if (!home->runner) {
+		leave_all(thread->nest, home, TRACE_END_LOST);
+		thread_switch(thread, home, 0);
+	}
+}
+
+void nest_thread_end(struct nest_thread *thread)
+{
+	struct nest *nest = thread->nest;
+	struct stack *home = thread->home;
+
+	if (thread->lost) {
+		if (!thread->ns)
+			thread->ns = nest->ns;
+		thread_write_lost(thread);
+	}
+	drop_pending(thread);
+	leave_stack(thread);
+	home->owner = NULL;
+	if (!home->runner)
+		end_stack(nest, home);
+	LIST_REMOVE(thread, link);
+	free(thread);
+}
+
+static void end_process(struct nest *nest, struct process *process, uint64_t ns)
+{
+	struct nest_thread *thread, *next;
+
+	for (thread = LIST_FIRST(&process->threads); thread; thread = next) {
+		next = LIST_NEXT(thread, link);
+		nest_thread_seen(thread, ns);
+		nest_thread_end(thread);
+	}
+	while (process->index)
+		end_stack(nest, index_next(process, 0, 0));
+	LIST_REMOVE(process, link);
+	free(process);
+}
+
+void nest_process_end(struct nest *nest, uint32_t id)
+{
+	struct process *process = find_process(nest, id);
+
+	if (process)
+		end_process(nest, process, 0);
+}
+
+int nest_finish(struct nest *nest, uint64_t end_ns)
+{
+	struct process *process, *next;
+
+	for (process = LIST_FIRST(&nest->processes); process; process = next) {
+		next = LIST_NEXT(process, link);
+		end_process(nest, process, end_ns);
+	}
+	return nest->error;
+}
+
+void nest_destroy(struct nest *nest)
+{
+	if (!nest)
+		return;
+	nest_finish(nest, 0);
+	for (size_t i = 0; i < MAX_FORKS; i++)
+		free(nest->forks[i]);
+	free(nest->edges.edges);
+	free(nest->functions.edges);
+	free(nest);
+}

@@ -1,0 +1,133 @@
+/*
+ * From raw events to well-nested calls.
+ *
+ * The traced program keeps no shadow stack, so this is where longjmp, signals, coroutines and lost
+ * events are made sense of. Calls go to a trace writer, keyed by stack. Events are untrusted.
+ */
+#ifndef TRACE_NEST_NEST_H
+#define TRACE_NEST_NEST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/event.h"
+
+struct nest;
+struct nest_thread;
+struct trace_writer;
+
+#define NEST_NO_FUNCTION UINT32_MAX
+
+/* Calls past these limits are counted as lost. */
+#define NEST_MAX_DEPTH (1U << 21)  /* on one stack */
+#define NEST_MAX_FRAMES (1U << 24) /* room for open calls, on all stacks together */
+/* Past this, the coroutine that has been suspended longest is taken for abandoned. */
+#define NEST_MAX_SUSPENDED (1U << 18)
+
+/* What is at an edge's return address. Optional: without it, addresses alone decide. */
+enum nest_origin {
+	NEST_FROM_CALL,
+	NEST_FROM_SIGNAL,    /* the signal return trampoline */
+	NEST_FROM_NEW_STACK, /* the end of a coroutine, as makecontext leaves it */
+};
+
+/* What an edge id stands for. Functions have the same ids in events and in the trace. */
+struct nest_edge {
+	uint32_t id; /* in the trace, where it has been defined */
+	uint32_t function;
+	/* The timed function that holds the return address. NEST_NO_FUNCTION if in any doubt. */
+	uint32_t caller;
+	enum nest_origin origin;
+};
+
+/* Function flags. */
+enum {
+	NEST_ONLY_UNDER = 1,
+	NEST_NOT_UNDER = 2,
+	NEST_WATCHED = 4, /* tell nest_options.slow_call of calls longer than watch_ns */
+};
+
+struct nest_options {
+	struct trace_writer *writer;
+	void *context;
+	/* Asked once for each edge. False if the program never made it. */
+	bool (*edge)(void *context, uint32_t id, struct nest_edge *edge);
+	/*
+	 * Asked once for each function, which is defined in the trace by the time this returns.
+	 * Gives the edge that stands for its calls from nowhere in particular, and its NEST_*
+	 * flags.
+	 */
+	bool (*function)(void *context, uint32_t id, struct nest_edge *edge, unsigned *flags);
+	bool only_under;    /* keep just what is under a NEST_ONLY_UNDER function */
+	bool not_under;     /* some function may be NEST_NOT_UNDER */
+	uint32_t max_depth; /* 0: any */
+	uint64_t min_ns;
+	/* Called as such a call ends, whatever the filters. It must not call into the nest. */
+	void (*slow_call)(void *context, uint32_t thread, uint32_t function, uint64_t start_ns,
+	                  uint64_t end_ns);
+	uint64_t watch_ns;
+};
+
+/* ns = base_ns + (ticks - base_ticks) * scale / 2^32, with a signed 56-bit difference. */
+struct nest_clock {
+	uint64_t base_ticks;
+	uint64_t base_ns;
+	uint64_t scale;
+};
+
+static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
+{
+	const int spare = 64 - EVENT_TIME_BITS;
+	int64_t ticks = (int64_t)((event.stamp - clock->base_ticks) << spare);
+
+	return clock->base_ns + (uint64_t)((__int128)ticks * (int64_t)clock->scale >> (32 + spare));
+}
+
+struct nest_thread_info {
+	uint32_t id;         /* in the trace, where it has been defined */
+	uint32_t process;    /* threads with the same value share an address space */
+	uint64_t stack_top;  /* an address just above the thread's own stack */
+	uint64_t stack_size; /* an upper bound */
+	uint32_t fork;       /* the ticket of the EVENT_FORK at which it began, or 0 */
+};
+
+struct nest *nest_create(const struct nest_options *options);
+/* Ends every thread that is left at @end_ns, and every process. Returns 0 or -ENOMEM. */
+int nest_finish(struct nest *nest, uint64_t end_ns);
+/* The writer must still be open, unless nest_finish() has been called. */
+void nest_destroy(struct nest *nest);
+
+/* NULL, as from nest_create(), if there is no memory. */
+struct nest_thread *nest_thread_begin(struct nest *nest, const struct nest_thread_info *info);
+/* The thread was still there at @ns: calls that it never finishes last at least until then. */
+void nest_thread_seen(struct nest_thread *thread, uint64_t ns);
+/* The thread is gone, and @thread with it. Stacks that it had borrowed may go on elsewhere. */
+void nest_thread_end(struct nest_thread *thread);
+/* The address space is gone, and all its threads have been ended. */
+void nest_process_end(struct nest *nest, uint32_t process);
+
+/*
+ * Declares a call that was already running at @ns, before the thread's first event: outermost
+ * first, @sp being the stack pointer at the function's first instruction. No exit is expected. The
+ * call is shown as partial, and ends when the thread is next seen outside it.
+ */
+void nest_thread_running(struct nest_thread *thread, uint32_t function, uint64_t sp, uint64_t ns);
+
+/* Later calls of @function may go unrecorded, so an open one need not be its callees' caller. */
+void nest_function_dropped(struct nest *nest, uint32_t function);
+
+/* @count events are missing at this point of the thread. */
+void nest_lose(struct nest_thread *thread, uint64_t count);
+
+/*
+ * Consumes a prefix of @events, in which every payload is whole, and returns its length.
+ *
+ * It stops short at an event that may involve another thread's stacks. The caller then feeds the
+ * other threads up to that event's time, and comes back with @in_order set, which vouches for the
+ * first event and guarantees that it is consumed.
+ */
+size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t count,
+                 const struct nest_clock *clock, bool in_order);
+
+#endif

@@ -1,0 +1,140 @@
+/*
+ * One reading of a trace by one thread. Private to this folder.
+ *
+ * decode.c parses operations, and plain.c the usual ones faster. Without a filter it hands calls
+ * straight to show.h, which keeps the calls that the visitor sees. With one they pass through
+ * sieve.c, which keeps all the others too.
+ */
+#ifndef TRACE_READ_DECODER_H
+#define TRACE_READ_DECODER_H
+
+#include "trace/read/file.h"
+
+/* A call as the file has it. */
+struct opening {
+	const struct trace_edge *edge;
+	const struct trace_thread *thread;
+	struct trace_values *arguments; /* owned */
+	uint64_t start_ns;
+	uint16_t flags;
+};
+
+struct sieve_frame {
+	struct opening call;
+	uint64_t parked_ns, off_cpu_ns; /* until the call is shown */
+	uint32_t depth_left;
+	uint16_t state;
+};
+
+/* An event inside a call that may yet prove too short to show. */
+struct held_event {
+	struct trace_event event;
+	size_t level;
+};
+
+struct stack {
+	struct trace_stack public;
+	uint64_t now;
+	uint64_t back_ns; /* when its latest time off the CPU ended: no event may come earlier */
+	uint32_t level;   /* how many calls are open */
+	uint32_t outers;  /* how many of those are known only by their exit */
+	bool begun;       /* the visitor knows of it */
+	size_t live_index;
+	ARRAY(struct trace_call) calls;
+
+	/* Only with a filter. */
+	ARRAY(struct sieve_frame) frames;
+	ARRAY(struct held_event) held;
+	size_t held_done;
+	size_t settled; /* the frames from here up are waiting to be shown or dropped */
+	bool past;      /* the time range */
+};
+
+/* Whether a function is open on the stack that last asked. Others are in `open_elsewhere`. */
+struct recursion {
+	uint32_t slot;
+	bool open;
+};
+
+struct sieve {
+	const struct trace_filter *filter;
+	uint64_t from_ns, to_ns;
+	ARRAY(uint8_t) functions; /* verdicts by index; 0 until asked */
+	ARRAY(uint8_t) threads;
+	bool found; /* the one call that was asked for */
+};
+
+enum decoder_phase {
+	DECODER_SEEKING, /* for a key chunk */
+	DECODER_LOADING, /* the restated stacks */
+	DECODER_RUNNING,
+};
+
+struct decoder {
+	struct trace_visitor visitor;
+	struct trace_file *file;
+	bool filtered;
+	bool showed;
+	bool done; /* nothing more will pass the filter */
+	bool after_damage;
+	enum decoder_phase phase;
+	size_t spent;
+	uint64_t outer_credit; /* bounds the work that restating outer calls can cause */
+	struct stack *stack;
+	uint64_t frame_ns;                       /* the start of the frame that was restated last */
+	struct trace_values *arguments, *result; /* for the next event */
+	struct trace_map slots;
+	ARRAY(struct stack *) live;
+	ARRAY(struct recursion) recursion; /* by function */
+	struct trace_map open_elsewhere;   /* slot << 32 | function */
+	struct sieve sieve;
+	struct chunk_reader reader;
+};
+
+/* What happens to the open calls when a decoder lets go of its stacks. */
+enum release {
+	RELEASE_UNFINISHED,
+	RELEASE_LOST,
+	RELEASE_CLIPPED,
+	RELEASE_PAUSED,
+};
+
+/* decoder.c */
+void decoder_init(struct decoder *decoder, struct trace_file *file,
+                  const struct trace_filter *filter, const struct trace_visitor *visitor);
+/* The decoder then seeks the next key chunk. */
+void decoder_release(struct decoder *decoder, enum release how);
+void decoder_free(struct decoder *decoder);
+/* The stack becomes the current one. */
+void decoder_add_stack(struct decoder *decoder, struct trace_stack public, uint64_t now);
+void decoder_end_stack(struct decoder *decoder, struct stack *stack, enum release how);
+/* The innermost call ends at the stack's time. */
+void decoder_close_call(struct decoder *decoder, struct stack *stack, enum trace_end how);
+
+/* decode.c */
+/* False if the chunk makes no sense, or has to be skipped because an earlier one did not. */
+bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *header,
+                 const struct cursor sections[2]);
+
+/* plain.c: takes plain calls on the current stack, and stops at anything else or in any doubt. */
+void decode_plain(struct decoder *decoder, struct cursor *ops, struct cursor *times);
+
+/* sieve.c */
+void sieve_init(struct decoder *decoder, const struct trace_filter *filter);
+void sieve_open(struct decoder *decoder, struct stack *stack, struct opening call);
+void sieve_close(struct decoder *decoder, struct stack *stack, enum trace_end how,
+                 const struct trace_values *result);
+void sieve_untimed(struct decoder *decoder, struct stack *stack, struct opening call);
+void sieve_event(struct decoder *decoder, struct stack *stack, struct trace_event event);
+void sieve_parked(struct decoder *decoder, struct stack *stack, uint64_t from_ns);
+/* Ends the shown calls at @ns, as clipped, and shows nothing more of the stack. */
+void sieve_clip(struct decoder *decoder, struct stack *stack, uint64_t ns);
+void sieve_free_stack(struct decoder *decoder, struct stack *stack);
+
+/* filter.c */
+bool filter_matches_function(const string_array *patterns, const struct trace_function *function);
+bool filter_matches_thread(const string_array *patterns, const struct trace_thread *thread);
+/* Warns, once for a trace, of patterns that match nothing in it. */
+void filter_check(const struct trace *trace, const struct trace_filter *filter);
+
+#endif

@@ -1,0 +1,259 @@
+/*
+ * The fast paths of decode.c. Nearly all of a trace is entries, returns and tail calls with short
+ * operands.
+ */
+#include "trace/read/show.h"
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+#define BRIEF_DEPTH 512
+#define BRIEF_BATCH 256
+
+/* Local, so that it stays in registers. */
+struct scan {
+	const uint8_t *ops, *ops_end, *times, *times_end;
+	void *const *edges;
+	size_t edge_count;
+	uint64_t left_ns; /* until the end of the trace */
+};
+
+/* The next event, and the position after it. */
+struct peek {
+	const uint8_t *ops, *times;
+	uint64_t delta;
+};
+
+SPECIALISED struct scan scan_begin(const struct decoder *decoder, const struct cursor *ops,
+                                   const struct cursor *times)
+{
+	const struct trace_file *file = decoder->file;
+
+	return (struct scan){
+		.ops = ops->at,
+		.ops_end = ops->end,
+		.times = times->at,
+		.times_end = times->end,
+		.edges = file->by_id[TRACE_RECORD_EDGE].items,
+		.edge_count = file->by_id[TRACE_RECORD_EDGE].count,
+		.left_ns = file->trace.last_ns - decoder->stack->now,
+	};
+}
+
+SPECIALISED uint64_t scan_now(const struct decoder *decoder, const struct scan *scan)
+{
+	return decoder->file->trace.last_ns - scan->left_ns;
+}
+
+/* A varint of up to three bytes, which may lie in a section's padding. UINT64_MAX if longer. */
+SPECIALISED uint64_t peek_number(const uint8_t **cursor, bool mostly_short)
+{
+	const uint8_t *at = *cursor;
+
+	*cursor = at + 1;
+	if (__builtin_expect(at[0] < 0x80, mostly_short))
+		return at[0];
+	*cursor = at + 2;
+	if (likely(at[1] < 0x80))
+		return at[0] - 0x80U + ((unsigned)at[1] << 7);
+	*cursor = at + 3;
+	if (at[2] < 0x80)
+		return at[0] - 0x80U + ((at[1] - 0x80U) << 7) + ((unsigned)at[2] << 14);
+	*cursor = at;
+	return UINT64_MAX;
+}
+
+/* Reads the time, and passes the first byte of the operation. */
+SPECIALISED bool peek_event(const struct scan *scan, struct peek *peek)
+{
+	peek->ops = scan->ops + 1;
+	peek->times = scan->times;
+	peek->delta = peek_number(&peek->times, true);
+	return likely(peek->ops <= scan->ops_end && peek->times <= scan->times_end &&
+	              peek->delta <= scan->left_ns && peek->delta != UINT64_MAX);
+}
+
+/* The edge whose id, plus @base, is at @at. NULL if there is none. */
+SPECIALISED const struct trace_edge *peek_edge(const struct scan *scan, struct peek *peek,
+                                               const uint8_t *at, uint64_t base)
+{
+	uint64_t id = peek_number(&at, false) - base;
+
+	peek->ops = at;
+	return likely(id < scan->edge_count && at <= scan->ops_end) ? scan->edges[id] : NULL;
+}
+
+SPECIALISED void scan_take(struct scan *scan, const struct peek *peek)
+{
+	scan->ops = peek->ops;
+	scan->times = peek->times;
+	scan->left_ns -= peek->delta;
+}
+
+SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct cursor *times,
+                            bool filtered)
+{
+	struct scan scan = scan_begin(decoder, ops, times);
+	struct stack *stack = decoder->stack;
+	uint32_t level = stack->level;
+
+	for (struct peek peek; peek_event(&scan, &peek); scan_take(&scan, &peek)) {
+		struct opening call = { .thread = stack->public.thread };
+
+		if (*scan.ops == TRACE_END_RETURN) {
+			if (unlikely(level == stack->outers))
+				break;
+			level--;
+			stack->now += peek.delta;
+			if (filtered)
+				sieve_close(decoder, stack, TRACE_END_RETURN, NULL);
+			else
+				show_leave(decoder, stack, TRACE_END_RETURN, stack->now, NULL);
+			continue;
+		}
+		call.edge = peek_edge(&scan, &peek, scan.ops, TRACE_OP_ENTER);
+		if (unlikely(!call.edge || level >= TRACE_MAX_DEPTH))
+			break;
+		call.start_ns = stack->now += peek.delta;
+		if (filtered)
+			sieve_open(decoder, stack, call);
+		else
+			show_enter(decoder, stack, call, level);
+		level++;
+	}
+	stack->level = level;
+	ops->at = scan.ops;
+	times->at = scan.times;
+}
+
+/* A call that may yet end as a brief one. If the run ends first, it becomes an ordinary call. */
+struct brief_frame {
+	const struct trace_edge *edge;
+	uint64_t left_ns; /* at its start */
+	uint64_t children_ns;
+	uint32_t function;
+	bool recursive, tail;
+};
+
+struct briefs {
+	struct brief_frame frames[BRIEF_DEPTH]; /* the first stands for the innermost shown call */
+	struct trace_brief calls[BRIEF_BATCH];
+};
+
+static void deliver(struct decoder *decoder, const struct briefs *briefs,
+                    const struct trace_brief *end, const struct brief_frame *deepest)
+{
+	const struct stack *stack = decoder->stack;
+
+	if (end == briefs->calls)
+		return;
+	decoder->visitor.briefs(
+		decoder->visitor.context,
+		&(struct trace_briefs){
+			.calls = briefs->calls,
+			.count = (size_t)(end - briefs->calls),
+			.functions = decoder->file->trace.functions.items,
+			.thread = stack->public.thread,
+			.max_depth = stack->level + (uint32_t)(deepest - briefs->frames),
+		});
+}
+
+static void show_frames(struct decoder *decoder, const struct brief_frame *frames,
+                        const struct brief_frame *top)
+{
+	struct stack *stack = decoder->stack;
+
+	if (stack->calls.count)
+		array_last(&stack->calls)->children_ns += frames->children_ns;
+	for (const struct brief_frame *frame = top; frame > frames; frame--)
+		decoder->recursion.items[frame->function].open = frame->recursive;
+	for (const struct brief_frame *frame = frames + 1; frame <= top; frame++) {
+		struct opening call = {
+			.edge = frame->edge,
+			.thread = stack->public.thread,
+			.start_ns = decoder->file->trace.last_ns - frame->left_ns,
+			.flags = frame->tail ? TRACE_CALL_TAIL : 0,
+		};
+
+		show_enter(decoder, stack, call, stack->level++);
+		array_last(&stack->calls)->children_ns = frame->children_ns;
+	}
+}
+
+SPECIALISED void open_brief(struct decoder *decoder, struct brief_frame *frame,
+                            const struct trace_edge *edge, uint64_t left_ns, bool tail)
+{
+	uint32_t function = edge->function->index;
+	struct recursion *recursion = recursion_of(decoder, decoder->stack, edge->function);
+
+	*frame = (struct brief_frame){ edge, left_ns, 0, function, recursion->open, tail };
+	recursion->open = true;
+}
+
+SPECIALISED struct trace_brief close_brief(struct decoder *decoder, struct brief_frame *frame,
+                                           uint64_t left_ns)
+{
+	uint64_t ns = frame->left_ns - left_ns;
+
+	decoder->recursion.items[frame->function].open = frame->recursive;
+	frame[-1].children_ns += ns;
+	return (struct trace_brief){ ns, ns - frame->children_ns, frame->function,
+		                     frame->recursive };
+}
+
+/* Most calls end within the run that they begin in, and never need a struct trace_call. */
+static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, struct cursor *ops,
+                                                   struct cursor *times)
+{
+	struct scan scan = scan_begin(decoder, ops, times);
+	struct briefs briefs;
+	struct brief_frame *top = briefs.frames, *deepest = top;
+	struct trace_brief *next = briefs.calls;
+
+	top->children_ns = 0;
+	for (struct peek peek; peek_event(&scan, &peek);) {
+		const struct trace_edge *edge;
+
+		if (*scan.ops == TRACE_END_RETURN) {
+			if (unlikely(top == briefs.frames))
+				break;
+			scan_take(&scan, &peek);
+			*next++ = close_brief(decoder, top--, scan.left_ns);
+		} else if (likely(*scan.ops != TRACE_OP_TAIL)) {
+			edge = peek_edge(&scan, &peek, scan.ops, TRACE_OP_ENTER);
+			if (unlikely(!edge || top == &briefs.frames[BRIEF_DEPTH - 1]))
+				break;
+			scan_take(&scan, &peek);
+			open_brief(decoder, ++top, edge, scan.left_ns, false);
+			deepest = max(deepest, top);
+			continue;
+		} else {
+			edge = peek_edge(&scan, &peek, peek.ops, 0);
+			if (!edge || top == briefs.frames)
+				break;
+			scan_take(&scan, &peek);
+			*next++ = close_brief(decoder, top, scan.left_ns);
+			open_brief(decoder, top, edge, scan.left_ns, true);
+		}
+		if (unlikely(next == briefs.calls + BRIEF_BATCH)) {
+			deliver(decoder, &briefs, next, deepest);
+			next = briefs.calls;
+		}
+	}
+	deliver(decoder, &briefs, next, deepest);
+	show_frames(decoder, briefs.frames, top);
+	decoder->stack->now = scan_now(decoder, &scan);
+	ops->at = scan.ops;
+	times->at = scan.times;
+}
+
+void decode_plain(struct decoder *decoder, struct cursor *ops, struct cursor *times)
+{
+	const struct stack *stack = decoder->stack;
+
+	if (decoder->filtered)
+		show_calls(decoder, ops, times, true);
+	else if (!decoder->visitor.briefs)
+		show_calls(decoder, ops, times, false);
+	else if (stack->begun && stack->level < TRACE_MAX_DEPTH)
+		sum_up_calls(decoder, ops, times);
+}

@@ -1,0 +1,110 @@
+/* The calls that the visitor sees. Private to this folder. */
+#ifndef TRACE_READ_SHOW_H
+#define TRACE_READ_SHOW_H
+
+#include "trace/read/decoder.h"
+
+/* As array_reserve(), counting against the decoder's memory. */
+#define decoder_reserve(decoder, array, wanted)                                              \
+	({                                                                                   \
+		size_t before_ = (array)->capacity;                                          \
+		array_reserve(array, wanted);                                                \
+		(decoder)->spent += ((array)->capacity - before_) * sizeof(*(array)->items); \
+	})
+
+#define decoder_free_array(decoder, array)                                       \
+	({                                                                       \
+		(decoder)->spent -= (array)->capacity * sizeof(*(array)->items); \
+		array_free(array);                                               \
+	})
+
+/* Takes charge of memory from malloc(), which decoder_drop() frees. Both accept NULL. */
+void *decoder_keep(struct decoder *decoder, void *memory);
+void decoder_drop(struct decoder *decoder, const void *memory);
+
+void show_make_room(struct decoder *decoder, struct stack *stack);
+void show_recall(struct decoder *decoder, uint32_t slot, uint32_t function);
+void show_untimed(struct decoder *decoder, struct stack *stack, struct opening call,
+                  uint32_t level);
+/* @stack may be NULL. */
+void show_event(struct decoder *decoder, struct stack *stack, struct trace_event *event);
+/* Takes the innermost call off the stack without ending it. */
+void show_pause(struct decoder *decoder, struct stack *stack);
+/* The innermost call spent this long parked, and this long off the CPU. */
+void show_waiting(struct stack *stack, uint64_t parked_ns, uint64_t off_cpu_ns);
+
+static inline struct recursion *recursion_of(struct decoder *decoder, const struct stack *stack,
+                                             const struct trace_function *function)
+{
+	struct recursion *recursion = &decoder->recursion.items[function->index];
+
+	if (unlikely(recursion->slot != stack->public.slot))
+		show_recall(decoder, stack->public.slot, function->index);
+	return recursion;
+}
+
+static inline struct trace_call *show_place(struct decoder *decoder, struct stack *stack,
+                                            struct opening opening, uint32_t level)
+{
+	struct trace_call *call;
+
+	if (unlikely(stack->calls.count == stack->calls.capacity))
+		show_make_room(decoder, stack);
+	call = &stack->calls.items[stack->calls.count];
+	call->function = opening.edge->function;
+	call->edge = opening.edge;
+	call->thread = opening.thread;
+	call->stack = &stack->public;
+	call->start_ns = call->end_ns = opening.start_ns;
+	call->user = call->children_ns = call->off_cpu_ns = 0;
+	call->depth = (uint32_t)stack->calls.count;
+	call->level = level;
+	call->flags = opening.flags;
+	call->end = TRACE_END_RETURN;
+	call->arguments = opening.arguments;
+	call->result = NULL;
+	return call;
+}
+
+static inline __attribute__((always_inline)) void
+show_enter(struct decoder *decoder, struct stack *stack, struct opening opening, uint32_t level)
+{
+	struct recursion *recursion = recursion_of(decoder, stack, opening.edge->function);
+	struct trace_call *call;
+
+	opening.flags |= (uint16_t)(recursion->open * TRACE_CALL_RECURSIVE);
+	recursion->open = true;
+	call = show_place(decoder, stack, opening, level);
+	stack->calls.count++;
+	if (decoder->visitor.enter)
+		decoder->visitor.enter(decoder->visitor.context, call);
+}
+
+static inline __attribute__((always_inline)) void
+show_pop(struct decoder *decoder, struct stack *stack, struct trace_call *call)
+{
+	recursion_of(decoder, stack, call->function)->open = call->flags & TRACE_CALL_RECURSIVE;
+	if (likely(--stack->calls.count))
+		call[-1].off_cpu_ns += call->off_cpu_ns;
+	if (unlikely(call->arguments))
+		decoder_drop(decoder, call->arguments);
+}
+
+static inline __attribute__((always_inline)) void show_leave(struct decoder *decoder,
+                                                             struct stack *stack,
+                                                             enum trace_end how, uint64_t ns,
+                                                             const struct trace_values *result)
+{
+	struct trace_call *call = array_last(&stack->calls);
+
+	call->end = (uint16_t)how;
+	call->end_ns = ns;
+	call->result = result;
+	if (likely(call->depth))
+		call[-1].children_ns += ns - call->start_ns;
+	if (decoder->visitor.leave)
+		decoder->visitor.leave(decoder->visitor.context, call);
+	show_pop(decoder, stack, call);
+}
+
+#endif

@@ -1,0 +1,297 @@
+/*
+ * The one stream of decoded calls that every reader sees.
+ *
+ *	struct trace *trace = trace_open(path);
+ *	if (trace && !trace_read(trace, &settings.filter, &visitor))
+ *		trace_warn(trace);
+ *	trace_close(trace);
+ *
+ * Every enter has its leave, and on one stack they nest and are in time order, whatever the file
+ * holds. Different stacks come in no particular order. Times are CLOCK_MONOTONIC nanoseconds.
+ * Strings are untrusted bytes, never NULL, and empty if not known. Definitions live until
+ * trace_close(); each has a dense `index`, for the visitor's own tables.
+ */
+#ifndef TRACE_READ_TRACE_H
+#define TRACE_READ_TRACE_H
+
+#include <stdbool.h>
+
+#include "heap/memory.h"
+#include "trace/format.h"
+#include "trace/read/filter.h"
+
+#define TRACE_DEFAULT_PATH "trace.latent"
+
+struct trace_fields;
+
+struct trace_module {
+	uint32_t index;
+	const char *name; /* the path's last part */
+	const char *path;
+	const char *build_id;
+};
+
+struct trace_function {
+	uint32_t index;
+	uint32_t line;
+	const char *name; /* demangled, without parameters; not unique */
+	const char *symbol;
+	const char *file;
+	const struct trace_module *module;
+	uint64_t address;
+	struct trace_fields *fields[2]; /* private */
+};
+
+/* A function as called from one place. */
+struct trace_edge {
+	uint32_t index;
+	uint32_t line;
+	const char *file;
+	const struct trace_function *function;
+};
+
+/* One program image. After an exec there is another with the same pid. */
+struct trace_process {
+	uint32_t index;
+	uint32_t pid;
+	uint32_t parent_pid;
+	const char *name;
+	const char *command;
+};
+
+struct trace_thread {
+	uint32_t index;
+	uint32_t tid;
+	const char *name;
+	const struct trace_process *process;
+};
+
+/* Its own name, or else its process's. */
+static inline const char *trace_thread_name(const struct trace_thread *thread)
+{
+	return *thread->name ? thread->name : thread->process->name;
+}
+
+struct trace_tracepoint {
+	uint32_t index;
+	const char *provider;
+	const char *name;
+	const struct trace_module *module;
+	struct trace_fields *fields; /* private */
+};
+
+struct trace_note {
+	enum trace_note_kind kind;
+	uint32_t pid;                          /* for TRACE_NOTE_UNTRACED */
+	const struct trace_function *function; /* for DROPPED and UNTIMED, else NULL */
+	uint64_t ns;
+	const char *text;
+};
+
+struct trace {
+	const char *path;
+	uint32_t version;
+	uint64_t size;              /* of the file */
+	uint64_t first_ns, last_ns; /* bounds of the events' times; readers count from first_ns */
+	struct trace_run run;
+	/* By index. A file's are whole once it is open; those of a stream grow as it is fed. */
+	ARRAY(struct trace_module *) modules;
+	ARRAY(struct trace_function *) functions;
+	ARRAY(struct trace_edge *) edges;
+	ARRAY(struct trace_process *) processes;
+	ARRAY(struct trace_thread *) threads;
+	ARRAY(struct trace_tracepoint *) tracepoints;
+	ARRAY(struct trace_note) notes;
+	/* What is wrong with the file, as far as it has been read. */
+	bool cut;
+	uint64_t damaged_chunks;
+};
+
+struct trace_value {
+	const char *name;
+	enum trace_type type;
+	bool cut; /* a string that went on */
+	union {
+		uint64_t u; /* also pointers, booleans, characters and TRACE_STRING_NULL */
+		int64_t i;  /* also enums */
+		double f;
+	};
+	const char *text; /* a string, or an enumerator's name; NULL if there is none */
+};
+
+struct trace_values {
+	size_t count;
+	struct trace_value items[];
+};
+
+/* As in C: 42, 1.5, 0x7f00, "a\n", 'c', RED, NULL. Allocated, and safe on a terminal. */
+char *trace_value_text(const struct trace_value *value);
+/* "a=1, b=2", or "1, 2" where there are no names. Allocated. */
+char *trace_values_text(const struct trace_values *values);
+
+/* A thread's own stack, a signal stack, or a coroutine's, which may move between threads. */
+struct trace_stack {
+	uint64_t number; /* from 1, never reused */
+	uint32_t slot;   /* small and dense, but reused after stack_end() */
+	enum trace_stack_kind kind;
+	const struct trace_thread *thread; /* the one that runs it now */
+	void *user;                        /* the visitor's; NULL at first */
+};
+
+enum {
+	TRACE_CALL_PARTIAL = 1,   /* it began before start_ns, unseen: do not count it as a call */
+	TRACE_CALL_TAIL = 2,      /* it took the place of the call before it */
+	TRACE_CALL_UNTIMED = 4,   /* only its entry is known */
+	TRACE_CALL_RECURSIVE = 8, /* within a call of the same function: leave it out of totals */
+	TRACE_CALL_CLIPPED = 16,  /* it went on after end_ns, where the time range ends */
+};
+
+/* Valid during one callback. Calls that the filter hides count as time in their callers. */
+struct trace_call {
+	const struct trace_function *function;
+	const struct trace_edge *edge;
+	const struct trace_thread *thread; /* the one that made the call */
+	struct trace_stack *stack;
+	uint64_t start_ns;
+	uint64_t user;  /* the visitor's, from enter to leave; 0 at first */
+	uint32_t depth; /* how many shown calls are around it */
+	uint32_t level; /* the same with hidden ones too */
+	uint16_t flags;
+	/* The rest is known at leave. */
+	uint16_t end; /* enum trace_end */
+	uint64_t end_ns;
+	uint64_t children_ns;                 /* with the time that its stack was parked */
+	uint64_t off_cpu_ns;                  /* its callees' too */
+	const struct trace_values *arguments; /* or NULL; known at enter too */
+	const struct trace_values *result;    /* or NULL */
+};
+
+/* The shown calls of a stack lie in one array, outermost first. */
+static inline struct trace_call *trace_caller(const struct trace_call *call)
+{
+	return call->depth ? (struct trace_call *)call - 1 : NULL;
+}
+
+static inline uint64_t trace_call_ns(const struct trace_call *call)
+{
+	return call->end_ns - call->start_ns;
+}
+
+static inline uint64_t trace_call_self_ns(const struct trace_call *call)
+{
+	return trace_call_ns(call) - call->children_ns;
+}
+
+enum trace_event_kind {
+	TRACE_EVENT_TRACEPOINT,
+	TRACE_EVENT_MARK,
+	TRACE_EVENT_LOST,
+	TRACE_EVENT_OFF_CPU,
+};
+
+/* Something that is no call. Valid during one callback. */
+struct trace_event {
+	enum trace_event_kind kind;
+	uint64_t ns;
+	const struct trace_thread *thread;
+	struct trace_stack *stack; /* NULL for time off the CPU that has no known place */
+	struct trace_call *call;   /* the innermost shown call around it, or NULL */
+	const struct trace_tracepoint *tracepoint;
+	const struct trace_values *values; /* of a tracepoint */
+	const char *text;                  /* of a mark */
+	uint64_t count;                    /* of lost events */
+	uint64_t end_ns;                   /* of time off the CPU */
+	bool preempted;                    /* it could have run on, rather than waited */
+};
+
+/* A call that returned or made a tail call, with no flag, values or time off the CPU to tell of. */
+struct trace_brief {
+	uint64_t ns, self_ns;
+	uint32_t function; /* its index */
+	bool recursive;
+};
+
+struct trace_briefs {
+	const struct trace_brief *calls;
+	size_t count;
+	struct trace_function *const *functions;
+	const struct trace_thread *thread;
+	uint32_t max_depth; /* how many calls were open at once meanwhile */
+};
+
+/* Any callback may be NULL. */
+struct trace_visitor {
+	void *context;
+	void (*enter)(void *context, struct trace_call *call);
+	void (*leave)(void *context, struct trace_call *call);
+	/* For a visitor that only adds up: a faster stand-in for enter and leave of most calls. */
+	void (*briefs)(void *context, const struct trace_briefs *briefs);
+	/* In place of enter and leave, for a call that has no duration and no callees. */
+	void (*untimed)(void *context, struct trace_call *call);
+	void (*event)(void *context, const struct trace_event *event);
+	/* Around all else that is shown on a stack. */
+	void (*stack_begin)(void *context, struct trace_stack *stack);
+	void (*stack_end)(void *context, struct trace_stack *stack);
+	/* Only in trace_read_parallel(). */
+	void (*pause)(void *context, struct trace_call *call);
+	bool values; /* decode arguments and results, which otherwise stay NULL */
+};
+
+/* NULL is the default path and "-" standard input. Prints an error and returns NULL on failure. */
+struct trace *trace_open(const char *path);
+/* The same for bytes that outlive the trace. */
+struct trace *trace_open_memory(const char *name, const void *data, size_t size);
+/* Accepts NULL. */
+void trace_close(struct trace *trace);
+
+/*
+ * Shows @visitor what passes @filter, which may be NULL. A trace can be read many times. Damage is
+ * no failure. Returns 0, or -1 after printing an error. A long read shows a progress bar.
+ */
+int trace_read(struct trace *trace, const struct trace_filter *filter,
+               const struct trace_visitor *visitor);
+
+/*
+ * Deals the file out in pieces to @count visitors, each on its own thread. A call that spans pieces
+ * has enter() and pause() in each but the last, where it leaves; children_ns and off_cpu_ns cover
+ * one piece each time. A filter that needs the file in order sends it all to the first visitor.
+ * Returns as trace_read() does, or TRACE_AGAIN on finding damage: forget what was seen and repeat.
+ */
+#define TRACE_AGAIN 1
+#define TRACE_MAX_VISITORS 8
+int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
+                        const struct trace_visitor *visitors, size_t count);
+
+/*
+ * Once the reading is done, says on standard error what the trace lacks: that it is cut, damaged,
+ * lossy or empty, or that the filter left nothing. Every reader calls this.
+ */
+void trace_warn(const struct trace *trace);
+
+/* False if it is cut, damaged or lossy, or a note says that calls are missing. */
+bool trace_is_whole(const struct trace *trace);
+
+/* Whether a PATTERN, as in -F, matches. */
+bool trace_function_matches(const char *pattern, const struct trace_function *function);
+/* Warns, naming the @option that gave it, if @pattern matches no function. */
+void trace_check_pattern(const struct trace *trace, const char *option, const char *pattern);
+
+/* What a note says, as one allocated line. */
+char *trace_note_text(const struct trace *trace, const struct trace_note *note);
+
+/* A trace that arrives in pieces of any size, such as the output of a trace writer. */
+struct trace *trace_stream_begin(const char *name, const struct trace_visitor *visitor);
+/* Returns 0, or -1 after printing an error. */
+int trace_stream_feed(struct trace *trace, const void *data, size_t size);
+/* Ends open calls as unfinished. trace_close() is still to be called. */
+void trace_stream_end(struct trace *trace);
+
+/* Names one call of one file, for --call. */
+struct trace_handle_text {
+	char text[72];
+};
+
+struct trace_handle trace_call_handle(const struct trace *trace, const struct trace_call *call);
+struct trace_handle_text trace_handle_text(struct trace_handle handle);
+
+#endif

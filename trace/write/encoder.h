@@ -1,0 +1,103 @@
+/*
+ * What the parts of the trace writer share.
+ *
+ *	trace_writer.c	events, their payloads and their stacks
+ *	trace_chunk.c	filling a chunk of events, and restating the stacks at its head
+ *	trace_off_cpu.c	time off the CPU, held back until the events pass it
+ *	trace_define.c	definitions
+ */
+#ifndef TRACE_WRITE_ENCODER_H
+#define TRACE_WRITE_ENCODER_H
+
+#include "trace/write/output.h"
+
+struct trace_writer_stack {
+	struct output_table frames;
+	size_t depth;  /* for the current stack, this and `now` are in struct trace_writer */
+	size_t excess; /* calls beyond TRACE_MAX_DEPTH, which were written as untimed */
+	uint64_t now;
+	uint64_t number; /* 0 until its first event */
+	uint64_t anchor, anchor_ns;
+	uint32_t outer_exits; /* since the anchor */
+	uint32_t slot, kind, thread;
+};
+
+struct slot {
+	struct trace_writer_stack *stack;
+	uint32_t next_free; /* plus 1 */
+};
+
+struct held_payload {
+	uint32_t function;
+	size_t size;
+	uint8_t bytes[TRACE_MAX_PAYLOAD];
+};
+
+struct encoder {
+	struct trace_writer hot;
+	struct trace_writer_stack *stack;
+	bool selected; /* this chunk has named the current stack and thread */
+	bool chunk_open;
+	struct trace_chunk_header header;
+	uint64_t written;  /* bytes of events in earlier chunks, before compression */
+	uint64_t next_key; /* in the same terms */
+	uint64_t stacks, anchors, lost, lost_recorded;
+	uint32_t edges, slots_used, free_slot;
+	struct output_table slots;
+	struct output_table queues;                            /* by thread */
+	struct output_table field_counts[TRACE_PAYLOAD_KINDS]; /* a byte for each owner */
+	struct output_table tracepoints; /* a byte for each id: it is defined */
+	bool holding[TRACE_PAYLOAD_TRACEPOINT];
+	bool has_history;
+
+	/* From here on, pages are touched only when they are used. */
+	struct held_payload held[TRACE_PAYLOAD_TRACEPOINT];
+	struct trace_history history;
+	uint8_t ops[OUTPUT_OPS_ROOM];
+	uint8_t times[OUTPUT_TIMES_ROOM];
+	struct trace_output out;
+};
+
+static inline struct encoder *encoder_of(const struct trace_writer *writer)
+{
+	return container_of(writer, struct encoder, hot);
+}
+
+static inline void put(struct encoder *e, uint64_t number)
+{
+	e->hot.ops = trace_put_varint(e->hot.ops, number);
+}
+
+static inline void go_slowly(struct encoder *e)
+{
+	e->hot.ops_limit = e->ops;
+}
+
+static inline void cover(struct encoder *e, uint64_t first_ns, uint64_t last_ns)
+{
+	e->header.first_ns = min(e->header.first_ns, first_ns);
+	e->header.last_ns = max(e->header.last_ns, last_ns);
+}
+
+/* trace_chunk.c */
+
+/* Opens a chunk, or the next one if this is full. */
+void encoder_make_room(struct encoder *e);
+void encoder_end_chunk(struct encoder *e);
+/* Makes room for an event at @ns, and names its stack if the chunk has yet to. */
+void encoder_select_stack(struct encoder *e, uint64_t ns);
+/* Brings the current stack's struct up to date. The next event must name it again. */
+void encoder_deselect(struct encoder *e);
+void encoder_put_time(struct encoder *e, uint64_t ns);
+void encoder_put_anchor(struct encoder *e, uint64_t ns);
+
+/* trace_off_cpu.c */
+
+/* Writes the current thread's intervals that come before an event at @ns. */
+void encoder_place_intervals(struct encoder *e, uint64_t ns);
+/* Writes a thread's intervals without waiting for its events any longer. */
+void encoder_spill_intervals(struct encoder *e, uint32_t thread);
+/* Does so for every thread, and frees the queues. */
+void encoder_end_intervals(struct encoder *e);
+
+#endif

@@ -1,0 +1,193 @@
+#include "trace/write/output.h"
+
+#include <errno.h>
+
+uint8_t *output_copy(uint8_t *to, const void *from, size_t size)
+{
+	const uint8_t *bytes = from;
+
+	for (; size >= 8; size -= 8, to += 8, bytes += 8)
+		__builtin_memcpy(to, bytes, 8);
+	while (size--)
+		*to++ = *bytes++;
+	return to;
+}
+
+void output_zero(void *memory, size_t size)
+{
+	for (uint8_t *byte = memory; size; size--)
+		*byte++ = 0;
+}
+
+void output_fail(struct trace_output *out, int error)
+{
+	if (!out->error)
+		out->error = error;
+}
+
+void *output_table_at(struct trace_output *out, struct output_table *table, size_t index,
+                      size_t item_size)
+{
+	size_t needed = (index + 1) * item_size;
+
+	if (needed > table->size) {
+		size_t size = max(needed, 2 * table->size);
+		char *items = out->sink.resize(out->sink.context, table->items, table->size, size);
+
+		if (!items) {
+			output_fail(out, -ENOMEM);
+			return NULL;
+		}
+		output_zero(items + table->size, size - table->size);
+		table->items = items;
+		table->size = size;
+	}
+	return (char *)table->items + index * item_size;
+}
+
+void output_table_free(struct trace_output *out, struct output_table *table)
+{
+	if (table->items)
+		out->sink.resize(out->sink.context, table->items, table->size, 0);
+	table->items = NULL;
+	table->size = 0;
+}
+
+static void write_bytes(struct trace_output *out, const void *data, size_t size)
+{
+	if (!out->error)
+		out->error = out->sink.write(out->sink.context, data, size);
+	out->offset += size;
+}
+
+/* The body is in place, up to @end. */
+static void write_chunk(struct trace_output *out, struct trace_chunk_header *header,
+                        const uint8_t *end)
+{
+	header->marker = TRACE_CHUNK_MARKER;
+	header->sequence = out->sequence++;
+	header->size = (uint32_t)(end - out->chunk.body);
+	header->body_crc = trace_crc(&out->crc, out->chunk.body, header->size);
+	header->header_crc =
+		trace_crc(&out->crc, header, offsetof(struct trace_chunk_header, header_crc));
+	out->chunk.header = *header;
+	write_bytes(out, &out->chunk, sizeof(*header) + header->size);
+}
+
+static struct trace_chunk_header timeless(enum trace_chunk_type type)
+{
+	return (struct trace_chunk_header){ .type = (uint16_t)type, .first_ns = UINT64_MAX };
+}
+
+static void write_index(struct trace_output *out)
+{
+	struct trace_chunk_header header = timeless(TRACE_CHUNK_INDEX);
+	size_t size = sizeof(out->index.header) + out->indexed * sizeof(header);
+	uint64_t offset = out->offset;
+
+	write_chunk(out, &header, output_copy(out->chunk.body, &out->index, size));
+	out->index.header.previous = offset;
+	out->indexed = 0;
+}
+
+static uint8_t *put_section(const struct trace_sink *sink, uint8_t *at,
+                            const struct output_section *section)
+{
+	struct trace_section_header header = { TRACE_CODEC_ZSTD, (uint32_t)section->size, 0 };
+	uint8_t *data = at + sizeof(header);
+
+	if (sink->compress)
+		header.stored_size =
+			(uint32_t)sink->compress(sink->context, data, section->size, section->data,
+		                                 section->size, section->noisy);
+	if (!header.stored_size) {
+		header.codec = TRACE_CODEC_PLAIN;
+		header.stored_size = header.size;
+		output_copy(data, section->data, section->size);
+	}
+	output_copy(at, &header, sizeof(header));
+	return data + header.stored_size;
+}
+
+void output_chunk(struct trace_output *out, struct trace_chunk_header header,
+                  const struct output_section *sections, size_t count)
+{
+	uint8_t *end = out->chunk.body;
+
+	if (out->error)
+		return;
+	for (size_t i = 0; i < count; i++)
+		end = put_section(&out->sink, end, &sections[i]);
+	write_chunk(out, &header, end);
+	out->index.chunks[out->indexed++] = header;
+	if (out->indexed == OUTPUT_INDEX_CHUNKS)
+		write_index(out);
+}
+
+void output_flush_records(struct trace_output *out)
+{
+	struct output_section section = { out->records, out->records_size, false };
+
+	if (section.size)
+		output_chunk(out, timeless(TRACE_CHUNK_DEFINITIONS), &section, 1);
+	out->records_size = 0;
+}
+
+static uint8_t *put_text(uint8_t *at, size_t tag, const char *text)
+{
+	size_t size = 0;
+
+	while (text && size < TRACE_MAX_TEXT && text[size])
+		size++;
+	if (!size)
+		return at;
+	at = trace_put_varint(at, tag << 1 | 1);
+	return output_copy(trace_put_varint(at, size), text, size);
+}
+
+static uint8_t *put_attribute(uint8_t *at, size_t tag, const void *member, size_t width)
+{
+	uint64_t number;
+
+	if (!width)
+		return put_text(at, tag, *(const char *const *)member);
+	number = width == sizeof(uint64_t) ? *(const uint64_t *)member : *(const uint32_t *)member;
+	return number ? trace_put_varint(trace_put_varint(at, tag << 1), number) : at;
+}
+
+void output_record(struct trace_output *out, enum trace_record type, const void *definition)
+{
+	const struct trace_schema *schema = &trace_schemas[type];
+	uint8_t *at = trace_put_varint(out->records + out->records_size, type);
+
+	for (size_t i = 0; i < schema->count; i++) {
+		struct trace_attribute attribute = schema->attributes[i];
+
+		at = put_attribute(at, i + 1, (const char *)definition + attribute.offset,
+		                   attribute.width);
+	}
+	*at++ = 0;
+	out->records_size = (size_t)(at - out->records);
+	if (out->records_size >= OUTPUT_RECORDS_MARK)
+		output_flush_records(out);
+}
+
+void output_begin(struct trace_output *out, const struct trace_sink *sink)
+{
+	struct trace_file_header header = { .magic = TRACE_MAGIC, .version = TRACE_VERSION };
+
+	output_zero(out, offsetof(struct trace_output, index.chunks));
+	out->sink = *sink;
+	trace_crc_init(&out->crc);
+	write_bytes(out, &header, sizeof(header));
+}
+
+void output_end(struct trace_output *out)
+{
+	struct trace_chunk_header header = timeless(TRACE_CHUNK_END);
+	struct trace_end_body body;
+
+	write_index(out);
+	body.index = out->index.header.previous;
+	write_chunk(out, &header, output_copy(out->chunk.body, &body, sizeof(body)));
+}

@@ -1,0 +1,68 @@
+#include "trace/write/resolution.h"
+
+#include <stdbool.h>
+
+#include "common/macros.h"
+
+#define READS 256
+#define SCALE_BITS 32
+#define MAX_STEP_NS 100
+#define MIN_STEP_TICKS 8 /* rounding would hide a smaller one */
+#define MAX_ROUNDING_TICKS 2
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+/*
+ * Whether nearly every gap is a number of such steps, but for the rounding of its readings. @step
+ * is scaled as a tick is.
+ */
+static bool moves_by(uint64_t step, const uint32_t *gaps, size_t count, uint64_t scale)
+{
+	size_t misfits = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t rest = gaps[i] * scale % step;
+
+		misfits += min(rest, step - rest) > MAX_ROUNDING_TICKS * scale;
+	}
+	/* Over a gap with an interrupt in it, the error of the rate adds up. */
+	return misfits <= count / 8;
+}
+
+uint64_t trace_resolution_of(const uint32_t *gaps, size_t count, uint64_t scale)
+{
+	uint64_t ticks = 0;
+
+	for (size_t i = 0; i < count; i++)
+		ticks = common_divisor(gaps[i], ticks);
+	/* A step need not be whole ticks: at 2.445 GHz, one of 10 ns adds now 24 and now 25. */
+	for (uint64_t ns = MAX_STEP_NS; ticks == 1 && ns << SCALE_BITS > MIN_STEP_TICKS * scale;
+	     ns--)
+		if (moves_by(ns << SCALE_BITS, gaps, count, scale))
+			return ns;
+	return max((ticks * scale + (UINT64_C(1) << (SCALE_BITS - 1))) >> SCALE_BITS, UINT64_C(1));
+}
+
+uint64_t trace_resolution(uint64_t (*read)(void), uint64_t scale)
+{
+	uint32_t gaps[READS];
+
+	for (int i = 0; i < READS; i++) {
+		uint64_t start = read();
+
+		/* Pauses of many lengths, so that the loop's own pace is not taken for a step. */
+		for (volatile int turns = i / 2; turns; turns--)
+			continue;
+		gaps[i] = (uint32_t)(read() - start);
+	}
+	return trace_resolution_of(gaps, READS, scale);
+}
