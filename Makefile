@@ -7,6 +7,8 @@ PREFIX ?= /usr/local
 # `make test AREA=text` runs tests/text alone; `make bench ONLY=record` runs bench/record alone.
 AREA ?=
 ONLY ?=
+# STRICT=1 fails a run that skips what tests/expected-skips does not name.
+STRICT ?=
 FUZZ_SECONDS ?= 60
 SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
 
@@ -40,9 +42,13 @@ test-programs: deps
 	@cmake -S . -B $(BUILD) -DLATENT_TESTS=ON $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target all $(or $(AREA:%=tests-%),tests)
 
+# $(call ctest,OPTIONS,START): runs the tests of AREA whose names start so, and lists the skips.
+ctest = (cd $(BUILD) && ctest --no-tests=error $1 \
+		-R '^($(or $(subst $() ,|,$(strip $(AREA))),.*))/$2'); status=$$?; \
+	python3 -B scripts/skips.py $(BUILD) $(if $(STRICT),--strict) && exit $$status
+
 test: test-programs
-	@cd $(BUILD) && ctest -j $(JOBS) --output-on-failure --no-tests=error \
-		$(if $(AREA),-R '^($(subst $() ,|,$(strip $(AREA))))/')
+	@$(call ctest,-j $(JOBS) --output-on-failure)
 
 # The library for aarch64, where `latent cc aarch64-linux-gnu-gcc` finds it.
 arm64: $(BUILD)/arm64/CMakeCache.txt
@@ -78,11 +84,7 @@ demo: all
 # The long tests: real servers, whole test suites and thousands of rounds.
 soak: test-programs
 	@scripts/deps soak
-	@failed=; for script in tests/$(or $(AREA),*)/soak_*.py; do \
-		echo "== $$script"; \
-		LATENT_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(CURDIR)/tests/support python3 -B $$script || \
-			[ $$? = 77 ] || failed="$$failed $$script"; \
-	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
+	@$(call ctest,-C soak --verbose,soak_)
 
 # Each fuzzer for FUZZ_SECONDS, or ONLY that one. fuzz-quick is a short run from a fixed seed.
 fuzz: deps

@@ -1,5 +1,6 @@
 # Every folder of tests/ is one area. Its test_*.py files are found by themselves, and its
-# CMakeLists.txt, if it has one, adds C programs. `ctest -R '^AREA/'` runs an area.
+# CMakeLists.txt, if it has one, adds C programs. `ctest -R '^AREA/'` runs an area. Its soak_*.py
+# files are tests too, but only under `ctest -C soak`.
 
 enable_language(CXX)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
@@ -44,5 +45,12 @@ foreach(folder IN LISTS folders)
 	foreach(script IN LISTS scripts)
 		string(REGEX REPLACE ".*/test_(.*)\\.py$" "\\1" name ${script})
 		latent_register_test(${area}/${name} ${Python3_EXECUTABLE} -B ${script})
+	endforeach()
+	file(GLOB scripts CONFIGURE_DEPENDS ${folder}/soak_*.py)
+	foreach(script IN LISTS scripts)
+		get_filename_component(name ${script} NAME_WE)
+		latent_register_test(${area}/${name} ${Python3_EXECUTABLE} -B ${script}
+			CONFIGURATIONS soak)
+		set_tests_properties(${area}/${name} PROPERTIES TIMEOUT 14400)
 	endforeach()
 endforeach()

@@ -33,7 +33,10 @@ class Habits(Scenes):
         self.call(prog, "little_data")
         self.play(prog, "little_data")
         self.assertEqual(self.leaves(), {"go_on;work": 101, "work": 10})
-        self.assertIn(self.call(prog, "locked", status=None).returncode, (0, 77))
+        locked = self.call(prog, "locked", status=None)
+        if locked.returncode == 77:
+            self.skipTest(locked.stderr)
+        self.assertEqual(locked.returncode, 0, locked.stderr)
 
     def test_exec_as_another_user(self):
         self.need_root()

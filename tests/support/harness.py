@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -17,6 +18,20 @@ BUILD = Path(os.environ.get("LATENT_BUILD", ROOT / "build")).resolve()
 LATENT = str(BUILD / "latent")
 CLANG = next((name for name in ("clang-19", "clang") if shutil.which(name)), None)
 COMPILERS = ["gcc", CLANG] if CLANG else ["gcc"]
+
+
+def note_skip(reason):
+    """Says that something is left out, for scripts/skips.py. The test goes on."""
+    first_line = reason.strip().removeprefix("skipped: ").partition("\n")[0]
+    print(f"\nskipped: {first_line or 'no reason was given'}", file=sys.stderr, flush=True)
+
+
+def have(program):
+    """Whether a program that only widens a test is installed. If not, that counts as a skip."""
+    if not shutil.which(program):
+        note_skip(f"{program} is not installed")
+        return False
+    return True
 
 
 def cxx(cc):
@@ -63,6 +78,8 @@ class Case(unittest.TestCase):
         child = self.start(*command, **options)
         out, err = child.communicate(timeout=timeout)
         code = 128 - child.returncode if child.returncode < 0 else child.returncode
+        for reason in re.findall(r"(?m)^skipped: .*", err or ""):
+            note_skip(reason)
         if status is not None:
             self.assertEqual(code, status, f"{' '.join(child.args)}\n{(out or '')[-2000:]}{err}")
         return subprocess.CompletedProcess(child.args, code, out, err)
@@ -99,6 +116,10 @@ def end(child):
 def main():
     """Runs the script's tests. Exits 77, which CTest shows as a skip, if all were skipped."""
     result = unittest.main(exit=False, verbosity=2).result
+    for _, reason in result.skipped:
+        note_skip(reason)
+    if not CLANG:
+        note_skip("clang is not installed, so gcc alone was used")
     if not result.wasSuccessful() or not (result.testsRun or result.skipped):
         sys.exit(1)
     sys.exit(77 if len(result.skipped) >= result.testsRun else 0)

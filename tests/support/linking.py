@@ -1,9 +1,8 @@
 """Programs that use the library, built without `latent cc` in the ways that can lose a table."""
 
-import shutil
 from pathlib import Path
 
-from harness import BUILD, CLANG, ROOT, SUPPORT, cxx
+from harness import BUILD, CLANG, ROOT, SUPPORT, cxx, have
 
 SHARED = [f"-L{BUILD}", "-llatent", f"-Wl,-rpath,{BUILD}"]
 STATIC = [str(BUILD / "liblatent.a")]
@@ -14,11 +13,11 @@ def variants():
     """Pairs of a compiler command and the libraries to link."""
     yield ["gcc", "-O0"], SHARED
     yield ["gcc", "-O3", "-flto", "-no-pie", "-fno-pie", *COLLECT], STATIC
-    if shutil.which("mold"):
+    if have("mold"):
         yield ["g++", "-xc++", "-O2", "-fuse-ld=mold", *COLLECT], SHARED
     if CLANG:
         yield [cxx(CLANG), "-xc++", "-O0"], SHARED
-        if shutil.which(CLANG.replace("clang", "ld.lld")):
+        if have(CLANG.replace("clang", "ld.lld")):
             yield [CLANG, "-O2", "-flto", "-fuse-ld=lld", *COLLECT], STATIC
             yield [cxx(CLANG), "-xc++", "-O2", "-fuse-ld=lld", *COLLECT], SHARED
 

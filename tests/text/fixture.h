@@ -184,7 +184,7 @@ static inline int status_of(void (*test)(void))
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-/* A test that the machine cannot run has said why. */
+/* A test that the machine cannot run has said why, and scripts/skips.py reports that. */
 #define RUN(test)                                       \
 	do {                                            \
 		fprintf(stderr, "%s\n", #test);         \

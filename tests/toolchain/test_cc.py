@@ -4,7 +4,7 @@ import re
 import shutil
 
 from elf import EXTRA, PROGRAMS, SMALL, STUB_SPACE, BuildCase, Elf
-from harness import BUILD, COMPILERS, LATENT, ROOT, main
+from harness import BUILD, COMPILERS, LATENT, ROOT, have, main
 
 
 class CommandLines(BuildCase):
@@ -149,7 +149,7 @@ class Runtime(BuildCase):
     def test_sites_alone_need_nothing_new(self):
         for cc in COMPILERS:
             for flags in ([], ["-Wl,-rpath,/own"], ["-fuse-ld=lld"], ["-fuse-ld=mold"]):
-                if "-fuse" in "".join(flags) and not shutil.which(f"ld.{flags[0][9:]}"):
+                if "-fuse" in "".join(flags) and not have(f"ld.{flags[0][9:]}"):
                     continue
                 with self.subTest(cc=cc, flags=flags):
                     self.call(cc, SMALL, *flags, "-o", "plain")
@@ -175,7 +175,7 @@ class Runtime(BuildCase):
 
     def test_stub_space_has_unwind_rules(self):
         for linker in ("bfd", "gold", "lld", "mold"):
-            if not shutil.which(f"ld.{linker}"):
+            if not have(f"ld.{linker}"):
                 continue
             with self.subTest(linker):
                 self.build("gcc", SMALL, f"-fuse-ld={linker}", "-Wl,--gc-sections")

@@ -4,10 +4,9 @@ import csv
 import json
 import os
 import random
-import shutil
 
 from elf import EXTRA, PROGRAMS, SMALL, BuildCase
-from harness import CLANG, COMPILERS, LATENT, SUPPORT, main
+from harness import CLANG, COMPILERS, LATENT, SUPPORT, have, main
 
 PLAIN = "-fpatchable-function-entry=5"
 RETURNS = PROGRAMS / "returns.c"
@@ -59,7 +58,7 @@ class List(ListCase):
     def test_plain_table(self):
         for cc in COMPILERS:
             for linker in ("bfd", "lld", "mold"):
-                if shutil.which(f"ld.{linker}"):
+                if have(f"ld.{linker}"):
                     self.call(cc, PLAIN, f"-fuse-ld={linker}", SMALL)
                     self.assertEqual(self.names("a.out"), ["main", "twice"])
 
@@ -102,7 +101,7 @@ class ReturnAddress(ListCase):
             for flags in ([], ["-fno-plt", "-fcf-protection"], ["-fPIC", "-shared"], ["-static"],
                           ["-fcf-protection", "-Wl,-z,ibtplt"], ["-fuse-ld=lld"],
                           ["-fuse-ld=mold"]):
-                if "-fuse" in "".join(flags) and not shutil.which(f"ld.{flags[0][9:]}"):
+                if "-fuse" in "".join(flags) and not have(f"ld.{flags[0][9:]}"):
                     continue
                 with self.subTest(cc=cc, flags=flags):
                     self.assert_untimed_as_named(self.build(cc, RETURNS, *flags))

@@ -1,11 +1,10 @@
 """Every compiler, linker and mode: sites are counted against symbols, since failures are silent."""
 
 import platform
-import shutil
 import unittest
 
 from elf import EXTRA, PROGRAMS, SMALL, BuildCase, Elf
-from harness import CLANG, COMPILERS, ROOT, main
+from harness import CLANG, COMPILERS, ROOT, have, main
 
 SOURCES = [PROGRAMS / "matrix_main.cc", PROGRAMS / "matrix_other.cc"]
 LINKERS = ["bfd", "gold", "lld", "mold"]
@@ -18,7 +17,7 @@ class Matrix(BuildCase):
         return [source.with_suffix(".o").name for source in SOURCES]
 
     def linkers(self):
-        return [f"-fuse-ld={name}" for name in LINKERS if shutil.which(f"ld.{name}")]
+        return [f"-fuse-ld={name}" for name in LINKERS if have(f"ld.{name}")]
 
     def check(self, cc, objects, *flags):
         with self.subTest(cc=cc, flags=flags):

@@ -47,7 +47,10 @@ class Step(test_programs.Checks):
     def runTest(self):
         self.assertTrue((self.dir / "status").exists(), "the machine did not get so far")
         out, err = ((self.dir / name).read_text() for name in ("out", "err"))
-        self.assertEqual((self.dir / "status").read_text(), "0\n", out + err)
+        status = int((self.dir / "status").read_text())
+        if status == 77:
+            self.skipTest(err)
+        self.assertEqual(status, 0, out + err)
         self.judge(out)
 
     def judge(self, out):
@@ -203,7 +206,7 @@ class Unit(Step):
     def prepare(self):
         AARCH64.build_tests(self, self.arguments)
         shutil.copy(AARCH64.program(self.arguments[0]), self.dir / "prog")
-        return "./prog || [ $? = 77 ]\n"
+        return "./prog\n"
 
 
 def all_steps():
