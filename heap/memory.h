@@ -29,6 +29,7 @@ char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
 	}
 
 typedef ARRAY(const char *) string_array;
+typedef ARRAY(unsigned char) byte_array;
 
 /* Returns @items with room for at least @wanted. The new room is zeroed. */
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t size) NEVER_NULL;

@@ -263,6 +263,22 @@ int profile_read(struct profile *profile, struct trace *trace, const struct trac
 	return result;
 }
 
+static int compare_key_with_row(const void *key, const void *row)
+{
+	return compare_keys(key, &((const struct profile_row *)row)->key);
+}
+
+const struct profile_row *profile_find(const struct profile *profile,
+                                       const struct trace_function *function)
+{
+	struct profile_key key = key_of(&(struct tally_row){ .function = function });
+
+	if (!profile->rows.count)
+		return NULL;
+	return bsearch(&key, profile->rows.items, profile->rows.count, sizeof(*profile->rows.items),
+	               compare_key_with_row);
+}
+
 void profile_free(struct profile *profile)
 {
 	array_for_each(row, &profile->rows)

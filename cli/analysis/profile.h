@@ -80,6 +80,9 @@ void profile_take(struct profile *profile, struct tally *tallies, size_t count);
 /* Reads @trace on several cores and adds it to @profile. Returns as trace_read() does. */
 int profile_read(struct profile *profile, struct trace *trace, const struct trace_filter *filter,
                  bool by_thread);
+/* The row of @function, or NULL. @profile is of its trace alone, and not by thread. */
+const struct profile_row *profile_find(const struct profile *profile,
+                                       const struct trace_function *function);
 void profile_free(struct profile *profile);
 
 #endif

@@ -46,8 +46,24 @@ struct out *out_paged(void)
 	return out;
 }
 
+struct out *out_memory(byte_array *memory)
+{
+	struct out *out = xcalloc(1, sizeof(*out));
+
+	out->cursor = out->buffer;
+	out->memory = memory;
+	return out;
+}
+
 static void write_all(struct out *out, const char *bytes, size_t size)
 {
+	out->flushed += size;
+	if (out->memory) {
+		array_reserve(out->memory, out->memory->count + size);
+		memcpy(out->memory->items + out->memory->count, bytes, size);
+		out->memory->count += size;
+		return;
+	}
 	/* The pager starts with the first output, so the progress bar has the screen until then. */
 	if (size && !out->file.regular) {
 		progress_disable();
@@ -55,7 +71,6 @@ static void write_all(struct out *out, const char *bytes, size_t size)
 			pager_start();
 		out->paged = false;
 	}
-	out->flushed += size;
 	while (size) {
 		ssize_t written = write(out->file.fd, bytes, size);
 
@@ -82,7 +97,7 @@ void out_close(struct out *out)
 {
 	flush(out);
 	progress_clear();
-	if (!outfile_commit(&out->file))
+	if (!out->memory && !outfile_commit(&out->file))
 		exit(EXIT_FAILURE);
 	free(out);
 }

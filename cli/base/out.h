@@ -13,6 +13,7 @@
 #include "cli/base/outfile.h"
 #include "cli/base/terminal.h"
 #include "common/macros.h"
+#include "heap/memory.h"
 
 #define OUT_BUFFER_SIZE 65536
 
@@ -23,6 +24,7 @@ struct out {
 	bool colour;
 	bool paged;
 	struct outfile file;
+	byte_array *memory; /* takes the place of the file */
 	char buffer[OUT_BUFFER_SIZE];
 };
 
@@ -34,6 +36,8 @@ struct out *out_paged(void);
  * NULL, ends with NULL. Exits if the file cannot be made.
  */
 struct out *out_create(const char *path, const char *const *inputs);
+/* Appends to @memory, which is whole after out_close(). */
+struct out *out_memory(byte_array *memory);
 /* Flushes, puts a file in its place and frees @out. */
 void out_close(struct out *out);
 

@@ -349,6 +349,25 @@ static void list_rows(struct listing *listing, const struct profile *profile)
 	}
 }
 
+struct function_label *functions_labels(const struct profile *profile)
+{
+	struct function_label *labels = xcalloc(profile->rows.count + 1, sizeof(*labels));
+	struct listing listing = { .view = &(struct function_view){ 0 } };
+
+	list_rows(&listing, profile);
+	array_for_each(entry, &listing.entries) {
+		char *name =
+			entry->namesake ? name_with_origin(entry) : xstrdup(entry->row->key.name);
+		char *whole = describe(entry);
+
+		labels[entry->row - profile->rows.items] =
+			(struct function_label){ name, xstrdup(whole + strlen(name)) };
+		free(whole);
+	}
+	array_free(&listing.entries);
+	return labels;
+}
+
 static void sort_and_limit(struct listing *listing)
 {
 	struct entry *entries = listing->entries.items;

@@ -29,4 +29,13 @@ struct function_view {
 /* Sorts @profile, and writes it. */
 void functions_write(struct page *page, struct profile *profile, const struct function_view *view);
 
+/* How a table names a row. */
+struct function_label {
+	char *name;  /* with what tells it from its namesakes */
+	char *marks; /* such as " [partial]", or empty */
+};
+
+/* One for each of @profile's rows, in their order. The array and its strings are allocated. */
+struct function_label *functions_labels(const struct profile *profile);
+
 #endif
