@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 

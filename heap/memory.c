@@ -1,13 +1,11 @@
 #include "heap/memory.h"
 
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-static void *checked(void *memory)
+void *allocated(void *memory)
 {
-	/* Not die(), which needs memory. */
 	if (!memory) {
 		fputs("latent: error: out of memory\n", stderr);
 		exit(EXIT_FAILURE);
@@ -17,27 +15,34 @@ static void *checked(void *memory)
 
 void *xmalloc(size_t size)
 {
-	return checked(malloc(size ?: 1));
+	return allocated(malloc(size ?: 1));
 }
 
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ?: 1, size ?: 1));
+	return allocated(calloc(count ?: 1, size ?: 1));
 }
 
 void *xrealloc(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, count ?: 1, size ?: 1));
+	return allocated(reallocarray(old, count ?: 1, size ?: 1));
 }
 
 char *xstrdup(const char *text)
 {
-	return checked(strdup(text));
+	return allocated(strdup(text));
 }
 
 char *xstrndup(const char *text, size_t length)
 {
-	return checked(strndup(text, length));
+	return allocated(strndup(text, length));
+}
+
+char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+
+	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
 char *xasprintf(const char *format, ...)
@@ -46,10 +51,9 @@ char *xasprintf(const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = xvasprintf(format, args);
 	va_end(args);
-	return checked(text);
+	return text;
 }
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t size)

@@ -2,20 +2,23 @@
 #ifndef HEAP_MEMORY_H
 #define HEAP_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "cli/base/message.h"
 #include "common/macros.h"
 
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
+/* Checks what another allocator has returned. */
+void *allocated(void *memory) NEVER_NULL;
 void *xmalloc(size_t size) NEVER_NULL;
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
 void *xrealloc(void *old, size_t count, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
 char *xstrndup(const char *text, size_t length) NEVER_NULL;
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
+char *xvasprintf(const char *format, va_list args) PRINTF_LIKE(1, 0) NEVER_NULL;
 
 /*
  * A growing array, empty when zeroed: `ARRAY(int) numbers = { 0 };`. Growing moves the items.

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/base/message.h"
 #include "cli/base/units.h"
 
 #define FEWEST_BUCKETS 1024

@@ -7,6 +7,7 @@
 #ifndef CLI_ANALYSIS_CALLTREE_H
 #define CLI_ANALYSIS_CALLTREE_H
 
+#include "cli/base/options.h"
 #include "trace/read/trace.h"
 
 #define CALLTREE_DEFAULT_PATHS 500000

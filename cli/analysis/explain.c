@@ -1,5 +1,6 @@
 /* Reads the call, the durations of its like, the insides of the typical ones, and its time. */
 #include "cli/analysis/explain.h"
+#include "cli/base/message.h"
 
 /* Shares by function. Rows that an earlier call left behind are zero, and cost nothing to reuse. */
 struct shares {

@@ -1,15 +1,44 @@
 #include "cli/analysis/reader.h"
+#include "cli/base/message.h"
 
-struct trace *reader_open(int argc, char **argv)
+static void show_progress(uint64_t done, uint64_t total)
+{
+	if (done)
+		progress_update("Reading", done, total);
+	else
+		progress_clear();
+}
+
+struct trace *reader_open_path(const char *path, const struct trace_filter *filter)
+{
+	struct trace *trace = trace_open(path);
+
+	if (trace->error) {
+		reader_close(trace);
+		return NULL;
+	}
+	trace->progress = show_progress;
+	filter_check(trace, filter);
+	return trace;
+}
+
+struct trace *reader_open(int argc, char **argv, const struct trace_filter *filter)
 {
 	struct trace *trace;
 
 	if (argc > 1)
 		die_usage("this command reads one trace, but '%s' follows '%s'", argv[1], argv[0]);
-	trace = trace_open(argv[0]);
+	trace = reader_open_path(argv[0], filter);
 	if (!trace)
 		exit(EXIT_FAILURE);
 	return trace;
+}
+
+void reader_close(struct trace *trace)
+{
+	if (trace && trace->error)
+		print_error("%s", trace->error);
+	trace_close(trace);
 }
 
 struct out *reader_output(char *const *operands, const char *path)
@@ -30,7 +59,7 @@ int reader_finish(struct trace *trace, struct out *out, int failed)
 		out_close(out);
 		trace_warn(trace);
 	}
-	trace_close(trace);
+	reader_close(trace);
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

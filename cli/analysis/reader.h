@@ -2,8 +2,9 @@
 #ifndef CLI_ANALYSIS_READER_H
 #define CLI_ANALYSIS_READER_H
 
+#include "cli/analysis/filter.h"
+#include "cli/analysis/warn.h"
 #include "cli/base/out.h"
-#include "trace/read/trace.h"
 
 /* The row for -o, for settings of @type that have a member `output`. */
 #define READER_OUTPUT_OPTION(type)                                                  \
@@ -13,7 +14,11 @@
 	}
 
 /* Opens the trace that a command's operands name, or the default one. Exits on failure. */
-struct trace *reader_open(int argc, char **argv);
+struct trace *reader_open(int argc, char **argv, const struct trace_filter *filter);
+/* Opens a trace, and warns if a part of @filter matches nothing in it. NULL after a message. */
+struct trace *reader_open_path(const char *path, const struct trace_filter *filter);
+/* Says why a reading failed, if one did, and closes the trace. Accepts NULL. */
+void reader_close(struct trace *trace);
 
 /*
  * As out_create(), refusing to overwrite the traces that @operands name, or the default one. A NULL

@@ -1,4 +1,5 @@
 #include "cli/analysis/slowest.h"
+#include "cli/analysis/value_text.h"
 
 static void free_call(struct slow_call *call)
 {

@@ -1,10 +1,10 @@
-/* Values as they would be written in C. */
+#include "cli/analysis/value_text.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "cli/base/text.h"
-#include "trace/read/trace.h"
 
 static char *quote(const char *text, size_t size, char mark, bool cut)
 {

@@ -1,6 +1,7 @@
-/* Says what a trace lacks. */
+#include "cli/analysis/warn.h"
+
+#include "cli/base/message.h"
 #include "cli/base/units.h"
-#include "trace/read/file.h"
 
 #define MAX_NOTES_SHOWN 3
 
@@ -57,8 +58,6 @@ bool trace_is_whole(const struct trace *trace)
 
 void trace_warn(const struct trace *trace)
 {
-	const struct trace_file *file = file_of(trace);
-
 	if (trace->cut)
 		print_warning(
 			"%s is cut short: whatever came after its first %s is missing\n"
@@ -79,9 +78,9 @@ void trace_warn(const struct trace *trace)
 		print_notice(
 			"the clock of %s has a resolution of %s: counts are exact, shorter times are not",
 			trace->path, format_time(trace->run.resolution_ns).text);
-	if (!file->showed_nothing)
+	if (!trace->showed_nothing)
 		return;
-	if (file->was_filtered && trace->edges.count)
+	if (trace->was_filtered && trace->edges.count)
 		print_warning("no calls in %s pass the filters", trace->path);
 	else
 		print_warning("%s is empty: it has no calls\n"

@@ -11,7 +11,8 @@
 
 #include "abi/borrow.h"
 #include "cli/attach/obstacle.h"
-#include "cli/session/timebase.h"
+#include "cli/base/clock.h"
+#include "cli/base/message.h"
 #include "common/signals.h"
 
 #define CALL_TIMEOUT_NS (10 * NSEC_PER_SEC)

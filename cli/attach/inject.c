@@ -14,7 +14,7 @@
 #include "cli/attach/borrow.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/unwind.h"
-#include "cli/session/timebase.h"
+#include "cli/base/clock.h"
 
 #define SEARCH_NS (5 * NSEC_PER_SEC)
 #define TURN_NS (3 * SEARCH_NS)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "cli/base/procfs.h"
 #include "heap/memory.h"
 

@@ -8,6 +8,7 @@
 #include "cli/attach/cpu.h"
 #include "cli/attach/inject.h"
 #include "cli/attach/obstacle.h"
+#include "cli/base/message.h"
 #include "cli/base/procfs.h"
 
 static struct binary *open_binary(const struct remote *remote, const struct remote_module *module)

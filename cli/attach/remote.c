@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/attach/obstacle.h"
+#include "cli/base/message.h"
 #include "cli/base/procfs.h"
 #include "cli/base/units.h"
 

@@ -9,7 +9,7 @@
 #include "cli/attach/errand.h"
 #include "cli/attach/inject.h"
 #include "cli/attach/world.h"
-#include "cli/session/timebase.h"
+#include "cli/base/clock.h"
 
 #define WORLD_RETRY_NS (5 * NSEC_PER_SEC)
 #define ANSWER_POLL_US 30

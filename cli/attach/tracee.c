@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/base/clock.h"
 #include "cli/base/procfs.h"
-#include "cli/session/timebase.h"
 
 /* A thread in an uninterruptible sleep stops only when that ends. */
 #define STOP_TIMEOUT_NS NSEC_PER_SEC

@@ -1,4 +1,5 @@
 #include "cli/attach/unwind.h"
+#include "cli/base/message.h"
 
 #include <elfutils/version.h>
 #include <string.h>

@@ -9,9 +9,9 @@
 
 #include <stdlib.h>
 
-#define EXIT_USAGE 2
+#include "common/macros.h"
 
-#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+#define EXIT_USAGE 2
 
 /* These keep errno. */
 void print_error(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -21,6 +21,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "cli/base/message.h"
 #include "heap/memory.h"
 
 struct option_spec;

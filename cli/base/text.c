@@ -6,6 +6,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "cli/base/message.h"
 #include "heap/memory.h"
 
 #define ELLIPSIS "..."

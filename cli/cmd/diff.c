@@ -265,7 +265,7 @@ static int compare_traces(struct diff *diff, char **paths)
 	};
 
 	for (int side = 0; side < SIDES; side++) {
-		diff->traces[side] = trace_open(paths[side]);
+		diff->traces[side] = reader_open_path(paths[side], &diff->settings.filter);
 		if (!diff->traces[side])
 			return EXIT_FAILURE;
 	}
@@ -273,7 +273,7 @@ static int compare_traces(struct diff *diff, char **paths)
 	for (int side = 0; side < SIDES; side++)
 		if (profile_read(&diff->profiles[side], diff->traces[side], &diff->settings.filter,
 		                 false))
-			exit(EXIT_FAILURE);
+			die("%s", diff->traces[side]->error);
 	pair_functions(diff);
 	printers[diff->settings.format](diff);
 	out_close(diff->out);
@@ -294,7 +294,7 @@ static int run(int argc, char **argv)
 	status = compare_traces(&diff, argv);
 	for (int side = 0; side < SIDES; side++) {
 		profile_free(&diff.profiles[side]);
-		trace_close(diff.traces[side]);
+		reader_close(diff.traces[side]);
 	}
 	array_free(&diff.changes);
 	return status;

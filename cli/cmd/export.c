@@ -64,7 +64,7 @@ static int run(int argc, char **argv)
 	format = choose_format(&settings);
 	if (job->weight != EXPORT_WEIGHT_TIME && format->write != export_folded)
 		die_usage("--weight is only for --format folded");
-	job->trace = reader_open(argc, argv);
+	job->trace = reader_open(argc, argv, &job->filter);
 	job->out = reader_output(argv, settings.output);
 	if (format->binary && job->out->width)
 		die_usage("this format is binary and would garble the terminal; add -o trace%s",

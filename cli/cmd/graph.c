@@ -238,7 +238,7 @@ static int run(int argc, char **argv)
 	argc = command_parse(&cmd_graph, settings, argc, argv);
 	if (settings->callers > MOST_CALLERS)
 		die_usage("--callers can be %d at most", MOST_CALLERS);
-	graph.trace = reader_open(argc, argv);
+	graph.trace = reader_open(argc, argv, &settings->filter);
 	graph.out = reader_output(argv, settings->output);
 	failed = calltree_read(&graph.tree, graph.trace, &settings->filter, settings->paths);
 	if (!failed && graph.tree.nodes.count > 1) {

@@ -362,9 +362,9 @@ static int run(int argc, char **argv)
 	bool failed;
 
 	argc = command_parse(&cmd_info, &settings, argc, argv);
-	trace = reader_open(argc, argv);
+	trace = reader_open(argc, argv, &settings.filter);
 	failed = describe(trace, &settings);
-	trace_close(trace);
+	reader_close(trace);
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

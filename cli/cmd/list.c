@@ -3,10 +3,10 @@
 #include "cli/attach/process.h"
 #include "cli/base/command.h"
 #include "cli/base/out.h"
-#include "cli/symbols/name.h"
 #include "cli/toolchain/diagnosis.h"
 #include "cli/toolchain/inventory.h"
 #include "cli/views/report/sheet.h"
+#include "trace/read/name.h"
 
 struct list_settings {
 	string_array patterns;

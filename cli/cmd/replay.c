@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "cli/analysis/reader.h"
+#include "cli/analysis/value_text.h"
 #include "cli/base/command.h"
 #include "cli/base/text.h"
 #include "cli/base/units.h"
@@ -415,7 +416,7 @@ static int run(int argc, char **argv)
 
 	argc = command_parse(&cmd_replay, &replay.settings, argc, argv);
 	visitor.values = !replay.settings.no_values;
-	replay.trace = reader_open(argc, argv);
+	replay.trace = reader_open(argc, argv, &replay.settings.filter);
 	replay.out = reader_output(argv, replay.settings.output);
 	failed = trace_read(replay.trace, &replay.settings.filter, &visitor);
 	array_for_each(name, &replay.names)

@@ -74,7 +74,7 @@ static void finish_trace(struct report *report, struct trace *trace)
 static int add_file(struct report *report, const char *path)
 {
 	const struct settings *settings = &report->settings;
-	struct trace *trace = trace_open(path);
+	struct trace *trace = reader_open_path(path, &settings->filter);
 	int result;
 
 	if (!trace)
@@ -88,7 +88,7 @@ static int add_file(struct report *report, const char *path)
 		                      settings->view.by_thread);
 	if (!result)
 		finish_trace(report, trace);
-	trace_close(trace);
+	reader_close(trace);
 	return result;
 }
 
@@ -212,7 +212,7 @@ static int explain(struct report *report)
 		die_usage("--explain takes one file; --slowest says which has the slowest call");
 	if (!handle.stack && !report->focus.patterns.count)
 		die_usage("--explain needs --call HANDLE or --function PATTERN");
-	trace = trace_open(report->paths[0]);
+	trace = reader_open_path(report->paths[0], &report->settings.filter);
 	if (!trace)
 		return -1;
 	result = handle.stack ? 0 : find_slowest(report, trace, &handle);
@@ -227,7 +227,7 @@ static int explain(struct report *report)
 		page_close(&page);
 	}
 	explanation_free(&explanation);
-	trace_close(trace);
+	reader_close(trace);
 	return result;
 }
 

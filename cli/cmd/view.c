@@ -31,7 +31,7 @@ static int run(int argc, char **argv)
 	int status;
 
 	argc = command_parse(&cmd_view, &settings, argc, argv);
-	job->trace = reader_open(argc, argv);
+	job->trace = reader_open(argc, argv, &job->filter);
 	job->operand = argv[0] ?: TRACE_DEFAULT_PATH;
 	output = settings.output ? xstrdup(settings.output) : default_output(job->operand);
 	job->out = reader_output(argv, output);

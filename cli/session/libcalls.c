@@ -9,8 +9,8 @@
 
 #include "cli/session/summary.h"
 #include "cli/symbols/imports.h"
-#include "cli/symbols/name.h"
 #include "common/glob.h"
+#include "trace/read/name.h"
 
 /* How far into a function its site may lie. */
 #define SITE_REACH 12

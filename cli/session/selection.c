@@ -1,6 +1,6 @@
 #include "cli/session/selection.h"
 
-#include "cli/symbols/name.h"
+#include "trace/read/name.h"
 
 bool pattern_set_matches(struct pattern_set *set, const struct candidate *candidate)
 {

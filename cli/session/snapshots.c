@@ -13,8 +13,8 @@
 #include "cli/base/text.h"
 #include "cli/base/units.h"
 #include "cli/session/summary.h"
-#include "cli/symbols/name.h"
 #include "trace/drain/flight.h"
+#include "trace/read/name.h"
 
 #define MAX_WRITERS 2
 #define AFTERMATH_NS 1e6                    /* kept after a slow call */

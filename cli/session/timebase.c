@@ -15,14 +15,6 @@
 #define SLEW_NS 1e8
 #define MAX_SLEWED_ERROR_NS 1e5
 
-uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
-}
-
 static bool file_has_word(const char *path, const char *wanted)
 {
 	FILE *file = fopen(path, "re");

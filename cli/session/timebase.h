@@ -2,9 +2,8 @@
 #ifndef CLI_SESSION_TIMEBASE_H
 #define CLI_SESSION_TIMEBASE_H
 
-#include <time.h>
-
 #include "abi/session.h"
+#include "cli/base/clock.h"
 #include "trace/nest/nest.h"
 
 struct clock_sample {
@@ -18,8 +17,6 @@ struct timebase {
 	struct clock_sample older, newer; /* the rate is measured from the older */
 	uint64_t updated_ns;
 };
-
-uint64_t clock_ns(clockid_t clock);
 
 /* Whether the CPU's counter is fit to be the clock. */
 bool timebase_counter_fits(void);

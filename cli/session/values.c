@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "cli/session/catalog.h"
-#include "cli/symbols/name.h"
 #include "cli/symbols/scanner.h"
 #include "cli/symbols/values/spec.h"
 #include "cli/symbols/values/type.h"
+#include "trace/read/name.h"
 
 #define PLANNED 1U
 

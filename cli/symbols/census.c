@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "cli/symbols/name.h"
 #include "heap/memory.h"
+#include "trace/read/name.h"
 
 /* A site follows at most one instruction that marks a branch target. */
 #define LANDING_PAD_SIZE 4

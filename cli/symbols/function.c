@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "cli/symbols/name.h"
 #include "cli/symbols/sort.h"
+#include "trace/read/name.h"
 
 struct candidate {
 	uint64_t address;

@@ -10,9 +10,9 @@
 #include <latent/note.h>
 #include <string.h>
 
-#include "cli/symbols/name.h"
 #include "cli/symbols/scanner.h"
 #include "cli/symbols/sort.h"
+#include "trace/read/name.h"
 
 /* These look up their caller's module, or return to it twice. */
 static const char *const sensitive_imports[] = {

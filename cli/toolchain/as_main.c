@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "cli/toolchain/process.h"
 #include "cli/toolchain/target.h"
 

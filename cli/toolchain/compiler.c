@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "cli/toolchain/install.h"
 #include "cli/toolchain/process.h"
 

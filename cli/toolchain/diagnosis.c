@@ -11,6 +11,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "cli/base/units.h"
 #include "cli/symbols/census.h"
 #include "cli/symbols/libraries.h"

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/base/message.h"
 #include "cli/symbols/binary.h"
 #include "cli/symbols/frame.h"
 #include "cli/toolchain/dynamic.h"

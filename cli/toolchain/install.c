@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "heap/memory.h"
 
 extern const Elf64_Ehdr __ehdr_start; /* this command's own */

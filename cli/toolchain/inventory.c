@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "cli/symbols/census.h"
 #include "cli/toolchain/process.h"
 #include "common/item.h"

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "cli/symbols/image.h"
 #include "cli/toolchain/finish.h"
 #include "cli/toolchain/install.h"

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "cli/toolchain/process.h"
 
 static void spool_input(void)

@@ -1,4 +1,5 @@
 #include "cli/toolchain/process.h"
+#include "cli/base/message.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "abi/branches.h"
+#include "cli/base/message.h"
 #include "cli/toolchain/process.h"
 
 #define UNTIMED_BYTES (256 * sizeof(int32_t))

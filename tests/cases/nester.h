@@ -123,7 +123,7 @@ static uint64_t nester_read(struct nester *nester, uint64_t end_ns,
 	nest_destroy(nester->nest);
 	CHECK_EQ(trace_writer_close(nester->options.writer), 0);
 	trace = trace_open_memory("events", nester->bytes, nester->size);
-	CHECK(trace && trace_read(trace, NULL, visitor) == 0);
+	CHECK(!trace->error && trace_read(trace, NULL, visitor) == 0);
 	CHECK(!trace->cut && !trace->damaged_chunks);
 	lost = trace->run.lost_events;
 	trace_close(trace);

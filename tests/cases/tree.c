@@ -24,7 +24,7 @@ int main(int argc, char **argv)
 		                         .leave = print_call,
 		                         .untimed = print_call };
 	struct trace *trace = trace_open(argc > 1 ? argv[1] : NULL);
-	int failed = !trace || trace_read(trace, NULL, &visitor);
+	int failed = trace->error || trace_read(trace, NULL, &visitor);
 
 	trace_close(trace);
 	return failed;

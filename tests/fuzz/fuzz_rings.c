@@ -168,8 +168,9 @@ static void check_trace(const char *path)
 {
 	struct trace *trace = trace_open(path);
 
-	CHECK(trace && !trace_read(trace, NULL,
-	                           &(struct trace_visitor){ .leave = check_call, .values = true }));
+	CHECK(!trace->error &&
+	      !trace_read(trace, NULL,
+	                  &(struct trace_visitor){ .leave = check_call, .values = true }));
 	CHECK(!trace->cut && !trace->damaged_chunks);
 	trace_close(trace);
 }

@@ -1,6 +1,7 @@
 /* Any bytes as a trace: whole, filtered, in pieces and as a stream. */
 #include "cli/analysis/explain.h"
 #include "cli/analysis/focus.h"
+#include "cli/analysis/warn.h"
 #include "tests/trace/witness.h"
 
 static void analyse(struct trace *trace, const struct trace_filter *filter)
@@ -27,8 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct trace_filter filter = { 0 };
 
 	witness_stream(data, size, 1 + size / 3);
-	if (!trace)
+	if (trace->error) {
+		trace_close(trace);
 		return 0;
+	}
 	/* The header's reserved bytes choose the filter. */
 	filter.max_depth = data[12] & 3;
 	if (data[12] & 4)

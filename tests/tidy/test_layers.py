@@ -1,43 +1,52 @@
 """Who may include whom, and where code for one CPU may be. docs/architecture.md gives the order."""
 
 import re
-from pathlib import PurePath
 
 from harness import ROOT, Case, main
 
-# What reads a trace sees the stream of calls, and never the file.
-READERS = ("cli/views/report/", "cli/views/export/", "cli/views/html/")
-STREAM = ("trace/read/trace.h", "trace/read/filter.h", "heap/map.h", "trace/format.h",
-          "common/macros.h")
+# What shows a trace sees the stream of calls, and never the file.
+READERS = ("cli/analysis/", "cli/views/")
+PRIVATE = re.compile(r"trace/(layout|write|nest|drain|read/(?!(trace|filter|name)\.h))")
+SPEAKS = re.compile(r"\b(?:_?exit|abort|printf|puts|perror)\(|\bstd(?:out|err)\b")
 CPU_TEST = re.compile(r"(?m)^\s*#\s*(?:el)?if.*\b__(?:x86_64|amd64|i386|aarch64|arm|ARM_\w+|riscv)")
 ASSEMBLY = re.compile(r"\b(?:__asm__|__asm|asm)\b[\w\s]*\(")
 STRING = r'"(?:\\.|[^"\\\n])*"'
 
 
 def layers():
+    """Each folder of the table, in order, with the half of latent that it belongs to."""
     table = (ROOT / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
-    return [name for cell in re.findall(r"(?m)^\| (`[^|]*)\|", table)
-            for name in re.findall(r"`(\w+)", cell)]
+    found, half = {}, "both"
+    for cell in re.findall(r"(?m)^\| ([`*][^|]*)\|", table):
+        if cell.startswith("*"):
+            half = cell
+        found.update((name, half) for name in re.findall(r"`([\w/]+)`", cell))
+    return found
 
 
-LAYERS = layers()
+HALVES = layers()
+LAYERS = list(HALVES)
+
+
+def layer_of(path):
+    special = {"trace/format.h": "trace/layout", "cli/main.c": "cli/cmd"}
+    return special.get(path) or next((name for name in LAYERS if path.startswith(name + "/")), None)
 
 
 def may_include(path, header):
-    area, folder = PurePath(path).parts[:2]
-    first = header.split("/")[0]
-    in_src = first in LAYERS or first == "src" or header.startswith("arch_")
-    if ".." in header:
+    if ".." in header or header.startswith("src/") or path.startswith("include/"):
         return False
-    if area in ("include", "common", "abi", "heap", "trace"):
-        return not in_src and (area, first) != ("include", "abi")
-    if area == "cli":
-        inside = header.startswith("trace/") and header not in STREAM
-        return not in_src and not (path.startswith(READERS) and inside)
-    if first in ("cli", "src") or folder not in LAYERS:
+    if header.startswith("arch_"):
+        return path.startswith("src/")
+    # The library's own headers are named from src/.
+    user, used = layer_of(path), layer_of(header) or layer_of("src/" + header)
+    if not user or not used:
+        return bool(user) and "/" not in header
+    if HALVES[used] not in ("both", HALVES[user]):
         return False
-    # A CPU's folder holds the lower half of each layer, and shares that layer's layouts.
-    return first not in LAYERS or folder == "arch" or LAYERS.index(first) <= LAYERS.index(folder)
+    if path.startswith(READERS) and PRIVATE.match(header):
+        return False
+    return user == "src/arch" or LAYERS.index(used) <= LAYERS.index(user)
 
 
 def has_instruction(code):
@@ -60,6 +69,8 @@ def faults(path, text):
     found = [f"{path} includes {header}"
              for header in re.findall(r'(?m)^\s*#\s*include ["<]((?<=").*(?=")|src/.*(?=>))', code)
              if not may_include(path, header)]
+    if path.startswith("trace/") and SPEAKS.search(re.sub(STRING, "", code)):
+        found.append(f"{path} prints or exits")
     if "/arch/" in path:
         return found
     if path.endswith(".S") or has_instruction(code):
@@ -76,7 +87,8 @@ class Layers(Case):
         files = [path for area in ("src", "cli", "common", "abi", "heap", "trace", "include")
                  for path in (ROOT / area).rglob("*.[chS]")]
         self.assertGreater(len(files), 100)
-        self.assertEqual({path.name for path in (ROOT / "src").iterdir()}, set(LAYERS))
+        self.assertEqual({layer_of(str(path.relative_to(ROOT))) for path in files
+                          if not path.is_relative_to(ROOT / "include")}, set(LAYERS))
         self.assertFalse("\n".join(fault for path in files
                                    for fault in faults(str(path.relative_to(ROOT)),
                                                        path.read_text())))
@@ -87,7 +99,13 @@ class Layers(Case):
                 ("src/key/a.c", '#include "cli/base/out.h"'),
                 ("cli/session/a.c", '#include "site/site.h"'),
                 ("cli/session/a.c", '#include "src/site/site.h"'),
-                ("trace/a.c", '#include "base/sys.h"'),
+                ("trace/nest/a.c", '#include "base/sys.h"'),
+                ("trace/nest/a.c", '#include "heap/memory.h"'),
+                ("src/key/a.c", '#include "trace/read/trace.h"'),
+                ("trace/read/a.c", '#include "cli/base/units.h"'),
+                ("cli/attach/a.c", '#include "cli/session/arena.h"'),
+                ("trace/read/a.c", 'fputs("no", stderr);'),
+                ("trace/read/a.c", "exit(1);"),
                 ("include/latent/a.h", '#include "abi/event.h"'),
                 ("cli/views/export/a.c", '#include "trace/layout/layout.h"'),
                 ("cli/views/report/a.c", '#include "trace/read/file.h"'),

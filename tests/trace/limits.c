@@ -32,7 +32,7 @@ static struct call_stats read_back(int error, uint32_t max_depth)
 	CHECK_EQ(trace_writer_close(writer), error);
 	bytes = mmap(NULL, file.size, PROT_READ, MAP_PRIVATE, file.fd, 0);
 	trace = trace_open_memory("limits", bytes, file.size);
-	CHECK(trace && !profile_read(&profile, trace, NULL, false));
+	CHECK(!trace->error && !profile_read(&profile, trace, NULL, false));
 	CHECK_EQ(trace->cut, error != 0);
 	CHECK_EQ(trace->damaged_chunks, 0);
 	CHECK_EQ(profile.rows.count, 1);

@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "cli/analysis/profile.h"
+#include "cli/analysis/warn.h"
 #include "cli/session/sink.h"
 #include "random.h"
 #include "witness.h"

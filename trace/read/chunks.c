@@ -68,9 +68,7 @@ static bool unpack_section(struct chunk_reader *reader, const struct trace_secti
 	if (section->codec != TRACE_CODEC_ZSTD)
 		return false;
 	if (!reader->zstd)
-		reader->zstd = ZSTD_createDCtx();
-	if (!reader->zstd)
-		die("out of memory");
+		reader->zstd = allocated(ZSTD_createDCtx());
 	return ZSTD_decompressDCtx(reader->zstd, out, section->size, stored,
 	                           section->stored_size) == section->size;
 }

@@ -134,7 +134,5 @@ void sieve_free_stack(struct decoder *decoder, struct stack *stack);
 /* filter.c */
 bool filter_matches_function(const string_array *patterns, const struct trace_function *function);
 bool filter_matches_thread(const string_array *patterns, const struct trace_thread *thread);
-/* Warns, once for a trace, of patterns that match nothing in it. */
-void filter_check(const struct trace *trace, const struct trace_filter *filter);
 
 #endif

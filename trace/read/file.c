@@ -4,12 +4,11 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "cli/base/units.h"
 
 struct trace_file *file_create(const char *name)
 {
@@ -24,27 +23,38 @@ struct trace_file *file_create(const char *name)
 	return file;
 }
 
+void file_fail(struct trace_file *file, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	file->trace.error = file->trace.error ?: xvasprintf(format, arguments);
+	va_end(arguments);
+}
+
 bool file_check_header(struct trace_file *file, const void *data, size_t size)
 {
 	struct trace_file_header header = { 0 };
 	const char *path = file->trace.path;
 
 	if (!size) {
-		print_error("%s is empty, so it is not a trace\nMake one with `latent record`.",
-		            path);
+		file_fail(file, "%s is empty, so it is not a trace\nMake one with `latent record`.",
+		          path);
 		return false;
 	}
 	memcpy(&header, data, min(size, sizeof(header)));
 	if (!memcmp(&header, ELFMAG, SELFMAG))
-		print_error(
+		file_fail(
+			file,
 			"%s is a program, not a trace\nTrace it with `latent record`, then read %s.",
 			path, TRACE_DEFAULT_PATH);
 	else if (header.magic != TRACE_MAGIC || size < sizeof(header) || !header.version)
-		print_error("%s is not a latent trace\nMake one with `latent record`.", path);
+		file_fail(file, "%s is not a latent trace\nMake one with `latent record`.", path);
 	else if (header.version > TRACE_VERSION)
-		print_error("%s has trace format version %u, and latent %s reads up to version %u\n"
-		            "Read it with a newer latent.",
-		            path, header.version, LATENT_VERSION, TRACE_VERSION);
+		file_fail(file,
+		          "%s has trace format version %u, and latent %s reads up to version %u\n"
+		          "Read it with a newer latent.",
+		          path, header.version, LATENT_VERSION, TRACE_VERSION);
 	else
 		file->trace.version = header.version;
 	return file->trace.version;
@@ -61,18 +71,19 @@ void file_cover(struct trace_file *file, const struct trace_chunk_header *header
 	trace->last_ns = max(trace->last_ns, header->last_ns);
 }
 
-bool file_within_limit(const struct trace_file *file, size_t spent)
+bool file_within_limit(struct trace_file *file, size_t spent)
 {
 	if (spent <= TRACE_MEMORY_LIMIT)
 		return true;
-	print_error("%s is beyond latent's limits: its names or its open calls take over %s\n"
-	            "Record fewer functions, with -P or -U.",
-	            file->trace.path, format_size(TRACE_MEMORY_LIMIT).text);
+	file_fail(file,
+	          "%s is beyond latent's limits: its names or its open calls take over %zu MiB\n"
+	          "Record fewer functions, with -P or -U.",
+	          file->trace.path, TRACE_MEMORY_LIMIT >> 20);
 	return false;
 }
 
 /* Takes in the definitions, and leaves only chunks of events in the table. */
-static bool load(struct trace_file *file)
+static void load(struct trace_file *file)
 {
 	struct chunk_reader reader = { 0 };
 	bool gap = false;
@@ -99,19 +110,10 @@ static bool load(struct trace_file *file)
 	file->chunks.count = kept;
 	chunk_reader_free(&reader);
 	if (!file_within_limit(file, file->spent))
-		return false;
+		return;
 	if (file->trace.damaged_chunks)
 		records_lost(file);
 	records_finish(file);
-	return true;
-}
-
-static struct trace *finish_opening(struct trace_file *file, bool good)
-{
-	if (good && load(file))
-		return &file->trace;
-	trace_close(&file->trace);
-	return NULL;
 }
 
 struct trace *trace_open_memory(const char *name, const void *data, size_t size)
@@ -120,7 +122,9 @@ struct trace *trace_open_memory(const char *name, const void *data, size_t size)
 
 	file->memory = data;
 	file->trace.size = size;
-	return finish_opening(file, file_check_header(file, data, size));
+	if (file_check_header(file, data, size))
+		load(file);
+	return &file->trace;
 }
 
 /* Reading jumps about, so what comes through a pipe is copied to a file without a name. */
@@ -140,8 +144,9 @@ static bool spool(struct trace_file *file, FILE *in, const struct trace_file_hea
 	if (good && !ferror(in) && !fflush(copy))
 		file->fd = fcntl(fileno(copy), F_DUPFD_CLOEXEC, 0);
 	if (file->fd < 0)
-		print_error("cannot copy %s to a temporary file: %m\nSave it, and name that file.",
-		            file->trace.path);
+		file_fail(file,
+		          "cannot copy %s to a temporary file: %m\nSave it, and name that file.",
+		          file->trace.path);
 	if (copy)
 		fclose(copy);
 	return file->fd >= 0;
@@ -162,35 +167,26 @@ static bool adopt(struct trace_file *file, FILE *in)
 		file->fd = fcntl(fileno(in), F_DUPFD_CLOEXEC, 0);
 	}
 	if (file->fd < 0)
-		print_error("cannot read %s: %m\nName a file that `latent record` wrote.",
-		            file->trace.path);
+		file_fail(file, "cannot read %s: %m\nName a file that `latent record` wrote.",
+		          file->trace.path);
 	return file->fd >= 0;
 }
 
 struct trace *trace_open(const char *path)
 {
-	struct trace_file *file;
-	FILE *in;
-	bool good;
+	bool piped = path && !strcmp(path, "-");
+	struct trace_file *file = file_create(piped ? "standard input" : path ?: TRACE_DEFAULT_PATH);
+	FILE *in = piped ? stdin : fopen(file->trace.path, "re");
 
-	if (path && !strcmp(path, "-")) {
-		file = file_create("standard input");
-		return finish_opening(file, adopt(file, stdin));
-	}
-	if (!path)
-		path = TRACE_DEFAULT_PATH;
-	in = fopen(path, "re");
-	if (!in) {
-		print_error("cannot open %s: %m\n%s", path,
-		            errno == EACCES
-		                    ? "A trace is readable only by the user who recorded it."
-		                    : "Make a trace with `latent record`, or name one.");
-		return NULL;
-	}
-	file = file_create(path);
-	good = adopt(file, in);
-	fclose(in);
-	return finish_opening(file, good);
+	if (!in)
+		file_fail(file, "cannot open %s: %m\n%s", file->trace.path,
+		          errno == EACCES ? "A trace is readable only by the user who recorded it."
+		                          : "Make a trace with `latent record`, or name one.");
+	else if (adopt(file, in))
+		load(file);
+	if (in && !piped)
+		fclose(in);
+	return &file->trace;
 }
 
 void trace_close(struct trace *trace)
@@ -207,5 +203,6 @@ void trace_close(struct trace *trace)
 	records_free(file);
 	array_free(&file->chunks);
 	free((char *)trace->path);
+	free(trace->error);
 	free(file);
 }

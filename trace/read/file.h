@@ -67,10 +67,7 @@ struct trace_file {
 	const struct trace_thread *unknown_thread;
 	const struct trace_tracepoint *unknown_tracepoint;
 
-	/* Of the latest reading. */
-	bool was_filtered, showed_nothing;
 	bool in_order_only;
-	bool filter_checked;
 	struct trace_stream *stream;
 };
 
@@ -81,11 +78,13 @@ static inline struct trace_file *file_of(const struct trace *trace)
 
 /* file.c */
 struct trace_file *file_create(const char *name);
-/* Prints an error if these are not the first bytes of a trace that can be read. */
+/* Sets the trace's error, unless it has one. */
+void file_fail(struct trace_file *file, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Fails if these are not the first bytes of a trace that can be read. */
 bool file_check_header(struct trace_file *file, const void *data, size_t size);
 void file_cover(struct trace_file *file, const struct trace_chunk_header *header);
-/* Prints an error if too much memory has been spent. */
-bool file_within_limit(const struct trace_file *file, size_t spent);
+/* Fails if too much memory has been spent. */
+bool file_within_limit(struct trace_file *file, size_t spent);
 
 /* chunks.c */
 bool chunk_header_is_valid(const struct trace_file *file, const struct trace_chunk_header *header);

@@ -2,7 +2,9 @@
 #ifndef TRACE_READ_FILTER_H
 #define TRACE_READ_FILTER_H
 
-#include "cli/base/options.h"
+#include <stdint.h>
+
+#include "heap/memory.h"
 
 /* Counted from the trace's first_ns. Calls are clipped to it. */
 struct trace_range {
@@ -26,13 +28,5 @@ struct trace_filter {
 	struct trace_range range;
 	struct trace_handle call; /* this call alone, with its callees */
 };
-
-extern const struct option_spec trace_filter_options[];
-
-/* A command's row of options, for settings of @type whose @member is a struct trace_filter. */
-#define TRACE_FILTER_GROUP(type, member)                                \
-	{                                                               \
-		"Filters", trace_filter_options, offsetof(type, member) \
-	}
 
 #endif

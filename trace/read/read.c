@@ -2,12 +2,17 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cli/base/terminal.h"
 #include "trace/read/decoder.h"
 
 static bool is_key(const struct chunk *chunk)
 {
 	return chunk->header.flags & TRACE_CHUNK_KEY;
+}
+
+static void tell_progress(const struct trace_file *file, uint64_t done)
+{
+	if (file->trace.progress)
+		file->trace.progress(done, file->trace.size);
 }
 
 static bool decode_chunk(struct decoder *decoder, const struct chunk *chunk)
@@ -70,7 +75,7 @@ static bool read_in_order(struct decoder *decoder)
 		if (i >= end && i > first && decoder->phase != DECODER_LOADING)
 			break;
 		read_chunk(decoder, &file->chunks.items[i]);
-		progress_update("Reading", file->chunks.items[i].offset, file->trace.size);
+		tell_progress(file, file->chunks.items[i].offset);
 		if (decoder->spent > TRACE_MEMORY_LIMIT ||
 		    (i >= last_chance && !decoder->sieve.found))
 			decoder->done = true;
@@ -82,9 +87,9 @@ static bool read_in_order(struct decoder *decoder)
 
 static void note_outcome(struct trace_file *file, bool filtered, bool showed)
 {
-	progress_clear();
-	file->was_filtered = filtered;
-	file->showed_nothing = !showed;
+	tell_progress(file, 0);
+	file->trace.was_filtered = filtered;
+	file->trace.showed_nothing = !showed;
 }
 
 int trace_read(struct trace *trace, const struct trace_filter *filter,
@@ -93,13 +98,12 @@ int trace_read(struct trace *trace, const struct trace_filter *filter,
 	struct decoder decoder;
 	bool good;
 
-	if (filter)
-		filter_check(trace, filter);
 	decoder_init(&decoder, file_of(trace), filter, visitor);
 	good = read_in_order(&decoder);
 	note_outcome(decoder.file, decoder.filtered, decoder.showed);
 	if (good && filter && filter->call.stack && !decoder.sieve.found) {
-		print_error(
+		file_fail(
+			decoder.file,
 			"%s has no call %s\n`latent report --slowest 10` lists calls with their handles.",
 			trace->path, trace_handle_text(filter->call).text);
 		good = false;
@@ -146,7 +150,7 @@ static void *work(void *argument)
 		if (!read_piece(&worker->decoder, i))
 			deal->failed = true;
 		if (worker->leads)
-			progress_update("Reading", file->chunks.items[i].offset, file->trace.size);
+			tell_progress(file, file->chunks.items[i].offset);
 	}
 	return NULL;
 }
@@ -171,8 +175,6 @@ int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
 	count = min(count, ARRAY_SIZE(workers));
 	if (count < 2 || !can_deal(file, filter))
 		return trace_read(trace, filter, visitors);
-	if (filter)
-		filter_check(trace, filter);
 	for (size_t i = 0; i < count; i++) {
 		struct worker *worker = &workers[i];
 

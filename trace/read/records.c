@@ -4,8 +4,8 @@
  */
 #include <string.h>
 
-#include "cli/symbols/name.h"
 #include "trace/read/file.h"
+#include "trace/read/name.h"
 
 #define BLOCK_SIZE (64U << 10)
 #define UNKNOWN_NAME "<unknown>"

@@ -102,7 +102,7 @@ void trace_stream_end(struct trace *trace)
 
 	decoder_release(decoder, RELEASE_UNFINISHED);
 	trace->cut = !file->stream->ended;
-	file->showed_nothing = !decoder->showed;
+	trace->showed_nothing = !decoder->showed;
 }
 
 void stream_free(struct trace_stream *stream)

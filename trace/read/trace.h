@@ -2,8 +2,8 @@
  * The one stream of decoded calls that every reader sees.
  *
  *	struct trace *trace = trace_open(path);
- *	if (trace && !trace_read(trace, &settings.filter, &visitor))
- *		trace_warn(trace);
+ *	if (trace->error || trace_read(trace, &filter, &visitor))
+ *		report(trace->error);
  *	trace_close(trace);
  *
  * Every enter has its leave, and on one stack they nest and are in time order, whatever the file
@@ -105,6 +105,10 @@ struct trace {
 	/* What is wrong with the file, as far as it has been read. */
 	bool cut;
 	uint64_t damaged_chunks;
+	bool was_filtered, showed_nothing; /* in the latest reading */
+	char *error; /* why opening or reading failed, then a line of advice; or NULL */
+	/* The opener may set this. It is told how far each reading has come, and 0 at the end. */
+	void (*progress)(uint64_t done, uint64_t total);
 };
 
 struct trace_value {
@@ -123,11 +127,6 @@ struct trace_values {
 	size_t count;
 	struct trace_value items[];
 };
-
-/* As in C: 42, 1.5, 0x7f00, "a\n", 'c', RED, NULL. Allocated, and safe on a terminal. */
-char *trace_value_text(const struct trace_value *value);
-/* "a=1, b=2", or "1, 2" where there are no names. Allocated. */
-char *trace_values_text(const struct trace_values *values);
 
 /* A thread's own stack, a signal stack, or a coroutine's, which may move between threads. */
 struct trace_stack {
@@ -237,7 +236,7 @@ struct trace_visitor {
 	bool values; /* decode arguments and results, which otherwise stay NULL */
 };
 
-/* NULL is the default path and "-" standard input. Prints an error and returns NULL on failure. */
+/* NULL is the default path and "-" standard input. A failure sets the trace's error. */
 struct trace *trace_open(const char *path);
 /* The same for bytes that outlive the trace. */
 struct trace *trace_open_memory(const char *name, const void *data, size_t size);
@@ -246,7 +245,7 @@ void trace_close(struct trace *trace);
 
 /*
  * Shows @visitor what passes @filter, which may be NULL. A trace can be read many times. Damage is
- * no failure. Returns 0, or -1 after printing an error. A long read shows a progress bar.
+ * no failure. Returns 0, or -1 with the trace's error set.
  */
 int trace_read(struct trace *trace, const struct trace_filter *filter,
                const struct trace_visitor *visitor);
@@ -262,26 +261,14 @@ int trace_read(struct trace *trace, const struct trace_filter *filter,
 int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
                         const struct trace_visitor *visitors, size_t count);
 
-/*
- * Once the reading is done, says on standard error what the trace lacks: that it is cut, damaged,
- * lossy or empty, or that the filter left nothing. Every reader calls this.
- */
-void trace_warn(const struct trace *trace);
-
-/* False if it is cut, damaged or lossy, or a note says that calls are missing. */
-bool trace_is_whole(const struct trace *trace);
-
 /* Whether a PATTERN, as in -F, matches. */
 bool trace_function_matches(const char *pattern, const struct trace_function *function);
-/* Warns, naming the @option that gave it, if @pattern matches no function. */
-void trace_check_pattern(const struct trace *trace, const char *option, const char *pattern);
-
-/* What a note says, as one allocated line. */
-char *trace_note_text(const struct trace *trace, const struct trace_note *note);
+/* Whether a thread's id, or a glob on its name, matches. */
+bool trace_thread_matches(const char *pattern, const struct trace_thread *thread);
 
 /* A trace that arrives in pieces of any size, such as the output of a trace writer. */
 struct trace *trace_stream_begin(const char *name, const struct trace_visitor *visitor);
-/* Returns 0, or -1 after printing an error. */
+/* Returns 0, or -1 with the trace's error set. */
 int trace_stream_feed(struct trace *trace, const void *data, size_t size);
 /* Ends open calls as unfinished. trace_close() is still to be called. */
 void trace_stream_end(struct trace *trace);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/analysis/reader.h"
+#include "cli/analysis/value_text.h"
 #include "cli/base/units.h"
 
 /* Perfetto counts a track's depth in one byte. */

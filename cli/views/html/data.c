@@ -8,6 +8,7 @@
 
 #include "cli/analysis/calltree.h"
 #include "cli/analysis/profile.h"
+#include "cli/analysis/warn.h"
 #include "cli/base/text.h"
 #include "cli/base/units.h"
 #include "cli/views/html/picks.h"

@@ -6,6 +6,7 @@
 #include <term.h>
 #include <unistd.h>
 
+#include "cli/base/message.h"
 #include "cli/base/text.h"
 
 #define ESCAPE 27

@@ -1,6 +1,6 @@
 /* Function names as people read and write them. */
-#ifndef CLI_SYMBOLS_NAME_H
-#define CLI_SYMBOLS_NAME_H
+#ifndef TRACE_READ_NAME_H
+#define TRACE_READ_NAME_H
 
 #include <stdbool.h>
 

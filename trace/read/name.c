@@ -1,4 +1,4 @@
-#include "cli/symbols/name.h"
+#include "trace/read/name.h"
 
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
