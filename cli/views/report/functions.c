@@ -352,7 +352,7 @@ static void list_rows(struct listing *listing, const struct profile *profile)
 struct function_label *functions_labels(const struct profile *profile)
 {
 	struct function_label *labels = xcalloc(profile->rows.count + 1, sizeof(*labels));
-	struct listing listing = { .view = &(struct function_view){ 0 } };
+	struct listing listing = { .view = &(struct function_view){ .limit = 0 } };
 
 	list_rows(&listing, profile);
 	array_for_each(entry, &listing.entries) {
