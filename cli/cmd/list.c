@@ -20,7 +20,8 @@ extern const struct command cmd_list;
 static bool is_wanted(const struct list_settings *settings, const struct item *item)
 {
 	array_for_each(pattern, &settings->patterns)
-		if (pattern_matches(*pattern, item->name, item->symbol, binary_path(item->binary)))
+		if (candidate_matches(*pattern, &(struct candidate){ item->name, item->symbol,
+		                                                     binary_path(item->binary) }))
 			return true;
 	return !settings->patterns.count;
 }

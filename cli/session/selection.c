@@ -1,7 +1,5 @@
 #include "cli/session/selection.h"
 
-#include "trace/read/name.h"
-
 bool pattern_set_matches(struct pattern_set *set, const struct candidate *candidate)
 {
 	bool found = false;
@@ -9,8 +7,7 @@ bool pattern_set_matches(struct pattern_set *set, const struct candidate *candid
 	for (size_t i = 0; i < set->patterns.count; i++) {
 		bool *matched = array_at(&set->matched, i);
 
-		if (!(found && *matched) && pattern_matches(set->patterns.items[i], candidate->name,
-		                                            candidate->symbol, candidate->module))
+		if (!(found && *matched) && candidate_matches(set->patterns.items[i], candidate))
 			found = *matched = true;
 	}
 	return found;
@@ -31,8 +28,7 @@ uint32_t selection_watch(struct selection *selection, const struct candidate *ca
 	const struct watch *best = NULL;
 
 	array_for_each(watch, &selection->watches) {
-		if (!pattern_matches(watch->pattern, candidate->name, candidate->symbol,
-		                     candidate->module))
+		if (!candidate_matches(watch->pattern, candidate))
 			continue;
 		watch->matched = true;
 		if (!best || watch->ns < best->ns)

@@ -7,6 +7,7 @@
 
 #include "cli/session/values.h"
 #include "heap/memory.h"
+#include "trace/read/name.h"
 
 struct pattern_set {
 	string_array patterns;
@@ -29,13 +30,6 @@ struct selection {
 	struct pattern_set tracepoints; /* -T */
 	struct values values;           /* -A and -R */
 	ARRAY(struct watch) watches;
-};
-
-/* A function as patterns see it. @name may be NULL. */
-struct candidate {
-	const char *name;
-	const char *symbol;
-	const char *module;
 };
 
 bool pattern_set_matches(struct pattern_set *set, const struct candidate *candidate);

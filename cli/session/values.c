@@ -51,8 +51,7 @@ static bool matches(const struct value_pattern *pattern, const struct subject *s
 {
 	const struct candidate *candidate = &subject->candidate;
 
-	return pattern_matches(pattern->pattern, candidate->name, candidate->symbol,
-	                       candidate->module);
+	return candidate_matches(pattern->pattern, candidate);
 }
 
 /* Whether any pattern matches. Sets @spec to the last spec among those that do. */

@@ -6,7 +6,7 @@
 #include "cli/symbols/sort.h"
 #include "trace/read/name.h"
 
-struct candidate {
+struct entry {
 	uint64_t address;
 	const Elf64_Sym *symbol;
 };
@@ -25,8 +25,7 @@ static size_t alias_rank(const Elf64_Sym *symbol, const char *name)
 }
 
 static void fold_aliases(struct binary *binary, const struct image *image,
-                         const Elf64_Shdr *strings, const struct candidate *candidates,
-                         size_t count)
+                         const Elf64_Shdr *strings, const struct entry *candidates, size_t count)
 {
 	struct function *last = NULL;
 	const Elf64_Sym *best = NULL;
@@ -51,7 +50,7 @@ static void fold_aliases(struct binary *binary, const struct image *image,
 static bool read_table(struct binary *binary, const struct image *image, uint32_t type)
 {
 	const Elf64_Shdr *section = image ? image_section_of_type(image, type) : NULL;
-	struct candidate *candidates;
+	struct entry *candidates;
 	const Elf64_Sym *symbols;
 	size_t count, found = 0;
 
@@ -64,7 +63,7 @@ static bool read_table(struct binary *binary, const struct image *image, uint32_
 
 		if ((kind == STT_FUNC || kind == STT_GNU_IFUNC) && symbol->st_name &&
 		    symbol->st_shndx != SHN_UNDEF)
-			candidates[found++] = (struct candidate){ symbol->st_value, symbol };
+			candidates[found++] = (struct entry){ symbol->st_value, symbol };
 	}
 	sort_by_address(candidates, found, sizeof *candidates);
 	fold_aliases(binary, image, image_linked(image, section), candidates, found);

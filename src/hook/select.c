@@ -3,8 +3,9 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/string.h"
+#include "common/pattern.h"
 #include "hook/frame.h"
-#include "symbols/pattern.h"
+#include "symbols/qualified.h"
 #include "symbols/table.h"
 
 #define ADDRESSES_MAX (SIZE_MAX / 2 / sizeof(uintptr_t))
@@ -18,7 +19,7 @@ enum {
 
 static bool is_valid(const char *patterns)
 {
-	return !patterns || patterns_valid(patterns);
+	return !patterns || pattern_is_valid(patterns);
 }
 
 static size_t room_for(const char *string)
@@ -120,14 +121,14 @@ void selection_forget(struct selection *selection, const struct module *module)
 
 bool selection_reaches(const struct selection *selection, const struct module *module)
 {
-	if (selection->module && !patterns_match_module(selection->module, module->path))
+	if (selection->module && !pattern_matches_module(selection->module, module->path))
 		return false;
-	if (selection->exclude && patterns_cover(selection->exclude, module->path))
+	if (selection->exclude && pattern_covers(selection->exclude, module->path))
 		return false;
 	for (size_t i = 0; i < selection->address_count; i++)
 		if (holds(module, selection->addresses[i]))
 			return true;
-	return selection->pattern ? patterns_reach(selection->pattern, module->path)
+	return selection->pattern ? pattern_reaches(selection->pattern, module->path)
 	                          : !selection->address_count;
 }
 
@@ -153,9 +154,9 @@ static bool mark_by_name(const struct site_table *table, const char *pattern, co
 			continue;
 		mark = &marks[site - table->sites];
 		*mark |= NAMED;
-		if (pattern && patterns_match(pattern, symbol.name, path))
+		if (pattern && symbol_matches(pattern, symbol.name, path))
 			*mark |= CHOSEN;
-		if (exclude && patterns_match(exclude, symbol.name, path))
+		if (exclude && symbol_matches(exclude, symbol.name, path))
 			*mark |= EXCLUDED;
 	}
 	symbols_close(&symbols);
@@ -168,7 +169,7 @@ static bool mark_by_name(const struct site_table *table, const char *pattern, co
 
 static const char *if_it_reaches(const char *patterns, const char *path)
 {
-	return patterns && patterns_reach(patterns, path) ? patterns : NULL;
+	return patterns && pattern_reaches(patterns, path) ? patterns : NULL;
 }
 
 int selection_choose(const struct selection *selection, const struct site_table *table,
@@ -179,7 +180,7 @@ int selection_choose(const struct selection *selection, const struct site_table 
 	const char *exclude = if_it_reaches(selection->exclude, path);
 	bool named = true;
 
-	if (pattern ? patterns_cover(pattern, path)
+	if (pattern ? pattern_covers(pattern, path)
 	            : !selection->pattern && !selection->address_count) {
 		bytes_fill(chosen, CHOSEN, table->count);
 		pattern = NULL;

@@ -14,6 +14,7 @@
 #include "base/string.h"
 #include "base/sys.h"
 #include "common/glob.h"
+#include "common/pattern.h"
 #include "module/module.h"
 #include "record/claim.h"
 #include "record/clock.h"
@@ -23,7 +24,6 @@
 #include "record/roster.h"
 #include "record/snapshot.h"
 #include "record/writers.h"
-#include "symbols/pattern.h"
 #include "trace/drain/flight.h"
 
 #define MAX_RING ((size_t)SESSION_MAX_BLOCKS / 2 * BLOCK_SIZE)
@@ -166,8 +166,8 @@ static int check(const struct latent_record_opts *opts)
 {
 	if (opts->size != sizeof(*opts))
 		return -E2BIG;
-	if ((opts->pattern && !patterns_valid(opts->pattern)) ||
-	    (opts->exclude && !patterns_valid(opts->exclude)) || opts->ring_size > MAX_RING)
+	if ((opts->pattern && !pattern_is_valid(opts->pattern)) ||
+	    (opts->exclude && !pattern_is_valid(opts->exclude)) || opts->ring_size > MAX_RING)
 		return -EINVAL;
 	if (opts->buffer_size && opts->buffer_size < max(2 * (opts->ring_size ?: FLIGHT_USUAL_RING),
 	                                                 (size_t)SESSION_MIN_BUFFER))

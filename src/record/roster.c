@@ -6,7 +6,7 @@
 #include "base/string.h"
 #include "hook/returns.h"
 #include "module/module.h"
-#include "symbols/pattern.h"
+#include "symbols/qualified.h"
 #include "symbols/table.h"
 
 static struct roster_file *_Atomic newest;
@@ -64,7 +64,7 @@ static void name_functions(struct roster_file *file, const struct site_table *ta
 			continue;
 		function = &file->functions[site - table->sites];
 		if (function->symbol &&
-		    !(wanted_patterns && patterns_match(wanted_patterns, symbol.name, file->path)))
+		    !(wanted_patterns && symbol_matches(wanted_patterns, symbol.name, file->path)))
 			continue;
 		function->symbol = symbol.name;
 		function->size = (uint32_t)(end - site_address(site));
@@ -73,8 +73,8 @@ static void name_functions(struct roster_file *file, const struct site_table *ta
 
 static enum site_plan plan_site(const struct site *site, const char *symbol, const char *path)
 {
-	if ((wanted_patterns && !patterns_match(wanted_patterns, symbol, path)) ||
-	    (excluded_patterns && patterns_match(excluded_patterns, symbol, path)))
+	if ((wanted_patterns && !symbol_matches(wanted_patterns, symbol, path)) ||
+	    (excluded_patterns && symbol_matches(excluded_patterns, symbol, path)))
 		return site->needs_return_address ? PLAN_UNSEEN : PLAN_SKIP;
 	wanted++;
 	return site->needs_return_address ? PLAN_UNTIMED : PLAN_TIMED;

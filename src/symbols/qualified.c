@@ -2,9 +2,13 @@
 #include "symbols/qualified.h"
 
 #include "base/string.h"
+#include "common/glob.h"
 #include "common/macros.h"
+#include "common/pattern.h"
 
 #define RUST_HASH_LENGTH 17
+#define LONGEST_NAME 2048
+#define MAX_DEPTH 40
 
 struct piece {
 	const char *text;
@@ -14,7 +18,13 @@ struct piece {
 struct output {
 	char *name;
 	size_t length, size; /* @length may pass @size */
+	bool bare;           /* without template arguments */
+	unsigned depth;      /* of types within template arguments */
 	struct piece class;  /* the latest component, after which constructors are named */
+	size_t seen_count;
+	struct {
+		uint16_t start, end;
+	} seen[36]; /* what a substitution can stand for */
 };
 
 /* Two letters of code, then the spelling. */
@@ -33,6 +43,34 @@ static const char abbreviations[][16] = {
 	"ibasic_istream", "obasic_ostream", "dbasic_iostream",
 };
 
+/* A letter of code, then the spelling. */
+static const char builtins[][20] = {
+	"vvoid",        "wwchar_t",
+	"bbool",        "cchar",
+	"asigned char", "hunsigned char",
+	"sshort",       "tunsigned short",
+	"iint",         "junsigned int",
+	"llong",        "munsigned long",
+	"xlong long",   "yunsigned long long",
+	"n__int128",    "ounsigned __int128",
+	"ffloat",       "ddouble",
+	"elong double", "g__float128",
+	"z...",
+};
+static const char modifiers[][12] = { "P*",         "R&",         "O&&",       "K const",
+	                              "V volatile", "r restrict", "C _Complex" };
+static const char number_suffixes[][5] = { "i", "ju", "ll", "mul", "xll", "yull" };
+
+#define spelling(table, code) find_spelling(*(table), ARRAY_SIZE(table), sizeof(*(table)), code)
+
+static const char *find_spelling(const char *table, size_t count, size_t size, char code)
+{
+	for (; count--; table += size)
+		if (*table == code)
+			return table + 1;
+	return NULL;
+}
+
 static bool is_digit(char letter)
 {
 	return letter >= '0' && letter <= '9';
@@ -45,18 +83,41 @@ static struct piece piece_of(const char *text)
 
 static void put(struct output *out, struct piece piece)
 {
+	if (out->bare && out->depth)
+		return;
 	if (out->length + piece.length <= out->size)
 		bytes_copy(out->name + out->length, piece.text, piece.length);
 	out->length += piece.length;
 }
 
-static void put_component(struct output *out, const char *prefix, struct piece piece)
+static void put_text(struct output *out, const char *text)
 {
-	if (out->length)
-		put(out, piece_of("::"));
-	put(out, piece_of(prefix));
+	put(out, piece_of(text));
+}
+
+static void put_bracket(struct output *out, const char *bracket)
+{
+	if (out->length && out->length <= out->size && out->name[out->length - 1] == *bracket)
+		put_text(out, " ");
+	put_text(out, bracket);
+}
+
+/* Adds to the name that began at @start. */
+static void put_component(struct output *out, size_t start, const char *prefix, struct piece piece)
+{
+	put_text(out, out->length > start ? "::" : "");
+	put_text(out, prefix);
 	put(out, piece);
 	out->class = piece;
+}
+
+static void remember(struct output *out, size_t start)
+{
+	if (out->seen_count < ARRAY_SIZE(out->seen) &&
+	    out->length <= min(out->size, UINT16_MAX + 0U)) {
+		out->seen[out->seen_count].start = (uint16_t)start;
+		out->seen[out->seen_count++].end = (uint16_t)out->length;
+	}
 }
 
 /* A length, and that many letters. */
@@ -80,96 +141,152 @@ static const char *skip_past(const char *at, char letter)
 	return at ? at + 1 : NULL;
 }
 
-/* Skips one token of a template argument, and counts the brackets that E closes. */
-static const char *skip_token(const char *at, int *depth)
-{
-	struct piece unused;
+static const char *read_name(const char *at, struct output *out);
+static const char *read_type(const char *at, struct output *out);
 
-	if (!at[0] || !at[1])
-		return at[0] == 'E' && !--*depth ? at + 1 : NULL;
-	if (is_digit(*at))
-		return read_identifier(at, &unused);
-	switch (*at) {
-	case 'E':
-		--*depth;
-		return at + 1;
-	case 'L': /* a number of a built-in type, or else something with names inside */
-		if (at[1] >= 'a' && at[1] <= 'z')
-			return skip_past(at, 'E');
-		return NULL;
-	case 'F':
-	case 'I':
-	case 'J':
-	case 'N':
-		++*depth;
-		return at + 1;
-	case 'S':
-		return at[1] >= 'a' && at[1] <= 'z' ? at + 2 : skip_past(at, '_');
-	case 'A':
-	case 'T':
-		return skip_past(at, '_');
-	case 'D':
-		if (at[1] == 't' || at[1] == 'T')
-			return NULL;
-		return at[1] == 'v' ? skip_past(at, '_') : at + 2;
-	case 'U':
-	case 'X':
-	case 'Z':
-		return NULL;
-	default:
-		return at + 1;
+/* Types or values, up to an E. */
+static const char *read_list(const char *at, struct output *out)
+{
+	for (size_t start = out->length; at && *at != 'E';) {
+		put_text(out, out->length > start && !starts_with(at, "JE") ? ", " : "");
+		at = read_type(at, out);
 	}
+	return at ? at + 1 : NULL;
 }
 
-static const char *skip_template_arguments(const char *at)
+static const char *read_template_arguments(const char *at, struct output *out)
 {
-	int depth = 0;
+	struct piece class = out->class;
 
-	do
-		at = skip_token(at, &depth);
-	while (at && depth);
+	out->depth++;
+	put_bracket(out, "<");
+	at = read_list(at, out);
+	put_bracket(out, ">");
+	out->depth--;
+	out->class = class;
 	return at;
 }
 
-static const char *read_standard(const char *at, struct output *out)
+static const char *read_literal(const char *at, struct output *out)
 {
-	put_component(out, "", piece_of("std"));
-	if (*at == 't')
-		return at + 1;
-	for (size_t i = 0; i < ARRAY_SIZE(abbreviations); i++) {
-		if (*at == abbreviations[i][0]) {
-			put_component(out, "", piece_of(abbreviations[i] + 1));
-			return at + 1;
-		}
+	const char *suffix = spelling(number_suffixes, *at), *end;
+
+	if (starts_with(at, "b0E") || starts_with(at, "b1E")) {
+		put_text(out, at[1] == '1' ? "true" : "false");
+		return at + 3;
 	}
-	return NULL;
+	put_text(out, suffix ? "" : "(");
+	at = suffix ? at + 1 : read_type(at, out);
+	end = at ? skip_past(at, 'E') : NULL;
+	if (!end)
+		return NULL;
+	put_text(out, suffix ? "" : ")");
+	put_text(out, *at == 'n' ? "-" : "");
+	at += *at == 'n';
+	put(out, (struct piece){ at, (size_t)(end - 1 - at) });
+	put_text(out, suffix ?: "");
+	return end;
 }
 
-static const char *read_operator(const char *at, struct output *out)
+/* Functions, arrays and the like are read but not spelled, so only a wildcard matches them. */
+static const char *read_compound(const char *at, struct output *out)
+{
+	const char *modifier = spelling(modifiers, *at);
+
+	if (modifier) {
+		at = read_type(at + 1, out);
+		put_text(out, modifier);
+		return at;
+	}
+	put_text(out, "?");
+	if (*at == 'F')
+		return read_list(at + 1, out);
+	if (*at == 'M')
+		at = read_type(at + 1, out);
+	else if (*at == 'T')
+		return skip_past(at, '_');
+	else if (*at == 'A' || starts_with(at, "Dv"))
+		at = skip_past(at, '_');
+	else
+		at = starts_with(at, "Dp") ? at + 2 : NULL;
+	return at ? read_type(at, out) : NULL;
+}
+
+static const char *read_type(const char *at, struct output *out)
+{
+	const char *builtin = spelling(builtins, *at);
+	size_t start = out->length;
+
+	if (out->depth > MAX_DEPTH)
+		return NULL;
+	if (builtin || (*at == 'D' && is_one_of(at[1], "acdefhinsu"))) {
+		put_text(out, builtin ?: "?");
+		return at + (builtin ? 1 : 2);
+	}
+	out->depth++;
+	if (*at == 'L') {
+		at = read_literal(at + 1, out);
+	} else if (*at == 'J' || *at == 'I') {
+		at = read_list(at + 1, out);
+	} else if (*at == 'N' || *at == 'S' || *at == 'W' || is_digit(*at)) {
+		at = read_name(at, out);
+	} else {
+		at = read_compound(at, out);
+		remember(out, start);
+	}
+	out->depth--;
+	return at;
+}
+
+/* What follows an S. */
+static const char *read_substitution(const char *at, struct output *out, size_t start)
+{
+	const char *class = spelling(abbreviations, *at), *end = skip_past(at, '_');
+	size_t index = *at == '_' ? 0 : (size_t)(is_digit(*at) ? *at - '0' + 1 : *at - 'A' + 11);
+
+	if (class || *at == 't') {
+		put_component(out, start, "", piece_of("std"));
+		if (class)
+			put_component(out, start, "", piece_of(class));
+		return at + 1;
+	}
+	if (end && end - at <= 2 && index < out->seen_count)
+		put(out, (struct piece){ out->name + out->seen[index].start,
+		                         (size_t)(out->seen[index].end - out->seen[index].start) });
+	else
+		put_text(out, "?");
+	return end;
+}
+
+static const char *read_operator(const char *at, struct output *out, size_t start)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(operators); i++) {
 		if (at[0] == operators[i][0] && at[1] == operators[i][1]) {
-			put_component(out, "operator", piece_of(operators[i] + 2));
+			put_component(out, start, "operator", piece_of(operators[i] + 2));
 			return at + 2;
 		}
 	}
 	return NULL;
 }
 
-static const char *read_component(const char *at, struct output *out)
+static const char *read_component(const char *at, struct output *out, size_t start)
 {
 	struct piece piece;
 
+	while (at && *at == 'W') { /* a C++20 module, or a partition */
+		at = read_identifier(at + 1 + (at[1] == 'P'), &piece);
+		remember(out, out->length);
+	}
+	if (!at)
+		return NULL;
 	if (*at == 'L') /* internal linkage */
 		at++;
-	if (*at == 'S')
-		return read_standard(at + 1, out);
 	if ((*at == 'C' || *at == 'D') && is_digit(at[1]) && out->length) {
-		put_component(out, *at == 'D' ? "~" : "", out->class);
+		put_component(out, start, *at == 'D' ? "~" : "", out->class);
 		return at + 2;
 	}
 	if (!is_digit(*at))
-		return read_operator(at, out);
+		return read_operator(at, out, start);
 
 	at = read_identifier(at, &piece);
 	if (!at)
@@ -179,40 +296,58 @@ static const char *read_component(const char *at, struct output *out)
 	/* Rust's older mangling ends in a hash, and has no parameters after it. */
 	if (piece.length != RUST_HASH_LENGTH || *piece.text != 'h' || *at != 'E' ||
 	    (at[1] && at[1] != '.'))
-		put_component(out, "", piece);
+		put_component(out, start, "", piece);
+	while (at && *at == 'B') /* an ABI tag */
+		at = read_identifier(at + 1, &piece);
 	return at;
 }
 
-static const char *read_nested(const char *at, struct output *out)
+/* Outside N and E, a name is one component, perhaps in std, and its template arguments. */
+static const char *read_name(const char *at, struct output *out)
 {
-	struct piece unused;
+	bool nested = *at == 'N', in_std;
+	size_t start = out->length;
 
-	while (*at && string_find("rVKRO", *at))
+	for (at += nested; nested && is_one_of(*at, "rVKRO");)
 		at++;
-	while (at && *at != 'E') {
-		if (*at == 'B') /* an ABI tag */
-			at = read_identifier(at + 1, &unused);
-		else if (*at == 'I')
-			at = skip_template_arguments(at);
+	do {
+		char kind = *at;
+
+		in_std = starts_with(at, "St");
+		if (kind == 'S')
+			at = read_substitution(at + 1, out, start);
+		else if (kind == 'I')
+			at = read_template_arguments(at + 1, out);
 		else
-			at = read_component(at, out);
-	}
-	return at;
+			at = read_component(at, out, start);
+		if (kind != 'S')
+			remember(out, start);
+		if (kind == 'I' && !nested)
+			break;
+	} while (at &&
+	         (nested ? *at != 'E' : in_std || (*at == 'I' && (out->depth || !out->bare))));
+	return at ? at + nested : NULL;
+}
+
+static size_t spell(const char *symbol, struct output *out)
+{
+	const char *at = string_after(symbol, "_Z");
+
+	return at && read_name(at, out) && out->length <= out->size ? out->length : 0;
 }
 
 size_t qualified_name(const char *symbol, char *name, size_t size)
 {
-	struct output out = { .name = name, .size = size };
-	const char *at = string_after(symbol, "_Z");
+	return spell(symbol, &(struct output){ .name = name, .size = size, .bare = true });
+}
 
-	if (!at)
-		return 0;
-	if (*at == 'N') {
-		at = read_nested(at + 1, &out);
-	} else {
-		if (string_after(at, "St"))
-			at = read_component(at, &out);
-		at = read_component(at, &out);
-	}
-	return at && out.length <= size ? out.length : 0;
+bool symbol_matches(const char *pattern, const char *symbol, const char *path)
+{
+	/* The thread that loads a module may have little stack. */
+	static char name[LONGEST_NAME + 1];
+	size_t length = spell(symbol, &(struct output){ .name = name, .size = LONGEST_NAME })
+	                        ?: qualified_name(symbol, name, LONGEST_NAME);
+
+	name[length] = '\0';
+	return pattern_matches(pattern, length ? name : symbol, symbol, path);
 }

@@ -2,6 +2,7 @@
 #ifndef SYMBOLS_QUALIFIED_H
 #define SYMBOLS_QUALIFIED_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -10,5 +11,8 @@
  * operators, and if it does not fit.
  */
 size_t qualified_name(const char *symbol, char *name, size_t size);
+
+/* pattern_matches() for a function of which only the @symbol is known. Inside module_run(). */
+bool symbol_matches(const char *pattern, const char *symbol, const char *path);
 
 #endif

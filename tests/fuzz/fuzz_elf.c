@@ -1,8 +1,8 @@
 /* The reader of site tables, symbols and unwind tables, on any bytes. */
 #include "cli/symbols/census.h"
 #include "cli/toolchain/inventory.h"
+#include "common/pattern.h"
 #include "input.h"
-#include "trace/read/name.h"
 
 static void check_functions(struct binary *binary)
 {

@@ -6,7 +6,7 @@
 #include "check.h"
 #include "common/glob.h"
 #include "common/macros.h"
-#include "symbols/pattern.h"
+#include "common/pattern.h"
 #include "symbols/qualified.h"
 
 static const char *const names[][2] = {
@@ -25,6 +25,8 @@ static const char *const names[][2] = {
 	{ "_ZN4RingILi16EA3_cEC1Ev", "Ring::Ring" },
 	{ "_ZNSaIcED2Ev", "std::allocator::~allocator" },
 	{ "_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write" },
+	{ "_ZN2nsW4utilWP4part4Type3getEv", "ns::Type::get" },
+	{ "_ZN3BoxIL5Color1EPFviEE3getEv", "Box::get" },
 	{ "_ZZ4mainENKUlvE_clEv", "" },
 	{ "_ZN99shortE", "" },
 	{ "plain", "" },
@@ -78,21 +80,81 @@ static void patterns(void)
 {
 	const char *path = "/usr/lib/libdb.so.5";
 
-	CHECK(patterns_match("parse", "parse.constprop.0.isra.0", path));
-	CHECK(!patterns_match("parse", "parser", path));
-	CHECK(patterns_match("*.part.*", "parse.part.0", path));
-	CHECK(patterns_match("ns::Type::*", "_ZN2ns4Type3getEv", path));
-	CHECK(patterns_match("_ZN2ns4Type3getEv", "_ZN2ns4Type3getEv.cold", path));
-	CHECK(!patterns_match("Type::get", "_ZN2ns4Type3getEv", path));
-	CHECK(patterns_match("T::operator\\,", "_ZN1TcmEi", path));
-	CHECK(patterns_match("x@libc,open@libdb", "open", path));
-	CHECK(!patterns_match("x@libdb,open@libc", "open", path));
-	CHECK(patterns_reach("x@libdb.so", path) && patterns_reach("x@libdb.so.5", path));
-	CHECK(patterns_reach("x@/usr/*", path) && !patterns_reach("x@usr*,x@libd", path));
-	CHECK(patterns_cover("@libdb", path) && patterns_cover("a,*", path));
-	CHECK(!patterns_cover("a*,*@libc", path));
-	CHECK(patterns_match_module("prog,libd?", path) && !patterns_match_module("db", path));
-	CHECK(patterns_valid("a,@b") && !patterns_valid("a,") && !patterns_valid("a@"));
+	CHECK(symbol_matches("parse", "parse.constprop.0.isra.0", path));
+	CHECK(!symbol_matches("parse", "parser", path));
+	CHECK(symbol_matches("*.part.*", "parse.part.0", path));
+	CHECK(symbol_matches("ns::Type::*", "_ZN2ns4Type3getEv", path));
+	CHECK(symbol_matches("_ZN2ns4Type3getEv", "_ZN2ns4Type3getEv.cold", path));
+	CHECK(!symbol_matches("Type::get", "_ZN2ns4Type3getEv", path));
+	CHECK(symbol_matches("T::operator\\,", "_ZN1TcmEi", path));
+	CHECK(symbol_matches("x@libc,open@libdb", "open", path));
+	CHECK(!symbol_matches("x@libdb,open@libc", "open", path));
+	CHECK(pattern_reaches("x@libdb.so", path) && pattern_reaches("x@libdb.so.5", path));
+	CHECK(pattern_reaches("x@/usr/*", path) && !pattern_reaches("x@usr*,x@libd", path));
+	CHECK(pattern_covers("@libdb", path) && pattern_covers("a,*", path));
+	CHECK(!pattern_covers("a*,*@libc", path));
+	CHECK(pattern_matches_module("prog,libd?", path) && !pattern_matches_module("db", path));
+	CHECK(pattern_is_valid("a,@b") && !pattern_is_valid("a,") && !pattern_is_valid("a@"));
+}
+
+/* Pattern, name, and whether they match. */
+static const struct {
+	const char *pattern, *name;
+	bool matches;
+} spellings[] = {
+	{ "Cache::get", "Cache<int>::get<true>", true },
+	{ "Cache<>::get<>", "Cache<Pair<int, long> >::get<(1>2)>", true },
+	{ "Cache<Pair<>>::get", "Cache<Pair<int, long> >::get", true },
+	{ "Cache<long>::get", "Cache<int>::get", false },
+	{ "Cache<>::get", "Cache::get", false },
+	{ "*::get", "make<Cache::get>", false },
+	{ "*a::b*X*", "a<a::b, X>::b", true },
+	{ "x,Map<int,long>::at,y", "Map<int, long>::at", true },
+	{ "Map<int,*", "other", false },
+	{ "*int, long>::at", "print", false },
+	{ "*int, long>::at", "Map<int, long>::at", true },
+	{ "Box<char [3]>::operator[]", "Box<char [3]>::operator[]<int>", true },
+	{ "T::operator<,next", "next", true },
+	{ "T::operator->,next", "next", true },
+	{ "T::operator<", "T::operator< <int>", true },
+	{ "T::operator<", "T::operator<< <int>", false },
+	{ "T::operator", "T::operator<=>", false },
+	{ "cooperator", "cooperator<int>", true },
+	{ "T::operator,", "T::operator,", true },
+	{ "operator,next", "next", true },
+	{ "a,", "b", false },
+	{ "Type::get", "Type@util.io:part::get", true },
+	{ "Type@util::get", "Type@util::get", true },
+	{ "Type@util::get@libdb", "Type@util::get", true },
+	{ "get@other", "get@util", false },
+	{ "core::drop", "core::drop::<fn() -> u8>", true },
+	{ "sum", "sum.avx2", true },
+	{ "std::...:push_back", "std::vector<int>::push_back", true },
+	{ "a\\x1b", "a\033", true },
+};
+
+static const char *const arguments[][2] = {
+	{ "_ZN3BoxIiE3getEv", "Box<int>::get" },
+	{ "_Z4makeIPKcLb1ELin3ELm4EEvv", "make<char const*, true, -3, 4ul>" },
+	{ "_ZNSt6vectorIN2ns4TypeESaIS1_EE5clearEv",
+	  "std::vector<ns::Type, std::allocator<ns::Type> >::clear" },
+	{ "_ZN3BoxIL5Color1EJilEEC2Ev", "Box<(Color)1, int, long>::Box" },
+	{ "_ZN3BoxIPFviElE3getEv", "Box<*, long>::get" },
+};
+
+static void shorter_names(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		fprintf(stderr, "%s on %s\n", spellings[i].pattern, spellings[i].name);
+		CHECK_EQ(pattern_matches(spellings[i].pattern, spellings[i].name, NULL, "libdb.so"),
+		         spellings[i].matches);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(arguments); j++)
+			CHECK_EQ(symbol_matches(arguments[i][1], arguments[j][0], "prog"), i == j);
+	CHECK(symbol_matches("*5parse*", "_Z5parse6Widget", "prog"));
+	CHECK(!symbol_matches("*Widget*", "_Z5parse6Widget", "prog"));
+	CHECK(symbol_matches("*UlvE*", "_ZZ4mainENKUlvE_clEv", "prog"));
 }
 
 int main(void)
@@ -100,5 +162,6 @@ int main(void)
 	qualified_names();
 	globs();
 	patterns();
+	shorter_names();
 	return 0;
 }

@@ -24,7 +24,8 @@ struct trace_handle_text trace_handle_text(struct trace_handle handle)
 
 bool trace_function_matches(const char *pattern, const struct trace_function *function)
 {
-	return pattern_matches(pattern, function->name, function->symbol, function->module->path);
+	return candidate_matches(pattern, &(struct candidate){ function->name, function->symbol,
+	                                                       function->module->path });
 }
 
 bool filter_matches_function(const string_array *patterns, const struct trace_function *function)

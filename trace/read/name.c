@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/pattern.h"
+
 /* The demangler's stack use grows with its input. */
 #define MANGLED_MAX 8192
 /* Back-references let a short symbol stand for an exponentially long name. */
@@ -110,107 +112,21 @@ bool symbol_is_cold_part(const char *symbol)
 	return false;
 }
 
-static bool glob_matches(const char *glob, const char *text)
+bool candidate_matches(const char *pattern, const struct candidate *candidate)
 {
-	return !strcmp(glob, text) || !fnmatch(glob, text, 0);
-}
-
-/* Nobody writes the [abi:cxx11] that a function gets for returning a std::string. */
-static bool matches_without_tags(const char *glob, const char *name)
-{
-	char *plain, *end;
+	const char *symbol = candidate->symbol, *module = candidate->module;
 	bool matches;
+	char *name;
 
-	if (!strstr(name, "[abi:"))
-		return false;
-	plain = xstrdup(name);
-	for (char *tag = plain; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end + 1) + 1);
-	matches = glob_matches(glob, plain);
-	free(plain);
-	return matches;
-}
-
-/* The variants and outlined parts of a C function, such as sum.avx2 and sum._omp_fn, go with it. */
-static bool name_matches(const char *glob, const char *name)
-{
-	size_t length = strcspn(name, ".:<( ");
-	bool matches = glob_matches(glob, name) || matches_without_tags(glob, name);
-	char *whole;
-
-	if (matches || !length || name[length] != '.')
-		return matches;
-	whole = xstrndup(name, length);
-	matches = glob_matches(glob, whole);
-	free(whole);
-	return matches;
-}
-
-static bool module_matches(const char *glob, const char *module)
-{
-	const char *file = basename(module);
-	const char *ending = strstr(file, ".so");
-	bool matches = false;
-
-	if (strchr(glob, '/'))
-		return glob_matches(glob, module);
-	if (glob_matches(glob, file))
+	if (candidate->name || symbol_is_plain(symbol))
+		return pattern_matches(pattern, candidate->name ?: symbol, symbol, module);
+	/* Demangling is slow. A symbol has a W before its C++20 module. */
+	if (pattern_covers(pattern, module))
 		return true;
-	/* "libz", "libz.so" and "libz.so.1" all stand for libz.so.1.2. */
-	for (; ending && !matches; ending = strchr(ending + 1, '.')) {
-		char *stem = xstrndup(file, (size_t)(ending - file));
-
-		matches = glob_matches(glob, stem);
-		free(stem);
-	}
-	return matches;
-}
-
-/* Whether @pattern can match anything in @module. */
-static bool pattern_matches_module(const char *pattern, const char *module)
-{
-	const char *at = strchr(pattern, '@');
-
-	return !at || !at[1] || module_matches(at + 1, module ? module : "");
-}
-
-static bool function_matches(const char *glob, const char *name, const char *symbol)
-{
-	bool matches;
-	char *shown;
-
-	if (!*glob || !strcmp(glob, "*"))
-		return true;
-	if (name && name_matches(glob, name))
-		return true;
-	if (!symbol)
+	if (!pattern_reaches(pattern, module) && !strpbrk(symbol, "W@"))
 		return false;
-	/* A wildcard would find parameter types in a mangled symbol, so it must start like one. */
-	if (!strpbrk(glob, "*?[") || glob[0] == '_' || strchr(glob, '.'))
-		if (glob_matches(glob, symbol))
-			return true;
-	if (name)
-		return false;
-	if (symbol_is_plain(symbol))
-		return glob_matches(glob, symbol);
-	shown = symbol_display_name(symbol);
-	matches = name_matches(glob, shown);
-	free(shown);
-	return matches;
-}
-
-bool pattern_matches(const char *pattern, const char *name, const char *symbol, const char *module)
-{
-	const char *at = strchr(pattern, '@');
-	bool matches;
-	char *glob;
-
-	if (!at)
-		return function_matches(pattern, name, symbol);
-	if (!pattern_matches_module(pattern, module))
-		return false;
-	glob = xstrndup(pattern, (size_t)(at - pattern));
-	matches = function_matches(glob, name, symbol);
-	free(glob);
+	name = symbol_display_name(symbol);
+	matches = pattern_matches(pattern, name, symbol, module);
+	free(name);
 	return matches;
 }

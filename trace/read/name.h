@@ -16,14 +16,13 @@ bool symbol_is_plain(const char *symbol);
 /* Whether @symbol names the cold part of a function, which is entered by a jump. */
 bool symbol_is_cold_part(const char *symbol);
 
-/*
- * A pattern is a glob on the display name or on the symbol, then optionally "@module": a glob on
- * the module's file name, whose ".so" ending may be left out, or on its path if it has a slash.
- * A name such as "operator[]" also matches itself.
- *
- * @module is a path or a file name. @symbol may be NULL. If @name is NULL, it is worked out from
- * @symbol where the answer depends on it.
- */
-bool pattern_matches(const char *pattern, const char *name, const char *symbol, const char *module);
+/* A function as patterns see it. */
+struct candidate {
+	const char *name;   /* NULL: it is worked out from @symbol, if the answer depends on it */
+	const char *symbol; /* may be NULL if @name is not */
+	const char *module; /* a path */
+};
+
+bool candidate_matches(const char *pattern, const struct candidate *candidate);
 
 #endif
