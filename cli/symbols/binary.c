@@ -1,31 +1,49 @@
 #include "cli/symbols/internal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <latent/note.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
-static int adopt(const struct image *image, const char *path, struct binary **binary)
+bool may_stay_open(int fd)
 {
-	*binary = xcalloc(1, sizeof **binary);
-	(*binary)->path = xstrdup(path);
-	(*binary)->image = *image;
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if ((rlim_t)fd >= limit.rlim_cur / 2)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	return (rlim_t)fd < limit.rlim_max / 2;
+}
+
+/* Takes @fd, which is -1 with errno set if it could not be opened. */
+static int adopt(int fd, const char *path, struct binary **binary)
+{
+	struct image image;
+	int error = fd < 0 ? -errno : image_map(&image, fd, false);
+
+	*binary = NULL;
+	if (fd >= 0 && (error || !may_stay_open(fd))) {
+		elf_cntl(image.elf, ELF_C_FDDONE);
+		close(fd);
+		fd = -1;
+	}
+	if (error)
+		return error;
+	*binary = xmalloc(sizeof **binary);
+	**binary = (struct binary){ .path = xstrdup(path), .fd = fd, .image = image };
 	return 0;
 }
 
 int binary_open(const char *path, struct binary **binary)
 {
-	struct image image;
-
-	*binary = NULL;
-	return image_open(&image, path, false) ?: adopt(&image, path, binary);
+	return adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), path, binary);
 }
 
 int binary_open_fd(int fd, const char *path, struct binary **binary)
 {
-	struct image image;
-
-	*binary = NULL;
-	return image_map(&image, fd, false) ?: adopt(&image, path, binary);
+	return adopt(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, binary);
 }
 
 void binary_close(struct binary *binary)
@@ -38,8 +56,10 @@ void binary_close(struct binary *binary)
 	free((void *)binary->sites.sites);
 	array_free(&binary->return_sites);
 	line_index_free(binary->lines);
-	image_close(&binary->debug_file);
+	dwfl_end(binary->dwfl);
 	image_close(&binary->image);
+	if (binary->fd >= 0)
+		close(binary->fd);
 	free(binary->path);
 	free(binary);
 }

@@ -8,80 +8,76 @@
 
 struct entry {
 	uint64_t address;
-	const Elf64_Sym *symbol;
+	const char *name;
+	uint32_t size;
+	uint8_t info;
 };
 
 /* Lower is better: `malloc` before `__libc_malloc`, and either before `malloc.localalias`. */
-static size_t alias_rank(const Elf64_Sym *symbol, const char *name)
+static size_t alias_rank(const struct entry *entry)
 {
+	const char *name = entry->name;
 	size_t underscores = strncmp(name, "_Z", 2) ? min(strspn(name, "_"), (size_t)3) : 0;
-	size_t binding = ELF64_ST_BIND(symbol->st_info) == STB_GLOBAL ? 0
-	                 : ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? 1
-	                                                              : 2;
+	size_t binding = ELF64_ST_BIND(entry->info) == STB_GLOBAL ? 0
+	                 : ELF64_ST_BIND(entry->info) == STB_WEAK ? 1
+	                                                          : 2;
 	/* An ifunc's address is that of its resolver, which has a name of its own. */
-	size_t indirect = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+	size_t indirect = ELF64_ST_TYPE(entry->info) == STT_GNU_IFUNC;
 
 	return indirect << 5 | (size_t) !!strchr(name, '.') << 4 | underscores << 2 | binding;
 }
 
-static void fold_aliases(struct binary *binary, const struct image *image,
-                         const Elf64_Shdr *strings, const struct entry *candidates, size_t count)
+static void fold_aliases(struct binary *binary, const struct entry *entries, size_t count)
 {
 	struct function *last = NULL;
-	const Elf64_Sym *best = NULL;
+	const struct entry *best = NULL;
 
 	binary->functions = xcalloc(count + 1, sizeof *binary->functions);
-	for (size_t i = 0; i < count; i++) {
-		const Elf64_Sym *symbol = candidates[i].symbol;
-		const char *name = image_string(image, strings, symbol->st_name);
-
-		if (!last || last->address != symbol->st_value) {
+	for (const struct entry *entry = entries; entry < entries + count; entry++) {
+		if (!last || last->address != entry->address) {
 			last = &binary->functions[binary->function_count++];
-			*last = (struct function){ .address = symbol->st_value, .symbol = name };
-			best = symbol;
-		} else if (alias_rank(symbol, name) < alias_rank(best, last->symbol)) {
-			last->symbol = name;
-			best = symbol;
+			last->address = entry->address;
+			best = entry;
+		} else if (alias_rank(entry) < alias_rank(best)) {
+			best = entry;
 		}
-		last->size = max(last->size, symbol->st_size);
+		last->symbol = best->name;
+		last->size = max(last->size, (uint64_t)entry->size);
 	}
 }
 
-static bool read_table(struct binary *binary, const struct image *image, uint32_t type)
+static void read_functions(struct binary *binary)
 {
-	const Elf64_Shdr *section = image ? image_section_of_type(image, type) : NULL;
-	struct entry *candidates;
-	const Elf64_Sym *symbols;
-	size_t count, found = 0;
+	Dwfl_Module *module = binary_module(binary);
+	size_t total = (size_t)max(dwfl_module_getsymtab(module), 0), count = 0;
+	struct entry *entries = xcalloc(total + 1, sizeof *entries);
 
-	symbols = image_contents(image, section, sizeof *symbols, &count);
-	if (!count)
-		return false;
-	candidates = xcalloc(count, sizeof *candidates);
-	for (const Elf64_Sym *symbol = symbols; symbol < symbols + count; symbol++) {
-		unsigned kind = ELF64_ST_TYPE(symbol->st_info);
+	binary->has_symtab = image_section_of_type(&binary->image, SHT_SYMTAB);
+	for (size_t i = 1; i < total; i++) {
+		GElf_Sym symbol;
+		GElf_Addr address;
+		Elf *file;
+		const char *name = dwfl_module_getsym_info(module, (int)i, &symbol, &address, NULL,
+		                                           &file, NULL);
+		unsigned type = name && *name && symbol.st_shndx != SHN_UNDEF
+		                        ? ELF64_ST_TYPE(symbol.st_info)
+		                        : STT_NOTYPE;
 
-		if ((kind == STT_FUNC || kind == STT_GNU_IFUNC) && symbol->st_name &&
-		    symbol->st_shndx != SHN_UNDEF)
-			candidates[found++] = (struct entry){ symbol->st_value, symbol };
+		if (type != STT_FUNC && type != STT_GNU_IFUNC)
+			continue;
+		entries[count++] = (struct entry){ symbol.st_value, name, (uint32_t)symbol.st_size,
+			                           symbol.st_info };
+		binary->has_symtab |= file != binary->image.elf;
 	}
-	sort_by_address(candidates, found, sizeof *candidates);
-	fold_aliases(binary, image, image_linked(image, section), candidates, found);
-	free(candidates);
-	return true;
+	sort_by_address(entries, count, sizeof *entries);
+	fold_aliases(binary, entries, count);
+	free(entries);
 }
 
 struct function *binary_functions(struct binary *binary, size_t *count)
 {
-	if (!binary->read_functions) {
-		binary->read_functions = true;
-		binary->has_symtab = read_table(binary, &binary->image, SHT_SYMTAB) ||
-		                     read_table(binary, binary_debug_file(binary), SHT_SYMTAB);
-		if (!binary->has_symtab)
-			read_table(binary, &binary->image, SHT_DYNSYM);
-		if (!binary->functions)
-			binary->functions = xcalloc(1, sizeof *binary->functions);
-	}
+	if (!binary->functions)
+		read_functions(binary);
 	*count = binary->function_count;
 	return binary->functions;
 }

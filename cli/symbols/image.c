@@ -7,11 +7,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/symbols/contents.h"
+#include "cli/symbols/truncation.h"
 #include "heap/memory.h"
 
 /* Segments are searched one by one. Linkers make about a dozen. */
 #define SEGMENTS_MAX 1024
+/* A copy is safe from changes to the file, but a larger one would delay the start of a recording.
+ */
+#define COPY_MAX (4L << 20)
 
 void *image_array(const struct image *image, uint64_t offset, uint64_t count, size_t size)
 {
@@ -23,63 +26,48 @@ void *image_array(const struct image *image, uint64_t offset, uint64_t count, si
 }
 
 /* A file runs without section headers, so bad ones count as none. */
-static void find_sections(struct image *image)
-{
-	const Elf64_Ehdr *header = image->header;
-	const Elf64_Shdr *first = image_array(image, header->e_shoff, 1, sizeof *first);
-	uint64_t count, names;
-
-	if (!header->e_shoff || !first || header->e_shentsize != sizeof *first)
-		return;
-	count = header->e_shnum ? header->e_shnum : first->sh_size;
-	names = header->e_shstrndx == SHN_XINDEX ? first->sh_link : header->e_shstrndx;
-	image->sections = image_array(image, header->e_shoff, count, sizeof *first);
-	if (!image->sections)
-		return;
-	image->section_count = count;
-	if (names < count)
-		image->section_names = &image->sections[names];
-}
-
 static int read_headers(struct image *image)
 {
-	Elf64_Ehdr *header = (Elf64_Ehdr *)image->data;
+	size_t count = 0, names;
 
-	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-		return -ENOEXEC;
-	if (image->size < sizeof *header)
-		return -ELIBBAD;
-	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
+	if (elf_kind(image->elf) != ELF_K_ELF)
+		return image->size >= SELFMAG && !memcmp(image->data, ELFMAG, SELFMAG) ? -ELIBBAD
+		                                                                       : -ENOEXEC;
+	if (image->data[EI_CLASS] != ELFCLASS64 || image->data[EI_DATA] != ELFDATA2LSB)
 		return -ENOTSUP;
-	image->header = header;
-	image->segment_count = header->e_phnum;
-	image->segments = image_array(image, header->e_phoff, header->e_phnum, sizeof(Elf64_Phdr));
-	if (header->e_phnum && (!image->segments || header->e_phnum > SEGMENTS_MAX ||
-	                        header->e_phentsize != sizeof(Elf64_Phdr)))
+	image->header = elf64_getehdr(image->elf);
+	image->segments = elf64_getphdr(image->elf);
+	image->segment_count = image->header->e_phnum;
+	if (image->segment_count && (!image->segments || image->segment_count > SEGMENTS_MAX))
 		return -ELIBBAD;
-	find_sections(image);
+	elf_getshdrnum(image->elf, &count);
+	image->sections = image_array(image, image->header->e_shoff, count, sizeof(Elf64_Shdr));
+	image->section_count = image->sections ? count : 0;
+	if (!elf_getshdrstrndx(image->elf, &names) && names < image->section_count)
+		image->section_names = &image->sections[names];
 	return 0;
 }
 
 int image_map(struct image *image, int fd, bool shared)
 {
 	struct stat status;
-	void *data;
+	Elf_Cmd mode;
 	int error;
 
 	*image = (struct image){ 0 };
 	if (fstat(fd, &status))
 		return -errno;
-	if (S_ISDIR(status.st_mode))
-		return -EISDIR;
 	if (!S_ISREG(status.st_mode) || status.st_size < SELFMAG)
-		return -ENOEXEC;
-	data = contents_map(fd, (size_t)status.st_size, shared);
-	if (!data)
-		return -errno;
-	image->data = data;
-	image->size = (size_t)status.st_size;
-	error = read_headers(image);
+		return S_ISDIR(status.st_mode) ? -EISDIR : -ENOEXEC;
+	mode = shared                       ? ELF_C_RDWR_MMAP
+	       : status.st_size <= COPY_MAX ? ELF_C_READ
+	                                    : ELF_C_READ_MMAP_PRIVATE;
+	if (mode == ELF_C_READ_MMAP_PRIVATE)
+		survive_truncation();
+	elf_version(EV_CURRENT);
+	image->elf = elf_begin(fd, mode, NULL);
+	image->data = (uint8_t *)elf_rawfile(image->elf, &image->size);
+	error = image->data ? read_headers(image) : -ELIBBAD;
 	if (error)
 		image_close(image);
 	return error;
@@ -101,8 +89,7 @@ int image_open(struct image *image, const char *path, bool shared)
 
 void image_close(struct image *image)
 {
-	if (image->data)
-		contents_unmap(image->data, image->size);
+	elf_end(image->elf);
 	*image = (struct image){ 0 };
 }
 
@@ -186,7 +173,7 @@ const char *image_string(const struct image *image, const Elf64_Shdr *strings, u
 	return offset < size && !text[size - 1] ? text + offset : "";
 }
 
-bool image_has_symbol(const struct image *image, uint32_t type, const char *name)
+const Elf64_Sym *image_symbol(const struct image *image, uint32_t type, const char *name)
 {
 	const Elf64_Shdr *section = image_section_of_type(image, type);
 	size_t count;
@@ -195,8 +182,8 @@ bool image_has_symbol(const struct image *image, uint32_t type, const char *name
 
 	for (size_t i = 0; i < count; i++)
 		if (!strcmp(image_string(image, strings, symbols[i].st_name), name))
-			return true;
-	return false;
+			return &symbols[i];
+	return NULL;
 }
 
 struct plts image_plts(const struct image *image)
@@ -273,72 +260,51 @@ Elf64_Rela *image_relocations(const struct image *image, int64_t table_tag, int6
 }
 
 struct note {
-	const char *owner;
-	uint32_t type;
-	/* Results. */
 	const uint8_t *data;
 	size_t size;
 	uint64_t address;
 };
 
-static bool search_notes(const struct image *image, const Elf64_Phdr *segment, struct note *note)
-{
-	const uint8_t *data = image_array(image, segment->p_offset, segment->p_filesz, 1);
-	uint64_t alignment = segment->p_align == 8 ? 8 : 4;
-	size_t owner_size = strlen(note->owner) + 1;
-	Elf64_Nhdr header;
-
-	for (uint64_t at = 0; data && at + sizeof header <= segment->p_filesz;) {
-		uint64_t body;
-
-		memcpy(&header, data + at, sizeof header);
-		body = align_up(at + sizeof header + header.n_namesz, alignment);
-		if (body + header.n_descsz > segment->p_filesz)
-			break;
-		if (header.n_type == note->type && header.n_namesz == owner_size &&
-		    !memcmp(data + at + sizeof header, note->owner, owner_size)) {
-			note->data = data + body;
-			note->size = header.n_descsz;
-			note->address = segment->p_vaddr + body;
-			return true;
-		}
-		at = align_up(body + header.n_descsz, alignment);
-	}
-	return false;
-}
-
-static bool find_note(const struct image *image, struct note *note)
+/*
+ * By segments, as the runtime sees them. Their alignment is no guide: mold puts notes of four and
+ * of eight bytes in one.
+ */
+static struct note find_note(const struct image *image, const char *owner, uint32_t type)
 {
 	for (size_t i = 0; i < image->segment_count; i++) {
-		Elf64_Phdr segment = image->segments[i];
+		const Elf64_Phdr *segment = &image->segments[i];
+		Elf_Data *notes =
+			segment->p_type != PT_NOTE
+				? NULL
+				: elf_getdata_rawchunk(image->elf, (int64_t)segment->p_offset,
+		                                       segment->p_filesz, ELF_T_NHDR);
+		const uint8_t *bytes = notes ? notes->d_buf : NULL;
+		GElf_Nhdr note;
 
-		if (segment.p_type != PT_NOTE)
-			continue;
-		if (search_notes(image, &segment, note))
-			return true;
-		/* mold puts notes of both alignments into one segment. */
-		segment.p_align = 4;
-		if (search_notes(image, &segment, note))
-			return true;
+		for (size_t at = 0, name, body;
+		     bytes && (at = gelf_getnote(notes, at, &note, &name, &body));)
+			if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
+			    !memcmp(bytes + name, owner, note.n_namesz))
+				return (struct note){ bytes + body, note.n_descsz,
+					              segment->p_vaddr + body };
 	}
-	return false;
+	return (struct note){ 0 };
 }
 
 size_t image_build_id(const struct image *image, const uint8_t **id)
 {
-	struct note note = { .owner = "GNU", .type = NT_GNU_BUILD_ID };
+	struct note note = find_note(image, "GNU", NT_GNU_BUILD_ID);
 
-	find_note(image, &note);
 	*id = note.data;
 	return note.size;
 }
 
 bool image_noted_table(const struct image *image, uint32_t type, struct noted_table *table)
 {
-	struct note note = { .owner = LATENT_NOTE_OWNER, .type = type };
+	struct note note = find_note(image, LATENT_NOTE_OWNER, type);
 	struct latent_note body;
 
-	if (!find_note(image, &note) || note.size < sizeof body)
+	if (note.size < sizeof body)
 		return false;
 	memcpy(&body, note.data, sizeof body);
 	*table = (struct noted_table){

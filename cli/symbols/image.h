@@ -1,11 +1,12 @@
 /*
- * A 64-bit little-endian ELF file, mapped. Nothing in it is trusted: whatever these functions
- * return lies inside the file and is aligned, and what does not is reported as absent.
+ * A 64-bit little-endian ELF file, opened by libelf and seen by its addresses. Nothing in it is
+ * trusted: whatever these functions return lies inside the file and is aligned, and what does not
+ * is reported as absent.
  */
 #ifndef CLI_SYMBOLS_IMAGE_H
 #define CLI_SYMBOLS_IMAGE_H
 
-#include <elf.h>
+#include <gelf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,6 +14,7 @@
 #define PLAIN_SITES_SECTION "__patchable_function_entries"
 
 struct image {
+	Elf *elf;
 	uint8_t *data;
 	size_t size;
 	Elf64_Ehdr *header;
@@ -55,8 +57,8 @@ void *image_contents(const struct image *image, const Elf64_Shdr *section, size_
 const Elf64_Shdr *image_linked(const struct image *image, const Elf64_Shdr *section);
 /* A string of the table @strings, which may be NULL; "" if there is none at @offset. */
 const char *image_string(const struct image *image, const Elf64_Shdr *strings, uint64_t offset);
-/* Whether the symbol table of this section @type defines or refers to @name. */
-bool image_has_symbol(const struct image *image, uint32_t type, const char *name);
+/* What the symbol table of this section @type has for @name, defined or not; or NULL. */
+const Elf64_Sym *image_symbol(const struct image *image, uint32_t type, const char *name);
 
 /* The sections that linkers put the PLT in. */
 struct plts {

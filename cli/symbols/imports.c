@@ -193,7 +193,6 @@ static void narrow(const struct exports *exports, const char *name, size_t *firs
 {
 	const uint32_t *table = exports->hash;
 	size_t buckets, chain;
-	uint32_t hash = 5381;
 
 	if (exports->hash_words < HASH_HEADER)
 		return;
@@ -201,9 +200,7 @@ static void narrow(const struct exports *exports, const char *name, size_t *firs
 	chain = buckets + table[0];
 	if (!table[0] || chain > exports->hash_words)
 		return;
-	for (; *name; name++)
-		hash = hash * 33 + (uint8_t)*name;
-	*end = *first = table[buckets + hash % table[0]];
+	*end = *first = table[buckets + elf_gnu_hash(name) % table[0]];
 	while (*first && *first >= table[1] && *end < exports->count &&
 	       chain + *end - table[1] < exports->hash_words)
 		if (table[chain + (*end)++ - table[1]] & 1)

@@ -2,6 +2,8 @@
 #ifndef CLI_SYMBOLS_INTERNAL_H
 #define CLI_SYMBOLS_INTERNAL_H
 
+#include <elfutils/libdwfl.h>
+
 #include "cli/symbols/binary.h"
 #include "cli/symbols/image.h"
 #include "heap/memory.h"
@@ -10,15 +12,15 @@ typedef ARRAY(uint64_t) address_array;
 
 struct binary {
 	char *path;
+	int fd; /* libdw finds .dwo and dwz files by it; -1 if descriptors are scarce */
 	struct image image;
 
-	bool sought_debug_file;
-	struct image debug_file;
+	Dwfl *dwfl;
+	Dwfl_Module *module;
 
 	bool read_sites;
 	struct site_table sites;
 
-	bool read_functions;
 	bool has_symtab;
 	struct function *functions;
 	size_t function_count;
@@ -30,8 +32,10 @@ struct binary {
 	address_array return_sites; /* sorted */
 };
 
-/* The separate debug file, or NULL. */
-const struct image *binary_debug_file(struct binary *binary);
+/* Whether enough descriptors are left if @fd is not closed. */
+bool may_stay_open(int fd);
+/* The binary as libdwfl has it; NULL for an object file. */
+Dwfl_Module *binary_module(struct binary *binary);
 void line_index_free(struct line_index *lines);
 
 #endif

@@ -14,7 +14,6 @@ struct unit_range {
 
 /* libdw's own look-up needs .debug_aranges, which clang does not write. */
 struct line_index {
-	Elf *elf;
 	Dwarf *dwarf;
 	ARRAY(struct unit_range) ranges;
 	struct trace_map walked; /* the units whose functions are known */
@@ -52,16 +51,10 @@ static void index_units(struct line_index *lines)
 static struct line_index *open_lines(struct binary *binary)
 {
 	struct line_index *lines = xcalloc(1, sizeof *lines);
-	const struct image *image = &binary->image;
+	Dwarf_Addr bias;
 
-	if (!image_section(image, ".debug_info") && !image_section(image, ".zdebug_info"))
-		image = binary_debug_file(binary);
-	if (!image)
-		return lines;
-	elf_version(EV_CURRENT);
-	lines->elf = elf_memory((char *)image->data, image->size);
-	lines->dwarf = lines->elf ? dwarf_begin_elf(lines->elf, DWARF_C_READ, NULL) : NULL;
-	lines->budget = image->size;
+	lines->dwarf = dwfl_module_getdwarf(binary_module(binary), &bias);
+	elf_rawfile(dwarf_getelf(lines->dwarf), &lines->budget);
 	if (lines->dwarf)
 		index_units(lines);
 	return lines;
@@ -71,8 +64,6 @@ void line_index_free(struct line_index *lines)
 {
 	if (!lines)
 		return;
-	dwarf_end(lines->dwarf);
-	elf_end(lines->elf);
 	array_free(&lines->ranges);
 	trace_map_free(&lines->walked);
 	trace_map_free(&lines->starts);

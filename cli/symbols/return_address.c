@@ -394,8 +394,8 @@ const char *binary_untimed_by_option(struct binary *binary)
 
 	examine_once(binary);
 	for (size_t i = 0; binary->return_sites.count && i < ARRAY_SIZE(tools); i++)
-		if (image_has_symbol(&binary->image, SHT_DYNSYM, tools[i].symbol) ||
-		    image_has_symbol(&binary->image, SHT_SYMTAB, tools[i].symbol))
+		if (image_symbol(&binary->image, SHT_DYNSYM, tools[i].symbol) ||
+		    image_symbol(&binary->image, SHT_SYMTAB, tools[i].symbol))
 			return tools[i].option;
 	return NULL;
 }

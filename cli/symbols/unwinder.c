@@ -9,19 +9,13 @@ static const char *const needed[] = { "_Unwind_GetIP", "_Unwind_GetCFA", "_Unwin
 
 static bool names_unwinder(const struct image *image, uint32_t type)
 {
-	const Elf64_Shdr *table = image_section_of_type(image, type);
-	size_t count;
-	const Elf64_Sym *symbols = image_contents(image, table, sizeof(*symbols), &count);
-	const Elf64_Shdr *strings = image_linked(image, table);
-	unsigned found = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+		const Elf64_Sym *symbol = image_symbol(image, type, needed[i]);
 
-	for (size_t i = 0; i < count; i++) {
-		const char *name = image_string(image, strings, symbols[i].st_name);
-
-		for (size_t j = 0; symbols[i].st_shndx != SHN_UNDEF && j < ARRAY_SIZE(needed); j++)
-			found |= (unsigned)!strcmp(name, needed[j]) << j;
+		if (!symbol || symbol->st_shndx == SHN_UNDEF)
+			return false;
 	}
-	return found == (1U << ARRAY_SIZE(needed)) - 1;
+	return true;
 }
 
 bool hides_unwinder(const struct image *image)

@@ -42,7 +42,7 @@ static bool linked_by_mold(const struct image *image)
  */
 static bool program_reads_table(const struct image *image)
 {
-	return image_has_symbol(image, SHT_SYMTAB, "__start_" PLAIN_SITES_SECTION) &&
+	return image_symbol(image, SHT_SYMTAB, "__start_" PLAIN_SITES_SECTION) &&
 	       !linked_by_mold(image);
 }
 

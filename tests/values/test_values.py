@@ -147,10 +147,10 @@ class DebugFiles(Shown):
                 self.check_sources()
 
     def test_build_id(self):
-        self.split("gcc", "-Wl,--build-id=0x1a7e0102030405060708")
+        self.split("gcc", "-Wl,--build-id=0x1a7e010203040506")
         folder = self.dir / "debug/.build-id/1a"
         folder.mkdir(parents=True)
-        (self.dir / "prog.debug").rename(folder / "7e0102030405060708.debug")
+        (self.dir / "prog.debug").rename(folder / "7e010203040506.debug")
         self.check_sources("env", f"LATENT_DEBUG_DIR={self.dir}/debug")
 
     def test_split_dwarf(self):
