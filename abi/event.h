@@ -23,8 +23,9 @@
 #define EVENT_EXIT 2   /* the edge is the entry's, whichever function was tail-called since */
 #define EVENT_UNWIND 3 /* as EVENT_EXIT, for a call left by a throw or a cancellation */
 #define EVENT_LEAVE 4  /* as EVENT_EXIT, for a tail call to a function that cannot be timed */
+#define EVENT_RELAY 9  /* as EVENT_TAIL, but the exit will show this edge */
 /* The id is a function. */
-#define EVENT_TAIL 5    /* takes the place of the call at this stack pointer */
+#define EVENT_TAIL 5    /* goes on in the frame at this stack pointer */
 #define EVENT_UNTIMED 6 /* an entry that no exit will follow */
 /* The id is a ticket, which the child will show. */
 #define EVENT_FORK 7

@@ -10,11 +10,12 @@
 
 #include <stdint.h>
 
-#define TRACE_VERSION 1
+#define TRACE_VERSION 2
 
 #define TRACE_MAX_ID 0xffffffU      /* of anything that has one */
 #define TRACE_MAX_DEPTH (1U << 22)  /* calls open on one stack */
 #define TRACE_MAX_STACKS (1U << 22) /* stacks alive at one time */
+#define TRACE_MAX_RUN 4096U         /* calls in one run of tail calls */
 #define TRACE_MAX_TEXT 16384U       /* bytes of a name or a mark; the writer cuts what is longer */
 #define TRACE_MAX_FIELDS 32U        /* values in one payload */
 #define TRACE_MAX_PAYLOAD 4096U
@@ -164,7 +165,7 @@ enum trace_end {
 	TRACE_END_RETURN,
 	TRACE_END_UNWIND,     /* by a throw or a cancellation */
 	TRACE_END_JUMP,       /* by longjmp or the like */
-	TRACE_END_TAIL,       /* by a tail call */
+	TRACE_END_TAIL,       /* by a tail call that could not be timed, so it lasted longer */
 	TRACE_END_UNFINISHED, /* it was still running when its record ended */
 	TRACE_END_LOST,       /* somewhere among lost events, so it lasted at least this long */
 };

@@ -260,8 +260,7 @@ static void comment_ending(struct replay *replay, const struct trace_call *call)
 {
 	const char *ending = call_ending(call);
 
-	/* The next line tells of a tail call. */
-	if (ending && call->end != TRACE_END_TAIL)
+	if (ending)
 		out_string(comment(replay), ending);
 	if (call->off_cpu_ns)
 		out_printf(comment(replay), "%s off the CPU", format_time(call->off_cpu_ns).text);

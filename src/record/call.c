@@ -98,6 +98,41 @@ static uint32_t tag_flags(uint32_t word)
 	       (plan & PLAN_RESULT ? TAG_SLOW | TAG_RESULT : 0);
 }
 
+/* Adds to the flags of an edge, unless the next recording has cleared its tag. */
+static void add_flags(struct edge *edge, uint32_t flags)
+{
+	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_relaxed);
+
+	if (tag && (tag & flags) != flags)
+		atomic_compare_exchange_strong(&edge->tag, &tag, tag | flags);
+}
+
+/*
+ * A tail call to a function whose return has to be looked at. That takes a thunk of its own, which
+ * replaces the caller's and from now on sees the return for both.
+ */
+static uintptr_t relay(uint32_t epoch, const struct site *site, uint32_t word,
+                       uintptr_t *return_address, uintptr_t sp)
+{
+	const struct edge *caller = edge_at(*return_address);
+	struct edge *edge = edge_get(&record_client, site->body, caller->return_address);
+	uint32_t function = word & EVENT_MAX_ID, flags = tag_flags(word);
+	uint32_t id = edge ? edge_id(epoch, edge, function, flags) : 0;
+	bool watched = atomic_load_explicit(&caller->tag, memory_order_relaxed) & TAG_WATCHED;
+
+	if (!id) {
+		ring_write(epoch, EVENT_TAIL, function, sp);
+		return site->body;
+	}
+	*return_address = caller->return_address;
+	ring_write(epoch, EVENT_RELAY, id, sp);
+	if (watched)
+		add_flags(edge, TAG_SLOW | TAG_WATCHED);
+	if (flags & TAG_WATCHED && (!watched || watch_is_sooner(word, sp)))
+		watch_enter(word, sp);
+	return edge_thunk(edge);
+}
+
 uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp,
                        const struct arch_registers *registers)
 {
@@ -127,11 +162,9 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 			ring_write(epoch, EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
-	/* A call needs a thunk of its own for its return to be looked at. */
-	if (tail_call && flags) {
-		*return_address = edge->return_address;
-		record_end(EVENT_LEAVE, edge, sp, NULL);
-	} else if (tail_call) {
+	if (tail_call && flags)
+		return relay(epoch, site, word, return_address, sp);
+	if (tail_call) {
 		ring_write(epoch, EVENT_TAIL, function, sp);
 		return site->body;
 	}

@@ -58,13 +58,25 @@ void watch_enter(uint32_t word, uintptr_t sp)
 	call->start = clock_read_exactly();
 }
 
+static uint64_t limit_of(uint32_t word)
+{
+	return recorder.map.header->flight.limits[word >> EVENT_ID_BITS >> PLAN_WATCH_SHIFT];
+}
+
+bool watch_is_sooner(uint32_t word, uintptr_t sp)
+{
+	const struct open_call *call = find_call(sp);
+
+	return !call || call->word == word ||
+	       clock_read_exactly() + limit_of(word) < call->start + limit_of(call->word);
+}
+
 static void judge(const struct open_call *call, uint64_t end)
 {
 	struct session *header = recorder.map.header;
-	uint32_t watch = call->word >> EVENT_ID_BITS >> PLAN_WATCH_SHIFT;
 	struct session_moment moment = { call->start, end, call->word & EVENT_MAX_ID, 0 };
 
-	if ((int64_t)(end - call->start) <= (int64_t)header->flight.limits[watch] ||
+	if ((int64_t)(end - call->start) <= (int64_t)limit_of(call->word) ||
 	    recorder_generation() == GENERATION_OFF)
 		return;
 	moment.tid = ring_is_joined() ? ring.thread->tid : 0;

@@ -188,7 +188,7 @@ static void short_calls_are_left_out_with_their_payloads(void)
 	feed(EVENT_EXIT, EDGE(A, B), HOME(2), 65);
 	feed(EVENT_ENTRY, EDGE(A, C), HOME(2), 900);
 	feed(EVENT_ENTRY, EDGE(C, D), HOME(3), 990);
-	expect(".b 40-60 20 tail (2); .c 900-1000 100 unfinished; a 10-1000 870 unfinished; ", 0);
+	expect(".b 40-65 25 (2); .c 900-1000 100 unfinished; a 10-1000 865 unfinished; ", 0);
 }
 
 static void a_signal_may_part_a_payload_from_its_call(void)
@@ -206,25 +206,38 @@ static void a_signal_may_part_a_payload_from_its_call(void)
 	expect("a 12-13 1 (2); .b 31-32 1; a 20-40 19 (1) = 3; ", 0);
 }
 
-static void note_slow_call(void *context, uint32_t id, uint32_t function, uint64_t from,
-                           uint64_t to)
+static void a_tail_call_lies_under_its_caller(void)
 {
-	CHECK(context == &nester);
-	SAY("%u %u %" PRIu64 "-%" PRIu64 "; ", id, function, from, to);
+	begin((struct nester){ 0 });
+	define_word(TRACE_PAYLOAD_RESULT, A);
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 10);
+	feed(EVENT_TAIL, B, HOME(1), 20);
+	call(EDGE(B, D), HOME(2), 21, 23);
+	feed(EVENT_TAIL, C, HOME(1), 30);
+	feed(EVENT_TAIL, B, HOME(1), 45);
+	feed_word(EVENT_RESULT, EDGE(0, A), 7, 50);
+	feed(EVENT_EXIT, EDGE(0, A), HOME(1), 50);
+	expect("..d 21-23 2; ..c 30-45 15; .b 20-45 8; .b 45-50 5; a 10-50 10 = 7; ", 0);
 }
 
-static void slow_calls_are_told_even_if_hidden(void)
+static void a_relay_takes_over_the_exit(void)
 {
-	begin((struct nester){
-		.options = { .slow_call = note_slow_call, .watch_ns = 10, .not_under = true },
-		.flags[A] = NEST_WATCHED | NEST_NOT_UNDER,
-	});
-	text[0] = 0;
-	call(EDGE(0, A), HOME(1), 10, 20);
-	call(EDGE(0, A), HOME(1), 30, 41);
-	call(EDGE(0, B), HOME(1), 50, 90);
-	CHECK(!strcmp(text, "0 1 30-41; "));
-	expect("b 50-90 40; ", 0);
+	begin((struct nester){ 0 });
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 10);
+	feed(EVENT_RELAY, EDGE(0, B), HOME(1), 20);
+	feed(EVENT_TAIL, C, HOME(1), 30);
+	feed(EVENT_UNWIND, EDGE(0, B), HOME(1), 50);
+	expect("..c 30-50 20 unwind; .b 20-50 10 unwind; a 10-50 10 unwind; ", 0);
+}
+
+static void a_hidden_tail_call_keeps_its_caller_open(void)
+{
+	begin((struct nester){ .options = { .not_under = true, .min_ns = 20 },
+	                       .flags[B] = NEST_NOT_UNDER });
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), 10);
+	feed(EVENT_TAIL, B, HOME(1), 11);
+	feed(EVENT_EXIT, EDGE(0, A), HOME(1), 50);
+	expect("a 10-50 40; ", 0);
 }
 
 static void nonsense_counts_as_lost(void)
@@ -298,8 +311,9 @@ static void check_start(void *context, struct trace_call *call)
 static void check_end(void *context, struct trace_call *call)
 {
 	(void)context;
-	if (call->end != TRACE_END_TAIL)
-		check_time(call->end_ns);
+	/* One event ends both calls. */
+	timed.seen -= !call->depth;
+	check_time(call->end_ns);
 }
 
 /* Bursts do their own arithmetic. Each run crosses the clock's base and the counter's wrap. */
@@ -335,7 +349,9 @@ int main(void)
 	running_calls_end_when_the_thread_is_outside();
 	short_calls_are_left_out_with_their_payloads();
 	a_signal_may_part_a_payload_from_its_call();
-	slow_calls_are_told_even_if_hidden();
+	a_tail_call_lies_under_its_caller();
+	a_relay_takes_over_the_exit();
+	a_hidden_tail_call_keeps_its_caller_open();
 	nonsense_counts_as_lost();
 	calls_past_the_depth_limit_are_lost();
 	the_oldest_coroutines_are_given_up();

@@ -28,6 +28,7 @@ struct Task {
 	ucontext_t context;
 	int number;
 	std::vector<const char *> calls;
+	std::vector<bool> tails; /* of each call: it was entered by a tail call */
 	std::vector<Landing *> landings;
 	size_t handler_depth; /* of the outermost handler that is running, or 0 */
 };
@@ -36,6 +37,7 @@ static Task home, tasks[TASKS], *task = &home;
 static char stacks[TASKS][STACK];
 static std::mt19937 dice;
 static bool just_switched; /* a handler on another stack could not tell to which task */
+static bool tail_calling;
 static int budget = CALLS, stack_count;
 
 KEEP unsigned roll(unsigned sides)
@@ -43,20 +45,33 @@ KEEP unsigned roll(unsigned sides)
 	return dice() % sides;
 }
 
-KEEP void enter(const char *name)
-{
-	task->calls.push_back(name);
-	budget--;
-	just_switched = false;
-}
-
 KEEP void leave_to(size_t depth, const char *how)
 {
 	for (size_t at = task->calls.size(); at-- > depth; task->calls.pop_back())
 		printf("%d\t%zu\t%s\t%s\t%s\n", task->number, at, task->calls[at],
 		       at ? task->calls[at - 1] : "-", how);
+	task->tails.resize(depth);
 	if (task->handler_depth > depth)
 		task->handler_depth = 0;
+}
+
+/* The innermost call returns, and with it the one that tail-called it. */
+KEEP void leave()
+{
+	leave_to(task->calls.size() - 1 - task->tails.back(), "return");
+}
+
+KEEP void enter(const char *name)
+{
+	/* Only node_tail makes tail calls, so it alone can be in a run already. */
+	if (tail_calling && name == task->calls.back()) {
+		leave();
+		tail_calling = false;
+	}
+	task->calls.push_back(name);
+	task->tails.push_back(tail_calling);
+	budget--;
+	just_switched = tail_calling = false;
 }
 
 typedef void Node();
@@ -141,7 +156,7 @@ KEEP void node_landing()
 	task->landings.resize(outer);
 	if (roll(2))
 		any_node()();
-	leave_to(depth - 1, "return");
+	leave();
 }
 
 #define PLAIN_NODE(name, work)                           \
@@ -150,7 +165,7 @@ KEEP void node_landing()
 		enter(#name);                            \
 		const size_t depth = task->calls.size(); \
 		work;                                    \
-		leave_to(depth - 1, "return");           \
+		leave();                                 \
 		BARRIER();                               \
 	}
 
@@ -167,7 +182,7 @@ KEEP void node_tail()
 	const size_t depth = task->calls.size();
 
 	some_calls(depth);
-	leave_to(depth - 1, "tail");
+	tail_calling = true;
 	any_node()();
 }
 
@@ -179,7 +194,7 @@ KEEP void node_handler(int)
 	if (!task->handler_depth)
 		task->handler_depth = depth;
 	some_calls(depth);
-	leave_to(depth - 1, "return");
+	leave();
 	BARRIER();
 }
 

@@ -39,7 +39,8 @@ class RandomTrees(harness.Case):
         self.build_tree(cc)
         for seed in SEEDS:
             ran, decoded = self.record(seed), read_calls(self)
-            self.assertEqual({call.end for call in ran}, {"return", "unwind", "jump", "tail"})
+            self.assertEqual({call.end for call in ran}, {"return", "unwind", "jump"})
+            self.assertIn("node_tail", {call.caller for call in ran})
             self.assertGreater(len(by_stack(ran)), 5)
             for line, (want, got) in enumerate(zip(sum(by_stack(ran), []),
                                                    sum(by_stack(decoded), []))):

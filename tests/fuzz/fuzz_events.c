@@ -92,12 +92,6 @@ static void check_call(void *context, struct trace_call *call)
 	CHECK(!caller || caller->start_ns <= call->start_ns);
 }
 
-static void check_slow_call(void *context, uint32_t id, uint32_t function, uint64_t from,
-                            uint64_t to)
-{
-	CHECK(context == &nester && id < THREADS && function == 3 && to - from > 100);
-}
-
 static void choose_filters(uint8_t bits)
 {
 	nester = (struct nester){
@@ -105,10 +99,7 @@ static void choose_filters(uint8_t bits)
 		.options.not_under = bits & 2,
 		.options.max_depth = bits & 4 ? 3 : 0,
 		.options.min_ns = bits & 8 ? 300 : 0,
-		.options.slow_call = bits & 16 ? check_slow_call : NULL,
-		.options.watch_ns = 100,
-		.flags = { 0, bits & 1 ? NEST_ONLY_UNDER : 0, bits & 2 ? NEST_NOT_UNDER : 0,
-		           NEST_WATCHED },
+		.flags = { 0, bits & 1 ? NEST_ONLY_UNDER : 0, bits & 2 ? NEST_NOT_UNDER : 0 },
 	};
 }
 

@@ -72,8 +72,6 @@ class Script:
         if arguments:
             self.add("arguments", edge + 1, a=self.payload(ARGUMENTS, edge + 1, arguments))
         self.add(how, edge, ORIGIN + ns)
-        if how == "tail":
-            self.open[self.stack].pop()
         if how != "untimed":
             self.open[self.stack].append(edge + 1)
 
@@ -118,6 +116,7 @@ def everything():
     script.leave(9200, UNWIND)
     script.enter("first", 9300)
     script.enter("second", 9400, how="tail")
+    script.leave(9600)
     script.leave(9600)
     script.leave(10000, result="ok")
     script.enter("resume", 11000)

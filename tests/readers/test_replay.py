@@ -19,8 +19,9 @@ EVERYTHING = r"""
   5.000 us [    100]       /* off the CPU: waiting */
   7.000 us [    100]     } /* wait, 5.000 us off the CPU */
     100 ns [    100]     throws(); /* unwound */
-    100 ns [    100]     first();
-    200 ns [    100]     second(); /* tail call */
+           [    100]     first() {
+    200 ns [    100]       second(); /* tail call */
+    300 ns [    100]     } /* first */
   9.000 us [    100]   } = "ok"; /* work, 5.000 us off the CPU */
            [    100]   resume() {
            [    100] /* on coroutine stack 2 */

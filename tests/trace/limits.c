@@ -78,9 +78,10 @@ static void numbers_of_every_length(void)
 		trace_writer_enter(writer, edge, ns);
 		trace_writer_tail(writer, edge, ns + 1);
 		trace_writer_exit(writer, ns += 1 + duration);
+		trace_writer_exit(writer, ns);
 		total += 1 + duration;
 	}
-	stats = read_back(0, 1);
+	stats = read_back(0, 2);
 	CHECK_EQ(stats.calls, 2 * edges);
 	CHECK_EQ(stats.total_ns, total);
 	CHECK_EQ(stats.self_ns, total);

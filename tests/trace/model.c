@@ -132,7 +132,6 @@ static void step(struct lane *lane)
 	} else if (choice < 49) {
 		trace_writer_mark(writer, "mark", 4, lane->now);
 	} else if (choice < 53 && !calls.items[lane->top].outer) {
-		end_call(lane, TRACE_END_TAIL);
 		trace_writer_tail(writer, edges[add_call(lane, TRACE_CALL_TAIL)->function],
 		                  lane->now);
 	} else {

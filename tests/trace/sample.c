@@ -101,6 +101,7 @@ static void write_main_thread(struct trace_writer_stack *stack)
 	trace_writer_enter(writer, HELPER, AT(1600));
 	trace_writer_tail(writer, OTHER_HELPER, AT(1700));
 	trace_writer_leave(writer, TRACE_END_JUMP, AT(2000));
+	trace_writer_leave(writer, TRACE_END_JUMP, AT(2000));
 	trace_writer_off_cpu(writer, 1, AT(3000), AT(8000), false);
 	trace_writer_enter(writer, WAIT, AT(2500));
 	trace_writer_leave(writer, TRACE_END_UNWIND, AT(8500));

@@ -96,7 +96,7 @@ class Bytes(Case):
         self.refused(b"total 0\n" * 9, "bad is not a latent trace")
         self.refused(File().data[:11], "not a latent trace")
         self.refused(open(shutil.which("sh"), "rb").read(64), "is a program")
-        self.refused(File(version=2).end(), "version 2, .* up to version 1")
+        self.refused(File(version=3).end(), "version 3, .* up to version 2")
         for path, says in (("absent", "cannot open absent"), (".", "directory"),
                            ("/dev/zero", "not a")):
             self.assertIn(says, self.latent("report", path, status=1).stderr)

@@ -15,18 +15,18 @@ ROWS = [
     ["wait_for", 50, 2, 1, 0, 0, 6400, 6400, 5000, 400, 400, 6000],
     ["serve", 90, 1, 1, 0, 1, 1500, 1450, 0, 500, 500, 500],
     ["task", 70, 1, 0, 0, 0, 1300, 500, 0, 1300, 1300, 1300],
-    ["helper", 30, 52, 0, 0, 0, 650, 650, 0, 10, 10, 100],
+    ["helper", 30, 52, 0, 0, 0, 950, 650, 0, 10, 10, 400],
     ["helper", 40, 1, 0, 0, 0, 300, 300, 0, 300, 300, 300],
     ["handler", 80, 1, 0, 0, 0, 100, 100, 0, 100, 100, 100],
     ["setjmp", 60, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0],
 ]
 INFO = {
-    "version": 1, "complete": False, "cut": False, "damaged_chunks": 0, "lost_events": 6,
+    "complete": False, "cut": False, "damaged_chunks": 0, "lost_events": 6,
     "command": "sample --all", "recorder": "latent 0.1.0", "options": "-A parse",
     "start_unix_ns": 17 * 10**17, "first_ns": 10**9, "duration_ns": 20000, "ending": "signal",
     "status": 6, "reason": "core dumped", "host": "example.org", "system": "Linux 6.1.0 x86_64",
     "cpu": "A CPU", "cpus": 4, "clock": "tsc", "resolution_ns": 10, "off_cpu": True, "calls": 60,
-    "unfinished": 2, "untimed": 1, "partial": 2, "functions": 9, "max_depth": 3, "coroutines": 1,
+    "unfinished": 2, "untimed": 1, "partial": 2, "functions": 9, "max_depth": 4, "coroutines": 1,
     "marks": 2,
     "processes": [{"pid": 40, "parent_pid": 39, "name": "sample", "command": "sample --all"}],
     "threads": [
@@ -43,15 +43,16 @@ WARNINGS = ["lost 6 events", "libold.so has no sites", "process 77 was not trace
 
 
 class Sample(Case):
-    def check(self, path):
+    def check(self, path, version=1):
         report = self.report(path)
         self.assertEqual([[row[key] for key in KEYS] for row in report["functions"]], ROWS)
         self.assertEqual(report["functions"][2]["module"], "libio.so.1")
-        self.assertEqual((report["lost_events"], report["max_depth"]), (6, 3))
+        self.assertEqual((report["lost_events"], report["max_depth"]), (6, 4))
 
         done = self.latent("info", "--format", "json", path)
         info = json.loads(done.stdout)
         self.assertEqual({key: info[key] for key in INFO}, INFO)
+        self.assertEqual(info["version"], version)
         self.assertEqual([note["kind"] for note in info["notes"]],
                          ["remark", "missing", "dropped", "untimed", "untraced"])
         for warning in WARNINGS:
@@ -72,7 +73,7 @@ class Sample(Case):
     def test_written_today(self):
         with open(self.dir / "new.latent", "wb") as file:
             subprocess.run([BUILD / "tests/trace/sample-trace"], stdout=file, check=True)
-        self.check("new.latent")
+        self.check("new.latent", version=2)
 
     def test_through_a_pipe(self):
         source = self.start("cat", HERE / "v1.latent")

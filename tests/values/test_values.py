@@ -54,7 +54,7 @@ class Values(Shown):
         self.record("-A", "paint", "-R", "variadic", "-R", "first", program)
         self.assertEqual(
             [call for call in self.replayed() if not call.endswith("()")],
-            ["paint(with=BELOW, other=4)", "variadic() = 37"],
+            ["paint(with=BELOW, other=4)", "variadic() = 37", "first() = 41"],
         )
         self.record("-R", "last", "-A", "fixed", "-R", "fixed", "-R", "shrunk", program)
         self.assertEqual(

@@ -68,7 +68,7 @@ struct trace_end_body {
 /* Operations in the first section of a chunk of events. Their times are in the second. */
 enum trace_op {
 	/* Up to TRACE_END_LOST, an enum trace_end: the innermost call ends. Timed. */
-	TRACE_OP_TAIL = 6,    /* edge; timed */
+	TRACE_OP_TAIL = 6,    /* an entry by a tail call: edge; timed */
 	TRACE_OP_UNTIMED,     /* edge; timed */
 	TRACE_OP_PARTIAL,     /* edge; timed */
 	TRACE_OP_OUTER_EXIT,  /* enum trace_end; timed */

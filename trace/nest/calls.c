@@ -97,7 +97,7 @@ static inline void fill_frame(const struct nest *nest, struct frame *frame, cons
 		.level = level & LEVEL_MASK,
 		.shown = level_shown(nest, level),
 		.partial = call->partial,
-		.watched = (call->edge->flags & NEST_WATCHED) != 0,
+		.tail = call->tail,
 	};
 }
 
@@ -109,6 +109,8 @@ static inline void write_entry(struct nest *nest, struct frame *frame)
 	frame->arguments = NULL;
 	if (frame->partial)
 		trace_writer_partial(nest->options.writer, frame->trace_id, frame->start_ns);
+	else if (frame->tail)
+		trace_writer_tail(nest->options.writer, frame->trace_id, frame->start_ns);
 	else if (!trace_burst_enter_once(nest->options.writer, frame->trace_id, frame->start_ns))
 		trace_writer_enter(nest->options.writer, frame->trace_id, frame->start_ns);
 }
@@ -135,23 +137,11 @@ void calls_enter(struct nest *nest, struct stack *stack, const struct call *call
 {
 	struct frame *frame = &stack->frames[++stack->depth];
 
-	if (frame[-1].sp <= call->sp)
+	if (frame[-1].sp < call->sp)
 		stack->detour = stack->depth;
 	fill_frame(nest, frame, call);
 	if (!nest->options.min_ns)
 		write_entry(nest, frame);
-}
-
-static inline void watch(struct nest *nest, const struct stack *stack, enum trace_end how,
-                         uint64_t ns)
-{
-	const struct nest_options *options = &nest->options;
-	const struct frame *frame = stack_top(stack);
-
-	if (frame->watched && options->slow_call && how != TRACE_END_UNFINISHED &&
-	    ns > frame->start_ns && ns - frame->start_ns > options->watch_ns)
-		options->slow_call(options->context, stack->last_thread, frame->function,
-		                   frame->start_ns, ns);
 }
 
 /* Returns whether the innermost call, which ends at @ns, is in the trace. */
@@ -173,13 +163,11 @@ static inline bool settle(struct nest *nest, struct stack *stack, uint64_t ns)
 	return kept;
 }
 
-void calls_leave(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
-                 struct payload *result)
+static void leave(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
+                  const struct payload *result)
 {
 	struct trace_writer *writer = nest->options.writer;
 
-	if (nest->filtering)
-		watch(nest, stack, how, ns);
 	if (!nest->filtering || settle(nest, stack, ns)) {
 		if (result)
 			trace_writer_result(writer, stack_top(stack)->function, result->bytes,
@@ -187,8 +175,15 @@ void calls_leave(struct nest *nest, struct stack *stack, enum trace_end how, uin
 		if (how != TRACE_END_RETURN || !trace_burst_exit_once(writer, ns))
 			trace_writer_leave(writer, how, ns);
 	}
-	payload_free(nest, result);
 	stack->depth--;
+}
+
+void calls_leave_run(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
+                     uint32_t function, struct payload *result)
+{
+	for (uint32_t left = run_length(stack, stack_top(stack)); left; left--)
+		leave(nest, stack, how, ns, stack_top(stack)->function == function ? result : NULL);
+	payload_free(nest, result);
 }
 
 void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum trace_end how,
@@ -198,27 +193,17 @@ void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum
 		/* A call that began before the recording returns without an event. */
 		bool unseen = how == TRACE_END_JUMP && stack_top(stack)->edge == NO_EDGE;
 
-		calls_leave(nest, stack, unseen ? TRACE_END_RETURN : how, ns, NULL);
+		leave(nest, stack, unseen ? TRACE_END_RETURN : how, ns, NULL);
 	}
 }
 
-void calls_tail(struct nest *nest, struct stack *stack, const struct call *call)
+void calls_tail(struct nest *nest, struct stack *stack, struct call call)
 {
-	struct frame *frame = stack_top(stack);
-
-	if (nest->filtering) {
-		if (nest->options.min_ns || !frame->shown ||
-		    !shown_under(nest, frame - 1, call->edge)) {
-			calls_leave(nest, stack, TRACE_END_TAIL, call->ns, NULL);
-			calls_enter(nest, stack, call);
-			return;
-		}
-		watch(nest, stack, TRACE_END_TAIL, call->ns);
-	}
-	fill_frame(nest, frame, call);
-	frame->arguments = NULL;
-	write_arguments(nest, call->arguments);
-	trace_writer_tail(nest->options.writer, call->edge->trace_id, call->ns);
+	for (uint32_t left = run_overlap(stack, stack_top(stack), call.edge->function); left;
+	     left--)
+		leave(nest, stack, TRACE_END_RETURN, call.ns, NULL);
+	call.tail = true;
+	calls_enter(nest, stack, &call);
 }
 
 void calls_untimed(struct nest *nest, struct stack *stack, const struct call *call)
@@ -251,13 +236,14 @@ static inline bool take_one(struct nest *nest, struct stack *stack, struct event
 	} else if (event_kind(event) == EVENT_EXIT) {
 		if (!usual_exit(top, event))
 			return false;
-		calls_leave(nest, stack, TRACE_END_RETURN, ns, NULL);
+		calls_leave_run(nest, stack, TRACE_END_RETURN, ns, NEST_NO_FUNCTION, NULL);
 	} else {
 		call.edge = usual_tail(nest, stack, top, event);
 		call.id = top->edge;
-		if (event_kind(event) != EVENT_TAIL || !call.edge)
+		if (event_kind(event) != EVENT_TAIL || !call.edge ||
+		    stack->depth == stack->capacity - 1)
 			return false;
-		calls_tail(nest, stack, &call);
+		calls_tail(nest, stack, call);
 	}
 	return true;
 }

@@ -90,6 +90,12 @@ static struct call call_of(const struct step *step, const struct edge *edge, uin
 	};
 }
 
+/* The edge that the call's exit will show: the event's, if it has one. */
+static uint32_t edge_shown(const struct step *step, uint32_t otherwise)
+{
+	return step->kind == EVENT_ENTRY || step->kind == EVENT_RELAY ? step->id : otherwise;
+}
+
 /* These return false, having changed nothing, if the event has to wait for the other threads. */
 
 static bool on_entry(const struct step *step, struct edge *edge)
@@ -105,7 +111,7 @@ static bool on_entry(const struct step *step, struct edge *edge)
 	if (!stack || !stack_reserve(nest, stack))
 		return refuse(step);
 	learn(edge, stack, step->sp);
-	call = call_of(step, edge, step->kind == EVENT_ENTRY ? step->id : NO_EDGE);
+	call = call_of(step, edge, edge_shown(step, NO_EDGE));
 	if (step->kind == EVENT_UNTIMED)
 		calls_untimed(nest, stack, &call);
 	else
@@ -117,15 +123,16 @@ static bool on_tail(const struct step *step, struct edge *function)
 {
 	struct place place = place_frame(step->thread, NO_EDGE, step->sp);
 	struct stack *stack;
-	struct call call;
 
 	if (!place.stack)
 		return on_entry(step, function);
 	if (!place.sure && !step->in_order)
 		return false;
 	stack = go_to(step, place);
-	call = call_of(step, function, stack_top(stack)->edge);
-	calls_tail(step->thread->nest, stack, &call);
+	if (!stack_reserve(step->thread->nest, stack))
+		return refuse(step);
+	calls_tail(step->thread->nest, stack,
+	           call_of(step, function, edge_shown(step, stack_top(stack)->edge)));
 	return true;
 }
 
@@ -153,7 +160,6 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
 {
 	struct nest_thread *thread = step->thread;
 	const struct edge *edge = nest_edge(thread->nest, step->id);
-	struct payload *result;
 	struct stack *stack;
 	struct place place;
 
@@ -165,13 +171,8 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
 	if (!place.sure && !step->in_order)
 		return false;
 	stack = go_to(step, place);
-	result = take_pending(thread, EVENT_RESULT, step->id);
-	/* It was read as the result of a function that has since given way to a tail call. */
-	if (stack_top(stack)->function != edge->function) {
-		payload_free(thread->nest, result);
-		result = NULL;
-	}
-	calls_leave(thread->nest, stack, how, step->ns, result);
+	calls_leave_run(thread->nest, stack, how, step->ns, edge->function,
+	                take_pending(thread, EVENT_RESULT, step->id));
 	return true;
 }
 
@@ -200,6 +201,9 @@ static bool on_call_event(const struct step *step)
 	case EVENT_TAIL:
 		edge = nest_function(nest, step->id);
 		return edge ? on_tail(step, edge) : refuse(step);
+	case EVENT_RELAY:
+		edge = nest_edge(nest, step->id);
+		return edge ? on_tail(step, nest_function(nest, edge->function)) : refuse(step);
 	case EVENT_EXIT:
 		return on_exit_event(step, TRACE_END_RETURN);
 	case EVENT_UNWIND:

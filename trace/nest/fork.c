@@ -50,7 +50,8 @@ void fork_inherit(struct nest_thread *child)
 	for (uint32_t i = 0; found && i < fork->depth && stack_reserve(nest, stack); i++) {
 		const struct inherited *inherited = &fork->calls[i];
 		const struct edge *edge = table_find(&nest->edges, inherited->edge);
-		struct call call = { edge, inherited->edge, true, inherited->sp, fork->ns, NULL };
+		struct call call = { edge, inherited->edge, .partial = true, .sp = inherited->sp,
+			             .ns = fork->ns };
 
 		if (!edge || edge->function != inherited->function)
 			call.edge = table_find(&nest->functions, inherited->function);

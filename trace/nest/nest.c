@@ -16,8 +16,8 @@ struct nest *nest_create(const struct nest_options *options)
 	if (!nest)
 		return NULL;
 	nest->options = *options;
-	nest->filtering = options->only_under || options->not_under || options->max_depth ||
-	                  options->min_ns || options->slow_call;
+	nest->filtering =
+		options->only_under || options->not_under || options->max_depth || options->min_ns;
 	LIST_INIT(&nest->processes);
 	TAILQ_INIT(&nest->suspended);
 	return nest;

@@ -45,7 +45,6 @@ struct nest_edge {
 enum {
 	NEST_ONLY_UNDER = 1,
 	NEST_NOT_UNDER = 2,
-	NEST_WATCHED = 4, /* tell nest_options.slow_call of calls longer than watch_ns */
 };
 
 struct nest_options {
@@ -63,10 +62,6 @@ struct nest_options {
 	bool not_under;     /* some function may be NEST_NOT_UNDER */
 	uint32_t max_depth; /* 0: any */
 	uint64_t min_ns;
-	/* Called as such a call ends, whatever the filters. It must not call into the nest. */
-	void (*slow_call)(void *context, uint32_t thread, uint32_t function, uint64_t start_ns,
-	                  uint64_t end_ns);
-	uint64_t watch_ns;
 };
 
 /* ns = base_ns + (ticks - base_ticks) * scale / 2^32, with a signed 56-bit difference. */

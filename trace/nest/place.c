@@ -145,7 +145,9 @@ static bool offer_caller(struct search *search, struct stack *stack, uint32_t at
 
 		if (frame->sp <= search->sp || distance > reach)
 			break;
-		if (frame->function == search->edge->caller) {
+		/* A function that has made a tail call makes no other. */
+		if (frame->function == search->edge->caller &&
+		    (at == stack->depth || !continues_run(stack, frame + 1))) {
 			offer(search, stack, at,
 			      edge_expects(search->edge, frame, search->sp) ? EXACT : NAMED,
 			      distance);
@@ -320,11 +322,11 @@ static bool agrees(const struct stack *stack, const struct event *events, size_t
 			break;
 		if (sp < frame->sp || kind == EVENT_TAIL)
 			continue;
-		if (kind == EVENT_ENTRY || kind == EVENT_UNTIMED)
+		if (kind == EVENT_ENTRY || kind == EVENT_UNTIMED || kind == EVENT_RELAY)
 			break;
 		if (sp != frame->sp || event_id(event) != frame->edge)
 			return false;
-		frame--;
+		frame -= run_length(stack, frame);
 	}
 	return true;
 }

@@ -63,8 +63,7 @@ uint32_t stack_detour(const struct stack *stack)
 {
 	uint32_t at = stack->detour;
 
-	return at && at <= stack->depth && stack->frames[at].sp >= stack->frames[at - 1].sp ? at
-	                                                                                    : 0;
+	return at && at <= stack->depth && stack->frames[at].sp > stack->frames[at - 1].sp ? at : 0;
 }
 
 /* The last frame above @sp from @first to @last, or else 0. */

@@ -55,8 +55,8 @@ struct payload {
 
 struct frame {
 	uint64_t sp;
-	uint32_t edge;     /* as in events; NO_EDGE if the entry was not seen */
-	uint32_t function; /* changes at a tail call */
+	uint32_t edge; /* that the exit will show; NO_EDGE if the entry was not seen */
+	uint32_t function;
 	/* The rest is kept up only if the nest is filtering. */
 	uint64_t start_ns;
 	struct payload *arguments; /* while the entry is held back */
@@ -64,13 +64,13 @@ struct frame {
 	uint32_t level : 29; /* depth as the filters count it */
 	uint32_t shown : 1;
 	uint32_t partial : 1;
-	uint32_t watched : 1;
+	uint32_t tail : 1;
 };
 
 struct call {
 	const struct edge *edge;
 	uint32_t id; /* for frame.edge */
-	bool partial;
+	bool partial, tail;
 	uint64_t sp;
 	uint64_t ns;
 	struct payload *arguments;
@@ -79,6 +79,8 @@ struct call {
 /*
  * frames[0] is no call: it marks the top of the stack. Addresses fall from there to frames[depth],
  * except that they may rise once, at frames[detour], for a handler on an alternate signal stack.
+ *
+ * A call and those that it led to by tail calls are a run. They have one address, and one exit.
  */
 struct stack {
 	struct frame *frames;
@@ -155,6 +157,34 @@ static inline struct frame *stack_top(const struct stack *stack)
 	return &stack->frames[stack->depth];
 }
 
+/* Whether @frame is in one run with the frame before it. */
+static inline bool continues_run(const struct stack *stack, const struct frame *frame)
+{
+	return frame[-1].sp == frame->sp && frame > stack->frames + 1;
+}
+
+/* Of the run that ends at @top. */
+static inline uint32_t run_length(const struct stack *stack, const struct frame *top)
+{
+	uint32_t length = 1;
+
+	while (continues_run(stack, top--))
+		length++;
+	return length;
+}
+
+/* How many calls end when @top tail-calls @function: one that is in the run starts again there. */
+static inline uint32_t run_overlap(const struct stack *stack, const struct frame *top,
+                                   uint32_t function)
+{
+	uint32_t length = 1;
+
+	for (; top->function != function; top--, length++)
+		if (!continues_run(stack, top))
+			return length >= TRACE_MAX_RUN;
+	return length;
+}
+
 static inline struct edge *table_find(const struct edge_table *table, uint32_t id)
 {
 	return id < table->size && table->edges[id].function != NEST_NO_FUNCTION ? &table->edges[id]
@@ -226,10 +256,11 @@ void thread_write_lost(struct nest_thread *thread);
 void calls_begin_stack(const struct nest *nest, struct stack *stack);
 /* There is room for the frame. */
 void calls_enter(struct nest *nest, struct stack *stack, const struct call *call);
-void calls_tail(struct nest *nest, struct stack *stack, const struct call *call);
+void calls_tail(struct nest *nest, struct stack *stack, struct call call);
 void calls_untimed(struct nest *nest, struct stack *stack, const struct call *call);
-void calls_leave(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
-                 struct payload *result);
+/* Ends the innermost run. @result is that of @function, if it is in the run. */
+void calls_leave_run(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
+                     uint32_t function, struct payload *result);
 void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum trace_end how,
                     uint64_t ns);
 void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns);

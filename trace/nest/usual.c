@@ -45,6 +45,15 @@ static inline bool advance(struct trace_burst *burst, const struct burst_clock *
 	                           clock->ns + ((ticks * clock->scale + clock->fraction) >> 32));
 }
 
+static inline struct frame *push(struct frame *top, uint64_t sp, uint32_t edge, uint32_t function)
+{
+	top++;
+	top->sp = sp;
+	top->edge = edge;
+	top->function = function;
+	return top;
+}
+
 /* The writer has room for the events up to @end, and has as many calls open as the stack. */
 static __attribute__((noinline)) const struct event *take_burst(struct nest_thread *thread,
                                                                 const struct event *next,
@@ -65,33 +74,41 @@ static __attribute__((noinline)) const struct event *take_burst(struct nest_thre
 		struct event event = event_read(next);
 		uint64_t ticks = burst_ticks(&clock, event, EVENT_ENTRY);
 		const struct edge *edge;
+		uint32_t ended; /* calls that end with this event, besides its own */
 
 		if (ticks < BURST_TICKS) {
 			__builtin_prefetch(next + PREFETCH_AHEAD);
 			edge = usual_entry(&edges, top, event);
 			if (unlikely(!edge || top == last || !advance(&burst, &clock, ticks)))
 				break;
-			top++;
-			top->sp = event_sp(event);
-			top->edge = event_id(event);
-			top->function = edge->function;
+			top = push(top, event_sp(event), event_id(event), edge->function);
 			trace_burst_enter(&burst, edge->trace_id, edge->entry);
 			continue;
 		}
 		ticks = burst_ticks(&clock, event, EVENT_EXIT);
 		if (likely(ticks < BURST_TICKS)) {
-			if (unlikely(!usual_exit(top, event) || !advance(&burst, &clock, ticks)))
+			if (unlikely(!usual_exit(top, event)))
 				break;
-			top--;
+			ended = run_length(stack, top) - 1;
+			if (unlikely(ended >= end - next || !advance(&burst, &clock, ticks)))
+				break;
+			trace_burst_exit_first(&burst, ended);
 			trace_burst_exit(&burst);
+			top -= ended + 1;
+			end -= ended;
 			continue;
 		}
 		ticks = burst_ticks(&clock, event, EVENT_TAIL);
 		edge = usual_tail(nest, stack, top, event);
-		if (ticks >= BURST_TICKS || !edge || !advance(&burst, &clock, ticks))
+		if (ticks >= BURST_TICKS || !edge || top == last)
 			break;
-		top->function = event_id(event);
+		ended = run_overlap(stack, top, edge->function);
+		if (ended >= end - next || !advance(&burst, &clock, ticks))
+			break;
+		trace_burst_exit_first(&burst, ended);
 		trace_burst_tail(&burst, edge->trace_id);
+		top = push(top - ended, top->sp, top->edge, edge->function);
+		end -= ended;
 	}
 	trace_burst_end(writer, &burst);
 	stack->depth = (uint32_t)(top - stack->frames);

@@ -33,8 +33,9 @@ static const struct trace_thread *read_thread(struct decoder *decoder, struct in
 	return thread ? thread : decoder->file->unknown_thread;
 }
 
-/* Moves the current stack's clock to the event's time. False if the event is no good. */
-static bool advance(struct decoder *decoder, struct input *in)
+/* Moves the current stack's clock to the time of an entry, or of any event. False if it is no good.
+ */
+static bool advance_to(struct decoder *decoder, struct input *in, const struct trace_edge *entered)
 {
 	uint64_t delta = cursor_varint(&in->times);
 	struct stack *stack = decoder->stack;
@@ -43,8 +44,15 @@ static bool advance(struct decoder *decoder, struct input *in)
 	    delta > decoder->file->trace.last_ns - stack->now ||
 	    stack->now + delta < stack->back_ns)
 		return reject(in);
+	if (is_version1(decoder))
+		version1_advance(decoder, stack, entered, delta);
 	stack->now += delta;
 	return true;
+}
+
+static bool advance(struct decoder *decoder, struct input *in)
+{
+	return advance_to(decoder, in, NULL);
 }
 
 /* Calls */
@@ -68,6 +76,8 @@ static void open_call(struct decoder *decoder, struct input *in, struct opening 
 		reject(in);
 		return;
 	}
+	if (is_version1(decoder))
+		version1_enter(decoder, stack, &call);
 	if (decoder->filtered)
 		sieve_open(decoder, stack, call);
 	else
@@ -75,12 +85,14 @@ static void open_call(struct decoder *decoder, struct input *in, struct opening 
 	stack->level++;
 }
 
-static bool decode_exit(struct decoder *decoder, struct input *in, enum trace_end how)
+static void decode_exit(struct decoder *decoder, struct input *in, enum trace_end how)
 {
 	if (!advance(decoder, in) || decoder->stack->level == decoder->stack->outers)
-		return reject(in);
-	decoder_close_call(decoder, decoder->stack, how);
-	return true;
+		reject(in);
+	else if (is_version1(decoder))
+		version1_exit(decoder, decoder->stack, how);
+	else
+		decoder_close_call(decoder, decoder->stack, how);
 }
 
 static void decode_entry(struct decoder *decoder, struct input *in, uint64_t id, uint16_t flags)
@@ -88,8 +100,7 @@ static void decode_entry(struct decoder *decoder, struct input *in, uint64_t id,
 	const struct trace_edge *edge = find_edge(decoder, in, id);
 	struct opening call;
 
-	if (flags == TRACE_CALL_TAIL ? !decode_exit(decoder, in, TRACE_END_TAIL)
-	                             : !advance(decoder, in))
+	if (!advance_to(decoder, in, flags ? NULL : edge))
 		return;
 	call = take_opening(decoder, edge, flags);
 	if (flags != TRACE_CALL_UNTIMED)
@@ -384,8 +395,7 @@ static void decode_op(struct decoder *decoder, struct input *in)
 
 	switch (op) {
 	case TRACE_END_RETURN ... TRACE_END_LOST:
-		decode_exit(decoder, in, (enum trace_end)op);
-		return;
+		return decode_exit(decoder, in, (enum trace_end)op);
 	case TRACE_OP_TAIL:
 		return decode_entry(decoder, in, cursor_varint(&in->ops), TRACE_CALL_TAIL);
 	case TRACE_OP_UNTIMED:
@@ -448,7 +458,7 @@ bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *heade
 	while (decoder->spent <= TRACE_MEMORY_LIMIT) {
 		bool plain = decoder->stack && decoder->phase == DECODER_RUNNING &&
 		             decoder->stack->now >= decoder->stack->back_ns &&
-		             !decoder->arguments && !decoder->result;
+		             !decoder->arguments && !decoder->result && !is_version1(decoder);
 
 		if (plain)
 			decode_plain(decoder, &in.ops, &in.times);

@@ -51,6 +51,7 @@ void decoder_end_stack(struct decoder *decoder, struct stack *stack, enum releas
 {
 	struct stack *moved = decoder->live.items[--decoder->live.count];
 
+	version1_advance(decoder, stack, NULL, 0);
 	stack->now = max(stack->now, stack->back_ns);
 	end_calls(decoder, stack, how);
 	if (stack->begun && decoder->visitor.stack_end)
@@ -62,6 +63,7 @@ void decoder_end_stack(struct decoder *decoder, struct stack *stack, enum releas
 		decoder->stack = NULL;
 	sieve_free_stack(decoder, stack);
 	decoder_free_array(decoder, &stack->calls);
+	decoder_free_array(decoder, &stack->runs);
 	decoder->spent -= STACK_COST;
 	free(stack);
 }

@@ -32,6 +32,11 @@ struct held_event {
 	size_t level;
 };
 
+struct version1_frame {
+	const struct trace_edge *edge;
+	bool continues; /* the run of the call before it */
+};
+
 struct stack {
 	struct trace_stack public;
 	uint64_t now;
@@ -41,6 +46,10 @@ struct stack {
 	bool begun;       /* the visitor knows of it */
 	size_t live_index;
 	ARRAY(struct trace_call) calls;
+
+	/* Only in version 1. */
+	ARRAY(struct version1_frame) runs; /* by level */
+	bool leaving; /* the innermost run has made a tail call, to who knows */
 
 	/* Only with a filter. */
 	ARRAY(struct sieve_frame) frames;
@@ -77,6 +86,7 @@ struct decoder {
 	bool showed;
 	bool done; /* nothing more will pass the filter */
 	bool after_damage;
+	bool split_run; /* it began within a run of tail calls, in version 1 */
 	enum decoder_phase phase;
 	size_t spent;
 	uint64_t outer_credit; /* bounds the work that restating outer calls can cause */
@@ -118,6 +128,18 @@ bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *heade
 
 /* plain.c: takes plain calls on the current stack, and stops at anything else or in any doubt. */
 void decode_plain(struct decoder *decoder, struct cursor *ops, struct cursor *times);
+
+/* version1.c: these stand in for decoder_close_call(), or come before a call is opened. */
+static inline bool is_version1(const struct decoder *decoder)
+{
+	return decoder->file->trace.version == 1;
+}
+
+void version1_enter(struct decoder *decoder, struct stack *stack, struct opening *call);
+void version1_exit(struct decoder *decoder, struct stack *stack, enum trace_end how);
+/* Comes before the stack's time moves on by @gap_ns, to an entry through @edge or else NULL. */
+void version1_advance(struct decoder *decoder, struct stack *stack, const struct trace_edge *edge,
+                      uint64_t gap_ns);
 
 /* sieve.c */
 void sieve_init(struct decoder *decoder, const struct trace_filter *filter);

@@ -89,6 +89,7 @@ static void load(struct trace_file *file)
 	bool gap = false;
 	size_t kept = 0;
 
+	file->in_order_only = file->trace.version == 1;
 	chunks_find(file);
 	array_for_each(chunk, &file->chunks) {
 		struct cursor records;

@@ -72,11 +72,12 @@ SPECIALISED bool peek_event(const struct scan *scan, struct peek *peek)
 	              peek->delta <= scan->left_ns && peek->delta != UINT64_MAX);
 }
 
-/* The edge whose id, plus @base, is at @at. NULL if there is none. */
-SPECIALISED const struct trace_edge *peek_edge(const struct scan *scan, struct peek *peek,
-                                               const uint8_t *at, uint64_t base)
+/* The edge that the operation enters. NULL if there is none. */
+SPECIALISED const struct trace_edge *peek_entry(const struct scan *scan, struct peek *peek,
+                                                bool tail)
 {
-	uint64_t id = peek_number(&at, false) - base;
+	const uint8_t *at = unlikely(tail) ? peek->ops : scan->ops;
+	uint64_t id = peek_number(&at, false) - (unlikely(tail) ? 0 : TRACE_OP_ENTER);
 
 	peek->ops = at;
 	return likely(id < scan->edge_count && at <= scan->ops_end) ? scan->edges[id] : NULL;
@@ -110,7 +111,8 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 				show_leave(decoder, stack, TRACE_END_RETURN, stack->now, NULL);
 			continue;
 		}
-		call.edge = peek_edge(&scan, &peek, scan.ops, TRACE_OP_ENTER);
+		call.flags = *scan.ops == TRACE_OP_TAIL ? TRACE_CALL_TAIL : 0;
+		call.edge = peek_entry(&scan, &peek, call.flags);
 		if (unlikely(!call.edge || level >= TRACE_MAX_DEPTH))
 			break;
 		call.start_ns = stack->now += peek.delta;
@@ -218,21 +220,16 @@ static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, stru
 				break;
 			scan_take(&scan, &peek);
 			*next++ = close_brief(decoder, top--, scan.left_ns);
-		} else if (likely(*scan.ops != TRACE_OP_TAIL)) {
-			edge = peek_edge(&scan, &peek, scan.ops, TRACE_OP_ENTER);
+		} else {
+			bool tail = *scan.ops == TRACE_OP_TAIL;
+
+			edge = peek_entry(&scan, &peek, tail);
 			if (unlikely(!edge || top == &briefs.frames[BRIEF_DEPTH - 1]))
 				break;
 			scan_take(&scan, &peek);
-			open_brief(decoder, ++top, edge, scan.left_ns, false);
+			open_brief(decoder, ++top, edge, scan.left_ns, tail);
 			deepest = max(deepest, top);
 			continue;
-		} else {
-			edge = peek_edge(&scan, &peek, peek.ops, 0);
-			if (!edge || top == briefs.frames)
-				break;
-			scan_take(&scan, &peek);
-			*next++ = close_brief(decoder, top, scan.left_ns);
-			open_brief(decoder, top, edge, scan.left_ns, true);
 		}
 		if (unlikely(next == briefs.calls + BRIEF_BATCH)) {
 			deliver(decoder, &briefs, next, deepest);

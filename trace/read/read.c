@@ -23,8 +23,24 @@ static bool decode_chunk(struct decoder *decoder, const struct chunk *chunk)
 	       decoder_run(decoder, &chunk->header, sections);
 }
 
+/* Whether the key chunk @at is of version 1, and restates only the end of a run of tail calls. */
+static bool splits_run(struct trace_file *file, size_t at)
+{
+	struct decoder probe;
+	bool good = true;
+
+	if (file->trace.version != 1)
+		return false;
+	decoder_init(&probe, file, NULL, &(struct trace_visitor){ 0 });
+	while (good && at < file->chunks.count && probe.phase != DECODER_RUNNING)
+		good = decode_chunk(&probe, &file->chunks.items[at++]);
+	decoder_release(&probe, RELEASE_PAUSED);
+	decoder_free(&probe);
+	return probe.split_run;
+}
+
 /* The last key chunk before which nothing happens at or after @ns. */
-static size_t first_chunk(const struct trace_file *file, uint64_t ns)
+static size_t first_chunk(struct trace_file *file, uint64_t ns)
 {
 	size_t key = 0;
 
@@ -34,7 +50,7 @@ static size_t first_chunk(const struct trace_file *file, uint64_t ns)
 		if (file->chunks.items[i].header.last_ns >= ns)
 			break;
 	}
-	return key;
+	return key && splits_run(file, key) ? 0 : key;
 }
 
 /* One past the last chunk in which something happens at or before @ns. */

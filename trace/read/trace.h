@@ -139,7 +139,7 @@ struct trace_stack {
 
 enum {
 	TRACE_CALL_PARTIAL = 1,   /* it began before start_ns, unseen: do not count it as a call */
-	TRACE_CALL_TAIL = 2,      /* it took the place of the call before it */
+	TRACE_CALL_TAIL = 2,      /* it was entered by a tail call */
 	TRACE_CALL_UNTIMED = 4,   /* only its entry is known */
 	TRACE_CALL_RECURSIVE = 8, /* within a call of the same function: leave it out of totals */
 	TRACE_CALL_CLIPPED = 16,  /* it went on after end_ns, where the time range ends */
@@ -203,7 +203,7 @@ struct trace_event {
 	bool preempted;                    /* it could have run on, rather than waited */
 };
 
-/* A call that returned or made a tail call, with no flag, values or time off the CPU to tell of. */
+/* A call that returned, with no flag, values or time off the CPU to tell of. */
 struct trace_brief {
 	uint64_t ns, self_ns;
 	uint32_t function; /* its index */

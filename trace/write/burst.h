@@ -121,9 +121,17 @@ static inline void trace_burst_exit(struct trace_burst *burst)
 	*burst->ops++ = TRACE_END_RETURN;
 }
 
+/* So many calls return before the event, at its time. Each counts against the burst's room. */
+static inline void trace_burst_exit_first(struct trace_burst *burst, uint32_t count)
+{
+	while (count--) {
+		trace_burst_exit(burst);
+		*burst->times++ = 0;
+	}
+}
+
 static inline void trace_burst_tail(struct trace_burst *burst, uint32_t edge)
 {
-	burst->top--;
 	*burst->ops++ = TRACE_OP_TAIL;
 	burst->ops = trace_put_varint(burst->ops, edge & TRACE_MAX_ID);
 	trace_burst_push(burst, edge, TRACE_FRAME_TAIL);

@@ -144,13 +144,15 @@ static void open_call(struct encoder *e, uint32_t edge, uint32_t flags, uint64_t
 		return;
 	if (e->hot.top == e->hot.ceiling && !grow_frames(e)) {
 		e->stack->excess++;
-		if (!flags)
+		if (!(flags & TRACE_FRAME_PARTIAL))
 			put_event(e, TRACE_OP_UNTIMED, edge, ns);
 		go_slowly(e);
 		return;
 	}
 	if (flags & TRACE_FRAME_PARTIAL)
 		put_event(e, TRACE_OP_PARTIAL, edge, ns);
+	else if (flags & TRACE_FRAME_TAIL)
+		put_event(e, TRACE_OP_TAIL, edge, ns);
 	else
 		begin_event(e, TRACE_OP_ENTER + edge, ns);
 	push(&e->hot, edge, flags);
@@ -186,17 +188,7 @@ void trace_writer_leave(struct trace_writer *writer, enum trace_end how, uint64_
 
 void trace_writer_tail(struct trace_writer *writer, uint32_t edge, uint64_t ns)
 {
-	struct encoder *e = encoder_of(writer);
-
-	if (writer->top == writer->bottom) {
-		open_call(e, edge, 0, ns);
-	} else if (e->stack->excess) {
-		put_event(e, TRACE_OP_UNTIMED, edge, ns);
-	} else {
-		put_event(e, TRACE_OP_TAIL, edge, ns);
-		writer->top--;
-		push(writer, edge, TRACE_FRAME_TAIL);
-	}
+	open_call(encoder_of(writer), edge, TRACE_FRAME_TAIL, ns);
 }
 
 void trace_writer_untimed(struct trace_writer *writer, uint32_t edge, uint64_t ns)

@@ -93,9 +93,9 @@ void trace_writer_switch(struct trace_writer *writer, struct trace_writer_stack 
 void trace_writer_enter(struct trace_writer *writer, uint32_t edge, uint64_t ns);
 /* The innermost call returns. */
 void trace_writer_exit(struct trace_writer *writer, uint64_t ns);
-/* The innermost call ends in any way. TRACE_END_TAIL here is for a callee that is not entered. */
+/* The innermost call ends in any way. */
 void trace_writer_leave(struct trace_writer *writer, enum trace_end how, uint64_t ns);
-/* The innermost call ends, and this one takes its place. */
+/* An entry by a tail call. It has its own exit, as its caller does. */
 void trace_writer_tail(struct trace_writer *writer, uint32_t edge, uint64_t ns);
 /* An entry that no exit will follow. */
 void trace_writer_untimed(struct trace_writer *writer, uint32_t edge, uint64_t ns);
