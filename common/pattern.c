@@ -2,8 +2,6 @@
 
 #include "common/glob.h"
 
-#define DIGEST_LENGTH 5
-
 struct item {
 	const char *start, *sign, *end; /* @sign is the first @, or @end */
 };

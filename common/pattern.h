@@ -8,8 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What ends a name that had to be cut in the middle, to tell it from others: see name_digest(). */
+/* The name_digest() of a name may follow a shortened form of it, which then matches no other. */
 #define DIGEST_FORMAT "#%04x"
+#define DIGEST_LENGTH 5
 
 /* Whether the function with this readable @name and @symbol, in the file at @path, matches. */
 bool pattern_matches(const char *pattern, const char *name, const char *symbol, const char *path);

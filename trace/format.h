@@ -61,7 +61,8 @@ struct trace_function_def {
 	const char *name; /* demangled, without parameters; NULL leaves that to the reader */
 	const char *file;
 	uint32_t line;
-	uint64_t address; /* in the module's file; it tells apart functions with one symbol */
+	uint64_t address;  /* in the module's file; it tells apart functions with one symbol */
+	const char *alias; /* one more symbol of it */
 };
 
 /* A function as called from one place. */

@@ -1,4 +1,5 @@
 #include "cli/analysis/profile.h"
+#include "trace/read/name.h"
 
 #include <endian.h>
 #include <sched.h>
@@ -100,6 +101,19 @@ static void copy_strings(struct profile *profile, struct trace_map *copies, stru
 	key->symbol = same ? key->name : copy_string(profile, key->symbol);
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
 		*shared[i] = share_string(profile, copies, *shared[i]);
+}
+
+static const char *copy_aliases(struct profile *profile, const struct trace_function *function)
+{
+	const char *copy;
+	char *names;
+
+	if (!function || !function->aliases)
+		return "";
+	names = alias_names(function->name, function->aliases);
+	copy = copy_string(profile, names);
+	free(names);
+	return copy;
 }
 
 static struct profile_key key_of(const struct tally_row *row)
@@ -213,6 +227,7 @@ void profile_take(struct profile *profile, struct tally *tallies, size_t count)
 		struct profile_key key = key_of(row);
 
 		copy_strings(profile, &copies, &key);
+		key.aliases = copy_aliases(profile, row->function);
 		array_push(&added.rows, (struct profile_row){ key, row->stats });
 	}
 	trace_map_free(&copies);

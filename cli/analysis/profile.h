@@ -53,6 +53,7 @@ void tally_free(struct tally *tally);
 /* What a row is about. The strings belong to the profile. */
 struct profile_key {
 	const char *name, *symbol, *module, *build_id, *file, *site_file, *thread_name;
+	const char *aliases; /* see alias_names() */
 	uint64_t address;
 	uint32_t line, site_line, pid, tid;
 };

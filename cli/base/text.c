@@ -7,13 +7,15 @@
 #include <wchar.h>
 
 #include "cli/base/message.h"
+#include "common/glob.h"
+#include "common/pattern.h"
 #include "heap/memory.h"
+#include "trace/read/name.h"
 
 #define ELLIPSIS "..."
 #define ELLIPSIS_WIDTH (sizeof(ELLIPSIS) - 1)
 #define NARROWEST 8
 #define READABLE 24
-#define LONGEST_MARKS 64
 #define DEEPEST_TEMPLATE 4
 
 size_t utf8_decode(const char *text, size_t size, uint32_t *code)
@@ -113,36 +115,45 @@ size_t text_width(const char *text)
 	return width;
 }
 
-/* The length of an operator's name at @text whose brackets are not a template's, or 0. */
-static size_t operator_length(const char *text)
+static bool holds_lambda(const char *text, size_t length)
 {
-	static const char *const signs[] = { "<=>", "<<", ">>", "->", "<", ">" };
-	size_t word = strlen("operator");
+	/* As gcc, clang and rustc name them. */
+	static const char *const signs[] = { "{lambda(", "$_", "{closure#" };
 
-	if (strncmp(text, "operator", word) != 0)
-		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-		if (!strncmp(text + word, signs[i], strlen(signs[i])))
-			return word + strlen(signs[i]);
-	return 0;
+		if (memmem(text, length, signs[i], strlen(signs[i])))
+			return true;
+	return false;
 }
 
-/* Empties, in place, the template argument lists that lie within @kept others. */
-static void drop_templates(char *name, size_t kept)
+/*
+ * A copy of @name in which the template argument lists that lie within @kept others are empty. A
+ * list with a lambda stays, since nothing else says whose code this is.
+ */
+static char *drop_templates(const char *name, size_t kept)
 {
-	size_t depth = 0, length;
-	char *end = name;
+	const char *ends[DEEPEST_TEMPLATE];
+	char *copy = xmalloc(strlen(name) + 1), *end = copy;
+	size_t depth = 0;
 
-	for (const char *at = name; *at; at += length) {
-		length = operator_length(at) ?: 1;
-		if (*at == '>' && depth)
+	for (const char *at = name; *at;) {
+		size_t length = *at == '<' ? name_token(name, at) : 1;
+		bool is_list = length > 1 && at[length - 1] == '>' && at[1] != '=';
+
+		while (depth && at >= ends[depth - 1])
 			depth--;
-		if (depth <= kept)
-			end = (char *)memmove(end, at, length) + length;
-		if (*at == '<')
-			depth++;
+		if (is_list && depth < kept) {
+			ends[depth++] = at + length;
+		} else if (is_list && !holds_lambda(at, length)) {
+			*end++ = '<';
+			at += length - 1;
+		}
+		length = is_list ? 1 : length;
+		end = mempcpy(end, at, length);
+		at += length;
 	}
 	*end = 0;
+	return copy;
 }
 
 /* Keeps more of the end, where a qualified name says most. */
@@ -164,13 +175,14 @@ static char *drop_middle(const char *name, size_t width)
 	return xasprintf("%.*s" ELLIPSIS "%s", (int)(head_end - name), name, tail);
 }
 
-/* Takes @text, and returns it or another. */
-static char *fit(char *text, size_t width)
+static char *fit(const char *name, size_t width)
 {
-	char *shorter;
+	char *text = xstrdup(name), *shorter;
 
-	for (size_t kept = DEEPEST_TEMPLATE; kept-- && text_width(text) > width;)
-		drop_templates(text, kept);
+	for (size_t kept = DEEPEST_TEMPLATE; kept-- && text_width(text) > width;) {
+		free(text);
+		text = drop_templates(name, kept);
+	}
 	if (text_width(text) <= width)
 		return text;
 	shorter = drop_middle(text, width);
@@ -178,32 +190,34 @@ static char *fit(char *text, size_t width)
 	return shorter;
 }
 
-/* Where the marks that end @text, such as " [partial]", begin. */
-static const char *find_marks(const char *text)
+/* Lambdas may differ in one digit, anywhere in their names. So a digest stands for what is cut. */
+static char *fit_lambda(const char *name, size_t width)
 {
-	const char *marks = text + strlen(text), *open;
+	char *text = fit(name, width - DIGEST_LENGTH);
+	char *marked = xasprintf("%s" DIGEST_FORMAT, text, name_digest(name));
 
-	while (marks > text && marks[-1] == ']' &&
-	       (open = memrchr(text, '[', (size_t)(marks - text))) && open > text &&
-	       open[-1] == ' ' && marks + strlen(marks) - open < LONGEST_MARKS)
-		marks = open - 1;
-	return marks;
+	free(text);
+	return marked;
 }
 
 char *text_shorten(const char *name, size_t width)
 {
-	char *text = text_printable(name), *stem, *shorter;
-	const char *marks;
+	char *text = text_printable(name), *marks, *stem, *shorter;
+	size_t length;
 
-	if (!width)
+	if (!width || text_width(text) <= width)
 		return text;
-	marks = find_marks(text);
+	length = (size_t)(label_marks(text) - text);
+	marks = xstrdup(text + length);
+	text[length] = '\0';
 	width = max(width, (size_t)NARROWEST);
 	/* A line had better be too long than lose the name to its marks. */
 	width -= min(text_width(marks), width - min(width, (size_t)READABLE));
-	stem = fit(xstrndup(text, (size_t)(marks - text)), width);
+	stem = text_width(text) > width && holds_lambda(text, length) ? fit_lambda(text, width)
+	                                                              : fit(text, width);
 	shorter = xasprintf("%s%s", stem, marks);
 	free(stem);
+	free(marks);
 	free(text);
 	return shorter;
 }

@@ -22,8 +22,9 @@ size_t text_width(const char *text);
 
 /*
  * A printable copy of a function's name in at most @width columns (at least 8; 0 is no limit).
- * Template arguments go first, innermost first, and then the middle of the name. Marks at its end,
- * such as " [partial]", stay whole, even if that takes more columns.
+ * Template arguments go first, innermost first, and then the middle of the name. Different lambdas
+ * stay different. Marks at its end, such as " [partial]", stay whole, even if that takes more
+ * columns. The result is a pattern that matches the function.
  */
 char *text_shorten(const char *name, size_t width);
 

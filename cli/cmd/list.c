@@ -19,9 +19,13 @@ extern const struct command cmd_list;
 
 static bool is_wanted(const struct list_settings *settings, const struct item *item)
 {
+	struct candidate candidate = { .module = binary_path(item->binary) };
+
+	if (item->function)
+		candidate = function_candidate(item->binary, item->function, candidate.module);
+	candidate.name = item->name;
 	array_for_each(pattern, &settings->patterns)
-		if (candidate_matches(*pattern, &(struct candidate){ item->name, item->symbol,
-		                                                     binary_path(item->binary) }))
+		if (candidate_matches(*pattern, &candidate))
 			return true;
 	return !settings->patterns.count;
 }
@@ -31,10 +35,20 @@ static const char *module_of(const struct item *item)
 	return basename(binary_path(item->binary));
 }
 
+static char *other_names(const struct item *item)
+{
+	return alias_names(item->name, item->function ? item->function->aliases : NULL);
+}
+
 static void print_row(struct out *out, const struct item *item, const struct source_line *source)
 {
+	char *others = other_names(item), *mark = alias_mark(others);
+
 	out_printf(out, "%-10s  %-5s  %10" PRIx64 "  ", item->kind, item->state, item->address);
 	out_text(out, item->name);
+	out_text(out, mark);
+	free(mark);
+	free(others);
 	if (item->remark) {
 		out_string(out, "  (");
 		out_text(out, item->remark);
@@ -73,10 +87,14 @@ static void print_member(struct out *out, const char *key, const char *value)
 
 static void print_json(struct out *out, const struct item *item, const struct source_line *source)
 {
+	char *others = other_names(item);
+
 	out_string(out, "\n  {");
 	print_member(out, "kind", item->kind);
 	print_member(out, "name", item->name);
 	print_member(out, "symbol", item->symbol);
+	print_member(out, "aliases", *others ? others : NULL);
+	free(others);
 	print_member(out, "module", module_of(item));
 	print_member(out, "state", item->state);
 	print_member(out, "remark", item->remark);

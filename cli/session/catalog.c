@@ -26,10 +26,10 @@ struct candidate code_file_candidate(const struct code_file *file, uint32_t inde
 	const struct function *function = code_file_function(file, index);
 
 	if (function)
-		return (struct candidate){ function->name, function->symbol, file->path };
+		return function_candidate(file->binary, function, file->path);
 	snprintf(room->text, sizeof(room->text), "0x%" PRIx64,
 	         file->file_start + file->offsets[index]);
-	return (struct candidate){ room->text, room->text, file->path };
+	return (struct candidate){ .name = room->text, .symbol = room->text, .module = file->path };
 }
 
 uint32_t code_file_site_around(const struct code_file *file, uint64_t address)
@@ -177,6 +177,8 @@ struct code_file *catalog_add(struct catalog *catalog, struct code_file *wanted,
 	file->offsets = xcalloc(file->count, sizeof(*file->offsets));
 	file->plans = xcalloc(file->count, sizeof(*file->plans));
 	open_file(file, pid);
+	if (file->binary && file->planned < file->count)
+		binary_keep_names(file->binary);
 	if (file->binary && !catalog->untimed_by && hides_unwinder(binary_image(file->binary)))
 		catalog->untimed_by = file;
 	array_push(&catalog->files, file);

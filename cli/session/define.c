@@ -36,6 +36,11 @@ static void define_once(struct definitions *definitions, const struct code_file 
 	def.name = function ? function_name(function) : def.symbol;
 	def.address = function ? function->address : file->file_start + file->offsets[index];
 	trace_writer_function(definitions->writer, &def);
+	for (const struct alias *alias = function ? function->aliases : NULL; alias;
+	     alias = alias->next)
+		trace_writer_function(
+			definitions->writer,
+			&(struct trace_function_def){ .id = id, .alias = alias->symbol });
 	values_define(&definitions->catalog->selection->values, definitions->writer, id);
 	if (file->plans[index] == PLAN_UNTIMED)
 		trace_writer_note(definitions->writer,

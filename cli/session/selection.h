@@ -7,7 +7,7 @@
 
 #include "cli/session/values.h"
 #include "heap/memory.h"
-#include "trace/read/name.h"
+#include "trace/read/candidate.h"
 
 struct pattern_set {
 	string_array patterns;

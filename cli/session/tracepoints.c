@@ -70,7 +70,7 @@ void tracepoints_answer(struct tracepoints *tracepoints, struct pattern_set *pat
 	asked.path[sizeof(asked.path) - 1] = '\0';
 	memset(request->sites, 0, sizeof(request->sites));
 	for_each_item(item, items, items + min(asked.count, sizeof(asked.sites))) {
-		struct candidate candidate = { item_name(item), item_name(item), asked.path };
+		struct candidate candidate = { .name = item_name(item), .module = asked.path };
 
 		tracepoints->any_seen = true;
 		if (pattern_set_matches(patterns, &candidate) &&

@@ -33,6 +33,8 @@ static int adopt(int fd, const char *path, struct binary **binary)
 		return error;
 	*binary = xmalloc(sizeof **binary);
 	**binary = (struct binary){ .path = xstrdup(path), .fd = fd, .image = image };
+	if (fd >= 0 && image.size > IMAGE_COPY_MAX)
+		binary_watch_file(*binary, fd);
 	return 0;
 }
 
@@ -53,6 +55,9 @@ void binary_close(struct binary *binary)
 	for (size_t i = 0; i < binary->function_count; i++)
 		free(binary->functions[i].name);
 	free(binary->functions);
+	free(binary->aliases);
+	free(binary->symbols);
+	array_free(&binary->mapped);
 	free((void *)binary->sites.sites);
 	array_free(&binary->return_sites);
 	line_index_free(binary->lines);

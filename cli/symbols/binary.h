@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "trace/read/candidate.h"
+
 struct binary;
 struct image;
 
@@ -20,6 +22,7 @@ struct function {
 	uint64_t size;
 	const char *symbol; /* as in the file; the best of its aliases */
 	char *name;         /* use function_name() */
+	const struct alias *aliases;
 };
 
 enum site_origin {
@@ -66,6 +69,11 @@ struct function *binary_functions(struct binary *binary, size_t *count);
 struct function *binary_function_at(struct binary *binary, uint64_t address);
 /* The name to show: see symbol_display_name(). */
 const char *function_name(struct function *function);
+/* The function as patterns see it, when its file is at @path. @binary may be NULL. */
+struct candidate function_candidate(struct binary *binary, const struct function *function,
+                                    const char *path);
+/* Reads the names now, if they would be lost when the file is overwritten. */
+void binary_keep_names(struct binary *binary);
 
 /* False if neither the file nor its separate debug file has a line for @address. */
 bool binary_source_line(struct binary *binary, uint64_t address, struct source_line *source);

@@ -1,10 +1,33 @@
 /* Hands a binary to libdwfl, which finds its symbols and DWARF wherever they are kept. */
 #include "cli/symbols/internal.h"
 
+#include <elfutils/libdwelf.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/base/message.h"
+#include "cli/symbols/dwarf.h"
 #include "cli/symbols/truncation.h"
+
+void binary_watch_file(struct binary *binary, int fd)
+{
+	struct mapped_file file = { .fd = fd };
+
+	if (!fstat(fd, &file.status))
+		array_push(&binary->mapped, file);
+}
+
+static bool was_overwritten(const struct binary *binary)
+{
+	struct stat now;
+
+	array_for_each(file, &binary->mapped)
+		if (!fstat(file->fd, &now) && now.st_ino == file->status.st_ino &&
+		    (now.st_size != file->status.st_size ||
+		     memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) != 0))
+			return true;
+	return false;
+}
 
 static int give_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                      char **path, Elf **elf)
@@ -35,6 +58,7 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 		close(fd);
 		return -1;
 	}
+	binary_watch_file(binary, fd);
 	survive_truncation();
 	return fd;
 }
@@ -60,4 +84,63 @@ Dwfl_Module *binary_module(struct binary *binary)
 	dwfl_module_info(binary->module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
 	*data = binary;
 	return binary->module;
+}
+
+/* Where libdwfl finds no file with the right build id, libdw takes any that has the right name. */
+static bool lacks_shared_file(Dwarf *dwarf)
+{
+	const void *wanted, *found;
+	const char *name;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &wanted);
+
+	return size > 0 &&
+	       (dwelf_elf_gnu_build_id(dwarf_getelf(dwarf_getalt(dwarf)), &found) != size ||
+	        memcmp(wanted, found, (size_t)size) != 0);
+}
+
+/* libdw passes over the sections that it cannot unpack. */
+static bool has_packed_section(struct binary *binary)
+{
+	Elf *elf = dwarf_getelf(binary->dwarf);
+	GElf_Chdr header;
+
+	if (!elf)
+		dwfl_module_getsym_info(binary->module, 0, &(GElf_Sym){ 0 }, &(GElf_Addr){ 0 },
+		                        NULL, &elf, NULL);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getchdr(section, &header) && header.ch_type != ELFCOMPRESS_ZLIB &&
+		    elf_compress(section, 0, 0) < 0)
+			return true;
+	return false;
+}
+
+/* Returns why the DWARF that the binary has cannot be used, or NULL. */
+static const char *open_dwarf(struct binary *binary)
+{
+	Dwarf_Addr bias;
+
+	if (was_overwritten(binary))
+		return "the file has been overwritten";
+	if (binary->sought_dwarf)
+		return NULL;
+	binary->sought_dwarf = true;
+	binary->dwarf = dwfl_module_getdwarf(binary_module(binary), &bias);
+	if (has_packed_section(binary))
+		return "it is compressed by zstd, which needs elfutils 0.189";
+	if (binary->dwarf && lacks_shared_file(binary->dwarf))
+		return "the file that dwz made for it is missing, or is of another build";
+	return NULL;
+}
+
+Dwarf *binary_dwarf(struct binary *binary)
+{
+	const char *fault = binary->dwarf || !binary->sought_dwarf ? open_dwarf(binary) : NULL;
+
+	if (fault) {
+		print_warning("cannot read source lines and types from %s: %s", binary->path,
+		              fault);
+		binary->sought_dwarf = true;
+		binary->dwarf = NULL;
+	}
+	return binary->dwarf;
 }

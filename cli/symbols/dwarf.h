@@ -6,6 +6,10 @@
 
 #include "cli/symbols/binary.h"
 
+/* NULL if it has none. That may happen later, if a large file is overwritten: ask before each use.
+ */
+Dwarf *binary_dwarf(struct binary *binary);
+
 /* The entry of the function that starts at @address, from the file or its separate debug file. */
 bool binary_function_entry(struct binary *binary, uint64_t address, Dwarf_Die *entry);
 

@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "cli/symbols/sort.h"
-#include "trace/read/name.h"
+#include "trace/format.h"
 
 struct entry {
 	uint64_t address;
 	const char *name;
 	uint32_t size;
+	uint16_t length;
 	uint8_t info;
 };
 
@@ -27,22 +28,51 @@ static size_t alias_rank(const struct entry *entry)
 	return indirect << 5 | (size_t) !!strchr(name, '.') << 4 | underscores << 2 | binding;
 }
 
-static void fold_aliases(struct binary *binary, const struct entry *entries, size_t count)
+static void copy_names(struct binary *binary, struct entry *entries, size_t count)
 {
-	struct function *last = NULL;
-	const struct entry *best = NULL;
+	size_t size = 1;
+	char *room;
 
+	for (size_t i = 0; i < count; i++)
+		size += entries[i].length + 1;
+	room = binary->symbols = xcalloc(size, 1);
+	for (size_t i = 0; i < count; i++) {
+		entries[i].name = memcpy(room, entries[i].name, entries[i].length);
+		room += entries[i].length + 1;
+	}
+}
+
+/* The entries from @first up to @end have one address. @spare has room for all but one. */
+static struct function join(const struct entry *first, const struct entry *end, struct alias *spare)
+{
+	struct function function = { .address = first->address };
+	const struct entry *best = first;
+
+	for (const struct entry *entry = first + 1; entry < end; entry++)
+		if (alias_rank(entry) < alias_rank(best))
+			best = entry;
+	function.symbol = best->name;
+	for (const struct entry *entry = first; entry < end; entry++) {
+		function.size = max(function.size, (uint64_t)entry->size);
+		if (entry == best || !strcmp(entry->name, best->name))
+			continue;
+		*spare = (struct alias){ function.aliases, entry->name };
+		function.aliases = spare++;
+	}
+	return function;
+}
+
+static void join_aliases(struct binary *binary, const struct entry *entries, size_t count)
+{
 	binary->functions = xcalloc(count + 1, sizeof *binary->functions);
-	for (const struct entry *entry = entries; entry < entries + count; entry++) {
-		if (!last || last->address != entry->address) {
-			last = &binary->functions[binary->function_count++];
-			last->address = entry->address;
-			best = entry;
-		} else if (alias_rank(entry) < alias_rank(best)) {
-			best = entry;
-		}
-		last->symbol = best->name;
-		last->size = max(last->size, (uint64_t)entry->size);
+	binary->aliases = xcalloc(count + 1, sizeof *binary->aliases);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		struct alias *spare = &binary->aliases[first - binary->function_count];
+
+		while (end < count && entries[end].address == entries[first].address)
+			end++;
+		binary->functions[binary->function_count++] =
+			join(&entries[first], &entries[end], spare);
 	}
 }
 
@@ -65,12 +95,14 @@ static void read_functions(struct binary *binary)
 
 		if (type != STT_FUNC && type != STT_GNU_IFUNC)
 			continue;
-		entries[count++] = (struct entry){ symbol.st_value, name, (uint32_t)symbol.st_size,
-			                           symbol.st_info };
+		entries[count++] =
+			(struct entry){ symbol.st_value, name, (uint32_t)symbol.st_size,
+			                (uint16_t)strnlen(name, TRACE_MAX_TEXT), symbol.st_info };
 		binary->has_symtab |= file != binary->image.elf;
 	}
+	copy_names(binary, entries, count);
 	sort_by_address(entries, count, sizeof *entries);
-	fold_aliases(binary, entries, count);
+	join_aliases(binary, entries, count);
 	free(entries);
 }
 
@@ -122,4 +154,34 @@ const char *function_name(struct function *function)
 		return symbol;
 	function->name = symbol_display_name(symbol);
 	return function->name;
+}
+
+void binary_keep_names(struct binary *binary)
+{
+	size_t count;
+
+	if (binary->image.size > IMAGE_COPY_MAX)
+		binary_functions(binary, &count);
+}
+
+static void find_source(struct candidate *candidate)
+{
+	struct source_line source;
+
+	if (candidate->owner && binary_source_line(candidate->owner, candidate->address, &source)) {
+		candidate->file = source.file;
+		candidate->line = source.line;
+	}
+}
+
+struct candidate function_candidate(struct binary *binary, const struct function *function,
+                                    const char *path)
+{
+	return (struct candidate){ .name = function->name,
+		                   .symbol = function->symbol,
+		                   .module = path,
+		                   .aliases = function->aliases,
+		                   .address = function->address,
+		                   .find_source = find_source,
+		                   .owner = binary };
 }

@@ -12,9 +12,6 @@
 
 /* Segments are searched one by one. Linkers make about a dozen. */
 #define SEGMENTS_MAX 1024
-/* A copy is safe from changes to the file, but a larger one would delay the start of a recording.
- */
-#define COPY_MAX (4L << 20)
 
 void *image_array(const struct image *image, uint64_t offset, uint64_t count, size_t size)
 {
@@ -59,9 +56,9 @@ int image_map(struct image *image, int fd, bool shared)
 		return -errno;
 	if (!S_ISREG(status.st_mode) || status.st_size < SELFMAG)
 		return S_ISDIR(status.st_mode) ? -EISDIR : -ENOEXEC;
-	mode = shared                       ? ELF_C_RDWR_MMAP
-	       : status.st_size <= COPY_MAX ? ELF_C_READ
-	                                    : ELF_C_READ_MMAP_PRIVATE;
+	mode = shared                                     ? ELF_C_RDWR_MMAP
+	       : (size_t)status.st_size <= IMAGE_COPY_MAX ? ELF_C_READ
+	                                                  : ELF_C_READ_MMAP_PRIVATE;
 	if (mode == ELF_C_READ_MMAP_PRIVATE)
 		survive_truncation();
 	elf_version(EV_CURRENT);

@@ -12,6 +12,8 @@
 #include <stdint.h>
 
 #define PLAIN_SITES_SECTION "__patchable_function_entries"
+/* A file up to this size is copied. That would delay the start of a recording for a larger one. */
+#define IMAGE_COPY_MAX (4UL << 20)
 
 struct image {
 	Elf *elf;

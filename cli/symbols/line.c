@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include "cli/base/message.h"
 #include "cli/symbols/dwarf.h"
 #include "cli/symbols/sort.h"
 #include "heap/map.h"
@@ -48,16 +49,18 @@ static void index_units(struct line_index *lines)
 	array_sort(&lines->ranges, compare_addresses);
 }
 
-static struct line_index *open_lines(struct binary *binary)
+/* NULL if there is no DWARF. */
+static struct line_index *lines_of(struct binary *binary)
 {
-	struct line_index *lines = xcalloc(1, sizeof *lines);
-	Dwarf_Addr bias;
+	Dwarf *dwarf = binary_dwarf(binary);
 
-	lines->dwarf = dwfl_module_getdwarf(binary_module(binary), &bias);
-	elf_rawfile(dwarf_getelf(lines->dwarf), &lines->budget);
-	if (lines->dwarf)
-		index_units(lines);
-	return lines;
+	if (dwarf && !binary->lines) {
+		binary->lines = xcalloc(1, sizeof *binary->lines);
+		binary->lines->dwarf = dwarf;
+		elf_rawfile(dwarf_getelf(dwarf), &binary->lines->budget);
+		index_units(binary->lines);
+	}
+	return dwarf ? binary->lines : NULL;
 }
 
 void line_index_free(struct line_index *lines)
@@ -73,8 +76,9 @@ void line_index_free(struct line_index *lines)
 
 static struct unit_range *find_range(struct line_index *lines, uint64_t address)
 {
-	size_t low = count_up_to(lines->ranges.items, lines->ranges.count,
-	                         sizeof(struct unit_range), address);
+	size_t low = lines ? count_up_to(lines->ranges.items, lines->ranges.count,
+	                                 sizeof(struct unit_range), address)
+	                   : 0;
 
 	if (!low || address >= lines->ranges.items[low - 1].end)
 		return NULL;
@@ -83,14 +87,10 @@ static struct unit_range *find_range(struct line_index *lines, uint64_t address)
 
 bool binary_source_line(struct binary *binary, uint64_t address, struct source_line *source)
 {
-	struct unit_range *range;
-	Dwarf_Line *line;
+	struct unit_range *range = find_range(lines_of(binary), address);
+	Dwarf_Line *line = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
 	int number;
 
-	if (!binary->lines)
-		binary->lines = open_lines(binary);
-	range = find_range(binary->lines, address);
-	line = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
 	if (!line || dwarf_lineno(line, &number) || number <= 0)
 		return false;
 	source->file = dwarf_linesrc(line, NULL, NULL);
@@ -114,22 +114,35 @@ static int index_function(Dwarf_Die *function, void *data)
 	return DWARF_CB_OK;
 }
 
-bool binary_function_entry(struct binary *binary, uint64_t address, Dwarf_Die *entry)
+static void index_unit(struct binary *binary, Dwarf_Die *unit)
 {
-	struct line_index *lines = binary->lines = binary->lines ?: open_lines(binary);
-	struct unit_range *range = find_range(lines, address);
 	Dwarf_Die split;
 	uint8_t type;
+
+	if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL))
+		return;
+	if (type != DW_UT_skeleton || split.addr) {
+		dwarf_getfuncs(type == DW_UT_skeleton ? &split : unit, index_function,
+		               binary->lines, 0);
+	} else if (!binary->missed_split_unit) {
+		binary->missed_split_unit = true;
+		print_warning("cannot find the .dwo files that hold the types of %s\n"
+		              "Put them beside it. A .dwp file needs elfutils 0.191; this is %s.",
+		              binary->path, dwfl_version(NULL));
+	}
+}
+
+bool binary_function_entry(struct binary *binary, uint64_t address, Dwarf_Die *entry)
+{
+	struct line_index *lines = lines_of(binary);
+	struct unit_range *range = find_range(lines, address);
 	size_t place;
 
 	if (range && !trace_map_get(&lines->walked, dwarf_dieoffset(&range->unit))) {
 		trace_map_put(&lines->walked, dwarf_dieoffset(&range->unit), true);
-		if (dwarf_cu_info(range->unit.cu, NULL, &type, NULL, &split, NULL, NULL, NULL))
-			return false;
-		dwarf_getfuncs(type == DW_UT_skeleton && split.addr ? &split : &range->unit,
-		               index_function, lines, 0);
+		index_unit(binary, &range->unit);
 	}
-	place = trace_map_get(&lines->starts, address);
+	place = range ? trace_map_get(&lines->starts, address) : 0;
 	if (place)
 		*entry = lines->functions.items[place - 1];
 	return place;

@@ -17,6 +17,7 @@ static void add_function(inventory *items, struct binary *binary, uint64_t site)
 	};
 
 	item.name = function ? xstrdup(function_name(function)) : xasprintf("0x%" PRIx64, site);
+	item.function = function;
 	item.symbol = function ? function->symbol : NULL;
 	if (census_site_shape(binary, site) == SITE_UNKNOWN)
 		item.remark = "unusable";

@@ -9,8 +9,9 @@
 struct item {
 	const char *kind; /* "function", "key", "call" or "tracepoint" */
 	char *name;
-	const char *symbol; /* or NULL */
-	uint64_t address;   /* in the file: of the site, or of the struct latent_item */
+	const char *symbol;              /* or NULL */
+	const struct function *function; /* or NULL */
+	uint64_t address; /* in the file: of the site, or of the struct latent_item */
 	const char *state;
 	const char *remark; /* or NULL */
 	struct binary *binary;

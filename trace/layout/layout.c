@@ -40,7 +40,7 @@ static const struct trace_attribute function[] = {
 	NUMBER(trace_function_def, id),      NUMBER(trace_function_def, module),
 	TEXT(trace_function_def, symbol),    TEXT(trace_function_def, name),
 	TEXT(trace_function_def, file),      NUMBER(trace_function_def, line),
-	NUMBER(trace_function_def, address),
+	NUMBER(trace_function_def, address), TEXT(trace_function_def, alias),
 };
 
 static const struct trace_attribute edge[] = {

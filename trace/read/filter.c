@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/glob.h"
+#include "trace/read/candidate.h"
 #include "trace/read/decoder.h"
-#include "trace/read/name.h"
 
 struct trace_handle trace_call_handle(const struct trace *trace, const struct trace_call *call)
 {
@@ -24,8 +24,15 @@ struct trace_handle_text trace_handle_text(struct trace_handle handle)
 
 bool trace_function_matches(const char *pattern, const struct trace_function *function)
 {
-	return candidate_matches(pattern, &(struct candidate){ function->name, function->symbol,
-	                                                       function->module->path });
+	struct candidate candidate = { .name = function->name,
+		                       .symbol = function->symbol,
+		                       .module = function->module->path,
+		                       .aliases = function->aliases,
+		                       .address = function->address,
+		                       .file = function->file,
+		                       .line = function->line };
+
+	return candidate_matches(pattern, &candidate);
 }
 
 bool filter_matches_function(const string_array *patterns, const struct trace_function *function)

@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/pattern.h"
-
 /* The demangler's stack use grows with its input. */
 #define MANGLED_MAX 8192
 /* Back-references let a short symbol stand for an exponentially long name. */
 #define DEMANGLED_MAX 65536
+#define LIST_MAX 4096
+#define MARK_NAMES_MAX 24
+#define MARKS_MAX 128
 
 static const char *const clone_words[] = {
 	"constprop", "isra",   "part",   "cold",        "llvm",    "lto_priv", "localalias",
@@ -85,10 +86,16 @@ static void drop_thunk_parameters(struct demangling *out)
 	}
 }
 
+const char *symbol_without_standard(const char *symbol)
+{
+	return fnmatch("__isoc[0-9][0-9]_?*", symbol, 0) ? symbol : symbol + strlen("__isoc23_");
+}
+
 char *symbol_display_name(const char *symbol)
 {
-	size_t length = stem_length(symbol);
-	char *stem = xstrndup(symbol, length);
+	const char *start = symbol_without_standard(symbol);
+	size_t length = stem_length(start);
+	char *stem = xstrndup(start, length);
 	struct demangling out;
 
 	if (stem[0] != '_' || length > MANGLED_MAX || !demangle(stem, &out))
@@ -112,21 +119,50 @@ bool symbol_is_cold_part(const char *symbol)
 	return false;
 }
 
-bool candidate_matches(const char *pattern, const struct candidate *candidate)
+/* Whether the name is one of those in @list, which are separated by commas. */
+static bool is_listed(const char *list, const char *name)
 {
-	const char *symbol = candidate->symbol, *module = candidate->module;
-	bool matches;
-	char *name;
+	size_t length = strlen(name);
 
-	if (candidate->name || symbol_is_plain(symbol))
-		return pattern_matches(pattern, candidate->name ?: symbol, symbol, module);
-	/* Demangling is slow. A symbol has a W before its C++20 module. */
-	if (pattern_covers(pattern, module))
-		return true;
-	if (!pattern_reaches(pattern, module) && !strpbrk(symbol, "W@"))
-		return false;
-	name = symbol_display_name(symbol);
-	matches = pattern_matches(pattern, name, symbol, module);
-	free(name);
-	return matches;
+	for (const char *at = list; (at = strstr(at, name)); at++)
+		if ((at == list || at[-1] == ',') && (!at[length] || at[length] == ','))
+			return true;
+	return false;
+}
+
+char *alias_names(const char *name, const struct alias *alias)
+{
+	char *list = xstrdup("");
+
+	for (; alias && strlen(list) < LIST_MAX; alias = alias->next) {
+		char *other = symbol_display_name(alias->symbol), *shorter = list;
+
+		if (*other && *other != '_' && strcmp(other, name) != 0 &&
+		    !is_listed(list, other)) {
+			list = xasprintf("%s%s%s", shorter, *shorter ? "," : "", other);
+			free(shorter);
+		}
+		free(other);
+	}
+	return list;
+}
+
+char *alias_mark(const char *names)
+{
+	if (!*names)
+		return xstrdup("");
+	return xasprintf(" [also %s]", strlen(names) > MARK_NAMES_MAX || strchr(names, '[')
+	                                       ? "other names"
+	                                       : names);
+}
+
+const char *label_marks(const char *label)
+{
+	const char *end = label + strlen(label), *marks = end, *open;
+
+	while (marks > label && marks[-1] == ']' &&
+	       (open = memrchr(label, '[', (size_t)(marks - label))) && open > label &&
+	       open[-1] == ' ' && end - open < MARKS_MAX)
+		marks = open - 1;
+	return marks;
 }

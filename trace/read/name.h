@@ -16,13 +16,24 @@ bool symbol_is_plain(const char *symbol);
 /* Whether @symbol names the cold part of a function, which is entered by a jump. */
 bool symbol_is_cold_part(const char *symbol);
 
-/* A function as patterns see it. */
-struct candidate {
-	const char *name;   /* NULL: it is worked out from @symbol, if the answer depends on it */
-	const char *symbol; /* may be NULL if @name is not */
-	const char *module; /* a path */
+/* "strtol" for "__isoc23_strtol", which glibc's headers put in its place. Otherwise @symbol. */
+const char *symbol_without_standard(const char *symbol);
+
+/* A further symbol of a function: an alias, or that of a function with the same code. */
+struct alias {
+	const struct alias *next;
+	const char *symbol;
 };
 
-bool candidate_matches(const char *pattern, const struct candidate *candidate);
+/*
+ * The names other than @name that a function has by its aliases, between commas; allocated. Those
+ * that start with an underscore are a library's own business, and are left out.
+ */
+char *alias_names(const char *name, const struct alias *aliases);
+/* What follows the name of a function with those other @names: " [also right]" or "". Allocated. */
+char *alias_mark(const char *names);
+
+/* Where the marks that end @label, such as " [partial]", begin. */
+const char *label_marks(const char *label);
 
 #endif

@@ -175,6 +175,15 @@ static void add_module(struct trace_file *file, const struct trace_module_def *d
 	module->name = basename(module->path);
 }
 
+static void add_alias(struct trace_file *file, struct trace_function *function, const char *symbol)
+{
+	struct alias *alias = allocate(file, sizeof(*alias));
+
+	set_text(file, &alias->symbol, symbol);
+	alias->next = function->aliases;
+	function->aliases = alias;
+}
+
 static void add_function(struct trace_file *file, const struct trace_function_def *def)
 {
 	struct trace_function *function = function_of(file, def->id, def->module);
@@ -187,6 +196,8 @@ static void add_function(struct trace_file *file, const struct trace_function_de
 	set_number(&function->line, def->line);
 	if (def->address)
 		function->address = def->address;
+	if (def->alias && *def->alias)
+		add_alias(file, function, def->alias);
 	if (def->name || (first && def->symbol)) {
 		char *name = def->name ? xstrdup(def->name) : symbol_display_name(def->symbol);
 

@@ -39,6 +39,7 @@ struct trace_function {
 	const char *file;
 	const struct trace_module *module;
 	uint64_t address;
+	const struct alias *aliases;    /* see name.h */
 	struct trace_fields *fields[2]; /* private */
 };
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/symbols/values/spec.h"
+#include "trace/read/name.h"
 
 static const struct prototype prototypes[] = {
 	{ "malloc _Znwm _Znam", "ptr", "size:ulong" },
@@ -27,9 +28,15 @@ static const struct prototype prototypes[] = {
 	{ "strerror", "str", "error:int" },
 	{ "atoi", "int", "text:str" },
 	{ "atol", "long", "text:str" },
-	{ "strtol strtoll __isoc23_strtol __isoc23_strtoll", "long", "text:str,end:ptr,base:int" },
-	{ "strtoul strtoull __isoc23_strtoul __isoc23_strtoull", "ulong",
-	  "text:str,end:ptr,base:int" },
+	{ "strtol strtoll strtoimax", "long", "text:str,end:ptr,base:int" },
+	{ "strtoul strtoull strtoumax", "ulong", "text:str,end:ptr,base:int" },
+	{ "strtol_l strtoll_l", "long", "text:str,end:ptr,base:int,locale:ptr" },
+	{ "strtoul_l strtoull_l", "ulong", "text:str,end:ptr,base:int,locale:ptr" },
+	{ "wcstol wcstoll wcstoimax", "long", "text:ptr,end:ptr,base:int" },
+	{ "wcstoul wcstoull wcstoumax", "ulong", "text:ptr,end:ptr,base:int" },
+	{ "scanf vscanf", "int", "format:str" },
+	{ "sscanf vsscanf", "int", "text:str,format:str" },
+	{ "fscanf vfscanf", "int", "file:ptr,format:str" },
 	{ "strtod", "double", "text:str,end:ptr" },
 	{ "getenv secure_getenv", "str", "name:str" },
 	{ "setlocale", "str", "category:int,locale:str" },
@@ -110,7 +117,7 @@ static bool has_word(const char *words, const char *word)
 const struct prototype *prototype_find(const char *symbol)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(prototypes); i++)
-		if (has_word(prototypes[i].names, symbol))
+		if (has_word(prototypes[i].names, symbol_without_standard(symbol)))
 			return &prototypes[i];
 	return NULL;
 }

@@ -1,4 +1,5 @@
 #include "cli/views/report/functions.h"
+#include "trace/read/name.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,6 +33,7 @@ enum function_column {
 	LINE,
 	SITE_FILE,
 	SITE_LINE,
+	ALIASES,
 	COLUMNS
 };
 
@@ -63,6 +65,7 @@ static const struct column all_columns[COLUMNS] = {
 	[LINE] = { "line", NULL, COLUMN_ID },
 	[SITE_FILE] = { "call_file", NULL, COLUMN_TEXT },
 	[SITE_LINE] = { "call_line", NULL, COLUMN_ID },
+	[ALIASES] = { "aliases", NULL, COLUMN_TEXT },
 };
 
 static const struct {
@@ -193,8 +196,10 @@ static char *describe(const struct entry *entry)
 {
 	const struct call_stats *stats = &entry->row->stats;
 	char *text = entry->namesake ? name_with_origin(entry) : xstrdup(entry->row->key.name);
-	char count[48];
+	char count[48], *also = alias_mark(entry->row->key.aliases);
 
+	append(&text, "", also);
+	free(also);
 	if (stats->untimed)
 		append(&text, " ", stats->untimed == stats->calls ? "[untimed]" : "[some untimed]");
 	if (stats->partial)
@@ -222,6 +227,8 @@ static const char *text_of(struct listing *listing, const struct entry *entry,
 		return key->module;
 	case SYMBOL:
 		return key->symbol;
+	case ALIASES:
+		return key->aliases;
 	case FILE_NAME:
 		return key->file;
 	case SITE_FILE:
