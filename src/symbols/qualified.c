@@ -18,7 +18,7 @@ struct piece {
 struct output {
 	char *name;
 	size_t length, size; /* @length may pass @size */
-	bool bare;           /* without template arguments */
+	bool bare;           /* without template arguments and ABI tags */
 	unsigned depth;      /* of types within template arguments */
 	struct piece class;  /* the latest component, after which constructors are named */
 	size_t seen_count;
@@ -297,8 +297,21 @@ static const char *read_component(const char *at, struct output *out, size_t sta
 	if (piece.length != RUST_HASH_LENGTH || *piece.text != 'h' || *at != 'E' ||
 	    (at[1] && at[1] != '.'))
 		put_component(out, start, "", piece);
-	while (at && *at == 'B') /* an ABI tag */
-		at = read_identifier(at + 1, &piece);
+	return at;
+}
+
+static const char *read_abi_tags(const char *at, struct output *out)
+{
+	struct piece tag;
+
+	while (at && *at == 'B') {
+		at = read_identifier(at + 1, &tag);
+		if (at && !out->bare) {
+			put_text(out, "[abi:");
+			put(out, tag);
+			put_text(out, "]");
+		}
+	}
 	return at;
 }
 
@@ -319,7 +332,7 @@ static const char *read_name(const char *at, struct output *out)
 		else if (kind == 'I')
 			at = read_template_arguments(at + 1, out);
 		else
-			at = read_component(at, out, start);
+			at = read_abi_tags(read_component(at, out, start), out);
 		if (kind != 'S')
 			remember(out, start);
 		if (kind == 'I' && !nested)

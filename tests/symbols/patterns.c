@@ -139,6 +139,7 @@ static const char *const arguments[][2] = {
 	{ "_ZNSt6vectorIN2ns4TypeESaIS1_EE5clearEv",
 	  "std::vector<ns::Type, std::allocator<ns::Type> >::clear" },
 	{ "_ZN3BoxIL5Color1EJilEEC2Ev", "Box<(Color)1, int, long>::Box" },
+	{ "_ZNK3BoxclB5cxx11Ev", "Box::operator()[abi:cxx11]" },
 	{ "_ZN3BoxIPFviElE3getEv", "Box<*, long>::get" },
 };
 

@@ -86,6 +86,12 @@ class Names(Case):
             if re.search(r"lambda|\$_|\.cc:\d", row["name"] + label):
                 self.assertEqual(len(found), 1, label)
 
+    def test_very_long_symbol(self):
+        self.build("gcc", "-O0", self.write("long.cc", f"""
+            template <class...> struct Tuple {{ static void get() {{}} }};
+            int main() {{ Tuple<{", ".join(["int"] * 2000)}>::get(); }}"""))
+        self.assertEqual(self.listed("Tuple::get"), [f"_ZN5TupleIJ{'i' * 2000}EE3getEv"])
+
     def test_cxx_modules(self):
         self.need_flags(CLANG, "-fmodule-output")
         self.write("util.cppm", """

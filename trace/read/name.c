@@ -71,7 +71,9 @@ static bool demangle(const char *stem, struct demangling *out)
 	if (rust_demangle_callback(stem, DMGL_NO_OPTS, append_demangled, out))
 		return true;
 	out->length = 0;
-	return cplus_demangle_v3_callback(stem, DMGL_ANSI, append_demangled, out);
+	/* The limit would refuse every symbol of more than 1,024 bytes. */
+	return cplus_demangle_v3_callback(stem, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append_demangled,
+	                                  out);
 }
 
 /* The demangler leaves out only the outermost parameters, and a thunk's are inside its name. */
