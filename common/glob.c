@@ -160,26 +160,26 @@ static bool match(const char *pattern, const char *end, const char *text, size_t
 	const char *after_star = NULL, *rest;
 	size_t at = 0, star_at = 0, star;
 
-	while ((star = star_length(pattern, end, shortened)) || at < size) {
-		if (star) {
+	while (pattern < end || at < size) {
+		if ((star = star_length(pattern, end, shortened))) {
 			after_star = pattern += star;
 			star_at = at;
 			if (pattern == end)
 				return true;
-		} else if (shortened && step_in_name(&pattern, end, text, &at)) {
+		} else if (at < size && shortened && step_in_name(&pattern, end, text, &at)) {
 			continue;
-		} else if (pattern < end &&
+		} else if (at < size && pattern < end &&
 		           (rest = match_one(pattern, end, (unsigned char)text[at]))) {
 			pattern = rest;
 			at++;
-		} else if (after_star) {
+		} else if (after_star && star_at < size) {
 			pattern = after_star;
 			at = ++star_at;
 		} else {
 			return false;
 		}
 	}
-	return pattern == end;
+	return true;
 }
 
 bool glob_match_sized(const char *pattern, size_t pattern_size, const char *text, size_t text_size)

@@ -63,7 +63,7 @@ static bool define(const struct line *line)
 	else if (IS("module"))
 		DEFINE(module, n[0], a, b);
 	else if (IS("function"))
-		DEFINE(function, n[0], n[1], a, a, b, n[2], n[0]);
+		DEFINE(function, n[0], n[1], a, a, b, n[2], n[0], NULL);
 	else if (IS("edge"))
 		trace_writer_edge(writer, n[0], a, n[1]);
 	else if (IS("process"))

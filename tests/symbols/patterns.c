@@ -130,6 +130,7 @@ static const struct {
 	{ "core::drop", "core::drop::<fn() -> u8>", true },
 	{ "sum", "sum.avx2", true },
 	{ "std::...:push_back", "std::vector<int>::push_back", true },
+	{ "t...x11]", "text[abi:cxx11]", true },
 	{ "a\\x1b", "a\033", true },
 };
 

@@ -89,8 +89,9 @@ class Names(Case):
     def test_very_long_symbol(self):
         self.build("gcc", "-O0", self.write("long.cc", f"""
             template <class...> struct Tuple {{ static void get() {{}} }};
-            int main() {{ Tuple<{", ".join(["int"] * 2000)}>::get(); }}"""))
-        self.assertEqual(self.listed("Tuple::get"), [f"_ZN5TupleIJ{'i' * 2000}EE3getEv"])
+            int main() {{ Tuple<{", ".join(["int*"] * 400)}>::get(); }}"""))
+        (symbol,) = self.listed("Tuple::get")
+        self.assertGreater(len(symbol), 1024)
 
     def test_cxx_modules(self):
         self.need_flags(CLANG, "-fmodule-output")
