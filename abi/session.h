@@ -46,6 +46,7 @@ enum session_field {
 #define SESSION_MAX_BLOCKS (1U << 17)
 #define SESSION_MAX_THREADS (1U << 16)
 #define SESSION_EDGES (1U << 21)
+#define SESSION_MAX_EDGE_SHIFT 6
 #define SESSION_EDGE_CACHE (1U << 14)
 #define SESSION_UNTRACED 64U
 #define SESSION_MOMENTS 64
@@ -67,8 +68,14 @@ struct session_config {
 	uint32_t threads;     /* fewer than blocks, since each thread holds on to one */
 	uint32_t ring_blocks; /* the most that one thread may hold */
 	uint32_t libcalls;
-	uint32_t overwrite; /* a flight recorder: see flight.h */
+	uint32_t overwrite;  /* a flight recorder: see flight.h */
+	uint32_t edge_shift; /* halves the room for edges, in a process that has little to spare */
 };
+
+static inline uint32_t session_edge_limit(const struct session_config *config)
+{
+	return SESSION_EDGES >> min(config->edge_shift, (uint32_t)SESSION_MAX_EDGE_SHIFT);
+}
 
 /* What the traced processes have to tell, beside events. */
 struct session_status {
@@ -327,7 +334,7 @@ static inline size_t session_edges_offset(const struct session_config *config)
 
 static inline size_t session_blocks_offset(const struct session_config *config)
 {
-	return session_edges_offset(config) + SESSION_EDGES * sizeof(uint64_t);
+	return session_edges_offset(config) + session_edge_limit(config) * sizeof(uint64_t);
 }
 
 static inline size_t session_size(const struct session_config *config)

@@ -3,7 +3,7 @@
 latent_sources(library_sources common abi src)
 if(LATENT_ARCH STREQUAL generic)
 	file(GLOB patching src/site/* src/edge/* src/hook/* src/record/* src/key/sites.c
-		src/call/sites.c src/call/trampolines.c)
+		src/call/sites.c src/call/trampolines.c src/text/space.c)
 	list(REMOVE_ITEM library_sources ${patching})
 else()
 	# A program that records itself writes its own snapshots.
@@ -59,28 +59,60 @@ set_target_properties(latent_shared PROPERTIES LINK_DEPENDS ${version_script})
 # src/edge/unwinder.c says why it carries libgcc's unwinder.
 target_link_options(latent_shared PRIVATE -static-libgcc LINKER:-u,_Unwind_Resume)
 
-# What `latent record` preloads: the library, and stand-ins for some of libc, which no program should
-# link against. It has the library's soname, so the loader does not bring in a second copy.
-if(NOT LATENT_ARCH STREQUAL generic)
-	add_library(latent_preload MODULE ${interpose_sources} $<TARGET_OBJECTS:latent_objects>)
-	set_target_properties(latent_preload PROPERTIES PREFIX "" OUTPUT_NAME preload
-		LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/latent
+# The large space for stubs and thunks, in the three forms that src/text/space.h describes.
+function(latent_large_space name)
+	add_library(${name} OBJECT ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH}/space.S)
+	target_compile_definitions(${name} PRIVATE SPACE_LARGE ${ARGN})
+	target_include_directories(${name} PRIVATE
+		$<TARGET_PROPERTY:latent_objects,INCLUDE_DIRECTORIES>)
+endfunction()
+
+# A runtime that the command loads. It has the library's soname, so the loader brings no second copy.
+function(latent_loaded_runtime name file)
+	add_library(${name} MODULE ${ARGN} $<TARGET_OBJECTS:latent_objects>
+		$<TARGET_OBJECTS:latent_space_apart>)
+	set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file}
+		LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/latent LINKER_LANGUAGE C
 		C_VISIBILITY_PRESET hidden LINK_DEPENDS ${version_script})
+	target_link_options(${name} PRIVATE ${runtime_link_options} LINKER:-soname,${soname}
+		LINKER:--section-start=.latent_space=0x100000)
+endfunction()
+
+set(archive_objects $<TARGET_OBJECTS:latent_objects>)
+if(NOT LATENT_ARCH STREQUAL generic)
+	set(soname liblatent.so.${PROJECT_VERSION_MAJOR})
+	get_target_property(runtime_link_options latent_shared LINK_OPTIONS)
+	latent_large_space(latent_space_in_bss)
+	latent_large_space(latent_space_apart SPACE_APART)
+	latent_large_space(latent_space_exported SPACE_APART SPACE_EXPORTED)
+	list(APPEND archive_objects $<TARGET_OBJECTS:latent_space_in_bss>)
+
+	add_library(latent_space MODULE $<TARGET_OBJECTS:latent_space_exported>)
+	set_target_properties(latent_space PROPERTIES PREFIX "" OUTPUT_NAME ${soname} SUFFIX .space
+		LINKER_LANGUAGE C)
+	target_link_options(latent_space PRIVATE -nostdlib -fno-sanitize=all
+		LINKER:-soname,${soname}.space,--eh-frame-hdr,-z,nodelete,-z,noexecstack
+		LINKER:--section-start=.latent_space=$<IF:$<STREQUAL:${LATENT_ARCH},x86_64>,0x8000,0x40000>)
+	target_link_options(latent_shared PRIVATE LINKER:--auxiliary=${soname}.space)
+	set_target_properties(latent_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+	add_dependencies(latent_shared latent_space)
+
+	latent_loaded_runtime(latent_attached liblatent.so.attach)
+	# With stand-ins for some of libc, which no program should link against.
+	latent_loaded_runtime(latent_preload preload.so ${interpose_sources})
 	target_link_libraries(latent_preload PRIVATE latent_source)
 	target_include_directories(latent_preload PRIVATE
 		$<TARGET_PROPERTY:latent_objects,INCLUDE_DIRECTORIES>)
 	target_compile_options(latent_preload PRIVATE
 		$<TARGET_PROPERTY:latent_objects,COMPILE_OPTIONS> -fno-delete-null-pointer-checks)
-	target_link_options(latent_preload PRIVATE $<TARGET_PROPERTY:latent_shared,LINK_OPTIONS>
-		LINKER:-soname,liblatent.so.${PROJECT_VERSION_MAJOR})
 endif()
 
 # The archive holds one object whose internal names are local, so they cannot clash with a program's.
 set(library_object ${PROJECT_BINARY_DIR}/liblatent.o)
 add_custom_command(OUTPUT ${library_object}
-	COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${library_object} $<TARGET_OBJECTS:latent_objects>
+	COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${library_object} ${archive_objects}
 	COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${library_object}
-	DEPENDS latent_objects $<TARGET_OBJECTS:latent_objects>
+	DEPENDS latent_objects $<TARGET_NAME_IF_EXISTS:latent_space_in_bss> ${archive_objects}
 	COMMAND_EXPAND_LISTS VERBATIM)
 add_library(latent_static STATIC ${library_object})
 set_target_properties(latent_static PROPERTIES OUTPUT_NAME latent LINKER_LANGUAGE C)

@@ -8,9 +8,9 @@
 #include "cli/attach/borrow.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/process.h"
+#include "cli/attach/room.h"
 #include "cli/attach/steps.h"
 #include "cli/base/terminal.h"
-#include "cli/toolchain/install.h"
 
 static struct recording recording;
 static volatile sig_atomic_t interrupted;
@@ -185,7 +185,9 @@ static int record_remote(struct record_settings *settings, struct attachment *at
 {
 	struct session_config config;
 
-	if (!recording_configure(settings, &config) || !recording_open(&recording, settings, NULL))
+	if (!recording_configure(settings, &config) ||
+	    !room_fit_arena(attachment->remote, &config, settings->buffer) ||
+	    !recording_open(&recording, settings, NULL))
 		return EXIT_FAILURE;
 	attachment->arena_size = session_size(&config);
 	attachment->arena = -1;
@@ -199,7 +201,7 @@ static int record_remote(struct record_settings *settings, struct attachment *at
 int record_process(struct record_settings *settings)
 {
 	struct attachment *attachment = errand_memory(sizeof(*attachment));
-	char *library = install_runtime();
+	char *library = room_choose_runtime(settings->pid);
 	int status = EXIT_FAILURE;
 	struct remote remote;
 

@@ -56,7 +56,7 @@ static uint32_t function_of(const struct session_map *map, struct event event)
 
 	if (kind == EVENT_TAIL || kind == EVENT_UNTIMED)
 		return id;
-	if ((kind == EVENT_ENTRY || kind == EVENT_EXIT) && id < SESSION_EDGES)
+	if ((kind == EVENT_ENTRY || kind == EVENT_EXIT) && id < session_edge_limit(&map->config))
 		return atomic_load_explicit(&map->edges[id], memory_order_relaxed) & EVENT_MAX_ID;
 	return 0;
 }

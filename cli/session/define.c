@@ -104,7 +104,9 @@ static const struct code_file *new_edge(struct definitions *definitions, uint32_
 bool define_edge(void *context, uint32_t id, struct nest_edge *edge)
 {
 	struct definitions *definitions = context;
-	uint64_t key = id < SESSION_EDGES ? definitions->map->edges[id] : 0;
+	uint64_t key = id < session_edge_limit(&definitions->map->config)
+	                       ? definitions->map->edges[id]
+	                       : 0;
 
 	return new_edge(definitions, (uint32_t)key & EVENT_MAX_ID, key >> EVENT_ID_BITS, edge);
 }

@@ -96,11 +96,21 @@ char *install_runtime(void)
 	return path;
 }
 
-char *install_preload(void)
+static char *runtime_in_libexec(const char *file)
 {
-	char *folder = find_folder("libexec/latent", "preload.so");
-	char *path = folder ? xasprintf("%s/preload.so", folder) : install_runtime();
+	char *folder = find_folder("libexec/latent", file);
+	char *path = folder ? xasprintf("%s/%s", folder, file) : install_runtime();
 
 	free(folder);
 	return path;
+}
+
+char *install_preload(void)
+{
+	return runtime_in_libexec("preload.so");
+}
+
+char *install_attached(void)
+{
+	return runtime_in_libexec("liblatent.so.attach");
 }

@@ -19,4 +19,7 @@ char *install_runtime(void);
 /* The same with the stand-ins for libc that follow a launched program. */
 char *install_preload(void);
 
+/* The runtime as one file with its large space, for `record -p` to load. */
+char *install_attached(void);
+
 #endif

@@ -13,10 +13,12 @@
 #include "cli/toolchain/support.h"
 
 /*
- * The number of sites is known only after the link. Stub space costs address space alone, so it is
- * guessed generously from the size of the inputs, and the link is repeated if that was too little.
+ * The number of sites is known only after the link, which is repeated if the space for their stubs
+ * was too little. It counts towards RLIMIT_AS and mlockall(), so the guess is generous only up to
+ * 16,000 sites. Larger inputs are mostly debug information.
  */
-#define STUB_GUESS_MIN (1UL << 20)
+#define STUB_GUESS_MIN (64UL << 10)
+#define STUB_GUESS_GENEROUS (256UL << 10)
 #define STUB_GUESS_MAX (8UL << 20)
 
 /* Returns the folder that was added to the run path, or NULL. */
@@ -55,7 +57,9 @@ static const char *add_runtime(const struct compiler *compiler, bool forced, str
 
 static size_t guess_stub_bytes(const struct compiler *compiler)
 {
-	size_t guess = min(max(compiler->request.input_bytes / 2, STUB_GUESS_MIN), STUB_GUESS_MAX);
+	size_t input = compiler->request.input_bytes;
+	size_t guess = max(min(max(input / 2, STUB_GUESS_MIN), STUB_GUESS_GENEROUS),
+	                   min(input / 256, STUB_GUESS_MAX));
 
 	/* One page is cheap, and a short branch may find no free one near a library. */
 	if (!compiler->target->stub_size)

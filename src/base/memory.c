@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "base/reserve.h"
 #include "base/string.h"
 #include "base/sys.h"
 #include "common/macros.h"
@@ -48,11 +49,10 @@ void memory_populate(void *memory, size_t size)
 }
 
 /* It stays readable, since leak checkers and garbage collectors scan every module's data. */
-void memory_set_aside(const void *memory, size_t size)
+void memory_set_aside(void *memory, size_t size)
 {
-	uintptr_t first = align_up((uintptr_t)memory, page_size());
-
-	sys(mprotect, first, align_down((uintptr_t)memory + size, page_size()) - first, PROT_READ);
+	if (!reserve_hold(memory, size))
+		sys(mprotect, memory, size, PROT_READ);
 }
 
 void memory_free(void *memory, size_t size)

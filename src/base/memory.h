@@ -29,8 +29,8 @@ void *memory_grow(void *memory, size_t old_size, size_t new_size);
 /* Faults in pages that are about to be written, in one system call rather than one fault each. */
 void memory_populate(void *memory, size_t size);
 
-/* Keeps pages that are not needed yet from being filled by mlockall() or counted by RLIMIT_DATA. */
-void memory_set_aside(const void *memory, size_t size);
+/* Keeps whole pages that are not needed yet out of the limits, until reserve_claim(). */
+void memory_set_aside(void *memory, size_t size);
 
 /* @memory may be NULL. @size is what was last asked for. */
 void memory_free(void *memory, size_t size);

@@ -2,16 +2,16 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
 
 #include "arch_edge.h"
 #include "arch_text.h"
 #include "base/memory.h"
-#include "base/sys.h"
+#include "base/reserve.h"
 #include "common/macros.h"
 #include "edge/unwinder.h"
 #include "module/module.h"
 #include "text/code.h"
+#include "text/space.h"
 
 _Static_assert(offsetof(struct edge, return_address) == EDGE_RETURN &&
                        offsetof(struct edge, body) == EDGE_BODY &&
@@ -25,16 +25,24 @@ _Static_assert(offsetof(struct edge, return_address) == EDGE_RETURN &&
 /* Thunks are written this many at a time. The first lot is there before a sandbox can forbid it. */
 #define THUNK_LOT 8192U
 
-/* Assembly reads these two. An edge is whole before a release puts it at the head of its chain. */
+/* Assembly reads these three. */
 struct edge *edges;
-_Atomic uint32_t edge_buckets[1 << EDGE_HASH_BITS];
+uintptr_t edge_thunks, edge_thunks_size;
 
+/* An edge is whole before a release puts it at the head of its chain. */
+static _Atomic uint32_t *edge_buckets;
+static _Atomic bool stuck; /* so that a refused mapping is not asked for at every call */
 static _Atomic uint32_t edge_count = 1;
 static _Atomic uint32_t thunk_count;
 
+uint32_t edge_limit(void)
+{
+	return (uint32_t)(edge_thunks_size / THUNK_SIZE);
+}
+
 static uintptr_t thunk_address(uint32_t number)
 {
-	return (uintptr_t)edge_pool + (uintptr_t)number * THUNK_SIZE;
+	return edge_thunks + (uintptr_t)number * THUNK_SIZE;
 }
 
 static void write_thunks(void *draft, size_t size, void *data)
@@ -50,12 +58,13 @@ static void write_thunks(void *draft, size_t size, void *data)
 /* Threads that race here map the same bytes, and a mapping is replaced atomically. */
 static int add_thunks(uint32_t first)
 {
-	int error = (int)sys(mprotect, &edges[first], THUNK_LOT * sizeof(*edges),
-	                     PROT_READ | PROT_WRITE);
+	const size_t size = (size_t)THUNK_LOT * THUNK_SIZE;
+	void *thunks = (void *)thunk_address(first);
+	int error = reserve_claim(&edges[first], THUNK_LOT * sizeof(*edges), &edges[edge_limit()]);
 
+	reserve_skip(thunks, size, space_get()->end);
 	if (!error)
-		error = code_map_fill((void *)thunk_address(first), (size_t)THUNK_LOT * THUNK_SIZE,
-		                      write_thunks, &first);
+		error = code_map_fill(thunks, size, write_thunks, &first);
 	if (!error)
 		atomic_compare_exchange_strong(&thunk_count, &first, first + THUNK_LOT);
 	return error;
@@ -63,13 +72,12 @@ static int add_thunks(uint32_t first)
 
 static uint32_t new_number(void)
 {
-	static _Atomic bool stuck; /* so that a refused mapping is not asked for at every call */
 	uint32_t number = edge_count;
 
 	do {
 		uint32_t ready = thunk_count;
 
-		if (number >= ready && (ready == EDGE_LIMIT || stuck))
+		if (number >= ready && (ready == edge_limit() || stuck))
 			return 0;
 		if (number >= ready && add_thunks(ready)) {
 			stuck = true;
@@ -126,9 +134,9 @@ uintptr_t edge_thunk(const struct edge *edge)
 
 struct edge *edge_at(uintptr_t address)
 {
-	uintptr_t number = (address - (uintptr_t)edge_pool) / THUNK_SIZE;
+	uintptr_t offset = address - edge_thunks;
 
-	return number < EDGE_LIMIT ? &edges[number] : NULL;
+	return offset < edge_thunks_size ? &edges[offset / THUNK_SIZE] : NULL;
 }
 
 uintptr_t edge_caller(uintptr_t return_address)
@@ -163,18 +171,28 @@ static void module_removed(struct module *module)
 	unwinder_forget();
 }
 
-void edge_set_aside(void)
+/* Under a limit on address space, there may be room for fewer edges than thunks. */
+static int reserve_edges(struct space *space)
 {
-	memory_set_aside(edge_pool, (size_t)EDGE_LIMIT * THUNK_SIZE);
-}
+	for (size_t limit = (size_t)(space->end - space->thunks) / THUNK_SIZE; limit >= THUNK_LOT;
+	     limit /= 2) {
+		size_t size = EDGE_BUCKET_BYTES + limit * sizeof(struct edge);
+		uint8_t *memory = code_reserve_data(space->thunks, size);
 
-bool edge_is_spare(uintptr_t address)
-{
-	uintptr_t thunk = (address - (uintptr_t)edge_pool) / THUNK_SIZE;
-	uintptr_t edge = (address - (uintptr_t)edges) / sizeof(*edges);
-
-	return (thunk >= thunk_count && thunk < EDGE_LIMIT) ||
-	       (edges && edge >= thunk_count && edge < EDGE_LIMIT);
+		if (!memory)
+			continue;
+		if (reserve_claim(memory, EDGE_BUCKET_BYTES, memory + size)) {
+			code_free(memory, size);
+			break;
+		}
+		space->personality = (void (*)(void))edge_personality;
+		edge_buckets = (void *)memory;
+		edges = (void *)(memory + EDGE_BUCKET_BYTES);
+		edge_thunks = (uintptr_t)space->thunks;
+		edge_thunks_size = limit * THUNK_SIZE;
+		return 0;
+	}
+	return -ENOMEM;
 }
 
 int edge_prepare(void)
@@ -184,11 +202,10 @@ int edge_prepare(void)
 	if (!arch_edges_work())
 		return -ENOTSUP;
 	if (!edges) {
-		edges = code_alloc_data(edge_pool, EDGE_LIMIT * sizeof(struct edge));
-		if (!edges)
+		if (reserve_edges(space_get()))
 			return -ENOMEM;
-		memory_set_aside(edges, EDGE_LIMIT * sizeof(*edges));
 		module_watch(&watcher);
 	}
+	stuck = false;
 	return thunk_count ? 0 : add_thunks(0);
 }

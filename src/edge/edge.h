@@ -13,8 +13,8 @@
 #ifndef EDGE_EDGE_H
 #define EDGE_EDGE_H
 
-#define EDGE_LIMIT (1 << 20)
 #define EDGE_HASH_BITS 17
+#define EDGE_BUCKET_BYTES (4 << EDGE_HASH_BITS) /* they lie before the edges */
 #define EDGE_HASH_FACTOR 0x61c88647
 
 #define EDGE_RETURN 0
@@ -52,12 +52,6 @@ struct edge {
 	const struct edge_client *client;
 };
 
-/* At start-up, in every copy of the library: sets the pool aside until it is needed. */
-void edge_set_aside(void);
-
-/* Whether @address lies in the part of the pool, or of the edges, that is not in use yet. */
-bool edge_is_spare(uintptr_t address);
-
 /* Prepares the pool. Call it inside module_run(), before any site uses edges. */
 int edge_prepare(void);
 
@@ -66,6 +60,9 @@ int edge_prepare(void);
  * stack, and may be interrupted or abandoned anywhere.
  */
 struct edge *edge_get(const struct edge_client *client, uintptr_t body, uintptr_t return_address);
+
+/* How many there can be, once the pool is prepared. */
+uint32_t edge_limit(void);
 
 uintptr_t edge_thunk(const struct edge *edge);
 

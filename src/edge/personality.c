@@ -2,11 +2,7 @@
 #include "arch_edge.h"
 #include "edge/unwinder.h"
 
-/* Assembly names these. */
-_Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,
-                                     _Unwind_Exception_Class class,
-                                     struct _Unwind_Exception *exception,
-                                     struct _Unwind_Context *context);
+/* Assembly names it. */
 void edge_resume(struct _Unwind_Exception *exception);
 
 _Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,

@@ -17,6 +17,12 @@ struct unwinder {
 	void (*resume)(struct _Unwind_Exception *exception);
 };
 
+/* The thunks' personality routine. */
+_Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,
+                                     _Unwind_Exception_Class class,
+                                     struct _Unwind_Exception *exception,
+                                     struct _Unwind_Context *context);
+
 /* The one whose code is at @address, and which made @context for a thunk. NULL if it is unknown. */
 const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *context);
 

@@ -12,7 +12,7 @@
 #include "hook/frame.h"
 
 #define TAIL_DEPTH_MAX 8
-#define TAIL_EDGES_MAX (EDGE_LIMIT / 16)
+#define TAIL_EDGES_MAX (edge_limit() / 16)
 
 static void ignore_unwind(struct edge *edge, uintptr_t sp)
 {

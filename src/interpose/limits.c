@@ -3,12 +3,12 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "arch_edge.h"
 #include "base/sys.h"
 #include "interpose/next.h"
 
 #define MEGABYTE ((rlim_t)1 << 20)
-#define EDGE_SPACE ((rlim_t)EDGE_LIMIT * (EDGE_SIZE + THUNK_SIZE))
+#define RUNTIME_ROOM (4 * MEGABYTE)
+#define LOADING_ROOM (40 * MEGABYTE) /* until its space has become a reserve */
 #define SPARE_ROOM (16 * MEGABYTE)
 
 /* What the program last set RLIMIT_AS to, and what the kernel was given for that. */
@@ -16,7 +16,7 @@ static struct rlimit asked, given;
 
 static rlim_t own_space(const struct invitation *invitation)
 {
-	return invitation->size + EDGE_SPACE;
+	return invitation->size + RUNTIME_ROOM;
 }
 
 uint64_t limits_soft(int resource)
@@ -27,11 +27,10 @@ uint64_t limits_soft(int resource)
 	return limit.rlim_cur;
 }
 
-/* The reserves are writable for a moment, while the library starts. */
 bool limits_leave_room(const struct invitation *invitation)
 {
-	return limits_soft(RLIMIT_AS) >= own_space(invitation) + SPARE_ROOM &&
-	       limits_soft(RLIMIT_DATA) >= EDGE_SPACE + SPARE_ROOM;
+	return limits_soft(RLIMIT_AS) >= max(own_space(invitation), LOADING_ROOM) + SPARE_ROOM &&
+	       limits_soft(RLIMIT_DATA) >= 2 * RUNTIME_ROOM;
 }
 
 static rlim_t widen(rlim_t limit, rlim_t ceiling)

@@ -1,4 +1,4 @@
-/* mlockall() would fill the whole arena, or fail because the reserves exceed RLIMIT_MEMLOCK. */
+/* mlockall() would fill the whole arena, or fail because that exceeds RLIMIT_MEMLOCK. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>

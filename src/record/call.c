@@ -51,14 +51,14 @@ static uint32_t shared_id(uint64_t key)
 	                                 SESSION_EDGE_CACHE];
 	uint32_t id = atomic_load_explicit(cached, memory_order_acquire);
 
-	if (id && id < SESSION_EDGES && map->edges[id] == key)
+	if (id && id < session_edge_limit(&map->config) && map->edges[id] == key)
 		return id;
 	/* By a swap, since a thread that was held up may bring its id from an earlier recording. */
 	do {
-		if (map->header->edge_count >= SESSION_EDGES - 1)
+		if (map->header->edge_count >= session_edge_limit(&map->config) - 1)
 			return 0;
 		id = ++map->header->edge_count;
-		if (id >= SESSION_EDGES)
+		if (id >= session_edge_limit(&map->config))
 			return 0;
 	} while (!atomic_compare_exchange_strong(&map->edges[id], &(uint64_t){ 0 }, key));
 	/* Release: pairs with the load above, in any process, which then reads the key. */

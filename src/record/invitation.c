@@ -11,10 +11,8 @@
 #include "base/forward.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "edge/edge.h"
 #include "record/recorder.h"
 #include "record/ring.h"
-#include "site/site.h"
 
 static struct invitation invitation;
 
@@ -176,8 +174,7 @@ _Atomic uint32_t *invitation_declined(int pid, enum untraced_reason reason, cons
 bool invitation_reserves(uintptr_t address)
 {
 	FORWARD(invitation_reserves, address);
-	return address - (uintptr_t)recorder.map.header < invitation.size ||
-	       edge_is_spare(address) || site_space_holds(address);
+	return address - (uintptr_t)recorder.map.header < invitation.size;
 }
 
 void invitation_share_thread(void)

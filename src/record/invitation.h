@@ -45,7 +45,7 @@ bool invitation_stands(void);
  */
 _Atomic uint32_t *invitation_declined(int pid, enum untraced_reason reason, const char *program);
 
-/* Whether @address lies in the arena, or in what is set aside for edges and stubs. */
+/* Whether @address lies in the arena. */
 bool invitation_reserves(uintptr_t address);
 
 /* The calling thread is about to share its thread-local data with another task. */

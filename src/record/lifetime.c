@@ -7,6 +7,7 @@
 
 #include "abi/control.h"
 #include "base/memory.h"
+#include "base/reserve.h"
 #include "base/sys.h"
 #include "module/module.h"
 #include "record/fork.h"
@@ -16,7 +17,7 @@
 
 /*
  * Where the arena is. A thread may be held up anywhere on its way to a ring, so the place is never
- * unmapped: blank pages stand there between recordings.
+ * given up: it is a reserve between recordings.
  */
 static struct place {
 	void *memory;
@@ -27,19 +28,24 @@ static struct place {
 static _Atomic bool engaged;
 
 /*
- * Under mlockall() a new mapping would be filled at once. That is not done for one that cannot be
- * written yet, but over an earlier arena there must be no moment without access.
+ * Under mlockall() a new mapping counts as locked, and is filled if it can be written. One that
+ * grows from an unlocked page is neither. Over an earlier arena there is no moment without access.
  */
 static long map_unlocked(void *over, size_t size, int flags, int fd)
 {
-	const int access = PROT_READ | PROT_WRITE;
-	long draft = sys(mmap, NULL, size, PROT_NONE, flags | MAP_NORESERVE, fd, 0), result;
+	long seed = sys(mmap, NULL, page_size(), PROT_NONE, flags | MAP_NORESERVE, fd, 0);
+	long draft, result;
 
-	if (sys_failed(draft))
+	if (sys_failed(seed))
+		return seed;
+	sys(munlock, seed, page_size());
+	draft = sys(mremap, seed, page_size(), size, MREMAP_MAYMOVE);
+	if (sys_failed(draft)) {
+		sys(munmap, seed, page_size());
 		return draft;
-	sys(munlock, draft, size);
+	}
 	sys(madvise, draft, size, MADV_DONTDUMP);
-	result = sys(mprotect, draft, size, access) ?: draft;
+	result = sys(mprotect, draft, size, PROT_READ | PROT_WRITE) ?: draft;
 	if (over && result == draft)
 		result = sys(mremap, draft, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, over);
 	if (sys_failed(result))
@@ -69,7 +75,8 @@ static int disengage(bool all)
 	result = plan_undo(all);
 	if (result == CONTROL_DONE) {
 		engaged = false;
-		record_map_blank(place.memory, place.size);
+		if (!reserve_hold(place.memory, place.size))
+			record_map_blank(place.memory, place.size);
 	}
 	return result;
 }

@@ -5,6 +5,7 @@
 
 #include "abi/session.h"
 #include "arch_record.h"
+#include "base/memory.h"
 #include "base/string.h"
 #include "module/module.h"
 
@@ -17,7 +18,7 @@ static struct range {
 	_Atomic uintptr_t start; /* 0 if the entry is free */
 	_Atomic uintptr_t size;
 	uint64_t position;
-} ranges[MAX_RANGES];
+} * ranges;
 static _Atomic size_t range_count;
 static size_t first_free; /* no entry before it is free */
 
@@ -86,9 +87,10 @@ void position_add(uintptr_t start, uintptr_t end, uint64_t position)
 	struct group *group;
 	struct range *range;
 
+	ranges = ranges ?: memory_alloc(MAX_RANGES * sizeof(*ranges));
 	while (first_free < range_count && ranges[first_free].start)
 		first_free++;
-	if (first_free == MAX_RANGES)
+	if (!ranges || first_free == MAX_RANGES)
 		return;
 	range = &ranges[first_free];
 	group = &groups[first_free / GROUP_RANGES];

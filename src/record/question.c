@@ -10,6 +10,7 @@
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/tracepoint.h"
+#include "record/watch.h"
 
 static size_t sites_asked(const struct questions *questions, const struct site_table *table)
 {
@@ -50,6 +51,10 @@ site_routine *site_take_answer(struct site *site, uint32_t word, bool may_time)
 
 	if (plan == PLAN_SKIP)
 		return NULL;
+	if (plan >> PLAN_WATCH_SHIFT && !watch_prepare()) {
+		recorder_status()->patch_error = -ENOMEM;
+		return NULL;
+	}
 	if ((plan & PLAN_MASK) == PLAN_TIMED && !may_time)
 		plan = PLAN_UNTIMED | (plan & PLAN_ARGUMENTS);
 	atomic_store_explicit(&site->function, plan << EVENT_ID_BITS | (word & EVENT_MAX_ID),

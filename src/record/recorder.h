@@ -3,6 +3,7 @@
 #define RECORD_RECORDER_H
 
 #include "abi/session.h"
+#include "arch_text.h"
 
 /*
  * A generation names one recording in one process. A thread whose ring is of another generation
@@ -20,7 +21,7 @@ static inline uint32_t generation_epoch(uint64_t generation)
 
 /* The kernel zeroes this in the child of any kind of fork. Assembly reads the generation. */
 struct recorder_process {
-	_Alignas(SESSION_PAGE) _Atomic uint64_t generation; /* epoch << 32 | process number */
+	_Alignas(ARCH_LARGEST_PAGE) _Atomic uint64_t generation; /* epoch << 32 | process number */
 	uint32_t parent;
 	int32_t pid;
 	uint64_t pid_namespace;

@@ -115,7 +115,8 @@ static bool new_edge(struct snapshot *snapshot, uint32_t function, uint64_t posi
 static bool answer_edge(void *context, uint32_t id, struct nest_edge *edge)
 {
 	struct snapshot *snapshot = context;
-	uint64_t key = id < SESSION_EDGES ? snapshot->copy->edges[id] : 0;
+	uint64_t key =
+		id < session_edge_limit(&snapshot->copy->config) ? snapshot->copy->edges[id] : 0;
 
 	return new_edge(snapshot, (uint32_t)key & EVENT_MAX_ID, key >> EVENT_ID_BITS, edge);
 }

@@ -98,7 +98,9 @@ void record_arguments(uint32_t epoch, uint32_t function, uintptr_t site,
 
 void record_result(uint32_t epoch, uint32_t id, const struct arch_registers *registers)
 {
-	uint32_t function = id < SESSION_EDGES ? recorder.map.edges[id] & EVENT_MAX_ID : 0;
+	uint32_t function = id < session_edge_limit(&recorder.map.config)
+	                            ? recorder.map.edges[id] & EVENT_MAX_ID
+	                            : 0;
 	const struct value_source *recipe = function ? find_recipe(function) : NULL;
 
 	if (recipe)

@@ -1,5 +1,6 @@
 #include "record/watch.h"
 
+#include "base/memory.h"
 #include "record/clock.h"
 #include "record/recorder.h"
 #include "record/ring.h"
@@ -16,7 +17,13 @@ static struct open_call {
 	_Atomic uintptr_t sp; /* 0 if the entry is free */
 	uint64_t start;
 	uint32_t word;
-} open_calls[1 << BUCKET_BITS][BUCKET_CALLS];
+} (*open_calls)[BUCKET_CALLS];
+
+bool watch_prepare(void)
+{
+	open_calls = open_calls ?: memory_alloc(sizeof(*open_calls) << BUCKET_BITS);
+	return open_calls;
+}
 
 static struct open_call *bucket_of(uintptr_t sp)
 {

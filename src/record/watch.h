@@ -16,4 +16,7 @@ bool watch_is_sooner(uint32_t word, uintptr_t sp);
 /* Writes the call's last event, and asks for a snapshot if the call was slow. */
 void watch_leave(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp);
 
+/* Under the patching lock, before a function is watched. False if there is no memory. */
+bool watch_prepare(void);
+
 #endif

@@ -17,9 +17,9 @@
 #if ARCH_CAN_PATCH
 #include "abi/borrow.h"
 #include "abi/session.h"
-#include "edge/edge.h"
 #include "record/lifetime.h"
 #include "site/site.h"
+#include "text/space.h"
 #endif
 
 /* Each runs once, in this order, before the first module is announced and without the lock. */
@@ -95,8 +95,7 @@ static void start(void)
 	struct module_table first = module_find_table(LATENT_NOTE_RUNTIME);
 
 #if ARCH_CAN_PATCH
-	edge_set_aside();
-	site_set_aside();
+	space_set_aside();
 #endif
 	acting = first.version == CONTROL_VERSION ? first.start : &runtime_control;
 	if (acting != &runtime_control) {

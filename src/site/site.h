@@ -131,12 +131,6 @@ enum {
 long site_commit(unsigned flags);
 
 void site_start(void);
-
-/* At start-up, in every copy of the library: sets its reserve for stubs aside. */
-void site_set_aside(void);
-
-/* Whether @address lies in that reserve. */
-bool site_space_holds(uintptr_t address);
 #endif
 
 #endif

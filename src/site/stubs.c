@@ -6,11 +6,13 @@
 
 #include "arch_site.h"
 #include "base/memory.h"
+#include "base/reserve.h"
 #include "common/macros.h"
 #include "module/module.h"
 #include "site/internal.h"
 #include "site/route.h"
 #include "text/code.h"
+#include "text/space.h"
 
 #define STUB_SPACE_VERSION 1
 
@@ -55,6 +57,16 @@ static uint8_t *find_room(const struct site_table *table, void *start, void *sto
 	return NULL;
 }
 
+static uint8_t *take_from_library(const struct site_table *table)
+{
+	const struct space *space = space_get();
+	uint8_t *stubs = find_room(table, space->stubs, space->thunks);
+
+	if (stubs)
+		reserve_skip(stubs, table->stub_bytes, space->thunks);
+	return stubs;
+}
+
 static void write_stubs(void *draft, size_t size, void *data)
 {
 	const struct site_table *table = data;
@@ -73,8 +85,7 @@ int stubs_create(struct site_table *table)
 	if (table->stubs)
 		return 0;
 	table->stub_bytes = align_up(route_plan(table), page_size());
-	stubs = find_room(table, own.start, own.stop)
-	                ?: find_room(table, site_stub_space, site_stub_space_end);
+	stubs = find_room(table, own.start, own.stop) ?: take_from_library(table);
 	table->stubs_allocated = !stubs;
 	table->stubs = stubs ?: code_alloc((const void *)table->module->start, table->stub_bytes);
 	if (!table->stubs)

@@ -238,21 +238,6 @@ static void module_removed(struct module *module)
 	pool_free(&table_pool, table);
 }
 
-static size_t stub_space_size(void)
-{
-	return (uintptr_t)site_stub_space_end - (uintptr_t)site_stub_space;
-}
-
-void site_set_aside(void)
-{
-	memory_set_aside(site_stub_space, stub_space_size());
-}
-
-bool site_space_holds(uintptr_t address)
-{
-	return address - (uintptr_t)site_stub_space < stub_space_size();
-}
-
 void site_start(void)
 {
 	static struct module_watcher watcher = { .removed = module_removed };

@@ -13,6 +13,10 @@ void *code_alloc(const void *near, size_t size);
 
 /* The same for data that code at @near refers to, which only some CPUs need to have near. */
 void *code_alloc_data(const void *near, size_t size);
+
+/* The same as a reserve, for reserve_claim(). */
+void *code_reserve_data(const void *near, size_t size);
+
 void code_free(void *pages, size_t size);
 
 /*

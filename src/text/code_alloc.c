@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/memory.h"
+#include "base/reserve.h"
 #include "base/sys.h"
 #include "common/macros.h"
 #include "text/code.h"
@@ -23,6 +24,7 @@ struct range {
 struct search {
 	uintptr_t near;
 	size_t size;
+	int access;
 	struct range heap, stack;
 };
 
@@ -38,7 +40,7 @@ static struct range stack_room(void)
 	uintptr_t top = getauxval(AT_RANDOM);
 	struct rlimit limit = { 0 };
 
-	sys(getrlimit, RLIMIT_STACK, &limit);
+	sys(prlimit64, 0, RLIMIT_STACK, NULL, &limit);
 
 	uintptr_t room = min(max(limit.rlim_cur, STACK_ROOM_MIN), STACK_ROOM_MAX) + STACK_GUARD;
 
@@ -61,8 +63,8 @@ static bool suits(const struct search *search, uintptr_t start)
 /* Without MAP_FIXED the kernel takes @hint if it is free, and otherwise its own choice. */
 static void *try_at(const struct search *search, uintptr_t hint)
 {
-	long pages = sys(mmap, hint, search->size, PROT_READ | PROT_WRITE,
-	                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long pages =
+		sys(mmap, hint, search->size, search->access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (sys_failed(pages))
 		return NULL;
@@ -91,7 +93,7 @@ static void *try_outwards(const struct search *search, bool down)
 	return NULL;
 }
 
-void *code_alloc(const void *near, size_t size)
+static void *map_near(const void *near, size_t size, int access)
 {
 	if (!size || size > REACH)
 		return NULL;
@@ -99,12 +101,30 @@ void *code_alloc(const void *near, size_t size)
 	struct search search = {
 		.near = (uintptr_t)near,
 		.size = align_up(size, page_size()),
+		.access = access,
 		.heap = heap_room(),
 		.stack = stack_room(),
 	};
 	void *pages = try_outwards(&search, true);
 
 	return pages ? pages : try_outwards(&search, false);
+}
+
+void *code_alloc(const void *near, size_t size)
+{
+	return map_near(near, size, PROT_READ | PROT_WRITE);
+}
+
+void *code_reserve_data(const void *near, size_t size)
+{
+	long pages = ARCH_DATA_IS_NEAR
+	                     ? (long)map_near(near, size, PROT_NONE)
+	                     : sys(mmap, NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (!pages || sys_failed(pages))
+		return NULL;
+	reserve_hold((void *)pages, size);
+	return (void *)pages;
 }
 
 void *code_alloc_data(const void *near, size_t size)

@@ -17,7 +17,7 @@ static long copy_to_memfd(const void *draft, size_t size)
 	struct rlimit limit = { 0 };
 
 	/* Writing past the limit would raise SIGXFSZ. */
-	if (sys(getrlimit, RLIMIT_FSIZE, &limit) || limit.rlim_cur < size)
+	if (sys(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit) || limit.rlim_cur < size)
 		return -EFBIG;
 
 	long fd = sys(memfd_create, "latent", MFD_CLOEXEC);

@@ -250,7 +250,7 @@ SCENE(flood)
 
 SCENE(shell_with_little_data)
 {
-	lower(RLIMIT_DATA, 16 * MEGABYTE);
+	lower(RLIMIT_DATA, 6 * MEGABYTE);
 	CHECK_EQ(system("echo $LD_PRELOAD$LATENT_SESSION"), 0);
 }
 

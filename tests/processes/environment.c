@@ -112,7 +112,7 @@ SCENE(searching)
 {
 	char path[32];
 
-	CHECK_EQ(setrlimit(RLIMIT_DATA, &(struct rlimit){ 20 << 20, 20 << 20 }), 0);
+	CHECK_EQ(setrlimit(RLIMIT_DATA, &(struct rlimit){ 6 << 20, 6 << 20 }), 0);
 	for (int i = 0; i < 100; i++) {
 		snprintf(path, sizeof(path), "/absent/%d", i);
 		CHECK(execv(path, operands) < 0);

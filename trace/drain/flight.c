@@ -119,8 +119,8 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 		    copy_block(&copy->blocks[at], &map->blocks[at]))
 			header->used_blocks[at / 64] |= UINT64_C(1) << at % 64;
 	copy_words(copy->edges, map->edges,
-	           (min((uint32_t)map->header->edge_count, SESSION_EDGES - 1) + 1) *
-	                   sizeof(uint64_t));
+	           (min((uint32_t)map->header->edge_count, session_edge_limit(&map->config) - 1) +
+	            1) * sizeof(uint64_t));
 }
 
 static bool is_after(struct event event, uint64_t ticks)

@@ -33,10 +33,11 @@
 
 /* Jumps to \label if \address lies in a thunk. Leaves the pool's address in \pool. */
 .macro IF_IN_THUNK address, pool, scratch, label
-	adrp	x\pool, edge_pool
-	sub	x\scratch, x\address, x\pool
-	lsr	x\scratch, x\scratch, #THUNK_SHIFT
-	cmp	x\scratch, #EDGE_LIMIT
+	LOAD	x\pool, edge_thunks
+	LOAD	x\scratch, edge_thunks_size
+	add	x\scratch, x\scratch, x\pool
+	cmp	x\address, x\pool
+	ccmp	x\address, x\scratch, #2, hs	/* below the pool, as if beyond it */
 	b.lo	\label
 .endm
 
@@ -57,7 +58,8 @@
 	movk	w\a, #(EDGE_HASH_FACTOR >> 16), lsl #16
 	mul	w\number, w\number, w\a
 	lsr	w\number, w\number, #(32 - EDGE_HASH_BITS)
-	ADDRESS	x\a, edge_buckets
+	LOAD	x\a, edges
+	sub	x\a, x\a, #EDGE_BUCKET_BYTES
 	ldr	w\number, [x\a, x\number, lsl #2]
 	b	.Ltry\@
 .Lnext\@:
@@ -105,8 +107,6 @@ static inline bool arch_edges_work(void)
 }
 
 void edge_landing_pad(void);
-
-extern uint8_t edge_pool[EDGE_LIMIT * THUNK_SIZE];
 #endif
 
 #endif

@@ -102,9 +102,6 @@ enum arch_site_form arch_site_form(const uint8_t *code);
 const uint8_t *arch_site_bytes(enum arch_site_form form);
 uintptr_t arch_site_in_room(uintptr_t room, uintptr_t next_function);
 
-/* Zero pages in the library in which unwinders look for the return address in x17. */
-extern uint8_t site_stub_space[], site_stub_space_end[];
-
 #define A64_KEEP_LINK 0xaa1e03f1U /* mov x17, x30 */
 #define A64_LOAD_OPS 0xc8dffe1eU  /* ldar x30, [x16]: pairs with set_ops() */
 

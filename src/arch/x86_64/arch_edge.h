@@ -24,12 +24,11 @@
 #ifdef __ASSEMBLER__
 /* clang-format off */
 
-/* Jumps to \label if \address lies in a thunk. */
+/* Jumps to \label if \address lies in a thunk, with its distance from the first in \scratch. */
 .macro IF_IN_THUNK address, scratch, label
-	lea	edge_pool(%rip), \scratch
-	neg	\scratch
-	add	\address, \scratch
-	cmp	$(EDGE_LIMIT * THUNK_SIZE), \scratch
+	mov	\address, \scratch
+	sub	edge_thunks(%rip), \scratch
+	cmp	edge_thunks_size(%rip), \scratch
 	jb	\label
 .endm
 
@@ -48,8 +47,8 @@
 	lea	(%rax, %rsi, 2), %edx
 	imul	$EDGE_HASH_FACTOR, %edx, %edx
 	shr	$(32 - EDGE_HASH_BITS), %edx
-	lea	edge_buckets(%rip), %rcx
-	mov	(%rcx, %rdx, 4), %edx
+	mov	edges(%rip), %rcx
+	mov	-EDGE_BUCKET_BYTES(%rcx, %rdx, 4), %edx
 	jmp	.Ltry\@
 .Lnext\@:
 	mov	EDGE_NEXT(%rcx), %edx
@@ -69,7 +68,7 @@
 /* Sets \thunk to the thunk of this \number, which is lost. */
 .macro THUNK_BY_NUMBER number, thunk
 	shl	$THUNK_SHIFT, \number
-	lea	edge_pool(%rip), \thunk
+	mov	edge_thunks(%rip), \thunk
 	add	\number, \thunk
 .endm
 
@@ -103,8 +102,6 @@ static inline uintptr_t arch_edge_sp(uintptr_t ip, uintptr_t sp)
  * unwinder enters it with the exception and the return address in its two data registers.
  */
 void edge_landing_pad(void);
-
-extern uint8_t edge_pool[EDGE_LIMIT * THUNK_SIZE];
 #endif
 
 #endif

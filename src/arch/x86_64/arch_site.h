@@ -84,9 +84,6 @@ static inline uintptr_t arch_site_in_room(uintptr_t room, uintptr_t next_functio
 
 /* Encodes, into @code, the stub that will lie at @address. @site is within a branch's reach. */
 void arch_site_stub(uint8_t *code, uintptr_t address, const struct site *site);
-
-/* Zero pages in the library that unwinders take for a function's first instruction. */
-extern uint8_t site_stub_space[], site_stub_space_end[];
 #endif
 
 #endif

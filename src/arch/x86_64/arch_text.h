@@ -8,6 +8,7 @@
 
 #define ARCH_CAN_PATCH 1
 #define ARCH_INSN_MAX 15 /* the longest change that is made under running threads */
+#define ARCH_LARGEST_PAGE 4096
 #define ARCH_INSN_ALIGN 1
 #define ARCH_BRANCH_SIZE 5           /* a direct jump or call, and the NOP that stands for one */
 #define ARCH_BRANCH_REACH (1L << 31) /* in either direction */

@@ -1,8 +1,9 @@
-/* The space for edge thunks, and how to unwind through them. */
+/* The space for stubs and thunks, and how to unwind through them. */
 #include "arch_edge.h"
 #include "arch_site.h"
+#include "text/space.h"
 
-#define DW_EH_PE_pcrel_sdata4	0x1b
+#define DW_EH_PE_indirect_pcrel_sdata4 0x9b
 #define DW_CFA_expression	0x10
 #define DW_OP_deref		0x06
 #define DW_OP_const4u		0x0c
@@ -35,22 +36,22 @@
 #define RETURN_SLOT \
 	THUNK_OF(LR), IS_THUNK, DW_OP_bra, 14, 0, DW_OP_drop, THUNK_OF(PC), DW_OP_deref
 
-	.section .bss.latent_edges, "aw", %nobits
-	.globl	edge_pool
-	.hidden	edge_pool
+SPACE_SECTION
 	.p2align 16			/* the largest page */
+site_stubs:
+#if SPACE_STUB_BYTES
+	.cfi_startproc
+	.cfi_register x30, x17
+	.skip	SPACE_STUB_BYTES
+	.cfi_endproc
+#endif
 edge_pool:
 	.cfi_startproc
-	.cfi_personality DW_EH_PE_pcrel_sdata4, edge_personality
+	.cfi_personality DW_EH_PE_indirect_pcrel_sdata4, SPACE_PERSONALITY
 	.cfi_escape DW_CFA_expression, LR, 42, RETURN_SLOT
-	.skip	EDGE_LIMIT * THUNK_SIZE
+	.skip	SPACE_THUNKS * THUNK_SIZE
 	.cfi_endproc
+edge_pool_end:
 	.size	edge_pool, . - edge_pool
 
-/* x0 holds the exception and x1 the return address. */
-BEGIN edge_landing_pad
-	.cfi_register x30, x1
-	mov	x30, x1
-	.cfi_restore x30
-	b	edge_resume
-END edge_landing_pad
+SPACE_DESCRIPTION

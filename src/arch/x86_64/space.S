@@ -1,8 +1,8 @@
-/* The space for edge thunks, and how to unwind through them. */
+/* The space for stubs and thunks, and how to unwind through them. */
 #include "arch_edge.h"
-#include "arch_site.h"
+#include "text/space.h"
 
-#define DW_EH_PE_pcrel_sdata4	0x1b
+#define DW_EH_PE_indirect_pcrel_sdata4 0x9b
 #define DW_CFA_def_cfa_expression 0x0f
 #define DW_CFA_expression	0x10
 #define DW_CFA_val_expression	0x16
@@ -19,7 +19,6 @@
 #define DW_OP_deref_size	0x94
 #define LITERAL(n)		(0x30 + (n))
 #define REGISTER(r)		(0x70 + (r)), 0
-#define RDX			1
 #define RSP			7
 #define RIP			16
 #define BIT_31			DW_OP_const4u, 0, 0, 0, 0x80
@@ -35,36 +34,26 @@
 	DW_OP_plus_uconst, (THUNK_PUSHED - 4), DW_OP_dup, DW_OP_deref_size, 4, \
 	BIT_31, DW_OP_xor, BIT_31, DW_OP_minus, DW_OP_plus, DW_OP_plus_uconst, 4
 
-	.section .bss.latent_edges, "aw", @nobits
-	.globl	edge_pool
-	.hidden	edge_pool
+SPACE_SECTION
 	.p2align 12
+/* A stub leaves the stack alone, so the rule that every function starts with covers all of them. */
+site_stubs:
+#if SPACE_STUB_BYTES
+	.cfi_startproc
+	.skip	SPACE_STUB_BYTES
+	.cfi_endproc
+#endif
 edge_pool:
 	.cfi_startproc
-	.cfi_personality DW_EH_PE_pcrel_sdata4, edge_personality
+	.cfi_personality DW_EH_PE_indirect_pcrel_sdata4, SPACE_PERSONALITY
 	.cfi_escape DW_CFA_def_cfa_expression, 11, CALLER_SP
 	.cfi_escape DW_CFA_val_expression, RSP, 11, CALLER_SP
 	.cfi_escape DW_CFA_expression, RIP, 25, RETURN_SLOT
-	.skip	EDGE_LIMIT * THUNK_SIZE
+	.skip	SPACE_THUNKS * THUNK_SIZE
 	.cfi_endproc
+edge_pool_end:
 	.size	edge_pool, . - edge_pool
 
-/* %rax holds the exception and %rdx the return address. */
-BEGIN edge_landing_pad
-	.cfi_def_cfa_offset 0
-	.cfi_register RIP, RDX
-	push	%rdx
-	.cfi_def_cfa_offset 8
-	.cfi_offset RIP, -8
-	push	%rbp			/* a caller of a local function may have left the stack misaligned */
-	.cfi_def_cfa_offset 16
-	.cfi_offset %rbp, -16
-	mov	%rsp, %rbp
-	.cfi_def_cfa_register %rbp
-	and	$-16, %rsp
-	mov	%rax, %rdi
-	call	edge_resume
-	ud2
-END edge_landing_pad
+SPACE_DESCRIPTION
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,77 @@
+/*
+ * Room for stubs and thunks that unwinders know of. They look for unwind information only in
+ * loaded objects, so the room is part of one: see arch/<cpu>/space.S, which includes this file.
+ *
+ * The loader maps all of an object, so liblatent.so itself has a small space. It names a library
+ * with a large one as its auxiliary, which the loader leaves out if it is missing or does not fit.
+ * The other forms of the runtime have the large one built in. What is not in use is a reserve.
+ */
+#ifndef TEXT_SPACE_H
+#define TEXT_SPACE_H
+
+#ifdef SPACE_LARGE
+#define SPACE_NAME latent_large_space
+#define SPACE_PERSONALITY large_personality
+#define SPACE_STUB_BYTES (4 << 20)
+#define SPACE_THUNKS (1 << 20)
+#else
+#define SPACE_NAME small_space
+#define SPACE_PERSONALITY small_personality
+#define SPACE_STUB_BYTES 0
+#define SPACE_THUNKS (1 << 13)
+#endif
+
+#ifdef __ASSEMBLER__
+/* clang-format off */
+
+/* Read-only, where our own link places it: then neither RLIMIT_DATA nor a leak checker sees it. */
+.macro SPACE_SECTION
+#ifdef SPACE_APART
+	.section .latent_space, "a", %nobits
+#else
+	.section .bss.latent_space, "aw", %nobits
+#endif
+.endm
+
+/*
+ * The struct space for the labels site_stubs, edge_pool and edge_pool_end. The personality has a
+ * name of its own, since ld takes two CIEs for equal if they refer to one section.
+ */
+.macro SPACE_DESCRIPTION
+	.data
+	.globl	SPACE_NAME
+#ifndef SPACE_EXPORTED
+	.hidden	SPACE_NAME
+#endif
+	.type	SPACE_NAME, %object
+	.balign	8
+SPACE_NAME:
+	.globl	SPACE_PERSONALITY
+	.hidden	SPACE_PERSONALITY
+SPACE_PERSONALITY:
+	.quad	0, site_stubs, edge_pool, edge_pool_end, 0
+	.size	SPACE_NAME, . - SPACE_NAME
+.endm
+
+/* clang-format on */
+#else
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The layout is shared between libraries. */
+struct space {
+	void (*personality)(void); /* of the thunks */
+	uint8_t *stubs;            /* taken for a function's first instruction */
+	uint8_t *thunks;
+	uint8_t *end;
+	bool set_aside;
+};
+
+/* The largest that this copy of the library can see. */
+struct space *space_get(void);
+
+/* At start-up, in every copy. */
+void space_set_aside(void);
+#endif
+
+#endif
