@@ -14,6 +14,7 @@
 #include "record/invitation.h"
 #include "record/plan.h"
 #include "record/recorder.h"
+#include "text/text.h"
 
 /*
  * Where the arena is. A thread may be held up anywhere on its way to a ring, so the place is never
@@ -127,8 +128,10 @@ void record_end_own(void)
 {
 	recorder_stop();
 	/* Someone may be in the middle of a batch of latent/text.h. */
-	while (plan_undo(true) == -EAGAIN)
-		sys(sched_yield);
+	while (plan_undo(true) == -EAGAIN) {
+		text_lock();
+		text_unlock();
+	}
 	recorder.stand_in = NULL;
 	engaged = false;
 }

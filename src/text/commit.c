@@ -59,14 +59,14 @@ static int counted(int error, _Atomic uint64_t *counter)
 	return error;
 }
 
-static int write_somehow(const struct plan *plan)
+static int write_in_place_or_copy(const struct plan *plan)
 {
 	struct plan bytewise;
 	int error = counted(write_by_mprotect(plan), &text_counters.by_mprotect);
 
 	if (error != -EACCES)
 		return error;
-	if (!protocol_plan(&bytewise, plan->batch, 1))
+	if (!protocol_plan(&bytewise, plan->batch, 1) && !bytewise.swaps)
 		error = counted(write_by_proc_mem(&bytewise), &text_counters.by_proc_mem);
 	if (error != -EACCES)
 		return error;
@@ -74,6 +74,19 @@ static int write_somehow(const struct plan *plan)
 	/* A bytewise plan that failed has left its mark on the batch. */
 	error = protocol_plan(&bytewise, plan->batch, sizeof(uint64_t));
 	return error ? error : counted(write_by_remap(&bytewise), &text_counters.by_remap);
+}
+
+/* Writable and shared code cannot be swapped. Only latent/text.h is given any. */
+static int write_somehow(const struct plan *plan)
+{
+	if (plan->holds || plan->swaps) {
+		spans_tighten(plan->batch);
+		if (!counted(write_by_remap(plan), &text_counters.by_remap))
+			return 0;
+		if (plan->swaps || thread_may_be_real_time())
+			return -ENOTSUP;
+	}
+	return write_in_place_or_copy(plan);
 }
 
 static int commit_locked(struct text_batch *batch)

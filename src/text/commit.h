@@ -77,8 +77,19 @@ struct span {
 /* Sets starts_span and access in a sorted batch. 0 or -EFAULT. */
 int spans_find(struct text_batch *batch);
 
+/* Cuts the spans wherever a whole page has no change. */
+void spans_tighten(struct text_batch *batch);
+
 /* Moves @span, which starts out zeroed, to the next one. False after the last. */
 bool span_next(const struct text_batch *batch, struct span *span);
+
+/*
+ * Opens the file that @span is mapped from, and sets *@offset. Negative if there is none. Ask in
+ * order of address, between maps_open() and maps_close().
+ */
+long span_open_file(const struct span *span, uint64_t *offset);
+void maps_open(void);
+void maps_close(void);
 
 #define for_each_span(span, batch) for (struct span span = { 0 }; span_next(batch, &(span));)
 
@@ -107,6 +118,7 @@ static inline struct piece piece_of(const struct text_change *change, enum step 
 		[TEXT_BY_SKIP] = { ARCH_GUARD_SKIP, sizeof(ARCH_GUARD_SKIP) - 1 },
 		[TEXT_BY_HOLD] = { ARCH_GUARD_HOLD, sizeof(ARCH_GUARD_HOLD) - 1 },
 		[TEXT_BY_TRAP] = { ARCH_GUARD_TRAP, sizeof(ARCH_GUARD_TRAP) - 1 },
+		[TEXT_BY_SWAP] = { "", 0 },
 	};
 	const uint8_t *bytes = undo ? change->old : change->new;
 	size_t head = guards[change->protocol].length;
@@ -127,6 +139,8 @@ struct plan {
 	size_t sites; /* that need writing */
 	bool guarded; /* some take all three steps */
 	bool traps;
+	bool holds;
+	bool swaps;
 };
 
 /*
@@ -168,6 +182,9 @@ void sleep_for(long nanoseconds);
 
 /* Whether another thread blocks @signal, or may do so for all that can be told. */
 bool thread_may_block(int signal);
+
+/* Likewise, whether one has a real-time policy. */
+bool thread_may_be_real_time(void);
 
 /* trap.c */
 

@@ -12,6 +12,9 @@
  *	head	Every core now sees the new tail. Replace the guard with the new head.
  *
  * Each step is taken for the whole batch, so that is three syncs for any number of sites.
+ *
+ * A thread spins on a hold until the writer goes on, which is never if it outranks the writer on
+ *one core. So commit.c swaps the pages of such a batch instead, wherever that can be done.
  */
 #include <errno.h>
 
@@ -49,7 +52,7 @@ static enum text_protocol choose(const struct text_change *change, unsigned int 
 	if (change->length >= sizeof(ARCH_GUARD_HOLD) &&
 	    in_one_atom(site, site + sizeof(ARCH_GUARD_HOLD) - 2, atom))
 		return TEXT_BY_HOLD;
-	return TEXT_LEFT_OUT;
+	return flags & TEXT_SWAP ? TEXT_BY_SWAP : TEXT_LEFT_OUT;
 }
 
 static int plan_unexpected(struct text_batch *batch, struct text_change *change)
@@ -76,6 +79,8 @@ static int plan_change(struct plan *plan, struct text_change *change, unsigned i
 	change->protocol = (unsigned int)protocol & 7U;
 	plan->sites += protocol >= TEXT_BY_COPY;
 	plan->guarded |= protocol >= TEXT_BY_SKIP;
+	plan->holds |= protocol == TEXT_BY_HOLD;
+	plan->swaps |= protocol == TEXT_BY_SWAP;
 	plan->traps |= protocol == TEXT_BY_TRAP;
 	return protocol == TEXT_LEFT_OUT ? -ENOTSUP : 0;
 }

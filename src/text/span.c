@@ -7,6 +7,7 @@
 #include <linux/futex.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/string.h"
@@ -32,6 +33,9 @@ static struct {
 	bool by_text;
 	size_t at, filled;
 	char buffer[1024];
+	char line[1024];
+	const char *after_access; /* in that line */
+	struct mapping last;      /* which it describes */
 } maps;
 
 static bool query_mapping(uintptr_t address, struct mapping *mapping)
@@ -71,19 +75,19 @@ static bool read_line(char *line, size_t size)
 /* The file is in order of address, as are the questions. */
 static bool read_mapping(uintptr_t address, struct mapping *mapping)
 {
-	char line[sizeof("0123456789abcdef-0123456789abcdef rwxp")];
 	uint64_t start, end;
 	const char *rest;
 
 	do {
-		if (!read_line(line, sizeof(line)))
+		if (!read_line(maps.line, sizeof(maps.line)))
 			return false;
-		rest = string_to_number(line, 16, &start);
+		rest = string_to_number(maps.line, 16, &start);
 		rest = rest && *rest ? string_to_number(rest + 1, 16, &end) : NULL;
 		if (!rest || string_length(rest) < sizeof(" rwxp") - 1)
 			return false;
 	} while (end <= address);
 
+	maps.after_access = rest + sizeof(" rwxp") - 1;
 	mapping->start = start;
 	mapping->end = end;
 	mapping->access = (rest[1] == 'r' ? PROT_READ : 0) | (rest[2] == 'w' ? PROT_WRITE : 0) |
@@ -162,17 +166,65 @@ static int mark_spans(struct text_batch *batch)
 	return 0;
 }
 
-int spans_find(struct text_batch *batch)
+void maps_open(void)
 {
 	maps.fd = sys(openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
 	maps.by_text = false;
 	maps.at = maps.filled = 0;
+	maps.last.end = 0;
+}
+
+void maps_close(void)
+{
+	if (maps.fd >= 0)
+		sys(close, maps.fd);
+}
+
+int spans_find(struct text_batch *batch)
+{
+	maps_open();
 
 	int error = mark_spans(batch);
 
-	if (maps.fd >= 0)
-		sys(close, maps.fd);
+	maps_close();
 	return error;
+}
+
+void spans_tighten(struct text_batch *batch)
+{
+	uintptr_t end = 0;
+
+	for_each_change(change, batch->changes, batch->count) {
+		if ((uintptr_t)change->address >= end + page_size())
+			change->starts_span = true;
+		end = align_up((uintptr_t)change->address + change->length, page_size());
+	}
+}
+
+/* After the access come the offset, the device, the inode and the path. */
+long span_open_file(const struct span *span, uint64_t *offset)
+{
+	uintptr_t address = (uintptr_t)span->start;
+	const char *rest;
+	struct stat file;
+	uint64_t inode;
+
+	if (maps.fd < 0 || (address >= maps.last.end && !read_mapping(address, &maps.last)) ||
+	    address < maps.last.start || *maps.after_access != ' ')
+		return -ENOENT;
+	rest = string_to_number(maps.after_access + 1, 16, offset);
+	rest = rest && *rest ? string_find(rest + 1, ' ') : NULL;
+	rest = rest ? string_to_number(rest + 1, 10, &inode) : NULL;
+	rest = rest ? string_find(rest, '/') : NULL;
+	if (!rest)
+		return -ENOENT;
+	*offset += address - maps.last.start;
+	file.st_mode = 0;
+	sys(newfstatat, AT_FDCWD, rest, &file, 0);
+	if (!S_ISREG(file.st_mode) || file.st_ino != inode ||
+	    *offset + span->size > align_up((uint64_t)file.st_size, page_size()))
+		return -ENOENT;
+	return sys(openat, AT_FDCWD, rest, O_RDONLY | O_CLOEXEC);
 }
 
 bool span_next(const struct text_batch *batch, struct span *span)

@@ -36,6 +36,8 @@
 #define TEXT_NOWAIT 0x4U
 /* Use the breakpoint protocol for every change. */
 #define TEXT_BREAKPOINT 0x8U
+/* Swap the pages of a change for which no other protocol is safe, rather than refuse it. */
+#define TEXT_SWAP 0x10U
 
 struct text_change {
 	uint8_t *address;
@@ -70,6 +72,7 @@ enum text_protocol {
 	TEXT_BY_SKIP,
 	TEXT_BY_HOLD,
 	TEXT_BY_TRAP,
+	TEXT_BY_SWAP,
 };
 
 void text_batch_init(struct text_batch *batch, unsigned int flags);

@@ -2,11 +2,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/stat.h>
 
 #include "base/string.h"
 #include "base/sys.h"
 #include "text/commit.h"
+
+#define POLICY_FIELD 39
 
 /* glibc 2.32 and later. */
 extern char __libc_single_threaded __attribute__((weak));
@@ -43,31 +46,54 @@ static const char *find_field(const char *text, const char *label)
 	return NULL;
 }
 
-static bool task_may_block(long tasks, const char *tid, int signal)
+/* Something that a thread may do, and the file of its folder that tells. */
+struct question {
+	const char *file;
+	bool (*holds)(const char *text, int argument);
+	int argument;
+};
+
+static bool blocks(const char *status, int signal)
 {
-	static char status[16384];
-	char path[32];
+	const char *blocked = find_field(status, "\nSigBlk:\t");
 	uint64_t mask;
 
-	string_format(path, sizeof(path), "%s/status", tid);
+	if (find_field(status, "\nState:\tZ") || find_field(status, "\nState:\tX"))
+		return false;
+	return !blocked || !string_to_number(blocked, 16, &mask) || (mask >> (signal - 1) & 1);
+}
+
+/* The fields count from the end of the name, which may hold anything. */
+static bool is_real_time(const char *stat, int field)
+{
+	const char *at = string_find_last(stat, ')');
+	uint64_t policy;
+
+	while (at && field--)
+		at = string_find(at + 1, ' ');
+	return !at || !string_to_number(at + 1, 10, &policy) ||
+	       (policy != SCHED_OTHER && policy != SCHED_BATCH && policy != SCHED_IDLE);
+}
+
+static bool task_may(long tasks, const char *tid, const struct question *question)
+{
+	static char text[16384];
+	char path[32];
+
+	string_format(path, sizeof(path), "%s/%s", tid, question->file);
 
 	long fd = sys(openat, tasks, path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
 		return !is_gone(fd);
 
-	long size = sys(read, fd, status, sizeof(status) - 1);
+	long size = sys(read, fd, text, sizeof(text) - 1);
 
 	sys(close, fd);
 	if (size <= 0)
 		return !is_gone(size);
-	status[size] = '\0';
-
-	const char *blocked = find_field(status, "\nSigBlk:\t");
-
-	if (find_field(status, "\nState:\tZ") || find_field(status, "\nState:\tX"))
-		return false;
-	return !blocked || !string_to_number(blocked, 16, &mask) || (mask >> (signal - 1) & 1);
+	text[size] = '\0';
+	return question->holds(text, question->argument);
 }
 
 /* /proc may count in another namespace than gettid() does. */
@@ -82,7 +108,7 @@ static const char *own_task(char *link, size_t size)
 	return slash ? slash + 1 : link;
 }
 
-static bool any_task_may_block(long tasks, int signal)
+static bool any_task_may(long tasks, const struct question *question)
 {
 	static _Alignas(struct dirent64) char entries[2048];
 	char link[32];
@@ -94,7 +120,7 @@ static bool any_task_may_block(long tasks, int signal)
 			const struct dirent64 *entry = (const void *)(entries + at);
 
 			if (entry->d_name[0] != '.' && !string_equal(entry->d_name, self) &&
-			    task_may_block(tasks, entry->d_name, signal))
+			    task_may(tasks, entry->d_name, question))
 				return true;
 			at += entry->d_reclen;
 		}
@@ -102,15 +128,25 @@ static bool any_task_may_block(long tasks, int signal)
 	return size < 0;
 }
 
-bool thread_may_block(int signal)
+static bool other_thread_may(const struct question *question)
 {
 	long tasks = sys(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (tasks < 0)
 		return !text_only_thread();
 
-	bool blocks = any_task_may_block(tasks, signal);
+	bool may = any_task_may(tasks, question);
 
 	sys(close, tasks);
-	return blocks;
+	return may;
+}
+
+bool thread_may_block(int signal)
+{
+	return other_thread_may(&(struct question){ "status", blocks, signal });
+}
+
+bool thread_may_be_real_time(void)
+{
+	return other_thread_may(&(struct question){ "stat", is_real_time, POLICY_FIELD });
 }

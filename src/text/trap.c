@@ -68,7 +68,7 @@ static bool handle_active(const uint8_t *site, void *context)
 	references--;
 	if (retry) {
 		arch_trap_resume(context, site);
-		sys(sched_yield);
+		sleep_for(HANDLER_WAIT_NS);
 	}
 	return change;
 }

@@ -1,7 +1,7 @@
 /*
- * The last resort: patch a copy of the pages and move it over them. The kernel takes the old pages
- * from every core before any sees the new ones, so no steps are needed. The price is that the
- * mapping no longer names its file, which perf and gdb go by.
+ * Patch a copy of the pages and move it over them. The kernel takes the old pages from every core
+ * before any sees the new ones, so no steps are needed, and a thread that comes by sleeps. perf
+ * goes by a mapping's file, so the copy is one of that file where it can be.
  */
 #include <errno.h>
 #include <sys/mman.h>
@@ -34,6 +34,48 @@ static void fill_copy(void *draft, size_t size, void *data)
 	}
 }
 
+static void protect(void *pages, const struct span *span)
+{
+	int guard = arch_code_protection(span->changes->address);
+
+	if (guard)
+		sys(mprotect, pages, span->size, PROT_READ | PROT_EXEC | guard);
+}
+
+/* Puts @bytes in the span's place, as a private mapping of its file. */
+static bool replace_from_file(const struct span *span, const void *bytes)
+{
+	uint64_t offset;
+	long fd = span_open_file(span, &offset), pages;
+
+	if (fd < 0)
+		return false;
+	pages = sys(mmap, NULL, span->size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, offset);
+	sys(close, fd);
+	if (sys_failed(pages))
+		return false;
+	bytes_copy((void *)pages, bytes, span->size);
+	arch_flush_code((void *)pages, span->size);
+	if (!sys(mprotect, pages, span->size, PROT_READ | PROT_EXEC)) {
+		protect((void *)pages, span);
+		if (!code_move(span->start, (void *)pages, span->size))
+			return true;
+	}
+	sys(munmap, pages, span->size);
+	return false;
+}
+
+/* Uses up @pages if it succeeds. */
+static bool replace_span(const struct span *span, void *pages)
+{
+	if (replace_from_file(span, pages)) {
+		sys(munmap, pages, span->size);
+		return true;
+	}
+	protect(pages, span);
+	return !code_move(span->start, pages, span->size);
+}
+
 /* Returns the size of the spans that were replaced. */
 static size_t replace(struct copy *copy)
 {
@@ -42,18 +84,15 @@ static size_t replace(struct copy *copy)
 
 	if (sys_failed(pages))
 		return 0;
+	maps_open();
 	for (struct span span = { 0 }; at < copy->size && span_next(copy->batch, &span);
 	     at += span.size) {
-		int guard = arch_code_protection(span.changes->address);
-
-		if (guard)
-			sys(mprotect, (uint8_t *)pages + at, span.size,
-			    PROT_READ | PROT_EXEC | guard);
-		if (code_move(span.start, (uint8_t *)pages + at, span.size)) {
+		if (!replace_span(&span, (uint8_t *)pages + at)) {
 			sys(munmap, (uint8_t *)pages + at, copy->size - at);
 			break;
 		}
 	}
+	maps_close();
 	return at;
 }
 

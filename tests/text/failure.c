@@ -115,7 +115,32 @@ static void mprotect_alone(void)
 
 	forbid(SYS_pwrite64);
 	forbid(SYS_mremap);
-	CHECK_EQ(fail_each_call(batch), MAPPINGS);
+	/* A hold is also refused if the threads' policies cannot be read. */
+	CHECK(fail_each_call(batch) >= MAPPINGS);
+}
+
+static void *sleep_for_ever(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static void no_hold_beside_a_real_time_thread(void)
+{
+	struct latent_text_batch *batch = make_mappings(WIDE_TO_WIDE, 0);
+	pthread_t thread;
+
+	if (!NEEDS_GUARDS)
+		SKIP("single bytes cannot change this CPU's running code");
+	forbid(SYS_mremap);
+	CHECK_EQ(pthread_create(&thread, NULL, sleep_for_ever, NULL), 0);
+	CHECK_EQ(latent_text_commit(batch), 0);
+	check_mappings(true);
+	if (pthread_setschedparam(thread, SCHED_FIFO, &(struct sched_param){ 1 }))
+		SKIP("SCHED_FIFO is not allowed");
+	latent_text_reverse(batch);
+	CHECK_EQ(latent_text_commit(batch), -ENOTSUP);
+	check_mappings(false);
 }
 
 static void breakpoints_alone(void)
@@ -144,9 +169,10 @@ static void proc_mem_alone(void)
 
 static void remap_alone(void)
 {
-	struct latent_text_batch *batch = make_mappings(CALL_TO_CALL, 0);
+	struct latent_text_batch *batch = make_mappings(NOP_TO_JUMP, 0);
 
 	deny_write_execute();
+	forbid(SYS_pwrite64);
 	CHECK(fail_each_call(batch) >= MAPPINGS);
 }
 
@@ -176,6 +202,7 @@ int main(void)
 {
 	RUN(falling_back_hides_any_one_failure);
 	RUN(mprotect_alone);
+	RUN(no_hold_beside_a_real_time_thread);
 	RUN(breakpoints_alone);
 	RUN(proc_mem_alone);
 	RUN(remap_alone);
