@@ -68,6 +68,7 @@ function(latent_large_space name)
 endfunction()
 
 # A runtime that the command loads. It has the library's soname, so the loader brings no second copy.
+# The space starts far enough behind the rest to get a read-only segment; the gap takes address space.
 function(latent_loaded_runtime name file)
 	add_library(${name} MODULE ${ARGN} $<TARGET_OBJECTS:latent_objects>
 		$<TARGET_OBJECTS:latent_space_apart>)
@@ -75,7 +76,7 @@ function(latent_loaded_runtime name file)
 		LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/latent LINKER_LANGUAGE C
 		C_VISIBILITY_PRESET hidden LINK_DEPENDS ${version_script})
 	target_link_options(${name} PRIVATE ${runtime_link_options} LINKER:-soname,${soname}
-		LINKER:--section-start=.latent_space=0x100000)
+		LINKER:--section-start=.latent_space=$<IF:$<STREQUAL:${LATENT_ARCH},x86_64>,0x100000,0x180000>)
 endfunction()
 
 set(archive_objects $<TARGET_OBJECTS:latent_objects>)
