@@ -34,7 +34,12 @@ foreach(asset IN LISTS cli_assets)
 		COMMAND ${CMAKE_COMMAND} -DINPUT=${asset} -DOUTPUT=${cli_generated}/${name}.inc
 			-P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 	target_sources(latent_cli PRIVATE ${cli_generated}/${name}.inc)
+	if(name MATCHES "^(.*)\\.js$")
+		string(APPEND cli_modules "{ \"${CMAKE_MATCH_1}\", (const unsigned char[]){\n"
+			"#include \"${name}.inc\"\n0 } },\n")
+	endif()
 endforeach()
+file(CONFIGURE OUTPUT ${cli_generated}/modules.inc CONTENT "${cli_modules}")
 
 foreach(name dw elf iberty ncursesw tinfo z zstd)
 	find_library(LATENT_LIB_${name} ${name})

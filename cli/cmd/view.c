@@ -45,6 +45,8 @@ static int run(int argc, char **argv)
 static const struct option_spec options[] = {
 	{ 'o', "output", "FILE", "where to write (default: the trace's name with .html)",
 	  OPTION_STRING(struct settings, output) },
+	{ 0, "no-values", NULL, "leave out arguments, return values and the values of tracepoints",
+	  OPTION_FLAG(struct settings, job.no_values) },
 	{ 0 },
 };
 
@@ -57,6 +59,7 @@ static const struct option_group groups[] = {
 
 static const struct command_example examples[] = {
 	{ "latent view && xdg-open trace.html", "look at the latest trace" },
+	{ "latent view trace.1.latent", "the call that caused a snapshot, in trace.1.html" },
 	{ "latent view -F serve -o serve.html", "a page about serve and what it calls" },
 	{ 0 },
 };
@@ -64,10 +67,11 @@ static const struct command_example examples[] = {
 const struct command cmd_view = {
 	.name = "view",
 	.section = COMMAND_READ,
-	.summary = "write an HTML page with a flame graph and the slowest calls",
+	.summary = "write an HTML page with a timeline and a flame graph",
 	.usage = "[-o OUT.html] [OPTION...] [FILE]",
 	.description =
-		"Writes one page about a trace (default: trace.latent) with a flame graph, a table of functions, histograms of their durations and a timeline of the slowest calls. The page needs no network and stays under 10 MB.",
+		"Writes one page about a trace (default: trace.latent) with a timeline of its calls, a flame graph, a table of functions, and each one's histogram, callers and callees. A snapshot, or --call, opens on its call and explains it.\n"
+		"The page needs no network and stays under 10 MB. If the calls need more, it keeps the slowest whole and folds the shortest.",
 	.groups = groups,
 	.examples = examples,
 	.run = run,

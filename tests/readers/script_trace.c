@@ -60,6 +60,9 @@ static bool define(const struct line *line)
 
 	if (IS("run"))
 		trace_writer_run(writer, &(struct trace_run){ .command = a, .off_cpu = n[0] });
+	else if (IS("snapshot"))
+		trace_writer_run(writer, &(struct trace_run){ .reason = a,
+		                                              .ending = TRACE_ENDING_SNAPSHOT });
 	else if (IS("module"))
 		DEFINE(module, n[0], a, b);
 	else if (IS("function"))

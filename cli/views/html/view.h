@@ -1,4 +1,9 @@
-/* The page of `latent view`: the files in page/, around a summary of the trace in JSON. */
+/*
+ * The page of `latent view`: the files in page/, and the trace in compressed parts.
+ *
+ * The summary (summary.c) has the figures of the whole trace. The timeline (fold.c) has the
+ * calls themselves, as many as the rest of the page has room for.
+ */
 #ifndef CLI_VIEWS_HTML_VIEW_H
 #define CLI_VIEWS_HTML_VIEW_H
 
@@ -11,10 +16,10 @@ struct view_job {
 	struct out *out;
 	struct trace_filter filter;
 	uint64_t paths;
+	bool no_values;
 };
 
-/* Both return as trace_read() does. */
-int view_write_page(struct view_job *job);
-int view_write_data(struct view_job *job);
+/* Returns as trace_read() does. */
+int view_write_page(const struct view_job *job);
 
 #endif

@@ -1,21 +1,30 @@
-// Links the data, fills the header and starts the panels.
+// Fills the header and shows the opening view. The panels start themselves.
+import { tables } from 'boxes';
+import { openingBox } from 'call';
+import { $, addKeys, element } from 'dom';
+import 'flame';
+import { formatCount, formatTime, plural } from 'format';
+import { forgetTheme } from 'paint';
+import 'search';
+import { LAST_NS, choosingBox, choosingFunction, drawAll, start, update } from 'state';
+import { sortedFunctions } from 'table';
+import { draw as drawTimeline, framing } from 'timeline';
+import { trace } from 'trace';
 
-const SLOWEST_SHOWN = 5;
+/** What the page lacks of the trace. */
+function omissions() {
+	const listed = trace.functions.length;
 
-// trace.calls lists the slowest first. The first call of each thread brings the thread's name.
-function linkCalls() {
-	trace.threads = [];
-	for (const fn of trace.functions)
-		fn.slowest = [];
-	trace.calls = trace.calls.map(([index, thread, start, duration, depth, offCpu, id, note, name]) => {
-		const fn = trace.functions[index];
-		const call = { fn, thread, start, duration, depth, offCpu, id, note };
-
-		trace.threads[thread] ??= { name };
-		if (fn.slowest.length < SLOWEST_SHOWN)
-			fn.slowest.push(call);
-		return call;
-	});
+	return [
+		!trace.functionCount && 'There are no calls to show: the trace is empty, or none pass the filters.',
+		listed < trace.functionCount &&
+			`Of ${plural(trace.functionCount, 'function')}, the page has the ${formatCount(listed)} with the most total time.`,
+		tables.count && tables.minNs &&
+			`The timeline has every call of ${formatTime(tables.minNs)} or more, and the slowest calls whole, as far as they fit. ` +
+			`The other ${plural(tables.foldedCalls, 'call')} are drawn as folded time. For more, make a page with -r, -F or --call.`,
+		!tables.count && trace.functionCount &&
+			'The timeline is left out, since the trace has too many stacks. Make a page with --thread or -r.',
+	].flatMap((text) => text || []);
 }
 
 function fillHeader() {
@@ -26,53 +35,27 @@ function fillHeader() {
 		Threads: formatCount(trace.threadCount),
 		'Deepest stack': formatCount(trace.depth),
 		'Lost events': formatCount(trace.lost),
+		...trace.snapshot !== undefined && { Snapshot: trace.snapshot || 'on request' },
 	};
 
 	$('command').textContent = $('command').title = trace.command;
 	document.title = `${trace.command} – latent`;
-	for (const [name, value] of Object.entries(facts)) {
-		const fact = element('div');
-
-		fact.append(element('dt', name), element('dd', value));
-		$('facts').append(fact);
-	}
-	$('warnings').append(...trace.warnings.map((text) => element('li', text)));
+	$('facts').append(...Object.entries(facts).map(([name, value]) => element('div', element('dt', name), element('dd', value))));
+	$('warnings').replaceChildren(...[...trace.warnings, ...omissions()].map((text) => element('li', text)));
 }
 
-function search() {
-	const words = $('search').value.toLowerCase().split(/\s+/).filter(Boolean);
-	const found = (fn) => words.every((word) => fn.name.toLowerCase().includes(word));
-
-	update({ matches: words.length ? new Set(trace.functions.filter(found)) : null });
-	$('matches').textContent = !state.matches ? '' :
-		`${plural(state.matches.size, 'function')}, ${percent(flame.matchedTime(), trace.total)} of the time`;
-}
-
-function pressKey(event) {
-	if (event.key === '/' && event.target !== $('search')) {
-		event.preventDefault();
-		$('search').select();
-	} else if (event.key === 'Escape') {
-		$('search').value = '';
-		search();
-		flame.zoom(flame.root);
-		timeline.zoom(0, trace.duration);
-	}
-}
-
-readTheme();
-linkCalls();
 fillHeader();
-for (const panel of panels)
-	panel.start();
-if (trace.functions.length)
-	select(table.sorted()[0]);
-else
-	update({});
-$('search').addEventListener('input', search);
-addEventListener('keydown', pressKey);
-addEventListener('resize', () => update({}));
+start(openingBox < 0 ? choosingFunction(sortedFunctions()[0] ?? -1) : { ...choosingBox(openingBox), ...framing(openingBox) });
+
+addKeys(document.documentElement, {
+	Escape: () => {
+		update({ search: '', from: 0, to: LAST_NS, start: 0, end: 0, box: -1, flame: '', callers: '', callees: '' });
+		$('search').blur();
+	},
+});
+addEventListener('resize', drawAll);
+new ResizeObserver(drawTimeline).observe($('timeline'));
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => {
-	readTheme();
-	update({});
+	forgetTheme();
+	drawAll();
 });

@@ -1,146 +1,187 @@
-// The slowest calls in time, with a lane for each thread.
+// Draws the timeline: a lane for each stack, and in it a row for each depth. Only what is in view
+// is looked at, and boxes too thin to tell apart share a cell, so the time hardly grows with them.
+import { KINDS, bisect, boxesBetween, ends, labels, laneAt, lanes, owners, rowOf, starts, tables } from 'boxes';
+import { labelOf } from 'describe';
+import { $ } from 'dom';
+import { matches, remember } from 'figures';
+import { clamp, formatMoment, formatTime } from 'format';
+import { ROW, drawBox, drawLabel, drawOutline, fillOf, marked, prepare, theme } from 'paint';
+import { Plot } from 'plot';
+import { state, update, watch } from 'state';
 
-const LANE_TITLE = 22;
-const LANE_ROWS = 64;
-const MOST_HEIGHT = 15000;
+const LANE_GAP = 7;
+const LANE_KINDS = ['', 'coroutine', 'signal', 'waits'];
+const CELL = 2;
+const TICK_SPACING = 130;
+const HEIGHTS = { least: 200, most: 400 };
 
-const timeline = {
-	from: 0,
-	to: 1,
-	calls: [],
-	boxes: [],
-	lanes: [],
-	drag: null,
+/** Where each lane begins, and the last ends. */
+const laneTops = [0];
 
-	// Gives each call in view the first row that is free. Callers come first, so they lie above.
-	layOut(width) {
-		const scale = width / (this.to - this.from);
-		let lane, top = 0;
+for (const lane of lanes)
+	laneTops.push(laneTops[laneTops.length - 1] + lane.counts.length * ROW + LANE_GAP);
 
-		this.boxes = [];
-		this.lanes = [];
-		for (const call of this.calls) {
-			const end = call.start + call.duration;
+export const plot = new Plot($('timeline'), (top) => update({ top }, 'move'));
 
-			if (end < this.from || call.start > this.to)
-				continue;
-			if (lane?.thread !== call.thread) {
-				if (top > MOST_HEIGHT && call.thread !== state.call?.thread)
-					continue;
-				lane = { thread: call.thread, y: top, ends: [] };
-				this.lanes.push(lane);
-			}
-			let row = lane.ends.findIndex((busy) => busy <= call.start);
+/** The boxes from `first` and below `end`, drawn as `box`. @typedef {import('paint').Place & {box: number, first: number, end: number}} Drawn */
+/** What the canvas shows. @type {Drawn[]} */
+export const drawn = [];
 
-			if (row < 0)
-				row = lane.ends.length;
-			if (row >= LANE_ROWS && call !== state.call)
-				continue;
-			const x = Math.min(Math.max((call.start - this.from) * scale, 0), width - 3);
+/** The width of the lanes' names, left of the boxes. */
+export const gutter = () => Math.round(Math.min(150, plot.width / 4));
+const pixelsPerNs = () => (plot.width - gutter()) / (state.to - state.from);
 
-			lane.ends[row] = end;
-			top = lane.y + LANE_TITLE + lane.ends.length * ROW;
-			this.boxes.push({
-				call,
-				x,
-				y: lane.y + LANE_TITLE + row * ROW,
-				width: Math.min((end - this.from) * scale, width) - x,
-			});
-		}
-		return Math.max(top, ROW);
-	},
+/** @param {number} ns */
+export const xOf = (ns) => gutter() + (ns - state.from) * pixelsPerNs();
 
-	drawAxis(context, width, height) {
-		const axis = prepare($('axis'), 16), span = this.to - this.from;
-		const rough = Math.max(span * 130 / width, 1), power = 10 ** Math.floor(Math.log10(rough));
-		const step = power * [1, 2, 5, 10].find((factor) => power * factor >= rough);
-		const digits = Math.min(Math.ceil(Math.log10(this.to / step + 1)) + 1, 15);
+/** @param {number} x */
+export const timeAt = (x) => state.from + (x - gutter()) / pixelsPerNs();
 
-		axis.fillStyle = theme.faint;
-		context.fillStyle = theme.line;
-		for (let tick = Math.ceil(this.from / step); tick * step < this.to; tick++) {
-			const x = Math.round((tick * step - this.from) / span * width);
+/** From the top of the first lane. @param {number} row */
+export const yOf = (row) => laneTops[laneAt(row)] + (row - lanes[laneAt(row)].firstRow) * ROW;
 
-			axis.fillText(formatTime(tick * step, Math.max(digits, 3)), x, 8);
-			context.fillRect(x, 0, 1, height);
-		}
-	},
+/** The first lane that reaches below `y`. @param {number} y */
+export const laneBelow = (y) => bisect(0, lanes.length, (lane) => laneTops[lane + 1] > y);
 
-	draw() {
-		const canvas = $('timeline'), height = this.layOut(canvas.clientWidth);
-		const context = prepare(canvas, height), width = canvas.clientWidth;
+/** @param {number} lane */
+export function laneName(lane) {
+	const { name, tid } = tables.threads[lanes[lane].thread];
 
-		this.layOut(width);
-		this.drawAxis(context, width, height);
-		context.fillStyle = theme.ink;
-		for (const lane of this.lanes)
-			context.fillText(trace.threads[lane.thread].name, 4, lane.y + LANE_TITLE / 2 + 1);
-		for (const box of this.boxes)
-			drawBox(context, box, fill(box.call.fn), box.call.fn.name);
-		const chosen = this.boxes.find((box) => box.call === state.call);
+	return `${tid} ${LANE_KINDS[lanes[lane].kind] || name}`;
+}
 
-		context.strokeStyle = context.fillStyle = theme.accent;
-		if (chosen)
-			context.strokeRect(chosen.x + 0.5, chosen.y + 0.5, Math.max(chosen.width - 2, 1), ROW - 2);
-		context.globalAlpha = 0.2;
-		if (this.drag)
-			context.fillRect(this.drag.from, 0, this.drag.to - this.drag.from, height);
-		$('timeline-reset').disabled = this.from <= 0 && this.to >= trace.duration;
-	},
+/** By label, or null if none does. @typedef {Uint8Array | null} StandsOut */
+const standingOut = remember((/** @type {Set<number> | null} */ found) => {
+	const flags = Uint8Array.from(owners, (fn, label) =>
+		Number(label < KINDS.length ? KINDS[label].standsOut && labels.includes(label) : found?.has(fn) ?? false));
 
-	zoom(from, to) {
-		this.from = Math.max(from, 0);
-		this.to = Math.max(Math.min(to, trace.duration), this.from + 10);
-		this.draw();
-	},
+	return flags.includes(1) ? flags : null;
+});
 
-	reveal(call) {
-		this.zoom(call.start - call.duration / 2, call.start + call.duration * 1.5);
-		const plot = $('timeline').parentElement;
+/** Of boxes that share a cell, the first that stands out. @param {number} first @param {number} end @param {StandsOut} standsOut */
+function representative(first, end, standsOut) {
+	for (let box = first; standsOut && box < end; box++) {
+		if (standsOut[labels[box]])
+			return box;
+	}
+	return first;
+}
 
-		plot.scrollTop = this.boxes.find((box) => box.call === call).y - plot.clientHeight / 2;
-		plot.scrollIntoView({ block: 'nearest' });
-	},
+/** @param {number} row @param {number} y @param {StandsOut} standsOut */
+function layOutRow(row, y, standsOut) {
+	const scale = pixelsPerNs(), left = gutter(), { from, to } = state, cellNs = CELL / scale;
 
-	release(event) {
-		const { from, to } = this.drag, box = boxAt(this.boxes, event);
-		const time = (x) => this.from + x / $('timeline').clientWidth * (this.to - this.from);
+	for (let [first, last] = boxesBetween(row, from, to); first < last;) {
+		const start = Math.max(starts[first], from), limit = start + cellNs;
+		const end = Math.max(bisect(first, last, (box) => ends[box] > limit), first + 1);
+		const x = Math.min(left + (start - from) * scale, plot.width - 1);
 
-		this.drag = null;
-		if (Math.abs(to - from) > 4)
-			this.zoom(time(Math.min(from, to)), time(Math.max(from, to)));
-		else if (box)
-			select(box.call.fn, box.call);
-	},
-
-	start() {
-		const canvas = $('timeline');
-
-		this.to = trace.duration || 1;
-		this.calls = [...trace.calls].sort((a, b) =>
-			a.thread - b.thread || a.start - b.start || b.duration - a.duration || a.depth - b.depth);
-		canvas.addEventListener('pointerdown', (event) => {
-			if (event.button)
-				return;
-			this.drag = { from: event.offsetX, to: event.offsetX };
-			canvas.setPointerCapture(event.pointerId);
+		drawn.push({
+			x, y, width: (Math.min(ends[end - 1], to) - start) * scale,
+			box: representative(first, end, standsOut), first, end,
 		});
-		canvas.addEventListener('pointermove', (event) => {
-			if (!this.drag)
-				return;
-			this.drag.to = event.offsetX;
-			this.draw();
-		});
-		canvas.addEventListener('pointerup', (event) => this.drag && this.release(event));
-		canvas.addEventListener('pointercancel', () => { this.drag = null; });
-		$('timeline-reset').addEventListener('click', () => this.zoom(0, trace.duration));
-		addTooltip(canvas, () => this.boxes, ({ call }) => [
-			call.fn.name,
-			`${formatTime(call.duration)}, starting at ${formatTime(call.start, 6)}`,
-			call.fn.p50 > 0 && `${(call.duration / call.fn.p50).toFixed(1)} times the median`,
-			call.offCpu > 0 && `${formatTime(call.offCpu)} off the CPU`,
-			call.note,
-		]);
-	},
-};
-panels.push(timeline);
+		first = end;
+	}
+}
+
+/** @param {CanvasRenderingContext2D} context @param {number} lane @param {StandsOut} standsOut */
+function drawLane(context, lane, standsOut) {
+	const top = laneTops[lane] - plot.top, { firstRow, counts } = lanes[lane];
+	const firstDepth = Math.max(Math.floor(-top / ROW), 0);
+	const nameY = clamp(0, top, top + (counts.length - 1) * ROW);
+
+	context.fillStyle = theme('line');
+	context.fillRect(0, top + counts.length * ROW + (LANE_GAP - 1) / 2, plot.width, 1);
+	drawLabel(context, { x: 0, y: nameY, width: gutter() }, () => laneName(lane));
+	context.fillStyle = theme('faint');
+	context.textAlign = 'right';
+	for (let depth = firstDepth; depth < counts.length && top + depth * ROW < plot.height; depth++) {
+		const y = top + depth * ROW;
+
+		if (y >= nameY + ROW)
+			context.fillText(String(depth), gutter() - 6, y + ROW / 2);
+		layOutRow(firstRow + depth, y, standsOut);
+	}
+	context.textAlign = 'left';
+}
+
+/** Setting a colour takes longer than drawing a box, so they go by label. @param {CanvasRenderingContext2D} context */
+function drawBoxes(context) {
+	const marks = marked();
+
+	for (const [label, places] of Map.groupBy(drawn, ({ box }) => labels[box])) {
+		context.fillStyle = label < KINDS.length ? theme(KINDS[label].name) : fillOf(owners[label], marks);
+		for (const place of places)
+			drawBox(context, place);
+	}
+}
+
+/** An event that stands out is a pin, with its words in the free room after it. @param {CanvasRenderingContext2D} context */
+function drawLabels(context) {
+	drawn.forEach(({ x, y, width, box }, index) => {
+		const kind = labels[box] < KINDS.length ? KINDS[labels[box]] : null;
+
+		if (kind?.standsOut) {
+			context.fillStyle = theme(kind.name);
+			drawBox(context, { x: x - 1, y, width: 3 });
+			width = (drawn[index + 1]?.y === y ? drawn[index + 1].x : plot.width) - x;
+		}
+		drawLabel(context, { x, y, width }, (room) => labelOf(box, room));
+	});
+}
+
+/** @param {CanvasRenderingContext2D} context */
+function drawAxis(context) {
+	const axis = prepare(/** @type {HTMLCanvasElement} */ ($('axis')), ROW);
+	const rough = Math.max(TICK_SPACING / pixelsPerNs(), 1), power = 10 ** Math.floor(Math.log10(rough));
+	const step = power * ([1, 2, 5].find((factor) => power * factor >= rough) ?? 10);
+
+	axis.fillStyle = theme('faint');
+	axis.fillText(`${formatTime(state.to - state.from)} in view`, 4, ROW / 2, Math.max(gutter() - 12, 1));
+	context.fillStyle = theme('line');
+	for (let tick = Math.ceil(state.from / step); tick * step < state.to; tick++) {
+		const x = Math.round(xOf(tick * step));
+
+		axis.fillText(formatMoment(tick * step, step), x, ROW / 2);
+		context.fillRect(x, 0, 1, plot.height);
+	}
+}
+
+/** Dims what lies outside a range. @param {{start: number, end: number}} range */
+export function drawRange({ start, end }) {
+	const [left, right] = [start, end].map((ns) => clamp(xOf(ns), gutter(), plot.width));
+
+	$('range').hidden = !end;
+	$('range').style.left = `${gutter()}px`;
+	$('range').style.width = `${plot.width - gutter()}px`;
+	$('range').style.borderWidth = `0 ${plot.width - right}px 0 ${left - gutter()}px`;
+}
+
+export function draw() {
+	const context = plot.measure().prepare(laneTops[lanes.length], state.top);
+	const standsOut = standingOut(matches());
+
+	drawn.length = 0;
+	drawAxis(context);
+	for (let lane = laneBelow(plot.top); lane < lanes.length && laneTops[lane] < plot.top + plot.height; lane++)
+		drawLane(context, lane, standsOut);
+	drawBoxes(context);
+	drawLabels(context);
+	const chosen = drawn.find(({ first, end }) => first <= state.box && state.box < end);
+
+	if (chosen)
+		drawOutline(context, chosen);
+	drawRange(state);
+}
+
+/** The view that has a box in its middle. @param {number} box */
+export function framing(box) {
+	const length = ends[box] - starts[box], margin = length ? Math.max(length / 20, 5) : 500;
+	const y = yOf(rowOf(box)), seen = y >= plot.top && y < plot.top + plot.height / 2;
+
+	return { from: starts[box] - margin, to: ends[box] + margin, top: seen ? plot.top : y - 3 * ROW };
+}
+
+$('timeline').style.height = `${clamp(laneTops[lanes.length], HEIGHTS.least, HEIGHTS.most)}px`;
+plot.measure();
+watch(['from', 'to', 'top', 'start', 'end', 'fn', 'box', 'search'], draw);

@@ -1,0 +1,65 @@
+// Fitting names into their room, and finding them.
+import { functions, trace } from 'trace';
+
+/** @param {string} name */
+function withoutTemplates(name) {
+	let depth = 0, bare = '';
+
+	for (const piece of name.split(/(operator ?(?:<=>|<<|>>|->|<|>)|[<>])/)) {
+		if (piece === '<')
+			depth++;
+		else if (piece === '>' && depth)
+			depth--;
+		else if (!depth)
+			bare += piece;
+	}
+	return bare;
+}
+
+/** @param {string} text @param {number} room */
+export const cut = (text, room) => text.length > room ? `${text.slice(0, Math.max(room - 1, 0))}…` : text;
+
+/** By function. @type {string[]} */
+const ownNames = [];
+
+/** The name in `room` letters: as on a terminal or, in less room, the function's own. @param {number} fn @param {number} room */
+export function fitName(fn, room) {
+	const { name, shorter } = functions[fn];
+
+	if (name.length <= room)
+		return name;
+	return shorter.find((text) => text.length <= room) ??
+		cut(ownNames[fn] ??= withoutTemplates(name).split('::').at(-1) ?? '', room);
+}
+
+/** @param {number} fn */
+export const fullName = (fn) => functions[fn].name + functions[fn].origin;
+
+/** What a search looks in, for each function. @type {string[] | undefined} */
+let haystacks;
+
+/** @param {string} haystack @param {string[]} pieces */
+function holdsInOrder(haystack, pieces) {
+	let at = 0;
+
+	return pieces.every((piece) => {
+		const found = haystack.indexOf(piece, at);
+
+		at = found + piece.length;
+		return found >= 0;
+	});
+}
+
+/**
+ * The functions whose names hold every word of `text`, in any case. Where a terminal has shortened
+ * a name, at "<>" or "...", anything may stand, as at "*". A row's marks are passed over.
+ * @param {string} text
+ */
+export function findFunctions(text) {
+	const words = text.replace(/(?<=\S)( +\[[^[\]]*\])+\s*$/, '').toLowerCase().split(/\s+/)
+		.map((word) => word.replaceAll('<>', '<*>').split(/\.\.\.|…|\*/));
+
+	haystacks ??= trace.functions.map(({ name, origin, symbol }) =>
+		`${name}${origin}\n${withoutTemplates(name)}\n${symbol}`.toLowerCase());
+	return haystacks.flatMap((haystack, fn) => words.every((pieces) => holdsInOrder(haystack, pieces)) ? fn : []);
+}

@@ -1,0 +1,78 @@
+// The figures of the whole trace, as summary.c writes them. Times are nanoseconds from its start.
+import { readJson } from 'parts';
+
+/**
+ * @typedef {object} Figures
+ * @property {number} calls
+ * @property {number} total
+ * @property {number} self
+ * @property {number} offCpu
+ * @property {number} [p50] these three only if some call was timed from entry to exit
+ * @property {number} [p99]
+ * @property {number} [max]
+ * @property {[from: number, below: number, count: number][]} histogram
+ * @property {string} marks what the figures lack, such as " [partial]"
+ *
+ * @typedef {object} Names
+ * @property {string} name
+ * @property {string[]} shorter the name as narrower terminals show it
+ * @property {string} origin what tells it from its namesakes, such as " (a.c:10)"
+ * @property {string} symbol
+ * @property {string} module
+ * @property {string} file
+ * @property {number} line
+ *
+ * @typedef {Names & Figures} Fn
+ *
+ * @typedef {object} Difference
+ * @property {string} name
+ * @property {number} fn
+ * @property {number} extra
+ * @property {number} self
+ * @property {number} typicalSelf
+ * @property {number} calls
+ * @property {number} typicalCalls
+ * @property {number} offCpu
+ *
+ * @typedef {object} Opening the call that the page opens on
+ * @property {string} handle
+ * @property {number} typicalCalls
+ * @property {number} typical
+ * @property {Difference[]} differences
+ * @property {{name: string, tid: number, self: number}[]} meanwhile
+ *
+ * @typedef {object} Summary
+ * @property {string} operand the trace's file, quoted for a shell
+ * @property {string} command
+ * @property {string} [snapshot] its reason, if it is one
+ * @property {number} duration
+ * @property {number} threadCount
+ * @property {number} functionCount
+ * @property {number} callCount
+ * @property {number} depth
+ * @property {number} lost
+ * @property {Fn[]} functions
+ * @property {number[]} tree
+ * @property {Opening} [opening]
+ * @property {string[]} warnings
+ */
+
+/** @type {Summary} */
+export const trace = await readJson('summary');
+
+/** The trace's functions, and after them those that stand for several. An `fn` is an index here. */
+export const functions = [...trace.functions];
+
+/** @param {string} name */
+const addGroup = (name) => functions.push({
+	name, shorter: [], origin: '', symbol: '', module: '', file: '', line: 0,
+	calls: 0, total: 0, self: 0, offCpu: 0, histogram: [], marks: '',
+}) - 1;
+
+export const ALL = addGroup('all');
+export const RARE = addGroup('[rare callees]');
+export const FOLDED = addGroup('[folded calls]');
+export const UNLISTED = addGroup('[unlisted functions]');
+
+/** @param {number} fn */
+export const isListed = (fn) => fn >= 0 && fn < trace.functions.length;
