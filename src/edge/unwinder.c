@@ -124,7 +124,7 @@ const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *
 
 	if (address - found.start < found.size && found.unloads == search.found.unloads)
 		return &found.unwinder;
-	dl_iterate_phdr(search_object, &search);
+	module_iterate_all(search_object, &search);
 	if (!is_whole(&search.found.unwinder) && !take_linked(&search.found.unwinder, context) &&
 	    !take_from_file(&search))
 		return NULL;

@@ -121,6 +121,8 @@ void selection_forget(struct selection *selection, const struct module *module)
 
 bool selection_reaches(const struct selection *selection, const struct module *module)
 {
+	if (module->foreign)
+		return false;
 	if (selection->module && !pattern_matches_module(selection->module, module->path))
 		return false;
 	if (selection->exclude && pattern_covers(selection->exclude, module->path))

@@ -29,14 +29,39 @@ void loader_lock_release(void);
 /* For the child of a fork, where the lock's holder does not exist. Returns whether it was held. */
 bool loader_lock_reopen(void);
 
+/* namespaces.c: what dlmopen() has loaded. The caller holds one of the loader's locks. */
+
+void namespaces_find(void);
+bool namespaces_are_changing(void);
+
+struct namespace_object {
+	struct dl_phdr_info info;
+	const struct link_map *first; /* of its namespace */
+};
+
+/* As dl_iterate_phdr(). Each @info is part of a struct namespace_object. */
+int namespaces_iterate(int (*visit)(struct dl_phdr_info *info, size_t size, void *data),
+                       void *data);
+
+struct namespace_survey {
+	bool has_runtime;
+	bool has_blind_unwinder; /* it asks dl_iterate_phdr(), and so would not find the thunks */
+};
+
+struct namespace_survey namespace_survey(const struct link_map *first);
+
 /* list.c: all of them. The caller holds the patching lock. */
 
 struct announcement {
 	uintptr_t init;
 };
 
-/* Inside dl_iterate_phdr(), which gave @info. @announcement may be NULL. */
-void list_reconcile(const struct dl_phdr_info *info, const struct announcement *announcement);
+/*
+ * Inside dl_iterate_phdr(), which gave @info. @announcement may be NULL. @in_loader says that this
+ * thread is the one that is loading.
+ */
+void list_reconcile(const struct dl_phdr_info *info, const struct announcement *announcement,
+                    bool in_loader);
 void list_drop_absent(void);
 /* In the child of a fork that may have cut a dlclose() short. */
 void list_recover(void);

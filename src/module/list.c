@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/string.h"
+#include "common/macros.h"
 #include "module/internal.h"
 
 /* From glibc 2.32 and 2.35. */
@@ -24,12 +25,14 @@ static uint64_t scans;
 static bool up_to_date; /* with the loader's two counters */
 static unsigned long long loads, unloads;
 static bool every_init_calls; /* our __gmon_start__ is the one that all modules find */
-static const char *ghost;     /* the loader's name for an object that it lists but has unmapped */
+static bool has_namespaces;
+static const char *ghost; /* the loader's name for an object that it lists but has unmapped */
 
 struct scan {
 	const struct announcement *announcement;
 	struct module *expected; /* what follows the last known one, in our order */
-	bool past_first;
+	bool in_loader;
+	size_t seen;     /* objects of our own namespace */
 	bool incomplete; /* an object had to be left for a later scan */
 };
 
@@ -123,9 +126,10 @@ static void drop_unseen(void)
 	}
 }
 
-static bool single_threaded(void)
+/* Another namespace has its own libc, which does not tell ours of its threads. */
+bool module_never_threaded(void)
 {
-	return &__libc_single_threaded && __libc_single_threaded;
+	return &__libc_single_threaded && __libc_single_threaded && !has_namespaces;
 }
 
 /* These tables come from the public headers, with a constructor that calls the runtime. */
@@ -140,6 +144,8 @@ static bool announces_itself(const struct module *module)
 /* The loader lists a module once it is mapped, while another thread may still be relocating it. */
 static bool is_ready(const struct module *module, const struct scan *scan)
 {
+	if (module->foreign && scan->in_loader) /* sites need no relocation */
+		return true;
 	if (announces_itself(module) && !scan->announcement)
 		return false;
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
@@ -154,9 +160,9 @@ static bool is_ready(const struct module *module, const struct scan *scan)
 /* A module that would have called the runtime before running, and is only seen now, has not run. */
 static bool is_fresh(const struct module *module, const struct scan *scan)
 {
-	if (single_threaded())
+	if (module_never_threaded())
 		return true;
-	if (!scan->announcement)
+	if (!scan->announcement || module->foreign)
 		return false;
 	return announces_itself(module) || module_segment(module, scan->announcement->init) ||
 	       (every_init_calls && object_dynamic(module, DT_INIT));
@@ -205,24 +211,22 @@ static void drop_unloaded(void)
 {
 	scans++;
 	dl_iterate_phdr(see_object, &(struct scan){ .expected = first });
+	if (has_namespaces)
+		namespaces_iterate(see_object, &(struct scan){ 0 });
 	drop_unseen();
 	up_to_date = false;
 }
 
-/* False if it has to be left for later. Apart, so that the caller has no frame to set up. */
-static __attribute__((noinline)) bool add_module(const struct dl_phdr_info *info,
-                                                 const struct scan *scan)
+/* False if it has to be left for later. */
+static bool add_module(const struct module *loaded, const char *name, const struct scan *scan)
 {
-	struct module loaded, *module;
+	struct module *module;
 
-	object_describe(&loaded, info);
-	/* The first in a namespace made by dlmopen() has a name. */
-	loaded.executable = !scan->past_first && !info->dlpi_name[0];
-	if (!is_ready(&loaded, scan))
+	if (!is_ready(loaded, scan))
 		return false;
-	module = reserve() ? object_create(&loaded, info->dlpi_name) : NULL;
+	module = reserve() ? object_create(loaded, name) : NULL;
 	if (!module) {
-		log_warning("no memory to keep track of %s", info->dlpi_name);
+		log_warning("no memory to keep track of %s", name);
 		return false;
 	}
 	link_module(module);
@@ -234,6 +238,47 @@ static __attribute__((noinline)) bool add_module(const struct dl_phdr_info *info
 	return true;
 }
 
+/* Apart, so that the caller has no frame to set up. */
+static __attribute__((noinline)) bool add_own(const struct dl_phdr_info *info,
+                                              const struct scan *scan)
+{
+	struct module loaded;
+
+	object_describe(&loaded, info);
+	/* The first in a namespace made by dlmopen() has a name. */
+	loaded.executable = !scan->seen && !info->dlpi_name[0];
+	return add_module(&loaded, info->dlpi_name, scan);
+}
+
+/* A namespace that has a copy of the library is left to that copy. */
+static int add_foreign(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct scan *scan = data;
+	struct namespace_survey survey;
+	struct module loaded;
+
+	(void)size;
+	if (search_known(info))
+		return 0;
+	object_describe(&loaded, info);
+	if (!loaded.tables[LATENT_NOTE_ENTRIES].version)
+		return 0;
+	survey = namespace_survey(container_of(info, struct namespace_object, info)->first);
+	loaded.foreign = true;
+	loaded.untimed = survey.has_blind_unwinder;
+	scan->incomplete |= !survey.has_runtime && !add_module(&loaded, info->dlpi_name, scan);
+	return 0;
+}
+
+/* Until a change is complete, an unwinder or a copy of the library may still be on its way. */
+static void add_namespaces(struct scan *scan)
+{
+	if (namespaces_are_changing())
+		scan->incomplete = true;
+	else
+		namespaces_iterate(add_foreign, scan);
+}
+
 /* The loader can only be asked for all of its objects, so a known one must cost next to nothing. */
 static int add_if_new(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -241,20 +286,29 @@ static int add_if_new(struct dl_phdr_info *info, size_t size, void *data)
 
 	(void)size;
 	if (info->dlpi_name != ghost && !find_known(info, scan) && !is_vdso(info) &&
-	    !add_module(info, scan))
+	    !add_own(info, scan))
 		scan->incomplete = true;
-	scan->past_first = true;
+	scan->seen++;
 	return 0;
 }
 
-void list_reconcile(const struct dl_phdr_info *info, const struct announcement *announcement)
+void list_reconcile(const struct dl_phdr_info *info, const struct announcement *announcement,
+                    bool in_loader)
 {
-	if (info->dlpi_subs != unloads)
+	/* glibc's count of unloads is not to be trusted once there are several namespaces. */
+	if (info->dlpi_subs != unloads || (has_namespaces && info->dlpi_adds != loads))
 		drop_unloaded();
 	if (!up_to_date || info->dlpi_adds != loads) {
-		struct scan scan = { .announcement = announcement, .expected = first };
+		struct scan scan = { .announcement = announcement,
+			             .expected = first,
+			             .in_loader = in_loader };
 
 		dl_iterate_phdr(add_if_new, &scan);
+		/* The counters cover every namespace. */
+		has_namespaces |= info->dlpi_adds - info->dlpi_subs != scan.seen;
+		/* Only the copy in the program's namespace looks into the others. */
+		if (has_namespaces && first && first->executable)
+			add_namespaces(&scan);
 		up_to_date = !scan.incomplete;
 	}
 	loads = info->dlpi_adds;
@@ -301,7 +355,7 @@ void list_watch(struct module_watcher *watcher)
 	for_each_module(module) {
 		bool was_fresh = module->fresh;
 
-		module->fresh |= single_threaded();
+		module->fresh |= module_never_threaded();
 		watcher->added(module);
 		module->fresh = was_fresh;
 	}

@@ -39,6 +39,10 @@ struct module {
 	const ElfW(Phdr) * phdrs;
 	size_t phdr_count;
 	bool executable;
+	/* It is in a namespace of dlmopen(). Of those, only the modules with a table of sites are
+	 * known. */
+	bool foreign;
+	bool untimed; /* an exception there could not pass a thunk */
 	/*
 	 * Only during `added`: no thread can be in the module's code, because none of it has run or
 	 * because there is no other thread. It may be patched as quiescent.
@@ -91,6 +95,9 @@ int module_try_run(int (*fn)(void *arg), void *arg);
 /* Whether this thread holds the patching lock. Callable anywhere. */
 bool module_locked(void);
 
+/* Whether the process has never had a second thread, as far as libc can tell. */
+bool module_never_threaded(void);
+
 /* In the order of loading, without the vDSO. */
 struct module *module_first(void);
 #define for_each_module(each) for (struct module *each = module_first(); each; each = each->next)
@@ -106,6 +113,16 @@ const char *module_name(const struct module *module);
 
 /* The table of this @type if its version is @version; else an empty one. */
 struct module_table module_table(const struct module *module, unsigned type, uint32_t version);
+
+/* Whether the module has a relocation against @symbol that it does not define. */
+bool module_imports(const struct module *module, const char *symbol);
+
+/* dl_iterate_phdr() over every namespace. Without the lock. */
+int module_iterate_all(int (*visit)(struct dl_phdr_info *info, size_t size, void *data),
+                       void *data);
+
+/* To be called by the loader, each time that it tells debuggers of a change. */
+void module_loader_changed(void);
 
 /* dlopen() of what is loaded, with more @flags; NULL in a static executable. Without the lock. */
 void *module_open_loaded(const char *name, int flags);

@@ -61,11 +61,49 @@ ElfW(Dyn) * object_dynamic(const struct module *module, long tag)
 	}
 }
 
+/* The loader has added the bias, unless the section is read-only. */
+static const void *dynamic_address(const struct module *module, long tag)
+{
+	const ElfW(Dyn) *entry = object_dynamic(module, tag);
+	uintptr_t address = entry ? entry->d_un.d_ptr : 0;
+
+	return (const void *)(address + (entry && address < module->bias ? module->bias : 0));
+}
+
+static size_t dynamic_number(const struct module *module, long tag)
+{
+	const ElfW(Dyn) *entry = object_dynamic(module, tag);
+
+	return entry ? entry->d_un.d_val : 0;
+}
+
+static bool table_imports(const struct module *module, long table_tag, size_t first, size_t size,
+                          const char *name)
+{
+	const ElfW(Rela) *relocations = dynamic_address(module, table_tag);
+	const ElfW(Sym) *symbols = dynamic_address(module, DT_SYMTAB);
+	const char *names = dynamic_address(module, DT_STRTAB);
+
+	for (size_t i = first; relocations && symbols && names && i < size / sizeof(*relocations);
+	     i++) {
+		const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+
+		if (symbol->st_shndx == SHN_UNDEF && string_equal(names + symbol->st_name, name))
+			return true;
+	}
+	return false;
+}
+
+bool module_imports(const struct module *module, const char *symbol)
+{
+	return table_imports(module, DT_JMPREL, 0, dynamic_number(module, DT_PLTRELSZ), symbol) ||
+	       table_imports(module, DT_RELA, dynamic_number(module, DT_RELACOUNT),
+	                     dynamic_number(module, DT_RELASZ), symbol);
+}
+
 bool module_unloadable(const struct module *module)
 {
-	const ElfW(Dyn) *flags = object_dynamic(module, DT_FLAGS_1);
-
-	return !module->executable && !(flags && flags->d_un.d_val & DF_1_NODELETE);
+	return !module->executable && !(dynamic_number(module, DT_FLAGS_1) & DF_1_NODELETE);
 }
 
 static void read_table(struct module *module, uint32_t type, const struct latent_note *note)

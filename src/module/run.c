@@ -33,6 +33,7 @@ struct job {
 	int (*fn)(void *arg);
 	void *arg;
 	const struct announcement *announcement;
+	bool in_loader;
 	int result;
 };
 
@@ -48,7 +49,7 @@ static int run_job(struct dl_phdr_info *info, size_t size, void *data)
 	(void)size;
 	lock_acquire(&patching);
 	locked = true;
-	list_reconcile(info, job->announcement);
+	list_reconcile(info, job->announcement, job->in_loader);
 	job->result = job->fn ? job->fn(job->arg) : 0;
 	locked = false;
 	lock_release(&patching);
@@ -82,6 +83,19 @@ int module_run(int (*fn)(void *arg), void *arg)
 void module_announce(uintptr_t init)
 {
 	run(&(struct job){ .announcement = &(struct announcement){ init } });
+}
+
+/* The loader's lock for dlopen() is held, and guards @was_changing. */
+void module_loader_changed(void)
+{
+	static bool was_changing;
+	bool changing = namespaces_are_changing();
+	int saved_errno = errno;
+
+	if (was_changing && !changing)
+		run(&(struct job){ .in_loader = true });
+	was_changing = changing;
+	errno = saved_errno;
 }
 
 static int run_tried(void *data)
@@ -186,6 +200,7 @@ static void after_fork_in_child(void)
 void module_start(void)
 {
 	loader_lock_find();
+	namespaces_find();
 	pthread_atfork(before_fork, after_fork, after_fork_in_child);
 	acting = true;
 }

@@ -164,7 +164,7 @@ void apply_imports(struct questions *questions, struct module *module,
 {
 	size_t count = min((size_t)request->count, (size_t)REQUEST_IMPORT_COUNT);
 	struct part *part = count ? find_part(module, request->imports, count) : NULL;
-	bool may_time = part && can_time_calls();
+	bool may_time = part && !module->untimed && can_time_calls();
 
 	if (count && !part)
 		recorder_status()->patch_error = -ENOMEM;

@@ -6,6 +6,7 @@
 #include "base/sys.h"
 #include "edge/edge.h"
 #include "record/claim.h"
+#include "record/dlmopen.h"
 #include "record/import.h"
 #include "record/position.h"
 #include "record/question.h"
@@ -44,6 +45,10 @@ static bool is_marked(const struct module *module)
 
 static void mark(struct module *module)
 {
+	int error = dlmopen_watch(module);
+
+	if (error)
+		recorder_status()->patch_error = error;
 	module->state[MODULE_RECORD] = module;
 	position_learn(module);
 }
@@ -347,6 +352,8 @@ int plan_undo(bool all)
 		return -EAGAIN;
 	if (module)
 		return CONTROL_MORE;
+	if (dlmopen_unwatch())
+		return -EAGAIN;
 	progress = (struct progress){ 0 };
 	return CONTROL_DONE;
 }

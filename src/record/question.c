@@ -67,7 +67,7 @@ static void apply_functions(struct questions *questions, struct module *module,
 {
 	struct site_table *table = site_table_get(module);
 	size_t count = sites_asked(questions, table);
-	bool may_time = can_time_calls();
+	bool may_time = !module->untimed && can_time_calls();
 
 	if (!questions->first)
 		position_add(module->start, module->end, request->position);

@@ -25,12 +25,33 @@ static void thread_exits(void *unused)
 	ring_write(recorder.epoch, EVENT_THREAD_EXIT, 0, (uintptr_t)__builtin_frame_address(0));
 }
 
+/*
+ * Takes the last key that will do. The libc of a dlmopen() namespace deals out keys of its own,
+ * from 0, and keeps their values in the same slots.
+ */
+static pthread_key_t create_key(void)
+{
+	pthread_key_t taken[INLINE_KEYS], next;
+	size_t count = 0;
+
+	while (!pthread_key_create(&next, thread_exits)) {
+		if (next >= INLINE_KEYS || count == INLINE_KEYS) {
+			pthread_key_delete(next);
+			break;
+		}
+		taken[count++] = next;
+	}
+	for (size_t i = 0; i + 1 < count; i++)
+		pthread_key_delete(taken[i]);
+	return count ? taken[count - 1] : INLINE_KEYS;
+}
+
 void thread_exit_prepare(void)
 {
 	static bool done;
 
-	if (!done && !pthread_key_create(&key, thread_exits) && key >= INLINE_KEYS)
-		pthread_key_delete(key);
+	if (!done)
+		key = create_key();
 	done = true;
 }
 

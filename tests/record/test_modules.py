@@ -64,16 +64,15 @@ class Modules(Case):
     def test_a_library_that_is_overwritten_after_use(self):
         host = self.plain("gcc", HERE / "host.c", out="host")
         self.build("gcc", "-g", "-fPIC", "-shared", HERE / "plugin.c", out="built.so")
-        for padding, warning in ((0, ""), (5 << 20, "cut short")):
+        for padding, warning in ((0, ""), (5 << 20, "has been overwritten")):
             with self.subTest(padding=padding):
                 library = (self.dir / "built.so").read_bytes() + bytes(padding)
                 (self.dir / "l.so").write_bytes(library)
                 done = self.latent("record", "sh", "-c", f"{host} ./l.so && : >l.so")
                 self.assertIn(warning, done.stderr)
+                self.assertEqual(bool(done.stderr), bool(padding))
                 calls = self.calls()
-                self.assertEqual(sum(calls.values()), 5)
-                if not padding:
-                    self.assertEqual((calls["plugin_note"], done.stderr), (3, ""))
+                self.assertEqual((sum(calls.values()), calls["plugin_note"]), (5, 3))
 
     def test_linked_library_of_a_plain_build(self):
         for cc in COMPILERS:
