@@ -9,6 +9,7 @@
 
 #include "cli/session/summary.h"
 #include "cli/symbols/imports.h"
+#include "common/caller.h"
 #include "common/glob.h"
 #include "trace/read/name.h"
 
@@ -33,19 +34,9 @@ struct object {
 /* One process's objects, in the loader's order. */
 typedef ARRAY(struct object *) scope;
 
-/* clang-format off */
-static const char *const left_alone[] = {
-	/* They return twice, or on another stack. */
-	"*setjmp", "*longjmp", "*longjmp_chk", "getcontext", "setcontext", "swapcontext", "makecontext",
-	"vfork", "__vfork", "clone", "__clone", "__morestack*", "_ITM_*",
-	/* They look at who called them. */
-	"dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "_dl_*", "backtrace", "_Unwind_*",
-	"unw_*", "_U*_getcontext", "_U*_init_local*", "__*san_*", "__sanitizer_*", "mcount", "_mcount",
-	"__fentry__", "__cyg_profile_func_*",
-	/* The program did not write these calls. */
-	"__libc_start_main", "__cxa_finalize", "__gmon_start__", "__tls_get_addr", "latent_*",
-};
-/* clang-format on */
+/* The program did not write these calls. */
+static const char *const left_alone[] = { "__libc_start_main", "__cxa_finalize", "__gmon_start__",
+	                                  "__tls_get_addr", "latent_*" };
 
 /* These are no plugins, even if nothing names them: the runtime needs them, or libc loads them. */
 static const char *const system_parts[] = { "libc.so*", "libgcc_s.so*", "libunwind*", "libnss_*",
@@ -61,7 +52,8 @@ static bool matches_any(const char *const *globs, size_t count, const char *name
 
 static bool can_be_wrapped(const char *symbol)
 {
-	return !matches_any(left_alone, ARRAY_SIZE(left_alone), symbol);
+	return !uses_caller(symbol, CALLER_SEEN) &&
+	       !matches_any(left_alone, ARRAY_SIZE(left_alone), symbol);
 }
 
 static struct object *new_object(struct binary *binary, const char *path, const struct stat *status)

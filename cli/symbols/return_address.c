@@ -12,13 +12,8 @@
 
 #include "cli/symbols/scanner.h"
 #include "cli/symbols/sort.h"
+#include "common/caller.h"
 #include "trace/read/name.h"
-
-/* These look up their caller's module, or return to it twice. */
-static const char *const sensitive_imports[] = {
-	"dlopen", "dlmopen", "dlsym",   "dlvsym",    "dl_iterate_phdr", "vfork",
-	"setjmp", "_setjmp", "__vfork", "sigsetjmp", "__sigsetjmp",     "getcontext",
-};
 
 #define SENSITIVE_IMPORT UINT64_MAX
 
@@ -193,14 +188,6 @@ static void apply_marks(struct survey *survey)
 	free(marks);
 }
 
-static bool is_sensitive_import(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(sensitive_imports); i++)
-		if (!strcmp(name, sensitive_imports[i]))
-			return true;
-	return false;
-}
-
 static void add_slots(struct survey *survey, int64_t table_tag, int64_t size_tag)
 {
 	const struct image *image = survey->image;
@@ -216,7 +203,7 @@ static void add_slots(struct survey *survey, int64_t table_tag, int64_t size_tag
 
 		if (!index || index >= symbol_count)
 			continue;
-		if (is_sensitive_import(image_string(image, strings, symbols[index].st_name)))
+		if (uses_caller(image_string(image, strings, symbols[index].st_name), CALLER_KEPT))
 			slot.target = SENSITIVE_IMPORT;
 		else if (symbols[index].st_shndx != SHN_UNDEF)
 			slot.target = symbols[index].st_value;

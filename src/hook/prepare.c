@@ -21,8 +21,8 @@ static void join_sites(struct site_table *table)
 	for_each_site(site, table) {
 		uint8_t *code = (uint8_t *)site_address(site);
 
-		if (site->patched && site->form == SITE_FORM_SPLIT)
-			site->form = SITE_FORM_NOP;
+		if (site->patched)
+			site_stay_joined(site);
 		else if (arch_site_form(code) == SITE_FORM_SPLIT)
 			text_batch_queue(&batch, code, arch_site_bytes(SITE_FORM_SPLIT),
 			                 arch_site_bytes(SITE_FORM_NOP), ARCH_SITE_SIZE);

@@ -8,7 +8,7 @@
 #include "hook/returns.h"
 
 #include "arch_text.h"
-#include "base/string.h"
+#include "common/caller.h"
 #include "common/macros.h"
 #include "hook/frame.h"
 #include "hook/select.h"
@@ -16,7 +16,7 @@
 #include "module/frames.h"
 
 #define RETURN_MARKS_VERSION 1
-#define SLOTS_MAX 16
+#define SLOTS_MAX 32
 #define STRAYS_MAX 64
 #define RELOCATION_SYMBOL(info) ((size_t)((info) >> (sizeof(uintptr_t) == 8 ? 32 : 8)))
 
@@ -28,12 +28,6 @@ struct scan {
 		strays[STRAYS_MAX]; /* the ends of marked code without a site, such as cold parts */
 	size_t stray_count;
 };
-
-static bool asks_who_calls(const char *name)
-{
-	return string_equal(name, "dlopen") || string_equal(name, "dlmopen") ||
-	       string_equal(name, "dlsym") || string_equal(name, "dlvsym");
-}
 
 static const ElfW(Shdr) * linked(const struct module_file *file, const ElfW(Shdr) * section)
 {
@@ -56,7 +50,7 @@ static void find_slots_in(struct scan *scan, const struct module_file *file,
 
 		if (index && index < table->sh_size / sizeof(*symbols) &&
 		    symbols[index].st_name < names->sh_size && scan->slot_count < SLOTS_MAX &&
-		    asks_who_calls(strings + symbols[index].st_name))
+		    uses_caller(strings + symbols[index].st_name, CALLER_KEPT))
 			scan->slots[scan->slot_count++] =
 				scan->table->module->bias + relocations[i].r_offset;
 	}

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "module/module.h"
-#include "record/import.h"
 #include "record/recorder.h"
 #include "site/site.h"
 
@@ -26,27 +25,31 @@ static uint32_t first_function(const struct site_table *table)
 	return 0;
 }
 
-bool drop_site(struct site *site)
+static void drop_site(struct site_table *table, struct site *site)
 {
 	uint32_t word = site->function, plan = word >> EVENT_ID_BITS & PLAN_MASK;
 
 	/* Such a function has to be taken out from under its caller's thunk all the same. */
-	if (plan != PLAN_UNTIMED && plan != PLAN_UNSEEN)
-		return true;
-	site->function = PLAN_UNSEEN << EVENT_ID_BITS | (word & EVENT_MAX_ID);
-	return false;
+	if (plan == PLAN_UNTIMED || plan == PLAN_UNSEEN)
+		site->function = PLAN_UNSEEN << EVENT_ID_BITS | (word & EVENT_MAX_ID);
+	else if (site->next != site_resume)
+		site_set_recorder(table, site, NULL);
 }
 
+/* Any number of branches may lead to one library's function. */
 static void drop_from(struct site_table *table, uint32_t end)
 {
-	uint32_t first = first_function(table);
+	uint32_t first = table->source == &site_nops ? first_function(table) : 0;
 
-	for (uint32_t i = done; first && i < end; i++) {
-		uint32_t index = recorder.map.header->dropped[i] - first;
+	for (uint32_t i = done; i < end; i++) {
+		uint32_t function = recorder.map.header->dropped[i];
 
-		if (index < table->count && table->sites[index].next != site_resume &&
-		    drop_site(&table->sites[index]))
-			site_set_recorder(table, &table->sites[index], NULL);
+		if (first && function - first < table->count)
+			drop_site(table, &table->sites[function - first]);
+		else if (table->source != &site_nops)
+			for_each_site(site, table)
+				if ((site->function & EVENT_MAX_ID) == function)
+					drop_site(table, site);
 	}
 }
 
@@ -58,12 +61,9 @@ static int drop_new(void *unused)
 	if (recorder_generation() == GENERATION_OFF)
 		return 0;
 	for_each_module(module)
-		if (module->state[MODULE_RECORD] && module->state[MODULE_SITE])
-			drop_from(module->state[MODULE_SITE], end);
-	for (uint32_t i = done; i < end; i++)
-		imports_drop(recorder.map.header->dropped[i]);
-	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) != -EBUSY &&
-	    imports_commit(SITE_NOWAIT) != -EBUSY)
+		if (module->state[MODULE_RECORD])
+			for_each_table(table, module) drop_from(table, end);
+	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) != -EBUSY)
 		done = end;
 	return 0;
 }

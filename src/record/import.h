@@ -16,19 +16,4 @@ bool ask_imports(struct questions *questions, struct module *module,
 void apply_imports(struct questions *questions, struct module *module,
                    const struct session_request *request);
 
-/* Turns some of the module's imports off, for @budget. True once they all are. */
-bool imports_undo(struct module *module, size_t *budget);
-
-/* Turns off every call of @function, for --max-overhead. */
-void imports_drop(uint32_t function);
-
-/*
- * Brings the code into line. Takes site_commit()'s flags. Returns how many branches could not be
- * diverted, or -EBUSY.
- */
-long imports_commit(unsigned flags);
-
-/* The module's memory has gone. */
-void imports_forget(struct module *module);
-
 #endif

@@ -7,7 +7,6 @@
 #include "edge/edge.h"
 #include "record/claim.h"
 #include "record/dlmopen.h"
-#include "record/import.h"
 #include "record/position.h"
 #include "record/question.h"
 #include "record/recorder.h"
@@ -63,21 +62,9 @@ static struct module *first_module(bool marked)
 
 static void take_back(struct module *module)
 {
-	struct site_table *table = module->state[MODULE_SITE];
-
-	if (!table)
-		return;
-	for_each_site(site, table)
-		if (!site->patched && site->next != site_resume)
+	for_each_table(table, module)
+		for_each_site(site, table) if (!site->patched && site->next != site_resume)
 			site_set_recorder(table, site, NULL);
-}
-
-/* As site_commit(), for imports too. */
-static long commit_all(unsigned flags)
-{
-	long sites = site_commit(flags | SITE_BEST_EFFORT), imports = imports_commit(flags);
-
-	return imports < 0 ? imports : sites < 0 ? sites : sites + imports;
 }
 
 /* Fails only with -EAGAIN. Any other error is the recorder's to tell, and the program runs on. */
@@ -89,7 +76,7 @@ static int commit(struct questions *questions, unsigned flags)
 
 	if (!questions->patches)
 		return 0;
-	result = commit_all(flags);
+	result = site_commit(flags | SITE_BEST_EFFORT);
 	if (result == -EBUSY)
 		return -EAGAIN;
 	if (result >= 0) {
@@ -303,7 +290,8 @@ static void module_added(struct module *module)
 static void module_removed(struct module *module)
 {
 	position_remove(module->start);
-	imports_forget(module);
+	for_each_table(table, module) if (table->source != &site_nops)
+		edge_forget((uintptr_t)table->stubs, table->stub_bytes);
 	progress.undone = 0;
 }
 
@@ -320,21 +308,23 @@ void plan_watch(void)
 /* Spends @budget on the module's sites, and unmarks it once they are all off. */
 static void undo_module(struct module *module, size_t *budget)
 {
-	struct site_table *table = module->state[MODULE_SITE];
+	size_t before = 0; /* the sites of its earlier tables */
 
-	for (; table && progress.undone < table->count; progress.undone++) {
-		struct site *site = &table->sites[progress.undone];
+	for_each_table(table, module)
+	{
+		for (; progress.undone < before + table->count; progress.undone++) {
+			struct site *site = &table->sites[progress.undone - before];
 
-		site_forget_answer(site);
-		if (site->next == site_resume)
-			continue;
-		if (!*budget)
-			return;
-		--*budget;
-		site_set_recorder(table, site, NULL);
+			site_forget_answer(site);
+			if (site->next == site_resume)
+				continue;
+			if (!*budget)
+				return;
+			--*budget;
+			site_set_recorder(table, site, NULL);
+		}
+		before += table->count;
 	}
-	if (!imports_undo(module, budget))
-		return;
 	record_no_tracepoints(module);
 	position_remove(module->start);
 	module->state[MODULE_RECORD] = NULL;
@@ -348,7 +338,7 @@ int plan_undo(bool all)
 
 	while ((module = first_module(true)) && budget)
 		undo_module(module, &budget);
-	if (commit_all(SITE_NOWAIT) == -EBUSY)
+	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
 		return -EAGAIN;
 	if (module)
 		return CONTROL_MORE;

@@ -45,21 +45,22 @@ bool can_time_calls(void)
 	return !error;
 }
 
-site_routine *site_take_answer(struct site *site, uint32_t word, bool may_time)
+bool site_take_answer(struct site_table *table, struct site *site, uint32_t word, bool may_time)
 {
 	uint32_t plan = word >> EVENT_ID_BITS;
 
 	if (plan == PLAN_SKIP)
-		return NULL;
+		return false;
 	if (plan >> PLAN_WATCH_SHIFT && !watch_prepare()) {
 		recorder_status()->patch_error = -ENOMEM;
-		return NULL;
+		return false;
 	}
 	if ((plan & PLAN_MASK) == PLAN_TIMED && !may_time)
 		plan = PLAN_UNTIMED | (plan & PLAN_ARGUMENTS);
 	atomic_store_explicit(&site->function, plan << EVENT_ID_BITS | (word & EVENT_MAX_ID),
 	                      memory_order_relaxed);
-	return plan == PLAN_TIMED ? record_entry : record_entry_slow;
+	site_set_recorder(table, site, plan == PLAN_TIMED ? record_entry : record_entry_slow);
+	return true;
 }
 
 static void apply_functions(struct questions *questions, struct module *module,
@@ -71,15 +72,9 @@ static void apply_functions(struct questions *questions, struct module *module,
 
 	if (!questions->first)
 		position_add(module->start, module->end, request->position);
-	for (size_t i = 0; i < count; i++) {
-		struct site *site = &table->sites[questions->first + i];
-		site_routine *routine = site_take_answer(site, request->sites[i], may_time);
-
-		if (!routine)
-			continue;
-		site_set_recorder(table, site, routine);
-		questions->patches++;
-	}
+	for (size_t i = 0; i < count; i++)
+		questions->patches += site_take_answer(table, &table->sites[questions->first + i],
+		                                       request->sites[i], may_time);
 	questions->first += count;
 }
 

@@ -24,8 +24,8 @@ void question_answered(struct questions *questions, struct module *module,
 
 bool can_time_calls(void);
 
-/* Gives @site the function in the answer's @word. Returns its routine, or NULL to leave it off. */
-site_routine *site_take_answer(struct site *site, uint32_t word, bool may_time);
+/* Gives @site the function in the answer's @word. Returns whether it is to be on. */
+bool site_take_answer(struct site_table *table, struct site *site, uint32_t word, bool may_time);
 
 /* A thread that is held up on its way from @site must not bring the id into the next recording. */
 static inline void site_forget_answer(struct site *site)

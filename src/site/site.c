@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "arch_site.h"
+#include "base/string.h"
 #include "common/macros.h"
 #include "module/module.h"
 #include "site/internal.h"
@@ -40,12 +41,17 @@ static void set_ops(struct site_table *table, struct site *site, site_routine *r
 	table->dirty_end = max(table->dirty_end, index + 1);
 }
 
+void site_stay_joined(struct site *site)
+{
+	if (arch_site_form(site->original) == SITE_FORM_SPLIT)
+		bytes_copy(site->original, arch_site_bytes(SITE_FORM_NOP), ARCH_SITE_SIZE);
+}
+
 void site_set_hooks(struct site_table *table, struct site *site, site_routine *routine)
 {
 	site->hooked = routine;
 	/* Hooks come and go under running threads, so a site that they have used stays one NOP. */
-	if (site->form == SITE_FORM_SPLIT)
-		site->form = SITE_FORM_NOP;
+	site_stay_joined(site);
 	set_ops(table, site, routine ?: site->next);
 }
 
@@ -90,23 +96,36 @@ bool site_table_is_split(const struct site_table *table)
 	return false;
 }
 
-static int queue_change(const struct site *site, const uint8_t *old, const uint8_t *new)
+static bool is_nop(const struct site_table *table)
 {
-	return text_batch_queue(&batch, (void *)site_address(site), old, new, ARCH_SITE_SIZE);
+	return table->source == &site_nops;
+}
+
+static bool is_off(const struct site_table *table, const struct site *site)
+{
+	return is_nop(table) ? form_now(site) != SITE_FORM_UNKNOWN
+	                     : bytes_equal((const void *)site_address(site), site->original,
+	                                   table->source->size);
+}
+
+static int queue_change(const struct site_table *table, const struct site *site, const uint8_t *old,
+                        const uint8_t *new)
+{
+	return text_batch_queue(&batch, (void *)site_address(site), old, new, table->source->size);
 }
 
 static int queue_turning_off(const struct site_table *table, const struct site *site)
 {
-	uint8_t on[ARCH_SITE_SIZE];
+	uint8_t on[ARCH_SITE_MAX];
 
 	if (site->patched)
-		return route_encode(table, site, on)
-		               ? queue_change(site, on, arch_site_bytes(site->form))
+		return route_of(table)->encode(table, site, on)
+		               ? queue_change(table, site, on, site->original)
 		               : -ERANGE;
-	if (site->form == SITE_FORM_UNKNOWN || form_now(site) != SITE_FORM_JOINED)
+	if (!is_nop(table) || arch_site_form(site->original) != SITE_FORM_SPLIT ||
+	    form_now(site) != SITE_FORM_JOINED)
 		return 0;
-	return queue_change(site, arch_site_bytes(SITE_FORM_JOINED),
-	                    arch_site_bytes(SITE_FORM_SPLIT));
+	return queue_change(table, site, arch_site_bytes(SITE_FORM_JOINED), site->original);
 }
 
 static bool is_vacant(enum arch_site_form form, unsigned flags)
@@ -115,20 +134,34 @@ static bool is_vacant(enum arch_site_form form, unsigned flags)
 	       (form == SITE_FORM_JOINED && flags & SITE_VACATED);
 }
 
+static int queue_diversion(const struct site_table *table, struct site *site, const uint8_t *old)
+{
+	uint8_t on[ARCH_SITE_MAX];
+
+	if (!route_of(table)->encode(table, site, on))
+		return -ERANGE;
+	site->queued = true;
+	return queue_change(table, site, old, on);
+}
+
+/* A NOP's bytes are read only now, since that faults its page in. */
 static int queue_turning_on(const struct site_table *table, struct site *site, unsigned flags)
 {
-	enum arch_site_form form = form_now(site);
-	uint8_t on[ARCH_SITE_SIZE];
+	enum arch_site_form form;
 
-	site->form = (uint8_t)(form == SITE_FORM_JOINED ? SITE_FORM_SPLIT : form);
+	if (!is_nop(table))
+		return is_off(table, site) ? queue_diversion(table, site, site->original) : -EILSEQ;
+	form = form_now(site);
 	if (form == SITE_FORM_UNKNOWN)
 		return -EILSEQ;
+	for (size_t i = 0; i < ARCH_SITE_SIZE; i++)
+		site->original[i] =
+			arch_site_bytes(form == SITE_FORM_JOINED ? SITE_FORM_SPLIT : form)[i];
 	if (flags & SITE_JOIN && may_hold_threads(form))
-		return queue_change(site, arch_site_bytes(form), arch_site_bytes(SITE_FORM_JOINED));
-	if (!is_vacant(form, flags))
-		return -EBUSY;
-	return route_encode(table, site, on) ? queue_change(site, arch_site_bytes(form), on)
-	                                     : -ERANGE;
+		return queue_change(table, site, arch_site_bytes(form),
+		                    arch_site_bytes(SITE_FORM_JOINED));
+	return is_vacant(form, flags) ? queue_diversion(table, site, arch_site_bytes(form))
+	                              : -EBUSY;
 }
 
 static int queue_table(struct commit *commit, struct site_table *table)
@@ -137,38 +170,36 @@ static int queue_table(struct commit *commit, struct site_table *table)
 	for_each_dirty_site(site, table) {
 		int error = 0;
 
+		site->queued = false;
 		if (!is_wanted(site))
 			error = queue_turning_off(table, site);
 		else if (!site->patched)
 			error = queue_turning_on(table, site, commit->flags);
 		if (error && (error == -ENOMEM || !(commit->flags & SITE_BEST_EFFORT)))
 			return error;
-		commit->passed_over += error != 0;
 	}
 	return 0;
 }
 
 /* A change that the batch left out shows in the code, so that is where the new state is read. */
-static void settle_table(struct site_table *table)
+static void settle_table(struct commit *commit, struct site_table *table)
 {
 	for_each_dirty_site(site, table) {
-		if (form_now(site) != SITE_FORM_UNKNOWN)
-			site->patched = false;
-		else if (is_wanted(site) && site->form != SITE_FORM_UNKNOWN)
-			site->patched = true;
-		if (site->patched && site->hooked && site->form == SITE_FORM_SPLIT)
-			site->form = SITE_FORM_NOP;
+		site->patched = (site->patched || site->queued) && !is_off(table, site);
+		if (site->patched && site->hooked)
+			site_stay_joined(site);
+		commit->passed_over += site_is_turning_on(site) && !table->source->is_own;
 		site->dirty = false;
 	}
 	table->dirty_first = table->dirty_end = table->dirty_count = 0;
 }
 
-static struct site_table *chain_dirty_tables(void)
+static struct site_table *chain_dirty_tables(bool nops)
 {
 	struct site_table *first, **link = &first;
 
 	for (struct site_table *table = site_tables; table; table = table->next) {
-		if (table->dirty_end) {
+		if (table->dirty_end && is_nop(table) == nops) {
 			*link = table;
 			link = &table->next_dirty;
 		}
@@ -208,17 +239,20 @@ static int lay_groundwork(const struct commit *commit, unsigned text_flags)
 		error = site_table_prepare(table);
 		if (error)
 			return error;
-		route_queue_groundwork(table, &batch);
+		if (route_of(table)->queue_groundwork)
+			route_of(table)->queue_groundwork(table, &batch);
 	}
 	return text_batch_commit(&batch);
 }
 
-long site_commit(unsigned flags)
+static long commit_tables(bool nops, unsigned flags)
 {
-	struct commit commit = { .flags = flags, .dirty = chain_dirty_tables() };
-	unsigned text_flags = flags & SITE_NOWAIT ? TEXT_NOWAIT : 0;
+	struct commit commit = { .flags = flags, .dirty = chain_dirty_tables(nops) };
+	unsigned text_flags = (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) | (nops ? 0 : TEXT_SWAP);
 	int error;
 
+	if (!commit.dirty)
+		return 0;
 	if (!batch.changes)
 		text_batch_init(&batch, 0);
 	error = lay_groundwork(&commit, text_flags);
@@ -228,9 +262,18 @@ long site_commit(unsigned flags)
 		error = queue_table(&commit, table);
 	if (!error && batch.count)
 		error = text_batch_commit(&batch);
-	if (error)
+	if (error && (nops || error == -EBUSY))
 		return error;
 	for (struct site_table *table = commit.dirty; table; table = table->next_dirty)
-		settle_table(table);
+		settle_table(&commit, table);
 	return commit.passed_over;
+}
+
+/* The others may need their pages swapped, which is not worth doing to every page with a NOP. */
+long site_commit(unsigned flags)
+{
+	long nops = commit_tables(true, flags);
+	long others = nops < 0 ? 0 : commit_tables(false, flags | SITE_BEST_EFFORT);
+
+	return others < 0 ? others : nops + others;
 }

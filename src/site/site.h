@@ -1,8 +1,10 @@
 /*
- * Function entry sites, and who listens to each.
+ * Sites, and who listens to each.
  *
- * A site holds its NOP or a branch to a stub (route.h), and nothing else. The stub jumps through
- * the site's ops word, so changing the listener is one store to data:
+ * A site is an address, the bytes that were there, and a body to go on to. Its source may be a
+ * compiler's NOP, a branch into a library or a moved instruction. It holds those bytes or a branch
+ * to a stub (route.h), and nothing else. The stub jumps through the site's ops word, so changing
+ *the listener is one store to data:
  *
  *	site -> stub -> ops -> (hooks -> next ->) (recorder ->) body
  *
@@ -26,23 +28,41 @@
 #include "arch_site.h"
 
 struct module;
+struct route;
 
 typedef void site_routine(void);
 
 struct site {
 	site_routine *_Atomic ops;  /* the hooks' routine, or else the same as @next */
 	site_routine *_Atomic next; /* the recorder's routine, or else site_resume */
-	uintptr_t body;             /* the instruction after the site */
-	void *_Atomic hooks;        /* the hooks' own */
-	_Atomic uint32_t function;  /* the recorder's own */
-	uint8_t form;               /* what the site holds while nobody listens */
+	uintptr_t body;
+	void *_Atomic hooks;             /* the hooks' own */
+	_Atomic uint32_t function;       /* the recorder's own */
+	int32_t from_body;               /* to its address */
+	uint8_t original[ARCH_SITE_MAX]; /* a NOP's are zero until it is first turned on */
+	_Atomic uint8_t lead; /* the hooks' own: its offset in its function, or 0 if unknown */
+	bool needs_return_address : 1; /* likewise */
 	bool hooked : 1;
 	bool patched : 1;
-	bool has_literal : 1;      /* the route's own */
-	bool dirty : 1;            /* changed since the last commit */
-	bool needs_return_address; /* the hooks' own */
-	_Atomic uint8_t lead;      /* likewise: its offset in its function, or 0 if unknown */
+	bool has_literal : 1; /* the route's own */
+	bool dirty : 1;       /* changed since the last commit */
+	bool queued : 1;      /* to be turned on by this one */
 };
+
+/* Where sites come from. */
+struct site_source {
+	size_t size; /* of what changes at a site, which is all or the start of one instruction */
+	size_t stub_size;
+	/* Encodes, into @code, the stub that will lie at @address. It may move the site's body. */
+	void (*write_stub)(uint8_t *code, uintptr_t address, struct site *site);
+	/* Encodes what @site holds while it is on, or returns false. NULL for a plain jump. */
+	bool (*divert)(uint8_t *code, const struct site *site, const uint8_t *stub);
+	const struct route *route; /* or NULL: each site has a stub of its own */
+	bool is_own;               /* latent's own business, and never counted as passed over */
+};
+
+/* The compiler's. */
+extern const struct site_source site_nops;
 
 /* A table as it lies in the module. */
 struct site_entries {
@@ -51,10 +71,13 @@ struct site_entries {
 	bool plain; /* addresses, as opposed to self-relative offsets */
 };
 
-/* A module's sites, sorted by address. It is freed after the module has been unloaded. */
+/* Sites of one module and source, sorted by address. It is freed after the module has been
+ * unloaded. */
 struct site_table {
 	struct site_table *next;
 	struct site_table *next_dirty; /* during a commit */
+	struct site_table *sibling;    /* the module's next; the first is that of its NOPs */
+	const struct site_source *source;
 	struct module *module;
 	struct site *sites;
 	size_t count;
@@ -70,11 +93,22 @@ struct site_table {
 #define for_each_site(site, table) \
 	for (struct site *site = (table)->sites; site < (table)->sites + (table)->count; site++)
 
+#define for_each_table(table, module) \
+	for (struct site_table *table = (module)->state[MODULE_SITE]; table; table = table->sibling)
+
 /* Goes on to the function's body. */
 site_routine site_resume;
 
-/* Reads @module's sites on first use. A module without any has an empty table. NULL: no memory. */
+/* Reads @module's NOPs on first use. A module without any has an empty table. NULL: no memory. */
 struct site_table *site_table_get(struct module *module);
+
+/* Gives @module another table, with room for @count sites. NULL: no memory. */
+struct site_table *site_table_add(struct module *module, const struct site_source *source,
+                                  size_t count);
+
+/* Appends the site at @address, which is code of the module's, with the bytes that are there now.
+ */
+struct site *site_add(struct site_table *table, uintptr_t address, uintptr_t body);
 
 /*
  * Faults in @bytes more, a multiple of the page size, of what that will fill.
@@ -88,11 +122,20 @@ int site_table_prepare(struct site_table *table);
 /* Whether it is a plain build's, with sites that cannot be turned on under running threads. */
 bool site_table_is_split(const struct site_table *table);
 
-/* The address of the site itself: the function's, or just after its landing pad. */
+/* A NOP's is the function's, or just after its landing pad. */
 static inline uintptr_t site_address(const struct site *site)
 {
-	return site->body - ARCH_SITE_SIZE;
+	return site->body + (uintptr_t)(intptr_t)site->from_body;
 }
+
+static inline void site_move_body(struct site *site, uintptr_t body)
+{
+	site->from_body = (int32_t)(site_address(site) - body);
+	site->body = body;
+}
+
+/* Five one-byte NOPs that are patched become one NOP when they are turned off. */
+void site_stay_joined(struct site *site);
 
 /* The last site at or before @address, or NULL. */
 struct site *site_before(const struct site_table *table, uintptr_t address);
@@ -119,8 +162,9 @@ enum {
 };
 
 /*
- * Patches every changed site in one batch. Returns how many were passed over, or a negative errno
- * with the code as it was: the caller then takes its changes back and commits again.
+ * Patches every changed NOP in one batch, and the other sites in another. Returns how many were
+ * passed over, or a negative errno with the code as it was (or, under SITE_NOWAIT, with the first
+ * batch made): the caller then takes its changes back and commits again.
  *
  * -EBUSY: a site is five one-byte NOPs, and another thread may be between them.
  * -ERANGE: a site cannot reach its stub.

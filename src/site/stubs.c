@@ -51,7 +51,7 @@ static uint8_t *find_room(const struct site_table *table, void *start, void *sto
 		const struct site_table *holder = holder_of(at, table->stub_bytes);
 
 		if (!holder)
-			return route_suits(table, at, true) ? at : NULL;
+			return route_of(table)->suits(table, at, true) ? at : NULL;
 		at = holder->stubs + holder->stub_bytes;
 	}
 	return NULL;
@@ -72,7 +72,7 @@ static void write_stubs(void *draft, size_t size, void *data)
 	const struct site_table *table = data;
 
 	memory_populate(draft, size);
-	route_write_stubs(table, draft);
+	route_of(table)->write_stubs(table, draft);
 }
 
 int stubs_create(struct site_table *table)
@@ -84,13 +84,13 @@ int stubs_create(struct site_table *table)
 
 	if (table->stubs)
 		return 0;
-	table->stub_bytes = align_up(route_plan(table), page_size());
+	table->stub_bytes = align_up(route_of(table)->plan(table), page_size());
 	stubs = find_room(table, own.start, own.stop) ?: take_from_library(table);
 	table->stubs_allocated = !stubs;
 	table->stubs = stubs ?: code_alloc((const void *)table->module->start, table->stub_bytes);
 	if (!table->stubs)
 		return -ENOMEM;
-	error = route_suits(table, table->stubs, !table->stubs_allocated)
+	error = route_of(table)->suits(table, table->stubs, !table->stubs_allocated)
 	                ? code_map_fill(table->stubs, table->stub_bytes, write_stubs, table)
 	                : -ERANGE;
 	if (error)

@@ -134,8 +134,10 @@ static void read_sites(struct site_table *table, const struct site_entries *entr
 		if (address < previous)
 			continue;
 		previous = address + ARCH_SITE_SIZE;
-		table->sites[table->count++] =
-			(struct site){ .ops = site_resume, .next = site_resume, .body = previous };
+		table->sites[table->count++] = (struct site){ .ops = site_resume,
+			                                      .next = site_resume,
+			                                      .body = previous,
+			                                      .from_body = -ARCH_SITE_SIZE };
 	}
 }
 
@@ -148,32 +150,67 @@ static struct site_table **place_of(const struct site_table *table)
 	return link;
 }
 
-/* A table with room for its sites, which have yet to be read. */
-static struct site_table *reserve_table(struct module *module)
+/* Stubs find the sites of any other source by their distance. */
+static struct site_table *new_table(struct module *module, const struct site_source *source,
+                                    size_t count)
 {
-	struct site_table *table = module->state[MODULE_SITE], **link;
+	struct site_table *table = pool_alloc(&table_pool), **link;
 
-	if (table)
-		return table;
-	table = pool_alloc(&table_pool);
 	if (!table)
 		return NULL;
 	table->module = module;
-	table->unread = find_entries(module);
-	table->plain = table->unread.plain;
-	if (table->unread.count) {
-		table->site_bytes = table->unread.count * sizeof(struct site);
-		table->sites = code_alloc_data((const void *)module->start, table->site_bytes);
-		if (!table->sites) {
-			pool_free(&table_pool, table);
-			return NULL;
-		}
-		link = place_of(table);
-		table->next = *link;
-		*link = table;
+	table->source = source;
+	if (!count)
+		return table;
+	table->site_bytes = count * sizeof(struct site);
+	table->sites = (source == &site_nops ? code_alloc_data : code_alloc)(
+		(const void *)module->start, table->site_bytes);
+	if (!table->sites) {
+		pool_free(&table_pool, table);
+		return NULL;
 	}
-	module->state[MODULE_SITE] = table;
+	link = place_of(table);
+	table->next = *link;
+	*link = table;
 	return table;
+}
+
+/* The table of NOPs, with room for its sites, which may have yet to be read. */
+static struct site_table *reserve_table(struct module *module)
+{
+	struct site_table *table = module->state[MODULE_SITE];
+	struct site_entries entries;
+
+	if (table)
+		return table;
+	entries = find_entries(module);
+	table = module->state[MODULE_SITE] = new_table(module, &site_nops, entries.count);
+	if (table) {
+		table->unread = entries;
+		table->plain = entries.plain;
+	}
+	return table;
+}
+
+struct site_table *site_table_add(struct module *module, const struct site_source *source,
+                                  size_t count)
+{
+	struct site_table *last = reserve_table(module);
+
+	while (last && last->sibling)
+		last = last->sibling;
+	return last ? last->sibling = new_table(module, source, count) : NULL;
+}
+
+struct site *site_add(struct site_table *table, uintptr_t address, uintptr_t body)
+{
+	struct site *site = &table->sites[table->count++];
+
+	site->ops = site->next = site_resume;
+	site->body = address;
+	site_move_body(site, body);
+	bytes_copy(site->original, (const void *)address, table->source->size);
+	return site;
 }
 
 bool site_table_warm(struct module *module, size_t bytes)
@@ -226,16 +263,15 @@ struct site *site_before(const struct site_table *table, uintptr_t address)
 /* No thread can be in a stub or hold a site: it would be on its way into unmapped code. */
 static void module_removed(struct module *module)
 {
-	struct site_table *table = module->state[MODULE_SITE];
-
-	if (!table)
-		return;
-	if (table->sites) {
-		*place_of(table) = table->next;
-		stubs_destroy(table);
-		code_free(table->sites, table->site_bytes);
+	for (struct site_table *table = module->state[MODULE_SITE], *next; table; table = next) {
+		next = table->sibling;
+		if (table->sites) {
+			*place_of(table) = table->next;
+			stubs_destroy(table);
+			code_free(table->sites, table->site_bytes);
+		}
+		pool_free(&table_pool, table);
 	}
-	pool_free(&table_pool, table);
 }
 
 void site_start(void)

@@ -35,7 +35,6 @@
 #define ARCH_IMPORT_BODY 20
 
 #define IMPORT_CHECK 36
-#define IMPORT_CHECK_BR 60
 
 #define A64_BR 0xd61f0000U
 #define A64_BR_LINKS 0x00200000U /* which makes it a blr */
@@ -111,9 +110,7 @@ static inline bool arch_import_divert(uint8_t *code, const uint8_t *branch, cons
 
 	if (!import_is_by_register(insn))
 		return a64_make_branch(code, insn & ~A64_BRANCH_OFFSET, branch, stub);
-	/* A breakpoint may have hidden the register when the stub was made. */
-	return a64_read(stub + IMPORT_CHECK_BR) == (insn & ~A64_BR_LINKS) &&
-	       a64_make_branch(code, insn & A64_BR_LINKS ? A64_BL : A64_B, branch,
+	return a64_make_branch(code, insn & A64_BR_LINKS ? A64_BL : A64_B, branch,
 	                       stub + IMPORT_CHECK);
 }
 

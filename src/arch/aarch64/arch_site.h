@@ -21,6 +21,7 @@
 #define ARCH_SITE_H
 
 #define ARCH_SITE_SIZE 4
+#define ARCH_SITE_MAX 4
 
 #ifdef __ASSEMBLER__
 #include "site/site.h"

@@ -42,8 +42,9 @@ static inline bool arch_import_divert(uint8_t *code, const uint8_t *branch, cons
 	return arch_in_reach(branch + 1, stub + X86_IMPORT_POINTER);
 }
 
-/* Encodes, into @code, the stub at @address for @branch. @site and @slot are within reach. */
-static inline void arch_import_stub(uint8_t *code, uintptr_t address, const struct site *site,
+/* Encodes, into @code, the stub at @address for the instruction in @branch. @site and @slot are
+ * within reach. */
+static inline void arch_import_stub(uint8_t *code, uintptr_t address, struct site *site,
                                     uintptr_t slot, const uint8_t *branch)
 {
 	uint8_t *body = code + ARCH_IMPORT_BODY;

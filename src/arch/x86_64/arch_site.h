@@ -11,6 +11,7 @@
 #define SAVED_R11 (-8)
 
 #define ARCH_SITE_SIZE 5
+#define ARCH_SITE_MAX 6 /* of any source */
 #define ARCH_STUB_SIZE 16
 
 #ifdef __ASSEMBLER__
@@ -83,7 +84,7 @@ static inline uintptr_t arch_site_in_room(uintptr_t room, uintptr_t next_functio
 }
 
 /* Encodes, into @code, the stub that will lie at @address. @site is within a branch's reach. */
-void arch_site_stub(uint8_t *code, uintptr_t address, const struct site *site);
+void arch_site_stub(uint8_t *code, uintptr_t address, struct site *site);
 #endif
 
 #endif

@@ -17,7 +17,7 @@ struct stub {
 
 _Static_assert(sizeof(struct stub) == ARCH_STUB_SIZE, "stubs lie side by side");
 
-void arch_site_stub(uint8_t *code, uintptr_t address, const struct site *site)
+void arch_site_stub(uint8_t *code, uintptr_t address, struct site *site)
 {
 	*(struct stub *)code = (struct stub){
 		.save = { 0x4c, 0x89, 0x5c, 0x24, (uint8_t)SAVED_R11 },

@@ -71,7 +71,7 @@ static bool has_literal(const struct module *module, uintptr_t address)
 	       arch_is_nop(literal + 4);
 }
 
-size_t route_plan(struct site_table *table)
+static size_t plan(struct site_table *table)
 {
 	size_t last = far_bytes(table);
 
@@ -84,7 +84,7 @@ size_t route_plan(struct site_table *table)
 }
 
 /* At a stub's first instruction the return address is not yet where reserved space says it is. */
-bool route_suits(const struct site_table *table, const uint8_t *stubs, bool reserved)
+static bool suits(const struct site_table *table, const uint8_t *stubs, bool reserved)
 {
 	if (!reserved)
 		return true;
@@ -95,7 +95,7 @@ bool route_suits(const struct site_table *table, const uint8_t *stubs, bool rese
 	return true;
 }
 
-void route_write_stubs(const struct site_table *table, uint8_t *draft)
+static void write_stubs(const struct site_table *table, uint8_t *draft)
 {
 	for (size_t window = 0; window < far_bytes(table) / A64_VENEER_PAGE; window++)
 		a64_site_far_trampoline(draft + window * A64_VENEER_PAGE, host_of(table, window));
@@ -128,7 +128,7 @@ static const struct site *queue_veneer(const struct site_table *table, size_t wi
 	return host;
 }
 
-void route_queue_groundwork(const struct site_table *table, struct text_batch *batch)
+static void queue_groundwork(const struct site_table *table, struct text_batch *batch)
 {
 	const struct site *host = NULL;
 	size_t window = SIZE_MAX;
@@ -145,7 +145,7 @@ void route_queue_groundwork(const struct site_table *table, struct text_batch *b
 	}
 }
 
-bool route_encode(const struct site_table *table, const struct site *site, uint8_t *code)
+static bool encode(const struct site_table *table, const struct site *site, uint8_t *code)
 {
 	const void *address = (const void *)site_address(site);
 	const void *target = table->stubs + stub_offset(table, site);
@@ -157,3 +157,7 @@ bool route_encode(const struct site_table *table, const struct site *site, uint8
 		target = (const void *)a64_site_literal(site_address(host_of(table, window)));
 	return arch_make_call(code, address, target);
 }
+
+static const struct route by_literals = { plan, suits, write_stubs, queue_groundwork, encode };
+
+const struct site_source site_nops = { .size = ARCH_SITE_SIZE, .route = &by_literals };
