@@ -10,8 +10,9 @@ enum caller_use {
 	CALLER_KEPT, /* returns there twice: nor is a function that jumps to it timed */
 };
 
-/* These act for the module that it lies in. They count as of the last kind. NULL ends them. */
-extern const char *const loader_functions[];
+/* These act for the module that it lies in. They count as of the last kind. */
+#define LOADER_FUNCTIONS 5
+extern const char *const loader_functions[LOADER_FUNCTIONS + 1];
 
 /* Whether @symbol is of the kind @least, or of a later one. */
 bool uses_caller(const char *symbol, enum caller_use least);

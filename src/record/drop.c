@@ -62,7 +62,8 @@ static int drop_new(void *unused)
 		return 0;
 	for_each_module(module)
 		if (module->state[MODULE_RECORD])
-			for_each_table(table, module) drop_from(table, end);
+			for_each_table(table, module)
+				drop_from(table, end);
 	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) != -EBUSY)
 		done = end;
 	return 0;

@@ -91,8 +91,7 @@ static struct site_table *new_table(struct module *module, const struct session_
 static struct site_table *find_table(struct module *module, const struct session_import *answers,
                                      size_t count)
 {
-	for_each_table(table, module)
-	{
+	for_each_table(table, module) {
 		size_t same = 0;
 
 		while (table->source == &branches && same < count && table->count == count &&

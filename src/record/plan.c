@@ -7,6 +7,7 @@
 #include "edge/edge.h"
 #include "record/claim.h"
 #include "record/dlmopen.h"
+#include "record/loader.h"
 #include "record/position.h"
 #include "record/question.h"
 #include "record/recorder.h"
@@ -63,8 +64,9 @@ static struct module *first_module(bool marked)
 static void take_back(struct module *module)
 {
 	for_each_table(table, module)
-		for_each_site(site, table) if (!site->patched && site->next != site_resume)
-			site_set_recorder(table, site, NULL);
+		for_each_site(site, table)
+			if (!site->patched && site->next != site_resume)
+				site_set_recorder(table, site, NULL);
 }
 
 /* Fails only with -EAGAIN. Any other error is the recorder's to tell, and the program runs on. */
@@ -290,8 +292,9 @@ static void module_added(struct module *module)
 static void module_removed(struct module *module)
 {
 	position_remove(module->start);
-	for_each_table(table, module) if (table->source != &site_nops)
-		edge_forget((uintptr_t)table->stubs, table->stub_bytes);
+	for_each_table(table, module)
+		if (table->source != &site_nops)
+			edge_forget((uintptr_t)table->stubs, table->stub_bytes);
 	progress.undone = 0;
 }
 
@@ -310,8 +313,9 @@ static void undo_module(struct module *module, size_t *budget)
 {
 	size_t before = 0; /* the sites of its earlier tables */
 
-	for_each_table(table, module)
-	{
+	for_each_table(table, module) {
+		if (table->source->is_own)
+			continue;
 		for (; progress.undone < before + table->count; progress.undone++) {
 			struct site *site = &table->sites[progress.undone - before];
 
@@ -338,6 +342,8 @@ int plan_undo(bool all)
 
 	while ((module = first_module(true)) && budget)
 		undo_module(module, &budget);
+	if (!module)
+		loader_guard(false);
 	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
 		return -EAGAIN;
 	if (module)

@@ -7,6 +7,7 @@
 #include "module/item.h"
 #include "record/call.h"
 #include "record/import.h"
+#include "record/loader.h"
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/tracepoint.h"
@@ -42,6 +43,8 @@ bool can_time_calls(void)
 
 	if (error)
 		recorder_status()->edge_error = error;
+	else
+		loader_guard(true);
 	return !error;
 }
 

@@ -22,6 +22,7 @@ void question_answered(struct questions *questions, struct module *module,
 
 /* For the kinds of question that end in sites. */
 
+/* Gets ready for that, or tells the recorder why not. */
 bool can_time_calls(void);
 
 /* Gives @site the function in the answer's @word. Returns whether it is to be on. */

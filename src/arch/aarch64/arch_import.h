@@ -114,17 +114,20 @@ static inline bool arch_import_divert(uint8_t *code, const uint8_t *branch, cons
 	                       stub + IMPORT_CHECK);
 }
 
-static inline void arch_import_stub(uint8_t *code, uintptr_t address, const struct site *site,
-                                    uintptr_t slot, const uint8_t *branch)
+static inline void import_enter_site(a64_insn *words, uintptr_t address, const struct site *site)
 {
-	a64_insn *words = (a64_insn *)code;
-
 	*words++ = A64_KEEP_LINK;
 	*words++ = a64_adrp(16, address + 4, (uintptr_t)site);
 	*words++ = import_add_x16((uintptr_t)site);
 	*words++ = A64_LOAD_OPS;
-	*words++ = import_br(30) | A64_BR_LINKS;
-	import_plt_entry(words, address + ARCH_IMPORT_BODY, slot);
+	*words = import_br(30) | A64_BR_LINKS;
+}
+
+static inline void arch_import_stub(uint8_t *code, uintptr_t address, const struct site *site,
+                                    uintptr_t slot, const uint8_t *branch)
+{
+	import_enter_site((a64_insn *)code, address, site);
+	import_plt_entry((a64_insn *)(code + ARCH_IMPORT_BODY), address + ARCH_IMPORT_BODY, slot);
 	if (import_is_by_register(a64_read(branch)))
 		import_check((a64_insn *)(code + IMPORT_CHECK), address + IMPORT_CHECK, slot,
 		             (a64_read(branch) & A64_BR_REGISTER) >> 5);

@@ -1,0 +1,83 @@
+#include "record/loader.h"
+
+#include "abi/session.h"
+#include "arch_prologue.h"
+#include "arch_record.h"
+#include "base/string.h"
+#include "common/caller.h"
+#include "module/dynamic.h"
+#include "module/module.h"
+
+static const struct site_source prologues = { .size = ARCH_SITE_SIZE,
+	                                      .stub_size = ARCH_PROLOGUE_STUB_SIZE,
+	                                      .write_stub = arch_prologue_stub,
+	                                      .is_own = true };
+
+/* The lowest entry of the loader's functions above @after, or UINTPTR_MAX. */
+static uintptr_t next_entry(const struct module *module, uintptr_t after)
+{
+	struct dl_phdr_info object;
+	uintptr_t next = UINTPTR_MAX;
+
+	object.dlpi_addr = module->bias;
+	object.dlpi_phdr = module->phdrs;
+	object.dlpi_phnum = (ElfW(Half))module->phdr_count;
+	for (size_t i = 0; i < LOADER_FUNCTIONS; i++) {
+		uintptr_t entry = (uintptr_t)dynamic_lookup(&object, loader_functions[i]);
+
+		if (entry > after)
+			next = min(next, entry);
+	}
+	return next;
+}
+
+static struct site_table *guards_of(struct module *module, bool create)
+{
+	struct site_table *guards;
+
+	for_each_table(table, module)
+		if (table->source == &prologues)
+			return table;
+	guards = create ? site_table_add(module, &prologues, LOADER_FUNCTIONS) : NULL;
+	for (uintptr_t entry = 0; guards && (entry = next_entry(module, entry)) != UINTPTR_MAX;) {
+		uintptr_t address = arch_prologue_site(entry);
+
+		if (address)
+			site_add(guards, address, entry);
+	}
+	/* At once, since the stubs are made from the code as it is now. */
+	if (guards && guards->count && site_table_prepare(guards))
+		guards->count = 0;
+	return guards;
+}
+
+static void guard_module(struct module *module, bool on)
+{
+	const char *name = module_name(module);
+	struct site_table *guards;
+
+	if (!string_after(name, "libc.so") && !string_after(name, "libdl.so") &&
+	    !string_after(name, "libc-2.") && !string_after(name, "libdl-2."))
+		return;
+	guards = guards_of(module, on);
+	if (!guards)
+		return;
+	for_each_site(site, guards) {
+		site->function = PLAN_UNSEEN << EVENT_ID_BITS;
+		site_set_recorder(guards, site, on ? record_entry_slow : NULL);
+	}
+}
+
+/* Each namespace has its own libc. */
+void loader_guard(bool on)
+{
+	static uint32_t newest; /* the id of the last module that was looked at */
+
+	for_each_module(module) {
+		if (on && module->id <= newest)
+			continue;
+		guard_module(module, on);
+		newest = module->id;
+	}
+	newest = on ? newest : 0;
+}
