@@ -24,17 +24,24 @@ static const char *find_sign(const char *at, const char *end)
 	return at;
 }
 
+size_t pattern_item_length(const char *pattern)
+{
+	const char *at = pattern;
+
+	while (!ends_item(pattern, at))
+		at += *at == '\\' && at[1] ? 2 : name_token(pattern, at);
+	return (size_t)(at - pattern);
+}
+
 /* Reads the item at *@list, and moves on to the next or to NULL. */
 static bool next_item(const char **list, struct item *item)
 {
-	const char *start = *list, *at = start;
-
-	if (!at)
+	if (!*list)
 		return false;
-	while (!ends_item(start, at))
-		at += *at == '\\' && at[1] ? 2 : name_token(start, at);
-	*item = (struct item){ start, find_sign(start, at), at };
-	*list = *at ? at + 1 : NULL;
+	item->start = *list;
+	item->end = *list + pattern_item_length(*list);
+	item->sign = find_sign(item->start, item->end);
+	*list = *item->end ? item->end + 1 : NULL;
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #define COMMON_PATTERN_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The name_digest() of a name may follow a shortened form of it, which then matches no other. */
@@ -14,6 +15,9 @@
 
 /* Whether the function with this readable @name and @symbol, in the file at @path, matches. */
 bool pattern_matches(const char *pattern, const char *name, const char *symbol, const char *path);
+
+/* The length of the first item. A comma follows it unless it is the last. */
+size_t pattern_item_length(const char *pattern);
 
 /* No item is empty, and no @ lacks its module. */
 bool pattern_is_valid(const char *pattern);

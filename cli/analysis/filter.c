@@ -5,6 +5,7 @@
 #include "cli/base/message.h"
 #include "cli/base/suggest.h"
 #include "cli/base/units.h"
+#include "trace/read/candidate.h"
 
 /* Parses what comes before @separator and moves @text past both. */
 static bool parse_part(const char **text, char separator, bool (*parse)(const char *, uint64_t *),
@@ -65,9 +66,9 @@ static const char *set_depth(const struct option_spec *option, void *field, cons
 
 const struct option_spec trace_filter_options[] = {
 	{ 'F', "filter", "PATTERN", "only these functions and what they call",
-	  OPTION_LIST(struct trace_filter, only_under) },
+	  OPTION_PATTERNS(struct trace_filter, only_under) },
 	{ 'N', "notrace", "PATTERN", "not these functions, nor what they call",
-	  OPTION_LIST(struct trace_filter, not_under) },
+	  OPTION_PATTERNS(struct trace_filter, not_under) },
 	{ 'D', "depth", "DEPTH", "only calls this deep, counted from the nearest -F function",
 	  OPTION_CUSTOM(struct trace_filter, max_depth, set_depth) },
 	{ 't', "time-filter", "TIME", "only calls at least this long",
@@ -95,8 +96,8 @@ void trace_check_pattern(const struct trace *trace, const char *option, const ch
 		              pattern, trace->path, suggestion.best);
 	else
 		print_warning("%s '%s' matches no function in %s\n"
-		              "A pattern must match a whole name: try '*%s*'.",
-		              option, pattern, trace->path, pattern);
+		              "A pattern must match a whole name: try '*%s*'.%s",
+		              option, pattern, trace->path, pattern, pattern_advice(pattern));
 }
 
 static void check_thread(const struct trace *trace, const char *pattern)

@@ -4,6 +4,7 @@
 
 #include "cli/base/suggest.h"
 #include "cli/base/units.h"
+#include "common/pattern.h"
 
 #define UNUSED __attribute__((unused))
 
@@ -25,6 +26,20 @@ const char *option_set_list(UNUSED const struct option_spec *option, void *field
 {
 	array_push((string_array *)field, text);
 	return *text ? NULL : "a value";
+}
+
+/* Item by item, so that each one that matches nothing can be reported. */
+const char *option_set_patterns(const struct option_spec *option, void *field, const char *text)
+{
+	static string_array items; /* they last as long as the arguments do */
+
+	for (size_t length;; text += length + 1) {
+		length = pattern_item_length(text);
+		if (option_set_list(option, field, *array_push(&items, xstrndup(text, length))))
+			return "a pattern, or several with a comma between each two";
+		if (!text[length])
+			return NULL;
+	}
 }
 
 const char *option_set_count(UNUSED const struct option_spec *option, void *field, const char *text)

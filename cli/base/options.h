@@ -45,8 +45,8 @@ struct option_group {
 	size_t offset;
 };
 
-option_setter option_set_flag, option_set_string, option_set_list, option_set_count,
-	option_set_time, option_set_size, option_set_percent, option_set_choice;
+option_setter option_set_flag, option_set_string, option_set_list, option_set_patterns,
+	option_set_count, option_set_time, option_set_size, option_set_percent, option_set_choice;
 
 /* Fails to compile unless the field has the type that its setter writes. */
 #define OPTION_FIELD(setter, field_type, type, member) \
@@ -57,6 +57,7 @@ option_setter option_set_flag, option_set_string, option_set_list, option_set_co
 #define OPTION_STRING(type, member) OPTION_FIELD(option_set_string, const char *, type, member)
 /* Repeatable: every value is kept, in order. */
 #define OPTION_LIST(type, member) OPTION_FIELD(option_set_list, string_array, type, member)
+#define OPTION_PATTERNS(type, member) OPTION_FIELD(option_set_patterns, string_array, type, member)
 #define OPTION_COUNT(type, member) OPTION_FIELD(option_set_count, uint64_t, type, member)
 #define OPTION_TIME(type, member) OPTION_FIELD(option_set_time, uint64_t, type, member)
 #define OPTION_SIZE(type, member) OPTION_FIELD(option_set_size, uint64_t, type, member)

@@ -116,6 +116,7 @@ static const struct {
 
 static void print_items(const struct list_settings *settings, const inventory *items)
 {
+	const char *first = settings->patterns.count ? settings->patterns.items[0] : "*";
 	struct out *out = NULL;
 
 	array_for_each(item, items) {
@@ -134,8 +135,8 @@ static void print_items(const struct list_settings *settings, const inventory *i
 		formats[settings->format].print(out, item, &source);
 	}
 	if (!out)
-		die("nothing matches '%s'\nLeave out -P to see every name.",
-		    settings->patterns.count ? settings->patterns.items[0] : "*");
+		die("nothing matches '%s'\nLeave out -P to see every name.%s", first,
+		    pattern_advice(first));
 	out_string(out, formats[settings->format].tail);
 	out_close(out);
 }
@@ -200,7 +201,7 @@ static const struct option_spec options[] = {
 	{ 'p', "pid", "PID", "list a running process, as it is now",
 	  OPTION_CUSTOM(struct list_settings, pid, option_set_pid) },
 	{ 'P', "pattern", "PATTERN", "list only what matches",
-	  OPTION_LIST(struct list_settings, patterns) },
+	  OPTION_PATTERNS(struct list_settings, patterns) },
 	{ 'l', "lines", NULL, "show source files and lines",
 	  OPTION_FLAG(struct list_settings, lines) },
 	{ 0, "format", "FORMAT", "how to print",

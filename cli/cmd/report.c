@@ -52,7 +52,7 @@ static const struct option_spec options[] = {
 	{ 0, "source", NULL, "show where each function is defined",
 	  OPTION_FLAG(struct settings, view.source) },
 	{ 'f', "function", "PATTERN", "its histogram, callers, callees and slowest calls",
-	  OPTION_LIST(struct settings, functions) },
+	  OPTION_PATTERNS(struct settings, functions) },
 	{ 0, "slowest", "N",
 	  "the N slowest calls, of the --function or -F functions if there are any",
 	  OPTION_CUSTOM(struct settings, slowest, set_slowest) },

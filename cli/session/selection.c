@@ -19,8 +19,9 @@ void pattern_set_warn(struct pattern_set *set, const char *option, const char *w
 		if (!*array_at(&set->matched, i))
 			print_warning("%s '%s' matches no %s\n"
 			              "A pattern is a glob on the whole name, such as 'parse_*'; "
-			              "`latent list PROGRAM` shows the names.",
-			              option, set->patterns.items[i], what);
+			              "`latent list PROGRAM` shows the names.%s",
+			              option, set->patterns.items[i], what,
+			              pattern_advice(set->patterns.items[i]));
 }
 
 uint32_t selection_watch(struct selection *selection, const struct candidate *candidate)

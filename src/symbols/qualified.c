@@ -61,7 +61,8 @@ static const char modifiers[][12] = { "P*",         "R&",         "O&&",       "
 	                              "V volatile", "r restrict", "C _Complex" };
 static const char number_suffixes[][5] = { "i", "ju", "ll", "mul", "xll", "yull" };
 
-#define spelling(table, code) find_spelling(*(table), ARRAY_SIZE(table), sizeof(*(table)), code)
+#define spelling(table, code) \
+	find_spelling((const char *)&(table), ARRAY_SIZE(table), sizeof(*(table)), code)
 
 static const char *find_spelling(const char *table, size_t count, size_t size, char code)
 {
@@ -342,24 +343,31 @@ static const char *read_name(const char *at, struct output *out)
 	return at ? at + nested : NULL;
 }
 
-static size_t spell(const char *symbol, struct output *out)
+static size_t spell(const char *symbol, char *name, size_t size, bool bare)
 {
 	const char *at = string_after(symbol, "_Z");
+	struct output out;
 
-	return at && read_name(at, out) && out->length <= out->size ? out->length : 0;
+	if (!at)
+		return 0;
+	bytes_fill(&out, 0, sizeof(out));
+	out.name = name;
+	out.size = size;
+	out.bare = bare;
+	return read_name(at, &out) && out.length <= size ? out.length : 0;
 }
 
 size_t qualified_name(const char *symbol, char *name, size_t size)
 {
-	return spell(symbol, &(struct output){ .name = name, .size = size, .bare = true });
+	return spell(symbol, name, size, true);
 }
 
 bool symbol_matches(const char *pattern, const char *symbol, const char *path)
 {
 	/* The thread that loads a module may have little stack. */
 	static char name[LONGEST_NAME + 1];
-	size_t length = spell(symbol, &(struct output){ .name = name, .size = LONGEST_NAME })
-	                        ?: qualified_name(symbol, name, LONGEST_NAME);
+	size_t length =
+		spell(symbol, name, LONGEST_NAME, false) ?: spell(symbol, name, LONGEST_NAME, true);
 
 	name[length] = '\0';
 	return pattern_matches(pattern, length ? name : symbol, symbol, path);

@@ -51,9 +51,19 @@ class Names(Case):
                 self.assertEqual(self.calls("-F", "right"), {"left": 2})
                 self.assertEqual(self.latent("replay", "-N", "store").stdout.count("left(1)"), 2)
                 self.assertIn("left [also right]", self.latent("report").stdout)
-                self.assertEqual({row["name"]: row["aliases"] for row in self.report()["functions"]},
+                rows = self.report()["functions"]
+                self.assertEqual({row["name"]: row["aliases"] for row in rows},
                                  {"main": "", "left": "right", "store_impl": "store"})
-                self.assertIn("left [also right]", self.latent("list", "-P", "right", "prog").stdout)
+                self.assertIn("left [also right]", self.latent("list", "prog").stdout)
+
+    def test_mistakes_in_a_list(self):
+        self.build("gcc", HERE / "aliases.c")
+        for command, rest in (("record", ["./prog"]), ("report", [])):
+            for pattern, message, status in (("main,stroe", "'stroe' matches no", 0),
+                                             ("a, b", "leave out the space", 0),
+                                             ("a,", "a comma between", 2)):
+                done = self.latent(command, "-N", pattern, *rest, status=status)
+                self.assertIn(message, done.stderr)
 
     def test_constructors(self):
         self.build("gcc", self.write("item.cc", """

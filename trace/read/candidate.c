@@ -122,3 +122,10 @@ bool candidate_matches(const char *pattern, const struct candidate *candidate)
 	free(label);
 	return matches;
 }
+
+const char *pattern_advice(const char *pattern)
+{
+	if (strstr(pattern, ", ") && !strpbrk(pattern, "<>()"))
+		return "\nA comma before a space is part of a name. To give a list, leave out the space.";
+	return "";
+}

@@ -23,4 +23,7 @@ struct candidate {
 
 bool candidate_matches(const char *pattern, const struct candidate *candidate);
 
+/* A line to add to a message about a @pattern that matches nothing, or "". */
+const char *pattern_advice(const char *pattern);
+
 #endif
