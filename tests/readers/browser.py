@@ -36,6 +36,12 @@ class Browser:
         self.pending = b""
         self.requests = self.replies = -1
 
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def resize(self, width: int, height: int) -> None:
+        raise NotImplementedError
+
     def launch(self, *arguments: str, **options: Any) -> None:
         self.process = subprocess.Popen(
             [self.program, "--headless", *arguments, "about:blank"], start_new_session=True,

@@ -105,7 +105,8 @@ class PageCase(Case):
             self.assertEqual(lane_top, lane_tops.setdefault(box["tid"], lane_top))
             for x, ns in (box["x"], box["start"]), (box["x"] + box["width"], box["end"]):
                 share = min(max((ns - start) / (end - start), 0), 1)
-                self.assertAlmostEqual(x, left + share * width, delta=1.01 if box["alone"] else 3.01)
+                self.assertAlmostEqual(x, left + share * width,
+                                       delta=1.01 if box["alone"] else 3.01)
         return boxes
 
     def on_terminal(self, width, *arguments):

@@ -140,6 +140,17 @@ class Timeline:
         page.settle()
         self.assertEqual(self.drawn()[-1]["name"], "level101")
 
+    def test_going_to_a_call_fits_the_lanes_to_it(self):
+        script = server()
+        script.switch(0)
+        for level in range(50):
+            script.enter("deep", 2_000_000 + level)
+        page = self.show(script)
+        self.assertNotIn("log", [box["name"] for box in self.drawn()])
+        self.search("lock")
+        page.press("Enter")
+        self.assertIn("log", [box["name"] for box in self.drawn()])
+
     def test_values_events_and_waits_are_in_place(self):
         script = scripted.everything()
         script.off_cpu(50, 80, preempted=True)
@@ -153,8 +164,9 @@ class Timeline:
         }, {(box["label"], box["depth"], box["start"], box["end"]) for box in self.all_drawn()})
         self.assertIn("42", " ".join(page.texts("#warnings li")))
         for box in range(self.ask("boxes.tables.count")):
-            self.assertNotRegex(self.ask(f"update({{box: {box}, fn: boxes.fnOf({box})}}, 'step') ?? "
-                                         "document.body.innerText"), "NaN|undefined|null")
+            text = self.ask(f"update({{box: {box}, fn: boxes.fnOf({box})}}, 'step') ?? "
+                            "document.body.innerText")
+            self.assertNotRegex(text, "NaN|undefined|null")
 
     def test_wheel_and_keys_zoom_and_pan(self):
         page = self.show(server())
@@ -279,7 +291,8 @@ class Functions:
 
     def test_search_goes_to_a_small_function_and_its_callers(self):
         script = scripted.named([f"big{number}" for number in range(3000)])
-        for start, caller, name in (5e9, "up", "tiny1"), (6e9, "down", "tiny1"), (7e9, "up", "tiny2"):
+        for start, caller, name in (5e9, "up", "tiny1"), (6e9, "down", "tiny1"), \
+                                   (7e9, "up", "tiny2"):
             script.enter(caller, start)
             script.enter(name, start + 10)
             script.call("leaf", start + 11, start + 12)
@@ -288,7 +301,7 @@ class Functions:
         page = self.show(script)
         page.press("/", *"tiny", "Enter")
         self.assertEqual(page.texts("#call div")[:2], ["tiny1", "30 ns, at 6.00000001 s"])
-        self.assertGreater(next(box["width"] for box in self.drawn() if box["name"] == "tiny1"), 400)
+        self.assertGreater({box["name"]: box["width"] for box in self.drawn()}["tiny1"], 400)
         self.assertEqual({path: frame["total"] for path, frame in self.frames("callers").items()},
                          {"tiny1": 40, "tiny1;down": 30, "tiny1;up": 10})
         self.assertEqual({path: frame["calls"] for path, frame in self.frames("callees").items()},

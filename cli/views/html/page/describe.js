@@ -1,7 +1,7 @@
 // A box of the timeline in words, which are those of `latent replay`.
 import { KINDS, busyIn, depthOf, fnOf, kindOf, labels, lengthOf, noteOf, remarkOf, starts, textOf, threadOf } from 'boxes';
 import { NOTE } from 'decode';
-import { formatMoment, formatTime, plural } from 'format';
+import { formatCount, formatMoment, formatTime, plural } from 'format';
 import { fitName } from 'names';
 import { nameIn } from 'paint';
 import { functions } from 'trace';
@@ -45,7 +45,7 @@ function callLines(box) {
 	const { p50 } = functions[fnOf(box)], { partial, tail, untimed, ending } = remarkOf(box);
 
 	return [
-		p50 && !partial && !untimed && `${(lengthOf(box) / p50).toFixed(1)} times the median`,
+		p50 && !partial && !untimed && `${formatCount(lengthOf(box) / p50)} times the median`,
 		noteOf(box, NOTE.offCpu) && `${formatTime(noteOf(box, NOTE.offCpu))} off the CPU`,
 		[partial && 'began earlier', tail && 'tail call', untimed && 'untimed', ending].filter(Boolean).join(', '),
 	];

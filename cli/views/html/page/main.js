@@ -6,7 +6,7 @@ import 'flame';
 import { formatCount, formatTime, plural } from 'format';
 import { forgetTheme } from 'paint';
 import 'search';
-import { LAST_NS, choosingBox, choosingFunction, drawAll, start, update } from 'state';
+import { WHOLE, choosingBox, choosingFunction, drawAll, start, update } from 'state';
 import { sortedFunctions } from 'table';
 import { draw as drawTimeline, framing } from 'timeline';
 import { trace } from 'trace';
@@ -49,7 +49,7 @@ start(openingBox < 0 ? choosingFunction(sortedFunctions()[0] ?? -1) : { ...choos
 
 addKeys(document.documentElement, {
 	Escape: () => {
-		update({ search: '', from: 0, to: LAST_NS, start: 0, end: 0, box: -1, flame: '', callers: '', callees: '' });
+		update({ ...WHOLE, search: '', start: 0, end: 0, box: -1, flame: '', callers: '', callees: '' });
 		$('search').blur();
 	},
 });

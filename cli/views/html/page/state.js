@@ -11,6 +11,9 @@ export const state = {
 	from: 0,
 	to: Math.max(trace.duration, NARROWEST_NS),
 	top: 0,
+	// The span that the lanes' heights are fitted to.
+	fitFrom: 0,
+	fitTo: Math.max(trace.duration, NARROWEST_NS),
 	// The selected range. An end of 0 is none.
 	start: 0,
 	end: 0,
@@ -29,6 +32,8 @@ export const state = {
 /** @typedef {typeof state} State @typedef {keyof State} Key */
 
 export const LAST_NS = state.to;
+/** The timeline's view of everything. */
+export const WHOLE = { from: 0, to: LAST_NS, fitFrom: 0, fitTo: LAST_NS };
 const KEYS = /** @type {Key[]} */ (Object.keys(state));
 /** What an address leaves out. */
 const initial = { ...state };

@@ -3,9 +3,10 @@ import { bisect, ends, laneAt, laneOf, lanes, neighbourCall, parents, rowOf, row
 import { describeBox } from 'describe';
 import { $, addKeys, addTooltip, showTooltip } from 'dom';
 import { clamp, formatMoment } from 'format';
+import { laneBelow, laneName, yOf } from 'lanes';
 import { ROW, placeAt } from 'paint';
-import { LAST_NS, choosingBox, state, update, watch } from 'state';
-import { drawRange, drawn, framing, gutter, laneBelow, laneName, plot, timeAt, yOf } from 'timeline';
+import { LAST_NS, WHOLE, choosingBox, state, update, watch } from 'state';
+import { drawRange, drawn, framing, gutter, plot, timeAt } from 'timeline';
 
 const DRAG_PIXELS = 4;
 const WHEEL_PIXELS_PER_DOUBLING = 200;
@@ -34,8 +35,9 @@ function stepTo(box) {
 	if (box < 0)
 		return;
 	const from = ends[box] < state.from || starts[box] > state.to ? starts[box] - span() / 2 : state.from;
+	const view = { from, to: from + span() };
 
-	update({ ...choosingBox(box), from, to: from + span(), top: plot.topShowing(yOf(rowOf(box))) }, 'step');
+	update({ ...choosingBox(box), ...view, top: plot.topShowing(yOf(rowOf(box), view)) }, 'step');
 }
 
 /** @param {number} step */
@@ -73,8 +75,8 @@ export function stepCall(step) {
 		goTo(neighbourCall(state.fn, state.box, step));
 }
 
-const showAll = () => update({ from: 0, to: LAST_NS });
-const zoomToRange = () => state.end && update({ from: state.start, to: state.end });
+const showAll = () => update(WHOLE);
+const zoomToRange = () => state.end && update({ from: state.start, to: state.end, fitFrom: state.start, fitTo: state.end });
 const clearRange = () => update({ start: 0, end: 0 });
 
 addKeys($('timeline'), {

@@ -1,25 +1,18 @@
 // Draws the timeline: a lane for each stack, and in it a row for each depth. Only what is in view
 // is looked at, and boxes too thin to tell apart share a cell, so the time hardly grows with them.
-import { KINDS, bisect, boxesBetween, ends, labels, laneAt, lanes, owners, rowOf, starts, tables } from 'boxes';
+import { KINDS, bisect, boxesBetween, ends, labels, lanes, owners, rowOf, starts } from 'boxes';
 import { labelOf } from 'describe';
 import { $ } from 'dom';
 import { matches, remember } from 'figures';
 import { clamp, formatMoment, formatTime } from 'format';
+import { LANE_GAP, laneBelow, laneName, laneTops, yOf } from 'lanes';
 import { ROW, drawBox, drawLabel, drawOutline, fillOf, marked, prepare, theme } from 'paint';
 import { Plot } from 'plot';
 import { state, update, watch } from 'state';
 
-const LANE_GAP = 7;
-const LANE_KINDS = ['', 'coroutine', 'signal', 'waits'];
 const CELL = 2;
-const TICK_SPACING = 130;
+const TICK_SPACING = 100;
 const HEIGHTS = { least: 200, most: 400 };
-
-/** Where each lane begins, and the last ends. */
-const laneTops = [0];
-
-for (const lane of lanes)
-	laneTops.push(laneTops[laneTops.length - 1] + lane.counts.length * ROW + LANE_GAP);
 
 export const plot = new Plot($('timeline'), (top) => update({ top }, 'move'));
 
@@ -36,19 +29,6 @@ export const xOf = (ns) => gutter() + (ns - state.from) * pixelsPerNs();
 
 /** @param {number} x */
 export const timeAt = (x) => state.from + (x - gutter()) / pixelsPerNs();
-
-/** From the top of the first lane. @param {number} row */
-export const yOf = (row) => laneTops[laneAt(row)] + (row - lanes[laneAt(row)].firstRow) * ROW;
-
-/** The first lane that reaches below `y`. @param {number} y */
-export const laneBelow = (y) => bisect(0, lanes.length, (lane) => laneTops[lane + 1] > y);
-
-/** @param {number} lane */
-export function laneName(lane) {
-	const { name, tid } = tables.threads[lanes[lane].thread];
-
-	return `${tid} ${LANE_KINDS[lanes[lane].kind] || name}`;
-}
 
 /** By label, or null if none does. @typedef {Uint8Array | null} StandsOut */
 const standingOut = remember((/** @type {Set<number> | null} */ found) => {
@@ -86,21 +66,21 @@ function layOutRow(row, y, standsOut) {
 
 /** @param {CanvasRenderingContext2D} context @param {number} lane @param {StandsOut} standsOut */
 function drawLane(context, lane, standsOut) {
-	const top = laneTops[lane] - plot.top, { firstRow, counts } = lanes[lane];
+	const tops = laneTops(), top = tops[lane] - plot.top, rows = (tops[lane + 1] - tops[lane] - LANE_GAP) / ROW;
 	const firstDepth = Math.max(Math.floor(-top / ROW), 0);
-	const nameY = clamp(0, top, top + (counts.length - 1) * ROW);
+	const nameY = clamp(0, top, top + (rows - 1) * ROW);
 
 	context.fillStyle = theme('line');
-	context.fillRect(0, top + counts.length * ROW + (LANE_GAP - 1) / 2, plot.width, 1);
+	context.fillRect(0, top + rows * ROW + (LANE_GAP - 1) / 2, plot.width, 1);
 	drawLabel(context, { x: 0, y: nameY, width: gutter() }, () => laneName(lane));
 	context.fillStyle = theme('faint');
 	context.textAlign = 'right';
-	for (let depth = firstDepth; depth < counts.length && top + depth * ROW < plot.height; depth++) {
+	for (let depth = firstDepth; depth < rows && top + depth * ROW < plot.height; depth++) {
 		const y = top + depth * ROW;
 
 		if (y >= nameY + ROW)
 			context.fillText(String(depth), gutter() - 6, y + ROW / 2);
-		layOutRow(firstRow + depth, y, standsOut);
+		layOutRow(lanes[lane].firstRow + depth, y, standsOut);
 	}
 	context.textAlign = 'left';
 }
@@ -158,12 +138,12 @@ export function drawRange({ start, end }) {
 }
 
 export function draw() {
-	const context = plot.measure().prepare(laneTops[lanes.length], state.top);
+	const context = plot.measure().prepare(laneTops()[lanes.length], state.top);
 	const standsOut = standingOut(matches());
 
 	drawn.length = 0;
 	drawAxis(context);
-	for (let lane = laneBelow(plot.top); lane < lanes.length && laneTops[lane] < plot.top + plot.height; lane++)
+	for (let lane = laneBelow(plot.top); lane < lanes.length && laneTops()[lane] < plot.top + plot.height; lane++)
 		drawLane(context, lane, standsOut);
 	drawBoxes(context);
 	drawLabels(context);
@@ -174,14 +154,15 @@ export function draw() {
 	drawRange(state);
 }
 
-/** The view that has a box in its middle. @param {number} box */
+/** The view that has a box in its middle, and its nearest callers above it. @param {number} box */
 export function framing(box) {
-	const length = ends[box] - starts[box], margin = length ? Math.max(length / 20, 5) : 500;
-	const y = yOf(rowOf(box)), seen = y >= plot.top && y < plot.top + plot.height / 2;
+	const length = ends[box] - starts[box], margin = length ? Math.max(Math.round(length / 20), 5) : 500;
+	const from = starts[box] - margin, to = ends[box] + margin, span = { from, to, fitFrom: from, fitTo: to };
+	const y = yOf(rowOf(box), span), seen = y >= plot.top && y < plot.top + plot.height / 2;
 
-	return { from: starts[box] - margin, to: ends[box] + margin, top: seen ? plot.top : y - 3 * ROW };
+	return { ...span, top: seen ? plot.top : y - 3 * ROW };
 }
 
-$('timeline').style.height = `${clamp(laneTops[lanes.length], HEIGHTS.least, HEIGHTS.most)}px`;
+$('timeline').style.height = `${clamp(laneTops()[lanes.length], HEIGHTS.least, HEIGHTS.most)}px`;
 plot.measure();
-watch(['from', 'to', 'top', 'start', 'end', 'fn', 'box', 'search'], draw);
+watch(['from', 'to', 'fitFrom', 'fitTo', 'top', 'start', 'end', 'fn', 'box', 'search'], draw);
