@@ -326,7 +326,9 @@ class Functions:
         self.assertRegex(short, r"^.{9,60}::Register \[1 unfinished\]$")
         self.assertEqual(page.value(
             "await Promise.all([import('names'), import('trace')]).then(([n, t]) => "
-            "n.fitName(t.functions.findIndex(fn => fn.name.length > 99), 10))"), "Register")
+            "[8, 20, 32].map(room => "
+            "n.fitName(t.functions.findIndex(fn => fn.name.length > 99), room)))"),
+            ["Register", "…Register", "testing::...izedTest<>::Register"])
         for width in 60, 100, 140, 400:
             row = next(line for line in self.on_terminal(width, "report") if "Register" in line)
             self.assertEqual(self.search(row.split("  ")[-1]), [short])

@@ -36,12 +36,12 @@ class Data(Case):
 
     def test_names_that_do_not_fit_leave_the_heaviest(self):
         dice = random.Random(1)
-        scripted.named([f"{number}_{dice.randbytes(600).hex()}"
-                        for number in range(6000)]).save(self.dir)
+        scripted.named([f"{number}_{base64.b64encode(dice.randbytes(800)).decode()}"
+                        for number in range(3000)]).save(self.dir)
         data = json.loads(self.parts()["summary"])
-        self.assertEqual(data["functionCount"], 6001)
-        self.assertIn(len(data["functions"]), range(1000, 6000))
-        self.assertTrue(data["functions"][1]["name"].startswith("5999_"))
+        self.assertEqual(data["functionCount"], 3001)
+        self.assertIn(len(data["functions"]), range(1000, 3000))
+        self.assertTrue(data["functions"][1]["name"].startswith("2999_"))
         self.assertEqual(sum(data["tree"][3::4]), data["duration"])
 
     def test_values_that_do_not_fit_fold_the_shortest_calls(self):

@@ -12,7 +12,7 @@
 /* The name as terminals of several widths show it, longest first. */
 static void write_short_names(struct out *out, const char *name)
 {
-	static const size_t widths[] = { 96, 64, 44, 30, 20 };
+	static const size_t widths[] = { 96, 64, 44, 32, 24 };
 	size_t written = 0, width = strlen(name);
 
 	json_array(out, "shorter");
@@ -78,6 +78,7 @@ static void write_function(struct out *out, const struct profile_row *row,
 	write_short_names(out, key->name);
 	json_text(out, "origin", label->name + strlen(key->name));
 	json_text(out, "marks", label->marks);
+	json_text(out, "aliases", key->aliases);
 	json_text(out, "symbol", strcmp(key->symbol, key->name) ? key->symbol : "");
 	json_text(out, "module", key->module);
 	json_text(out, "file", key->file);

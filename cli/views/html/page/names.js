@@ -19,17 +19,24 @@ function withoutTemplates(name) {
 /** @param {string} text @param {number} room */
 export const cut = (text, room) => text.length > room ? `${text.slice(0, Math.max(room - 1, 0))}…` : text;
 
-/** By function. @type {string[]} */
-const ownNames = [];
+/** By function: its name without templates, split into its scopes and its own name. @type {string[][]} */
+const scopes = [];
 
-/** The name in `room` letters: as on a terminal or, in less room, the function's own. @param {number} fn @param {number} room */
+/**
+ * The name in `room` letters. It is shortened as on a terminal unless that would cut into the
+ * function's own name; then its outer scopes go.
+ * @param {number} fn @param {number} room
+ */
 export function fitName(fn, room) {
 	const { name, shorter } = functions[fn];
 
 	if (name.length <= room)
 		return name;
-	return shorter.find((text) => text.length <= room) ??
-		cut(ownNames[fn] ??= withoutTemplates(name).split('::').at(-1) ?? '', room);
+	const parts = scopes[fn] ??= withoutTemplates(name).split('::'), own = parts[parts.length - 1];
+	const tails = parts.map((_, i) => `${i ? '…' : ''}${parts.slice(i).join('::')}`);
+
+	return [...shorter.filter((text) => text.includes(own)), ...tails, own].find((text) => text.length <= room) ??
+		cut(own, room);
 }
 
 /** @param {number} fn */
@@ -53,13 +60,15 @@ function holdsInOrder(haystack, pieces) {
 /**
  * The functions whose names hold every word of `text`, in any case. Where a terminal has shortened
  * a name, at "<>" or "...", anything may stand, as at "*". A row's marks are passed over.
+ * A whole symbol finds its function too.
  * @param {string} text
  */
 export function findFunctions(text) {
 	const words = text.replace(/(?<=\S)( +\[[^[\]]*\])+\s*$/, '').toLowerCase().split(/\s+/)
 		.map((word) => word.replaceAll('<>', '<*>').split(/\.\.\.|…|\*/));
 
-	haystacks ??= trace.functions.map(({ name, origin, symbol }) =>
-		`${name}${origin}\n${withoutTemplates(name)}\n${symbol}`.toLowerCase());
-	return haystacks.flatMap((haystack, fn) => words.every((pieces) => holdsInOrder(haystack, pieces)) ? fn : []);
+	haystacks ??= trace.functions.map(({ name, origin, aliases }) =>
+		`${name}${origin}\n${withoutTemplates(name)}\n${aliases}`.toLowerCase());
+	return haystacks.flatMap((haystack, fn) =>
+		functions[fn].symbol === text.trim() || words.every((pieces) => holdsInOrder(haystack, pieces)) ? fn : []);
 }

@@ -17,6 +17,7 @@ import { readJson } from 'parts';
  * @property {string} name
  * @property {string[]} shorter the name as narrower terminals show it
  * @property {string} origin what tells it from its namesakes, such as " (a.c:10)"
+ * @property {string} aliases other names of its code
  * @property {string} symbol
  * @property {string} module
  * @property {string} file
@@ -65,7 +66,7 @@ export const functions = [...trace.functions];
 
 /** @param {string} name */
 const addGroup = (name) => functions.push({
-	name, shorter: [], origin: '', symbol: '', module: '', file: '', line: 0,
+	name, shorter: [], origin: '', aliases: '', symbol: '', module: '', file: '', line: 0,
 	calls: 0, total: 0, self: 0, offCpu: 0, histogram: [], marks: '',
 }) - 1;
 
