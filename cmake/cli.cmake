@@ -41,6 +41,8 @@ foreach(asset IN LISTS cli_assets)
 endforeach()
 file(CONFIGURE OUTPUT ${cli_generated}/modules.inc CONTENT "${cli_modules}")
 
+include(${PROJECT_SOURCE_DIR}/cmake/loader.cmake)
+
 foreach(name dw elf iberty ncursesw tinfo z zstd)
 	find_library(LATENT_LIB_${name} ${name})
 	if(NOT LATENT_LIB_${name})

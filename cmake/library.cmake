@@ -56,6 +56,8 @@ target_link_options(latent_shared PRIVATE LINKER:-z,now,-z,nodelete,-z,noexecsta
 set(version_script ${PROJECT_SOURCE_DIR}/src/runtime/liblatent.map)
 target_link_options(latent_shared PRIVATE LINKER:--version-script=${version_script})
 set_target_properties(latent_shared PROPERTIES LINK_DEPENDS ${version_script})
+# Its entry point is for the loader that attaching puts into a process: see abi/loader.h.
+target_link_options(latent_shared PRIVATE LINKER:--entry=atfork_deferred)
 # src/edge/unwinder.c says why it carries libgcc's unwinder.
 target_link_options(latent_shared PRIVATE -static-libgcc LINKER:-u,_Unwind_Resume)
 

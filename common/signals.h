@@ -12,6 +12,9 @@
 	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
 	 SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
 
+/* libc's for pthread_cancel(). */
+#define CANCEL_SIGNAL SIGNAL_BIT(32)
+
 /*
  * libc keeps this one for setuid(), and does not let a program block it. The sender holds a lock
  * that dlopen() takes until every thread has answered.

@@ -2,26 +2,36 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "abi/borrow.h"
+#include "cli/attach/choose.h"
+#include "cli/attach/code.h"
 #include "cli/attach/obstacle.h"
+#include "cli/attach/resume.h"
 #include "cli/base/clock.h"
 #include "cli/base/message.h"
 #include "common/signals.h"
 
 #define CALL_TIMEOUT_NS (10 * NSEC_PER_SEC)
-#define RETRY_NS (5 * NSEC_PER_SEC)
 #define POLL_US 40
-#define MAX_REFUSALS 200
-#define CALL_STACK 1024         /* more than a called function uses before it has changed stacks */
-#define MASK_UNSAVED UINT64_MAX /* no thread blocks SIGKILL */
-#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define CALL_STACK 1024 /* more than a called function uses before it has changed stacks */
+
+/* PTRACE_GET_SYSCALL_INFO, which older headers lack. */
+#define GET_SYSCALL_INFO 0x420e
+#define SYSCALL_ENTRY 1
+
+struct syscall_info {
+	uint8_t op;
+	uint32_t arch;
+	uint64_t pc, sp;
+	int64_t value; /* the call's number at its entry, and its result at its exit */
+	uint64_t arguments[6];
+};
 
 struct loan {
 	const struct remote *remote;
@@ -30,59 +40,61 @@ struct loan {
 	uint64_t frame;
 	uint64_t reply;
 	uint32_t ticket;
-	bool in_syscall;
+	uint64_t code;
+	uint64_t mask; /* the thread's own */
+	uint64_t home[CPU_MAX_HOME / sizeof(uint64_t)];
+	size_t home_size;
+	long *words; /* unless NULL, gets the first word of the text afterwards */
 };
 
-/*
- * Writing through /proc goes into a guard page as readily as into a stack.
- * This way of reading does not.
- */
-static bool has_stack(const struct loan *loan)
-{
-	char bytes[CALL_STACK];
-	struct iovec ours = { bytes, sizeof(bytes) };
-	struct iovec theirs = { (void *)(loan->frame - sizeof(bytes)), sizeof(bytes) };
-	ssize_t size;
-
-	/* The first thread's stack grows when it is read like this. */
-	if (!remote_read(loan->remote, loan->frame - sizeof(bytes), bytes, 1))
-		return false;
-	size = process_vm_readv(loan->tracee->tid, &ours, 1, &theirs, 1, 0);
-	return size == sizeof(bytes) || (size < 0 && errno != EFAULT);
-}
-
-static bool send_off(struct loan *loan)
+static bool write_frame(struct loan *loan, uint64_t block)
 {
 	const struct remote_call *call = loan->call;
-	struct {
-		struct borrow_frame frame;
-		uint64_t home[CPU_MAX_HOME / sizeof(uint64_t)];
-	} stack = { .frame = { .block = ~(FAULT_SIGNALS | SETID_SIGNAL),
-		               .mask = MASK_UNSAVED,
-		               .function = call->function,
-		               .reply = loan->reply,
-		               .ticket = loan->ticket } };
-	struct registers registers;
-	size_t size;
+	struct borrow_frame frame = { .block = block,
+		                      .mask = loan->mask,
+		                      .function = call->function,
+		                      .reply = loan->reply,
+		                      .ticket = loan->ticket };
 
-	tracee_leave_sequence(loan->tracee, loan->remote);
-	/* Sites may be patched while the thread is still on its way home. */
-	tracee_leave_nops(loan->tracee, loan->remote);
-	registers = loan->tracee->registers;
-	size = sizeof(stack.frame) + cpu_home(&registers, stack.home);
-	if (size == sizeof(stack.frame))
-		return false;
-	loan->frame = align_down(registers_sp(&registers) - cpu_red_zone - size, 16);
-	memcpy(stack.frame.arguments, call->arguments, sizeof(call->arguments));
+	memcpy(frame.arguments, call->arguments, sizeof(call->arguments));
 	if (call->text) {
-		strncpy(stack.frame.text, call->text, sizeof(stack.frame.text) - 1);
-		stack.frame.arguments[0] = loan->frame + BORROW_TEXT;
+		memcpy(frame.text, call->text,
+		       call->text_size ?: strnlen(call->text, sizeof(frame.text) - 1));
+		frame.arguments[0] = loan->frame + BORROW_TEXT;
 	}
-	registers_leave_syscall(&registers);
-	registers_move(&registers, call->entry, loan->frame);
 	/* Writing fails after an exec, so the addresses are never used in another program. */
-	return has_stack(loan) && remote_write(loan->remote, loan->frame, &stack, size) &&
-	       registers_set(loan->tracee->tid, &registers);
+	return remote_is_stack(loan->remote, loan->frame - CALL_STACK, CALL_STACK) &&
+	       remote_write(loan->remote, loan->frame, &frame, sizeof(frame)) &&
+	       remote_write(loan->remote, loan->frame + BORROW_HOME, loan->home, loan->home_size);
+}
+
+static void set_mask(const struct loan *loan, uint64_t mask)
+{
+	ptrace(PTRACE_SETSIGMASK, loan->tracee->tid, sizeof(mask), &mask);
+}
+
+/* Signals are blocked from here on, or a fast timer would always get in before the first step. */
+static bool send_off(struct loan *loan)
+{
+	const uint64_t block = ~(FAULT_SIGNALS | SETID_SIGNAL);
+	struct tracee *tracee = loan->tracee;
+	struct registers registers;
+
+	tracee_leave_sequence(tracee, loan->remote);
+	/* Sites may be patched while the thread is still on its way home. */
+	tracee_leave_nops(tracee, loan->remote);
+	registers = tracee->registers;
+	loan->home_size = cpu_home(&registers, loan->home);
+	loan->frame = align_down(
+		registers_sp(&registers) - cpu_red_zone - BORROW_HOME - loan->home_size, 16);
+	registers_leave_syscall(&registers);
+	registers_move(&registers, loan->code, loan->frame);
+	if (!loan->home_size ||
+	    ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof(loan->mask), &loan->mask) ||
+	    !write_frame(loan, block) || !registers_set(tracee->tid, &registers))
+		return false;
+	set_mask(loan, (loan->mask | block) & ~SETID_SIGNAL);
+	return true;
 }
 
 enum progress {
@@ -91,21 +103,36 @@ enum progress {
 	RETURNED, /* and the thread is at the end of the system call that says so */
 };
 
+/* The call returns at once, since the lock's word never has this value, and to another place. */
+static void give_up(const struct loan *loan)
+{
+	struct registers registers;
+
+	if (!registers_get(loan->tracee->tid, &registers))
+		return;
+	registers_set_argument(&registers, 2, UINT32_MAX);
+	registers_move(&registers, loan->call->give_up, registers_sp(&registers));
+	registers_set(loan->tracee->tid, &registers);
+}
+
 static enum progress at_syscall(const struct loan *loan, long *number, bool *last)
 {
-	struct __ptrace_syscall_info info = { 0 };
+	struct syscall_info info = { 0 };
 	int tid = loan->tracee->tid;
 
-	ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(info), &info);
-	if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
-		*number = (long)info.entry.nr;
+	ptrace(GET_SYSCALL_INFO, tid, sizeof(info), &info);
+	if (info.op == SYSCALL_ENTRY) {
+		*number = info.value;
 		*last = *number == SYS_rt_sigprocmask &&
-		        info.entry.args[1] == loan->frame + BORROW_MASK;
+		        info.arguments[1] == loan->frame + BORROW_MASK;
+		if (loan->call->give_up && *number == SYS_futex &&
+		    (int)info.arguments[1] == FUTEX_WAIT_PRIVATE)
+			give_up(loan);
 		return UNDER_WAY;
 	}
-	if (*number != SYS_memfd_create || info.exit.is_error || !loan->call->memfd)
+	if (*number != SYS_memfd_create || info.value < 0 || !loan->call->memfd)
 		return *last ? RETURNED : UNDER_WAY;
-	loan->call->memfd(loan->call->data, tid, (int)info.exit.rval, loan->frame + BORROW_TEXT);
+	loan->call->memfd(loan->call->data, tid, (int)info.value, loan->frame + BORROW_TEXT);
 	return MEMFD_SERVED;
 }
 
@@ -132,29 +159,6 @@ static int await_reply(const struct loan *loan)
 	return result;
 }
 
-/* MASK_UNSAVED until the thread has blocked signals. */
-static uint64_t saved_mask(const struct loan *loan)
-{
-	uint64_t mask = MASK_UNSAVED;
-
-	remote_read(loan->remote, loan->frame + BORROW_MASK, &mask, sizeof(mask));
-	return mask;
-}
-
-static void unblock_signals(const struct loan *loan)
-{
-	uint64_t mask = saved_mask(loan);
-
-	if (mask != MASK_UNSAVED)
-		ptrace(PTRACE_SETSIGMASK, loan->tracee->tid, sizeof(mask), &mask);
-}
-
-/* The signal that a thread with this wait status is about to get, or 0. */
-static long signal_of(int status)
-{
-	return status >> 16 || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
-}
-
 /* Lets the thread run until it stops by itself, or has replied and is stopped. */
 static int run_to_stop(const struct loan *loan, long pass)
 {
@@ -166,11 +170,23 @@ static int run_to_stop(const struct loan *loan, long pass)
 		usleep(POLL_US);
 		status = tracee_wait(tid, 0);
 		if (status == -ETIMEDOUT && has_replied(loan, &result)) {
+			resume_prepare(loan->tracee, loan->remote);
 			ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 			return tracee_wait(tid, CALL_TIMEOUT_NS);
 		}
 	} while (status == -ETIMEDOUT && clock_ns(CLOCK_MONOTONIC) < deadline);
 	return status;
+}
+
+/* Whether the thread has yet to get home, or is there and has yet to restart its system call. */
+static bool is_going_home(const struct loan *loan, const struct registers *now)
+{
+	uint64_t home[ARRAY_SIZE(loan->home)];
+
+	if (registers_pc(now) - loan->code < code_label(0, borrow_resume))
+		return registers_sp(now) - loan->frame < BORROW_HOME + loan->home_size;
+	return now->syscall < 0 && cpu_home(now, home) == loan->home_size &&
+	       !memcmp(home, loan->home, loan->home_size);
 }
 
 /*
@@ -179,34 +195,36 @@ static int run_to_stop(const struct loan *loan, long pass)
  */
 static int shadow(const struct loan *loan)
 {
-	uint64_t entry_size = (uint64_t)(borrow_entry_end - borrow_entry);
-	int tid = loan->tracee->tid, result = -EAGAIN;
-	struct registers now;
-	long pass = 0;
+	struct tracee *tracee = loan->tracee;
+	struct registers before = tracee->registers;
+	int result = -EAGAIN;
 
+	tracee->sleep = (struct proc_sleep){ 0 };
 	do {
-		int status = run_to_stop(loan, pass);
+		int status = run_to_stop(loan, tracee->signal);
 
+		tracee->held = false;
 		if (status < 0)
 			return status;
-		pass = signal_of(status);
-		if (!registers_get(tid, &now))
+		if (!tracee_note_stop(tracee, status))
 			return -ESRCH;
-	} while (!has_replied(loan, &result) && saved_mask(loan) != MASK_UNSAVED);
+	} while (!has_replied(loan, &result));
 
-	if (registers_pc(&now) - loan->call->entry < entry_size) {
-		unblock_signals(loan);
-		registers_set(tid, &loan->tracee->registers);
+	if (is_going_home(loan, &tracee->registers)) {
+		set_mask(loan, loan->mask);
+		tracee->registers = before;
+		registers_set(tracee->tid, &before);
+		resume_arrange(tracee, loan->remote);
 	} else {
-		registers_hide_interruption(tid, &now);
+		tracee_mend(tracee, loan->remote);
 	}
-	ptrace(PTRACE_DETACH, tid, NULL, pass);
+	tracee_release(tracee);
 	return result;
 }
 
 static int see_home(const struct loan *loan)
 {
-	return loan->in_syscall ? shadow(loan) : await_reply(loan);
+	return loan->tracee->registers.syscall >= 0 ? shadow(loan) : await_reply(loan);
 }
 
 /*
@@ -216,7 +234,7 @@ static int see_home(const struct loan *loan)
  */
 static void take_over(const struct loan *loan)
 {
-	unblock_signals(loan);
+	set_mask(loan, loan->mask);
 	ptrace(PTRACE_INTERRUPT, loan->tracee->tid, NULL, NULL);
 	registers_resume_syscall(loan->tracee->tid, &loan->tracee->registers);
 }
@@ -226,20 +244,25 @@ static void take_over(const struct loan *loan)
  * meanwhile, and so could sleep through it. Putting the registers back at a stop like the first
  * leaves that choice to the kernel.
  */
-static int watch(const struct loan *loan, bool *kept)
+static int watch(const struct loan *loan)
 {
-	int tid = loan->tracee->tid, result = -EAGAIN, status;
+	struct tracee *tracee = loan->tracee;
 	enum progress progress = UNDER_WAY;
-	long number = -1, pass = 0;
+	long number = -1;
 	bool last = false;
+	int result;
 
 	for (;;) {
-		ptrace(progress == RETURNED ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL, pass);
-		status = tracee_wait(tid, CALL_TIMEOUT_NS);
+		int status;
+
+		ptrace(progress == RETURNED ? PTRACE_CONT : PTRACE_SYSCALL, tracee->tid, NULL,
+		       (long)tracee->signal);
+		status = tracee_wait(tracee->tid, CALL_TIMEOUT_NS);
+		tracee->held = status >= 0;
 		if (status < 0)
 			return status;
-		pass = signal_of(status);
-		if (progress == RETURNED || (number < 0 && WSTOPSIG(status) != SYSCALL_STOP))
+		tracee->signal = signal_of(status);
+		if (progress == RETURNED)
 			break;
 		if (WSTOPSIG(status) == SYSCALL_STOP)
 			progress = at_syscall(loan, &number, &last);
@@ -248,52 +271,55 @@ static int watch(const struct loan *loan, bool *kept)
 		if (progress == RETURNED)
 			take_over(loan);
 	}
-	if (progress == RETURNED &&
-	    !remote_read(loan->remote, loan->frame + BORROW_RESULT, &result, sizeof(result)))
+	if (!remote_read(loan->remote, loan->frame + BORROW_RESULT, &result, sizeof(result)))
 		result = -ESRCH;
-	registers_set(tid, &loan->tracee->registers);
-	*kept = !pass;
-	if (pass)
-		ptrace(PTRACE_DETACH, tid, NULL, pass);
+	if (loan->words)
+		remote_read(loan->remote, loan->frame + BORROW_TEXT, loan->words,
+		            sizeof(*loan->words));
+	registers_set(tracee->tid, &tracee->registers);
+	/* A time limit has run on meanwhile. */
+	resume_arrange(tracee, loan->remote);
+	if (tracee->signal)
+		tracee_release(tracee);
 	return result;
 }
 
 /* With a place for the reply, the thread is let go as soon as it needs nothing more. */
-static int lend(struct loan *loan, bool *kept)
+static int lend(struct loan *loan)
 {
+	const struct remote_call *call = loan->call;
 	uint64_t none = 0;
 
-	*kept = (loan->reply && !remote_write(loan->remote, loan->reply, &none, sizeof(none))) ||
-	        !send_off(loan);
-	if (*kept)
+	if (cpu_has_shadow_stack(loan->tracee->tid))
+		return -ESHADOW;
+	loan->code = code_get(loan->remote, loan->tracee->tid);
+	if (!loan->code)
+		return remote_is_there(loan->remote) ? -ENOSPC : -ESRCH;
+	if ((loan->reply && !remote_write(loan->remote, loan->reply, &none, sizeof(none))) ||
+	    !send_off(loan))
 		return remote_is_there(loan->remote) ? -EAGAIN : -ESRCH;
-	return loan->reply && !loan->call->memfd ? see_home(loan) : watch(loan, kept);
+	return loan->reply && !call->memfd ? see_home(loan) : watch(loan);
 }
 
 int borrow_watched(const struct remote *remote, struct tracee *tracee,
-                   const struct remote_call *call, bool *kept)
+                   const struct remote_call *call)
 {
-	return lend(&(struct loan){ .remote = remote, .call = call, .tracee = tracee }, kept);
+	return lend(&(struct loan){ .remote = remote, .call = call, .tracee = tracee });
 }
 
-id_array borrow_candidates(const struct remote *remote)
+int borrow_system_call(const struct remote *remote, struct tracee *tracee,
+                       long words[BORROW_SYSCALL_WORDS])
 {
-	id_array threads = remote_threads(remote), by_activity[ACTIVITY_TRANSFER + 1] = { 0 };
-	struct registers unused;
+	struct remote_call call = {
+		.function = code_label(code_get(remote, tracee->tid), (const void *)borrow_syscall),
+		.text = (const char *)words,
+		.text_size = BORROW_SYSCALL_WORDS * sizeof(*words),
+	};
+	struct loan loan = { .remote = remote, .call = &call, .tracee = tracee, .words = words };
+	int result = tracee->held ? lend(&loan) : -EAGAIN;
 
-	array_for_each(tid, &threads) {
-		enum activity activity = tracee_activity(*tid, &unused);
-
-		array_push(&by_activity[activity], *tid);
-	}
-	threads.count = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(by_activity); i++) {
-		array_for_each(tid, &by_activity[i])
-			if (i != ACTIVITY_TRANSFER)
-				array_push(&threads, *tid);
-		array_free(&by_activity[i]);
-	}
-	return threads;
+	/* The function's result is the low half of the call's. */
+	return result == (int)*words && (unsigned long)*words < -4095UL ? 0 : min(result, -1);
 }
 
 /* Commands that run at once each lock a place of their own. Returns 0 if there is none left. */
@@ -310,7 +336,7 @@ static uint64_t claim_reply(const struct remote *remote)
 	return 0;
 }
 
-static int borrow_thread(const struct remote *remote, int tid, const struct remote_call *call)
+static int borrow_thread(const struct remote *remote, int tid, void *call)
 {
 	static uint32_t loans;
 	uint32_t self = (uint32_t)getpid();
@@ -318,63 +344,56 @@ static int borrow_thread(const struct remote *remote, int tid, const struct remo
 	struct loan loan = {
 		.remote = remote, .call = call, .tracee = &tracee, .ticket = self << 12 ^ ++loans
 	};
-	uint64_t reply = claim_reply(remote);
+	/* A thread that goes home by itself needs code that stays. */
+	uint64_t reply = remote->code.runtime ? claim_reply(remote) : 0;
 	int result = tracee_stop(&tracee, remote, tid);
-	bool kept;
 
 	if (result)
 		return result;
-	loan.in_syscall = tracee.registers.syscall >= 0;
-	if (!loan.in_syscall || cpu_restarts_from_any_stop)
+	if ((tracee.registers.syscall < 0 || cpu_restarts_from_any_stop) && !loan.call->give_up)
 		loan.reply = reply;
-	result = lend(&loan, &kept);
-	if (kept)
-		tracee_release(&tracee);
+	result = lend(&loan);
+	tracee_release(&tracee);
 	return result;
 }
 
 int borrow_any(const struct remote *remote, const struct remote_call *call)
 {
-	static int last; /* the thread that served last time */
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + RETRY_NS;
-	struct registers unused;
-	int result = -EAGAIN;
+	return choose_thread(remote, borrow_thread, (void *)call);
+}
 
-	for (size_t turn = 0, refusals = 0; remote_is_there(remote); turn++) {
-		if (turn || !last || tracee_activity(last, &unused) == ACTIVITY_TRANSFER) {
-			id_array threads = borrow_candidates(remote);
-
-			last = threads.count ? threads.items[turn / 4 % threads.count] : 0;
-			array_free(&threads);
-		}
-		result = last ? borrow_thread(remote, last, call) : -EAGAIN;
-		if (result != -EAGAIN && result != -ESRCH &&
-		    (result != -EREFUSED || ++refusals > MAX_REFUSALS))
-			return result;
-		if (clock_ns(CLOCK_MONOTONIC) > deadline)
-			return -EAGAIN;
-		usleep(4 * POLL_US);
+static const char *reason_for(int error)
+{
+	switch (-error) {
+	case EAGAIN:
+		return "for some seconds no thread of it could be borrowed safely\nIt may be stopped, or stuck in the loader, in fork() or on a disk. Try again later.";
+	case ETIMEDOUT:
+		return "the thread that was borrowed has not come back yet; it will by itself";
+	case ECHILD:
+		return "the process that does the ptrace work was killed";
+	case ESHADOW:
+		return SHADOW_STACK_REASON;
+	case ELIBBAD:
+		return UNKNOWN_GLIBC_REASON;
+	case ENOSPC:
+		return "its code could not be written to\nBuild it with `latent cc --link-runtime`.";
+	case EACCES:
+	case EPERM:
+	case ENOSYS:
+		return "its sandbox refuses a system call that this takes\nStart it under `latent record` instead.";
+	default:
+		return strerror(-error);
 	}
-	return -ESRCH;
 }
 
 void borrow_explain(const struct remote *remote, int error, const char *doing)
 {
-	const char *why = strerror(-error);
+	const char *fate = remote_fate(remote);
 
-	if (error == -EREFUSED) {
+	if (fate || error == -ESRCH)
+		print_error("cannot %s process %d: it %s", doing, remote->pid, fate ?: "is ending");
+	else if (error == -EREFUSED)
 		obstacle_explain(remote->view);
-		return;
-	}
-	if (error == -ESRCH || !remote_is_there(remote))
-		why = "it has ended, or has started another program";
-	else if (error == -EAGAIN)
-		why = "for some seconds no thread of it could be borrowed safely\nTry again when it is neither stopped nor blocked in a write.";
-	else if (error == -ETIMEDOUT)
-		why = "the thread that was borrowed has not come back yet; it will by itself";
-	else if (error == -ECHILD)
-		why = "the process that does the ptrace work was killed";
-	else if (error == -EPERM || error == -ENOSYS)
-		why = "its sandbox refuses a system call that this takes\nStart it under `latent record` instead.";
-	print_error("cannot %s process %d: %s", doing, remote->pid, why);
+	else
+		print_error("cannot %s process %d: %s", doing, remote->pid, reason_for(error));
 }

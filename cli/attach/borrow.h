@@ -2,13 +2,16 @@
 #ifndef CLI_ATTACH_BORROW_H
 #define CLI_ATTACH_BORROW_H
 
+#include "abi/borrow.h"
 #include "cli/attach/tracee.h"
 
 struct remote_call {
-	uint64_t entry; /* the process's borrow_entry() */
 	uint64_t function;
 	uint64_t arguments[4];
 	const char *text; /* unless NULL, a copy of it is the first argument */
+	size_t text_size; /* 0 for a string */
+	uint64_t give_up; /* unless 0, where the thread goes in place of waiting for a lock of
+	                     libc's */
 	/* Optional: the thread has made a memfd, and waits. @text is where that copy lies. */
 	void (*memfd)(void *data, int tid, int fd, uint64_t text);
 	void *data;
@@ -19,18 +22,16 @@ struct remote_call {
  * thread has gone, or -ETIMEDOUT if it has not come back yet.
  */
 
-/* Watches the stopped thread through the call. @kept says if it is left stopped as it was. */
+/* Watches the held thread through the call. It stays held, unless a signal has come for it. */
 int borrow_watched(const struct remote *remote, struct tracee *tracee,
-                   const struct remote_call *call, bool *kept);
+                   const struct remote_call *call);
 
-/*
- * Calls into the runtime on whichever thread will mind least, and tries again, for some seconds, as
- * long as that gives -EAGAIN. Also -EREFUSED, if no thread may be stopped.
- */
+/* Likewise for borrow_syscall(). Returns 0 or a negative errno. */
+int borrow_system_call(const struct remote *remote, struct tracee *tracee,
+                       long words[BORROW_SYSCALL_WORDS]);
+
+/* Makes the call on whichever thread will mind least, as choose_thread() does. */
 int borrow_any(const struct remote *remote, const struct remote_call *call);
-
-/* The threads, starting with those that will mind least, and without those that would notice. */
-id_array borrow_candidates(const struct remote *remote);
 
 /* Says why a call failed. @doing completes "cannot ... process 1". */
 void borrow_explain(const struct remote *remote, int error, const char *doing);

@@ -6,6 +6,7 @@
 #include <sys/user.h>
 
 #include "cli/attach/remote.h"
+#include "cli/base/procfs.h"
 #include "cpu_state.h"
 
 struct registers {
@@ -23,6 +24,16 @@ bool registers_set(int tid, const struct registers *registers);
 uint64_t registers_pc(const struct registers *registers);
 uint64_t registers_sp(const struct registers *registers);
 void registers_move(struct registers *registers, uint64_t pc, uint64_t sp);
+
+void registers_set_argument(struct registers *registers, unsigned number, uint64_t value);
+
+/* False unless the stop came at the end of a system call. Its pc is that of the next instruction.
+ */
+bool registers_get_call(const struct registers *registers, struct proc_syscall *call, long *result);
+
+/* Puts the thread at the end of @call. A @result that only a tracer sees has it made again. */
+void registers_set_call(struct registers *registers, const struct proc_syscall *call, long result);
+extern const size_t cpu_syscall_size;
 
 /* If the stop made a system call fail with EINTR, has it restart, in the thread and @registers. */
 void registers_hide_interruption(int tid, struct registers *registers);
@@ -61,15 +72,7 @@ extern const unsigned cpu_dwarf_sp;
 /* How far a function's first stack pointer lies below its caller's. */
 extern const size_t cpu_call_size;
 
-/*
- * Code that works at any address, for borrow_entry() to call:
- *
- *	int load(const char *path, dlopen, __errno_location, const char *memfd_name)
- *
- * It loads the library on a stack of its own, keeping errno and the vector registers. With a name
- * it first makes a memfd, for the tracer to fill and to name in @path. Returns 0 or a negative
- * errno.
- */
-extern const uint8_t cpu_loader[], cpu_loader_end[];
+/* Whether the hardware checks the thread's returns. aarch64 tells only once it has stopped. */
+bool cpu_has_shadow_stack(int tid);
 
 #endif

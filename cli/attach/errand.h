@@ -10,8 +10,8 @@
 #include <stddef.h>
 
 /*
- * Returns @work(@data), run in such a process, or -ECHILD if that was killed. The two share their
- * descriptors, and memory from errand_memory(). @meanwhile, unless NULL, is called until the end.
+ * Returns @work(@data), run in such a process, or -ECHILD if that was killed. The two share
+ * memory from errand_memory(). @meanwhile, unless NULL, is called until the end.
  */
 int errand_run(int (*work)(void *data), void (*meanwhile)(void *data), void *data);
 

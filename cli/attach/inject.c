@@ -1,132 +1,167 @@
 #include "cli/attach/inject.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "abi/borrow.h"
 #include "cli/attach/borrow.h"
+#include "cli/attach/choose.h"
+#include "cli/attach/code.h"
 #include "cli/attach/errand.h"
+#include "cli/attach/glibc.h"
+#include "cli/attach/obstacle.h"
+#include "cli/attach/resume.h"
+#include "cli/attach/slack.h"
 #include "cli/attach/unwind.h"
 #include "cli/base/clock.h"
 
-#define SEARCH_NS (5 * NSEC_PER_SEC)
-#define TURN_NS (3 * SEARCH_NS)
-#define MAX_CODE 1024
-#define CODE_ALIGN 16
-
-/*
- * dlopen() takes the loader's locks and calls the allocator, so the thread must be in neither.
- * setuid() holds one of those locks while it waits for the other threads.
- */
-static const char *const unsafe_modules[] = {
-	"ld-*", "ld.so*", "ld64.so*", "libdl[.-]*", "*alloc*.so*", "lib?san.so*", "libclang_rt.*",
-};
-static const char *const unsafe_functions[] = {
-	"*alloc*",         "*free*",   "*memalign*", "mall*",  "_Zn[wa]*",
-	"_Zd[la]*",        "je_*",     "mi_*",       "_mi_*",  "tc_*",
-	"*fork*",          "dl*",      "_dl_*",      "*exit*", "abort",
-	"pthread_create*", "__nptl_*", "*setenv",    "putenv", "*set*[ug]id",
-	"*setgroups",
-};
+#define PATIENCE_NS (5 * NSEC_PER_SEC)
+#define POLL_US 200
+#define HEAP_SIZE (64 << 10)
+#define HEAP_PER_MODULE 256 /* dlopen() may double the lists that name them all */
 
 struct injection {
-	const struct remote *remote;
-	struct unwinder unwinder;
-	struct remote_call call;
+	struct remote *remote;
 	const char *library;
-	ARRAY(const struct remote_module *) allocators; /* the modules that define malloc() */
+	struct loader_setup setup;
 };
 
-static bool matches_any(const char *const *patterns, size_t count, const char *name)
+const char *inject_obstacle(const struct remote *remote, bool force)
 {
-	for (size_t i = 0; i < count; i++)
-		if (!fnmatch(patterns[i], name, 0))
-			return true;
-	return false;
+	struct loader_glibc glibc;
+
+	if (!dynamic_linker(remote))
+		return "it does not use glibc's loader, so the runtime cannot be loaded into it\nBuild it with `latent cc --link-runtime`.";
+	if (glibc_is_starting(remote))
+		return "it is still starting, and glibc is not ready\nTry again later.";
+	if (!glibc_find(remote, &glibc))
+		return UNKNOWN_GLIBC_REASON;
+	if (glibc.lock && !glibc.stack_lock && !force)
+		return "its libpthread has been stripped, so latent cannot see one of glibc's locks\nAdd --force to take the small risk of a deadlock.";
+	return NULL;
 }
 
-static bool is_libc(const struct remote_module *module)
+static int map_memory(const struct remote *remote, struct tracee *tracee, uint64_t *address,
+                      size_t size, int access)
 {
-	return !fnmatch("libc[.-]*", basename(module->path), 0) ||
-	       !fnmatch("libpthread[.-]*", basename(module->path), 0);
+	long words[BORROW_SYSCALL_WORDS] = { SYS_mmap,
+		                             (long)*address,
+		                             (long)size,
+		                             access,
+		                             MAP_PRIVATE | MAP_ANONYMOUS |
+		                                     (*address ? MAP_FIXED : 0),
+		                             -1 };
+	int error = borrow_system_call(remote, tracee, words);
+
+	*address = error ? 0 : (uint64_t)words[0];
+	return error;
 }
 
-/* Elsewhere, a name like wait_for_exit says nothing about locks. */
-static bool names_tell(const struct injection *injection, const struct remote_module *module)
+/* The code comes last, since that is what a later command knows a whole loader by. */
+static int place_loader(struct injection *injection, struct tracee *tracee)
 {
-	array_for_each(allocator, &injection->allocators)
-		if (*allocator == module)
-			return true;
-	return is_libc(module);
+	struct remote *remote = injection->remote;
+	size_t size = LOADER_HEAP + injection->setup.slots.heap_size;
+	uint64_t code = 0, data;
+	int error = map_memory(remote, tracee, &code, size, PROT_READ | PROT_EXEC);
+
+	data = code + LOADER_DATA;
+	if (!error)
+		error = map_memory(remote, tracee, &data, size - LOADER_DATA,
+		                   PROT_READ | PROT_WRITE);
+	if (error && code && tracee->held)
+		borrow_system_call(
+			remote, tracee,
+			(long[BORROW_SYSCALL_WORDS]){ SYS_munmap, (long)code, (long)size });
+	if (error || !tracee->held)
+		return error ?: -EAGAIN;
+	if (!remote_write(remote, code + LOADER_SETUP, &injection->setup,
+	                  sizeof(injection->setup)) ||
+	    !code_write(remote, tracee->tid, code, loader_image, loader_image_size))
+		return -ESRCH;
+	remote->code.loader = code;
+	resume_arrange(tracee, remote);
+	return 0;
 }
 
-/* libc's inner functions have no names, so in libc only a harmless system call counts as safe. */
-static bool frame_is_safe(const struct injection *injection, const struct remote_frame *frame,
-                          bool harmless)
+static int try_placing(const struct remote *remote, int tid, void *injection)
 {
-	const struct remote_module *module = remote_module_at(injection->remote, frame->pc);
+	struct tracee tracee;
+	int error = tracee_stop(&tracee, remote, tid) ?: place_loader(injection, &tracee);
 
-	if (!module)
-		return true;
-	if (matches_any(unsafe_modules, ARRAY_SIZE(unsafe_modules), basename(module->path)) ||
-	    (frame->interrupted && is_libc(module) && !harmless))
-		return false;
-	return !names_tell(injection, module) ||
-	       !matches_any(unsafe_functions, ARRAY_SIZE(unsafe_functions),
-	                    unwinder_symbol_at(&injection->unwinder, frame->pc));
+	tracee_release(&tracee);
+	return error;
 }
 
-/* Allocators and the loader make these with their locks held. */
-static bool is_harmless(long syscall)
+static int set_up_loader(struct injection *injection)
 {
-	switch (syscall) {
-	case SYS_brk:
-	case SYS_clone:
-	case SYS_madvise:
-	case SYS_mmap:
-	case SYS_mprotect:
-	case SYS_mremap:
-	case SYS_munmap:
-	case SYS_tgkill:
-		return false;
-	default:
-		return syscall >= 0;
-	}
+	const struct remote *remote = injection->remote;
+	struct loader_setup *setup = &injection->setup;
+	uint64_t theirs = remote->code.loader + LOADER_SETUP + offsetof(struct loader_setup, glibc);
+
+	if (!glibc_find(remote, &setup->glibc))
+		return -ELIBBAD;
+	if (remote->code.loader)
+		return remote_write(remote, theirs, &setup->glibc, sizeof(setup->glibc)) ? 0
+		                                                                         : -ESRCH;
+	if (!glibc_find_slots(remote, &setup->slots))
+		return -ELIBBAD;
+	setup->slots.heap_size = HEAP_SIZE + remote->modules.count * HEAP_PER_MODULE;
+	return choose_thread(remote, try_placing, injection);
 }
 
-static bool is_safe_point(struct injection *injection, const struct tracee *tracee)
+static struct remote_call loader_call(const struct remote *remote, enum loader_step step)
+{
+	return (struct remote_call){ .function = remote->code.loader + LOADER_RUN,
+		                     .arguments[1] = step };
+}
+
+static int watch_forks(const struct remote *remote)
+{
+	struct remote_call call = loader_call(remote, LOADER_WATCH_FORKS);
+
+	call.give_up = remote->code.loader + LOADER_GIVE_UP;
+	return borrow_any(remote, &call);
+}
+
+static bool is_inside(struct unwinder *unwinder, int tid, struct remote_symbol function)
 {
 	static struct stack_sample sample;
-	bool harmless = is_harmless(tracee->registers.syscall), safe;
-	frame_array frames;
+	frame_array frames = { 0 };
+	bool inside = false;
 
-	sample_stopped(&sample, injection->remote, tracee);
-	frames = unwind(&injection->unwinder, &sample);
-	safe = frames.count > 1;
-	for (size_t i = 0; safe && i < frames.count; i++)
-		safe = frame_is_safe(injection, &frames.items[i], harmless && !i);
+	if (sample_thread(&sample, unwinder, tid))
+		frames = unwind(unwinder, &sample);
+	array_for_each(frame, &frames)
+		inside |= frame->pc - function.address < function.size;
 	array_free(&frames);
-	return safe;
+	return inside;
 }
 
-/* The rest of a page in which some module's code ends. Nothing runs there, and nothing reads it. */
-static uint64_t find_slack(const struct remote *remote, size_t size)
+/* A fork that began before the loader had its handlers may be waiting in one of the program's. */
+static int await_earlier_forks(const struct remote *remote)
 {
-	array_for_each(module, &remote->modules) {
-		uint64_t start = align_up(module->code_end, CODE_ALIGN);
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	struct remote_symbol fork = glibc_function(remote, "fork");
+	id_array threads = remote_threads(remote);
+	struct unwinder unwinder;
+	int error = 0;
 
-		if (module->path[0] == '/' && module->code_end < module->end &&
-		    start + size <= align_up(module->code_end, (uint64_t)getpagesize()))
-			return start;
+	if (threads.count > 1) {
+		unwinder_open(&unwinder, remote);
+		array_for_each(tid, &threads)
+			while (!error && is_inside(&unwinder, *tid, fork)) {
+				error = clock_ns(CLOCK_MONOTONIC) < deadline ? 0 : -EAGAIN;
+				usleep(POLL_US);
+			}
+		unwinder_close(&unwinder);
 	}
-	return 0;
+	array_free(&threads);
+	return error;
 }
 
 static void fill_memfd(void *data, int tid, int fd, uint64_t text)
@@ -141,44 +176,9 @@ static void fill_memfd(void *data, int tid, int fd, uint64_t text)
 		;
 	close(from);
 	close(to);
-	/* The loader remembers the name, so it must be one that the program will not use. */
+	/* glibc remembers the name, so it must be one that the program will not use. */
 	snprintf(path, sizeof(path), "/proc/thread-self/fd/./././%d", fd);
 	remote_write(injection->remote, text, path, strlen(path) + 1);
-}
-
-static int try_thread(struct injection *injection, int tid)
-{
-	struct tracee tracee;
-	int result = tracee_stop(&tracee, injection->remote, tid);
-	bool kept = true;
-
-	if (result)
-		return result == -ESRCH ? -EAGAIN : result;
-	result = is_safe_point(injection, &tracee)
-	                 ? borrow_watched(injection->remote, &tracee, &injection->call, &kept)
-	                 : -EAGAIN;
-	if (kept)
-		tracee_release(&tracee);
-	return result;
-}
-
-static int load(struct injection *injection)
-{
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + SEARCH_NS;
-	int result = -EAGAIN;
-
-	while (result == -EAGAIN && clock_ns(CLOCK_MONOTONIC) < deadline && !errand_is_orphan()) {
-		id_array threads = borrow_candidates(injection->remote);
-
-		for (size_t i = 0; i < threads.count && result == -EAGAIN; i++)
-			result = try_thread(injection, threads.items[i]);
-		array_free(&threads);
-		if (!remote_is_there(injection->remote))
-			return -ESRCH;
-		if (result == -EAGAIN)
-			usleep(500);
-	}
-	return result;
 }
 
 /* Debuggers and profilers can find a library that was loaded by its name. */
@@ -193,84 +193,43 @@ static bool can_load_by_name(const struct remote *remote, const char *library)
 	return same && strlen(library) < BORROW_TEXT_SIZE;
 }
 
-static int load_either_way(struct injection *injection, uint64_t memfd_name)
+static int open_library(struct injection *injection)
 {
+	const struct remote *remote = injection->remote;
+	struct remote_call call = loader_call(remote, LOADER_OPEN_FILE);
 	int result = -ENOEXEC;
 
-	injection->call.text = injection->library;
-	if (can_load_by_name(injection->remote, injection->library))
-		result = load(injection);
+	call.text = injection->library;
+	if (can_load_by_name(remote, injection->library))
+		result = borrow_any(remote, &call);
 	if (result != -ENOEXEC)
 		return result;
+	call = loader_call(remote, LOADER_OPEN_MEMFD);
 	/* If the tracer dies before it has named the memfd, this is what fails to load. */
-	injection->call.text = "/dev/null/liblatent.so";
-	injection->call.arguments[3] = memfd_name;
-	injection->call.memfd = fill_memfd;
-	return load(injection);
+	call.text = "/dev/null/liblatent.so";
+	call.memfd = fill_memfd;
+	call.data = injection;
+	return borrow_any(remote, &call);
 }
 
-const char *inject_obstacle(const struct remote *remote)
+static int inject(struct remote *remote, void *library)
 {
-	array_for_each(module, &remote->modules)
-		if (is_libc(module))
-			return NULL;
-	return "it does not use glibc's loader, so the runtime cannot be loaded into it\nBuild it with `latent cc --link-runtime`.";
-}
-
-static int inject(const struct remote *remote, const char *library)
-{
-	static const char name[] = "liblatent.so";
-	size_t entry_size = (size_t)(borrow_entry_end - borrow_entry),
-	       loader_size = (size_t)(cpu_loader_end - cpu_loader);
-	size_t size = entry_size + loader_size + sizeof(name);
 	struct injection injection = { .remote = remote, .library = library };
-	struct remote_call *call = &injection.call;
-	uint64_t place = find_slack(remote, size);
-	uint8_t code[MAX_CODE], before[MAX_CODE];
-	int result = -ENOEXEC;
+	int error;
 
-	memcpy(mempcpy(mempcpy(code, borrow_entry, entry_size), cpu_loader, loader_size), name,
-	       sizeof(name));
-	unwinder_open(&injection.unwinder, remote);
-	*call = (struct remote_call){ .entry = place,
-		                      .function = place + entry_size,
-		                      .data = &injection };
-	array_for_each(module, &remote->modules)
-		if (unwinder_function_in(&injection.unwinder, module, "malloc"))
-			array_push(&injection.allocators, module);
-	call->arguments[1] =
-		unwinder_find_function(&injection.unwinder, "libc", "dlopen")
-			?: unwinder_find_function(&injection.unwinder, "libdl", "dlopen");
-	call->arguments[2] =
-		unwinder_find_function(&injection.unwinder, "libc", "__errno_location");
-	if (place && call->arguments[1] && call->arguments[2] &&
-	    remote_read(remote, place, before, size) && remote_write(remote, place, code, size)) {
-		result = load_either_way(&injection, place + entry_size + loader_size);
-		/* A thread that is still away needs the code to get home. */
-		if (result != -ETIMEDOUT)
-			remote_write(remote, place, before, size);
-	}
-	unwinder_close(&injection.unwinder);
-	array_free(&injection.allocators);
-	return result;
+	if (remote->control_address)
+		return 0;
+	if (remote_runtime_is_starting(remote) || errand_is_orphan())
+		return -EAGAIN;
+	error = set_up_loader(&injection) ?:
+	        watch_forks(remote) ?:
+	        await_earlier_forks(remote) ?:
+	        open_library(&injection);
+	remote_refresh(remote);
+	return error;
 }
 
-/* Two commands would choose the same slack, and one would wipe it under the other's thread. */
 int inject_runtime(struct remote *remote, const char *library)
 {
-	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + TURN_NS;
-	int result = 0;
-
-	while (!result && flock(remote->memory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
-		usleep(1000);
-		if (clock_ns(CLOCK_MONOTONIC) > deadline || errand_is_orphan())
-			result = -EBUSY;
-	}
-	remote_refresh(remote);
-	if (!result && !remote->control_address) {
-		result = inject(remote, library);
-		remote_refresh(remote);
-	}
-	flock(remote->memory, LOCK_UN);
-	return result;
+	return slack_run(remote, inject, (void *)library);
 }

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/attach/cpu.h"
 #include "cli/base/message.h"
 #include "cli/base/procfs.h"
 #include "heap/memory.h"
@@ -82,6 +83,8 @@ char *obstacle_find(int pid)
 	if (proc_state(pid) == 'T')
 		return xasprintf("process %d is stopped\nLet it continue first: kill -CONT %d", pid,
 		                 pid);
+	if (cpu_has_shadow_stack(pid))
+		return xasprintf("cannot attach to process %d: %s", pid, SHADOW_STACK_REASON);
 	if (proc_status_number(pid, "Seccomp") == SECCOMP_MODE_STRICT)
 		return xasprintf(
 			"process %d is in strict seccomp mode, where any step of attaching would kill it",

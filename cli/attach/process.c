@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "cli/attach/cpu.h"
+#include "cli/attach/glibc.h"
 #include "cli/attach/inject.h"
 #include "cli/attach/obstacle.h"
+#include "cli/attach/sandbox.h"
 #include "cli/base/message.h"
 #include "cli/base/procfs.h"
 
@@ -96,14 +98,14 @@ static bool has_anything_to_record(const struct remote *remote)
 }
 
 /* Why it cannot be recorded and, on a second line, any fix. Allocated; NULL if it can be. */
-static char *find_refusal(const struct remote *remote, bool libcalls)
+static char *find_hindrance(const struct remote *remote, bool libcalls, bool force)
 {
-	const char *cannot_load = remote->control_address ? NULL : inject_obstacle(remote);
+	const char *cannot_load = remote->control_address ? NULL : inject_obstacle(remote, force);
 	char *obstacle = obstacle_find(remote->view);
 
 	if (obstacle)
 		return obstacle;
-	if (!libcalls && !has_anything_to_record(remote))
+	if (!libcalls && !glibc_is_starting(remote) && !has_anything_to_record(remote))
 		return xasprintf(
 			"process %d has no function with a site\n"
 			"Build it with `latent cc`, as in CC=\"latent cc gcc\", and start it again; "
@@ -111,12 +113,25 @@ static char *find_refusal(const struct remote *remote, bool libcalls)
 			remote->pid);
 	if (cannot_load)
 		return xasprintf("cannot attach to process %d: %s", remote->pid, cannot_load);
-	return NULL;
+	return force ? NULL
+	             : sandbox_obstacle(remote, SYSCALL_ALWAYS | SYSCALL_ATTACH | SYSCALL_VALUES);
 }
 
-bool process_can_be_recorded(const struct remote *remote, bool libcalls)
+/* Whatever seems to be wrong with a program that has gone meanwhile, that is the reason. */
+static char *find_refusal(const struct remote *remote, bool libcalls, bool force)
 {
-	char *refusal = find_refusal(remote, libcalls);
+	char *refusal = find_hindrance(remote, libcalls, force);
+	const char *fate = remote_fate(remote);
+
+	if (!fate)
+		return refusal;
+	free(refusal);
+	return xasprintf("cannot attach to process %d: it %s", remote->pid, fate);
+}
+
+bool process_can_be_recorded(const struct remote *remote, bool libcalls, bool force)
+{
+	char *refusal = find_refusal(remote, libcalls, force);
 
 	if (!refusal)
 		return true;
@@ -127,7 +142,7 @@ bool process_can_be_recorded(const struct remote *remote, bool libcalls)
 
 static bool diagnose_refusal(struct diagnosis *diagnosis, const struct remote *remote)
 {
-	char *fix = find_refusal(remote, false), *text = strsep(&fix, "\n");
+	char *fix = find_refusal(remote, false, false), *text = strsep(&fix, "\n");
 
 	if (!text)
 		return false;
@@ -155,8 +170,6 @@ void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote)
 		              "`latent cc --link-runtime` saves that pause.",
 		              "the runtime is not loaded, so the first attach will load it");
 	if (proc_status_number(remote->view, "Seccomp"))
-		diagnosis_add(
-			diagnosis, FINDING_NOTE,
-			"A filter that kills must allow memfd_create, mmap, mprotect, mremap, madvise, munlock and membarrier.",
-			"it has a seccomp filter");
+		diagnosis_add(diagnosis, FINDING_OK, NULL,
+		              "its seccomp filter harms no call that latent makes");
 }

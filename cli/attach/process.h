@@ -15,6 +15,6 @@ void binaries_close(binary_array *binaries);
 void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote);
 
 /* The quick part of that. False after a message. */
-bool process_can_be_recorded(const struct remote *remote, bool libcalls);
+bool process_can_be_recorded(const struct remote *remote, bool libcalls, bool force);
 
 #endif

@@ -2,21 +2,30 @@
 
 #include <dirent.h>
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include "cli/attach/code.h"
+#include "cli/attach/errand.h"
+#include "cli/attach/glibc.h"
 #include "cli/attach/obstacle.h"
+#include "cli/base/clock.h"
 #include "cli/base/message.h"
 #include "cli/base/procfs.h"
 #include "cli/base/units.h"
 
 #define MAX_SEGMENTS 64
 #define MAX_NOTE_BYTES 4096
+#define STAT_FLAGS 9
+#define STAT_CODE_START 26 /* the last thing that an exec sets */
+#define FLAG_EXITING 4
+#define START_NS (3 * NSEC_PER_SEC)
 #define DELETED " (deleted)"
 
 const char *option_set_pid(const struct option_spec *option, void *field, const char *text)
@@ -40,12 +49,43 @@ bool remote_write(const struct remote *remote, uint64_t address, const void *fro
 	return pwrite(remote->memory, from, size, (off_t)address) == (ssize_t)size;
 }
 
+/* Writing through /proc goes into a guard page as readily as into a stack. This reading does not.
+ */
+bool remote_is_stack(const struct remote *remote, uint64_t address, size_t size)
+{
+	struct iovec ours = { xmalloc(size), size }, theirs = { (void *)address, size };
+	/* The first thread's stack grows when it is read through /proc. */
+	bool mapped = remote_read(remote, address, ours.iov_base, 1);
+	ssize_t got = process_vm_readv(remote->view, &ours, 1, &theirs, 1, 0);
+
+	mapped &= got == (ssize_t)size || (got < 0 && errno != EFAULT);
+	free(ours.iov_base);
+	return mapped;
+}
+
+struct stat remote_file(const struct remote *remote, uint64_t fd)
+{
+	char *path = xasprintf("/proc/%d/fd/%d", remote->view, (int)fd);
+	struct stat file = { 0 };
+
+	stat(path, &file);
+	free(path);
+	return file;
+}
+
 bool remote_is_there(const struct remote *remote)
 {
 	char byte;
 
 	/* Memory that is gone reads as the end of a file; an unmapped address is an error. */
 	return pread(remote->memory, &byte, 1, 0) != 0;
+}
+
+static bool is_exiting(int tid)
+{
+	uint64_t flags = proc_stat_number(tid, STAT_FLAGS);
+
+	return flags & FLAG_EXITING || (!flags && !proc_state(tid));
 }
 
 id_array remote_threads(const struct remote *remote)
@@ -59,7 +99,7 @@ id_array remote_threads(const struct remote *remote)
 		int tid = (int)strtol(entry->d_name, NULL, 10);
 
 		/* Only the first thread lingers after its end. */
-		if (tid && (tid != remote->pid || proc_state(tid) != 'Z'))
+		if (tid && (tid != remote->pid || !is_exiting(tid)))
 			array_push(&threads, tid);
 	}
 	if (entries)
@@ -77,6 +117,7 @@ static void parse_mapping(struct remote *remote, char *line)
 	mapping.end = strtoull(at + 1, &at, 16);
 	if (strlen(at) < sizeof(" rwxp "))
 		return;
+	mapping.writable = at[2] == 'w';
 	mapping.executable = at[3] == 'x';
 	mapping.offset = strtoull(at + 5, NULL, 16);
 	if (path) {
@@ -112,7 +153,7 @@ static int compare_mapping(const void *key, const void *item)
 	return address < mapping->start ? -1 : address >= mapping->end;
 }
 
-static const struct remote_mapping *remote_mapping_at(const struct remote *remote, uint64_t address)
+const struct remote_mapping *remote_mapping_at(const struct remote *remote, uint64_t address)
 {
 	if (!remote->mappings.count)
 		return NULL;
@@ -182,6 +223,8 @@ static void read_module(struct remote *remote, const struct remote_mapping *firs
 		module.end = module.bias + segment->p_vaddr + segment->p_memsz;
 		if (segment->p_flags & PF_X)
 			module.code_end = module.end;
+		if (segment->p_flags & PF_W && !module.data)
+			module.data = align_down(module.bias + segment->p_vaddr, sizeof(long));
 	}
 	code = remote_mapping_at(remote, module.code_end - 1);
 	if (!code || !code->executable)
@@ -189,6 +232,8 @@ static void read_module(struct remote *remote, const struct remote_mapping *firs
 	for (const Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++)
 		if (segment->p_type == PT_NOTE)
 			read_notes(remote, &module, segment);
+		else if (segment->p_type == PT_DYNAMIC)
+			module.dynamic = module.bias + segment->p_vaddr;
 	array_push(&remote->modules, module);
 }
 
@@ -229,6 +274,7 @@ void remote_refresh(struct remote *remote)
 			read_module(remote, mapping);
 	array_for_each(module, &remote->modules)
 		read_control(remote, &module->tables[LATENT_NOTE_RUNTIME]);
+	code_find(remote);
 }
 
 static int open_path(char *path, int flags)
@@ -239,24 +285,74 @@ static int open_path(char *path, int flags)
 	return fd;
 }
 
-bool remote_open(struct remote *remote, int pid)
+bool remote_runtime_is_starting(const struct remote *remote)
+{
+	array_for_each(module, &remote->modules)
+		if (module->tables[LATENT_NOTE_RUNTIME].version)
+			return !remote->control_address;
+	return false;
+}
+
+const char *remote_fate(const struct remote *remote)
 {
 	id_array threads;
+	bool lives = false;
+
+	if (remote_is_there(remote))
+		return NULL;
+	threads = remote_threads(remote);
+	array_for_each(tid, &threads)
+		lives |= !is_exiting(*tid);
+	array_free(&threads);
+	return lives ? "has ended its program and started another" : "has ended";
+}
+
+/* Returns 0 or a negative errno: -EAGAIN while the process is between two programs. */
+static int open_program(struct remote *remote)
+{
+	id_array threads = remote_threads(remote);
+	int tid = threads.count ? threads.items[0] : 0;
+	bool loaded;
+
+	array_free(&threads);
+	if (!tid)
+		return proc_state(remote->pid) && !is_exiting(remote->pid) ? -EAGAIN : -ESRCH;
+	remote->view = tid;
+	remote->memory = open_path(xasprintf("/proc/%d/mem", tid), O_RDWR);
+	if (remote->memory < 0)
+		return is_exiting(tid) ? -EAGAIN : -EACCES;
+	loaded = proc_stat_number(tid, STAT_CODE_START);
+	remote_refresh(remote);
+	if (!loaded || glibc_is_starting(remote) || remote_runtime_is_starting(remote))
+		return -EAGAIN;
+	return remote_is_there(remote) ? 0 : -EAGAIN;
+}
+
+bool remote_try_open(struct remote *remote, int pid)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + START_NS;
 
 	/* A thread's id will do for its process's. */
 	*remote = (struct remote){ .pid = (int)proc_status_number(pid, "Tgid"), .memory = -1 };
-	threads = remote_threads(remote);
-	if (!threads.count) {
-		print_error("there is no running process %d", pid);
-		return false;
+	remote->code.use = errand_memory(sizeof(*remote->code.use));
+	while (open_program(remote) == -EAGAIN && proc_state(remote->view) != 'T' &&
+	       clock_ns(CLOCK_MONOTONIC) < deadline) {
+		close(remote->memory);
+		remote->memory = -1;
+		usleep(1000);
 	}
-	remote->memory = open_path(xasprintf("/proc/%d/mem", threads.items[0]), O_RDWR);
-	if (remote->memory < 0)
-		obstacle_explain(threads.items[0]);
-	else
-		remote_refresh(remote);
-	array_free(&threads);
 	return remote->memory >= 0;
+}
+
+bool remote_open(struct remote *remote, int pid)
+{
+	if (remote_try_open(remote, pid))
+		return true;
+	if (!remote->view || is_exiting(remote->view))
+		print_error("there is no running process %d", pid);
+	else
+		obstacle_explain(remote->view);
+	return false;
 }
 
 void remote_close(struct remote *remote)
@@ -264,6 +360,7 @@ void remote_close(struct remote *remote)
 	forget(remote);
 	if (remote->memory >= 0)
 		close(remote->memory);
+	errand_memory_free(remote->code.use, sizeof(*remote->code.use));
 }
 
 int remote_module_open(const struct remote *remote, const struct remote_module *module)

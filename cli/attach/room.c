@@ -9,7 +9,7 @@
 #include "cli/toolchain/install.h"
 
 #define MEGABYTE (UINT64_C(1) << 20)
-#define LIBRARY_BYTES (3 * MEGABYTE / 4)
+#define LIBRARY_BYTES MEGABYTE            /* with the loader */
 #define TABLE_BYTES (5 * MEGABYTE / 4)    /* the first edges and a few thousand sites */
 #define LARGE_SPACE_BYTES (96 * MEGABYTE) /* mapped for a moment, while it is reserved */
 #define FEWEST_BLOCKS 8U

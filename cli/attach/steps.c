@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,7 +22,6 @@ static struct remote_call step_call(const struct remote *remote, enum control_st
                                     uint64_t argument)
 {
 	return (struct remote_call){
-		.entry = (uintptr_t)remote->control.borrow_entry,
 		.function = (uintptr_t)remote->control.record_step,
 		.arguments = { step, argument },
 	};
@@ -35,26 +36,67 @@ static int repeat(const struct remote *remote, const struct remote_call *call)
 	return result;
 }
 
+/* Room for one descriptor beside a message of one byte. */
+struct parcel {
+	struct msghdr message;
+	struct iovec piece;
+	char byte;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static struct cmsghdr *parcel_init(struct parcel *parcel)
+{
+	*parcel = (struct parcel){ .message = { .msg_iov = &parcel->piece,
+		                                .msg_iovlen = 1,
+		                                .msg_control = parcel->control,
+		                                .msg_controllen = sizeof(parcel->control) },
+		                   .piece = { &parcel->byte, 1 } };
+	return CMSG_FIRSTHDR(&parcel->message);
+}
+
+static void send_descriptor(int socket, int fd)
+{
+	struct parcel parcel;
+	struct cmsghdr *header = parcel_init(&parcel);
+
+	*header = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(header), &fd, sizeof(fd));
+	sendmsg(socket, &parcel.message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+/* The last that was sent, or -1. */
+static int receive_descriptor(int socket)
+{
+	struct parcel parcel;
+	struct cmsghdr *header = parcel_init(&parcel);
+	int fd = -1;
+
+	for (; recvmsg(socket, &parcel.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) > 0 &&
+	       header->cmsg_type == SCM_RIGHTS;
+	     parcel_init(&parcel)) {
+		close(fd);
+		memcpy(&fd, CMSG_DATA(header), sizeof(fd));
+	}
+	return fd;
+}
+
 static void size_arena(void *data, int tid, int fd, uint64_t text)
 {
-	struct attachment *attachment = data;
+	const struct attachment *attachment = data;
 	char path[64];
+	int arena;
 
 	(void)text;
 	snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, fd);
-	attachment->arena = open(path, O_RDWR | O_CLOEXEC);
-	if (attachment->arena < 0)
-		return;
+	arena = open(path, O_RDWR | O_CLOEXEC);
 	/* Sealed, so that the process cannot take the pages from under the command. */
-	if (fchmod(attachment->arena, 0600) ||
-	    ftruncate(attachment->arena, (off_t)attachment->arena_size) ||
-	    fcntl(attachment->arena, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL)) {
-		close(attachment->arena);
-		attachment->arena = -1;
-	}
+	if (!fchmod(arena, 0600) && !ftruncate(arena, (off_t)attachment->arena_size) &&
+	    !fcntl(arena, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL))
+		send_descriptor(attachment->sockets[1], arena);
+	close(arena);
 }
 
-int attach_open(void *data)
+static int open_arena(void *data)
 {
 	struct attachment *attachment = data;
 	struct remote *remote = attachment->remote;
@@ -63,12 +105,27 @@ int attach_open(void *data)
 
 	if (error)
 		return error;
-	if (!call.function || remote->control.session_version != SESSION_VERSION)
+	if (!remote->code.runtime || remote->control.session_version != SESSION_VERSION)
 		return -EPROTO;
 	call.memfd = size_arena;
 	call.data = attachment;
-	error = errand_is_orphan() ? -ECANCELED : repeat(remote, &call);
-	return !error && attachment->arena < 0 ? -EPIPE : error;
+	return errand_is_orphan() ? -ECANCELED : repeat(remote, &call);
+}
+
+int attach_open(struct attachment *attachment)
+{
+	int error, arena;
+
+	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, attachment->sockets))
+		return -errno;
+	error = errand_run(open_arena, NULL, attachment);
+	arena = receive_descriptor(attachment->sockets[0]);
+	close(attachment->sockets[0]);
+	close(attachment->sockets[1]);
+	if (!error)
+		return arena < 0 ? -EPIPE : arena;
+	close(arena);
+	return error;
 }
 
 static bool await_answer(const struct attachment *attachment)
@@ -134,7 +191,7 @@ static void sample_threads(struct attachment *attachment)
 	array_for_each(tid, &threads)
 		if (attachment->sample_count < MAX_SAMPLES &&
 		    sample_thread(&attachment->samples[attachment->sample_count],
-		                  attachment->remote, *tid))
+		                  attachment->unwinder, *tid))
 			attachment->sample_count++;
 	array_free(&threads);
 }

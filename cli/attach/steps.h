@@ -13,9 +13,10 @@
 /* It lies in errand_memory(). */
 struct attachment {
 	struct remote *remote;
+	struct unwinder *unwinder; /* for attach_start() */
 	const char *library;
 	size_t arena_size;
-	int arena; /* its descriptor, once attach_open() has got one */
+	int sockets[2]; /* by which its descriptor comes back from an errand */
 	uint64_t cookie;
 	const _Atomic uint32_t *request; /* in the arena */
 	uint64_t start_ns;
@@ -23,10 +24,13 @@ struct attachment {
 	struct stack_sample samples[MAX_SAMPLES];
 };
 
-/* Each takes a struct attachment, and returns 0 or a negative errno. */
+/*
+ * Loads the runtime if need be, and has it map an empty arena. Returns a descriptor for that, or a
+ * negative errno: -EBUSY if the process is being recorded.
+ */
+int attach_open(struct attachment *attachment);
 
-/* Loads the runtime if need be, and has it map an empty arena. -EBUSY: it is being recorded. */
-int attach_open(void *attachment);
+/* These are for errand_run(). Each takes a struct attachment, and returns 0 or a negative errno. */
 
 /* Patches while the command answers requests, samples the stacks and lets events flow. */
 int attach_start(void *attachment);

@@ -5,11 +5,13 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/attach/rest.h"
+#include "cli/attach/restart.h"
+#include "cli/attach/resume.h"
 #include "cli/base/clock.h"
 #include "cli/base/procfs.h"
 
@@ -18,11 +20,8 @@
 #define SEIZE_TIMEOUT_S 2
 
 #define GET_RSEQ_CONFIGURATION 0x420f /* Linux 5.13 */
-#ifndef SYS_epoll_pwait2
-#define SYS_epoll_pwait2 441
-#endif
 
-enum activity activity_of_syscall(long syscall)
+static bool only_waits(long syscall)
 {
 	switch (syscall) {
 #ifdef SYS_poll /* newer CPUs have none of these */
@@ -49,32 +48,27 @@ enum activity activity_of_syscall(long syscall)
 	case SYS_rt_sigtimedwait:
 	case SYS_wait4:
 	case SYS_waitid:
-		return ACTIVITY_IDLE;
-	case SYS_recvmmsg:
-	case SYS_sendfile:
-	case SYS_sendmmsg:
-	case SYS_sendmsg:
-	case SYS_sendto:
-	case SYS_splice:
-	case SYS_write:
-	case SYS_writev:
-		return ACTIVITY_TRANSFER;
+		return true;
 	default:
-		return syscall < 0 ? ACTIVITY_RUNNING : ACTIVITY_BLOCKED;
+		return false;
 	}
 }
 
-enum activity tracee_activity(int tid, struct registers *registers)
+enum activity tracee_activity(const struct remote *remote, int tid, struct proc_syscall *call)
 {
-	struct proc_syscall call;
-
-	if (!proc_syscall(tid, &call))
+	if (!proc_syscall(tid, call)) {
+		call->number = -1;
 		return ACTIVITY_RUNNING;
-	registers_move(registers, call.pc, call.sp);
-	if ((call.number == SYS_recvfrom && call.arguments[3] & MSG_WAITALL) ||
-	    (call.number == SYS_recvmsg && call.arguments[2] & MSG_WAITALL))
+	}
+	if (is_uninterruptible(call))
+		return ACTIVITY_FRAGILE;
+	if (resume_holds(remote, call))
+		return ACTIVITY_IDLE;
+	if (timeout_of(remote, call) != NO_TIMEOUT)
+		return ACTIVITY_TIMED;
+	if (is_transfer(call))
 		return ACTIVITY_TRANSFER;
-	return activity_of_syscall(call.number);
+	return only_waits(call->number) ? ACTIVITY_IDLE : ACTIVITY_BLOCKED;
 }
 
 /*
@@ -131,9 +125,10 @@ int tracee_interrupt(struct tracee *tracee, const struct remote *remote, int tid
 {
 	int error;
 
-	tracee->tid = tid;
-	if (tgkill(remote->pid, tid, 0) && errno == ESRCH)
+	*tracee = (struct tracee){ .tid = tid };
+	if (syscall(SYS_tgkill, remote->pid, tid, 0) && errno == ESRCH)
 		return -ESRCH;
+	resume_prepare(tracee, remote);
 	error = seize(tid);
 	if (error) {
 		int state = proc_state(tid);
@@ -148,31 +143,63 @@ int tracee_interrupt(struct tracee *tracee, const struct remote *remote, int tid
 	return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) ? -ESRCH : 0;
 }
 
-int tracee_await(struct tracee *tracee)
+int signal_of(int status)
+{
+	return status >> 16 || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
+}
+
+bool tracee_note_stop(struct tracee *tracee, int status)
+{
+	tracee->signal = signal_of(status);
+	tracee->job_stopped = status >> 16 && WSTOPSIG(status) != SIGTRAP;
+	tracee->held = registers_get(tracee->tid, &tracee->registers);
+	return tracee->held;
+}
+
+int tracee_await_unmended(struct tracee *tracee)
 {
 	int status = tracee_wait(tracee->tid, STOP_TIMEOUT_NS);
-	bool ours = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) == SIGTRAP;
 
 	if (status < 0)
 		return status == -ETIMEDOUT ? -EAGAIN : status;
-	if (!registers_get(tracee->tid, &tracee->registers))
-		return -ESRCH;
-	registers_hide_interruption(tracee->tid, &tracee->registers);
-	if (ours)
-		return 0;
-	/* A signal came first, or the process is being stopped. It shall have its way. */
-	ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
-	return -EAGAIN;
+	return tracee_note_stop(tracee, status) ? 0 : -ESRCH;
+}
+
+void tracee_mend(struct tracee *tracee, const struct remote *remote)
+{
+	struct registers stopped = tracee->registers;
+
+	/* First what is quick, in case this process is killed. The rest must see the EINTR. */
+	registers_hide_interruption(tracee->tid, &stopped);
+	if (cpu_has_shadow_stack(tracee->tid) || !resume_arrange(tracee, remote))
+		tracee->registers = stopped;
+}
+
+int tracee_await(struct tracee *tracee, const struct remote *remote)
+{
+	int error = tracee_await_unmended(tracee);
+
+	if (error)
+		return error;
+	tracee_mend(tracee, remote);
+	/* If a signal came first, or the process is being stopped, it shall have its way. */
+	if (tracee->signal || tracee->job_stopped)
+		error = -EAGAIN;
+	if (error)
+		tracee_release(tracee);
+	return error;
 }
 
 int tracee_stop(struct tracee *tracee, const struct remote *remote, int tid)
 {
-	return tracee_interrupt(tracee, remote, tid) ?: tracee_await(tracee);
+	return tracee_interrupt(tracee, remote, tid) ?: tracee_await(tracee, remote);
 }
 
-void tracee_release(const struct tracee *tracee)
+void tracee_release(struct tracee *tracee)
 {
-	ptrace(PTRACE_DETACH, tracee->tid, NULL, NULL);
+	if (tracee->held)
+		ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)tracee->signal);
+	tracee->held = false;
 }
 
 /* The kernel would do so, but it will see only the address that the thread is borrowed to. */

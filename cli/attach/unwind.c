@@ -25,17 +25,54 @@ void sample_stopped(struct stack_sample *sample, const struct remote *remote,
 	copy_stack(sample, remote);
 }
 
-bool sample_thread(struct stack_sample *sample, const struct remote *remote, int tid)
+static bool returns_nowhere(const struct unwinder *unwinder, uint64_t pc)
 {
+	Dwfl_Module *module = dwfl_addrmodule(unwinder->dwfl, pc);
+	Dwarf_Addr bias = 0;
+	Dwarf_CFI *tables = module ? dwfl_module_eh_cfi(module, &bias) : NULL;
+	Dwarf_Op room[3], *rule = NULL;
+	Dwarf_Frame *frame;
+	size_t length = 0;
+
+	if (!tables || dwarf_cfi_addrframe(tables, pc - bias, &frame))
+		return false;
+	dwarf_frame_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), room, &rule,
+	                     &length);
+	free(frame);
+	return rule == room && !length; /* libdw's way to say "undefined" */
+}
+
+/* That one was called by nothing, or by the kernel: it is _start(), or libc's clone(). */
+static bool reaches_first_frame(struct unwinder *unwinder, const struct stack_sample *sample)
+{
+	frame_array frames = unwind(unwinder, sample);
+	bool whole = frames.count && returns_nowhere(unwinder, array_last(&frames)->pc);
+
+	array_free(&frames);
+	return whole;
+}
+
+/* Code that keeps a frame pointer cannot be unwound from the stack pointer alone. */
+static bool sample_blocked(struct stack_sample *sample, struct unwinder *unwinder, int tid,
+                           const struct proc_syscall *call)
+{
+	*sample = (struct stack_sample){ .tid = tid };
+	registers_move(&sample->registers, call->pc, call->sp);
+	copy_stack(sample, unwinder->remote);
+	return reaches_first_frame(unwinder, sample);
+}
+
+bool sample_thread(struct stack_sample *sample, struct unwinder *unwinder, int tid)
+{
+	const struct remote *remote = unwinder->remote;
+	struct proc_syscall call;
+	enum activity activity = tracee_activity(remote, tid, &call);
 	struct tracee tracee;
 	int error = -EAGAIN;
 
-	if (tracee_activity(tid, &sample->registers) == ACTIVITY_TRANSFER) {
-		sample->tid = tid;
-		sample->all_registers = false;
-		copy_stack(sample, remote);
+	if (activity > ACTIVITY_RUNNING &&
+	    (sample_blocked(sample, unwinder, tid, &call) || activity > ACTIVITY_TIMED))
 		return true;
-	}
 	for (int tries = 0; error == -EAGAIN && tries < 3; tries++)
 		error = tracee_stop(&tracee, remote, tid);
 	if (error)
@@ -164,43 +201,4 @@ frame_array unwind(struct unwinder *unwinder, const struct stack_sample *sample)
 	unwinder->sample = sample;
 	dwfl_getthread_frames(unwinder->dwfl, sample->tid, add_frame, &frames);
 	return frames;
-}
-
-const char *unwinder_symbol_at(const struct unwinder *unwinder, uint64_t address)
-{
-	Dwfl_Module *module = dwfl_addrmodule(unwinder->dwfl, address);
-	const char *name = module ? dwfl_module_addrname(module, address) : NULL;
-
-	return name ?: "";
-}
-
-uint64_t unwinder_function_in(const struct unwinder *unwinder, const struct remote_module *in,
-                              const char *wanted)
-{
-	Dwfl_Module *module = dwfl_addrmodule(unwinder->dwfl, in->start);
-	size_t length = strlen(wanted);
-
-	for (int i = 0, count = dwfl_module_getsymtab(module); i < count; i++) {
-		GElf_Addr address;
-		GElf_Sym symbol;
-		const char *name =
-			dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
-
-		if (name && symbol.st_shndx != SHN_UNDEF &&
-		    GELF_ST_TYPE(symbol.st_info) == STT_FUNC && !strncmp(name, wanted, length) &&
-		    (!name[length] || name[length] == '@'))
-			return address;
-	}
-	return 0;
-}
-
-uint64_t unwinder_find_function(const struct unwinder *unwinder, const char *prefix,
-                                const char *name)
-{
-	uint64_t address = 0;
-
-	array_for_each(module, &unwinder->remote->modules)
-		if (!address && !strncmp(basename(module->path), prefix, strlen(prefix)))
-			address = unwinder_function_in(unwinder, module, name);
-	return address;
 }

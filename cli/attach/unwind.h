@@ -35,24 +35,13 @@ struct unwinder {
 void sample_stopped(struct stack_sample *sample, const struct remote *remote,
                     const struct tracee *tracee);
 
-/* Stops the thread for a moment, unless it would notice. For use in an errand. */
-bool sample_thread(struct stack_sample *sample, const struct remote *remote, int tid);
+/* Stops the thread for a moment, unless it is better left alone. For use in an errand. */
+bool sample_thread(struct stack_sample *sample, struct unwinder *unwinder, int tid);
 
 void unwinder_open(struct unwinder *unwinder, const struct remote *remote);
 void unwinder_close(struct unwinder *unwinder);
 
 /* Innermost first, as far as they can be found; to be freed. */
 frame_array unwind(struct unwinder *unwinder, const struct stack_sample *sample);
-
-/* The symbol around @address, or "". */
-const char *unwinder_symbol_at(const struct unwinder *unwinder, uint64_t address);
-
-/* The address of the function @wanted in that module, or 0. */
-uint64_t unwinder_function_in(const struct unwinder *unwinder, const struct remote_module *in,
-                              const char *wanted);
-
-/* The address of the function @name in a module whose file's name starts with @prefix, or 0. */
-uint64_t unwinder_find_function(const struct unwinder *unwinder, const char *prefix,
-                                const char *name);
 
 #endif

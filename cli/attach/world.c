@@ -1,5 +1,6 @@
 #include "cli/attach/world.h"
 
+#include "cli/attach/resume.h"
 #include "cli/attach/unwind.h"
 
 static bool is_held(const struct world *world, int tid)
@@ -13,13 +14,15 @@ static bool is_held(const struct world *world, int tid)
 /* Stops the threads that are not held yet, and returns how many those were. */
 static int stop_the_rest(struct world *world)
 {
-	id_array threads = remote_threads(world->remote), asked = { 0 };
-	struct registers unused;
+	id_array threads = remote_threads(world->remote);
+	ARRAY(struct tracee) asked = { 0 };
+	struct proc_syscall unused;
 	struct tracee tracee;
-	int error = 0, count = 0;
+	int error = 0, count;
 
 	array_for_each(tid, &threads)
-		if (!is_held(world, *tid) && tracee_activity(*tid, &unused) == ACTIVITY_TRANSFER)
+		if (!is_held(world, *tid) &&
+		    tracee_activity(world->remote, *tid, &unused) == ACTIVITY_FRAGILE)
 			error = -EAGAIN;
 	array_for_each(tid, &threads) {
 		int result = error || is_held(world, *tid)
@@ -27,21 +30,19 @@ static int stop_the_rest(struct world *world)
 		                     : tracee_interrupt(&tracee, world->remote, *tid);
 
 		if (!result)
-			array_push(&asked, *tid);
+			array_push(&asked, tracee);
 		else if (result != -ESRCH)
 			error = result;
 	}
-	array_for_each(tid, &asked) {
-		int result;
+	array_for_each(each, &asked) {
+		int result = tracee_await(each, world->remote);
 
-		tracee.tid = *tid;
-		result = tracee_await(&tracee);
-		count++;
 		if (!result)
-			array_push(&world->threads, tracee);
+			array_push(&world->threads, *each);
 		else if (result != -ESRCH)
 			error = result;
 	}
+	count = (int)asked.count;
 	array_free(&threads);
 	array_free(&asked);
 	return error ?: count;
@@ -92,11 +93,10 @@ int world_call(struct world *world, const struct remote_call *call)
 	/* Not every thread can be borrowed, so each try after a refusal takes another. */
 	static size_t turn;
 	struct tracee *thread = &world->threads.items[turn % world->threads.count];
-	bool kept;
-	int result = borrow_watched(world->remote, thread, call, &kept);
+	int result = borrow_watched(world->remote, thread, call);
 
 	turn += result == -EAGAIN;
-	if (kept)
+	if (thread->held)
 		return result;
 	*thread = world->threads.items[--world->threads.count];
 	return result < 0 ? result : -EAGAIN;
@@ -104,7 +104,10 @@ int world_call(struct world *world, const struct remote_call *call)
 
 void world_release(struct world *world)
 {
-	array_for_each(thread, &world->threads)
+	array_for_each(thread, &world->threads) {
+		/* A time limit has run on meanwhile. */
+		resume_arrange(thread, world->remote);
 		tracee_release(thread);
+	}
 	array_free(&world->threads);
 }

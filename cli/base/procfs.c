@@ -2,14 +2,17 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/base/clock.h"
 #include "cli/base/text.h"
 
 #define PATH_SIZE 64
+#define STAT_PROCESSOR 39
 
 /* Reads what fits, and terminates it. Returns its length, which is 0 on failure. */
 static size_t read_text(const char *path, char *text, size_t size)
@@ -23,17 +26,33 @@ static size_t read_text(const char *path, char *text, size_t size)
 	return (size_t)length;
 }
 
-uint64_t proc_pid_namespace(int pid)
+static uint64_t namespace_of(int pid, const char *kind)
 {
 	char path[PATH_SIZE];
 	struct stat file;
 
-	snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
+	snprintf(path, sizeof(path), "/proc/%d/ns/%s", pid, kind);
 	return stat(path, &file) ? 0 : file.st_ino;
 }
 
-/* What follows @name in the thread's status, from the tab on; valid until the next call. */
-static const char *status_field(int tid, const char *name)
+uint64_t proc_pid_namespace(int pid)
+{
+	return namespace_of(pid, "pid");
+}
+
+bool proc_is_same_container(int pid, int other)
+{
+	char path[PATH_SIZE], groups[2][4096];
+
+	for (size_t i = 0; i < 2; i++) {
+		snprintf(path, sizeof(path), "/proc/%d/cgroup", i ? other : pid);
+		read_text(path, groups[i], sizeof(groups[i]));
+	}
+	return !strcmp(groups[0], groups[1]) &&
+	       namespace_of(pid, "mnt") == namespace_of(other, "mnt");
+}
+
+const char *proc_status_text(int tid, const char *name)
 {
 	static char status[1 << 16];
 	char text[PATH_SIZE], *field;
@@ -50,12 +69,17 @@ static const char *status_field(int tid, const char *name)
 
 long proc_status_number(int tid, const char *name)
 {
-	return strtol(status_field(tid, name), NULL, 10);
+	return strtol(proc_status_text(tid, name), NULL, 10);
+}
+
+uint64_t proc_status_mask(int tid, const char *name)
+{
+	return strtoull(proc_status_text(tid, name), NULL, 16);
 }
 
 int proc_state(int tid)
 {
-	return status_field(tid, "State")[1];
+	return proc_status_text(tid, "State")[1];
 }
 
 bool proc_syscall(int tid, struct proc_syscall *call)
@@ -77,7 +101,7 @@ bool proc_syscall(int tid, struct proc_syscall *call)
 /* The last of a thread's ids, which is the one that it knows itself by. */
 static int innermost_id(int tid)
 {
-	return (int)strtol(strrchr(status_field(tid, "NSpid"), '\t'), NULL, 10);
+	return (int)strtol(strrchr(proc_status_text(tid, "NSpid"), '\t'), NULL, 10);
 }
 
 static pid_array ids_in(const char *folder)
@@ -123,15 +147,81 @@ int proc_find_thread(int pid, int own_tid)
 	return find_in(path, 0, own_tid);
 }
 
+pid_array proc_all(void)
+{
+	return ids_in("/proc");
+}
+
 pid_array proc_children(int pid)
 {
-	pid_array ids = ids_in("/proc"), children = { 0 };
+	pid_array ids = proc_all(), children = { 0 };
 
 	array_for_each(id, &ids)
 		if (proc_status_number(*id, "PPid") == pid)
 			array_push(&children, *id);
 	array_free(&ids);
 	return children;
+}
+
+uint64_t proc_stat_number(int tid, unsigned number)
+{
+	char path[PATH_SIZE], text[1024];
+	const char *at;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
+	read_text(path, text, sizeof(text));
+	at = strrchr(text, ')'); /* the end of the second field */
+	for (unsigned field = 2; at && field < number; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+long proc_sleeps(int tid)
+{
+	return proc_status_number(tid, "voluntary_ctxt_switches");
+}
+
+/* When the scheduler last saw the thread run, in nanoseconds of its CPU's own clock; or 0. */
+static uint64_t last_ran(const char *path)
+{
+	char text[512];
+	const char *line;
+
+	read_text(path, text, sizeof(text));
+	line = strstr(text, "\nse.exec_start");
+	line = line ? strchr(line, ':') : NULL;
+	return line ? (uint64_t)(strtod(line + 1, NULL) * NSEC_PER_MSEC) : 0;
+}
+
+/* That clock, now. Each CPU's leaves out what a hypervisor has taken from it. */
+static uint64_t clock_of_cpu(size_t cpu)
+{
+	cpu_set_t home, there;
+	uint64_t now;
+
+	CPU_ZERO(&there);
+	CPU_SET(cpu, &there);
+	if (sched_getaffinity(0, sizeof(home), &home) ||
+	    sched_setaffinity(0, sizeof(there), &there))
+		return 0;
+	clock_ns(CLOCK_THREAD_CPUTIME_ID); /* brings the scheduler's figures up to date */
+	now = last_ran("/proc/thread-self/sched");
+	sched_setaffinity(0, sizeof(home), &home);
+	return now;
+}
+
+struct proc_sleep proc_sleep(int tid)
+{
+	struct proc_sleep sleep = { .count = proc_sleeps(tid) };
+	char path[PATH_SIZE];
+	uint64_t then, now;
+
+	snprintf(path, sizeof(path), "/proc/%d/sched", tid);
+	then = last_ran(path);
+	now = clock_of_cpu(proc_stat_number(tid, STAT_PROCESSOR));
+	if (then && then <= now)
+		sleep.since_ns = clock_ns(CLOCK_MONOTONIC) - (now - then);
+	return sleep;
 }
 
 bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns)

@@ -23,6 +23,13 @@ int proc_find_thread(int pid, int own_tid);
 /* Those that have ended too. It reads the status of every process. */
 pid_array proc_children(int pid);
 
+/* Whether the two have one mount namespace and the same control groups. */
+bool proc_is_same_container(int pid, int other);
+
+/* What follows @name in the thread's status, from the tab on; valid until the next call. */
+const char *proc_status_text(int tid, const char *name);
+uint64_t proc_status_mask(int tid, const char *name);
+
 /* The first number of a line of the thread's status, such as "Tgid"; 0 if there is none. */
 long proc_status_number(int tid, const char *name);
 
@@ -37,6 +44,23 @@ struct proc_syscall {
 
 /* False unless the thread is blocked in a system call. */
 bool proc_syscall(int tid, struct proc_syscall *call);
+
+struct proc_sleep {
+	uint64_t since_ns; /* by CLOCK_MONOTONIC; 0 if unknown */
+	long count;        /* as proc_sleeps() */
+};
+
+/* How often the thread has given up its CPU. */
+long proc_sleeps(int tid);
+
+/* When a thread that is asleep last ran. This moves the caller to that CPU for a moment. */
+struct proc_sleep proc_sleep(int tid);
+
+/* Field @number of the thread's stat, counted from 1 as in proc(5); 0 if there is none. */
+uint64_t proc_stat_number(int tid, unsigned number);
+
+/* Every process. */
+pid_array proc_all(void);
 
 /* How long the thread has run, and how long it has waited for a CPU. */
 bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns);

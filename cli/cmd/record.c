@@ -24,6 +24,8 @@ static const struct option_spec general[] = {
 	{ 'o', "output", "FILE", "where to write (default: trace.latent)",
 	  SETTING(STRING, output) },
 	{ 'p', "pid", "PID", "record this running process", SETTING(CUSTOM, pid, option_set_pid) },
+	{ 0, "force", NULL, "with -p: attach although latent cannot show that it is safe",
+	  SETTING(FLAG, force) },
 	{ 0, "duration", "TIME", "with -p: detach after this long", SETTING(TIME, duration_ns) },
 	{ 0, "on-full", "WHAT",
 	  "what a thread does when its ring is full (default: wait; with -p, drop)",

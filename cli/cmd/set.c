@@ -4,31 +4,37 @@
 #include "cli/attach/borrow.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/obstacle.h"
+#include "cli/attach/sandbox.h"
+#include "cli/attach/slack.h"
 #include "cli/base/command.h"
 
 struct set_settings {
 	int pid;
+	bool force;
 };
 
 struct change {
 	struct remote remote;
 	const char *pattern;
-	bool on;
+	bool on, force;
 };
 
 extern const struct command cmd_set;
 
-static int set_keys(void *data)
+static int set_keys(struct remote *remote, void *data)
 {
 	const struct change *change = data;
-	const struct control *control = &change->remote.control;
+	struct remote_call call = { .function = (uintptr_t)remote->control.try_set_keys,
+		                    .text = change->pattern,
+		                    .arguments[1] = change->on };
 
-	return borrow_any(&change->remote, &(struct remote_call){
-						   .entry = (uintptr_t)control->borrow_entry,
-						   .function = (uintptr_t)control->try_set_keys,
-						   .text = change->pattern,
-						   .arguments[1] = change->on,
-					   });
+	return remote->control_address ? borrow_any(remote, &call) : -ESRCH;
+}
+
+/* A runtime of another release may lack this command's code for borrowed threads. */
+static int run_errand(void *data)
+{
+	return slack_run(&((struct change *)data)->remote, set_keys, data);
 }
 
 static bool apply(struct change *change)
@@ -41,7 +47,10 @@ static bool apply(struct change *change)
 		die("%s", obstacle);
 	if (!remote->control_address || !remote->control.borrow_entry)
 		die("process %d does not use liblatent, so it has no static keys", remote->pid);
-	result = errand_run(set_keys, NULL, change);
+	obstacle = change->force ? NULL : sandbox_obstacle(remote, SYSCALL_ALWAYS);
+	if (obstacle)
+		die("%s", obstacle);
+	result = errand_run(run_errand, NULL, change);
 	if (result == -ENOENT)
 		print_error("'%s' matches no key in process %d\n`latent list -p %d` shows them.",
 		            change->pattern, remote->pid, remote->pid);
@@ -63,6 +72,7 @@ static int run(int argc, char **argv)
 		die_usage("a key is set on or off, not '%s'", argv[1]);
 	if (strlen(argv[0]) >= BORROW_TEXT_SIZE)
 		die_usage("the pattern is longer than %d bytes", BORROW_TEXT_SIZE - 1);
+	change.force = settings.force;
 	change.pattern = argv[0];
 	change.on = !strcmp(argv[1], "on");
 	done = remote_open(&change.remote, settings.pid) && apply(&change);
@@ -73,6 +83,8 @@ static int run(int argc, char **argv)
 static const struct option_spec options[] = {
 	{ 'p', "pid", "PID", "the process",
 	  OPTION_CUSTOM(struct set_settings, pid, option_set_pid) },
+	{ 0, "force", NULL, "go on although latent cannot show that it is safe",
+	  OPTION_FLAG(struct set_settings, force) },
 	{ 0 },
 };
 

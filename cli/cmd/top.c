@@ -42,6 +42,8 @@ static struct top {
 static const struct option_spec options[] = {
 	{ 'p', "pid", "PID", "watch this running process",
 	  SETTING(CUSTOM, recording.pid, option_set_pid) },
+	{ 0, "force", NULL, "with -p: attach although latent cannot show that it is safe",
+	  SETTING(FLAG, recording.force) },
 	{ 0, "duration", "TIME", "with -p: detach after this long",
 	  SETTING(TIME, recording.duration_ns) },
 	{ 'i', "interval", "TIME", "how often to show new figures (default: 1s)",

@@ -41,7 +41,9 @@ static void catch_signals(void)
 
 static void explain(const struct remote *remote, int error)
 {
-	if (error == -EBUSY || error == -ESTALE)
+	if (remote_fate(remote))
+		borrow_explain(remote, error, "attach to");
+	else if (error == -EBUSY || error == -ESTALE)
 		print_error(
 			"process %d is being recorded already\nEnd the other `latent record` first. If there is none, the program is recording itself with latent_record_start().",
 			remote->pid);
@@ -52,11 +54,11 @@ static void explain(const struct remote *remote, int error)
 	else if (error == -ERESTLESS)
 		print_error(
 			"process %d has sites of five one-byte NOPs, and its threads could not all be stopped to patch them\n"
-			"One is probably blocked in a write, which a stop would cut short. Try again later, or build it with `latent cc`.",
+			"One may be blocked in sendmmsg() or on a disk. Try again later, or build it with `latent cc`.",
 			remote->pid);
 	else if (error == -ENOEXEC)
 		print_error(
-			"process %d could not load liblatent.so\nThat takes its own /proc and a glibc as new as this command's. "
+			"glibc refused to load liblatent.so into process %d\nThat takes a glibc as new as this command's, room for thread-local data, and the library's file or a mounted /proc. "
 			"Or build it with `latent cc --link-runtime`.",
 			remote->pid);
 	else
@@ -65,16 +67,13 @@ static void explain(const struct remote *remote, int error)
 
 static bool open_arena(struct attachment *attachment, const struct session_config *config)
 {
-	int error = errand_run(attach_open, NULL, attachment);
-	void *memory = MAP_FAILED;
+	int arena = attach_open(attachment);
+	void *memory =
+		mmap(NULL, attachment->arena_size, PROT_READ | PROT_WRITE, MAP_SHARED, arena, 0);
 
-	if (!error)
-		memory = mmap(NULL, attachment->arena_size, PROT_READ | PROT_WRITE, MAP_SHARED,
-		              attachment->arena, 0);
 	if (memory == MAP_FAILED)
-		explain(attachment->remote, error ?: -errno);
-	if (attachment->arena >= 0)
-		close(attachment->arena);
+		explain(attachment->remote, arena < 0 ? arena : -errno);
+	close(arena);
 	if (memory == MAP_FAILED)
 		return false;
 	if (!attachment->remote->control_address)
@@ -144,6 +143,7 @@ static bool start(struct attachment *attachment)
 	int error;
 
 	unwinder_open(&unwinder, attachment->remote);
+	attachment->unwinder = &unwinder;
 	recording_start(&recording);
 	error = errand_run(attach_start, answer, attachment);
 	if (error)
@@ -172,7 +172,7 @@ static int follow(struct attachment *attachment, uint64_t duration_ns)
 	if (remote_is_there(remote))
 		error = errand_run(attach_end, drain, attachment);
 	if (error == -ESRCH) {
-		print_notice("process %d has ended, or has started another program", remote->pid);
+		print_notice("process %d %s", remote->pid, remote_fate(remote) ?: "is ending");
 	} else if (error) {
 		borrow_explain(remote, error, "detach from");
 		print_notice("the process will turn its tracing off by itself");
@@ -190,7 +190,6 @@ static int record_remote(struct record_settings *settings, struct attachment *at
 	    !recording_open(&recording, settings, NULL))
 		return EXIT_FAILURE;
 	attachment->arena_size = session_size(&config);
-	attachment->arena = -1;
 	catch_signals();
 	if (open_arena(attachment, &config) && start(attachment))
 		return follow(attachment, settings->duration_ns);
@@ -208,7 +207,7 @@ int record_process(struct record_settings *settings)
 	attachment->remote = &remote;
 	attachment->library = library;
 	if (remote_open(&remote, settings->pid) &&
-	    process_can_be_recorded(&remote, settings->libcalls))
+	    process_can_be_recorded(&remote, settings->libcalls, settings->force))
 		status = record_remote(settings, attachment);
 	remote_close(&remote);
 	free(library);

@@ -56,6 +56,7 @@ struct record_settings {
 	bool off_cpu;
 	bool verbose;
 	int pid;
+	bool force;
 	uint64_t duration_ns;
 	char *command; /* for the trace */
 	char *options;

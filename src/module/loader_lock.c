@@ -70,18 +70,23 @@ void loader_lock_find(void)
 	dl_iterate_phdr(search_loader, &search);
 }
 
-/* Its futex word is 0 if open, 1 if held and 2 if wanted. With no owner it is not recursive. */
+/*
+ * Its futex word is 0 if open, 1 if held and 2 if wanted. With no owner it is not recursive. If
+ * this thread was interrupted while it held the lock, nothing is being unmapped either.
+ */
 bool loader_lock_try(void)
 {
 	int open = 0;
 
 	return !list_lock ||
-	       atomic_compare_exchange_strong((_Atomic int *)&list_lock->__data.__lock, &open, 1);
+	       atomic_compare_exchange_strong((_Atomic int *)&list_lock->__data.__lock, &open, 1) ||
+	       list_lock->__data.__owner == sys(gettid);
 }
 
 void loader_lock_release(void)
 {
-	if (list_lock && atomic_exchange((_Atomic int *)&list_lock->__data.__lock, 0) > 1)
+	if (list_lock && !list_lock->__data.__owner &&
+	    atomic_exchange((_Atomic int *)&list_lock->__data.__lock, 0) > 1)
 		sys(futex, &list_lock->__data.__lock, FUTEX_WAKE_PRIVATE, 1);
 }
 

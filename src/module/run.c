@@ -8,10 +8,10 @@
  */
 #include <errno.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "arch_stack.h"
+#include "base/atfork.h"
 #include "base/lock.h"
 #include "base/sys.h"
 #include "common/signals.h"
@@ -201,6 +201,6 @@ void module_start(void)
 {
 	loader_lock_find();
 	namespaces_find();
-	pthread_atfork(before_fork, after_fork, after_fork_in_child);
+	atfork_add(before_fork, after_fork, after_fork_in_child);
 	acting = true;
 }

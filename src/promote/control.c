@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/atfork.h"
 #include "base/env.h"
 #include "base/forward.h"
 #include "base/lock.h"
@@ -286,6 +287,6 @@ void promote_start(void)
 	static struct module_watcher watcher = { .added = module_added, .removed = module_removed };
 
 	read_environment();
-	pthread_atfork(before_fork, after_fork, after_fork);
+	atfork_add(before_fork, after_fork, after_fork);
 	module_watch(&watcher);
 }

@@ -1,11 +1,11 @@
 #include "record/lifetime.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "abi/control.h"
+#include "base/atfork.h"
 #include "base/memory.h"
 #include "base/reserve.h"
 #include "base/sys.h"
@@ -149,7 +149,7 @@ void record_start(void)
 {
 	const struct invitation *invitation = invitation_accept();
 
-	pthread_atfork(fork_mark, fork_done_in_parent, recorder_forked);
+	atfork_add(fork_mark, fork_done_in_parent, recorder_forked);
 	place.memory = invitation ? invitation_map(&place.size) : NULL;
 	if (place.memory && !module_run(join, (void *)&invitation->cookie))
 		return;

@@ -59,6 +59,10 @@ class Attaching(Case):
             "the write blocked",
         )
 
+    def await_sleep(self, service):
+        status = Path(f"/proc/{service.pid}/status")
+        self.until(lambda: "State:\tS" in status.read_text(), "the service slept")
+
     def check_serving(self, service):
         before = self.ask(service)
         self.until(lambda: self.ask(service) > before, "the service went on")
@@ -91,12 +95,14 @@ def maps(pid):
     return Path(f"/proc/{pid}/maps").read_text()
 
 
-def changed_code(pid):
+def changed_code(pid, but=()):
     """The files whose code in the process differs from what is on disk."""
     changed = set()
     pattern = r"^(\w+)-(\w+) r-xp (\w+) \S+ \d+ +(/\S+)$"
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for start, end, offset, path in re.findall(pattern, maps(pid), re.MULTILINE):
+            if Path(path).name in but:
+                continue
             with open(path, "rb") as file:
                 disk = os.pread(file.fileno(), int(end, 16) - int(start, 16), int(offset, 16))
             if os.pread(memory.fileno(), len(disk), int(start, 16)) != disk:

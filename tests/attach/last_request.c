@@ -6,11 +6,13 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "check.h"
 
+#define DETACH 17
 #define SET_REGISTERS 0x4205 /* PTRACE_SETREGSET, whose header declares ptrace() otherwise */
 
 static long (*real_ptrace)(int, int, void *, void *);
@@ -26,11 +28,22 @@ __attribute__((constructor)) static void start(void)
 	*left = strtol(last, NULL, 10);
 }
 
+/*
+ * After a detach the kernel restarts the call by itself. A signal that comes between its decision
+ * and the call is handled first and ends no wait, as is one that comes just before any call.
+ */
+static bool counts(int request)
+{
+	if (getenv("SEND_SIGNAL") && request == DETACH)
+		return false;
+	return request == SET_REGISTERS || !getenv("ONLY_SETS");
+}
+
 long ptrace(int request, int tid, void *address, void *data)
 {
 	long result = real_ptrace(request, tid, address, data);
 
-	if ((request == SET_REGISTERS || !getenv("ONLY_SETS")) && !--*left) {
+	if (counts(request) && !--*left) {
 		CHECK(creat("killed", 0600) >= 0);
 		CHECK(getenv("SEND_SIGNAL") ? !kill(tid, SIGUSR2) : !raise(SIGKILL));
 	}

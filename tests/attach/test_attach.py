@@ -129,7 +129,7 @@ class Attach(Attaching):
         service = self.serve(self.build_service("linked", "pauses.c"))
         status, dice, held = Path(f"/proc/{service.pid}/status"), random.Random(5), 0
         for _ in range(40):
-            self.until(lambda: "State:\tS" in status.read_text(), "the service slept")
+            self.await_sleep(service)
             recorder = self.start(LATENT, "record", "-p", service.pid, "--duration", "1ms")
             time.sleep(dice.uniform(0, 0.004))
             while recorder.poll() is None and "TracerPid:\t0" in status.read_text():

@@ -36,10 +36,10 @@ class Corners(Attaching):
             self.latent("record", "-p", service.pid, "--duration", "1ms")
             self.check_clean_end(service)
 
-    def test_threads_that_cannot_all_be_stopped(self):
-        service = self.serve(self.build_service("plain"), "w")
+    def test_a_thread_that_is_blocked_in_a_write_is_stopped_with_the_rest(self):
+        service = self.serve(self.build_service("plain"), "bw")
         self.await_blocked_write(service)
-        self.assertIn("five one-byte", self.latent("record", "-p", service.pid, status=1).stderr)
+        self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["weigh"], 0)
         self.assertEqual((changed_code(service.pid), has_rings(service.pid)), (set(), False))
         self.check_clean_end(service)
 

@@ -84,7 +84,8 @@ def faults(path, text):
 
 class Layers(Case):
     def test_the_tree(self):
-        files = [path for area in ("src", "cli", "common", "abi", "heap", "trace", "include")
+        files = [path for area in ("src", "cli", "common", "abi", "heap", "trace", "loader",
+                                   "include")
                  for path in (ROOT / area).rglob("*.[chS]")]
         self.assertGreater(len(files), 100)
         self.assertEqual({layer_of(str(path.relative_to(ROOT))) for path in files

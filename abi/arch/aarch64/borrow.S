@@ -8,17 +8,24 @@
 #define MASK_SIZE	8
 #define SAVED(n)	(BORROW_HOME + HOME_REGISTERS + 8 * (n))
 
-	.text
-	.globl	borrow_entry, borrow_entry_end
-	.hidden	borrow_entry, borrow_entry_end
+#define DW_CFA_def_cfa_expression 0x0f
+#define DW_CFA_expression	0x10
+#define DW_OP_deref		0x06
+#define DW_OP_breg_sp		0x8f
+#define OTHER_RETURN_COLUMN	96	/* libgcc's, for frames in which x30 is live */
+
+	.section .text.borrow, "ax"
+	.globl	borrow_entry, borrow_resume, borrow_syscall, borrow_end
+	.hidden	borrow_entry, borrow_resume, borrow_syscall, borrow_end
 	.type	borrow_entry, %function
 	.balign	4
 borrow_entry:
 	.cfi_startproc
 	.cfi_undefined x30
+	/* The tracer has done this too, unless it was killed first. */
 	mov	x0, #SIG_BLOCK
 	add	x1, sp, #BORROW_BLOCK
-	add	x2, sp, #BORROW_MASK
+	mov	x2, #0
 	mov	x3, #MASK_SIZE
 	mov	x8, #SYS_rt_sigprocmask
 	svc	#0
@@ -53,9 +60,15 @@ borrow_entry:
 
 	ldr	x0, [sp, #BORROW_HOME + HOME_RESTARTS]
 	cbnz	x0, .Lrestart
+.Lhome:
+	str	xzr, [sp, #RESUME_SP]
 	/* The signal mask and the alternate stack are to stay as they are. */
-	ldr	x0, [sp, #BORROW_MASK]
-	str	x0, [sp, #BORROW_HOME + HOME_MASK]
+	mov	x0, #SIG_BLOCK
+	mov	x1, #0
+	add	x2, sp, #BORROW_HOME + HOME_MASK
+	mov	x3, #MASK_SIZE
+	mov	x8, #SYS_rt_sigprocmask
+	svc	#0
 	mov	x0, #0
 	add	x1, sp, #BORROW_HOME + HOME_STACK
 	mov	x8, #SYS_sigaltstack
@@ -80,9 +93,51 @@ borrow_entry:
 	ret	x0
 	.cfi_endproc
 	.size	borrow_entry, . - borrow_entry
-borrow_entry_end:
 
-	/* Nothing branches to it, so it suits guarded pages. */
+	.type	borrow_resume, %function
+borrow_resume:
+	/* The thread may wait here for long, and be cancelled. */
+	.cfi_startproc
+	.cfi_return_column OTHER_RETURN_COLUMN
+	.cfi_escape DW_CFA_def_cfa_expression, 3, DW_OP_breg_sp, RESUME_SP, DW_OP_deref
+	.cfi_escape DW_CFA_expression, OTHER_RETURN_COLUMN, 2, DW_OP_breg_sp, RESUME_NEXT
+	svc	#0
+
+	ldr	x1, [sp, #RESUME_TIMED_OUT]
+	cbz	x1, .Ladd_done
+	cmp	x0, #0
+	b.gt	.Lhome
+	csel	x0, x1, x0, eq
+.Ladd_done:
+	ldr	x1, [sp, #RESUME_DONE]
+	cbz	x1, .Lreturn
+	bic	x0, x0, x0, asr #63
+	add	x0, x0, x1
+.Lreturn:
+	str	x0, [sp, #SAVED(0)]
+	ldr	x0, [sp, #RESUME_NEXT]
+	str	x0, [sp, #SAVED(32)]
+	b	.Lhome
+	.cfi_endproc
+	.size	borrow_resume, . - borrow_resume
+
+	.type	borrow_syscall, %function
+borrow_syscall:
+	.cfi_startproc
+	hint	#34			/* bti c */
+	mov	x9, x0
+	ldp	x8, x0, [x9]
+	ldp	x1, x2, [x9, #16]
+	ldp	x3, x4, [x9, #32]
+	ldr	x5, [x9, #48]
+	svc	#0
+	str	x0, [x9]
+	ret
+	.cfi_endproc
+	.size	borrow_syscall, . - borrow_syscall
+borrow_end:
+
+	/* It suits guarded pages. */
 	.section .note.gnu.property, "a", %note
 	.balign	8
 	.long	4, 16, 5

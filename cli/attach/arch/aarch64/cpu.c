@@ -26,6 +26,8 @@
 #define PSTATE_BRANCH_TYPE 0xc00ULL
 #define SYSCALL_REGISTER 8
 #define NT_ARM_STREAMING 0x40b
+#define NT_ARM_CONTROL_STACK 0x410
+#define CONTROL_STACK_ON 1
 #define SCALABLE_IN_USE 1
 #define SCALABLE_HEADER offsetof(struct scalable_state, registers)
 
@@ -42,6 +44,7 @@ const bool cpu_restarts_from_any_stop = false;
 const size_t cpu_red_zone = 0;
 const unsigned cpu_dwarf_sp = 31;
 const size_t cpu_call_size = 0;
+const size_t cpu_syscall_size = INSN_SIZE;
 
 struct sighting {
 	int tid;
@@ -179,8 +182,12 @@ static void find_syscall(int tid, struct registers *registers)
 	struct user_regs_struct *r = &registers->user;
 
 	registers->state.interrupted = rewind_failed(tid, r, &sighting->call);
-	if (!is_svc(tid, r->pc))
+	if (!is_svc(tid, r->pc)) {
+		registers->state.returned = sighting->fresh && sighting->call.pc == r->pc &&
+		                            is_same_call(&sighting->call, r);
+		registers->state.first_argument = sighting->call.arguments[0];
 		return;
+	}
 	registers->syscall = (long)r->regs[SYSCALL_REGISTER];
 	if (registers->state.interrupted)
 		registers->state.restart = ERESTARTNOHAND;
@@ -242,6 +249,43 @@ void registers_move(struct registers *registers, uint64_t pc, uint64_t sp)
 	registers->user.pc = pc;
 	registers->user.sp = sp;
 	registers->user.pstate &= ~PSTATE_BRANCH_TYPE;
+}
+
+void registers_set_argument(struct registers *registers, unsigned number, uint64_t value)
+{
+	registers->user.regs[number] = value;
+}
+
+bool registers_get_call(const struct registers *registers, struct proc_syscall *call, long *result)
+{
+	const struct user_regs_struct *r = &registers->user;
+	const struct cpu_state *state = &registers->state;
+
+	*call = (struct proc_syscall){ (long)r->regs[SYSCALL_REGISTER], { 0 }, r->sp, r->pc };
+	memcpy(call->arguments, r->regs, sizeof(call->arguments));
+	if (state->returned) {
+		call->arguments[0] = state->first_argument;
+		*result = (long)r->regs[0];
+		return true;
+	}
+	call->pc += INSN_SIZE;
+	*result = -state->restart;
+	return state->restart;
+}
+
+void registers_set_call(struct registers *registers, const struct proc_syscall *call, long result)
+{
+	struct user_regs_struct *r = &registers->user;
+	bool again = is_restart(result);
+
+	memcpy(r->regs, call->arguments, sizeof(call->arguments));
+	r->regs[SYSCALL_REGISTER] = (unsigned long long)call->number;
+	if (!again)
+		r->regs[0] = (unsigned long long)result;
+	registers_move(registers, again ? call->pc - INSN_SIZE : call->pc, call->sp);
+	registers->syscall = again ? call->number : -1;
+	registers->state.restart = again ? (int)-result : 0;
+	registers->state.returned = false;
 }
 
 /*
@@ -317,4 +361,12 @@ bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers,
 	memcpy(words, &registers->user, sizeof(words));
 	dwfl_thread_state_register_pc(thread, registers->user.pc);
 	return dwfl_thread_state_registers(thread, (int)first, 32 - first, words + first);
+}
+
+bool cpu_has_shadow_stack(int tid)
+{
+	uint64_t state[3]; /* the features that are on, those that are locked, and the pointer */
+
+	return transfer(PTRACE_GETREGSET, tid, NT_ARM_CONTROL_STACK, state, sizeof(state)) &&
+	       state[0] & CONTROL_STACK_ON;
 }

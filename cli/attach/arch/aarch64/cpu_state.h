@@ -22,6 +22,8 @@ struct cpu_state {
 	bool unfit;                     /* it has more than can be put back */
 	int restart;                    /* how its system call goes on: an ERESTART code, or 0 */
 	bool interrupted;               /* the stop made that call fail, and it has been rewound */
+	bool returned;                  /* it is just past a call in which it had been seen */
+	uint64_t first_argument;        /* of that call */
 };
 
 #endif

@@ -17,6 +17,7 @@ const bool cpu_restarts_from_any_stop = true;
 const size_t cpu_red_zone = 128;
 const unsigned cpu_dwarf_sp = 7;
 const size_t cpu_call_size = 8;
+const size_t cpu_syscall_size = SYSCALL_SIZE;
 
 void cpu_before_stop(int tid)
 {
@@ -50,6 +51,35 @@ void registers_move(struct registers *registers, uint64_t pc, uint64_t sp)
 {
 	registers->user.rip = pc;
 	registers->user.rsp = sp;
+}
+
+void registers_set_argument(struct registers *registers, unsigned number, uint64_t value)
+{
+	struct user_regs_struct *r = &registers->user;
+	unsigned long long *const places[] = { &r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9 };
+
+	*places[number] = value;
+}
+
+bool registers_get_call(const struct registers *registers, struct proc_syscall *call, long *result)
+{
+	const struct user_regs_struct *r = &registers->user;
+
+	*call = (struct proc_syscall){
+		registers->syscall, { r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9 }, r->rsp, r->rip
+	};
+	*result = (long)r->rax;
+	return registers->syscall >= 0;
+}
+
+void registers_set_call(struct registers *registers, const struct proc_syscall *call, long result)
+{
+	for (unsigned i = 0; i < ARRAY_SIZE(call->arguments); i++)
+		registers_set_argument(registers, i, call->arguments[i]);
+	registers_move(registers, call->pc, call->sp);
+	registers->syscall = call->number;
+	registers->user.orig_rax = (unsigned long long)call->number;
+	registers->user.rax = (unsigned long long)result;
 }
 
 void registers_hide_interruption(int tid, struct registers *registers)
@@ -153,4 +183,9 @@ bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers,
 	return dwfl_thread_state_registers(thread, (int)cpu_dwarf_sp, 1, &words[cpu_dwarf_sp]) &&
 	       dwfl_thread_state_registers(thread, ARRAY_SIZE(words) - 1, 1,
 	                                   &words[ARRAY_SIZE(words) - 1]);
+}
+
+bool cpu_has_shadow_stack(int tid)
+{
+	return strstr(proc_status_text(tid, "x86_Thread_features"), "shstk");
 }

@@ -1,0 +1,117 @@
+#include "cli/attach/code.h"
+
+#include <string.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#define CODE_ALIGN 16
+
+const uint8_t loader_image[] = {
+#include "loader.inc"
+};
+const size_t loader_image_size = sizeof(loader_image);
+
+static size_t code_size(void)
+{
+	return code_label(0, borrow_end);
+}
+
+static bool holds(const struct remote *remote, uint64_t address, size_t size)
+{
+	uint8_t theirs[sizeof(loader_image)];
+
+	return address && remote_read(remote, address, theirs, size) &&
+	       !memcmp(theirs, loader_image, size);
+}
+
+/* The rest of a page in which some module's code ends. Nothing runs there, and nothing reads it. */
+static uint64_t find_slack(const struct remote *remote)
+{
+	size_t size = align_up(code_size(), sizeof(long));
+
+	array_for_each(module, &remote->modules) {
+		uint64_t start = align_up(module->code_end, CODE_ALIGN);
+
+		if (module->path[0] == '/' && module->code_end < module->end &&
+		    start + size <= align_up(module->code_end, (uint64_t)getpagesize()))
+			return start;
+	}
+	return 0;
+}
+
+static uint64_t find_loader(const struct remote *remote)
+{
+	/* The kernel may have merged it with a neighbour below. */
+	array_for_each(mapping, &remote->mappings)
+		if (mapping->executable && !mapping->path &&
+		    holds(remote, mapping->end - LOADER_DATA, sizeof(loader_image)))
+			return mapping->end - LOADER_DATA;
+	return 0;
+}
+
+void code_find(struct remote *remote)
+{
+	uint64_t in_runtime = remote->control_address ? (uintptr_t)remote->control.borrow_entry : 0;
+
+	/* That of another release may differ. */
+	remote->code.runtime = holds(remote, in_runtime, code_size()) ? in_runtime : 0;
+	remote->code.loader = find_loader(remote);
+	remote->code.slack = find_slack(remote);
+}
+
+bool code_write(const struct remote *remote, int tid, uint64_t address, const void *from,
+                size_t size)
+{
+	if (remote_write(remote, address, from, size))
+		return true;
+	for (size_t at = 0; at < size; at += sizeof(long)) {
+		long word;
+
+		/* Reading fails after an exec, so the address is never used in another program. */
+		if (!remote_read(remote, address + at, &word, sizeof(word)))
+			return false;
+		memcpy(&word, (const char *)from + at, min(size - at, sizeof(word)));
+		if (ptrace(PTRACE_POKETEXT, tid, address + at, word))
+			return false;
+	}
+	return true;
+}
+
+uint64_t code_get(const struct remote *remote, int tid)
+{
+	struct code_use *use = remote->code.use;
+	uint64_t slack = remote->code.slack;
+
+	if (remote->code.runtime || remote->code.loader)
+		return remote->code.runtime ?: remote->code.loader;
+	if (!slack || holds(remote, slack, code_size()))
+		return slack;
+	use->in_slack = remote_read(remote, slack, use->slack_before, code_size()) &&
+	                code_write(remote, tid, slack, loader_image, code_size());
+	return use->in_slack ? slack : 0;
+}
+
+bool code_is_label(const struct remote *remote, uint64_t address, const void *label)
+{
+	uint64_t code = address - code_label(0, label);
+
+	return code && (code == remote->code.runtime || code == remote->code.loader ||
+	                code == remote->code.slack);
+}
+
+void code_add_stray(const struct remote *remote, struct stray stray)
+{
+	struct code_use *use = remote->code.use;
+
+	if (stray.code != remote->code.runtime && use->stray_count < MAX_STRAYS)
+		use->strays[use->stray_count++] = stray;
+}
+
+void code_remove_stray(const struct remote *remote, uint64_t frame)
+{
+	struct code_use *use = remote->code.use;
+
+	for (size_t i = use->stray_count % MAX_STRAYS; i--;)
+		if (use->strays[i].frame == frame)
+			use->strays[i] = use->strays[--use->stray_count];
+}

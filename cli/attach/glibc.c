@@ -1,0 +1,169 @@
+/* No offset into glibc's private structures is assumed: each part is exported, or recognised. */
+#include "cli/attach/glibc.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/symbols/image.h"
+
+#define MAX_DATA (1 << 20)
+
+static const struct remote_module *find_libc(const struct remote *remote)
+{
+	return dynamic_lookup(remote, "gnu_get_libc_version").module;
+}
+
+struct remote_symbol glibc_function(const struct remote *remote, const char *name)
+{
+	const struct remote_module *libc = find_libc(remote);
+
+	return libc ? dynamic_symbol(remote, libc, name) : (struct remote_symbol){ 0 };
+}
+
+static void *address_in(const struct remote *remote, const struct remote_module *module,
+                        const char *name)
+{
+	return module ? (void *)dynamic_symbol(remote, module, name).address : NULL;
+}
+
+/* libc's constructor points this at the program's first argument. */
+bool glibc_is_starting(const struct remote *remote)
+{
+	const struct remote_module *libc = find_libc(remote);
+	uint64_t name = 0;
+
+	remote_read(remote, dynamic_lookup(remote, "program_invocation_name").address, &name,
+	            sizeof(name));
+	return dynamic_linker(remote) && (!libc || !remote_read(remote, name, &(char){ 0 }, 1) ||
+	                                  remote_module_at(remote, name) == libc);
+}
+
+/* They are the first recursive mutexes that lie side by side in _rtld_global. */
+static void find_locks(const struct remote *remote, struct remote_symbol global,
+                       struct loader_glibc *glibc)
+{
+	pthread_mutex_t locks[LOADER_LOCKS];
+
+	for (uint64_t at = 0; at + sizeof(locks) <= global.size; at += sizeof(long)) {
+		size_t count = 0;
+
+		if (!remote_read(remote, global.address + at, locks, sizeof(locks)))
+			return;
+		while (count < LOADER_LOCKS &&
+		       locks[count].__data.__kind == PTHREAD_MUTEX_RECURSIVE &&
+		       !locks[count].__data.__list.__prev && !locks[count].__data.__list.__next)
+			count++;
+		if (count <= LOCK_LIST)
+			continue;
+		while (count--)
+			glibc->locks[count] = (pthread_mutex_t *)(global.address + at) + count;
+		return;
+	}
+}
+
+/* Before 2.34 it is a variable of libpthread's, whose symbol table is kept for debuggers. */
+static uint64_t find_old_stack_lock(const struct remote *remote, const struct remote_module *module)
+{
+	int fd = remote_module_open(remote, module);
+	const Elf64_Sym *symbol = NULL;
+	uint64_t address = 0;
+	struct image image;
+
+	if (fd >= 0 && !image_map(&image, fd, false)) {
+		symbol = image_symbol(&image, SHT_SYMTAB, "stack_cache_lock");
+		address = symbol ? module->bias + symbol->st_value : 0;
+		image_close(&image);
+	}
+	close(fd);
+	return address;
+}
+
+/* Since then it follows two lists and two words. libc tells debuggers where the first list is. */
+static uint64_t find_stack_lock(const struct remote *remote, struct remote_symbol global,
+                                const struct remote_module *threads)
+{
+	uint64_t described =
+		(uintptr_t)address_in(remote, threads, "_thread_db_rtld_global__dl_stack_user");
+	struct {
+		uint32_t bits, count, offset;
+	} list;
+	uint64_t offset;
+
+	if (!remote_read(remote, described, &list, sizeof(list)))
+		return find_old_stack_lock(remote, threads);
+	offset = list.offset + 2 * list.bits / 8 + 2 * sizeof(long);
+	return offset < global.size ? global.address + offset : 0;
+}
+
+static void find_dlopen(const struct remote *remote, const struct remote_module *libc,
+                        struct loader_glibc *glibc)
+{
+	char *message = address_in(remote, libc, "__libc_dlerror_result");
+
+	/* That one, of before 2.34, needs no libdl and leaves dlerror() alone. */
+	glibc->open = address_in(remote, libc, message ? "dlopen" : "__libc_dlopen_mode");
+	glibc->dlerror_offset = message ? message - (char *)address_in(remote, libc, "errno") : 0;
+}
+
+bool glibc_find(const struct remote *remote, struct loader_glibc *glibc)
+{
+	const struct remote_module *libc = find_libc(remote);
+	const struct remote_module *threads = dynamic_lookup(remote, "__pthread_unwind").module;
+	struct remote_symbol global = dynamic_lookup(remote, "_rtld_global");
+
+	*glibc = (struct loader_glibc){
+		.add_fork_handlers = address_in(remote, libc, "__register_atfork"),
+		.errno_location = address_in(remote, libc, "__errno_location"),
+		.lock = address_in(remote, threads, "pthread_mutex_timedlock"),
+		.unlock = address_in(remote, threads, "pthread_mutex_unlock"),
+		.stack_lock = threads ? (void *)find_stack_lock(remote, global, threads) : NULL,
+	};
+	find_dlopen(remote, libc, glibc);
+	find_locks(remote, global, glibc);
+	return glibc->open && glibc->add_fork_handlers && glibc->errno_location &&
+	       glibc->locks[LOCK_LOAD];
+}
+
+/* The last word of the module's data that holds @target. In libc, only its GOT is wanted. */
+static struct heap_slot find_slot(const struct remote *remote, const struct remote_module *module,
+                                  uint64_t target, bool read_only)
+{
+	size_t size = min(module->end - module->data, (uint64_t)MAX_DATA);
+	uint64_t *words = xcalloc(1, size);
+	struct heap_slot slot = { 0 };
+
+	remote_read(remote, module->data, words, size);
+	for (size_t i = 0; target && i < size / sizeof(*words); i++) {
+		uint64_t address = module->data + i * sizeof(*words);
+		const struct remote_mapping *mapping =
+			words[i] == target ? remote_mapping_at(remote, address) : NULL;
+
+		if (mapping && !(read_only && mapping->writable))
+			slot = (struct heap_slot){ (void *)address, (void *)target,
+				                   !mapping->writable };
+	}
+	free(words);
+	return slot;
+}
+
+bool glibc_find_slots(const struct remote *remote, struct loader_slots *slots)
+{
+	static const char *const names[] = { "malloc", "calloc", "realloc", "free" };
+	const struct remote_module *libc = find_libc(remote), *linker = dynamic_linker(remote);
+
+	*slots = (struct loader_slots){ .page_size = (size_t)getpagesize() };
+	for (size_t i = 0; libc && i < HEAP_FUNCTIONS; i++) {
+		uint64_t function = dynamic_lookup(remote, names[i]).address;
+		/* A fixed executable that takes a function's address gives it one of its own. */
+		uint64_t alias = dynamic_symbol(remote, remote->modules.items, names[i]).address;
+
+		slots->ld_so[i] = find_slot(remote, linker, function, false);
+		if (!slots->ld_so[i].address)
+			slots->ld_so[i] = find_slot(remote, linker, alias, false);
+		slots->libc[i] = find_slot(remote, libc, alias ?: function, true);
+	}
+	for (size_t i = 0; i < HEAP_FUNCTIONS; i++)
+		if (!slots->ld_so[i].address)
+			return false;
+	return true;
+}

@@ -1,0 +1,161 @@
+/* Waits whose time limit starts again when they are restarted. */
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "cli/attach/rest.h"
+#include "cli/attach/restart.h"
+
+#define URING_EXTENDED 8     /* the fifth argument is a structure that points to the limit */
+#define URING_OTHER_FORMS 96 /* but the limit is absolute, or lies in a registered area */
+#define URING_TIMEOUT 2      /* that pointer's word */
+#define LONGEST_S (100UL * 365 * 24 * 3600)
+
+enum limit_form {
+	LIMIT_MILLISECONDS,
+	LIMIT_TIMESPEC,
+	LIMIT_URING,
+	LIMIT_RECEIVING, /* the socket's SO_RCVTIMEO */
+	LIMIT_SENDING,
+};
+
+static const struct timed_wait {
+	long number;
+	enum limit_form form;
+	unsigned at; /* the argument */
+} timed_waits[] = {
+#ifdef SYS_epoll_wait
+	{ SYS_epoll_wait, LIMIT_MILLISECONDS, 3 },
+#endif
+	{ SYS_epoll_pwait, LIMIT_MILLISECONDS, 3 }, { SYS_epoll_pwait2, LIMIT_TIMESPEC, 3 },
+	{ SYS_rt_sigtimedwait, LIMIT_TIMESPEC, 2 }, { SYS_semtimedop, LIMIT_TIMESPEC, 3 },
+	{ SYS_io_getevents, LIMIT_TIMESPEC, 4 },    { SYS_io_pgetevents, LIMIT_TIMESPEC, 4 },
+	{ SYS_io_uring_enter, LIMIT_URING, 4 },     { SYS_accept, LIMIT_RECEIVING, 0 },
+	{ SYS_accept4, LIMIT_RECEIVING, 0 },        { SYS_read, LIMIT_RECEIVING, 0 },
+	{ SYS_readv, LIMIT_RECEIVING, 0 },          { SYS_recvfrom, LIMIT_RECEIVING, 0 },
+	{ SYS_recvmsg, LIMIT_RECEIVING, 0 },        { SYS_recvmmsg, LIMIT_RECEIVING, 0 },
+	{ SYS_connect, LIMIT_SENDING, 0 },          { SYS_write, LIMIT_SENDING, 0 },
+	{ SYS_writev, LIMIT_SENDING, 0 },           { SYS_sendto, LIMIT_SENDING, 0 },
+	{ SYS_sendmsg, LIMIT_SENDING, 0 },          { SYS_sendfile, LIMIT_SENDING, 0 },
+};
+
+static const struct timed_wait *find_wait(long number)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(timed_waits); i++)
+		if (timed_waits[i].number == number)
+			return &timed_waits[i];
+	return NULL;
+}
+
+bool socket_option(const struct remote *remote, uint64_t fd, int name, void *value, size_t size)
+{
+	int process, copy;
+	bool found;
+
+	/* To close a copy of anything else could flush it. */
+	if (!S_ISSOCK(remote_file(remote, fd).st_mode))
+		return false;
+	process = (int)syscall(SYS_pidfd_open, remote->pid, 0);
+	copy = (int)syscall(SYS_pidfd_getfd, process, (int)fd, 0);
+	found = !getsockopt(copy, SOL_SOCKET, name, value, &(socklen_t){ (socklen_t)size });
+	close(copy);
+	close(process);
+	return found;
+}
+
+static uint64_t to_ns(time_t seconds, long nanoseconds)
+{
+	if ((uint64_t)seconds > LONGEST_S)
+		return NO_TIMEOUT;
+	return (uint64_t)seconds * NSEC_PER_SEC + (uint64_t)nanoseconds;
+}
+
+static uint64_t timespec_at(const struct remote *remote, uint64_t address)
+{
+	struct timespec limit;
+
+	if (!address || !remote_read(remote, address, &limit, sizeof(limit)))
+		return NO_TIMEOUT;
+	return to_ns(limit.tv_sec, limit.tv_nsec);
+}
+
+static uint64_t socket_timeout(const struct remote *remote, uint64_t fd, int name)
+{
+	struct timeval limit;
+
+	if (!socket_option(remote, fd, name, &limit, sizeof(limit)))
+		return NO_TIMEOUT;
+	return to_ns(limit.tv_sec, limit.tv_usec * 1000) ?: NO_TIMEOUT;
+}
+
+static bool read_uring(struct rest_data *data, const struct remote *remote,
+                       const struct proc_syscall *call)
+{
+	return (call->arguments[3] & (URING_EXTENDED | URING_OTHER_FORMS)) == URING_EXTENDED &&
+	       remote_read(remote, call->arguments[4], data->uring, sizeof(data->uring));
+}
+
+uint64_t timeout_of(const struct remote *remote, const struct proc_syscall *call)
+{
+	const struct timed_wait *wait = find_wait(call->number);
+	struct rest_data data;
+	uint64_t argument;
+
+	if (!wait)
+		return NO_TIMEOUT;
+	argument = call->arguments[wait->at];
+	switch (wait->form) {
+	case LIMIT_MILLISECONDS:
+		return (int)argument < 0 ? NO_TIMEOUT : (uint32_t)argument * NSEC_PER_MSEC;
+	case LIMIT_TIMESPEC:
+		return timespec_at(remote, argument);
+	case LIMIT_URING:
+		return timespec_at(remote,
+		                   read_uring(&data, remote, call) ? data.uring[URING_TIMEOUT] : 0);
+	default:
+		return socket_timeout(remote, argument,
+		                      wait->form == LIMIT_SENDING ? SO_SNDTIMEO : SO_RCVTIMEO);
+	}
+}
+
+/* A socket's limit is no argument, so the thread polls, and makes its call if that succeeds. */
+static void poll_first(struct rest *rest, enum limit_form form, uint64_t data)
+{
+	struct proc_syscall *call = &rest->call;
+
+	rest->data.socket = (struct pollfd){ .fd = (int)call->arguments[0],
+		                             .events = form == LIMIT_SENDING ? POLLOUT : POLLIN };
+	rest->timed_out = call->number == SYS_connect ? -EINPROGRESS : -EAGAIN;
+	*call = (struct proc_syscall){
+		.number = SYS_ppoll,
+		.arguments = { data + offsetof(struct rest_data, socket), 1,
+		               data + offsetof(struct rest_data, timeout) },
+	};
+}
+
+void rest_of_wait(struct rest *rest, const struct remote *remote, uint64_t left_ns,
+                  struct rest_places places)
+{
+	const struct timed_wait *wait = find_wait(rest->call.number);
+	uint64_t *argument = &rest->call.arguments[wait->at];
+	uint64_t timeout = places.data + offsetof(struct rest_data, timeout);
+
+	rest->data.timeout = (struct timespec){ (time_t)(left_ns / NSEC_PER_SEC),
+		                                (long)(left_ns % NSEC_PER_SEC) };
+	switch (wait->form) {
+	case LIMIT_MILLISECONDS:
+		*argument = (left_ns + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC;
+		break;
+	case LIMIT_TIMESPEC:
+		*argument = timeout;
+		break;
+	case LIMIT_URING:
+		read_uring(&rest->data, remote, &rest->call);
+		rest->data.uring[URING_TIMEOUT] = timeout;
+		*argument = places.data + offsetof(struct rest_data, uring);
+		break;
+	default:
+		/* The remainder of a transfer has the whole limit again. */
+		if (!rest->done)
+			poll_first(rest, wait->form, places.data);
+	}
+}

@@ -1,0 +1,66 @@
+"""Attaching cuts no transfer short, and a timed wait ends when it would have."""
+
+import errno
+import signal
+import socket
+import time
+
+from attaching import HERE, Attaching, changed_code
+from harness import LATENT, main
+
+TRANSFERS = ("write", "writev", "send", "sendmsg", "sendfile", "recv", "recvmsg", "zero", "random")
+WAITS = {"epoll": 0, "registers": 0, "sigtimedwait": -errno.EAGAIN, "semtimedop": -errno.EAGAIN,
+         "recv": -errno.EAGAIN, "accept": -errno.EAGAIN, "aio": 0, "poll": 0}
+
+
+class SystemCalls(Attaching):
+    def visit(self, service):
+        self.latent("record", "-p", service.pid, "--duration", "1ms")
+
+    def test_transfers_stay_whole(self):
+        for build in ("sites", "plain"):
+            program = self.build_service(build, "transfers.c")
+            for way in TRANSFERS if build == "sites" else TRANSFERS[:1]:
+                with self.subTest(build=build, way=way):
+                    service = self.serve(program, way)
+                    for _ in range(3):
+                        self.visit(service)
+                    self.assertEqual(changed_code(service.pid), set())
+                    self.check_clean_end(service)
+
+    def test_waits_end_on_time(self):
+        """A limit that began again at the attach would end after 4.5 s, or later."""
+        program = self.build("g++", HERE / "waits.cc")
+        services = {way: self.serve(program, way) for way in WAITS}
+        time.sleep(1.5)
+        recorders = [self.start(LATENT, "record", "-p", service.pid, "--duration", "300ms",
+                                "-o", f"{way}.latent") for way, service in services.items()]
+        for (way, service), recorder in zip(services.items(), recorders):
+            with self.subTest(way):
+                messages = recorder.communicate(timeout=120)[1]
+                took, result = map(int, service.stdout.readline().split())
+                self.assertEqual(result, WAITS[way])
+                self.assertIn(took, range(3000, 4400))
+                if recorder.returncode:  # a very slow machine
+                    self.assertRegex(messages, "has ended|no running process")
+        self.assertIn(0, [recorder.returncode for recorder in recorders])
+
+    def test_a_wait_that_was_taken_over_still_ends_as_it_would(self):
+        program = self.build("g++", HERE / "waits.cc")
+        for way, number, last_words in [("long", signal.SIGUSR1, f" -{errno.EINTR}\nunwound\n"),
+                                        ("long", signal.SIGUSR2, "unwound\n"),
+                                        ("input", None, " 1\nunwound\n")]:
+            ours, theirs = socket.socketpair()
+            with self.subTest(way=way, number=number), ours, theirs:
+                service = self.start(program, way, stdin=theirs)
+                self.assertEqual(service.stdout.readline(), "0\n")
+                self.await_sleep(service)
+                for _ in range(2):
+                    self.visit(service)
+                    self.assertEqual(self.report()["functions"][0]["name"], "main")
+                self.await_sleep(service)
+                service.send_signal(number) if number else ours.send(b"x")
+                self.assertRegex(service.communicate(timeout=60)[0], f"^\\d*{last_words}$")
+
+
+main()
