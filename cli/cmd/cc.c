@@ -19,6 +19,11 @@ static void check_room(const struct compiler *compiler)
 {
 	const char *own = compiler->request.own_room, *ours = compiler->target->site_flag;
 
+	if (compiler_needs_own_prologues(compiler))
+		print_warning(
+			"clang's -fsplit-stack leaves no room for a site, so this code cannot "
+			"be traced\nUse gcc, or add %s and link with ld.bfd.",
+			ours);
 	/* None at all is how a file opts out. */
 	if (own && strcmp(strchr(own, '='), "=0") != 0 && room_of(own) < room_of(ours))
 		print_warning("%s leaves no room for a site, so this code cannot be traced\n"

@@ -2,7 +2,7 @@
  * Finds the functions that depend on their return address.
  *
  * The code is cut into regions: functions, their cold parts and PLT entries. A region is sensitive
- * if it holds a mark or reads the address, or if it jumps to a region or an import that is, since
+ * if it reads the address, or if it jumps to a region or an import that is, since
  * a jump hands the return address on. Jumps are sought only if something is sensitive.
  */
 #include "cli/symbols/internal.h"
@@ -118,7 +118,17 @@ static void add_plt_regions(struct survey *survey, const Elf64_Shdr *plt)
 	}
 }
 
-/* For code that was built without unwind tables. */
+/* For code that was built without unwind tables. A cold part is read with its function. */
+static void add_bare_region(struct survey *survey, struct region region, bool is_cold)
+{
+	struct code code;
+
+	region.sensitive = !is_cold && read_code(survey, region.start, region.end, &code) &&
+	                   survey->scanner->bare_code_uses_return_address(survey->image, &code);
+	survey->any_sensitive |= region.sensitive;
+	array_push(&survey->regions, region);
+}
+
 static void add_symbol_regions(struct survey *survey)
 {
 	size_t count, known = survey->regions.count, at = 0;
@@ -130,9 +140,11 @@ static void add_symbol_regions(struct survey *survey)
 			at++;
 		if (function->size &&
 		    (at == known || survey->regions.items[at].start > function->address))
-			array_push(&survey->regions,
-			           (struct region){ .start = function->address,
-			                            .end = function->address + function->size });
+			add_bare_region(
+				survey,
+				(struct region){ .start = function->address,
+			                         .end = function->address + function->size },
+				symbol_is_cold_part(function->symbol));
 	}
 	if (survey->regions.count > known)
 		sort_regions(survey);
@@ -158,34 +170,16 @@ static void add_site_regions(struct survey *survey)
 		size_t size;
 
 		image_rest(survey->image, start, &size);
-		array_push(&survey->regions,
-		           (struct region){ .start = start,
-		                            .end = i + 1 < bare.count ? bare.items[i + 1]
-		                                                      : start + size,
-		                            .has_site = true });
+		add_bare_region(survey,
+		                (struct region){ .start = start,
+		                                 .end = i + 1 < bare.count ? bare.items[i + 1]
+		                                                           : start + size,
+		                                 .has_site = true },
+		                false);
 	}
 	if (bare.count)
 		sort_regions(survey);
 	array_free(&bare);
-}
-
-static void apply_marks(struct survey *survey)
-{
-	struct noted_table table;
-	uint64_t *marks;
-	size_t count;
-
-	if (!image_noted_table(survey->image, LATENT_NOTE_RETURN_MARKS, &table) ||
-	    table.version != 1)
-		return;
-	marks = image_read_offsets(survey->image, &table, &count);
-	for (size_t i = 0; i < count; i++) {
-		struct region *region = marks[i] ? region_at(survey, marks[i]) : NULL;
-
-		if (region)
-			region->sensitive = true;
-	}
-	free(marks);
 }
 
 static void add_slots(struct survey *survey, int64_t table_tag, int64_t size_tag)
@@ -326,12 +320,10 @@ static void examine(struct binary *binary)
 	add_frame_regions(&survey);
 	add_slots(&survey, DT_RELA, DT_RELASZ);
 	add_slots(&survey, DT_JMPREL, DT_PLTRELSZ);
-	if (survey.any_sensitive ||
-	    image_noted_table(survey.image, LATENT_NOTE_RETURN_MARKS, &(struct noted_table){ 0 })) {
-		sort_regions(&survey);
-		add_symbol_regions(&survey);
-		add_site_regions(&survey);
-		apply_marks(&survey);
+	sort_regions(&survey);
+	add_symbol_regions(&survey);
+	add_site_regions(&survey);
+	if (survey.any_sensitive) {
 		follow_jumps(&survey);
 		collect_sites(&survey);
 	}

@@ -42,6 +42,8 @@ struct scanner {
 	 */
 	bool (*uses_return_address)(const struct code *code, const struct frame_row *row,
 	                            bool whole);
+	/* The same for @code, a whole function of @image, if it has no unwind information. */
+	bool (*bare_code_uses_return_address)(const struct image *image, const struct code *code);
 	/* Finds the next jump that leaves @code, from @at on, and moves @at past its start. */
 	bool (*next_jump)(const struct code *code, size_t *at, struct jump *jump);
 	/*

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/base/message.h"
+#include "cli/toolchain/file.h"
 #include "cli/toolchain/process.h"
 #include "cli/toolchain/target.h"
 
@@ -51,16 +52,17 @@ static void leave_compiler_path(void)
 static char *ask_gcc(const char *gcc, const string_array *options, const char *question)
 {
 	string_array command = { 0 };
+	struct transcript said = { 0 };
 	char *answer;
 
 	push(&command, gcc, question);
 	for (size_t i = 0; i + 1 < options->count; i++)
 		if (!strcmp(options->items[i], "-B") && !is_stand_in(options->items[i + 1]))
 			push(&command, "-B", options->items[i + 1]);
-	answer = process_output(&command);
-	if (!answer)
+	if (process_ask(&command, &said))
 		die("'%s %s' failed, so the real assembler cannot be found", gcc, question);
-	answer[strcspn(answer, "\n")] = '\0';
+	answer = xstrndup(said.out, strcspn(said.out, "\n"));
+	transcript_free(&said);
 	array_free(&command);
 	return answer;
 }

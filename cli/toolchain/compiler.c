@@ -1,6 +1,6 @@
 #include "cli/toolchain/compiler.h"
 
-#include <fnmatch.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,61 +32,76 @@ void compiler_parse(struct compiler *compiler, int argc, char **argv)
 	request_parse(&compiler->request, words + own, count - own);
 }
 
-/* Spares a run of the compiler where links lead to a name such as x86_64-linux-gnu-gcc-12. */
-static bool identify_by_name(struct compiler *compiler)
-{
-	char *path = process_find(*array_last(&compiler->words));
-	char *real = path ? realpath(path, NULL) : NULL;
-	bool known = real && !fnmatch("*-linux-gnu-g[c+][c+]*", basename(real), 0);
+/* The first versions that have -fpatchable-function-entry, and -mfentry-name. */
+#define GCC_WITH_SITES 8
+#define CLANG_WITH_SITES 10
+#define GCC_WITH_MARKS 9
 
-	if (known) {
-		compiler->target_name = xstrndup(basename(real), strcspn(basename(real), "-"));
-		compiler->target = target_by_triple(compiler->target_name);
-	}
-	free(real);
-	free(path);
-	return known;
+/* What follows @label in @text, up to the end of its line; allocated, or NULL. */
+static char *value_after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+
+	return found ? xstrndup(found + strlen(label), strcspn(found + strlen(label), "\n")) : NULL;
 }
 
-static char *ask(const struct compiler *compiler, const char *question)
+/* A compiler that goes by another name is taken to be recent. */
+static long major_version(const char *text, const char *label)
 {
-	string_array command = { 0 };
-	char *answer;
+	const char *found = strstr(text, label);
 
-	push(&command, *array_last(&compiler->words), question);
-	if (compiler->request.triple)
-		push(&command, "-target", compiler->request.triple);
-	answer = process_output(&command);
-	array_free(&command);
-	return answer;
+	return found ? strtol(found + strlen(label), NULL, 10) : LONG_MAX;
 }
 
-static void identify_by_asking(struct compiler *compiler)
+/* @text is what `COMPILER -v` says. */
+static void read_description(struct compiler *compiler, const char *text)
 {
-	char *version = ask(compiler, "--version");
-	const char *line = version ? strstr(version, "\nTarget: ") : NULL;
-	char *triple;
+	char *triple = value_after(text, "Target: ");
+	long version;
 
-	compiler->is_clang = line;
-	triple = line ? xstrdup(line + strlen("\nTarget: ")) : ask(compiler, "-dumpmachine");
 	if (!triple || !strchr(triple, '-'))
 		die("'%s' does not answer like gcc or clang\n"
 		    "Name the compiler first, as in `latent cc gcc -O2 main.c`.",
 		    *array_last(&compiler->words));
-	triple[strcspn(triple, "\n")] = '\0';
+	compiler->is_clang = strstr(text, "\nInstalledDir:");
+	compiler->version = value_after(text, " version ") ?: xstrdup("");
 	compiler->target_name = triple;
 	compiler->target = strstr(triple, "-linux") ? target_by_triple(triple) : NULL;
-	free(version);
+	version = major_version(text, compiler->is_clang ? "clang version " : "gcc version ");
+	/* A gcc that was configured with an assembler's path never runs the stand-in. */
+	compiler->can_mark = version >= GCC_WITH_MARKS && !strstr(text, " --with-as=/");
+	if (version < (compiler->is_clang ? CLANG_WITH_SITES : GCC_WITH_SITES)) {
+		compiler->target = NULL;
+		compiler->target_name =
+			compiler->is_clang ? "clang before version 10" : "gcc before version 8";
+	}
 }
 
 void compiler_identify(struct compiler *compiler)
 {
-	if (!identify_by_name(compiler))
-		identify_by_asking(compiler);
+	struct transcript said = { 0 };
+	string_array command = { 0 };
+
+	push(&command, *array_last(&compiler->words), "-v");
+	if (compiler->request.triple)
+		push(&command, "-target", compiler->request.triple);
+	process_ask(&command, &said);
+	read_description(compiler, said.err);
+	transcript_free(&said);
+	array_free(&command);
 	if (compiler->request.narrow) {
 		compiler->target = NULL;
 		compiler->target_name = compiler->request.narrow;
 	}
+}
+
+bool compiler_needs_own_prologues(const struct compiler *compiler)
+{
+	const struct request *request = &compiler->request;
+
+	return compiler->is_clang && request->split_stack && !request->own_room &&
+	       request->inputs & INPUT_COMPILED &&
+	       (request->stage != STAGE_LINK || request->rewrites_prologues);
 }
 
 static _Noreturn void die_incomplete(const char *what)
@@ -111,7 +126,11 @@ static void gcc_code_flags(const struct compiler *compiler, string_array *flags)
 	/* A hook is an ordinary function, so callers may assume nothing about the callee. */
 	push(flags, compiler->target->site_flag, "-fno-ipa-ra");
 	/* Marks are calls, and must not be left where the stand-in will not remove them. */
-	if (request->stage == STAGE_ASSEMBLY || request->profiles || request->large_model)
+	if (!compiler->can_mark || request->stage == STAGE_ASSEMBLY || request->profiles ||
+	    request->large_model)
+		return;
+	/* What -S wrote has none, and the stand-in would take that for a wish to have no sites. */
+	if (request->inputs & (INPUT_ASSEMBLY | INPUT_ASSEMBLY_WITH_CPP))
 		return;
 	while (mark && *mark)
 		push(flags, *mark++);
@@ -136,7 +155,7 @@ void compiler_code_flags(const struct compiler *compiler, string_array *flags)
 		return;
 	if (!compiler->is_clang)
 		gcc_code_flags(compiler, flags);
-	else if (request->inputs & (INPUT_SOURCE | INPUT_HEADER | INPUT_PREPROCESSED))
+	else if (request->inputs & INPUT_COMPILED && !compiler_needs_own_prologues(compiler))
 		clang_code_flags(compiler, flags);
 }
 
@@ -156,9 +175,6 @@ void compiler_header_flags(const struct compiler *compiler, string_array *flags)
 	free(other);
 	if (compiler->promote || request->retpolines)
 		push(flags, "-DLATENT_RETPOLINE");
-	if (compiler->target && request->stage != STAGE_PREPROCESS &&
-	    request->inputs & (INPUT_SOURCE | INPUT_HEADER))
-		push(flags, "-include", "latent/build.h");
 }
 
 /* It goes last, to override a project's own choice of thunks. */
@@ -170,8 +186,19 @@ static void promote_flag(const struct compiler *compiler, string_array *flags)
 		return;
 	if (!compiler->is_clang)
 		push(flags, compiler->target->branches->gcc_flag);
-	else if (request->inputs & (INPUT_SOURCE | INPUT_HEADER | INPUT_PREPROCESSED))
+	else if (request->inputs & INPUT_COMPILED)
 		push(flags, compiler->target->branches->clang_flag);
+}
+
+/* The messages of a link are held back, so the compiler cannot see where they will go. */
+static void colour_flag(const struct compiler *compiler, string_array *flags)
+{
+	const struct request *request = &compiler->request;
+
+	if (compiler->target && request->stage == STAGE_LINK && request->inputs & INPUT_COMPILED &&
+	    isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0 &&
+	    !getenv("NO_COLOR"))
+		push(flags, "-fdiagnostics-color=always");
 }
 
 void compiler_command(const struct compiler *compiler, const string_array *extra,
@@ -183,6 +210,7 @@ void compiler_command(const struct compiler *compiler, const string_array *extra
 	       strcmp(compiler->arguments.items[options], "--") != 0)
 		options++;
 	push_words(command, compiler->words.items, compiler->words.count);
+	colour_flag(compiler, command);
 	compiler_code_flags(compiler, command);
 	push_words(command, compiler->arguments.items, options);
 	promote_flag(compiler, command);

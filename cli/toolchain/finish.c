@@ -10,10 +10,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "abi/branches.h"
 #include "cli/base/message.h"
 #include "cli/symbols/binary.h"
 #include "cli/symbols/frame.h"
 #include "cli/toolchain/dynamic.h"
+#include "cli/toolchain/entries.h"
 
 #define SITE_REACH 16UL /* no site is longer */
 
@@ -116,6 +118,16 @@ static void gather_lost_sites(struct linked *linked)
 	}
 }
 
+static void add_listed_site(struct linked *linked, uint64_t address)
+{
+	size_t size;
+	uint8_t *code = image_rest(&linked->image, address, &size);
+
+	if (code && linked->target->settle_site)
+		linked->target->settle_site(code, size);
+	array_push(&linked->sites, address);
+}
+
 /* Folding identical functions can leave two entries for one site. */
 static void gather_sites(struct linked *linked)
 {
@@ -125,7 +137,7 @@ static void gather_sites(struct linked *linked)
 
 	for (size_t i = 0; i < count; i++)
 		if (listed[i])
-			array_push(sites, listed[i]);
+			add_listed_site(linked, listed[i]);
 	free(listed);
 	if (linked->plain)
 		gather_plain_sites(linked);
@@ -197,9 +209,10 @@ static size_t place_table(struct linked *linked)
 
 /*
  * Reading the code for uses of return addresses takes longer than patching it, so it is done here,
- * once. With too many to list, the note stays at version 0 and whoever traces does it again.
+ * once. With too many to list, the note stays at version 0 and whoever traces does it again. Hooks
+ * cannot, so it returns false if another link could make room.
  */
-static void list_untimed(struct linked *linked)
+static bool list_untimed(struct linked *linked, struct reserve *reserve)
 {
 	site_array *sites = &linked->sites;
 	struct noted_table table;
@@ -207,15 +220,46 @@ static void list_untimed(struct linked *linked)
 	size_t kept = 0;
 
 	if (!image_noted_table(&linked->image, LATENT_NOTE_UNTIMED, &table))
-		return;
+		return true;
 	binary = open_linked(linked);
 	array_for_each(site, sites)
 		if (binary_needs_return_address(binary, *site))
 			sites->items[kept++] = *site;
 	sites->count = kept;
 	binary_close(binary);
-	if (kept <= (table.stop - table.start) / sizeof(int32_t))
-		write_table(linked, table.note, table.start)->version = 1;
+	if (kept > (table.stop - table.start) / sizeof(int32_t)) {
+		reserve->untimed = kept;
+		return reserve->is_final;
+	}
+	write_table(linked, table.note, table.start)->version = 1;
+	return true;
+}
+
+static void write_branches(struct linked *linked, const branch_array *branches)
+{
+	struct branch_entry *entries;
+	struct latent_note *note;
+	struct noted_table table;
+	uint64_t at, anchor;
+
+	if (!branches->count || !image_noted_table(&linked->image, LATENT_NOTE_BRANCHES, &table))
+		return;
+	entries = image_at(&linked->image, table.start, branches->count, sizeof *entries);
+	note = image_at(&linked->image, table.note, 1, sizeof *note);
+	if (!entries || !note)
+		die("the linker left latent's table of branches outside %s", linked->path);
+	at = table.start;
+	anchor = at + (uint64_t)entries->site;
+	array_for_each(branch, branches) {
+		*entries++ = (struct branch_entry){
+			offset_between(linked, at, anchor + (uint64_t)branch->site),
+			offset_between(linked, at + offsetof(struct branch_entry, to),
+			               anchor + (uint64_t)branch->to),
+			branch->function_size,
+		};
+		at += sizeof *entries;
+	}
+	note->stop = offset_between(linked, table.note + offsetof(struct latent_note, stop), at);
 }
 
 static bool finish_sites(struct linked *linked, struct reserve *reserve)
@@ -233,19 +277,19 @@ static bool finish_sites(struct linked *linked, struct reserve *reserve)
 	linked->plain = image_section(&linked->image, PLAIN_SITES_SECTION);
 	gather_sites(linked);
 	missing = place_table(linked);
-	reserve->holes += missing;
-	stub_bytes = align_up(linked->sites.count * target->stub_size, target->page_size);
+	if (missing)
+		reserve->holes = (reserve->holes ? reserve_round(reserve->holes) : 1) + missing;
+	stub_bytes = linked->sites.count * target->stub_size;
 	enough = !reserve->stub_bytes || stub_bytes <= reserve->stub_bytes;
 	if (!enough)
-		reserve->stub_bytes = stub_bytes;
-	if (enough && !missing)
-		list_untimed(linked);
+		reserve->stub_bytes = reserve_round(stub_bytes);
+	enough = enough && !missing && list_untimed(linked, reserve);
 	array_free(&linked->sites);
-	return enough && !missing;
+	return enough;
 }
 
 bool finish_module(const char *path, const struct target *target, const char *run_path,
-                   struct reserve *reserve)
+                   const struct branch_table *branches, struct reserve *reserve)
 {
 	struct linked linked = { .path = path, .target = target };
 	struct stat status;
@@ -262,6 +306,7 @@ bool finish_module(const char *path, const struct target *target, const char *ru
 		die("cannot finish the table of sites in %s: %s", path, binary_strerror(error));
 	if (image_noted_table(&linked.image, LATENT_NOTE_ENTRIES, &linked.table))
 		done = finish_sites(&linked, reserve);
+	write_branches(&linked, &branches->branches);
 	if (run_path && !dynamic_needs(&linked.image, "liblatent.so"))
 		dynamic_drop_run_path(&linked.image, run_path);
 	image_close(&linked.image);

@@ -2,21 +2,17 @@
 #ifndef CLI_TOOLCHAIN_FINISH_H
 #define CLI_TOOLCHAIN_FINISH_H
 
+#include "cli/toolchain/reserve.h"
 #include "cli/toolchain/target.h"
 
-/* Space that the link sets aside. */
-struct reserve {
-	size_t holes;      /* spare entries in the table of sites */
-	size_t stub_bytes; /* 0 in a shared library */
-};
-
 /*
- * Gathers every site of the file at @path into the table that its note names. @run_path, which may
- * be NULL, is taken out of the file's run path unless the file needs liblatent.
+ * Gathers every site of the file at @path into the table that its note names, and writes out
+ * @branches. @run_path, which may be NULL, is taken out of the file's run path unless the file
+ * needs liblatent.
  *
  * Returns false, having raised @reserve, if the file must be linked again with more space.
  */
 bool finish_module(const char *path, const struct target *target, const char *run_path,
-                   struct reserve *reserve);
+                   const struct branch_table *branches, struct reserve *reserve);
 
 #endif

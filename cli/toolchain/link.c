@@ -1,59 +1,44 @@
+/*
+ * How much room a module's tables take, and whether it needs liblatent, is known for sure only
+ * after the link. So that is guessed, and the link is run again if the guess was wrong. The user
+ * sees what the last run printed.
+ */
 #include "cli/toolchain/link.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/base/message.h"
-#include "cli/symbols/image.h"
+#include "cli/toolchain/entries.h"
+#include "cli/toolchain/file.h"
 #include "cli/toolchain/finish.h"
-#include "cli/toolchain/install.h"
+#include "cli/toolchain/library.h"
 #include "cli/toolchain/probe.h"
 #include "cli/toolchain/process.h"
 #include "cli/toolchain/support.h"
 
 /*
- * The number of sites is known only after the link, which is repeated if the space for their stubs
- * was too little. It counts towards RLIMIT_AS and mlockall(), so the guess is generous only up to
- * 16,000 sites. Larger inputs are mostly debug information.
+ * Stub space counts towards RLIMIT_AS and mlockall(), so the guess is generous only up to 16,000
+ * sites. Larger inputs are mostly debug information.
  */
 #define STUB_GUESS_MIN (64UL << 10)
 #define STUB_GUESS_GENEROUS (256UL << 10)
 #define STUB_GUESS_MAX (8UL << 20)
 
-/* Returns the folder that was added to the run path, or NULL. */
-static const char *add_runtime(const struct compiler *compiler, bool forced, string_array *flags)
-{
-	const struct request *request = &compiler->request;
-	const char *file = request->is_static ? "liblatent.a" : "liblatent.so";
-	char *library = install_library(compiler->target, file);
-	char *folder;
+/* One to find the library missing, one to size the table of sites, one for the untimed ones. */
+#define MOST_REPEATS 3
 
-	if (!library && forced)
-		die("--link-runtime and --promote need %s for %s, which is not beside the latent command\n"
-		    "Build and install the library for that CPU.",
-		    file, compiler->target->name);
-	if (!library || (request->no_libc && request->is_static && !forced)) {
-		free(library);
-		return NULL;
-	}
-	if (request->is_static) {
-		if (forced)
-			push(flags, "-Wl,-u,latent_module_init");
-		push(flags, "-Xlinker", library);
-		return NULL;
-	}
-	folder = xstrndup(library, (size_t)(strrchr(library, '/') - library));
-	push(flags, forced ? "-Wl,--push-state,--no-as-needed,-Bdynamic"
-	                   : "-Wl,--push-state,--as-needed,-Bdynamic");
-	push(flags, "-Xlinker", library, "-Wl,--pop-state");
-	if (!strncmp(folder, "/usr/lib", strlen("/usr/lib"))) {
-		free(folder);
-		return NULL;
-	}
-	push(flags, "-Xlinker", "-rpath", "-Xlinker", folder);
-	return folder;
-}
+struct link {
+	const struct compiler *compiler;
+	bool has_library;
+	string_array library_flags;
+	const char *run_path;
+	struct reserve reserve;
+	struct branch_table table;
+	char *support;
+	string_array command;
+	struct transcript said;
+};
 
 static size_t guess_stub_bytes(const struct compiler *compiler)
 {
@@ -64,106 +49,151 @@ static size_t guess_stub_bytes(const struct compiler *compiler)
 	/* One page is cheap, and a short branch may find no free one near a library. */
 	if (!compiler->target->stub_size)
 		return compiler->target->page_size;
-	return compiler->request.shared ? 0 : align_up(guess, compiler->target->page_size);
+	return compiler->request.shared ? 0 : reserve_round(guess);
 }
 
-struct link {
-	const struct compiler *compiler;
-	string_array command;
-	const char *run_path;
-	struct reserve reserve;
-	struct branch_table table;
-};
-
-static int build_support(const struct link *link)
+static void add_library(struct link *link, bool forced)
 {
-	return support_build(link->compiler, &link->reserve, &link->table);
+	link->has_library = true;
+	link->run_path = library_add(link->compiler, forced, &link->library_flags);
 }
 
-static int link_and_finish(struct link *link, int (*run)(string_array *command))
+static void prepare_command(struct link *link)
+{
+	string_array flags = { 0 };
+
+	free(link->support);
+	link->support = support_object(link->compiler, &link->reserve, &link->table);
+	push(&flags, "-Xlinker", link->support);
+	push_words(&flags, link->library_flags.items, link->library_flags.count);
+	link->command.count = 0;
+	compiler_command(link->compiler, &flags, &link->command);
+	array_free(&flags);
+	probe_rewind(link->compiler);
+}
+
+/* A shared library links without it, and a program does not. */
+static bool lacks_library(const struct link *link, int status)
+{
+	if (link->has_library)
+		return false;
+	return status ? transcript_mentions(&link->said, "latent_")
+	              : library_is_used(link->compiler);
+}
+
+static int link_and_finish(struct link *link)
 {
 	const struct compiler *compiler = link->compiler;
 	const char *output = compiler->request.output;
 
-	for (bool first = true;; first = false) {
-		int status = build_support(link) ?: run(&link->command);
+	for (int repeats = link->reserve.is_final ? 0 : MOST_REPEATS; repeats >= 0; repeats--) {
+		int status;
 
-		if (status ||
-		    finish_module(output, compiler->target, link->run_path, &link->reserve))
+		prepare_command(link);
+		status = process_run_held(&link->command, &link->said);
+		if (lacks_library(link, status))
+			add_library(link, false);
+		else if (status || finish_module(output, compiler->target, link->run_path,
+		                                 &link->table, &link->reserve))
 			return status;
-		if (!first || compiler->request.reads_stdin) {
-			unlink(output);
-			die("%s has more sites than there is space for, and cannot be linked again\n"
-			    "Compile with -c first, then link the objects.",
-			    output);
-		}
 	}
+	unlink(output);
+	die("%s has more sites than there is space for, and cannot be linked again\n"
+	    "Compile with -c first, then link the objects.",
+	    output);
 }
 
-static bool file_has_note(const char *path, unsigned type)
+static bool output_has_note(const struct link *link, unsigned type)
 {
 	struct noted_table table;
-	struct stat status;
 	struct image image;
 	bool found;
 
-	if (stat(path, &status) || !S_ISREG(status.st_mode) || image_open(&image, path, false))
+	if (!open_regular_image(&image, link->compiler->request.output))
 		return false;
 	found = image_noted_table(&image, type, &table);
 	image_close(&image);
 	return found;
 }
 
+/* A shared library may keep any symbol undefined, and would fail only once it is loaded. */
+static bool output_has_mark(const struct link *link)
+{
+	struct image image;
+	bool found;
+
+	if (!open_regular_image(&image, link->compiler->request.output))
+		return false;
+	found = image_symbol(&image, SHT_DYNSYM, MARK_SYMBOL);
+	image_close(&image);
+	return found;
+}
+
+static void check_marks(const struct link *link, int status)
+{
+	if (status ? !transcript_mentions(&link->said, MARK_SYMBOL) : !output_has_mark(link))
+		return;
+	if (!status)
+		unlink(link->compiler->request.output);
+	die("some code still calls " MARK_SYMBOL
+	    ", because latent's stand-in for `as` did not run\n"
+	    "Have gcc assemble it on this machine, through `latent cc`.");
+}
+
 static bool find_branches(struct link *link)
 {
 	link->table.target = link->compiler->target->branches;
-	return probe_prepare(link->compiler) && !build_support(link) &&
-	       probe_link(link->compiler, &link->command, &link->table);
+	if (link->reserve.is_final)
+		return false;
+	prepare_command(link);
+	return probe_link(link->compiler, &link->command, &link->table);
 }
 
 static int link_promoted(struct link *link)
 {
-	const char *output = link->compiler->request.output;
 	bool found = find_branches(link);
-	int status = link_and_finish(link, process_run);
+	int status = link_and_finish(link);
 
-	if (!status && !found && file_has_note(output, LATENT_NOTE_THUNKS))
+	if (!status && !found && output_has_note(link, LATENT_NOTE_THUNKS))
 		print_warning(
 			"%s will stay on retpolines: the trial link that finds its branches failed\n"
 			"Link from regular files, and not with both gold and --gc-sections.",
-			output);
+			link->compiler->request.output);
 	return status;
 }
 
 /* Static calls work without a table of their sites, so only a module that has some pays for one. */
 static int link_plain(struct link *link)
 {
-	const struct compiler *compiler = link->compiler;
-	int status = link_and_finish(link, process_run);
+	int status = link_and_finish(link);
 
-	if (status || !compiler->target->branches || compiler->request.reads_stdin ||
-	    !file_has_note(compiler->request.output, LATENT_NOTE_TRAMPOLINES) ||
-	    !probe_prepare(compiler))
+	if (status || !link->compiler->target->branches || link->reserve.is_final ||
+	    !output_has_note(link, LATENT_NOTE_TRAMPOLINES))
 		return status;
 	find_branches(link);
-	/* The user has seen the warnings. An error is worth another run to show it. */
-	return link_and_finish(link, process_run_quietly) ? link_and_finish(link, process_run) : 0;
+	return link_and_finish(link);
 }
 
 int link_module(const struct compiler *compiler, const struct link_options *options)
 {
-	struct link link = { .compiler = compiler,
-		             .reserve.stub_bytes = guess_stub_bytes(compiler),
-		             .table.promote = compiler->promote };
-	string_array flags = { 0 };
+	bool forced = options->link_runtime || compiler->promote;
+	struct link link = {
+		.compiler = compiler,
+		.reserve = { .stub_bytes = guess_stub_bytes(compiler),
+		             .is_final = !probe_prepare(compiler) },
+		.table.promote = compiler->promote,
+	};
 	int status;
 
-	push(&flags, "-Xlinker", support_prepare());
-	link.run_path = add_runtime(compiler, options->link_runtime || compiler->promote, &flags);
-	compiler_command(compiler, &flags, &link.command);
+	if (forced || link.reserve.is_final || library_seems_used(compiler))
+		add_library(&link, forced);
 	status = compiler->promote ? link_promoted(&link) : link_plain(&link);
+	transcript_print(&link.said);
+	check_marks(&link, status);
+	transcript_free(&link.said);
 	array_free(&link.table.branches);
 	array_free(&link.command);
-	array_free(&flags);
+	array_free(&link.library_flags);
+	free(link.support);
 	return status;
 }

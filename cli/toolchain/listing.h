@@ -2,15 +2,10 @@
 #ifndef CLI_TOOLCHAIN_LISTING_H
 #define CLI_TOOLCHAIN_LISTING_H
 
-#include <latent/build.h>
 #include <stdbool.h>
 #include <stdio.h>
 
 #include "heap/memory.h"
-
-#define ENTRIES_NAME ".latent.entries"
-#define ENTRIES_SECTION ENTRIES_NAME ".1"
-#define ENTRIES_ASM LATENT_CODE_TABLE_ASM(LATENT_NOTE_ENTRIES, ENTRIES_NAME)
 
 struct line {
 	const char *text;
@@ -38,13 +33,18 @@ struct room {
 	bool in_function; /* or before its symbol */
 };
 
-/* @text must outlive the listing. */
+/* @text ends with a NUL, and must outlive the listing. */
 void listing_init(struct listing *listing, const char *text, size_t size);
 void listing_free(struct listing *listing);
 void listing_write(const struct listing *listing, FILE *out);
 
 /* False for a line that does not exist. */
 bool listing_starts(const struct listing *listing, size_t line, const char *prefix);
+bool listing_holds(const struct listing *listing, size_t line, const char *text);
+/* Where the instruction on @line starts, after any label; NULL if there is none. */
+const char *listing_instruction(const struct listing *listing, size_t line);
+/* The first line from @line on that holds an instruction, or the number of lines. */
+size_t listing_next_instruction(const struct listing *listing, size_t line);
 /* Drops the lines from @first up to, and without, @end. They can still be read. */
 void listing_drop(struct listing *listing, size_t first, size_t end);
 /* Puts @text before @line, after what has been put there so far. */
@@ -52,6 +52,11 @@ void listing_add(struct listing *listing, size_t line, const char *text);
 
 /* Moves @room, which starts zeroed, to the next one. */
 bool listing_next_room(const struct listing *listing, struct room *room);
+/*
+ * Older versions of gcc begin the unwind information only after the room. Returns the first line
+ * after both.
+ */
+size_t listing_find_body(const struct listing *listing, const struct room *room);
 /* Puts @code before @line and lists its address in the table of entry sites. */
 void listing_add_site(struct listing *listing, size_t line, const struct room *room,
                       const char *code);

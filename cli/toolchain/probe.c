@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/base/message.h"
+#include "cli/toolchain/file.h"
 #include "cli/toolchain/process.h"
 
 static void spool_input(void)
@@ -26,11 +27,17 @@ bool probe_prepare(const struct compiler *compiler)
 	struct stat status;
 
 	array_for_each(word, &compiler->request.words)
-		if (!stat(*word, &status) && S_ISFIFO(status.st_mode))
+		if (!stat(*word + (**word == '@'), &status) && S_ISFIFO(status.st_mode))
 			return false;
 	if (compiler->request.reads_stdin)
 		spool_input();
 	return true;
+}
+
+void probe_rewind(const struct compiler *compiler)
+{
+	if (compiler->request.reads_stdin)
+		lseek(STDIN_FILENO, 0, SEEK_SET);
 }
 
 /* The trial needs its symbols, and linkers refuse or crash if they strip and keep relocations. */
@@ -63,6 +70,7 @@ bool probe_link(const struct compiler *compiler, const string_array *command,
 	const char *output = compiler->request.output;
 	string_array trial = { 0 };
 	ARRAY(char *) copies = { 0 };
+	struct transcript unseen = { 0 };
 	bool found;
 
 	for (size_t i = 0; i < command->count; i++) {
@@ -78,15 +86,14 @@ bool probe_link(const struct compiler *compiler, const string_array *command,
 		if (i + 1 == compiler->words.count)
 			push(&trial, "-Wl,--emit-relocs");
 	}
-	found = !process_run_quietly(&trial) && branches_find(output, table);
+	found = !process_run_held(&trial, &unseen) && branches_find(output, table);
 	if (found)
 		unlink(output);
-	if (compiler->request.reads_stdin)
-		lseek(STDIN_FILENO, 0, SEEK_SET);
 
 	array_for_each(copy, &copies)
 		free(*copy);
 	array_free(&copies);
 	array_free(&trial);
+	transcript_free(&unseen);
 	return found;
 }

@@ -14,9 +14,12 @@
 /* Whether every input can be read twice. Makes that so for standard input. */
 bool probe_prepare(const struct compiler *compiler);
 
+/* Makes standard input ready for the next run. */
+void probe_rewind(const struct compiler *compiler);
+
 /*
- * Runs @command, the real link, in its trial form and fills @table. It prints nothing, leaves no
- * output and leaves standard input at its start. Returns false if it failed.
+ * Runs @command, the real link, in its trial form and fills @table. It prints nothing and leaves
+ * no output. Returns false if it failed.
  */
 bool probe_link(const struct compiler *compiler, const string_array *command,
                 struct branch_table *table);

@@ -1,12 +1,15 @@
 #include "cli/toolchain/process.h"
 #include "cli/base/message.h"
+#include "cli/toolchain/file.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -64,14 +67,15 @@ static int wait_for(pid_t child)
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static pid_t spawn(string_array *command, const posix_spawn_file_actions_t *actions)
+static pid_t spawn(string_array *command, const posix_spawn_file_actions_t *actions,
+                   char **environment)
 {
 	char **words = terminated(command);
 	pid_t child;
 	int error;
 
 	signal(SIGCHLD, SIG_DFL); /* if ignored, it would take the exit status away */
-	error = posix_spawnp(&child, words[0], actions, NULL, words, environ);
+	error = posix_spawnp(&child, words[0], actions, NULL, words, environment);
 	if (error)
 		die_not_started(words[0], error);
 	return child;
@@ -79,45 +83,84 @@ static pid_t spawn(string_array *command, const posix_spawn_file_actions_t *acti
 
 int process_run(string_array *command)
 {
-	return wait_for(spawn(command, NULL));
+	return wait_for(spawn(command, NULL, environ));
 }
 
-int process_run_quietly(string_array *command)
+/* Returns a file that the child gets as its descriptor @stream. */
+static int hold(posix_spawn_file_actions_t *actions, int stream)
 {
-	posix_spawn_file_actions_t actions;
-	pid_t child;
+	int fd = memfd_create("latent-output", MFD_CLOEXEC);
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-	child = spawn(command, &actions);
-	posix_spawn_file_actions_destroy(&actions);
-	return wait_for(child);
+	if (fd < 0)
+		die("cannot make a file for the compiler's messages: %m");
+	posix_spawn_file_actions_adddup2(actions, fd, stream);
+	return fd;
 }
 
-char *process_output(string_array *command)
+static char *read_held(int fd, size_t *size)
+{
+	char *text = lseek(fd, 0, SEEK_SET) ? NULL : read_all(fd, size);
+
+	if (!text)
+		die("cannot read the compiler's messages: %m");
+	close(fd);
+	return text;
+}
+
+static int run_held(string_array *command, bool reads, char **environment, struct transcript *said)
 {
 	posix_spawn_file_actions_t actions;
-	size_t size;
-	pid_t child;
-	int ends[2];
-	char *text;
+	int out, err, status;
 
-	if (pipe2(ends, O_CLOEXEC))
-		die("cannot make a pipe: %m");
 	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	child = spawn(command, &actions);
+	out = hold(&actions, STDOUT_FILENO);
+	err = hold(&actions, STDERR_FILENO);
+	if (!reads)
+		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	status = wait_for(spawn(command, &actions, environment));
 	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	text = read_all(ends[0], &size);
-	close(ends[0]);
-	if (!wait_for(child))
-		return text;
-	free(text);
-	return NULL;
+	transcript_free(said);
+	said->out = read_held(out, &said->out_size);
+	said->err = read_held(err, &said->err_size);
+	return status;
+}
+
+int process_run_held(string_array *command, struct transcript *said)
+{
+	return run_held(command, true, environ, said);
+}
+
+int process_ask(string_array *command, struct transcript *said)
+{
+	string_array environment = { 0 };
+	int status;
+
+	push(&environment, "LC_ALL=C");
+	for (char **variable = environ; *variable; variable++)
+		if (strncmp(*variable, "LC_ALL=", strlen("LC_ALL=")) != 0)
+			push(&environment, *variable);
+	status = run_held(command, false, terminated(&environment), said);
+	array_free(&environment);
+	return status;
+}
+
+bool transcript_mentions(const struct transcript *said, const char *text)
+{
+	return strstr(said->out, text) || strstr(said->err, text);
+}
+
+void transcript_print(const struct transcript *said)
+{
+	fwrite(said->out, 1, said->out_size, stdout);
+	fflush(stdout);
+	fwrite(said->err, 1, said->err_size, stderr);
+}
+
+void transcript_free(struct transcript *said)
+{
+	free(said->out);
+	free(said->err);
+	*said = (struct transcript){ 0 };
 }
 
 char *process_find(const char *name)
@@ -137,30 +180,6 @@ char *process_find(const char *name)
 		if (!folders[length])
 			return NULL;
 		folders += length + 1;
-	}
-}
-
-char *read_all(int fd, size_t *size)
-{
-	size_t capacity = 0;
-	char *text = NULL;
-
-	for (*size = 0;;) {
-		ssize_t got;
-
-		if (*size + 1 >= capacity) {
-			capacity = 2 * capacity + 65536;
-			text = xrealloc(text, capacity, 1);
-		}
-		got = TEMP_FAILURE_RETRY(read(fd, text + *size, capacity - *size - 1));
-		if (got < 0) {
-			free(text);
-			return NULL;
-		}
-		*size += (size_t)got;
-		text[*size] = '\0';
-		if (!got)
-			return text;
 	}
 }
 

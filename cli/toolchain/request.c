@@ -1,10 +1,9 @@
 #include "cli/toolchain/request.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "cli/toolchain/file.h"
 #include "cli/toolchain/process.h"
 
 /* Response files can name each other in a circle. */
@@ -37,24 +36,6 @@ static const char *after(const char *word, const char *prefix)
 	return strncmp(word, prefix, strlen(prefix)) ? NULL : word + strlen(prefix);
 }
 
-/* A pipe is left for the compiler, since it can be read only once. */
-static char *read_response_file(const char *path)
-{
-	struct stat status;
-	size_t size;
-	char *text;
-	int fd;
-
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return NULL;
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return NULL;
-	text = read_all(fd, &size);
-	close(fd);
-	return text;
-}
-
 static void expand(string_array *out, const char *const *words, size_t count, unsigned *files)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -62,7 +43,7 @@ static void expand(string_array *out, const char *const *words, size_t count, un
 		char *text = NULL;
 
 		if (words[i][0] == '@' && ++*files <= RESPONSE_FILES_MAX)
-			text = read_response_file(words[i] + 1);
+			text = read_regular_file(words[i] + 1);
 		if (!text) {
 			array_push(out, words[i]);
 			continue;
@@ -79,7 +60,7 @@ static enum input_kind kind_of_language(const char *language)
 		return INPUT_SOURCE;
 	if (strstr(language, "-header"))
 		return INPUT_HEADER;
-	if (strstr(language, "cpp-output") || !strcmp(language, "ir"))
+	if (strstr(language, "cpp-output") || listed(" ir pcm ", language))
 		return INPUT_PREPROCESSED;
 	if (!strcmp(language, "assembler"))
 		return INPUT_ASSEMBLY;
@@ -90,11 +71,12 @@ static enum input_kind kind_of_file(const char *path)
 {
 	const char *suffix = strrchr(path, '.') ?: "";
 
-	if (listed(" .c .cc .cp .cxx .cpp .CPP .c++ .C .m .mm .M .cppm ", suffix))
+	if (listed(" .c .cc .cp .cxx .cpp .CPP .c++ .C .m .mm .M ", suffix) ||
+	    listed(" .cppm .ccm .cxxm .c++m ", suffix))
 		return INPUT_SOURCE;
 	if (listed(" .h .hh .H .hp .hxx .hpp .HPP .h++ .tcc ", suffix))
 		return INPUT_HEADER;
-	if (listed(" .i .ii .mi .mii ", suffix))
+	if (listed(" .i .ii .mi .mii .iim .pcm ", suffix))
 		return INPUT_PREPROCESSED;
 	if (listed(" .S .sx ", suffix))
 		return INPUT_ASSEMBLY_WITH_CPP;
@@ -103,10 +85,12 @@ static enum input_kind kind_of_file(const char *path)
 
 static void note_input(struct request *request, const char *path, const char *language)
 {
+	enum input_kind kind =
+		strcmp(language, "none") ? kind_of_language(language) : kind_of_file(path);
 	struct stat status;
 
-	request->inputs |=
-		strcmp(language, "none") ? kind_of_language(language) : kind_of_file(path);
+	request->inputs |= kind;
+	array_push(&request->files, (struct input){ path, kind });
 	if (!strcmp(path, "-"))
 		request->reads_stdin = true;
 	else if (!stat(path, &status))
@@ -129,19 +113,26 @@ static enum stage stage_of(const char *option)
 	return STAGE_LINK;
 }
 
-static void note_flag(struct request *request, const char *option)
+static bool shapes_profiling(const char *option)
 {
-	request->stage = min(request->stage, stage_of(option));
-	request->shared |= listed(" -shared --shared ", option);
-	request->is_static |= listed(" -static --static -static-pie --static-pie ", option);
-	request->no_libc |= listed(" -nostdlib -nodefaultlibs -nolibc ", option);
-	request->profiles |= listed(" -p -pg -fprofile --profile -mfentry ", option);
+	return listed(" -p -pg -fprofile --profile -fno-profile -mfentry -mno-fentry"
+	              " -mrecord-mcount -mnop-mcount ",
+	              option) ||
+	       after(option, "-mfentry-") || after(option, "-minstrument-return=");
+}
+
+/* Options that decide what the first bytes of a function are, or what its branches are. */
+static void note_code_flag(struct request *request, const char *option)
+{
+	request->profiles |= shapes_profiling(option);
 	if (listed(" -m32 -mx32 -m16 -mabi=ilp32 -mbig-endian ", option))
 		request->narrow = option;
 	else if (!strcmp(option, "-m64"))
 		request->narrow = NULL;
 	else if (after(option, "-mcmodel="))
 		request->large_model = !strcmp(option, "-mcmodel=large");
+	else if (listed(" -fsplit-stack -fno-split-stack ", option))
+		request->split_stack = !strcmp(option, "-fsplit-stack");
 	else if (after(option, "-mindirect-branch=") || after(option, "-mretpoline") ||
 	         !strcmp(option, "-mno-retpoline"))
 		request->retpolines = !listed(" -mindirect-branch=keep -mno-retpoline ", option);
@@ -150,6 +141,17 @@ static void note_flag(struct request *request, const char *option)
 	else if (after(option, "-fsanitize="))
 		request->uses_prefix |= strstr(option, "cfi") || strstr(option, "function") ||
 		                        strstr(option, "undefined");
+}
+
+static void note_flag(struct request *request, const char *option)
+{
+	note_code_flag(request, option);
+	request->stage = min(request->stage, stage_of(option));
+	request->shared |= listed(" -shared --shared ", option);
+	request->is_static |= listed(" -static --static -static-pie --static-pie ", option);
+	request->no_libc |= listed(" -nostdlib -nodefaultlibs -nolibc ", option);
+	if (after(option, "-fuse-ld=") || after(option, "--ld-path="))
+		request->rewrites_prologues = !strstr(option, "bfd");
 	else if (after(option, "--target="))
 		request->triple = after(option, "--target=");
 	else if (after(option, "--output="))

@@ -1,50 +1,26 @@
 #include "cli/toolchain/support.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
-#include <latent/note.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "abi/branches.h"
+#include "cli/base/cache.h"
 #include "cli/base/message.h"
+#include "cli/toolchain/entries.h"
 #include "cli/toolchain/process.h"
-
-#define UNTIMED_BYTES (256 * sizeof(int32_t))
 
 /* Room for stubs takes address space alone until it is used. */
 #define GATE_CELLS 2
 #define SPARE_CELLS 8192
 #define CELLS_PER_SITE 4
-#define CELLS_PER_PAGE 64
 
 /* Tables of any length then move what follows them by the same amount, up to its alignment. */
 #define TABLE_ALIGNMENT 256
 
-static struct {
-	char *folder, *source, *object;
-} scratch;
-
-static void remove_scratch(void)
-{
-	unlink(scratch.source);
-	unlink(scratch.object);
-	rmdir(scratch.folder);
-}
-
-const char *support_prepare(void)
-{
-	const char *parent = getenv("TMPDIR");
-
-	if (!parent || access(parent, W_OK))
-		parent = "/tmp";
-	scratch.folder = xasprintf("%s/latent-XXXXXX", parent);
-	if (!mkdtemp(scratch.folder))
-		die("cannot make a folder in %s: %m\nSet TMPDIR to a writable folder.", parent);
-	scratch.source = xasprintf("%s/latent.s", scratch.folder);
-	scratch.object = xasprintf("%s/latent.o", scratch.folder);
-	atexit(remove_scratch);
-	return scratch.object;
-}
-
+/* It also refers to the holes, which --gc-sections would take. */
 static void write_constructor(FILE *out, const struct target *target)
 {
 	fprintf(out,
@@ -54,6 +30,7 @@ static void write_constructor(FILE *out, const struct target *target)
 	        "\t.type latent_announce, %%function\n"
 	        "latent_announce:\n"
 	        "\t.cfi_startproc\n"
+	        "\t.reloc ., BFD_RELOC_NONE, .Lholes\n"
 	        "%s"
 	        "\t.cfi_endproc\n"
 	        "\t.size latent_announce, . - latent_announce\n"
@@ -67,7 +44,7 @@ static void write_constructor(FILE *out, const struct target *target)
 static void write_note(FILE *out, unsigned type, unsigned version, const char *label)
 {
 	fprintf(out,
-	        ".pushsection .note.latent, \"aR\", %%note\n"
+	        ".pushsection .note.latent, \"a\", %%note\n"
 	        ".balign 4\n"
 	        ".long %zu, %zu, %u\n"
 	        ".asciz \"" LATENT_NOTE_OWNER "\"\n"
@@ -94,8 +71,18 @@ static void write_stub_space(FILE *out, const struct target *target, size_t size
 	write_note(out, LATENT_NOTE_STUB_SPACE, 1, ".Lstubs");
 }
 
+static void write_holes(FILE *out, size_t count)
+{
+	fprintf(out,
+	        "\t.section " ENTRIES_SECTION ", \"a\", %%progbits\n"
+	        "\t.balign 4\n"
+	        ".Lholes:\n"
+	        "\t.zero %zu\n",
+	        (count ? reserve_round(count) : 1) * sizeof(int32_t));
+}
+
 /* finish_module() fills it. */
-static void write_untimed_space(FILE *out)
+static void write_untimed_space(FILE *out, size_t count)
 {
 	fprintf(out,
 	        "\t.section .rodata.latent_untimed, \"a\", %%progbits\n"
@@ -103,18 +90,18 @@ static void write_untimed_space(FILE *out)
 	        ".Luntimed:\n"
 	        "\t.zero %zu\n"
 	        ".Luntimed_end:\n",
-	        UNTIMED_BYTES);
+	        reserve_round(count) * sizeof(int32_t));
 	write_note(out, LATENT_NOTE_UNTIMED, 0, ".Luntimed");
 }
 
 static size_t count_cells(const branch_array *branches)
 {
-	size_t cells = SPARE_CELLS;
+	size_t cells = 0;
 
 	array_for_each(branch, branches)
 		if (branch->to_thunk)
 			cells += CELLS_PER_SITE + (branch->is_call ? 0U : GATE_CELLS);
-	return align_up(cells, CELLS_PER_PAGE);
+	return SPARE_CELLS + reserve_round(cells);
 }
 
 static void write_thunks(FILE *out, const struct branch_table *table)
@@ -141,16 +128,18 @@ static void write_branches(FILE *out, const struct branch_table *table)
 	else
 		fputs(".zero 1\n", out);
 
+	/* finish_module() fills it. Until then it is empty, and its first word finds the anchor. */
 	write_note(out, LATENT_NOTE_BRANCHES, BRANCHES_VERSION, ".Lbranches");
-	fprintf(out, ".section .rodata.latent_branches, \"a\"\n.balign %d\n.Lbranches:\n",
-	        TABLE_ALIGNMENT);
-	array_for_each(branch, &table->branches)
-		fprintf(out,
-		        ".long " BRANCHES_ANCHOR " - . %+" PRId64 ", " BRANCHES_ANCHOR
-		        " - . %+" PRId64 ", %" PRIu32 "\n",
-		        branch->site, branch->to, branch->function_size);
-	fprintf(out, ".Lbranches_end:\n.long " BRANCHES_ANCHOR " - .\n.balign %d\n",
-	        TABLE_ALIGNMENT);
+	fprintf(out,
+	        ".section .rodata.latent_branches, \"a\"\n"
+	        ".balign %d\n"
+	        ".Lbranches:\n"
+	        ".Lbranches_end:\n"
+	        ".long " BRANCHES_ANCHOR " - .\n"
+	        ".zero %zu\n",
+	        TABLE_ALIGNMENT,
+	        reserve_round(table->branches.count) * sizeof(struct branch_entry) -
+	                sizeof(int32_t));
 }
 
 /* Without these, one more object would cost the whole module its hardening. */
@@ -165,22 +154,17 @@ static void write_properties(FILE *out, const struct target *target)
 	        target->property_type, target->property_value);
 }
 
-static void write_source(const struct target *target, const struct reserve *reserve,
+static char *make_source(const struct target *target, const struct reserve *reserve,
                          const struct branch_table *table)
 {
-	FILE *out = fopen(scratch.source, "we");
+	char *text = NULL;
+	size_t size;
+	FILE *out = allocated(open_memstream(&text, &size));
 
-	if (!out)
-		die("cannot write %s: %m", scratch.source);
 	fputs("\t.file \"latent\"\n" ENTRIES_ASM, out);
-	if (reserve->holes)
-		fprintf(out,
-		        "\t.section " ENTRIES_SECTION ", \"aR\", %%progbits, unique, 1\n"
-		        "\t.balign 4\n"
-		        "\t.zero %zu\n",
-		        reserve->holes * sizeof(int32_t));
+	write_holes(out, reserve->holes);
 	write_constructor(out, target);
-	write_untimed_space(out);
+	write_untimed_space(out, reserve->untimed);
 	if (reserve->stub_bytes)
 		write_stub_space(out, target, reserve->stub_bytes);
 	if (table->target)
@@ -189,22 +173,85 @@ static void write_source(const struct target *target, const struct reserve *rese
 	/* A retpoline returns to where no call was made, which a shadow stack forbids. */
 	if (!table->promote)
 		write_properties(out, target);
-	if (fclose(out))
-		die("cannot write %s: %m", scratch.source);
+	return allocated(fclose(out) ? NULL : text);
 }
 
-/* On the user's own line, one more source would change the names of the other outputs. */
-int support_build(const struct compiler *compiler, const struct reserve *reserve,
-                  const struct branch_table *table)
+/* The compiler, with the options that choose its assembler. */
+static void start_command(const struct compiler *compiler, string_array *command)
 {
-	string_array command = { 0 };
-	int status;
+	const string_array *words = &compiler->request.words;
 
-	write_source(compiler->target, reserve, table);
-	push(&command, *array_last(&compiler->words), "-c", scratch.source, "-o", scratch.object);
+	push(command, *array_last(&compiler->words));
 	if (compiler->request.triple)
-		push(&command, "-target", compiler->request.triple);
-	status = process_run(&command);
+		push(command, "-target", compiler->request.triple);
+	for (size_t i = 0; i + 1 < words->count; i++)
+		if (!strncmp(words->items[i], "-B", 2))
+			push_words(command, &words->items[i], words->items[i][2] ? 1 : 2);
+}
+
+/* FNV-1a. */
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	do
+		hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
+	while (*text++);
+	return hash;
+}
+
+/* It has no suffix, or libtool would take it for a start file and name it once more. */
+static char *path_for(const struct compiler *compiler, const string_array *command,
+                      const char *source)
+{
+	uint64_t hash = hash_text(hash_text(0xcbf29ce484222325, source), compiler->version);
+	char *folder = cache_folder("link"), *path;
+
+	array_for_each(word, command)
+		hash = hash_text(hash, *word);
+	path = xasprintf("%s/support-%016" PRIx64, folder, hash);
+	free(folder);
+	return path;
+}
+
+/* Links run side by side. Whichever makes it last, it must not look newer than their outputs. */
+static bool publish(const char *object, const char *path)
+{
+	const struct timespec long_ago[2] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = 1000000000 } };
+
+	return !utimensat(AT_FDCWD, object, long_ago, 0) && !rename(object, path);
+}
+
+static void assemble(string_array *command, const char *source, const char *path)
+{
+	char *input = xasprintf("%s-XXXXXX.s", path), *object;
+	int fd = mkostemps(input, strlen(".s"), O_CLOEXEC);
+	bool done;
+
+	if (fd < 0 || dprintf(fd, "%s", source) < 0 || close(fd))
+		die("cannot write %s: %m", input);
+	object = xasprintf("%s.o", input);
+	push(command, "-c", input, "-o", object);
+	done = !process_run(command) && publish(object, path);
+	unlink(input);
+	unlink(object);
+	if (!done)
+		die("cannot assemble %s, which the link needs", path);
+	free(object);
+	free(input);
+}
+
+char *support_object(const struct compiler *compiler, const struct reserve *reserve,
+                     const struct branch_table *table)
+{
+	char *source = make_source(compiler->target, reserve, table), *path;
+	string_array command = { 0 };
+	struct stat status;
+
+	start_command(compiler, &command);
+	path = path_for(compiler, &command, source);
+	/* A crash of the machine can leave it empty, which a linker would accept. */
+	if (stat(path, &status) || !status.st_size)
+		assemble(&command, source, path);
 	array_free(&command);
-	return status;
+	free(source);
+	return path;
 }

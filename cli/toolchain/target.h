@@ -31,14 +31,16 @@ struct target {
 	const char *const *prefix_flags;
 	/*
 	 * Has gcc also mark the functions that may be instrumented, since @site_flag alone ignores
-	 * no_instrument_function. The last flag tells the stand-in that the marks are ours.
+	 * no_instrument_function. A mark is a call to MARK_SYMBOL.
 	 */
 	const char *const *mark_flags;
 	/* A glob for the options that let the assembler lengthen instructions, or NULL. */
 	const char *padding_flags;
-	/* Turns the room that gcc left into sites, and removes the marks if @marked. */
+	/* Turns the room that gcc left into sites; if @marked, only in functions with a mark. */
 	void (*rewrite)(struct listing *listing, bool marked);
 
+	/* After the link: does what rewrite() had to leave undone at a site. May be NULL. */
+	void (*settle_site)(uint8_t *code, size_t size);
 	/* After the link: makes a site of the room. Returns its offset there, or -1. */
 	int (*finish_site)(const struct linked_room *room);
 	/*

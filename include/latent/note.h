@@ -28,12 +28,7 @@
 #define LATENT_NOTE_TYPES 16       /* types below this are kept for each loaded module */
 
 #ifndef __ASSEMBLER__
-/*
- * A note's descriptor. Each offset counts from its own address.
- *
- * This file is read ahead of a program's first line, where a header of libc would settle the
- * feature macros before the program could define _GNU_SOURCE. So it includes none.
- */
+/* A note's descriptor. Each offset counts from its own address. */
 struct latent_note {
 	__UINT32_TYPE__ version;
 	__INT32_TYPE__ start;

@@ -9,7 +9,7 @@ from harness import Case
 PROGRAMS = Path(__file__).parent / "programs"
 SMALL = PROGRAMS / "small.c"
 EXTRA = PROGRAMS / "extra.c"
-ENTRIES, STUB_SPACE = 2, 3
+ENTRIES, STUB_SPACE, UNTIMED = 2, 3, 14
 NOP = bytes.fromhex("0f1f4400")
 ENDBR = bytes.fromhex("f30f1efa")
 STARTUP = re.compile(r"^(_start|_init|_fini|frame_dummy|_dl_.*|__.*|latent_.*|.*_tm_clones)$"

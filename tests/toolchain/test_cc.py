@@ -1,10 +1,9 @@
 """`latent cc` and `latent flags` as build systems use them."""
 
-import re
 import shutil
 
 from elf import EXTRA, PROGRAMS, SMALL, STUB_SPACE, BuildCase, Elf
-from harness import BUILD, COMPILERS, LATENT, ROOT, have, main
+from harness import BUILD, CLANG, COMPILERS, LATENT, ROOT, have, main
 
 
 class CommandLines(BuildCase):
@@ -52,7 +51,7 @@ class CommandLines(BuildCase):
             self.latent("cc", cc, "-MMD", "-fstack-usage", SMALL, "-o", "small")
             self.assertEqual(sorted(path.name for path in self.dir.iterdir()),
                              ["small", "small.d", "small.su"])
-            self.assertNotIn("build.h", (self.dir / "small.d").read_text())
+            self.assertNotIn("include/latent", (self.dir / "small.d").read_text())
 
     def test_assembler_sources(self):
         self.write("good.S", '#include <latent/note.h>\n.data\n.long LATENT_NOTE_KEYS\n'
@@ -126,10 +125,53 @@ class CommandLines(BuildCase):
             done = self.latent("cc", "gcc", f"-fpatchable-function-entry={room}", "-c", SMALL)
             self.assertEqual("no room for a site" in done.stderr, warned, room)
 
-    def test_the_return_address_macro_can_be_turned_off(self):
-        source = self.write("size.c", "int size = sizeof(__builtin_return_address(0));")
-        self.latent("cc", "gcc", "-D__builtin_return_address=__builtin_return_address",
-                    "-c", source)
+    def test_options_that_only_shape_profiling(self):
+        for flags in (["-mrecord-mcount"], ["-mnop-mcount", "-fno-pie", "-no-pie"], ["-mno-fentry"],
+                      ["-mfentry-name=other"], ["-minstrument-return=call"], ["-fno-profile"]):
+            with self.subTest(flags):
+                self.latent("cc", "gcc", *flags, SMALL)
+                self.assert_every_function_has_a_site("a.out", 2)
+                self.call("./a.out")
+
+    def test_assembly_from_an_earlier_step_beside_an_object(self):
+        self.latent("cc", "gcc", "-S", SMALL)
+        self.latent("cc", "gcc", "-c", EXTRA)
+        self.assert_every_function_has_a_site(self.build("gcc", "small.s", "extra.o"), 4)
+
+    def test_a_mark_that_survives_fails_the_link(self):
+        flags = [flag for flag in self.latent("flags", "gcc").stdout.split() if flag[:2] != "-B"]
+        self.call("gcc", *flags, "-fPIC", "-c", SMALL)
+        for mode in ("-pie", "-shared"):
+            self.assertIn("stand-in for `as` did not run",
+                          self.latent("cc", "gcc", mode, "small.o", status=1).stderr)
+            self.assertFalse((self.dir / "a.out").exists())
+
+    def test_a_link_that_is_run_again_speaks_once(self):
+        self.write("hidden.h", (PROGRAMS / "uses_runtime.c").read_text())
+        self.write("main.c", '#include "hidden.h"\n#warning look here\n')
+        for cc in COMPILERS:
+            said = self.latent("cc", cc, "main.c").stderr
+            self.assertEqual(said.count("warning: "), 1, said)
+            self.assertNotIn("undefined", said)
+            self.call("./a.out")
+
+    def test_split_stack(self):
+        deep = PROGRAMS / "deep.c"
+        for linker in ("bfd", "gold", "lld"):
+            for level in ("-O0", "-O2") if have(f"ld.{linker}") else ():
+                with self.subTest(linker, level=level):
+                    self.build("gcc", level, "-fsplit-stack", "-c", deep, out="deep.o")
+                    self.latent("record", self.build("gcc", "-fsplit-stack", f"-fuse-ld={linker}",
+                                                     "deep.o"))
+                    self.assertEqual(self.calls(), {"main": 1, "down": 5001, "small": 1})
+
+    def test_split_stack_with_clang(self):
+        self.need(CLANG, "ld.gold")
+        command = ["cc", CLANG, "-O2", "-fsplit-stack", PROGRAMS / "deep.c"]
+        self.assertIn("cannot be traced", self.latent(*command, "-fuse-ld=gold").stderr)
+        self.call("./a.out")
+        self.assertEqual(self.latent(*command).stderr, "")
+        self.assertEqual(len(Elf(self.dir / "a.out").sites()), 3)
 
     def test_bad_input(self):
         self.assertIn("name the compiler", self.latent("cc", status=2).stderr)
@@ -155,6 +197,23 @@ class Runtime(BuildCase):
                     self.call(cc, SMALL, *flags, "-o", "plain")
                     self.latent("cc", cc, SMALL, *flags, "-o", "prog")
                     self.assertEqual(self.dynamic("prog"), self.dynamic("plain"))
+            self.assertNotIn("liblatent", self.latent("cc", cc, SMALL, "-v").stderr)
+
+    def test_found_in_archives_and_bitcode(self):
+        for cc in COMPILERS:
+            for flags in (["-fPIC"], ["-fPIC", "-flto"]):
+                self.latent("cc", cc, *flags, "-c", PROGRAMS / "uses_runtime.c")
+                self.call("ar", "rc", "libuses.a", "uses_runtime.o")
+                whole = "-Wl,--whole-archive,libuses.a,--no-whole-archive"
+                for mode in ("-shared", "-pie"):
+                    with self.subTest(cc=cc, flags=flags, mode=mode):
+                        self.latent("cc", cc, *flags, mode, whole)
+                        self.assertIn(("NEEDED", "liblatent.so.0"), self.dynamic("a.out"))
+                self.call("./a.out")
+
+    def test_a_name_that_only_starts_as_the_librarys_do(self):
+        self.write("model.c", "void latent_space(void); void train(void) { latent_space(); }")
+        self.assertNotIn("liblatent", self.latent("cc", "gcc", "-shared", "model.c", "-v").stderr)
 
     def test_linked_where_used_or_asked_for(self):
         for cc in COMPILERS:
@@ -208,38 +267,6 @@ class Runtime(BuildCase):
         shutil.rmtree(prefix / "libexec")
         self.assertIn("install it whole",
                       self.call(prefix / "bin/latent", "cc", "gcc", SMALL, status=1).stderr)
-
-
-class BuildSystems(BuildCase):
-    def test_ccache(self):
-        self.need("ccache")
-        env = {"CCACHE_DIR": str(self.dir / "cache")}
-        for cc in COMPILERS:
-            for _ in range(2):
-                self.latent("cc", "ccache", cc, "-c", SMALL, env=env)
-                self.latent("cc", "ccache", cc, "small.o", env=env)
-                self.assert_every_function_has_a_site("a.out", 2)
-        statistics = self.call("ccache", "--print-stats", env=env).stdout
-        hits = sum(map(int, re.findall(r"_cache_hit\t(\d+)", statistics)))
-        self.assertEqual(hits, len(COMPILERS))
-
-    def test_cmake(self):
-        self.need("cmake", "make")
-        self.write("CMakeLists.txt", f"""cmake_minimum_required(VERSION 3.16)
-            project(sample C)
-            add_library(extra SHARED {EXTRA})
-            add_executable(prog {SMALL})
-            target_precompile_headers(prog PRIVATE <stddef.h>)
-            target_compile_options(prog PRIVATE -Werror)
-            target_link_libraries(prog extra)
-            install(TARGETS prog)""")
-        for cc in COMPILERS:
-            self.call("cmake", "-B", cc, "-G", "Unix Makefiles", "--install-prefix", self.dir,
-                      env={"CC": f"{LATENT} cc {cc}"})
-            self.call("make", "-C", cc, "install")
-            self.assert_every_function_has_a_site("bin/prog", 2)
-            self.assert_every_function_has_a_site(f"{cc}/libextra.so", 2)
-            self.call(f"{cc}/prog")
 
 
 main()

@@ -4,8 +4,9 @@ import csv
 import json
 import os
 import random
+import re
 
-from elf import EXTRA, PROGRAMS, SMALL, BuildCase
+from elf import EXTRA, PROGRAMS, SMALL, UNTIMED, BuildCase, Elf
 from harness import CLANG, COMPILERS, LATENT, SUPPORT, have, main
 
 PLAIN = "-fpatchable-function-entry=5"
@@ -96,6 +97,13 @@ class ReturnAddress(ListCase):
             sorted(names[item["address"]] for item in items if item.get("remark") == "untimed"),
             sorted(name for name in names.values() if name.startswith("needs_")))
 
+    def assert_readers_are_untimed(self, path):
+        """Leaves out tail calls, which depend on the optimiser, and assembly."""
+        untimed = {item["name"]: "remark" in item for item in self.items(path)
+                   if not re.search("_by_|_dl|_to_|_after_", item["name"])}
+        self.assertEqual({name for name in untimed if untimed[name]},
+                         {name for name in untimed if name.startswith("needs_")})
+
     def test_built_by_latent_cc(self):
         for cc in COMPILERS:
             for flags in ([], ["-fno-plt", "-fcf-protection"], ["-fPIC", "-shared"], ["-static"],
@@ -116,14 +124,23 @@ class ReturnAddress(ListCase):
                     self.call("strip", "a.out")
                     self.assert_untimed_as_named("a.out", named)
 
-    def test_marks_serve_without_unwind_tables(self):
+    def test_every_kind_of_code(self):
+        bare = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
         for cc in COMPILERS:
-            self.build(cc, RETURNS, "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-            untimed = {item["name"] for item in self.items("prog") if "remark" in item}
-            self.assertLessEqual({"needs_leaf", "needs_in_cold_part", "needs_dlopen"}, untimed)
-            self.assertEqual([name for name in untimed if name.startswith("free_")], [])
+            for flags in (["-O0"], ["-Os"], ["-O3", "-mavx2"], ["-fno-omit-frame-pointer"], []):
+                for tables in ([], bare):
+                    with self.subTest(cc=cc, flags=flags + tables):
+                        self.build(cc, RETURNS, *flags, *tables)
+                        self.assert_readers_are_untimed("prog")
 
-    def test_mark_compiles_in_a_default_argument(self):
+    def test_more_than_the_first_link_has_room_for(self):
+        source = self.write("many.c", "".join(
+            f"void *f{i}(void) {{ return (char *)__builtin_return_address(0) + {i}; }}\n"
+            for i in range(300)))
+        start, stop = Elf(self.dir / self.build("gcc", "-O0", source, SMALL)).table(UNTIMED)
+        self.assertEqual(stop - start, 4 * 300)
+
+    def test_in_a_default_argument(self):
         for cc in COMPILERS:
             self.build(cc, PROGRAMS / "names.cc", "-Wall", "-Wextra", "-pedantic", "-Werror")
             self.assertEqual([item["name"] for item in self.items("prog") if "remark" in item],

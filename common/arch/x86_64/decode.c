@@ -35,6 +35,8 @@ _Static_assert(sizeof(one_byte_forms) == 257 && sizeof(two_byte_forms) == 257, "
 #define PREFIX_VEX2 0xc5
 #define PREFIX_XOP 0x8f
 #define REX_W 0x08
+#define REX_X 0x02
+#define REX_B 0x01
 #define ESCAPE_WITH_IMM8 0x3a
 #define OPCODE_VZERO 0x77
 #define OPCODE_XBEGIN 0xc7
@@ -57,6 +59,8 @@ static char read_vex(struct insn *insn, uint8_t prefix)
 {
 	unsigned int map = prefix == PREFIX_VEX2 ? 1 : peek(insn) & 7;
 
+	insn->high_index = prefix != PREFIX_VEX2 && !(peek(insn) >> 5 & REX_X);
+	insn->high_base = prefix != PREFIX_VEX2 && !(peek(insn) >> 5 & REX_B);
 	insn->length += prefix == PREFIX_VEX2 ? 1 : prefix == PREFIX_EVEX ? 3 : 2;
 
 	uint8_t opcode = next(insn);
@@ -100,6 +104,8 @@ static char read_opcode(struct insn *insn)
 		insn->short_operand |= byte == PREFIX_OPERAND_SIZE;
 		insn->short_address |= byte == PREFIX_ADDRESS_SIZE;
 		insn->wide_operand = form == 'X' && (byte & REX_W);
+		insn->high_index = form == 'X' && (byte & REX_X);
+		insn->high_base = form == 'X' && (byte & REX_B);
 	}
 }
 
@@ -108,6 +114,7 @@ static unsigned int read_modrm(struct insn *insn)
 {
 	unsigned int modrm = next(insn), mode = modrm >> 6, base = modrm & 7;
 
+	insn->has_modrm = true;
 	if (mode == 0 && base == 5)
 		insn->relative = insn->length;
 	if (mode != 3 && base == 4)

@@ -12,6 +12,8 @@ struct insn {
 	size_t length;   /* so far; it may run past size */
 	size_t operands; /* where the opcode ends */
 	size_t relative; /* where a 32-bit distance from the instruction's end is, or 0 */
+	bool has_modrm;  /* at `operands` */
+	bool high_base, high_index; /* these registers count from r8 */
 	bool short_operand, wide_operand, short_address;
 };
 

@@ -1,4 +1,4 @@
-/* Functions with awkward names, and __builtin_return_address in awkward places. */
+/* Functions with awkward names, and __builtin_return_address in a default argument. */
 namespace ns
 {
 struct Type {

@@ -1,5 +1,6 @@
 /* Each function's name says whether it depends on its return address. */
 #include <dlfcn.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "check.h"
@@ -27,6 +28,64 @@ KEEP void needs_dynamic_frame(int x)
 	snprintf(text, sizeof text, "%d", x);
 	puts(text);
 	seen = __builtin_return_address(0);
+}
+
+KEEP uint32_t needs_low_half(void)
+{
+	return (uint32_t)(uintptr_t)__builtin_return_address(0);
+}
+
+KEEP uint32_t needs_high_half(void)
+{
+	return (uint32_t)((uintptr_t)__builtin_return_address(0) >> 32);
+}
+
+KEEP uintptr_t needs_hashed(uintptr_t factor)
+{
+	return factor * (uintptr_t)__builtin_return_address(0);
+}
+
+KEEP void needs_in_a_pair(void **pair, void *first)
+{
+	pair[0] = first;
+	pair[1] = __builtin_return_address(0);
+}
+
+KEEP int needs_on_the_stack(int x)
+{
+	printf("%d %d %d %d %d %d %d\n", x, x, x, x, x, x, x);
+	return 1 + printf("%d %d %d %d %d %p %d\n", x, x, x, x, x, __builtin_return_address(0), x);
+}
+
+KEEP int needs_in_one_case(int x)
+{
+	switch (x) {
+	case 0:
+		return puts("a") + 1;
+	case 1:
+		return putchar('b') + 2;
+	case 2:
+		return getchar() + 3;
+	case 3:
+		return printf("%p", __builtin_return_address(0)) + 4;
+	case 4:
+		return fflush(stdout) + 5;
+	default:
+		return 0;
+	}
+}
+
+KEEP void free_fence(void)
+{
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+KEEP int free_locals(int x)
+{
+	volatile int numbers[6] = { x };
+
+	printf("%d %d %d %d %d %d %d\n", x, x, x, x, x, x, x);
+	return numbers[0] + numbers[1] + numbers[2] + numbers[3] + numbers[4] + numbers[5];
 }
 
 KEEP __attribute__((cold)) void free_complaint(void *address)

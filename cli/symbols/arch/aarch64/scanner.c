@@ -26,6 +26,12 @@ static bool uses_return_address(const struct code *code, const struct frame_row 
 	return false;
 }
 
+static bool bare_code_uses_return_address(const struct image *image, const struct code *code)
+{
+	(void)image;
+	return uses_return_address(code, NULL, true);
+}
+
 /* adrp, then a load from that page, then br. */
 static bool got_jump(const struct code *code, size_t at, uint64_t *slot)
 {
@@ -108,6 +114,7 @@ static size_t instruction_size(const uint8_t *bytes, size_t size)
 
 const struct scanner scanner_aarch64 = {
 	.uses_return_address = uses_return_address,
+	.bare_code_uses_return_address = bare_code_uses_return_address,
 	.next_jump = next_jump,
 	.plt_entry_size = plt_entry_size,
 	.site_shape = site_shape,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/symbols/arch/x86_64/return_slot.h"
 #include "common/arch/x86_64/decode.h"
 #include "common/macros.h"
 
@@ -18,7 +19,6 @@
 #define REG_RBP 5
 #define REG_R11 11
 #define NO_REGISTER 16
-#define SIB_RSP 0x24
 #define SITE_SIZE 5
 #define BRANCH_REACH 32 /* instructions from a load to its branch */
 
@@ -33,74 +33,6 @@ static bool is_lookalike(const struct code *code, size_t *decoded, size_t operan
 		if (*decoded + insn.length >= operands)
 			return *decoded + insn.operands != operands;
 		*decoded += insn.length;
-	}
-	return false;
-}
-
-/* The bytes of a memory operand, from its ModRM byte on, without the register field. */
-struct operand {
-	uint8_t bytes[6];
-	size_t size;
-	size_t rarest; /* the byte to search for */
-};
-
-static struct operand encode_operand(bool on_rsp, int32_t displacement)
-{
-	size_t width = on_rsp && !displacement ? 0 : displacement == (int8_t)displacement ? 1 : 4;
-	uint8_t mode = width == 0 ? 0x00 : width == 1 ? 0x40 : 0x80;
-	struct operand operand = { .bytes = { mode | (on_rsp ? REG_RSP : REG_RBP), SIB_RSP } };
-
-	operand.size = on_rsp ? 2 : 1;
-	operand.rarest = width ? operand.size : 1;
-	memcpy(operand.bytes + operand.size, &displacement, sizeof displacement);
-	operand.size += width;
-	return operand;
-}
-
-/* Whether the opcode that ends before @modrm reads 64 bits from a base that is not r12 or r13. */
-static bool is_load(const uint8_t *modrm, size_t before, bool on_rsp)
-{
-	uint8_t opcode = modrm[-1];
-	uint8_t prefix = before > 1 ? modrm[-2] : 0, first = before > 2 ? modrm[-3] : 0;
-
-	switch (opcode) {
-	case MOV_LOAD:
-	case 0x03: /* add */
-	case 0x2b: /* sub */
-	case 0x33: /* xor */
-	case 0x39: /* cmp */
-	case 0x3b:
-		return (prefix & 0xfb) == 0x48;
-	case 0x7e: /* movq, vmovq */
-		return (first == 0xf3 && prefix == 0x0f) || (first == 0xc5 && prefix == 0xfa);
-	case 0x16: /* movhps */
-		return prefix == 0x0f && (first & 0xf1) != 0x41;
-	case 0xff: /* push; on rbp, the same bytes are the common `cmp $-1; jne` */
-		return on_rsp && (*modrm & MODRM_REG) == 0x30 && (prefix & 0xf0) != 0x40;
-	default:
-		return false;
-	}
-}
-
-static bool loads(const struct code *code, bool on_rsp, int32_t displacement)
-{
-	struct operand operand = encode_operand(on_rsp, displacement);
-	size_t decoded = 0;
-
-	for (size_t at = 1; at + operand.size <= code->size; at++) {
-		const uint8_t *from = code->bytes + at + operand.rarest;
-		const uint8_t *found = memchr(from, operand.bytes[operand.rarest],
-		                              code->size - operand.size - at + 1);
-		const uint8_t *modrm;
-
-		if (!found)
-			break;
-		at += (size_t)(found - from);
-		modrm = code->bytes + at;
-		if ((*modrm & ~MODRM_REG) == operand.bytes[0] &&
-		    !memcmp(modrm + 1, operand.bytes + 1, operand.size - 1) &&
-		    is_load(modrm, at, on_rsp) && !is_lookalike(code, &decoded, at))
-			return true;
 	}
 	return false;
 }
@@ -154,11 +86,11 @@ static bool uses_return_address(const struct code *code, const struct frame_row 
 		return true;
 	/* A function that realigns its stack keeps a copy of the address above its saved rbp. */
 	if (row->base == CFA_BY_EXPRESSION)
-		return loads(code, false, 8);
+		return return_slot_is_read(code, false, 8);
 	if ((row->base != DWARF_RSP && row->base != DWARF_RBP) || row->offset < 8 ||
 	    row->offset > INT32_MAX)
 		return false;
-	return loads(code, row->base == DWARF_RSP, (int32_t)row->offset - 8);
+	return return_slot_is_read(code, row->base == DWARF_RSP, (int32_t)row->offset - 8);
 }
 
 /* The length of the jump at @bytes, or 0. */
@@ -331,6 +263,7 @@ static void register_branches(const struct code *code, const import_array *slots
 
 const struct scanner scanner_x86_64 = {
 	.uses_return_address = uses_return_address,
+	.bare_code_uses_return_address = return_slot_is_read_in_bare_code,
 	.next_jump = next_jump,
 	.is_lookalike = is_lookalike,
 	.plt_entry_size = plt_entry_size,

@@ -8,7 +8,8 @@
 #define BTI_C 0xd503245fU
 #define KEEP_LINK 0xaa1e03f1U /* mov x17, x30 */
 #define LITERAL_SIZE 8
-#define NEARBY 8 /* lines between the parts of a function's head */
+#define FEATURE_GCS (1U << 2) /* a guarded control stack */
+#define NEARBY 8              /* lines between the parts of a function's head */
 
 /* The line of the function's .type directive. */
 static size_t find_declaration(const struct listing *listing, const struct room *room)
@@ -30,26 +31,10 @@ static bool needs_alignment(const struct listing *listing, size_t declaration)
 	return false;
 }
 
-/* Before version 13, gcc begins the unwind information only after the room. */
-static size_t find_body(const struct listing *listing, size_t after_room)
-{
-	for (size_t line = after_room; line < after_room + NEARBY; line++) {
-		if (listing_starts(listing, line, "\t.cfi_startproc"))
-			return line + 1;
-		if (!listing_starts(listing, line, ".LFB") &&
-		    !listing_starts(listing, line, ".LVL") &&
-		    !listing_starts(listing, line, "\t.loc ") &&
-		    !listing_starts(listing, line, "\t.file ") &&
-		    !listing_starts(listing, line, "\t//"))
-			break;
-	}
-	return after_room;
-}
-
 static void rewrite_room(struct listing *listing, const struct room *room)
 {
 	size_t declaration = find_declaration(listing, room);
-	size_t body = find_body(listing, room->nops + room->nop_count);
+	size_t body = listing_find_body(listing, room);
 
 	listing_drop(listing, room->first, room->nops + 2);
 	if (room->nop_count > 2) {
@@ -116,5 +101,6 @@ const struct target target_aarch64 = {
 		       "\tbr x16\n"
 		       "1:\tret\n",
 	.property_type = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
-	.property_value = GNU_PROPERTY_AARCH64_FEATURE_1_BTI | GNU_PROPERTY_AARCH64_FEATURE_1_PAC,
+	.property_value = GNU_PROPERTY_AARCH64_FEATURE_1_BTI | GNU_PROPERTY_AARCH64_FEATURE_1_PAC |
+	                  FEATURE_GCS,
 };

@@ -3,35 +3,103 @@
 #include <elf.h>
 #include <string.h>
 
+#include "cli/base/message.h"
+#include "cli/toolchain/entries.h"
+
 #define SITE_SIZE 5
+#define STACK_LIMIT "fs:112" /* where a split stack keeps it */
 
 static const uint8_t site_nop[SITE_SIZE] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
 
-static bool is_mark(const struct listing *listing, size_t line)
+static bool is_instruction(const struct listing *listing, size_t line, const char *mnemonic)
 {
-	return listing_starts(listing, line, "1:\tcall\t__fentry__") ||
-	       listing_starts(listing, line, "1:\tcall\t*__fentry__@") ||
-	       listing_starts(listing, line, "1:\tcall\t[QWORD PTR __fentry__@");
+	const char *text = listing_instruction(listing, line);
+
+	return text && !strncmp(text, mnemonic, strlen(mnemonic));
 }
 
-/*
- * In a GNU nested function, gcc saves the static chain around the room and the mark. The site goes
- * before that push, where the return address is still on top of the stack.
+/* The name alone tells: each version of gcc, and each kind of code, spells the call in its own way.
  */
+static bool is_mark(const struct listing *listing, size_t line)
+{
+	return listing_holds(listing, line, MARK_SYMBOL) && listing_instruction(listing, line);
+}
+
+/* The line of the mark in the function that @room belongs to, or 0. */
+static size_t find_mark(const struct listing *listing, const struct room *room)
+{
+	for (size_t line = room->nops;
+	     line < listing->lines.count && !listing_starts(listing, line, "\t.size\t"); line++)
+		if (is_mark(listing, line))
+			return line;
+	return 0;
+}
+
+/* In a GNU nested function, gcc saves the static chain around the mark. */
+static bool is_chain(const struct listing *listing, size_t line, const char *mnemonic)
+{
+	return is_instruction(listing, line, mnemonic) && listing_holds(listing, line, "r10");
+}
+
+/* The site goes where unwind information has begun and the return address is on top of the stack.
+ */
+static size_t find_site(const struct listing *listing, const struct room *room)
+{
+	size_t line = listing_find_body(listing, room);
+
+	if (is_chain(listing, room->first - 1, "push"))
+		return room->first - 1;
+	if (room->nop_count > SITE_SIZE)
+		return room->first; /* the rest is the program's, and follows the site */
+	if (is_instruction(listing, listing_next_instruction(listing, line), "endbr64"))
+		return listing_next_instruction(listing, line) + 1;
+	return line;
+}
+
+/* The first instruction from @line on that stays, if it begins the test of a split stack; or 0. */
+static size_t find_stack_test(const struct listing *listing, size_t line)
+{
+	size_t first = listing_next_instruction(listing, line);
+
+	if (is_mark(listing, first))
+		first = listing_next_instruction(listing, first + 1);
+	line = is_instruction(listing, first, "lea") ? first + 1 : first;
+	return is_instruction(listing, line, "cmp") && listing_holds(listing, line, STACK_LIMIT)
+	               ? first
+	               : 0;
+}
+
 static void rewrite_room(struct listing *listing, const struct room *room, bool marked,
                          const char *nop)
 {
-	bool chain = listing_starts(listing, room->first - 1, "\tpushq\t%r10");
-	size_t after = room->nops + room->nop_count;
-	size_t line = chain ? room->first - 1 : room->first;
+	size_t mark = marked ? find_mark(listing, room) : 0;
+	size_t site = find_site(listing, room), stack_test = find_stack_test(listing, site);
 
 	listing_drop(listing, room->first, room->nops + SITE_SIZE);
-	if (marked && !is_mark(listing, after))
+	if (marked && !mark)
 		return;
-	listing_add_site(listing, line, room, nop);
-	if (marked && chain && listing_starts(listing, after + 1, "\tpopq\t%r10")) {
+	/* Linkers rewrite that test, and look for it at the entry. settle_site() swaps the two. */
+	listing_add_site(listing, site, room, stack_test ? "" : nop);
+	if (stack_test)
+		listing_add(listing, stack_test + 1, nop);
+	if (mark && is_chain(listing, site, "push") && is_chain(listing, mark + 1, "pop")) {
+		listing_drop(listing, site, site + 1);
+		listing_drop(listing, mark + 1, mark + 2);
+	}
+}
+
+static void drop_marks(struct listing *listing)
+{
+	for (size_t line = 0; line < listing->lines.count; line++) {
+		const struct line *at = &listing->lines.items[line];
+
+		if (!is_mark(listing, line))
+			continue;
+		if (!is_instruction(listing, line, "call"))
+			die("cannot remove this mark from gcc's output: %.*s"
+			    "Add -mno-fentry, which turns marks off.",
+			    (int)at->length, at->text);
 		listing_drop(listing, line, line + 1);
-		listing_drop(listing, after + 1, after + 2);
 	}
 }
 
@@ -55,9 +123,24 @@ static void rewrite(struct listing *listing, bool marked)
 	while (listing_next_room(listing, &room))
 		if (room.in_function && room.nop_count >= SITE_SIZE)
 			rewrite_room(listing, &room, marked, nop);
-	for (size_t line = 0; marked && line < listing->lines.count; line++)
-		if (is_mark(listing, line))
-			listing_drop(listing, line, line + 1);
+	drop_marks(listing);
+}
+
+/*
+ * Moves the NOP in front of the first instruction of a split stack's test. That is a `lea` of eight
+ * bytes, or a `cmp` of nine or what the linker has made of it. Neither depends on its address.
+ */
+static void settle_site(uint8_t *code, size_t size)
+{
+	if (size < SITE_SIZE || !memcmp(code, site_nop, SITE_SIZE))
+		return;
+	for (size_t first = 9; first >= 8; first--) {
+		if (size >= first + SITE_SIZE && !memcmp(code + first, site_nop, SITE_SIZE)) {
+			memmove(code + SITE_SIZE, code, first);
+			memcpy(code, site_nop, SITE_SIZE);
+			return;
+		}
+	}
 }
 
 /* Room that starts before its function is no site: the entry may lie in its middle. */
@@ -83,7 +166,8 @@ static int find_clang_room(const uint8_t *code, size_t size)
 	return (int)at;
 }
 
-static const char *const mark_flags[] = { "-fprofile", "-mfentry", "-mfentry-name=__fentry__", 0 };
+static const char *const mark_flags[] = { "-fprofile", "-mfentry", ("-mfentry-name=" MARK_SYMBOL),
+	                                  0 };
 
 const struct target target_x86_64 = {
 	.name = "x86_64",
@@ -96,6 +180,7 @@ const struct target target_x86_64 = {
 	.mark_flags = mark_flags,
 	.padding_flags = "-m*branch*-boundar*",
 	.rewrite = rewrite,
+	.settle_site = settle_site,
 	.finish_site = finish_site,
 	.find_clang_room = find_clang_room,
 	.branches = &branch_target_x86_64,
