@@ -34,9 +34,9 @@ class Attach(Attaching):
                 )
                 for _ in range(2):
                     recorder = self.start_recorder(service.pid)
-                    self.assertEqual(
-                        (changed_code(service.pid), has_rings(service.pid)), ({build}, True)
-                    )
+                    # The service imports dlopen(), so that gets a site too.
+                    changed = changed_code(service.pid, but=["libc.so.6"])
+                    self.assertEqual((changed, has_rings(service.pid)), ({build}, True))
                     self.assertEqual(os.listdir(f"/proc/{service.pid}/task"), threads)
                     self.assertEqual(os.listdir(f"/proc/{service.pid}/fd"), files)
                     calls = self.stop_recorder(recorder)
