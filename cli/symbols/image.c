@@ -33,8 +33,9 @@ static int read_headers(struct image *image)
 	if (image->data[EI_CLASS] != ELFCLASS64 || image->data[EI_DATA] != ELFDATA2LSB)
 		return -ENOTSUP;
 	image->header = elf64_getehdr(image->elf);
-	image->segments = elf64_getphdr(image->elf);
 	image->segment_count = image->header->e_phnum;
+	image->segments = image_array(image, image->header->e_phoff, image->segment_count,
+	                              sizeof(Elf64_Phdr));
 	if (image->segment_count && (!image->segments || image->segment_count > SEGMENTS_MAX))
 		return -ELIBBAD;
 	elf_getshdrnum(image->elf, &count);

@@ -17,6 +17,7 @@ static void check_functions(struct binary *binary)
 		if (!pattern_matches("*@in*", function_name(&functions[i]), functions[i].symbol,
 		                     binary_path(binary)))
 			abort();
+		free(alias_names(function_name(&functions[i]), functions[i].aliases));
 	}
 }
 

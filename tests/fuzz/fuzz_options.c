@@ -8,6 +8,7 @@
 #include "cli/base/text.h"
 #include "cli/base/units.h"
 #include "tests/cli/sample_options.h"
+#include "trace/read/candidate.h"
 
 static void try_word(const char *word)
 {
@@ -16,6 +17,8 @@ static void try_word(const char *word)
 	uint64_t value, back;
 
 	CHECK(text_width(name) <= width && !strcmp(name, again));
+	candidate_matches(word, &(struct candidate){ .symbol = name, .module = "libc.so.6" });
+	candidate_matches(name, &(struct candidate){ .symbol = word, .module = word });
 	free(name);
 	free(again);
 	if (parse_time(word, &value))
