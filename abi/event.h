@@ -31,6 +31,8 @@
 #define EVENT_FORK 7
 /* There is no id. */
 #define EVENT_THREAD_EXIT 8 /* the thread has left all its calls */
+#define EVENT_OVERHEAD \
+	10 /* recording has held the thread up; for the stack pointer, so many ticks */
 
 #define EVENT_PAYLOAD 16
 #define EVENT_ARGUMENTS 16  /* of the thread's next entry; the id is its function */

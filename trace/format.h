@@ -12,12 +12,13 @@
 
 #define TRACE_VERSION 2
 
-#define TRACE_MAX_ID 0xffffffU      /* of anything that has one */
-#define TRACE_MAX_DEPTH (1U << 22)  /* calls open on one stack */
-#define TRACE_MAX_STACKS (1U << 22) /* stacks alive at one time */
-#define TRACE_MAX_RUN 4096U         /* calls in one run of tail calls */
-#define TRACE_MAX_TEXT 16384U       /* bytes of a name or a mark; the writer cuts what is longer */
-#define TRACE_MAX_FIELDS 32U        /* values in one payload */
+#define TRACE_MAX_ID 0xffffffU        /* of anything that has one */
+#define TRACE_MAX_DEPTH (1U << 22)    /* calls open on one stack */
+#define TRACE_MAX_STACKS (1U << 22)   /* stacks alive at one time */
+#define TRACE_MAX_SEGMENTS (1U << 20) /* later ones are written as coroutines */
+#define TRACE_MAX_RUN 4096U           /* calls in one run of tail calls */
+#define TRACE_MAX_TEXT 16384U /* bytes of a name or a mark; the writer cuts what is longer */
+#define TRACE_MAX_FIELDS 32U  /* values in one payload */
 #define TRACE_MAX_PAYLOAD 4096U
 
 enum trace_ending {
@@ -45,7 +46,10 @@ struct trace_run {
 	uint32_t cpus;
 	uint32_t ending; /* enum trace_ending */
 	uint32_t status;
-	uint32_t off_cpu; /* 1 if time off the CPU was recorded */
+	uint32_t off_cpu;    /* 1 if time off the CPU was recorded */
+	const char *filters; /* the options that left calls out, such as "-t 1ms" */
+	uint64_t min_ns;     /* shorter calls were left out */
+	uint64_t too_deep;   /* of the lost events: calls past the limits on depth */
 };
 
 struct trace_module_def {
@@ -145,6 +149,7 @@ enum trace_note_kind {
 	TRACE_NOTE_DROPPED,  /* function `subject` was unpatched at this time, to save overhead */
 	TRACE_NOTE_UNTIMED,  /* only the entries of function `subject` could be recorded */
 	TRACE_NOTE_UNTRACED, /* the process with pid `subject` could not be traced */
+	TRACE_NOTE_OVERWRITTEN, /* a flight recorder has let go of older events */
 };
 
 /* What the trace lacks. */

@@ -71,6 +71,7 @@ static void absorb(struct calltree_node *into, const struct calltree_node *from)
 	into->calls += from->calls;
 	into->untimed += from->untimed;
 	into->self_ns += from->self_ns;
+	into->overhead_ns += from->overhead_ns;
 	into->off_cpu_ns += from->off_cpu_ns;
 }
 
@@ -172,12 +173,20 @@ static void on_stack(void *context, struct trace_stack *stack)
 	*array_at(&tree->tops, stack->slot) = CALLTREE_ROOT;
 }
 
+/* A child's time is kept off the path of the parent, whose calls did not wait for it. */
+static bool begins_child(const struct trace_call *call)
+{
+	return call->flags & TRACE_CALL_INHERITED && !call->depth;
+}
+
 static void on_enter(void *context, struct trace_call *call)
 {
 	struct calltree *tree = context;
-	uint32_t node = callee(tree, call);
+	uint32_t *top = &tree->tops.items[call->stack->slot];
 
-	tree->tops.items[call->stack->slot] = node;
+	if (unlikely(begins_child(call)))
+		*top = child_of(tree, CALLTREE_ROOT, CALLTREE_FORKED);
+	*top = callee(tree, call);
 }
 
 static void on_leave(void *context, struct trace_call *call)
@@ -188,7 +197,8 @@ static void on_leave(void *context, struct trace_call *call)
 
 	node->calls += !(call->flags & TRACE_CALL_PARTIAL);
 	node->self_ns += trace_call_self_ns(call);
-	*top = node->parent;
+	node->overhead_ns += call->overhead_ns;
+	*top = call->depth ? node->parent : CALLTREE_ROOT;
 }
 
 static void on_untimed(void *context, struct trace_call *call)
@@ -230,6 +240,7 @@ static void finish(struct calltree *tree)
 	for (size_t i = 0; i < count; i++) {
 		struct calltree_node *node = &nodes[order[i]];
 
+		tree->overhead_ns += node->overhead_ns;
 		node->sibling = nodes[node->parent].child;
 		nodes[node->parent].child = order[i];
 	}
@@ -314,6 +325,8 @@ const char *calltree_name(const struct trace *trace, uint32_t function)
 {
 	if (function == CALLTREE_RARE)
 		return "[rare callees]";
+	if (function == CALLTREE_FORKED)
+		return "[forked children]";
 	if (function == CALLTREE_DEEPER)
 		return "[deeper]";
 	return trace->functions.items[function]->name;

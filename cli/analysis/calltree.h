@@ -17,7 +17,8 @@
 
 /* What a node has for a function's index if it stands for several. */
 #define CALLTREE_RARE UINT32_MAX
-#define CALLTREE_DEEPER (UINT32_MAX - 1)
+#define CALLTREE_FORKED (UINT32_MAX - 1) /* above the calls that children have inherited */
+#define CALLTREE_DEEPER (UINT32_MAX - 2)
 
 struct calltree_node {
 	uint32_t function;
@@ -28,11 +29,13 @@ struct calltree_node {
 	uint64_t untimed;
 	uint64_t total_ns; /* the sum of self_ns from here down: a suspended stack gains none */
 	uint64_t self_ns;
-	uint64_t off_cpu_ns; /* of self_ns */
+	uint64_t overhead_ns; /* the cost of recording, which was taken out of self_ns */
+	uint64_t off_cpu_ns;  /* of self_ns */
 };
 
 struct calltree {
 	ARRAY(struct calltree_node) nodes;
+	uint64_t overhead_ns; /* of all of them */
 	/* The rest is private. */
 	bool pruned;
 	uint64_t budget;

@@ -78,8 +78,7 @@ static bool is_comparable(const struct study *study, const struct trace_call *ca
 {
 	uint64_t slow_start = study->trace->first_ns + study->handle.start_ns;
 
-	return is_outermost(study, call) && !(call->flags & TRACE_CALL_PARTIAL) &&
-	       call->end < TRACE_END_UNFINISHED &&
+	return is_outermost(study, call) && trace_call_is_whole(call) &&
 	       (call->stack->number != study->handle.stack || call->start_ns > slow_start ||
 	        call->end_ns <= slow_start);
 }
@@ -222,7 +221,7 @@ static int study_meanwhile(struct study *study, struct trace *trace, struct trac
 			tally.rows.items[kept++] = *row;
 	}
 	tally.rows.count = kept;
-	profile_take(&explanation->meanwhile, &tally, 1);
+	profile_take(&explanation->meanwhile, trace, &tally, 1);
 	return result;
 }
 

@@ -11,7 +11,11 @@ struct reading {
 static void add_by_site(struct tally *tally, const struct trace_function *function,
                         const struct trace_call *call)
 {
-	call_stats_add(tally_at(tally, function, NULL, call->edge), call);
+	struct tally_row like = { .function = function,
+		                  .site = call->edge,
+		                  .inherited = call->flags & TRACE_CALL_INHERITED };
+
+	call_stats_add(tally_like(tally, &like), call);
 }
 
 static void on_call(void *context, struct trace_call *call)
@@ -61,9 +65,9 @@ int focus_read(struct focus *focus, struct trace *trace, const struct trace_filt
 	};
 	int result = trace_read(trace, filter, &visitor);
 
-	profile_take(&focus->functions, &reading.functions, 1);
-	profile_take(&focus->callers, &reading.callers, 1);
-	profile_take(&focus->callees, &reading.callees, 1);
+	profile_take(&focus->functions, trace, &reading.functions, 1);
+	profile_take(&focus->callers, trace, &reading.callers, 1);
+	profile_take(&focus->callees, trace, &reading.callees, 1);
 	free(reading.chosen);
 	return result;
 }

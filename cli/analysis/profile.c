@@ -22,7 +22,7 @@ static int compare_names(const struct profile_key *a, const struct profile_key *
 	return strcmp(a->name, b->name) ?: compare_strings(a->module, b->module) ?:
 	       strcmp(a->symbol, b->symbol) ?: compare_strings(a->file, b->file) ?:
 	       compare_numbers(a->pid, b->pid) ?: compare_numbers(a->tid, b->tid) ?:
-	       compare_strings(a->site_file, b->site_file) ?: compare_numbers(a->site_line, b->site_line);
+	       compare_strings(a->site_file, b->site_file) ?: compare_numbers(a->site_line, b->site_line) ?: compare_numbers(a->inherited, b->inherited);
 }
 
 /* By name and then by all else, so that equal rows sort the same way every time. */
@@ -136,6 +136,7 @@ static struct profile_key key_of(const struct tally_row *row)
 		.thread_name = row->thread ? trace_thread_name(row->thread) : "",
 		.pid = row->thread ? row->thread->process->pid : 0,
 		.tid = row->thread ? row->thread->tid : 0,
+		.inherited = row->inherited,
 	};
 
 	/* Without an address, only its place in the trace tells a function from its namesakes. */
@@ -209,13 +210,13 @@ static void match_builds(struct profile *profile, struct profile *added)
 static void gather(struct tally *into, struct tally *from)
 {
 	array_for_each(row, &from->rows)
-		call_stats_merge(tally_at(into, row->function, row->thread, row->site),
-		                 &row->stats);
+		call_stats_merge(tally_like(into, row), &row->stats);
 	into->max_depth = max(into->max_depth, from->max_depth);
 	tally_free(from);
 }
 
-void profile_take(struct profile *profile, struct tally *tallies, size_t count)
+void profile_take(struct profile *profile, const struct trace *trace, struct tally *tallies,
+                  size_t count)
 {
 	struct trace_map copies = { 0 };
 	struct profile added = { 0 };
@@ -226,6 +227,7 @@ void profile_take(struct profile *profile, struct tally *tallies, size_t count)
 	array_for_each(row, &tallies->rows) {
 		struct profile_key key = key_of(row);
 
+		row->stats.lacks = trace_lacks(trace, row->function);
 		copy_strings(profile, &copies, &key);
 		key.aliases = copy_aliases(profile, row->function);
 		array_push(&added.rows, (struct profile_row){ key, row->stats });
@@ -271,7 +273,7 @@ int profile_read(struct profile *profile, struct trace *trace, const struct trac
 	do {
 		result = trace_read_parallel(trace, filter, visitors, count_readers());
 		if (!result)
-			profile_take(profile, tallies, MAX_READERS);
+			profile_take(profile, trace, tallies, MAX_READERS);
 		for (size_t i = 0; i < MAX_READERS; i++)
 			tally_free(&tallies[i]);
 	} while (result == TRACE_AGAIN);

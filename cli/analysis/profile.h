@@ -7,29 +7,16 @@
 #ifndef CLI_ANALYSIS_PROFILE_H
 #define CLI_ANALYSIS_PROFILE_H
 
-#include "cli/analysis/histogram.h"
+#include "cli/analysis/stats.h"
 #include "heap/map.h"
 #include "trace/read/trace.h"
-
-struct call_stats {
-	uint64_t calls;    /* entries, untimed ones too */
-	uint64_t total_ns; /* recursive time counts once */
-	uint64_t self_ns;
-	uint64_t off_cpu_ns;        /* the part of total_ns spent off the CPU */
-	struct histogram durations; /* of the timed calls, but not the partial ones */
-	uint64_t unfinished;
-	uint64_t untimed;
-	uint64_t partial; /* began before their record did; not among the calls */
-};
-
-void call_stats_add(struct call_stats *stats, const struct trace_call *call);
-void call_stats_merge(struct call_stats *into, const struct call_stats *from);
 
 struct tally_row {
 	struct call_stats stats;
 	const struct trace_function *function; /* NULL stands for what lies outside all calls */
 	const struct trace_thread *thread;     /* these two only if rows are split by them */
 	const struct trace_edge *site;
+	bool inherited; /* forked children's copies of calls have a row of their own */
 };
 
 /* Empty when zeroed. */
@@ -47,6 +34,8 @@ struct trace_visitor tally_visitor(struct tally *tally);
 /* Makes the row if need be. It moves when another is made. At most one of the last two is given. */
 struct call_stats *tally_at(struct tally *tally, const struct trace_function *function,
                             const struct trace_thread *thread, const struct trace_edge *site);
+/* The same for a row whose other members are those of @like. */
+struct call_stats *tally_like(struct tally *tally, const struct tally_row *like);
 /* Leaves it empty, and still by_thread if it was. */
 void tally_free(struct tally *tally);
 
@@ -56,6 +45,7 @@ struct profile_key {
 	const char *aliases; /* see alias_names() */
 	uint64_t address;
 	uint32_t line, site_line, pid, tid;
+	bool inherited;
 };
 
 /* A function without an address gets a negative number in its place. */
@@ -76,8 +66,9 @@ struct profile {
 	uint32_t max_depth;
 };
 
-/* Moves what @count tallies of one trace hold into @profile, and leaves them empty. */
-void profile_take(struct profile *profile, struct tally *tallies, size_t count);
+/* Moves what @count tallies of @trace hold into @profile, and leaves them empty. */
+void profile_take(struct profile *profile, const struct trace *trace, struct tally *tallies,
+                  size_t count);
 /* Reads @trace on several cores and adds it to @profile. Returns as trace_read() does. */
 int profile_read(struct profile *profile, struct trace *trace, const struct trace_filter *filter,
                  bool by_thread);

@@ -1,77 +1,36 @@
 #include "cli/analysis/profile.h"
 
-/*
- * When a call is read in pieces, each piece takes its own callees' time from the call's self time,
- * and the last adds the duration. The sum is right, though a part of it may wrap around.
- */
-static inline void add_piece(struct call_stats *stats, const struct trace_call *call, uint64_t ns)
-{
-	uint64_t outermost = call->flags & TRACE_CALL_RECURSIVE ? 0 : UINT64_MAX;
-
-	stats->self_ns += ns - call->children_ns;
-	stats->total_ns += ns & outermost;
-	stats->off_cpu_ns += call->off_cpu_ns & outermost;
-}
-
-static inline void add_timed(struct call_stats *stats, const struct trace_call *call)
-{
-	add_piece(stats, call, trace_call_ns(call));
-	if (unlikely(call->flags & TRACE_CALL_PARTIAL)) {
-		stats->partial++;
-		return;
-	}
-	stats->calls++;
-	if (unlikely(call->end >= TRACE_END_UNFINISHED) && !(call->flags & TRACE_CALL_CLIPPED))
-		stats->unfinished++;
-	histogram_add(&stats->durations, trace_call_ns(call));
-}
-
-void call_stats_add(struct call_stats *stats, const struct trace_call *call)
-{
-	if (call->flags & TRACE_CALL_UNTIMED) {
-		stats->calls++;
-		stats->untimed++;
-	} else {
-		add_timed(stats, call);
-	}
-}
-
-void call_stats_merge(struct call_stats *into, const struct call_stats *from)
-{
-	into->calls += from->calls;
-	into->total_ns += from->total_ns;
-	into->self_ns += from->self_ns;
-	into->off_cpu_ns += from->off_cpu_ns;
-	into->unfinished += from->unfinished;
-	into->untimed += from->untimed;
-	into->partial += from->partial;
-	histogram_merge(&into->durations, &from->durations);
-}
-
 static uint64_t row_key(const struct tally_row *row)
 {
 	uint64_t split = row->thread ? row->thread->index : row->site ? row->site->index : 0;
 
-	return split << 32 | (row->function ? row->function->index : UINT32_MAX);
+	return (uint64_t)row->inherited << 63 | split << 32 |
+	       (row->function ? row->function->index : UINT32_MAX);
 }
 
 /* Most functions have one row, so a row enters the map only when another becomes the latest. */
-struct call_stats *tally_at(struct tally *tally, const struct trace_function *function,
-                            const struct trace_thread *thread, const struct trace_edge *site)
+struct call_stats *tally_like(struct tally *tally, const struct tally_row *like)
 {
-	struct tally_row row = { .function = function, .thread = thread, .site = site };
+	const struct trace_function *function = like->function;
 	uint32_t *latest = function ? array_at(&tally->latest, function->index) : &tally->outside;
 
-	if (*latest && row_key(&tally->rows.items[*latest - 1]) != row_key(&row)) {
+	if (*latest && row_key(&tally->rows.items[*latest - 1]) != row_key(like)) {
 		trace_map_put(&tally->row_numbers, row_key(&tally->rows.items[*latest - 1]),
 		              *latest);
-		*latest = (uint32_t)trace_map_get(&tally->row_numbers, row_key(&row));
+		*latest = (uint32_t)trace_map_get(&tally->row_numbers, row_key(like));
 	}
 	if (!*latest) {
-		array_push(&tally->rows, row);
+		array_push(&tally->rows, *like)->stats = (struct call_stats){ 0 };
 		*latest = (uint32_t)tally->rows.count;
 	}
 	return &tally->rows.items[*latest - 1].stats;
+}
+
+struct call_stats *tally_at(struct tally *tally, const struct trace_function *function,
+                            const struct trace_thread *thread, const struct trace_edge *site)
+{
+	return tally_like(
+		tally, &(struct tally_row){ .function = function, .thread = thread, .site = site });
 }
 
 static inline struct call_stats *known_stats(const struct tally *tally, uint32_t function,
@@ -82,13 +41,17 @@ static inline struct call_stats *known_stats(const struct tally *tally, uint32_t
 	if (unlikely(function >= tally->latest.count || !tally->latest.items[function]))
 		return NULL;
 	row = &tally->rows.items[tally->latest.items[function] - 1];
-	return likely(row->thread == thread) ? &row->stats : NULL;
+	return likely(row->thread == thread && !row->inherited) ? &row->stats : NULL;
 }
 
 static inline struct call_stats *stats_of(struct tally *tally, const struct trace_call *call)
 {
 	const struct trace_thread *thread = tally->by_thread ? call->thread : NULL;
 
+	if (unlikely(call->flags & TRACE_CALL_INHERITED))
+		return tally_like(tally, &(struct tally_row){ .function = call->function,
+		                                              .thread = thread,
+		                                              .inherited = true });
 	return known_stats(tally, call->function->index, thread)
 	               ?: tally_at(tally, call->function, thread, NULL);
 }
@@ -107,6 +70,7 @@ static void on_briefs(void *context, const struct trace_briefs *briefs)
 
 		stats->calls++;
 		stats->self_ns += call->self_ns;
+		stats->overhead_ns += call->overhead_ns;
 		stats->total_ns += call->recursive ? 0 : call->ns;
 		histogram_add(&stats->durations, call->ns);
 	}
@@ -118,7 +82,7 @@ static void on_leave(void *context, struct trace_call *call)
 
 	if (unlikely(call->depth >= tally->max_depth))
 		tally->max_depth = call->depth + 1;
-	add_timed(stats_of(tally, call), call);
+	call_stats_add(stats_of(tally, call), call);
 }
 
 static void on_untimed(void *context, struct trace_call *call)
@@ -128,8 +92,8 @@ static void on_untimed(void *context, struct trace_call *call)
 
 static void on_pause(void *context, struct trace_call *call)
 {
-	if (call->children_ns || call->off_cpu_ns)
-		add_piece(stats_of(context, call), call, 0);
+	if (call->children_ns || call->overhead_ns || call->off_cpu_ns)
+		call_stats_add_time(stats_of(context, call), call, 0);
 }
 
 struct trace_visitor tally_visitor(struct tally *tally)

@@ -68,12 +68,20 @@ void trace_warn(const struct trace *trace)
 		print_warning("%s is damaged: the calls or names in %s of its chunks are missing\n"
 		              "The rest was read. Calls that span the damage are split in two.",
 		              trace->path, format_count(trace->damaged_chunks).text);
-	if (trace->run.lost_events)
+	if (trace->run.too_deep)
+		print_warning("%s lost %s call%s to the limit on depth\n"
+		              "Leave the recursive functions out with -U.",
+		              trace->path, format_count(trace->run.too_deep).text,
+		              trace->run.too_deep == 1 ? "" : "s");
+	if (trace->run.lost_events > trace->run.too_deep)
 		print_warning("%s lost %s event%s, so some calls are missing\n"
 		              "Record with --on-full wait, or fewer functions with -P or -U.",
 		              trace->path, format_count(trace->run.lost_events).text,
 		              trace->run.lost_events == 1 ? "" : "s");
 	warn_of_notes(trace);
+	if (*trace->run.filters)
+		print_notice("%s was recorded with %s, which left calls out", trace->path,
+		             trace->run.filters);
 	if (trace->run.resolution_ns >= NSEC_PER_USEC)
 		print_notice(
 			"the clock of %s has a resolution of %s: counts are exact, shorter times are not",

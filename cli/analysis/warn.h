@@ -10,7 +10,7 @@
  */
 void trace_warn(const struct trace *trace);
 
-/* False if it is cut, damaged or lossy, or a note says that calls are missing. */
+/* False if it is cut, damaged, lossy or overwritten, or a note says that calls are missing. */
 bool trace_is_whole(const struct trace *trace);
 
 /* What a note says, as one allocated line. */

@@ -155,3 +155,15 @@ struct unit_text format_count(uint64_t count)
 	memcpy(result.text, put_digits(buffer + sizeof(result), count, ',', ~0U), sizeof(result));
 	return result;
 }
+
+struct unit_text format_time_option(uint64_t ns)
+{
+	static const char *const names[] = { "ns", "us", "ms", "s" };
+	struct unit_text out;
+	size_t unit = 0;
+
+	for (; ns && ns % 1000 == 0 && unit + 1 < ARRAY_SIZE(names); unit++)
+		ns /= 1000;
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", ns, names[unit]);
+	return out;
+}

@@ -24,4 +24,7 @@ struct unit_text format_size(uint64_t bytes);
 /* "1,234,567" */
 struct unit_text format_count(uint64_t count);
 
+/* Exactly, and as one word for a command line: 1500us. */
+struct unit_text format_time_option(uint64_t ns);
+
 #endif

@@ -42,6 +42,8 @@ struct change {
 	const char *name;
 	bool present[SIDES];
 	uint64_t values[MEASURES][SIDES];
+	uint64_t overhead_ns[SIDES];
+	unsigned int lacks; /* on either side */
 };
 
 struct diff {
@@ -62,6 +64,8 @@ static void add(struct change *into, const struct change *from)
 {
 	for (int side = 0; side < SIDES; side++) {
 		into->present[side] |= from->present[side];
+		into->overhead_ns[side] += from->overhead_ns[side];
+		into->lacks |= from->lacks;
 		for (int measure = 0; measure < MEASURES; measure++)
 			into->values[measure][side] += from->values[measure][side];
 	}
@@ -92,7 +96,9 @@ static void pair_functions(struct diff *diff)
 
 			change->present[side] = true;
 			change->values[SELF][side] = row->stats.self_ns;
-			change->values[TOTAL][side] = row->stats.total_ns;
+			change->values[TOTAL][side] = row->key.inherited ? 0 : row->stats.total_ns;
+			change->overhead_ns[side] = row->stats.overhead_ns;
+			change->lacks = row->stats.lacks;
 			change->values[CALLS][side] = row->stats.calls;
 			add(&diff->all, change);
 		}
@@ -164,6 +170,9 @@ static void print_heading(const struct diff *diff)
 		           format_time(diff->all.values[SELF][side]).text,
 		           format_count(diff->all.values[CALLS][side]).text);
 		out_text(out, diff->traces[side]->path);
+		if (diff->all.overhead_ns[side])
+			out_printf(out, " (without %s of overhead)",
+			           format_time(diff->all.overhead_ns[side]).text);
 		out_char(out, '\n');
 	}
 	out_char(out, '\n');
@@ -180,10 +189,16 @@ static void print_heading(const struct diff *diff)
 	out_char(out, '\n');
 }
 
+static char *marks_of(const struct change *change)
+{
+	return call_stats_marks(&(struct call_stats){ .lacks = change->lacks });
+}
+
 static void print_table(const struct diff *diff)
 {
 	print_heading(diff);
 	array_for_each(change, &diff->changes) {
+		char *marks = marks_of(change);
 		size_t used = RATIO_WIDTH + 2;
 
 		for (enum measure measure = 0; measure < MEASURES; measure++) {
@@ -196,7 +211,8 @@ static void print_table(const struct diff *diff)
 		}
 		out_spaces(diff->out, 2);
 		out_name(diff->out, change->name, used);
-		out_char(diff->out, '\n');
+		out_printf(diff->out, "%s%s\n", *marks ? " " : "", marks);
+		free(marks);
 	}
 }
 
@@ -220,15 +236,29 @@ static void print_numbers(struct out *out, const struct change *change, bool key
 	}
 }
 
+static void print_notes(struct out *out, const struct change *change, bool keys)
+{
+	char *marks = marks_of(change);
+
+	out_printf(out,
+	           keys ? ", \"old_overhead_ns\": %" PRIu64 ", \"new_overhead_ns\": %" PRIu64
+	                  ", \"marks\": "
+	                : ",%" PRIu64 ",%" PRIu64 ",",
+	           change->overhead_ns[OLD], change->overhead_ns[NEW]);
+	(keys ? out_json : out_csv)(out, marks);
+	free(marks);
+}
+
 static void print_csv(const struct diff *diff)
 {
 	out_string(diff->out, "name");
 	for (int measure = 0; measure < MEASURES; measure++)
 		out_printf(diff->out, ",old_%1$s,new_%1$s,delta_%1$s", measure_keys[measure]);
-	out_char(diff->out, '\n');
+	out_string(diff->out, ",old_overhead_ns,new_overhead_ns,marks\n");
 	array_for_each(change, &diff->changes) {
 		out_csv(diff->out, change->name);
 		print_numbers(diff->out, change, false);
+		print_notes(diff->out, change, false);
 		out_char(diff->out, '\n');
 	}
 }
@@ -242,15 +272,16 @@ static void print_json(const struct diff *diff)
 		out_json(out, diff->traces[side]->path);
 		out_printf(out,
 		           ", \"self_ns\": %" PRIu64 ", \"calls\": %" PRIu64
-		           ", \"lost_events\": %" PRIu64 "},\n",
+		           ", \"overhead_ns\": %" PRIu64 ", \"lost_events\": %" PRIu64 "},\n",
 		           diff->all.values[SELF][side], diff->all.values[CALLS][side],
-		           diff->traces[side]->run.lost_events);
+		           diff->all.overhead_ns[side], diff->traces[side]->run.lost_events);
 	}
 	out_string(out, " \"functions\": [");
 	array_for_each(change, &diff->changes) {
 		out_printf(out, "%s\n  {\"name\": ", change == diff->changes.items ? "" : ",");
 		out_json(out, change->name);
 		print_numbers(out, change, true);
+		print_notes(out, change, true);
 		out_char(out, '}');
 	}
 	out_string(out, "]}\n");

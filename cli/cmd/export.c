@@ -31,6 +31,7 @@ static const char *const weight_names[] = {
 	[EXPORT_WEIGHT_TIME] = "time",
 	[EXPORT_WEIGHT_CALLS] = "calls",
 	[EXPORT_WEIGHT_OFF_CPU] = "off-cpu",
+	[EXPORT_WEIGHT_OVERHEAD] = "overhead",
 	NULL,
 };
 

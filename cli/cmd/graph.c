@@ -3,6 +3,7 @@
 
 #include "cli/analysis/calltree.h"
 #include "cli/analysis/reader.h"
+#include "cli/analysis/stats.h"
 #include "cli/base/command.h"
 #include "cli/base/units.h"
 
@@ -34,7 +35,7 @@ struct line {
 	uint32_t function;
 	uint32_t depth; /* from 0 */
 	bool last;
-	uint64_t ns, calls, untimed;
+	uint64_t ns, overhead_ns, calls, untimed;
 	const uint64_t *self_ns;
 };
 
@@ -48,6 +49,12 @@ static bool is_shown(const struct graph *graph, uint64_t ns)
 	return share(graph, ns) >= graph->settings.min_percent;
 }
 
+static bool shows_overhead(const struct graph *graph)
+{
+	return overhead_is_notable(graph->tree.overhead_ns,
+	                           graph->tree.nodes.items[CALLTREE_ROOT].total_ns);
+}
+
 static void print_heading(struct graph *graph)
 {
 	bool inverted = graph->settings.inverted;
@@ -56,6 +63,8 @@ static void print_heading(struct graph *graph)
 	out_printf(graph->out, "%*s%*s", TIME_WIDTH, inverted ? "SELF" : "TOTAL", SHARE_WIDTH, "%");
 	if (!inverted)
 		out_printf(graph->out, " %*s", TIME_WIDTH, "SELF");
+	if (shows_overhead(graph))
+		out_printf(graph->out, " %*s", TIME_WIDTH, "OVERHEAD");
 	out_printf(graph->out, " %*s  %s", COUNT_WIDTH, "CALLS",
 	           inverted ? "FUNCTION AND CALLERS" : "FUNCTION");
 	out_style(graph->out, STYLE_PLAIN);
@@ -79,6 +88,19 @@ static size_t print_branches(struct graph *graph, const struct line *line)
 	return 2 * (size_t)(line->depth - first) + (first ? strlen("+1000 ") : 0);
 }
 
+static void print_marks(struct graph *graph, uint32_t function)
+{
+	const struct trace *trace = graph->trace;
+	char *marks;
+
+	if (function >= trace->functions.count)
+		return;
+	marks = call_stats_marks(&(struct call_stats){
+		.lacks = trace_lacks(trace, trace->functions.items[function]) });
+	out_printf(graph->out, "%s%s", *marks ? " " : "", marks);
+	free(marks);
+}
+
 static void print_line(struct graph *graph, const struct line *line)
 {
 	size_t used = TIME_WIDTH + SHARE_WIDTH + COUNT_WIDTH + 3;
@@ -94,12 +116,18 @@ static void print_line(struct graph *graph, const struct line *line)
 		out_char(out, ' ');
 		used += TIME_WIDTH + 1;
 	}
+	if (shows_overhead(graph)) {
+		out_right(out, timed ? format_time(line->overhead_ns).text : "-", TIME_WIDTH);
+		out_char(out, ' ');
+		used += TIME_WIDTH + 1;
+	}
 	out_right(out, format_count(line->calls).text, COUNT_WIDTH);
 	out_spaces(out, 2);
 	used += print_branches(graph, line);
 	out_name(out, calltree_name(graph->trace, line->function), used);
 	if (line->untimed)
 		out_printf(out, " (%s untimed)", format_count(line->untimed).text);
+	print_marks(graph, line->function);
 	out_char(out, '\n');
 }
 
@@ -116,6 +144,7 @@ static void print_tree(struct graph *graph)
 			.depth = depth - 1,
 			.last = !node->sibling || !is_shown(graph, nodes[node->sibling].total_ns),
 			.ns = node->total_ns,
+			.overhead_ns = node->overhead_ns,
 			.calls = node->calls,
 			.untimed = node->untimed,
 			.self_ns = &node->self_ns,
@@ -175,6 +204,7 @@ static party_array form_parties(const struct graph *graph, struct climber *climb
 		party->count++;
 		party->line.function = climber->function;
 		party->line.ns += origin->self_ns;
+		party->line.overhead_ns += origin->overhead_ns;
 		party->line.calls += origin->calls;
 		party->line.untimed += origin->untimed;
 	}

@@ -20,7 +20,7 @@ struct thread_counts {
 
 struct census {
 	struct trace *trace;
-	uint64_t calls, unfinished, untimed, partial, functions, marks, coroutines;
+	uint64_t calls, unfinished, untimed, partial, functions, marks, coroutines, overhead_ns;
 	uint32_t max_depth;
 	bool *called;                  /* by function */
 	struct thread_counts *threads; /* by thread */
@@ -33,11 +33,12 @@ static void on_call(void *context, struct trace_call *call)
 	struct census *census = context;
 	bool *called = &census->called[call->function->index];
 
+	census->overhead_ns += call->overhead_ns;
 	census->functions += !*called;
 	*called = true;
-	if (call->flags & TRACE_CALL_UNTIMED)
+	if (call->flags & TRACE_CALL_UNTIMED || call->end == TRACE_END_TAIL)
 		census->untimed++;
-	else
+	if (!(call->flags & TRACE_CALL_UNTIMED))
 		census->max_depth = max(census->max_depth, call->depth + 1);
 	if (call->flags & TRACE_CALL_PARTIAL) {
 		census->partial++;
@@ -137,6 +138,7 @@ static void write_lines(struct page *page, const struct census *census)
 	put_line(page, "Command", xstrdup(run->command));
 	put_line(page, "Recorder", xstrdup(run->recorder));
 	put_line(page, "Options", xstrdup(run->options));
+	put_line(page, "Filters", xstrdup(run->filters));
 	put_line(page, "Started", date_text(run->start_unix_ns));
 	put_line(page, "Duration", xstrdup(format_time(trace->last_ns - trace->first_ns).text));
 	put_line(page, "Ended with", ending_text(run));
@@ -147,6 +149,8 @@ static void write_lines(struct page *page, const struct census *census)
 		put_line(page, "Clock",
 		         xasprintf("%s, resolution %s", run->clock,
 		                   format_time(run->resolution_ns).text));
+	if (census->overhead_ns)
+		put_line(page, "Overhead", xstrdup(format_time(census->overhead_ns).text));
 	put_line(page, "Calls", xstrdup(format_count(census->calls).text));
 	put_line(page, "Unfinished", count_text(census->unfinished));
 	put_line(page, "Untimed", count_text(census->untimed));
@@ -173,6 +177,7 @@ static void write_members(struct page *page, const struct census *census)
 	page_text(page, "command", run->command);
 	page_text(page, "recorder", run->recorder);
 	page_text(page, "options", run->options);
+	page_text(page, "filters", run->filters);
 	page_number(page, "start_unix_ns", run->start_unix_ns);
 	page_number(page, "first_ns", trace->first_ns);
 	page_number(page, "duration_ns", trace->last_ns - trace->first_ns);
@@ -186,6 +191,7 @@ static void write_members(struct page *page, const struct census *census)
 	page_text(page, "clock", run->clock);
 	page_number(page, "resolution_ns", run->resolution_ns);
 	page_flag(page, "off_cpu", run->off_cpu);
+	page_number(page, "overhead_ns", census->overhead_ns);
 	page_number(page, "calls", census->calls);
 	page_number(page, "unfinished", census->unfinished);
 	page_number(page, "untimed", census->untimed);
@@ -283,8 +289,8 @@ static const struct column note_columns[] = {
 
 static struct cell note_cell(void *context, size_t row, size_t column)
 {
-	static const char *const kinds[] = { "remark", "missing", "dropped", "untimed",
-		                             "untraced" };
+	static const char *const kinds[] = { "remark",  "missing",  "dropped",
+		                             "untimed", "untraced", "overwritten" };
 	struct census *census = context;
 	const struct trace *trace = census->trace;
 	const struct trace_note *note = &trace->notes.items[row];

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/attach/remote.h"
@@ -138,6 +140,34 @@ static void check_settings(struct record_settings *settings)
 	check_flight(settings);
 }
 
+static void add_option(string_array *words, const char *option, const char *value)
+{
+	array_push(words, option);
+	array_push(words, value);
+}
+
+/* The options that leave calls out, as one allocated line. */
+static char *filters_text(const struct record_settings *settings)
+{
+	struct unit_text time = format_time_option(settings->min_ns);
+	char depth[24], *line;
+	string_array words = { 0 };
+
+	array_for_each(pattern, &settings->selection.only_under.patterns)
+		add_option(&words, "-F", *pattern);
+	array_for_each(pattern, &settings->selection.not_under.patterns)
+		add_option(&words, "-N", *pattern);
+	snprintf(depth, sizeof(depth), "%" PRIu64, settings->max_depth);
+	if (settings->max_depth)
+		add_option(&words, "-D", depth);
+	if (settings->min_ns)
+		add_option(&words, "-t", time.text);
+	array_push(&words, NULL);
+	line = shell_line((char **)words.items);
+	array_free(&words);
+	return line;
+}
+
 static int run(int argc, char **argv)
 {
 	struct record_settings settings = {
@@ -168,11 +198,13 @@ static int run(int argc, char **argv)
 	argc -= operands;
 	words[argc && !strcmp(words[argc - 1], "--") ? argc - 1 : argc] = NULL;
 	settings.options = shell_line(words);
+	settings.filters = filters_text(&settings);
 	settings.command = settings.pid ? proc_command(settings.pid) : shell_line(argv);
 	free(words);
 
 	status = settings.pid ? record_process(&settings) : record_command(&settings, argv);
 	free(settings.options);
+	free(settings.filters);
 	free(settings.command);
 	selection_free(&settings.selection);
 	return status;

@@ -374,6 +374,8 @@ static void on_event(void *context, const struct trace_event *event)
 		               event->call ? event->call->depth + 1 : 0 };
 	uint64_t duration = event->end_ns - event->ns;
 
+	if (event->kind == TRACE_EVENT_OFF_CPU && duration < replay->settings.filter.min_ns)
+		return;
 	if (event->stack) {
 		run_on(replay, event->stack);
 		open_held(replay, event->stack->slot);

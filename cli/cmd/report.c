@@ -27,6 +27,7 @@ struct report {
 	struct focus focus;
 	uint64_t lost_events, resolution_ns;
 	bool incomplete;
+	char *filters; /* of the first trace that was recorded with any */
 };
 
 static const char *set_slowest(const struct option_spec *option, void *field, const char *text)
@@ -68,6 +69,8 @@ static void finish_trace(struct report *report, struct trace *trace)
 	report->lost_events += trace->run.lost_events;
 	report->resolution_ns = max(report->resolution_ns, trace->run.resolution_ns);
 	report->incomplete |= !trace_is_whole(trace);
+	if (!report->filters && *trace->run.filters)
+		report->filters = xstrdup(trace->run.filters);
 	trace_warn(trace);
 }
 
@@ -101,6 +104,7 @@ static struct page open_page(const struct report *report)
 
 	page_number(&page, "lost_events", report->lost_events);
 	page_flag(&page, "complete", !report->incomplete);
+	page_text(&page, "filters", report->filters ?: "");
 	page_number(&page, "resolution_ns", report->resolution_ns);
 	return page;
 }
@@ -251,6 +255,7 @@ static int run(int argc, char **argv)
 	focus->slowest.limit = settings->slowest ?: settings->functions.count ? SLOWEST_SHOWN : 0;
 	result = settings->explain ? explain(&report) : summarize(&report);
 	focus_free(focus);
+	free(report.filters);
 	return result ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

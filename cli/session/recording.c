@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/base/units.h"
 #include "cli/session/describe.h"
 #include "cli/session/summary.h"
 #include "trace/drain/flight.h"
@@ -136,6 +137,8 @@ void recording_start(struct recording *recording)
 		watch_switches(recording);
 	recording->flushed_ns = clock_ns(CLOCK_MONOTONIC);
 	describe_run(recording->writer, settings->command, settings->options, map->config.clock);
+	trace_writer_run(recording->writer, &(struct trace_run){ .filters = settings->filters,
+	                                                         .min_ns = settings->min_ns });
 	if (map->config.clock == SESSION_CLOCK_TICK)
 		ticker_start(&recording->ticker, &map->header->tick);
 	if (recording->holding)
@@ -322,6 +325,11 @@ static bool finish(struct recording *recording, enum trace_ending ending, int st
 		commit_file(recording);
 	if (nest_finish(recording->nest, run.end_ns))
 		summary_lack(recording, "the recorder ran out of memory, so calls are missing");
+	run.too_deep = nest_too_deep(recording->nest);
+	if (run.too_deep)
+		print_warning(
+			"%s calls were lost, since they were nested too deeply\nLeave the recursive functions out with -U.",
+			format_count(run.too_deep).text);
 	nest_destroy(recording->nest);
 	if (!recording->settings->viewer)
 		define_source_lines(&recording->definitions);

@@ -60,6 +60,7 @@ struct record_settings {
 	uint64_t duration_ns;
 	char *command; /* for the trace */
 	char *options;
+	char *filters; /* those of the options that leave calls out */
 };
 
 struct recording {

@@ -78,7 +78,9 @@ static void remark(struct recording *recording, const char *what, uint64_t count
 	char *text = xasprintf("%s: %s", what, format_count(count).text);
 
 	if (count)
-		trace_writer_note(recording->writer, &(struct trace_note_def){ .text = text });
+		trace_writer_note(
+			recording->writer,
+			&(struct trace_note_def){ .kind = TRACE_NOTE_OVERWRITTEN, .text = text });
 	free(text);
 }
 

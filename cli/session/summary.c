@@ -171,17 +171,6 @@ static void summarise_no_sites(struct recording *recording)
 		print_notice("--libcalls records its calls into libraries, without rebuilding it");
 }
 
-static void summarise_ticks(struct recording *recording)
-{
-	char text[128];
-
-	if (!recording->ticker.start_ns)
-		return;
-	snprintf(text, sizeof(text), "the longest step of the tick clock was %s",
-	         format_time(recording->ticker.longest_ns).text);
-	trace_writer_note(recording->writer, &(struct trace_note_def){ .text = text });
-}
-
 void summarise(struct recording *recording)
 {
 	const struct session_status *status = &recording->arena.map.header->status;
@@ -199,7 +188,6 @@ void summarise(struct recording *recording)
 	summarise_instrumented(recording);
 	libcalls_summarise(recording);
 	summarise_losses(recording, status);
-	summarise_ticks(recording);
 	if (recording->budget.dropped && !recording->snapshots.reason[0] &&
 	    !recording->settings->viewer)
 		print_notice(

@@ -21,7 +21,6 @@ static void *tick(void *data)
 		if (now - ticker->last_ns > ticker->longest_ns)
 			ticker->longest_ns = now - ticker->last_ns;
 		ticker->last_ns = now;
-		ticker->ticks++;
 		nanosleep(&(struct timespec){ 0, TICK_NS }, NULL);
 	}
 	return NULL;
@@ -54,7 +53,5 @@ void ticker_stop(struct ticker *ticker)
 
 uint64_t ticker_resolution(const struct ticker *ticker)
 {
-	uint64_t ticks = max((uint64_t)ticker->ticks, UINT64_C(1));
-
-	return max((ticker->last_ns - ticker->start_ns) / ticks, (uint64_t)TICK_NS);
+	return max((uint64_t)ticker->longest_ns, (uint64_t)TICK_NS);
 }

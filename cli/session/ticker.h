@@ -14,7 +14,7 @@ struct ticker {
 	pthread_t thread;
 	atomic_bool stop;
 	uint64_t start_ns;
-	_Atomic uint64_t ticks, last_ns, longest_ns;
+	_Atomic uint64_t last_ns, longest_ns;
 };
 
 void ticker_start(struct ticker *ticker, _Atomic uint64_t *word);
@@ -22,7 +22,7 @@ void ticker_start(struct ticker *ticker, _Atomic uint64_t *word);
 /* Accepts one that does not run. */
 void ticker_stop(struct ticker *ticker);
 
-/* The mean step so far. */
+/* The longest step so far: a time can be off by that much. */
 uint64_t ticker_resolution(const struct ticker *ticker);
 
 #endif

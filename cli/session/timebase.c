@@ -5,10 +5,13 @@
 #include <string.h>
 
 #include "cli/session/counter.h"
+#include "trace/layout/cost.h"
 #include "trace/write/resolution.h"
 
 #define SCALE_ONE 4294967296.0
 #define SAMPLE_TRIES 5
+#define MONOTONIC_PATH_COST (12 * COST_UNIT) /* that clock is read from C, not from assembly */
+#define TICK_READING_COST (2 * COST_UNIT)    /* a load, and the checks around it */
 #define MIN_BASELINE_NS 200000
 #define UPDATE_NS (10 * NSEC_PER_MSEC)
 /* A small error is worked off over this long, so that time neither jumps nor runs backwards. */
@@ -54,11 +57,22 @@ static struct clock_sample sample(void)
 	return best;
 }
 
+static uint64_t read_monotonic(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
 void timebase_start(struct timebase *timebase, enum session_clock kind)
 {
 	*timebase = (struct timebase){ .kind = kind };
 	if (kind == SESSION_CLOCK_COUNTER)
 		timebase->older = timebase->newer = sample();
+	else if (kind == SESSION_CLOCK_MONOTONIC)
+		timebase->line.reading_cost =
+			MONOTONIC_PATH_COST +
+			trace_reading_cost(read_monotonic, (uint64_t)SCALE_ONE);
+	else
+		timebase->line.reading_cost = TICK_READING_COST;
 }
 
 static void calibrate(struct timebase *timebase)
@@ -83,6 +97,7 @@ static void calibrate(struct timebase *timebase)
 	line->base_ticks = now.ticks & EVENT_TIME_MASK;
 	line->base_ns = now.ns - (uint64_t)llround(error);
 	line->scale = (uint64_t)(rate * (1 + error / SLEW_NS) * SCALE_ONE);
+	line->reading_cost = trace_reading_cost(counter_read, line->scale);
 
 	/* NTP changes the rate, so measure it over the last second or two. */
 	if (now.ns - timebase->newer.ns > NSEC_PER_SEC) {
@@ -97,8 +112,8 @@ uint64_t timebase_update(struct timebase *timebase)
 	uint64_t ns = clock_ns(CLOCK_MONOTONIC);
 
 	if (timebase->kind != SESSION_CLOCK_COUNTER) {
-		timebase->line =
-			(struct nest_clock){ ns & EVENT_TIME_MASK, ns, (uint64_t)SCALE_ONE };
+		timebase->line = (struct nest_clock){ ns & EVENT_TIME_MASK, ns, (uint64_t)SCALE_ONE,
+			                              timebase->line.reading_cost };
 		return ns & EVENT_TIME_MASK;
 	}
 	/* At first the rate is rough, so look again each time the baseline has doubled. */

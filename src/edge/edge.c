@@ -100,10 +100,19 @@ static struct edge *find(uint32_t number, const struct edge_client *client, uint
 	return NULL;
 }
 
+static uint32_t hash_of(uintptr_t body, uintptr_t return_address)
+{
+	return (uint32_t)(return_address + 2 * body) * EDGE_HASH_FACTOR >> (32 - EDGE_HASH_BITS);
+}
+
+struct edge *edge_find(const struct edge_client *client, uintptr_t body, uintptr_t return_address)
+{
+	return find(edge_buckets[hash_of(body, return_address)], client, body, return_address);
+}
+
 struct edge *edge_get(const struct edge_client *client, uintptr_t body, uintptr_t return_address)
 {
-	uint32_t hash =
-		(uint32_t)(return_address + 2 * body) * EDGE_HASH_FACTOR >> (32 - EDGE_HASH_BITS);
+	uint32_t hash = hash_of(body, return_address);
 	uint32_t head = edge_buckets[hash], number;
 	struct edge *edge = find(head, client, body, return_address), *rival;
 

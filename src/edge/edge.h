@@ -60,6 +60,8 @@ int edge_prepare(void);
  * stack, and may be interrupted or abandoned anywhere.
  */
 struct edge *edge_get(const struct edge_client *client, uintptr_t body, uintptr_t return_address);
+/* The same, but NULL if there is none yet. */
+struct edge *edge_find(const struct edge_client *client, uintptr_t body, uintptr_t return_address);
 
 /* How many there can be, once the pool is prepared. */
 uint32_t edge_limit(void);

@@ -1,6 +1,7 @@
 #include "record/call.h"
 
 #include "arch_record.h"
+#include "record/clock.h"
 #include "record/lifetime.h"
 #include "record/position.h"
 #include "record/recorder.h"
@@ -98,6 +99,21 @@ static uint32_t tag_flags(uint32_t word)
 	       (plan & PLAN_RESULT ? TAG_SLOW | TAG_RESULT : 0);
 }
 
+/* The edge of a call, and its id or 0. The first call takes microseconds, and says so. */
+static uint32_t find_edge(uint32_t epoch, const struct site *site, uint32_t word,
+                          uintptr_t return_address, struct edge **found)
+{
+	struct edge *edge = edge_find(&record_client, site->body, return_address);
+	uint64_t start = edge && edge->tag ? 0 : clock_read_exactly();
+	uint32_t id;
+
+	*found = edge = edge ?: edge_get(&record_client, site->body, return_address);
+	id = edge ? edge_id(epoch, edge, word & EVENT_MAX_ID, tag_flags(word)) : 0;
+	if (start && id)
+		ring_write_overhead(epoch, start);
+	return id;
+}
+
 /* Adds to the flags of an edge, unless the next recording has cleared its tag. */
 static void add_flags(struct edge *edge, uint32_t flags)
 {
@@ -115,20 +131,19 @@ static uintptr_t relay(uint32_t epoch, const struct site *site, uint32_t word,
                        uintptr_t *return_address, uintptr_t sp)
 {
 	const struct edge *caller = edge_at(*return_address);
-	struct edge *edge = edge_get(&record_client, site->body, caller->return_address);
-	uint32_t function = word & EVENT_MAX_ID, flags = tag_flags(word);
-	uint32_t id = edge ? edge_id(epoch, edge, function, flags) : 0;
+	struct edge *edge;
+	uint32_t id = find_edge(epoch, site, word, caller->return_address, &edge);
 	bool watched = atomic_load_explicit(&caller->tag, memory_order_relaxed) & TAG_WATCHED;
 
 	if (!id) {
-		ring_write(epoch, EVENT_TAIL, function, sp);
+		ring_write(epoch, EVENT_TAIL, word & EVENT_MAX_ID, sp);
 		return site->body;
 	}
 	*return_address = caller->return_address;
 	ring_write(epoch, EVENT_RELAY, id, sp);
 	if (watched)
 		add_flags(edge, TAG_SLOW | TAG_WATCHED);
-	if (flags & TAG_WATCHED && (!watched || watch_is_sooner(word, sp)))
+	if (tag_flags(word) & TAG_WATCHED && (!watched || watch_is_sooner(word, sp)))
 		watch_enter(word, sp);
 	return edge_thunk(edge);
 }
@@ -169,8 +184,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 		return site->body;
 	}
 
-	edge = edge_get(&record_client, site->body, *return_address);
-	id = edge ? edge_id(epoch, edge, function, flags) : 0;
+	id = find_edge(epoch, site, word, *return_address, &edge);
 	if (!id) {
 		recorder_status()->without_edge += recorder.epoch == epoch;
 		ring_write(epoch, EVENT_UNTIMED, function, sp);

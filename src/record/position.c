@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stddef.h>
+#include <ucontext.h>
 
 #include "abi/session.h"
 #include "arch_record.h"
@@ -27,11 +28,29 @@ static struct group {
 	_Atomic uintptr_t low, high; /* around all that it has ever held */
 } groups[MAX_RANGES / GROUP_RANGES];
 
-/* libc has the code that signal handlers and makecontext's functions return to. */
+/* libc has the code that signal handlers return to. */
 static uintptr_t libc_start, libc_size;
+static uintptr_t context_end; /* what makecontext's functions return to */
+
+/* A static program that does not call it need not have it. */
+#pragma weak makecontext
+
+/* The context is never run. */
+static void learn_context_end(void)
+{
+	static _Alignas(16) uintptr_t stack[32];
+	static ucontext_t context;
+
+	if (context_end || !makecontext)
+		return;
+	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	makecontext(&context, learn_context_end, 0);
+	context_end = arch_context_return_address(&context);
+}
 
 void position_learn(const struct module *module)
 {
+	learn_context_end();
 	if (!string_after(module_name(module), "libc.so"))
 		return;
 	for (size_t i = 0; i < module->phdr_count; i++) {
@@ -70,16 +89,14 @@ uint64_t position_of(uintptr_t address)
 {
 	const struct range *range;
 
-	if (!address)
+	if (!address || address == context_end)
 		return POSITION_STACK_END;
 	range = find_range(address);
 	if (range)
 		return range->position + (address - range->start);
 	if (arch_is_signal_return((const void *)address, position_is_in_libc(address)))
 		return POSITION_SIGNAL_RETURN;
-	if (!position_is_in_libc(address))
-		return POSITION_UNKNOWN;
-	return arch_is_context_end((const void *)address) ? POSITION_STACK_END : POSITION_UNKNOWN;
+	return POSITION_UNKNOWN;
 }
 
 void position_add(uintptr_t start, uintptr_t end, uint64_t position)

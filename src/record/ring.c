@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "arch_record.h"
+#include "base/memory.h"
 #include "base/sys.h"
 #include "common/signals.h"
 #include "record/claim.h"
@@ -280,9 +281,27 @@ static bool handler_takes(uint32_t kind, uint64_t what)
 	       !withdraw(offer);
 }
 
-/* Writes with handlers kept out, in a new block if need be. False if there is none to be had. */
-static bool write_locked(struct event *events, size_t count, uint32_t kind, uint32_t epoch)
+static struct event overhead_since(uint64_t start)
 {
+	return (struct event){ .what = (clock_read_exactly() - start) << EVENT_ID_BITS };
+}
+
+/* A thread that has filled a block is busy. Its page faults are taken now, where they are timed. */
+static void touch_pages(const struct session_block *block)
+{
+	for (size_t at = 0; block != NO_ROOM && block->sequence && at < BLOCK_SIZE;
+	     at += SMALLEST_PAGE)
+		(void)((const volatile char *)block)[at];
+}
+
+/*
+ * Writes with handlers kept out, in a new block if need be. False if there is none to be had.
+ * @held_since is when the thread began to be held up, or 0.
+ */
+static bool write_locked(struct event *events, size_t count, uint32_t kind, uint32_t epoch,
+                         uint64_t held_since)
+{
+	struct event overhead;
 	uint64_t mask;
 	bool written;
 
@@ -291,12 +310,16 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind, uint
 		return false;
 	if (count == 1 && events->what && handler_takes(kind, events->what))
 		return true;
+	held_since = held_since ?: clock_read_exactly();
 	mask = ring_lock();
 	written = swap_in(events, count, kind, epoch);
 	/* Taking the lock is where a thread is likeliest to sleep into the next recording. */
 	if (!written && is_joined_in(epoch)) {
 		seal_locked();
 		extend_locked();
+		touch_pages(ring.block);
+		overhead = overhead_since(held_since);
+		swap_in(&overhead, 1, EVENT_OVERHEAD, epoch);
 		written = swap_in(events, count, kind, epoch);
 	}
 	ring_unlock(mask);
@@ -312,17 +335,22 @@ static bool join_in(uint32_t epoch)
 static void write_slowly(struct event *events, size_t count, uint32_t kind, uint32_t epoch)
 {
 	struct patience patience = { 0 };
+	uint64_t held_since = 0;
 
 	while (join_in(epoch) && !ring_is_locked() && recorder_is_alive()) {
 		uint64_t tried_in = ring.generation;
 
-		if (swap_in(events, count, kind, epoch) || write_locked(events, count, kind, epoch))
+		if (swap_in(events, count, kind, epoch) ||
+		    write_locked(events, count, kind, epoch, held_since))
 			return;
 		in_program_order();
 		/* After a handler's fork, or a new recording, it was not for lack of room. */
 		if (ring.generation != tried_in || !is_joined_in(epoch))
 			continue;
-		if (!recorder.map.config.wait || !recorder_wait(&patience))
+		if (!recorder.map.config.wait)
+			break;
+		held_since = held_since ?: clock_read_exactly();
+		if (!recorder_wait(&patience))
 			break;
 	}
 	count_lost(epoch);
@@ -357,6 +385,16 @@ void ring_write(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp)
 	struct event event = { .what = (uint64_t)sp >> EVENT_SP_SHIFT << EVENT_ID_BITS | id };
 
 	write_events(&event, 1, kind, epoch);
+}
+
+void ring_write_overhead(uint32_t epoch, uint64_t start)
+{
+	struct event event = overhead_since(start);
+
+	event.stamp = epoch;
+	if (!arch_ring_append(&event, 1, EVENT_OVERHEAD) && is_joined_in(epoch) && !ring.locked &&
+	    !ring.owner)
+		swap_in(&event, 1, EVENT_OVERHEAD, epoch);
 }
 
 void ring_write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct event *events,

@@ -43,6 +43,9 @@ extern __thread struct ring ring;
  */
 void ring_write(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp);
 
+/* Says that recording has held the thread up since @start, by clock_read_exactly(). It may fail. */
+void ring_write_overhead(uint32_t epoch, uint64_t start);
+
 /* Records an event with up to EVENT_MAX_PAYLOAD bytes, which lie from @events[1] on. */
 void ring_write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct event *events,
                         size_t size);

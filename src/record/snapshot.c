@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
+#include "record/clock.h"
 #include "record/roster.h"
 #include "trace/drain/drain.h"
 #include "trace/drain/flight.h"
@@ -189,9 +190,11 @@ static void write_events(struct snapshot *snapshot, struct snapshot_time start,
                          struct snapshot_time end)
 {
 	const struct session_map *copy = snapshot->copy;
+	uint64_t scale = scale_between(start, end);
 	struct drain drain = {
 		.map = copy,
-		.clock = { end.ticks & EVENT_TIME_MASK, end.ns, scale_between(start, end) },
+		.clock = { end.ticks & EVENT_TIME_MASK, end.ns, scale,
+		           trace_reading_cost(clock_read_exactly, scale) },
 		.context = snapshot,
 		.begin = begin_thread,
 	};
@@ -230,6 +233,7 @@ static void describe(struct snapshot *snapshot, struct snapshot_time start,
 	const struct session_status *status = &snapshot->copy->header->status;
 	bool monotonic = snapshot->copy->config.clock == SESSION_CLOCK_MONOTONIC;
 	struct timespec now = { 0 };
+	bool overwritten = false;
 	struct utsname machine;
 	struct trace_run run;
 
@@ -250,6 +254,13 @@ static void describe(struct snapshot *snapshot, struct snapshot_time start,
 	run.end_ns = end.ns;
 	run.ending = TRACE_ENDING_SNAPSHOT;
 	trace_writer_run(snapshot->writer, &run);
+	for (uint32_t at = 0; at < snapshot->copy->config.threads; at++)
+		overwritten |= flight_lacks_start(&snapshot->copy->threads[at]);
+	if (overwritten)
+		trace_writer_note(
+			snapshot->writer,
+			&(struct trace_note_def){ .kind = TRACE_NOTE_OVERWRITTEN,
+		                                  .text = "older events were overwritten" });
 	note_lack(snapshot, "sites that could not be patched", status->passed_over);
 	note_lack(snapshot, "the error with which patching a module failed",
 	          (uint64_t)-status->patch_error);

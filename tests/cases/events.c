@@ -323,7 +323,7 @@ static void every_path_tells_the_same_time(uint64_t scale)
 	const struct trace_visitor visitor = { .enter = check_start, .leave = check_end };
 	uint64_t ticks = EVENT_TIME_MASK - 12000;
 
-	timed.clock = (struct nest_clock){ ticks + 9999, UINT64_C(1) << 40, scale };
+	timed.clock = (struct nest_clock){ ticks + 9999, UINT64_C(1) << 40, scale, 0 };
 	timed.seen = 0;
 	for (uint32_t i = 0; i < ARRAY_SIZE(timed.events); i++) {
 		ticks += i % 1000 == 999 ? UINT64_C(1) << 32 : i * i % (i % 7 ? 23 : 1500);

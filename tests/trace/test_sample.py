@@ -12,12 +12,12 @@ KEYS = ["name", "line", "calls", "unfinished", "untimed", "partial", "total_ns",
 ROWS = [
     ["main", 10, 0, 0, 0, 1, 20000, 11000, 5000, 0, 0, 0],
     ["ns::parse", 20, 1, 0, 0, 0, 9000, 2100, 5000, 9000, 9000, 9000],
-    ["wait_for", 50, 2, 1, 0, 0, 6400, 6400, 5000, 400, 400, 6000],
-    ["serve", 90, 1, 1, 0, 1, 1500, 1450, 0, 500, 500, 500],
+    ["wait_for", 50, 2, 1, 0, 0, 6400, 6400, 5000, 6000, 6000, 6000],
+    ["serve", 90, 1, 1, 0, 1, 1500, 1450, 0, 0, 0, 0],
     ["task", 70, 1, 0, 0, 0, 1300, 500, 0, 1300, 1300, 1300],
     ["helper", 30, 52, 0, 0, 0, 950, 650, 0, 10, 10, 400],
     ["helper", 40, 1, 0, 0, 0, 300, 300, 0, 300, 300, 300],
-    ["handler", 80, 1, 0, 0, 0, 100, 100, 0, 100, 100, 100],
+    ["handler", 80, 1, 0, 1, 0, 100, 100, 0, 0, 0, 0],
     ["setjmp", 60, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0],
 ]
 INFO = {
@@ -26,7 +26,7 @@ INFO = {
     "start_unix_ns": 17 * 10**17, "first_ns": 10**9, "duration_ns": 20000, "ending": "signal",
     "status": 6, "reason": "core dumped", "host": "example.org", "system": "Linux 6.1.0 x86_64",
     "cpu": "A CPU", "cpus": 4, "clock": "tsc", "resolution_ns": 10, "off_cpu": True, "calls": 60,
-    "unfinished": 2, "untimed": 1, "partial": 2, "functions": 9, "max_depth": 4, "coroutines": 1,
+    "unfinished": 2, "untimed": 2, "partial": 2, "functions": 9, "max_depth": 4, "coroutines": 1,
     "marks": 2,
     "processes": [{"pid": 40, "parent_pid": 39, "name": "sample", "command": "sample --all"}],
     "threads": [

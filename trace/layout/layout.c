@@ -28,6 +28,9 @@ static const struct trace_attribute run[] = {
 	NUMBER(trace_run, ending),
 	NUMBER(trace_run, status),
 	NUMBER(trace_run, off_cpu),
+	TEXT(trace_run, filters),
+	NUMBER(trace_run, min_ns),
+	NUMBER(trace_run, too_deep),
 };
 
 static const struct trace_attribute module[] = {
@@ -96,6 +99,11 @@ static const struct trace_attribute outer[] = {
 	NUMBER(trace_outer_def, edge),
 };
 
+static const struct trace_attribute segment[] = {
+	NUMBER(trace_segment_def, stack),
+	NUMBER(trace_segment_def, below),
+};
+
 const struct trace_schema trace_schemas[TRACE_RECORD_TYPES] = {
 	[TRACE_RECORD_RUN] = SCHEMA(run),
 	[TRACE_RECORD_MODULE] = SCHEMA(module),
@@ -108,6 +116,7 @@ const struct trace_schema trace_schemas[TRACE_RECORD_TYPES] = {
 	[TRACE_RECORD_ENUMERATOR] = SCHEMA(enumerator),
 	[TRACE_RECORD_NOTE] = SCHEMA(note),
 	[TRACE_RECORD_OUTER] = SCHEMA(outer),
+	[TRACE_RECORD_SEGMENT] = SCHEMA(segment),
 };
 
 #define CRC_POLYNOMIAL 0xedb88320U

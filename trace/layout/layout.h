@@ -90,6 +90,12 @@ enum trace_op {
 	TRACE_OP_ENTER,     /* plus the edge; timed */
 };
 
+/* Their bytes are varints. */
+enum trace_extension {
+	TRACE_EXTENSION_EVENT_COST = 1, /* a struct event_cost, from here to the next key chunk */
+	TRACE_EXTENSION_OVERHEAD,       /* nanoseconds that recording took before the next event */
+};
+
 #define TRACE_FRAME_PARTIAL 1U
 #define TRACE_FRAME_TAIL 2U
 #define TRACE_FRAME_FLAG_BITS 2
@@ -123,6 +129,7 @@ enum trace_record {
 	TRACE_RECORD_ENUMERATOR,
 	TRACE_RECORD_NOTE,
 	TRACE_RECORD_OUTER,
+	TRACE_RECORD_SEGMENT,
 	TRACE_RECORD_TYPES
 };
 
@@ -131,6 +138,12 @@ struct trace_outer_def {
 	uint64_t anchor;
 	uint32_t position; /* from 0, innermost first */
 	uint32_t edge;
+};
+
+/* A stack that, as its end showed, only went on with the calls of another. */
+struct trace_segment_def {
+	uint64_t stack; /* its number */
+	uint32_t below; /* the other's slot */
 };
 
 /* Where an attribute of a record lies in its struct. Its tag is its place in the schema. */

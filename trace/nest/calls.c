@@ -115,10 +115,39 @@ static inline void write_entry(struct nest *nest, struct frame *frame)
 		trace_writer_enter(nest->options.writer, frame->trace_id, frame->start_ns);
 }
 
+static void release_stack(struct nest *nest, struct stack *stack)
+{
+	while (stack->written < stack->depth) {
+		struct frame *frame = &stack->frames[++stack->written];
+
+		write_entry(nest, frame);
+		trace_writer_overhead(nest->options.writer, frame->overhead);
+	}
+}
+
+/* The calls on the stacks below a segment lie around its own. */
 void calls_release(struct nest *nest, struct stack *stack)
 {
-	while (nest->options.min_ns && stack->written < stack->depth)
-		write_entry(nest, &stack->frames[++stack->written]);
+	struct stack *at = stack;
+
+	if (!nest->options.min_ns)
+		return;
+	while (at->below && at->below->written < at->below->depth)
+		at = at->below;
+	for (; at != stack; at = at->above) {
+		trace_writer_switch(nest->options.writer, at->trace, at->last_thread);
+		release_stack(nest, at);
+		trace_writer_switch(nest->options.writer, stack->trace, stack->last_thread);
+	}
+	release_stack(nest, stack);
+}
+
+void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost)
+{
+	if (nest->options.min_ns && stack->written < stack->depth)
+		stack_top(stack)->overhead += cost;
+	else
+		trace_writer_overhead(nest->options.writer, cost);
 }
 
 /* A wait too short to let the entries before it through cannot be written ahead of them. */
@@ -153,10 +182,12 @@ static inline bool settle(struct nest *nest, struct stack *stack, uint64_t ns)
 	if (nest->options.min_ns) {
 		if (kept && ns > frame->start_ns && ns - frame->start_ns >= nest->options.min_ns)
 			calls_release(nest, stack);
-		if (stack->written == stack->depth)
+		if (stack->written == stack->depth) {
 			stack->written--;
-		else
+			frame->overhead = 0;
+		} else {
 			kept = false;
+		}
 	}
 	if (unlikely(frame->arguments))
 		payload_free(nest, frame->arguments);
@@ -167,15 +198,19 @@ static void leave(struct nest *nest, struct stack *stack, enum trace_end how, ui
                   const struct payload *result)
 {
 	struct trace_writer *writer = nest->options.writer;
+	const struct frame *frame = stack_top(stack);
 
 	if (!nest->filtering || settle(nest, stack, ns)) {
 		if (result)
-			trace_writer_result(writer, stack_top(stack)->function, result->bytes,
-			                    result->size);
+			trace_writer_result(writer, frame->function, result->bytes, result->size);
 		if (how != TRACE_END_RETURN || !trace_burst_exit_once(writer, ns))
 			trace_writer_leave(writer, how, ns);
+		stack->depth--;
+		return;
 	}
 	stack->depth--;
+	calls_charge(nest, stack,
+	             frame->overhead + nest->cost.exit + (frame->tail ? 0 : nest->cost.entry));
 }
 
 void calls_leave_run(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
@@ -210,6 +245,7 @@ void calls_untimed(struct nest *nest, struct stack *stack, const struct call *ca
 {
 	if (nest->options.min_ns || !shown_under(nest, stack_top(stack), call->edge)) {
 		payload_free(nest, call->arguments);
+		calls_charge(nest, stack, nest->cost.entry);
 		return;
 	}
 	write_arguments(nest, call->arguments);

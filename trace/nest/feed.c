@@ -22,6 +22,12 @@ static bool refuse(const struct step *step)
 	return true;
 }
 
+static bool refuse_depth(const struct step *step)
+{
+	step->thread->nest->too_deep++;
+	return refuse(step);
+}
+
 static struct payload *remove_pending(struct nest_thread *thread, uint32_t at)
 {
 	struct payload *payload = thread->pending[at];
@@ -109,7 +115,7 @@ static bool on_entry(const struct step *step, struct edge *edge)
 		return false;
 	stack = go_to(step, place);
 	if (!stack || !stack_reserve(nest, stack))
-		return refuse(step);
+		return refuse_depth(step);
 	learn(edge, stack, step->sp);
 	call = call_of(step, edge, edge_shown(step, NO_EDGE));
 	if (step->kind == EVENT_UNTIMED)
@@ -130,7 +136,7 @@ static bool on_tail(const struct step *step, struct edge *function)
 		return false;
 	stack = go_to(step, place);
 	if (!stack_reserve(step->thread->nest, stack))
-		return refuse(step);
+		return refuse_depth(step);
 	calls_tail(step->thread->nest, stack,
 	           call_of(step, function, edge_shown(step, stack_top(stack)->edge)));
 	return true;
@@ -240,6 +246,12 @@ static void on_payload(const struct step *step, const void *bytes, size_t size)
 		refuse(step);
 }
 
+static uint64_t overhead_of(struct event event, const struct nest_clock *clock)
+{
+	return (uint64_t)((unsigned __int128)event_payload_size(event) * clock->scale * COST_UNIT >>
+	                  32);
+}
+
 /* Returns how many of the @count events it took. */
 static size_t feed_unusual(struct nest_thread *thread, const struct event *events, size_t count,
                            const struct nest_clock *clock, bool in_order)
@@ -257,6 +269,10 @@ static size_t feed_unusual(struct nest_thread *thread, const struct event *event
 		.count = count,
 	};
 
+	if (step.kind == EVENT_OVERHEAD) {
+		calls_charge(thread->nest, thread_stack(thread), overhead_of(event, clock));
+		return 1;
+	}
 	if (!in_order && step.ns - thread->ns > longest_pause(thread))
 		return 0;
 	if (thread->lost) {
@@ -299,6 +315,7 @@ size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t 
 			return 0;
 		fork_inherit(thread);
 	}
+	sample_events(nest, events, count, clock);
 	while (next < end && taken) {
 		if (thread->current && !thread->pending_count && !thread->lost)
 			next = feed_usual(thread, next, end, clock);
@@ -309,6 +326,7 @@ size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t 
 		next += taken;
 	}
 	nest->ns = max(nest->ns, thread->ns);
+	nest->fed += (size_t)(next - events);
 	return (size_t)(next - events);
 }
 

@@ -104,8 +104,18 @@ static void leave_all(struct nest *nest, struct stack *stack, enum trace_end how
 	calls_leave_to(nest, stack, 0, how, stack->ns);
 }
 
+static void unlink_below(struct stack *stack)
+{
+	if (!stack || !stack->below)
+		return;
+	stack->below->above = NULL;
+	stack->below = NULL;
+}
+
 static void end_stack(struct nest *nest, struct stack *stack)
 {
+	unlink_below(stack);
+	unlink_below(stack->above);
 	index_remove(nest, stack);
 	leave_all(nest, stack, TRACE_END_UNFINISHED);
 	trace_writer_stack_end(nest->options.writer, stack->trace);
@@ -150,15 +160,41 @@ static void forget_oldest(struct nest *nest)
 		end_stack(nest, TAILQ_FIRST(&nest->suspended));
 }
 
+/*
+ * A thread that starts a stack, runs it to its end and comes back has made one call, as when deep
+ * recursion grows onto a new segment. Several in a row could also be the tasks of a scheduler that
+ * is not recorded, unless they lie on the thread's own stack.
+ */
+static void follow_segments(struct nest *nest, struct stack *from, struct stack *to, bool is_new)
+{
+	struct stack *below = from->below;
+
+	unlink_below(to->above);
+	if (!from->depth && below && (below == to || (is_new && below->owner)))
+		trace_writer_segment(nest->options.writer, from->trace, below->trace);
+	if (!is_new || !from->depth)
+		unlink_below(from);
+	if (!is_new)
+		return;
+	to->below = from->depth ? from : below;
+	if (to->below) {
+		unlink_below(to->below->above);
+		to->below->above = to;
+	}
+}
+
 bool thread_switch(struct nest_thread *thread, struct stack *stack, uint64_t sp)
 {
 	struct nest *nest = thread->nest;
+	bool is_new = !stack;
 
-	if (!stack) {
+	if (is_new) {
 		stack = begin_stack(thread, sp + (1 << EVENT_SP_SHIFT), TRACE_STACK_COROUTINE);
 		if (!stack)
 			return false;
 	}
+	if (thread->current)
+		follow_segments(nest, thread->current, stack, is_new);
 	if (stack->runner) {
 		stack->ns = min(stack->runner->ns, thread->ns);
 		stack->runner->current = NULL;
@@ -312,6 +348,11 @@ int nest_finish(struct nest *nest, uint64_t end_ns)
 		end_process(nest, process, end_ns);
 	}
 	return nest->error;
+}
+
+uint64_t nest_too_deep(const struct nest *nest)
+{
+	return nest->too_deep;
 }
 
 void nest_destroy(struct nest *nest)

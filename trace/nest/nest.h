@@ -69,6 +69,7 @@ struct nest_clock {
 	uint64_t base_ticks;
 	uint64_t base_ns;
 	uint64_t scale;
+	uint32_t reading_cost; /* in COST_UNIT; with 0, no cost is taken out of self time */
 };
 
 static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
@@ -90,6 +91,8 @@ struct nest_thread_info {
 struct nest *nest_create(const struct nest_options *options);
 /* Ends every thread that is left at @end_ns, and every process. Returns 0 or -ENOMEM. */
 int nest_finish(struct nest *nest, uint64_t end_ns);
+/* How many calls were lost to the limits on depth. */
+uint64_t nest_too_deep(const struct nest *nest);
 /* The writer must still be open, unless nest_finish() has been called. */
 void nest_destroy(struct nest *nest);
 

@@ -318,6 +318,8 @@ static bool agrees(const struct stack *stack, const struct event *events, size_t
 			i += event_payload_slots((uint16_t)event_payload_size(event));
 			continue;
 		}
+		if (kind == EVENT_OVERHEAD)
+			continue;
 		if (sp >= stack->frames[0].sp || sp + OTHER_FRAME_REACH < frame->sp)
 			break;
 		if (sp < frame->sp || kind == EVENT_TAIL)

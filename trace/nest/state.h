@@ -8,6 +8,7 @@
  *	nest_calls.c	opening and closing calls: the filters and the trace writer
  *	nest_stack.c	stacks, and the index of those that are suspended
  *	nest_fork.c	the calls that a forked child inherits
+ *	sample.c	what recording costs, by way of meter.c
  */
 #ifndef TRACE_NEST_STATE_H
 #define TRACE_NEST_STATE_H
@@ -15,6 +16,7 @@
 #include <sys/queue.h>
 
 #include "common/macros.h"
+#include "trace/nest/meter.h"
 #include "trace/nest/nest.h"
 #include "trace/write/burst.h"
 
@@ -59,7 +61,9 @@ struct frame {
 	uint32_t function;
 	/* The rest is kept up only if the nest is filtering. */
 	uint64_t start_ns;
-	struct payload *arguments; /* while the entry is held back */
+	/* These two, while the entry is held back. */
+	struct payload *arguments;
+	uint64_t overhead;
 	uint32_t trace_id;
 	uint32_t level : 29; /* depth as the filters count it */
 	uint32_t shown : 1;
@@ -94,6 +98,8 @@ struct stack {
 	struct nest_thread *owner;  /* whose own stack it is; NULL for a coroutine's */
 	struct nest_thread *runner; /* NULL while it is suspended */
 	uint32_t last_thread;
+	/* While the thread has only gone on from @below to this stack, and from there to @above. */
+	struct stack *below, *above;
 	uint64_t turn; /* when it was suspended; 0 unless it is in the index */
 	TAILQ_ENTRY(stack) by_age;
 };
@@ -137,6 +143,10 @@ struct nest {
 	uint64_t turns;
 	size_t frame_room; /* the sum of all capacities */
 	size_t payload_bytes;
+	uint64_t too_deep;
+	uint64_t fed, next_sample; /* in events */
+	struct event_cost cost;    /* as the trace has it */
+	struct meter meter;
 	struct fork *forks[MAX_FORKS]; /* the latest, by ticket */
 };
 
@@ -266,6 +276,8 @@ void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum
 void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns);
 /* The stack has been suspended from stack->ns until @ns. */
 void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns);
+/* Recording has cost the innermost call this much, which no event in the trace stands for. */
+void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost);
 /* Writes the entries that are held back, so that something can be written under them. */
 void calls_release(struct nest *nest, struct stack *stack);
 
@@ -286,6 +298,10 @@ const struct event *usual_calls(struct nest_thread *thread, const struct event *
 /* Hits of tracepoints. */
 const struct event *usual_hits(struct nest_thread *thread, const struct event *next,
                                const struct event *end, const struct nest_clock *clock);
+
+/* sample.c: measures the cost of events on some of those that are about to be fed. */
+void sample_events(struct nest *nest, const struct event *events, size_t count,
+                   const struct nest_clock *clock);
 
 /* nest_fork.c */
 

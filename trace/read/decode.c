@@ -4,6 +4,9 @@
  */
 #include "trace/read/show.h"
 
+/* Arguments or a result cost the program about as much as so many entries. */
+#define PAYLOAD_EVENTS 3
+
 struct input {
 	struct cursor ops, times;
 	struct trace_history history;
@@ -33,9 +36,25 @@ static const struct trace_thread *read_thread(struct decoder *decoder, struct in
 	return thread ? thread : decoder->file->unknown_thread;
 }
 
-/* Moves the current stack's clock to the time of an entry, or of any event. False if it is no good.
- */
-static bool advance_to(struct decoder *decoder, struct input *in, const struct trace_edge *entered)
+/* The gap before the current stack's time holds @cost, and any overhead that was announced. */
+static void charge(struct decoder *decoder, uint64_t cost, uint64_t gap_ns)
+{
+	cost += decoder->overhead;
+	decoder->overhead = 0;
+	if (decoder->filtered)
+		sieve_charge(decoder, decoder->stack, cost, gap_ns);
+	else
+		show_charge(decoder, decoder->stack, cost, gap_ns);
+}
+
+struct timed_event {
+	const struct trace_edge *entered; /* by a plain entry */
+	uint32_t cost;
+	uint64_t parked_ns; /* of the gap before it */
+};
+
+/* Moves the current stack's clock to the event's time. False if the event is no good. */
+static bool advance(struct decoder *decoder, struct input *in, struct timed_event event)
 {
 	uint64_t delta = cursor_varint(&in->times);
 	struct stack *stack = decoder->stack;
@@ -45,15 +64,17 @@ static bool advance_to(struct decoder *decoder, struct input *in, const struct t
 	    stack->now + delta < stack->back_ns)
 		return reject(in);
 	if (is_version1(decoder))
-		version1_advance(decoder, stack, entered, delta);
-	stack->now += delta;
+		version1_advance(decoder, stack, event.entered, delta);
+	event.parked_ns = min(event.parked_ns, delta);
+	stack->now += delta - event.parked_ns;
+	charge(decoder, event.cost, delta - event.parked_ns);
+	stack->now += event.parked_ns;
 	return true;
 }
 
-static bool advance(struct decoder *decoder, struct input *in)
-{
-	return advance_to(decoder, in, NULL);
-}
+/* An event that the program did not write, or that cost it what an entry does. */
+#define FREE_EVENT ((struct timed_event){ 0 })
+#define WRITTEN_EVENT ((struct timed_event){ .cost = decoder->cost.entry })
 
 /* Calls */
 
@@ -65,6 +86,13 @@ static struct opening take_opening(struct decoder *decoder, const struct trace_e
 
 	decoder->arguments = NULL;
 	return call;
+}
+
+/* A call that was running when a child's record began was made by its parent. */
+static void mark_inherited(struct opening *call)
+{
+	if (call->flags & TRACE_CALL_PARTIAL && call->thread->process->forked)
+		call->flags |= TRACE_CALL_INHERITED;
 }
 
 static void open_call(struct decoder *decoder, struct input *in, struct opening call)
@@ -87,7 +115,10 @@ static void open_call(struct decoder *decoder, struct input *in, struct opening 
 
 static void decode_exit(struct decoder *decoder, struct input *in, enum trace_end how)
 {
-	if (!advance(decoder, in) || decoder->stack->level == decoder->stack->outers)
+	uint32_t cost = how < TRACE_END_UNFINISHED ? decoder->cost.exit : 0;
+
+	if (!advance(decoder, in, (struct timed_event){ .cost = cost }) ||
+	    decoder->stack->level == decoder->stack->outers)
 		reject(in);
 	else if (is_version1(decoder))
 		version1_exit(decoder, decoder->stack, how);
@@ -98,11 +129,13 @@ static void decode_exit(struct decoder *decoder, struct input *in, enum trace_en
 static void decode_entry(struct decoder *decoder, struct input *in, uint64_t id, uint16_t flags)
 {
 	const struct trace_edge *edge = find_edge(decoder, in, id);
+	uint32_t cost = flags & (TRACE_CALL_TAIL | TRACE_CALL_PARTIAL) ? 0 : decoder->cost.entry;
 	struct opening call;
 
-	if (!advance_to(decoder, in, flags ? NULL : edge))
+	if (!advance(decoder, in, (struct timed_event){ flags ? NULL : edge, cost, 0 }))
 		return;
 	call = take_opening(decoder, edge, flags);
+	mark_inherited(&call);
 	if (flags != TRACE_CALL_UNTIMED)
 		open_call(decoder, in, call);
 	else if (decoder->filtered)
@@ -115,6 +148,7 @@ static void decode_entry(struct decoder *decoder, struct input *in, uint64_t id,
 static void open_outer_calls(struct decoder *decoder, struct input *in, uint64_t anchor,
                              uint64_t ns, uint64_t exits)
 {
+	const struct trace *trace = &decoder->file->trace;
 	const struct outer_call *calls;
 	size_t count = outer_calls_at(decoder->file, anchor, &calls);
 	struct stack *stack = decoder->stack;
@@ -124,10 +158,15 @@ static void open_outer_calls(struct decoder *decoder, struct input *in, uint64_t
 		return;
 	}
 	decoder->outer_credit -= count;
-	for (; count > exits && !in->ops.bad; count--)
-		open_call(decoder, in,
-		          (struct opening){ calls[count - 1].edge, stack->public.thread, NULL, ns,
-		                            TRACE_CALL_PARTIAL });
+	for (; count > exits && !in->ops.bad; count--) {
+		struct opening call = { calls[count - 1].edge, stack->public.thread, NULL, ns,
+			                TRACE_CALL_PARTIAL };
+
+		/* Otherwise its entry may just be missing. */
+		if (!trace->overwritten && !trace->run.lost_events)
+			mark_inherited(&call);
+		open_call(decoder, in, call);
+	}
 	stack->outers = stack->level;
 }
 
@@ -136,7 +175,7 @@ static void decode_anchor(struct decoder *decoder, struct input *in)
 	uint64_t anchor = cursor_varint(&in->ops);
 	struct stack *stack = decoder->stack;
 
-	if (!advance(decoder, in))
+	if (!advance(decoder, in, FREE_EVENT))
 		return;
 	while (stack->level)
 		decoder_close_call(decoder, stack, TRACE_END_LOST);
@@ -147,7 +186,7 @@ static void decode_outer_exit(struct decoder *decoder, struct input *in)
 {
 	enum trace_end how = cursor_up_to(&in->ops, TRACE_END_LOST);
 
-	if (advance(decoder, in) && decoder->stack->outers &&
+	if (advance(decoder, in, FREE_EVENT) && decoder->stack->outers &&
 	    decoder->stack->level == decoder->stack->outers)
 		decoder_close_call(decoder, decoder->stack, how);
 }
@@ -160,6 +199,7 @@ static void decode_values(struct decoder *decoder, struct input *in, enum trace_
 	struct payload payload;
 
 	payload_parse(&in->ops, &in->history, kind, &payload);
+	decoder->overhead += PAYLOAD_EVENTS * (uint64_t)decoder->cost.entry;
 	if (in->ops.bad || !decoder->visitor.values)
 		return;
 	function = definition_find(decoder->file, TRACE_RECORD_FUNCTION, payload.owner);
@@ -178,7 +218,7 @@ static void deliver(struct decoder *decoder, struct stack *stack, struct trace_e
 		return;
 	}
 	if (stack && event.kind == TRACE_EVENT_OFF_CPU)
-		show_waiting(stack, 0, event.end_ns - event.ns);
+		show_absence(stack, (struct absence){ .off_cpu_ns = event.end_ns - event.ns });
 	show_event(decoder, stack, &event);
 	decoder_drop(decoder, event.values);
 	decoder_drop(decoder, event.text);
@@ -195,7 +235,7 @@ static void decode_lost(struct decoder *decoder, struct input *in)
 {
 	struct trace_event event = { .kind = TRACE_EVENT_LOST, .count = cursor_varint(&in->ops) };
 
-	if (advance(decoder, in))
+	if (advance(decoder, in, FREE_EVENT))
 		deliver_here(decoder, event);
 }
 
@@ -205,7 +245,7 @@ static void decode_mark(struct decoder *decoder, struct input *in)
 	struct cursor text = cursor_bytes(&in->ops);
 	size_t size = min(cursor_left(&text), (size_t)TRACE_MAX_TEXT);
 
-	if (!advance(decoder, in))
+	if (!advance(decoder, in, WRITTEN_EVENT))
 		return;
 	event.text = decoder_keep(decoder, xstrndup((const char *)text.at, size));
 	deliver_here(decoder, event);
@@ -221,7 +261,7 @@ static void decode_tracepoint(struct decoder *decoder, struct input *in)
 	if (!event.tracepoint)
 		event.tracepoint = decoder->file->unknown_tracepoint;
 	/* Its id came from a ring. One that was scribbled on must not cost the calls around it. */
-	if (!advance(decoder, in) || !event.tracepoint)
+	if (!advance(decoder, in, WRITTEN_EVENT) || !event.tracepoint)
 		return;
 	if (decoder->visitor.event)
 		event.values = decoder_keep(
@@ -264,7 +304,7 @@ static void decode_suspended(struct decoder *decoder, struct input *in)
 	struct stack *stack = decoder->stack;
 	uint64_t before = stack ? stack->now : 0;
 
-	if (!stack || !advance(decoder, in)) {
+	if (!stack || !advance(decoder, in, (struct timed_event){ .parked_ns = duration })) {
 		reject(in);
 		return;
 	}
@@ -272,7 +312,7 @@ static void decode_suspended(struct decoder *decoder, struct input *in)
 	if (decoder->filtered)
 		sieve_parked(decoder, stack, stack->now - duration);
 	else
-		show_waiting(stack, duration, 0);
+		show_absence(stack, (struct absence){ .parked_ns = duration });
 }
 
 /* Stacks */
@@ -384,10 +424,34 @@ static void decode_state_frame(struct decoder *decoder, struct input *in)
 	call.start_ns = decoder->frame_ns += delta;
 	call.flags = (word & TRACE_FRAME_PARTIAL ? TRACE_CALL_PARTIAL : 0) |
 	             (word & TRACE_FRAME_TAIL ? TRACE_CALL_TAIL : 0);
+	if (!decoder->after_damage)
+		mark_inherited(&call);
 	open_call(decoder, in, call);
 }
 
 /* Chunks */
+
+static void decode_extension(struct decoder *decoder, struct input *in)
+{
+	uint64_t kind = cursor_varint(&in->ops);
+	struct cursor bytes = cursor_bytes(&in->ops);
+
+	if (kind == TRACE_EXTENSION_EVENT_COST && !is_version1(decoder)) {
+		decoder->cost.entry = (uint32_t)cursor_varint(&bytes);
+		decoder->cost.exit = (uint32_t)cursor_varint(&bytes);
+	} else if (kind == TRACE_EXTENSION_OVERHEAD && !is_version1(decoder)) {
+		decoder->overhead += cursor_varint(&bytes) * COST_UNIT;
+	}
+}
+
+/* Nothing is carried over a key chunk, so that all ways of reading a file agree. */
+static void forget_costs(struct decoder *decoder)
+{
+	decoder->cost = (struct event_cost){ 0 };
+	decoder->overhead = 0;
+	for (size_t i = 0; i < decoder->debts.capacity; i++)
+		decoder->debts.items[i] = 0;
+}
 
 static void decode_op(struct decoder *decoder, struct input *in)
 {
@@ -435,9 +499,7 @@ static void decode_op(struct decoder *decoder, struct input *in)
 		decoder->stack = NULL;
 		return;
 	case TRACE_OP_EXTENSION:
-		cursor_varint(&in->ops);
-		cursor_bytes(&in->ops);
-		return;
+		return decode_extension(decoder, in);
 	default:
 		return decode_entry(decoder, in, op - TRACE_OP_ENTER, 0);
 	}
@@ -454,11 +516,15 @@ bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *heade
 		decoder->phase = DECODER_LOADING;
 	}
 	array_reserve(&decoder->recursion, decoder->file->trace.functions.count);
+	array_reserve(&decoder->debts, decoder->file->trace.functions.count + 1);
+	if (header->flags & TRACE_CHUNK_KEY)
+		forget_costs(decoder);
 	decoder->outer_credit += cursor_left(&in.ops);
 	while (decoder->spent <= TRACE_MEMORY_LIMIT) {
 		bool plain = decoder->stack && decoder->phase == DECODER_RUNNING &&
 		             decoder->stack->now >= decoder->stack->back_ns &&
-		             !decoder->arguments && !decoder->result && !is_version1(decoder);
+		             !decoder->arguments && !decoder->result && !decoder->overhead &&
+		             !is_version1(decoder);
 
 		if (plain)
 			decode_plain(decoder, &in.ops, &in.times);

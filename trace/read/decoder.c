@@ -3,11 +3,22 @@
 
 #define STACK_COST (sizeof(struct stack) + 4 * sizeof(struct trace_map_entry))
 
+struct stack *decoder_stack_below(const struct decoder *decoder, const struct stack *stack)
+{
+	struct stack *below =
+		stack->below ? (void *)trace_map_get(&decoder->slots, stack->below - 1) : NULL;
+
+	return below && below->public.number < stack->public.number ? below : NULL;
+}
+
 void decoder_add_stack(struct decoder *decoder, struct trace_stack public, uint64_t now)
 {
-	struct stack *stack = xmalloc(sizeof(*stack));
+	struct stack *stack = xmalloc(sizeof(*stack)), *below;
 
 	*stack = (struct stack){ .public = public, .now = now, .live_index = decoder->live.count };
+	stack->below = (uint32_t)trace_map_get(&decoder->file->segments, public.number);
+	below = decoder_stack_below(decoder, stack);
+	stack->family = below ? below->family : public.slot;
 	array_push(&decoder->live, stack);
 	trace_map_put(&decoder->slots, public.slot, (uintptr_t)stack);
 	decoder->spent += STACK_COST;
@@ -87,6 +98,7 @@ void decoder_init(struct decoder *decoder, struct trace_file *file,
 	*decoder = (struct decoder){
 		.visitor = *visitor,
 		.file = file,
+		.credit = cost_credit(file->trace.run.resolution_ns),
 		.outer_credit = 4 * file->outer_calls.count,
 	};
 	sieve_init(decoder, filter ? filter : &everything);
@@ -98,6 +110,9 @@ void decoder_free(struct decoder *decoder)
 	trace_map_free(&decoder->open_elsewhere);
 	array_free(&decoder->live);
 	array_free(&decoder->recursion);
+	array_free(&decoder->debts);
+	free(decoder->meter);
+	array_free(&decoder->sieve.segments);
 	array_free(&decoder->sieve.functions);
 	array_free(&decoder->sieve.threads);
 	chunk_reader_free(&decoder->reader);

@@ -8,6 +8,7 @@
 #ifndef TRACE_READ_DECODER_H
 #define TRACE_READ_DECODER_H
 
+#include "trace/layout/cost.h"
 #include "trace/read/file.h"
 
 /* A call as the file has it. */
@@ -19,9 +20,14 @@ struct opening {
 	uint16_t flags;
 };
 
+/* Time in a call that is not its own work. */
+struct absence {
+	uint64_t parked_ns, off_cpu_ns, overhead_ns;
+};
+
 struct sieve_frame {
 	struct opening call;
-	uint64_t parked_ns, off_cpu_ns; /* until the call is shown */
+	struct absence absence; /* until the call is shown */
 	uint32_t depth_left;
 	uint16_t state;
 };
@@ -37,18 +43,27 @@ struct version1_frame {
 	bool continues; /* the run of the call before it */
 };
 
+struct version1_event {
+	uint64_t ns;
+	uint32_t edge;
+	bool is_exit;
+};
+
 struct stack {
 	struct trace_stack public;
 	uint64_t now;
 	uint64_t back_ns; /* when its latest time off the CPU ended: no event may come earlier */
 	uint32_t level;   /* how many calls are open */
 	uint32_t outers;  /* how many of those are known only by their exit */
+	uint32_t below;   /* the slot of the stack that this is a segment of, plus 1 */
+	uint32_t family;  /* the slot of the lowest such stack, or its own */
 	bool begun;       /* the visitor knows of it */
 	size_t live_index;
 	ARRAY(struct trace_call) calls;
 
 	/* Only in version 1. */
 	ARRAY(struct version1_frame) runs; /* by level */
+	struct version1_event latest;
 	bool leaving; /* the innermost run has made a tail call, to who knows */
 
 	/* Only with a filter. */
@@ -59,10 +74,11 @@ struct stack {
 	bool past;      /* the time range */
 };
 
-/* Whether a function is open on the stack that last asked. Others are in `open_elsewhere`. */
+/* A function's open calls in the family of stacks that last asked. Others are in `open_elsewhere`.
+ */
 struct recursion {
-	uint32_t slot;
-	bool open;
+	uint32_t family;
+	uint32_t open;
 };
 
 struct sieve {
@@ -70,7 +86,8 @@ struct sieve {
 	uint64_t from_ns, to_ns;
 	ARRAY(uint8_t) functions; /* verdicts by index; 0 until asked */
 	ARRAY(uint8_t) threads;
-	bool found; /* the one call that was asked for */
+	ARRAY(struct stack *) segments; /* scratch */
+	bool found;                     /* the one call that was asked for */
 };
 
 enum decoder_phase {
@@ -96,7 +113,12 @@ struct decoder {
 	struct trace_map slots;
 	ARRAY(struct stack *) live;
 	ARRAY(struct recursion) recursion; /* by function */
-	struct trace_map open_elsewhere;   /* slot << 32 | function */
+	struct trace_map open_elsewhere;   /* family << 32 | function */
+	struct event_cost cost;
+	uint64_t overhead;     /* to be added to the cost of the next event */
+	ARRAY(uint32_t) debts; /* by function; see cost_pay() */
+	uint32_t credit;
+	struct meter *meter; /* only in version 1 */
 	struct sieve sieve;
 	struct chunk_reader reader;
 };
@@ -118,6 +140,8 @@ void decoder_free(struct decoder *decoder);
 /* The stack becomes the current one. */
 void decoder_add_stack(struct decoder *decoder, struct trace_stack public, uint64_t now);
 void decoder_end_stack(struct decoder *decoder, struct stack *stack, enum release how);
+/* The stack that @stack is a segment of, or NULL. */
+struct stack *decoder_stack_below(const struct decoder *decoder, const struct stack *stack);
 /* The innermost call ends at the stack's time. */
 void decoder_close_call(struct decoder *decoder, struct stack *stack, enum trace_end how);
 
@@ -148,6 +172,8 @@ void sieve_close(struct decoder *decoder, struct stack *stack, enum trace_end ho
                  const struct trace_values *result);
 void sieve_untimed(struct decoder *decoder, struct stack *stack, struct opening call);
 void sieve_event(struct decoder *decoder, struct stack *stack, struct trace_event event);
+/* The gap before the stack's time holds @cost. */
+void sieve_charge(struct decoder *decoder, struct stack *stack, uint64_t cost, uint64_t gap_ns);
 void sieve_parked(struct decoder *decoder, struct stack *stack, uint64_t from_ns);
 /* Ends the shown calls at @ns, as clipped, and shows nothing more of the stack. */
 void sieve_clip(struct decoder *decoder, struct stack *stack, uint64_t ns);

@@ -18,7 +18,7 @@ struct trace_file *file_create(const char *name)
 	file->trace.path = xstrdup(name);
 	file->fd = -1;
 	run->command = run->host = run->cpu = run->system = "";
-	run->recorder = run->options = run->clock = run->reason = "";
+	run->recorder = run->options = run->clock = run->reason = run->filters = "";
 	trace_crc_init(&file->crc);
 	return file;
 }

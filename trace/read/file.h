@@ -62,6 +62,7 @@ struct trace_file {
 	struct trace_map file_names;          /* by hash */
 	struct trace_map enumerators;         /* by hash */
 	ARRAY(struct outer_call) outer_calls; /* by anchor and position */
+	struct trace_map segments;            /* by a stack's number: the slot below it, plus 1 */
 	/* Stand-ins for lost definitions. NULL if none was lost: an unknown id is then damage. */
 	const struct trace_edge *unknown_edge;
 	const struct trace_thread *unknown_thread;
@@ -109,6 +110,10 @@ const char *enumerator_name(const struct trace_file *file, uint32_t enumeration,
 /* The calls that were running at @anchor, innermost first. */
 size_t outer_calls_at(const struct trace_file *file, uint64_t anchor,
                       const struct outer_call **calls);
+
+/* version1.c: what later versions say outright. */
+bool version1_is_overwritten(const struct trace_note_def *note);
+bool version1_has_filters(const char *options);
 
 /* values.c */
 struct payload {

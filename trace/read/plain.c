@@ -90,6 +90,15 @@ SPECIALISED void scan_take(struct scan *scan, const struct peek *peek)
 	scan->left_ns -= peek->delta;
 }
 
+SPECIALISED void advance(struct decoder *decoder, uint32_t cost, uint64_t gap_ns, bool filtered)
+{
+	decoder->stack->now += gap_ns;
+	if (filtered)
+		sieve_charge(decoder, decoder->stack, cost, gap_ns);
+	else
+		show_charge(decoder, decoder->stack, cost, gap_ns);
+}
+
 SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct cursor *times,
                             bool filtered)
 {
@@ -104,7 +113,7 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 			if (unlikely(level == stack->outers))
 				break;
 			level--;
-			stack->now += peek.delta;
+			advance(decoder, decoder->cost.exit, peek.delta, filtered);
 			if (filtered)
 				sieve_close(decoder, stack, TRACE_END_RETURN, NULL);
 			else
@@ -115,7 +124,8 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 		call.edge = peek_entry(&scan, &peek, call.flags);
 		if (unlikely(!call.edge || level >= TRACE_MAX_DEPTH))
 			break;
-		call.start_ns = stack->now += peek.delta;
+		advance(decoder, call.flags ? 0 : decoder->cost.entry, peek.delta, filtered);
+		call.start_ns = stack->now;
 		if (filtered)
 			sieve_open(decoder, stack, call);
 		else
@@ -131,7 +141,7 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 struct brief_frame {
 	const struct trace_edge *edge;
 	uint64_t left_ns; /* at its start */
-	uint64_t children_ns;
+	uint64_t children_ns, overhead_ns;
 	uint32_t function;
 	bool recursive, tail;
 };
@@ -164,10 +174,9 @@ static void show_frames(struct decoder *decoder, const struct brief_frame *frame
 {
 	struct stack *stack = decoder->stack;
 
-	if (stack->calls.count)
-		array_last(&stack->calls)->children_ns += frames->children_ns;
+	show_absence(stack, (struct absence){ frames->children_ns, 0, frames->overhead_ns });
 	for (const struct brief_frame *frame = top; frame > frames; frame--)
-		decoder->recursion.items[frame->function].open = frame->recursive;
+		decoder->recursion.items[frame->function].open--;
 	for (const struct brief_frame *frame = frames + 1; frame <= top; frame++) {
 		struct opening call = {
 			.edge = frame->edge,
@@ -178,6 +187,7 @@ static void show_frames(struct decoder *decoder, const struct brief_frame *frame
 
 		show_enter(decoder, stack, call, stack->level++);
 		array_last(&stack->calls)->children_ns = frame->children_ns;
+		array_last(&stack->calls)->overhead_ns = frame->overhead_ns;
 	}
 }
 
@@ -185,10 +195,9 @@ SPECIALISED void open_brief(struct decoder *decoder, struct brief_frame *frame,
                             const struct trace_edge *edge, uint64_t left_ns, bool tail)
 {
 	uint32_t function = edge->function->index;
-	struct recursion *recursion = recursion_of(decoder, decoder->stack, edge->function);
+	struct recursion *recursion = recursion_of(decoder, decoder->stack, edge->function, 0);
 
-	*frame = (struct brief_frame){ edge, left_ns, 0, function, recursion->open, tail };
-	recursion->open = true;
+	*frame = (struct brief_frame){ edge, left_ns, 0, 0, function, recursion->open++, tail };
 }
 
 SPECIALISED struct trace_brief close_brief(struct decoder *decoder, struct brief_frame *frame,
@@ -196,10 +205,19 @@ SPECIALISED struct trace_brief close_brief(struct decoder *decoder, struct brief
 {
 	uint64_t ns = frame->left_ns - left_ns;
 
-	decoder->recursion.items[frame->function].open = frame->recursive;
+	decoder->recursion.items[frame->function].open--;
 	frame[-1].children_ns += ns;
-	return (struct trace_brief){ ns, ns - frame->children_ns, frame->function,
-		                     frame->recursive };
+	return (struct trace_brief){ ns, ns - frame->children_ns - frame->overhead_ns,
+		                     frame->overhead_ns, frame->function, frame->recursive };
+}
+
+/* Outside all calls there is a spare one, whose debts nobody asks for. */
+static uint32_t innermost_function(const struct decoder *decoder)
+{
+	const struct stack *stack = decoder->stack;
+
+	return stack->calls.count ? array_last(&stack->calls)->function->index
+	                          : (uint32_t)decoder->file->trace.functions.count;
 }
 
 /* Most calls end within the run that they begin in, and never need a struct trace_call. */
@@ -207,11 +225,12 @@ static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, stru
                                                    struct cursor *times)
 {
 	struct scan scan = scan_begin(decoder, ops, times);
+	const struct event_cost cost = decoder->cost;
 	struct briefs briefs;
 	struct brief_frame *top = briefs.frames, *deepest = top;
 	struct trace_brief *next = briefs.calls;
 
-	top->children_ns = 0;
+	*top = (struct brief_frame){ .function = innermost_function(decoder) };
 	for (struct peek peek; peek_event(&scan, &peek);) {
 		const struct trace_edge *edge;
 
@@ -219,6 +238,8 @@ static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, stru
 			if (unlikely(top == briefs.frames))
 				break;
 			scan_take(&scan, &peek);
+			top->overhead_ns +=
+				decoder_pay(decoder, top->function, cost.exit, peek.delta);
 			*next++ = close_brief(decoder, top--, scan.left_ns);
 		} else {
 			bool tail = *scan.ops == TRACE_OP_TAIL;
@@ -227,6 +248,8 @@ static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, stru
 			if (unlikely(!edge || top == &briefs.frames[BRIEF_DEPTH - 1]))
 				break;
 			scan_take(&scan, &peek);
+			top->overhead_ns += decoder_pay(decoder, top->function,
+			                                tail ? 0 : cost.entry, peek.delta);
 			open_brief(decoder, ++top, edge, scan.left_ns, tail);
 			deepest = max(deepest, top);
 			continue;

@@ -13,7 +13,7 @@
 /* What a definition takes in tables that may just have doubled. */
 #define TABLE_COST (4 * sizeof(struct trace_map_entry) + 2 * sizeof(void *))
 #define DENSE_IDS 4096 /* always have a place in a table */
-#define MAX_TEXTS 8    /* in a record */
+#define MAX_TEXTS 9    /* in a record */
 
 union record {
 	struct trace_run run;
@@ -27,6 +27,7 @@ union record {
 	struct trace_enumerator_def enumerator;
 	struct trace_note_def note;
 	struct trace_outer_def outer;
+	struct trace_segment_def segment;
 };
 
 /* Zeroed, and freed with the file. */
@@ -317,8 +318,13 @@ static void add_note(struct trace_file *file, const struct trace_note_def *def)
 {
 	struct trace_note note = { .kind = TRACE_NOTE_MISSING, .ns = def->ns, .text = "" };
 
-	if (def->kind <= TRACE_NOTE_UNTRACED)
+	if (def->kind <= TRACE_NOTE_OVERWRITTEN)
 		note.kind = def->kind;
+	if (file->trace.version == 1 && version1_is_overwritten(def))
+		note.kind = TRACE_NOTE_OVERWRITTEN;
+	if (note.kind == TRACE_NOTE_DROPPED)
+		function_of(file, def->subject, UNKNOWN_ID)->dropped = true;
+	file->trace.overwritten |= note.kind == TRACE_NOTE_OVERWRITTEN;
 	if (note.kind == TRACE_NOTE_DROPPED || note.kind == TRACE_NOTE_UNTIMED)
 		note.function = function_of(file, def->subject, UNKNOWN_ID);
 	else if (note.kind == TRACE_NOTE_UNTRACED)
@@ -338,6 +344,14 @@ static void add_outer(struct trace_file *file, const struct trace_outer_def *def
 	call.edge = edge_of(file, def->edge, UNKNOWN_ID);
 	array_push(&file->outer_calls, call);
 	file->spent += 2 * sizeof(call);
+}
+
+static void add_segment(struct trace_file *file, const struct trace_segment_def *def)
+{
+	if (file->stream)
+		return;
+	trace_map_put(&file->segments, def->stack, (uintptr_t)def->below + 1);
+	file->spent += TABLE_COST;
 }
 
 static void add(struct trace_file *file, uint64_t type, const union record *record)
@@ -365,6 +379,8 @@ static void add(struct trace_file *file, uint64_t type, const union record *reco
 		return add_note(file, &record->note);
 	case TRACE_RECORD_OUTER:
 		return add_outer(file, &record->outer);
+	case TRACE_RECORD_SEGMENT:
+		return add_segment(file, &record->segment);
 	default:
 		return;
 	}
@@ -432,8 +448,23 @@ static int compare_outer_calls(const void *left, const void *right)
 	return (a->position > b->position) - (a->position < b->position);
 }
 
+static void find_children(struct trace *trace)
+{
+	struct trace_map pids = { 0 };
+
+	array_for_each(process, &trace->processes)
+		trace_map_put(&pids, (*process)->pid, 1);
+	array_for_each(process, &trace->processes)
+		(*process)->forked =
+			(*process)->parent_pid && trace_map_get(&pids, (*process)->parent_pid);
+	trace_map_free(&pids);
+}
+
 void records_finish(struct trace_file *file)
 {
+	if (file->trace.version == 1 && version1_has_filters(file->trace.run.options))
+		file->trace.run.filters = file->trace.run.options;
+	find_children(&file->trace);
 	array_sort(&file->outer_calls, compare_outer_calls);
 }
 
@@ -470,6 +501,7 @@ void records_free(struct trace_file *file)
 	trace_map_free(&file->by_sparse_id);
 	trace_map_free(&file->file_names);
 	trace_map_free(&file->enumerators);
+	trace_map_free(&file->segments);
 	array_free(&file->outer_calls);
 	array_free(&trace->modules);
 	array_free(&trace->functions);

@@ -35,15 +35,16 @@ void show_make_room(struct decoder *decoder, struct stack *stack)
 }
 
 /* A switch of stacks costs nothing: each function's entry changes hands when it is next needed. */
-void show_recall(struct decoder *decoder, uint32_t slot, uint32_t function)
+void show_recall(struct decoder *decoder, uint32_t family, uint32_t function)
 {
 	struct recursion *recursion = &decoder->recursion.items[function];
 
 	if (recursion->open)
-		trace_map_put(&decoder->open_elsewhere, (uint64_t)recursion->slot << 32 | function,
-		              1);
-	recursion->slot = slot;
-	recursion->open = trace_map_take(&decoder->open_elsewhere, (uint64_t)slot << 32 | function);
+		trace_map_put(&decoder->open_elsewhere,
+		              (uint64_t)recursion->family << 32 | function, recursion->open);
+	recursion->family = family;
+	recursion->open = (uint32_t)trace_map_take(&decoder->open_elsewhere,
+	                                           (uint64_t)family << 32 | function);
 }
 
 void show_untimed(struct decoder *decoder, struct stack *stack, struct opening call, uint32_t level)
@@ -75,10 +76,11 @@ void show_pause(struct decoder *decoder, struct stack *stack)
 	show_pop(decoder, stack, call);
 }
 
-void show_waiting(struct stack *stack, uint64_t parked_ns, uint64_t off_cpu_ns)
+void show_absence(struct stack *stack, struct absence absence)
 {
 	if (!stack->calls.count)
 		return;
-	array_last(&stack->calls)->children_ns += parked_ns;
-	array_last(&stack->calls)->off_cpu_ns += off_cpu_ns;
+	array_last(&stack->calls)->children_ns += absence.parked_ns;
+	array_last(&stack->calls)->off_cpu_ns += absence.off_cpu_ns;
+	array_last(&stack->calls)->overhead_ns += absence.overhead_ns;
 }

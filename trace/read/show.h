@@ -23,23 +23,44 @@ void *decoder_keep(struct decoder *decoder, void *memory);
 void decoder_drop(struct decoder *decoder, const void *memory);
 
 void show_make_room(struct decoder *decoder, struct stack *stack);
-void show_recall(struct decoder *decoder, uint32_t slot, uint32_t function);
+void show_recall(struct decoder *decoder, uint32_t family, uint32_t function);
 void show_untimed(struct decoder *decoder, struct stack *stack, struct opening call,
                   uint32_t level);
 /* @stack may be NULL. */
 void show_event(struct decoder *decoder, struct stack *stack, struct trace_event *event);
 /* Takes the innermost call off the stack without ending it. */
 void show_pause(struct decoder *decoder, struct stack *stack);
-/* The innermost call spent this long parked, and this long off the CPU. */
-void show_waiting(struct stack *stack, uint64_t parked_ns, uint64_t off_cpu_ns);
+/* Adds to the innermost call's. */
+void show_absence(struct stack *stack, struct absence absence);
+
+/* Returns how much of a gap in @function was the cost of recording. */
+static inline uint64_t decoder_pay(struct decoder *decoder, uint32_t function, uint64_t cost,
+                                   uint64_t gap_ns)
+{
+	return cost_pay(&decoder->debts.items[function], decoder->credit, cost, gap_ns);
+}
+
+/* The gap before the stack's time holds @cost. */
+static inline void show_charge(struct decoder *decoder, struct stack *stack, uint64_t cost,
+                               uint64_t gap_ns)
+{
+	struct trace_call *call = stack->calls.count ? array_last(&stack->calls) : NULL;
+
+	if (likely(call))
+		call->overhead_ns += decoder_pay(decoder, call->function->index, cost, gap_ns);
+}
+
+/* A child's own calls are not recursion within those that it has inherited. */
+#define FAMILY_INHERITED (1U << 31)
 
 static inline struct recursion *recursion_of(struct decoder *decoder, const struct stack *stack,
-                                             const struct trace_function *function)
+                                             const struct trace_function *function, uint16_t flags)
 {
 	struct recursion *recursion = &decoder->recursion.items[function->index];
+	uint32_t family = stack->family | (flags & TRACE_CALL_INHERITED ? FAMILY_INHERITED : 0);
 
-	if (unlikely(recursion->slot != stack->public.slot))
-		show_recall(decoder, stack->public.slot, function->index);
+	if (unlikely(recursion->family != family))
+		show_recall(decoder, family, function->index);
 	return recursion;
 }
 
@@ -56,7 +77,7 @@ static inline struct trace_call *show_place(struct decoder *decoder, struct stac
 	call->thread = opening.thread;
 	call->stack = &stack->public;
 	call->start_ns = call->end_ns = opening.start_ns;
-	call->user = call->children_ns = call->off_cpu_ns = 0;
+	call->user = call->children_ns = call->overhead_ns = call->off_cpu_ns = 0;
 	call->depth = (uint32_t)stack->calls.count;
 	call->level = level;
 	call->flags = opening.flags;
@@ -69,11 +90,11 @@ static inline struct trace_call *show_place(struct decoder *decoder, struct stac
 static inline __attribute__((always_inline)) void
 show_enter(struct decoder *decoder, struct stack *stack, struct opening opening, uint32_t level)
 {
-	struct recursion *recursion = recursion_of(decoder, stack, opening.edge->function);
+	struct recursion *recursion =
+		recursion_of(decoder, stack, opening.edge->function, opening.flags);
 	struct trace_call *call;
 
-	opening.flags |= (uint16_t)(recursion->open * TRACE_CALL_RECURSIVE);
-	recursion->open = true;
+	opening.flags |= recursion->open++ ? TRACE_CALL_RECURSIVE : 0;
 	call = show_place(decoder, stack, opening, level);
 	stack->calls.count++;
 	if (decoder->visitor.enter)
@@ -83,7 +104,7 @@ show_enter(struct decoder *decoder, struct stack *stack, struct opening opening,
 static inline __attribute__((always_inline)) void
 show_pop(struct decoder *decoder, struct stack *stack, struct trace_call *call)
 {
-	recursion_of(decoder, stack, call->function)->open = call->flags & TRACE_CALL_RECURSIVE;
+	recursion_of(decoder, stack, call->function, call->flags)->open--;
 	if (likely(--stack->calls.count))
 		call[-1].off_cpu_ns += call->off_cpu_ns;
 	if (unlikely(call->arguments))

@@ -161,32 +161,61 @@ static void settle_one(struct decoder *decoder, struct stack *stack)
 		frame->call.arguments = NULL;
 		show_enter(decoder, stack, call, (uint32_t)stack->settled);
 	}
-	show_waiting(stack, frame->parked_ns, frame->off_cpu_ns);
+	show_absence(stack, frame->absence);
 	stack->settled++;
 	if (unlikely(stack->held.count))
 		show_held(decoder, stack);
 }
 
+static inline bool next_passes(const struct sieve *sieve, const struct stack *stack, uint64_t ns)
+{
+	uint64_t start_ns;
+
+	if (stack->settled == stack->frames.count)
+		return false;
+	start_ns = stack->frames.items[stack->settled].call.start_ns;
+	return ns >= start_ns && ns - start_ns >= sieve->filter->min_ns;
+}
+
+/* The calls on the stacks below a segment lie around its own, and last at least as long. */
+static void settle_below(struct decoder *decoder, struct stack *stack, uint64_t ns)
+{
+	struct sieve *sieve = &decoder->sieve;
+
+	while ((stack = decoder_stack_below(decoder, stack)) && next_passes(sieve, stack, ns))
+		array_push(&sieve->segments, stack);
+	while (sieve->segments.count) {
+		stack = sieve->segments.items[--sieve->segments.count];
+		stack->back_ns = max(stack->back_ns, ns);
+		while (next_passes(sieve, stack, ns))
+			settle_one(decoder, stack);
+	}
+}
+
 /* Shows the waiting calls that pass, given that they last until @ns at least. */
 static inline void settle(struct decoder *decoder, struct stack *stack, uint64_t ns)
 {
-	const struct sieve *sieve = &decoder->sieve;
-
-	if (ns < sieve->from_ns)
+	if (ns < decoder->sieve.from_ns)
 		return;
-	while (stack->settled < stack->frames.count &&
-	       ns - stack->frames.items[stack->settled].call.start_ns >= sieve->filter->min_ns)
+	while (next_passes(&decoder->sieve, stack, ns)) {
+		if (unlikely(stack->below))
+			settle_below(decoder, stack, ns);
 		settle_one(decoder, stack);
+	}
 }
 
-static void add_waiting(struct stack *stack, uint64_t parked_ns, uint64_t off_cpu_ns)
+static inline void add_absence(struct stack *stack, struct absence absence)
 {
+	struct absence *sum;
+
 	if (stack->settled == stack->frames.count) {
-		show_waiting(stack, parked_ns, off_cpu_ns);
+		show_absence(stack, absence);
 		return;
 	}
-	array_last(&stack->frames)->parked_ns += parked_ns;
-	array_last(&stack->frames)->off_cpu_ns += off_cpu_ns;
+	sum = &array_last(&stack->frames)->absence;
+	sum->parked_ns += absence.parked_ns;
+	sum->off_cpu_ns += absence.off_cpu_ns;
+	sum->overhead_ns += absence.overhead_ns;
 }
 
 static inline void pop(struct decoder *decoder, struct stack *stack, enum trace_end how,
@@ -199,7 +228,7 @@ static inline void pop(struct decoder *decoder, struct stack *stack, enum trace_
 		if (frame->state & FRAME_WANTED)
 			show_leave(decoder, stack, how, ns, result);
 	} else {
-		add_waiting(stack, frame->parked_ns, frame->off_cpu_ns);
+		add_absence(stack, frame->absence);
 		while (stack->held.count > stack->held_done &&
 		       array_last(&stack->held)->level > stack->frames.count)
 			free_held(decoder, &stack->held.items[--stack->held.count]);
@@ -242,7 +271,7 @@ void sieve_open(struct decoder *decoder, struct stack *stack, struct opening cal
 		decoder_reserve(decoder, &stack->frames, stack->frames.count + 1);
 	frame = &stack->frames.items[stack->frames.count];
 	frame->call = call;
-	frame->parked_ns = frame->off_cpu_ns = 0;
+	frame->absence = (struct absence){ 0 };
 	judge(decoder, stack, frame);
 	stack->frames.count++;
 	settle(decoder, stack, call.start_ns);
@@ -273,13 +302,25 @@ void sieve_untimed(struct decoder *decoder, struct stack *stack, struct opening 
 	}
 }
 
+void sieve_charge(struct decoder *decoder, struct stack *stack, uint64_t cost, uint64_t gap_ns)
+{
+	uint64_t paid_ns;
+
+	if (!stack->frames.count)
+		return;
+	paid_ns = decoder_pay(decoder, array_last(&stack->frames)->call.edge->function->index, cost,
+	                      gap_ns);
+	if (stack->now - gap_ns >= decoder->sieve.from_ns && stack->now <= decoder->sieve.to_ns)
+		add_absence(stack, (struct absence){ .overhead_ns = paid_ns });
+}
+
 void sieve_parked(struct decoder *decoder, struct stack *stack, uint64_t from_ns)
 {
 	uint64_t to_ns = min(stack->now, decoder->sieve.to_ns);
 
 	from_ns = max(from_ns, decoder->sieve.from_ns);
 	if (from_ns < to_ns && !stack->past)
-		add_waiting(stack, to_ns - from_ns, 0);
+		add_absence(stack, (struct absence){ .parked_ns = to_ns - from_ns });
 }
 
 /* Whether @event passes, after cutting it to the time range. */
@@ -313,7 +354,8 @@ void sieve_event(struct decoder *decoder, struct stack *stack, struct trace_even
 	if (stack) {
 		settle(decoder, stack, max(event.ns, event.end_ns));
 		if (event.kind == TRACE_EVENT_OFF_CPU)
-			add_waiting(stack, 0, event.end_ns - event.ns);
+			add_absence(stack,
+			            (struct absence){ .off_cpu_ns = event.end_ns - event.ns });
 		/* A loss is shown whatever the least duration, and so are the calls around it. */
 		while (event.kind == TRACE_EVENT_LOST && stack->settled < stack->frames.count)
 			settle_one(decoder, stack);

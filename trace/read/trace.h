@@ -39,7 +39,8 @@ struct trace_function {
 	const char *file;
 	const struct trace_module *module;
 	uint64_t address;
-	const struct alias *aliases;    /* see name.h */
+	const struct alias *aliases; /* see name.h */
+	bool dropped; /* it was unpatched during the run, so its later calls are missing */
 	struct trace_fields *fields[2]; /* private */
 };
 
@@ -56,6 +57,7 @@ struct trace_process {
 	uint32_t index;
 	uint32_t pid;
 	uint32_t parent_pid;
+	bool forked; /* from a process of this trace */
 	const char *name;
 	const char *command;
 };
@@ -103,6 +105,7 @@ struct trace {
 	ARRAY(struct trace_thread *) threads;
 	ARRAY(struct trace_tracepoint *) tracepoints;
 	ARRAY(struct trace_note) notes;
+	bool overwritten; /* a flight recorder has let go of older events */
 	/* What is wrong with the file, as far as it has been read. */
 	bool cut;
 	uint64_t damaged_chunks;
@@ -144,6 +147,8 @@ enum {
 	TRACE_CALL_UNTIMED = 4,   /* only its entry is known */
 	TRACE_CALL_RECURSIVE = 8, /* within a call of the same function: leave it out of totals */
 	TRACE_CALL_CLIPPED = 16,  /* it went on after end_ns, where the time range ends */
+	TRACE_CALL_INHERITED =
+		32, /* partial: a forked child's copy of a call that its parent made */
 };
 
 /* Valid during one callback. Calls that the filter hides count as time in their callers. */
@@ -161,6 +166,7 @@ struct trace_call {
 	uint16_t end; /* enum trace_end */
 	uint64_t end_ns;
 	uint64_t children_ns;                 /* with the time that its stack was parked */
+	uint64_t overhead_ns;                 /* what recording cost outside its callees */
 	uint64_t off_cpu_ns;                  /* its callees' too */
 	const struct trace_values *arguments; /* or NULL; known at enter too */
 	const struct trace_values *result;    /* or NULL */
@@ -179,7 +185,14 @@ static inline uint64_t trace_call_ns(const struct trace_call *call)
 
 static inline uint64_t trace_call_self_ns(const struct trace_call *call)
 {
-	return trace_call_ns(call) - call->children_ns;
+	return trace_call_ns(call) - call->children_ns - call->overhead_ns;
+}
+
+/* Whether both its ends were seen, so that trace_call_ns() is how long it took. */
+static inline bool trace_call_is_whole(const struct trace_call *call)
+{
+	return !(call->flags & (TRACE_CALL_PARTIAL | TRACE_CALL_UNTIMED)) &&
+	       call->end < TRACE_END_TAIL;
 }
 
 enum trace_event_kind {
@@ -206,7 +219,7 @@ struct trace_event {
 
 /* A call that returned, with no flag, values or time off the CPU to tell of. */
 struct trace_brief {
-	uint64_t ns, self_ns;
+	uint64_t ns, self_ns, overhead_ns;
 	uint32_t function; /* its index */
 	bool recursive;
 };
@@ -253,9 +266,10 @@ int trace_read(struct trace *trace, const struct trace_filter *filter,
 
 /*
  * Deals the file out in pieces to @count visitors, each on its own thread. A call that spans pieces
- * has enter() and pause() in each but the last, where it leaves; children_ns and off_cpu_ns cover
- * one piece each time. A filter that needs the file in order sends it all to the first visitor.
- * Returns as trace_read() does, or TRACE_AGAIN on finding damage: forget what was seen and repeat.
+ * has enter() and pause() in each but the last, where it leaves; children_ns, overhead_ns and
+ * off_cpu_ns cover one piece each time. A filter that needs the file in order sends it all to the
+ * first visitor. Returns as trace_read() does, or TRACE_AGAIN on finding damage: forget what was
+ * seen and repeat.
  */
 #define TRACE_AGAIN 1
 #define TRACE_MAX_VISITORS 8

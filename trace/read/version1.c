@@ -1,14 +1,71 @@
 /*
- * Tail calls in files of version 1.
+ * Files of version 1.
  *
- * There a tail call takes its caller's place, and one exit follows the last of a run. So the runs
+ * They do not say what recording cost, so that is measured here, as the nester now does.
+ *
+ * In them a tail call takes its caller's place, and one exit follows the last of a run. So the runs
  * are rebuilt here, as the nester now writes them. Key chunks restate only the last call of a run,
  * so these files are read in order, and from their start if need be.
  */
+#include <string.h>
+
+#include "trace/nest/meter.h"
 #include "trace/read/show.h"
 
 /* The most time between the two events of a tail call to a function with a thunk of its own. */
 #define RELAY_NS 1000000
+
+/* Nor do they say what a reading of the clock cost, so this is a slow one's. */
+#define COUNTER_COST (12 * COST_UNIT)
+#define MONOTONIC_COST (25 * COST_UNIT)
+
+bool version1_is_overwritten(const struct trace_note_def *note)
+{
+	static const char text[] = "threads whose older events were overwritten";
+
+	return note->kind == TRACE_NOTE_REMARK && note->text &&
+	       !strncmp(note->text, text, strlen(text));
+}
+
+bool version1_has_filters(const char *options)
+{
+	static const char *const filters[] = {
+		"-F", "-N", "-D", "-t", "--filter", "--notrace", "--depth", "--time-filter"
+	};
+
+	for (const char *word = options; *word; word += strcspn(word, " ")) {
+		word += strspn(word, " '");
+		for (size_t i = 0; i < ARRAY_SIZE(filters); i++)
+			if (!strncmp(word, filters[i], strlen(filters[i])))
+				return true;
+	}
+	return false;
+}
+
+static struct meter *meter_of(struct decoder *decoder)
+{
+	bool monotonic = !strcmp(decoder->file->trace.run.clock, "monotonic");
+
+	decoder->meter = xcalloc(1, sizeof(*decoder->meter));
+	meter_set_clock(decoder->meter, monotonic ? MONOTONIC_COST : COUNTER_COST);
+	decoder->meter->guess = 0;
+	return decoder->meter;
+}
+
+/* The call through @edge begins or ends now. */
+static void measure(struct decoder *decoder, struct stack *stack, const struct trace_edge *edge,
+                    bool is_exit)
+{
+	struct version1_event before = stack->latest;
+	uint64_t gap_ns = min(stack->now - before.ns, (uint64_t)UINT32_MAX);
+
+	stack->latest = (struct version1_event){ stack->now, edge->index, is_exit };
+	if (before.is_exit == is_exit || !*decoder->file->trace.run.clock)
+		return;
+	meter_add(decoder->meter ?: meter_of(decoder), is_exit,
+	          (uint64_t)before.edge << 32 | edge->index, gap_ns * COST_UNIT);
+	decoder->cost = meter_cost(decoder->meter);
+}
 
 static uint32_t run_length(const struct stack *stack)
 {
@@ -46,6 +103,7 @@ void version1_enter(struct decoder *decoder, struct stack *stack, struct opening
 	if (stack->leaving)
 		call->flags |= TRACE_CALL_TAIL;
 	stack->leaving = false;
+	measure(decoder, stack, call->edge, false);
 	if (call->flags & TRACE_CALL_TAIL && decoder->phase == DECODER_LOADING)
 		decoder->split_run = true;
 	else if (call->flags & TRACE_CALL_TAIL && stack->level > stack->outers)
@@ -56,6 +114,7 @@ void version1_enter(struct decoder *decoder, struct stack *stack, struct opening
 
 void version1_exit(struct decoder *decoder, struct stack *stack, enum trace_end how)
 {
+	measure(decoder, stack, stack->runs.items[stack->level - 1].edge, true);
 	if (how == TRACE_END_TAIL)
 		stack->leaving = true;
 	else
@@ -66,12 +125,13 @@ void version1_exit(struct decoder *decoder, struct stack *stack, enum trace_end 
  * Some tail calls were written as an exit and an entry: at one time under a filter, and from the
  * run's own call site if the callee's result or time was watched.
  */
-static bool is_relay(const struct stack *stack, const struct trace_edge *edge, uint64_t gap_ns)
+static bool is_relay(const struct trace *trace, const struct stack *stack,
+                     const struct trace_edge *edge, uint64_t gap_ns)
 {
 	const struct trace_edge *first = stack->runs.items[stack->level - run_length(stack)].edge;
 
-	return !gap_ns ||
-	       (gap_ns < RELAY_NS && edge->file == first->file && edge->line == first->line);
+	return !gap_ns || (gap_ns < RELAY_NS && !*trace->run.filters && edge->file == first->file &&
+	                   edge->line == first->line);
 }
 
 void version1_advance(struct decoder *decoder, struct stack *stack, const struct trace_edge *edge,
@@ -79,7 +139,7 @@ void version1_advance(struct decoder *decoder, struct stack *stack, const struct
 {
 	struct trace_values *result = decoder->result;
 
-	if (!stack->leaving || (edge && is_relay(stack, edge, gap_ns)))
+	if (!stack->leaving || (edge && is_relay(&decoder->file->trace, stack, edge, gap_ns)))
 		return;
 	stack->leaving = false;
 	decoder->result = NULL;

@@ -98,13 +98,13 @@ static void restate_stack(struct encoder *e, const struct trace_writer_stack *st
 
 static void restate(struct encoder *e)
 {
-	const struct slot *slots = e->slots.items;
+	const struct trace_writer_stack *stack;
 	uint64_t start = position(e);
 
 	e->header.flags = TRACE_CHUNK_KEY;
-	for (uint32_t i = 0; i < e->slots_used; i++)
-		if (slots[i].stack && slots[i].stack->number)
-			restate_stack(e, slots[i].stack);
+	e->cost_stated = !e->cost.entry && !e->cost.exit;
+	TAILQ_FOREACH(stack, &e->numbered, by_number)
+	restate_stack(e, stack);
 	put_state_op(e, TRACE_OP_STATE_END);
 	e->next_key = position(e) + KEY_RATIO * (position(e) - start) + e->slots_used;
 }
@@ -154,6 +154,7 @@ void encoder_select_stack(struct encoder *e, uint64_t ns)
 		return;
 	}
 	stack->number = ++e->stacks;
+	TAILQ_INSERT_TAIL(&e->numbered, stack, by_number);
 	put(e, TRACE_OP_STACK);
 	put_stack(e, stack);
 	encoder_put_anchor(e, ns);

@@ -9,6 +9,8 @@
 #ifndef TRACE_WRITE_ENCODER_H
 #define TRACE_WRITE_ENCODER_H
 
+#include <sys/queue.h>
+
 #include "trace/write/output.h"
 
 struct trace_writer_stack {
@@ -18,6 +20,8 @@ struct trace_writer_stack {
 	uint64_t now;
 	uint64_t number; /* 0 until its first event */
 	uint64_t anchor, anchor_ns;
+	uint64_t overhead; /* not written yet */
+	TAILQ_ENTRY(trace_writer_stack) by_number;
 	uint32_t outer_exits; /* since the anchor */
 	uint32_t slot, kind, thread;
 };
@@ -41,7 +45,10 @@ struct encoder {
 	struct trace_chunk_header header;
 	uint64_t written;  /* bytes of events in earlier chunks, before compression */
 	uint64_t next_key; /* in the same terms */
-	uint64_t stacks, anchors, lost, lost_recorded;
+	TAILQ_HEAD(, trace_writer_stack) numbered; /* so a segment follows the stack below it */
+	struct event_cost cost;
+	bool cost_stated;
+	uint64_t stacks, segments, anchors, lost, lost_recorded;
 	uint32_t edges, slots_used, free_slot;
 	struct output_table slots;
 	struct output_table queues;                            /* by thread */

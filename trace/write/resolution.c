@@ -2,9 +2,11 @@
 
 #include <stdbool.h>
 
-#include "common/macros.h"
+#include "trace/layout/cost.h"
 
 #define READS 256
+#define COST_ROUNDS 4
+#define COST_READS 32
 #define SCALE_BITS 32
 #define MAX_STEP_NS 100
 #define MIN_STEP_TICKS 8 /* rounding would hide a smaller one */
@@ -65,4 +67,18 @@ uint64_t trace_resolution(uint64_t (*read)(void), uint64_t scale)
 		gaps[i] = (uint32_t)(read() - start);
 	}
 	return trace_resolution_of(gaps, READS, scale);
+}
+
+uint32_t trace_reading_cost(uint64_t (*read)(void), uint64_t scale)
+{
+	uint64_t least = UINT16_MAX;
+
+	for (int round = 0; round < COST_ROUNDS; round++) {
+		uint64_t start = read(), end = start;
+
+		for (int i = 0; i < COST_READS; i++)
+			end = read();
+		least = min(least, end - start);
+	}
+	return (uint32_t)(least * scale / COST_READS * COST_UNIT >> SCALE_BITS);
 }

@@ -81,6 +81,52 @@ void trace_writer_result(struct trace_writer *writer, uint32_t function, const v
 	hold_payload(encoder_of(writer), TRACE_PAYLOAD_RESULT, function, payload, size);
 }
 
+/* The cost of recording */
+
+static void put_extension(struct encoder *e, enum trace_extension kind, const uint64_t *numbers,
+                          size_t count)
+{
+	uint8_t *size;
+
+	put(e, TRACE_OP_EXTENSION);
+	put(e, kind);
+	size = e->hot.ops++;
+	for (size_t i = 0; i < count; i++)
+		put(e, numbers[i]);
+	*size = (uint8_t)(e->hot.ops - size - 1);
+}
+
+static void put_costs(struct encoder *e)
+{
+	if (!e->cost_stated)
+		put_extension(e, TRACE_EXTENSION_EVENT_COST,
+		              (uint64_t[]){ e->cost.entry, e->cost.exit }, 2);
+	e->cost_stated = true;
+	if (e->stack->overhead >= COST_UNIT)
+		put_extension(e, TRACE_EXTENSION_OVERHEAD,
+		              &(uint64_t){ e->stack->overhead / COST_UNIT }, 1);
+	e->stack->overhead %= COST_UNIT;
+}
+
+void trace_writer_event_cost(struct trace_writer *writer, struct event_cost cost)
+{
+	struct encoder *e = encoder_of(writer);
+
+	e->cost = cost;
+	e->cost_stated = false;
+	go_slowly(e);
+}
+
+void trace_writer_overhead(struct trace_writer *writer, uint64_t cost)
+{
+	struct encoder *e = encoder_of(writer);
+
+	if (!cost || !e->stack)
+		return;
+	e->stack->overhead += cost;
+	go_slowly(e);
+}
+
 /* Events */
 
 /* Writes all of an event but its operands, unless there is no stack to write it on. */
@@ -90,6 +136,7 @@ static bool begin_event_slowly(struct encoder *e, uint32_t op, uint64_t ns)
 		return false;
 	encoder_select_stack(e, ns);
 	encoder_place_intervals(e, ns);
+	put_costs(e);
 	put_held(e, TRACE_PAYLOAD_RESULT, TRACE_OP_RESULT);
 	put_held(e, TRACE_PAYLOAD_ARGUMENTS, TRACE_OP_ARGUMENTS);
 	put(e, op);
@@ -313,12 +360,24 @@ void trace_writer_stack_end(struct trace_writer *writer, struct trace_writer_sta
 		put(e, stack->slot);
 		if (stack->depth)
 			cover(e, stack->now, stack->now);
+		TAILQ_REMOVE(&e->numbered, stack, by_number);
 	}
 	slot = (struct slot *)e->slots.items + stack->slot;
 	*slot = (struct slot){ .next_free = e->free_slot };
 	e->free_slot = stack->slot + 1;
 	output_table_free(&e->out, &stack->frames);
 	output_table_free(&e->out, &(struct output_table){ stack, sizeof(*stack) });
+}
+
+void trace_writer_segment(struct trace_writer *writer, const struct trace_writer_stack *stack,
+                          const struct trace_writer_stack *below)
+{
+	struct encoder *e = encoder_of(writer);
+
+	if (stack && below && below->number && below->number < stack->number &&
+	    e->segments++ < TRACE_MAX_SEGMENTS)
+		output_record(&e->out, TRACE_RECORD_SEGMENT,
+		              &(struct trace_segment_def){ stack->number, below->slot });
 }
 
 void trace_writer_switch(struct trace_writer *writer, struct trace_writer_stack *stack,
@@ -349,6 +408,7 @@ struct trace_writer *trace_writer_create(const struct trace_sink *sink)
 	output_zero(e, offsetof(struct encoder, held));
 	e->hot.ops = e->ops;
 	e->hot.times = e->times;
+	TAILQ_INIT(&e->numbered);
 	go_slowly(e);
 	output_begin(&e->out, sink);
 	return &e->hot;

@@ -9,6 +9,7 @@
 #define TRACE_WRITE_WRITER_H
 
 #include "common/macros.h"
+#include "trace/layout/cost.h"
 #include "trace/layout/layout.h"
 
 struct trace_sink {
@@ -81,6 +82,9 @@ struct trace_writer_stack *trace_writer_stack_begin(struct trace_writer *writer,
                                                     enum trace_stack_kind kind);
 /* Frees @stack. Calls still open on it end as unfinished, at the time of its latest event. */
 void trace_writer_stack_end(struct trace_writer *writer, struct trace_writer_stack *stack);
+/* @stack, which has no call open, only went on with the calls of @below. */
+void trace_writer_segment(struct trace_writer *writer, const struct trace_writer_stack *stack,
+                          const struct trace_writer_stack *below);
 /* The events that follow are on @stack, run by @thread. Cheap if that is so already. */
 void trace_writer_switch(struct trace_writer *writer, struct trace_writer_stack *stack,
                          uint32_t thread);
@@ -112,6 +116,12 @@ void trace_writer_suspended(struct trace_writer *writer, uint64_t from_ns, uint6
 /* @count events are missing here. First leave, as TRACE_END_LOST, the calls now in doubt. */
 void trace_writer_lost(struct trace_writer *writer, uint64_t count, uint64_t ns);
 void trace_writer_mark(struct trace_writer *writer, const char *text, size_t size, uint64_t ns);
+
+/* What each entry and exit costs the program from now on, on any stack. */
+void trace_writer_event_cost(struct trace_writer *writer, struct event_cost cost);
+/* Recording has cost this much besides, in COST_UNIT, between the stack's last event and its next.
+ */
+void trace_writer_overhead(struct trace_writer *writer, uint64_t cost);
 
 /* Payloads are raw and untrusted, laid out as enum trace_payload says. */
 

@@ -11,6 +11,7 @@ enum export_weight {
 	EXPORT_WEIGHT_TIME,
 	EXPORT_WEIGHT_CALLS,
 	EXPORT_WEIGHT_OFF_CPU,
+	EXPORT_WEIGHT_OVERHEAD,
 };
 
 struct export_job {

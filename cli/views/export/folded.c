@@ -19,6 +19,8 @@ static uint64_t weight_of(const struct calltree_node *node, enum export_weight w
 {
 	if (weight == EXPORT_WEIGHT_CALLS)
 		return node->calls;
+	if (weight == EXPORT_WEIGHT_OVERHEAD)
+		return node->overhead_ns;
 	return weight == EXPORT_WEIGHT_OFF_CPU ? node->off_cpu_ns : node->self_ns;
 }
 

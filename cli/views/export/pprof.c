@@ -115,15 +115,29 @@ static void add_header(struct pprof *pprof, const struct trace_range *range)
 	proto_number(buffer, PROFILE_DURATION_NANOS, to - min(range->from_ns, to));
 	if (trace->run.start_unix_ns)
 		proto_number(buffer, PROFILE_TIME_NANOS, trace->run.start_unix_ns + range->from_ns);
-	if (*trace->run.command)
-		proto_number(buffer, PROFILE_COMMENT, add_string(pprof, trace->run.command));
-	if (trace->run.lost_events) {
-		char *text =
-			xasprintf("%s events were lost", format_count(trace->run.lost_events).text);
+}
 
-		proto_number(buffer, PROFILE_COMMENT, add_string(pprof, text));
-		free(text);
-	}
+/* Frees @text. */
+static void add_comment(struct pprof *pprof, char *text)
+{
+	proto_number(&pprof->buffer, PROFILE_COMMENT, add_string(pprof, text));
+	free(text);
+}
+
+static void add_comments(struct pprof *pprof, const struct calltree *tree)
+{
+	const struct trace_run *run = &pprof->trace->run;
+
+	if (*run->command)
+		add_comment(pprof, xstrdup(run->command));
+	if (*run->filters)
+		add_comment(pprof, xasprintf("recorded with %s", run->filters));
+	if (run->lost_events)
+		add_comment(pprof,
+		            xasprintf("%s events were lost", format_count(run->lost_events).text));
+	if (tree->overhead_ns)
+		add_comment(pprof, xasprintf("%s of recording overhead was taken out",
+		                             format_time(tree->overhead_ns).text));
 }
 
 /* It claims to have its functions' names, so that pprof does not look for the file. */
@@ -146,7 +160,7 @@ static void add_mapping(struct pprof *pprof, const struct trace_module *module)
 	proto_end(&pprof->buffer, message);
 }
 
-/* A function and its one location share an id. The tree's two stand-ins wrap round to 1 and 2. */
+/* A function and its one location share an id. The tree's stand-ins wrap round to the lowest. */
 static uint32_t location_id(uint32_t function)
 {
 	return function - CALLTREE_DEEPER + 1;
@@ -226,6 +240,7 @@ static void write_profile(struct export_job *job, const struct calltree *tree)
 	                 Z_DEFAULT_STRATEGY) != Z_OK)
 		die("out of memory");
 	add_header(&pprof, &job->filter.range);
+	add_comments(&pprof, tree);
 	while ((node = calltree_next(tree, node, true, &depth))) {
 		add_location(&pprof, tree->nodes.items[node].function);
 		add_sample(&pprof.buffer, tree->nodes.items, node);

@@ -20,6 +20,7 @@ struct timeline {
 	const struct trace *trace;
 	const struct timeline_format *format;
 	void *context;
+	uint64_t min_ns; /* of a wait */
 	uint64_t ids;
 	ARRAY(uint64_t) processes;
 	ARRAY(struct thread_tracks) threads;
@@ -215,7 +216,8 @@ static void on_event(void *context, const struct trace_event *event)
 
 	switch (event->kind) {
 	case TRACE_EVENT_OFF_CPU:
-		emit_off_cpu(timeline, event);
+		if (event->end_ns - event->ns >= timeline->min_ns)
+			emit_off_cpu(timeline, event);
 		return;
 	case TRACE_EVENT_TRACEPOINT:
 		point.category = "tracepoint";
@@ -254,19 +256,14 @@ static uint64_t fitting_duration(const struct timeline *timeline, uint64_t most)
 
 static void warn_of_limits(const struct timeline *timeline)
 {
-	static const char *const units[] = { "ns", "us", "ms", "s" };
 	uint64_t most = timeline->format->most_slices, time = fitting_duration(timeline, most);
-	size_t unit = 0;
 
-	for (; time >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
-		time /= 1000;
 	if (timeline->slices > most)
 		print_warning(
 			"the export has %s slices, and a viewer may not open more than %s\n"
-			"Export with -t %" PRIu64
-			"%s to leave out the short calls, or choose a part with -F or --time-range.",
-			format_count(timeline->slices).text, format_count(most).text, time,
-			units[unit]);
+			"Export with -t %s to leave out the short calls, or choose a part with -F or --time-range.",
+			format_count(timeline->slices).text, format_count(most).text,
+			format_time_option(time).text);
 	if (timeline->depth > DEEPEST)
 		print_warning("calls nest %s deep, and Perfetto shows about %d levels\n"
 		              "Export with -D %d to leave out the deeper ones.",
@@ -275,7 +272,10 @@ static void warn_of_limits(const struct timeline *timeline)
 
 int timeline_write(struct export_job *job, const struct timeline_format *format, void *context)
 {
-	struct timeline timeline = { .trace = job->trace, .format = format, .context = context };
+	struct timeline timeline = { .trace = job->trace,
+		                     .format = format,
+		                     .context = context,
+		                     .min_ns = job->filter.min_ns };
 	const struct trace_visitor visitor = {
 		.context = &timeline,
 		.stack_begin = on_stack_begin,

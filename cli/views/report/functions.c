@@ -16,6 +16,7 @@ enum function_column {
 	UNFINISHED,
 	TOTAL,
 	SELF,
+	OVERHEAD,
 	OFF_CPU,
 	CALLS,
 	MIN,
@@ -34,6 +35,11 @@ enum function_column {
 	SITE_FILE,
 	SITE_LINE,
 	ALIASES,
+	ADDRESS,
+	OVERHEAD_DATUM,
+	INHERITED,
+	COMPLETE,
+	MARKS,
 	COLUMNS
 };
 
@@ -48,6 +54,7 @@ static const struct column all_columns[COLUMNS] = {
 	[UNFINISHED] = { "unfinished", NULL, COLUMN_COUNT },
 	[TOTAL] = { "total_ns", "Total", COLUMN_TIME },
 	[SELF] = { "self_ns", "Self", COLUMN_TIME },
+	[OVERHEAD] = { NULL, "Overhead", COLUMN_TIME },
 	[OFF_CPU] = { "off_cpu_ns", "Off CPU", COLUMN_TIME },
 	[CALLS] = { NULL, "Calls", COLUMN_COUNT },
 	[MIN] = { "min_ns", "Min", COLUMN_TIME },
@@ -65,6 +72,11 @@ static const struct column all_columns[COLUMNS] = {
 	[LINE] = { "line", NULL, COLUMN_ID },
 	[SITE_FILE] = { "call_file", NULL, COLUMN_TEXT },
 	[SITE_LINE] = { "call_line", NULL, COLUMN_ID },
+	[ADDRESS] = { "address", NULL, COLUMN_ID },
+	[OVERHEAD_DATUM] = { "overhead_ns", NULL, COLUMN_TIME },
+	[INHERITED] = { "inherited", NULL, COLUMN_FLAG },
+	[COMPLETE] = { "complete", NULL, COLUMN_FLAG },
+	[MARKS] = { "marks", NULL, COLUMN_TEXT },
 	[ALIASES] = { "aliases", NULL, COLUMN_TEXT },
 };
 
@@ -140,12 +152,21 @@ static uint64_t number_of(const struct entry *entry, enum function_column column
 		return stats->total_ns;
 	case SELF:
 		return stats->self_ns;
+	case OVERHEAD:
+	case OVERHEAD_DATUM:
+		return stats->overhead_ns;
+	case ADDRESS:
+		return profile_has_address(key) ? key->address : 0;
+	case INHERITED:
+		return key->inherited;
+	case COMPLETE:
+		return call_stats_is_complete(stats);
 	case OFF_CPU:
 		return stats->off_cpu_ns;
 	case MIN:
 		return durations->min;
 	case MEAN:
-		return durations->count ? durations->sum / durations->count : 0;
+		return call_stats_mean(stats);
 	case P50:
 		return entry->p50;
 	case P90:
@@ -196,18 +217,15 @@ static char *describe(const struct entry *entry)
 {
 	const struct call_stats *stats = &entry->row->stats;
 	char *text = entry->namesake ? name_with_origin(entry) : xstrdup(entry->row->key.name);
-	char count[48], *also = alias_mark(entry->row->key.aliases);
+	char *also = alias_mark(entry->row->key.aliases), *marks = call_stats_marks(stats);
 
 	append(&text, "", also);
 	free(also);
-	if (stats->untimed)
-		append(&text, " ", stats->untimed == stats->calls ? "[untimed]" : "[some untimed]");
-	if (stats->partial)
-		append(&text, " ", "[partial]");
-	if (stats->unfinished) {
-		snprintf(count, sizeof(count), "[%" PRIu64 " unfinished]", stats->unfinished);
-		append(&text, " ", count);
-	}
+	if (entry->row->key.inherited)
+		append(&text, " ", "[in forked children]");
+	if (*marks)
+		append(&text, " ", marks);
+	free(marks);
 	return text;
 }
 
@@ -240,8 +258,13 @@ static const char *text_of(struct listing *listing, const struct entry *entry,
 			return "";
 		return listing->text = xasprintf(
 			       "%s:%u", listing->view->source ? file : basename(file), line);
-	case MIN ... MAX:
+	case MARKS:
+		return listing->text = call_stats_marks(&entry->row->stats);
+	case MIN:
+	case MAX:
 		return entry->row->stats.durations.count ? NULL : "-";
+	case MEAN ... P99:
+		return call_stats_has_typical(&entry->row->stats) ? NULL : "-";
 	default:
 		return NULL;
 	}
@@ -338,16 +361,16 @@ static void list_rows(struct listing *listing, const struct profile *profile)
 		       !strcmp(rows[first].key.name, rows[end].key.name))
 			namesake |= !same_function(&rows[first].key, &rows[end++].key);
 		for (size_t i = first; i < end; i++) {
-			const struct histogram *durations = &rows[i].stats.durations;
+			const struct call_stats *stats = &rows[i].stats;
 
 			array_push(
 				&listing->entries,
 				(struct entry){
 					.row = &rows[i],
 					.thread = (uint64_t)rows[i].key.pid << 32 | rows[i].key.tid,
-					.p50 = histogram_percentile(durations, 50),
-					.p90 = histogram_percentile(durations, 90),
-					.p99 = histogram_percentile(durations, 99),
+					.p50 = call_stats_percentile(stats, 50),
+					.p90 = call_stats_percentile(stats, 90),
+					.p99 = call_stats_percentile(stats, 99),
 					.namesake = namesake,
 				});
 		}
@@ -397,19 +420,31 @@ static void sort_and_limit(struct listing *listing)
 	listing->entries.count = kept;
 }
 
+static void hide_idle_columns(struct column *columns, const struct profile *profile)
+{
+	uint64_t self_ns = 0, overhead_ns = 0;
+	bool waited = false;
+
+	array_for_each(row, &profile->rows) {
+		waited |= row->stats.off_cpu_ns != 0;
+		self_ns += row->stats.self_ns;
+		overhead_ns += row->stats.overhead_ns;
+	}
+	if (!waited)
+		columns[OFF_CPU].title = NULL;
+	if (!overhead_is_notable(overhead_ns, self_ns))
+		columns[OVERHEAD].title = NULL;
+}
+
 void functions_write(struct page *page, struct profile *profile, const struct function_view *view)
 {
 	struct listing listing = { .view = view };
 	struct column columns[COLUMNS];
-	bool waited = false;
 
 	list_rows(&listing, profile);
 	sort_and_limit(&listing);
 	memcpy(columns, all_columns, sizeof(columns));
-	array_for_each(row, &profile->rows)
-		waited |= row->stats.off_cpu_ns != 0;
-	if (!waited)
-		columns[OFF_CPU].title = NULL;
+	hide_idle_columns(columns, profile);
 	for (size_t i = MIN; view->brief && i <= MAX; i++)
 		columns[i].title = NULL;
 	if (!view->by_thread)

@@ -138,6 +138,8 @@ static void put_datum(struct page *page, const struct column *column, struct cel
 		                                                  cell.text ? cell.text : "");
 	else if (column->type == COLUMN_REAL || column->type == COLUMN_SHARE)
 		out_printf(page->out, "%.3f", cell.real);
+	else if (column->type == COLUMN_FLAG && page->format == SHEET_JSON)
+		out_string(page->out, cell.number ? "true" : "false");
 	else if (column->type == COLUMN_CHANGE)
 		out_printf(page->out, "%" PRId64, (int64_t)cell.number);
 	else

@@ -18,6 +18,7 @@ enum column_type {
 	COLUMN_ID,     /* a number without separators */
 	COLUMN_TIME,   /* nanoseconds */
 	COLUMN_CHANGE, /* signed nanoseconds */
+	COLUMN_FLAG,   /* true or false in data */
 	COLUMN_REAL,
 	COLUMN_SHARE, /* a real number of percent */
 	COLUMN_TEXT,

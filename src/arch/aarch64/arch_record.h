@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <ucontext.h>
 
 #include "abi/event.h"
 #include "arch_cpu.h"
@@ -58,13 +59,9 @@ static inline bool arch_is_signal_return(const void *code, bool in_libc)
 	       !memory_compare((uintptr_t)code + 4, 0xd4000001);
 }
 
-/* After a landing pad or a NOP in its place: mov x0, x19; cbnz x0, setcontext */
-static inline bool arch_is_context_end(const void *code)
+static inline uintptr_t arch_context_return_address(const ucontext_t *context)
 {
-	const uint32_t *insn = code;
-
-	return (insn[0] == A64_BTI_C || insn[0] == A64_NOP) && insn[1] == 0xaa1303e0 &&
-	       (insn[2] & 0xff00001f) == 0xb5000000;
+	return context->uc_mcontext.regs[A64_LINK_REGISTER];
 }
 
 /* Taking a signal clears the exclusive monitor, so the store fails and the loop looks again. */

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <ucontext.h>
 
 #include "abi/event.h"
 #include "arch_cpu.h"
@@ -53,7 +54,7 @@ static inline const char *arch_thread_pointer(void)
 	return (const char *)arch_thread_descriptor();
 }
 
-/* These recognise, by so many bytes, what a signal handler or a makecontext function returns to. */
+/* What a signal handler returns to is recognised by so many bytes. */
 #define ARCH_RETURN_CODE_SIZE 9
 
 static inline bool arch_is_signal_return(const void *code, bool in_libc)
@@ -62,10 +63,10 @@ static inline bool arch_is_signal_return(const void *code, bool in_libc)
 	return in_libc && bytes_equal(code, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 9);
 }
 
-static inline bool arch_is_context_end(const void *code)
+/* What the function of a context that makecontext() has just made will return to. */
+static inline uintptr_t arch_context_return_address(const ucontext_t *context)
 {
-	/* mov %rbx, %rsp; mov (%rsp), %rdi */
-	return bytes_equal(code, "\x48\x89\xdc\x48\x8b\x3c\x24", 7);
+	return *(const uintptr_t *)context->uc_mcontext.gregs[REG_RSP];
 }
 
 /*
