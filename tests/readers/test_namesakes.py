@@ -16,7 +16,7 @@ class Namesakes(Case):
         start = self.write("main.c", "void from_a(void), from_b(void), from_c(void);\n"
                                      "int main(void) { from_a(); from_b(); from_c(); }\n")
         self.latent("record", self.build("gcc", start, *arguments))
-        rows = re.findall(r"s +(\d) .*s  helper \((.*)\)$",
+        rows = re.findall(r"s +(\d)  .*s  helper \((.*)\)$",
                           self.latent("report", *options).stdout, re.MULTILINE)
         return {int(calls): label for calls, label in rows}
 

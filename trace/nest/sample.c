@@ -5,6 +5,8 @@
 #define SAMPLE_EVENTS 256U
 #define SAMPLE_PERIOD 8192U
 #define FIRST_EVENTS 8192U
+/* So few tell nothing of their cost, and it does not matter yet. */
+#define FEWEST_EVENTS 512U
 
 /* The cost is stated again when it has changed by this fraction. */
 #define TOLERANCE 32
@@ -51,6 +53,8 @@ void sample_events(struct nest *nest, const struct event *events, size_t count,
 	sample(&nest->meter,
 	       events + (nest->fed * UINT64_C(0x9e3779b97f4a7c15) >> 32) % (count - size + 1), size,
 	       clock->scale);
+	if (nest->fed + count < FEWEST_EVENTS)
+		return;
 	cost = meter_cost(&nest->meter);
 	if (!differs(nest->cost.entry, cost.entry) && !differs(nest->cost.exit, cost.exit))
 		return;
