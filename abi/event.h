@@ -85,6 +85,14 @@ static inline size_t event_payload_slots(size_t size)
 {
 	return (size + EVENT_SIZE - 1) / EVENT_SIZE;
 }
+
+/* The room that @event takes, with its payload if it has one. */
+static inline size_t event_slots(struct event event)
+{
+	return event_kind(event) < EVENT_PAYLOAD
+	               ? 1
+	               : 1 + event_payload_slots((uint16_t)event_payload_size(event));
+}
 #endif
 
 #endif

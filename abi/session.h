@@ -40,7 +40,7 @@ enum session_field {
 };
 
 #define SESSION_MAGIC UINT64_C(0x6e6f69737365536c)
-#define SESSION_VERSION 1
+#define SESSION_VERSION 2
 
 #define SESSION_MIN_BUFFER (256 << 10)
 #define SESSION_MAX_BLOCKS (1U << 17)
@@ -90,6 +90,7 @@ struct session_status {
 	_Atomic uint64_t without_thread; /* events lost by threads that got no slot */
 	_Atomic int32_t edge_error;      /* why all of a process's calls are untimed */
 	_Atomic uint64_t without_tls;    /* events lost by tasks that share another's TLS */
+	_Atomic uint64_t evicted;        /* ended threads whose rings were given to others */
 };
 
 enum untraced_reason {
@@ -136,6 +137,8 @@ struct session {
 	uint32_t version;
 	uint64_t cookie;
 	struct session_config config;
+	/* Only in a program that records itself, for its core dump: where these two lie. */
+	uint64_t address, catalog_address;
 
 	/* A robust futex: the kernel sets FUTEX_OWNER_DIED when the recorder is gone. */
 	_Alignas(64) _Atomic uint32_t recorder;

@@ -7,12 +7,12 @@ if(LATENT_ARCH STREQUAL generic)
 	list(REMOVE_ITEM library_sources ${patching})
 else()
 	# A program that records itself writes its own snapshots.
-	latent_sources(snapshot_sources trace/layout trace/write trace/nest trace/drain)
+	latent_sources(snapshot_sources trace/layout trace/write trace/nest trace/drain trace/pipeline)
 	list(APPEND library_sources ${snapshot_sources})
 endif()
 # A port can begin without hooks.
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH}/hook.c)
-	list(FILTER library_sources EXCLUDE REGEX "/src/(hook/|record/(own|roster|snapshot))")
+	list(FILTER library_sources EXCLUDE REGEX "/src/(hook/|record/(own|snapshot))")
 	list(APPEND library_sources ${PROJECT_SOURCE_DIR}/src/arch/generic/hook.c
 		${PROJECT_SOURCE_DIR}/src/arch/generic/record.c)
 endif()

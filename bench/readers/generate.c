@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/session/sink.h"
+#include "cli/session/compress.h"
 
 #define THREADS 2
 #define LAYERS 8

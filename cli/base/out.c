@@ -22,7 +22,7 @@ struct out *out_create(const char *path, const char *const *inputs)
 {
 	struct out *out = xcalloc(1, sizeof(*out));
 
-	if (!outfile_open(&out->file, path ?: "-", inputs))
+	if (!outfile_open(&out->file, path ?: "-", inputs, OUTFILE_OTHER))
 		exit(EXIT_FAILURE);
 	/* Makes write() fail instead. Unlike SIG_IGN, a handler does not pass on to the pager. */
 	signal(SIGPIPE, ignore);

@@ -1,9 +1,11 @@
 #include "cli/base/outfile.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,10 +14,13 @@
 #include "cli/base/message.h"
 #include "cli/base/units.h"
 #include "heap/memory.h"
+#include "trace/layout/layout.h"
 
 #define MOST_LINKS 40
 
+/* Files with a name to remove if the command dies. Any thread may open one. */
 static struct outfile *pending;
+static pthread_mutex_t pending_lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t owner;
 
 static void remove_pending(void)
@@ -124,11 +129,13 @@ static bool open_replacement(struct outfile *file, const char *path, const struc
 		return false;
 	if (old)
 		fchmod(file->fd, old->st_mode & 0777);
+	pthread_mutex_lock(&pending_lock);
 	if (!owner)
 		atexit(remove_pending);
 	owner = getpid();
 	file->next = pending;
 	pending = file;
+	pthread_mutex_unlock(&pending_lock);
 	return true;
 }
 
@@ -165,16 +172,59 @@ static int copy_for_writing(int fd)
 	return -1;
 }
 
-bool outfile_open(struct outfile *file, const char *path, const char *const *inputs)
+enum outfile_kind outfile_kind(const char *path)
+{
+	struct stat status;
+	uint64_t magic = 0;
+	int fd;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return OUTFILE_NOTHING;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (read(fd, &magic, sizeof(magic)) < 0)
+		magic = 0;
+	close(fd);
+	if (magic == TRACE_MAGIC)
+		return OUTFILE_TRACE;
+	return memcmp(&magic, ELFMAG, SELFMAG) ? OUTFILE_OTHER : OUTFILE_BINARY;
+}
+
+static bool may_replace(const char *path, enum outfile_kind kind)
+{
+	enum outfile_kind old = outfile_kind(path);
+
+	return old == OUTFILE_NOTHING || old == kind;
+}
+
+static bool refuse_replacing(const char *path)
+{
+	static const char *const names[] = {
+		[OUTFILE_NOTHING] = "has just changed",
+		[OUTFILE_TRACE] = "is a trace",
+		[OUTFILE_BINARY] = "is a program or a core dump",
+		[OUTFILE_OTHER] = "is not a trace",
+	};
+
+	print_error("%s %s, and the output would overwrite it\n"
+	            "Choose another file with -o, or remove that one first.",
+	            path, names[outfile_kind(path)]);
+	return false;
+}
+
+bool outfile_open(struct outfile *file, const char *path, const char *const *inputs,
+                  enum outfile_kind kind)
 {
 	bool standard = !strcmp(path, "-"), opened;
 	int named = named_descriptor(path);
 	struct stat old;
 	bool exists = !(named >= 0 ? fstat(named, &old) : stat(path, &old));
+	bool absent = !exists && errno == ENOENT;
 
 	if (exists && is_input(&old, inputs))
 		return false;
-	*file = (struct outfile){ .fd = -1 };
+	if (named < 0 && !may_replace(path, kind))
+		return refuse_replacing(path);
+	*file = (struct outfile){ .kind = kind, .fd = -1 };
 	if (named >= 0) {
 		file->fd = standard ? STDOUT_FILENO : copy_for_writing(named);
 		file->regular = exists && S_ISREG(old.st_mode);
@@ -183,8 +233,7 @@ bool outfile_open(struct outfile *file, const char *path, const char *const *inp
 		file->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
 		opened = file->fd >= 0;
 	} else {
-		opened = (exists || errno == ENOENT) &&
-		         open_replacement(file, path, exists ? &old : NULL);
+		opened = (exists || absent) && open_replacement(file, path, exists ? &old : NULL);
 	}
 	if (!opened) {
 		print_error("cannot write %s: %m; choose another place with -o", path);
@@ -195,10 +244,23 @@ bool outfile_open(struct outfile *file, const char *path, const char *const *inp
 	return true;
 }
 
+/* A recording is long, and something else may have taken its name by the time that it ends. */
+static void give_way(struct outfile *file)
+{
+	char *other = xasprintf("%s.%d", file->target, getpid());
+
+	print_warning("%s is no longer a file to replace, so the output is in %s", file->name,
+	              other);
+	free(file->target);
+	file->target = other;
+}
+
 bool outfile_commit(struct outfile *file)
 {
 	bool done = !file->target || file->temporary || name_temporary(file);
 
+	while (done && file->target && !may_replace(file->target, file->kind))
+		give_way(file);
 	/* Network file systems report a failed write only when the file is closed. */
 	if (done && file->target) {
 		done = !close(file->fd) && !rename(file->temporary, file->target);
@@ -218,10 +280,12 @@ void outfile_discard(struct outfile *file)
 {
 	struct outfile **link = &pending;
 
+	pthread_mutex_lock(&pending_lock);
 	while (*link && *link != file)
 		link = &(*link)->next;
 	if (*link)
 		*link = file->next;
+	pthread_mutex_unlock(&pending_lock);
 	if (file->temporary)
 		unlink(file->temporary);
 	if (file->fd >= 0 && file->fd != STDOUT_FILENO)

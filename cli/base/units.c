@@ -97,20 +97,6 @@ bool parse_size(const char *text, uint64_t *bytes)
 	return parse_scaled(text, size_units, bytes);
 }
 
-/* Writes @value backwards from @end, with @separator before the last @groups groups of three. */
-static char *put_digits(char *end, uint64_t value, char separator, unsigned int groups)
-{
-	for (; groups && value >= 1000; groups--) {
-		for (int i = 0; i < 3; i++, value /= 10)
-			*--end = digits[value % 10];
-		*--end = separator;
-	}
-	do
-		*--end = digits[value % 10];
-	while (value /= 10);
-	return end;
-}
-
 /* A replay calls this for every line, hence no printf. */
 struct unit_text format_time(uint64_t ns)
 {
@@ -144,15 +130,6 @@ struct unit_text format_size(uint64_t bytes)
 		snprintf(result.text, sizeof(result.text), "%" PRIu64 " B", bytes);
 	else
 		snprintf(result.text, sizeof(result.text), "%.1f %ciB", value, prefixes[prefix]);
-	return result;
-}
-
-struct unit_text format_count(uint64_t count)
-{
-	char buffer[2 * sizeof(struct unit_text)] = { 0 };
-	struct unit_text result;
-
-	memcpy(result.text, put_digits(buffer + sizeof(result), count, ',', ~0U), sizeof(result));
 	return result;
 }
 

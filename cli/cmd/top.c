@@ -99,7 +99,7 @@ static void close_display(void)
 	display_close(&top.display);
 }
 
-static void after_round(struct recording *recording)
+static void after_round(struct pipeline *pipeline)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
@@ -116,7 +116,7 @@ static void after_round(struct recording *recording)
 	}
 	if (now - top.turned_ns < top.interval_ns)
 		return;
-	trace_writer_flush(recording->writer);
+	trace_writer_flush(pipeline->writer);
 	turn(now);
 	if (top.display.terminal)
 		display_draw(&top.display, &top.board);

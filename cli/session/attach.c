@@ -12,17 +12,17 @@
 #include "cli/attach/steps.h"
 #include "cli/base/terminal.h"
 
-static struct recording recording;
+static struct tracer tracer;
 static volatile sig_atomic_t interrupted;
 
 static void on_signal(int number)
 {
 	if (number == SIGUSR1)
-		recording.snapshots.wanted = true;
+		tracer.snapshots.wanted = true;
 	else
 		interrupted |= number != SIGCHLD;
-	if (recording.arena.map.header)
-		arena_wake(&recording.arena);
+	if (tracer.arena.map.header)
+		arena_wake(&tracer.arena);
 }
 
 static void catch_signals(void)
@@ -78,9 +78,9 @@ static bool open_arena(struct attachment *attachment, const struct session_confi
 		return false;
 	if (!attachment->remote->control_address)
 		remote_refresh(attachment->remote);
-	arena_adopt(&recording.arena, memory, config);
-	attachment->cookie = recording.arena.cookie;
-	attachment->request = &recording.arena.map.header->request;
+	arena_adopt(&tracer.arena, memory, config);
+	attachment->cookie = tracer.arena.cookie;
+	attachment->request = &tracer.arena.map.header->request;
 	return true;
 }
 
@@ -89,30 +89,27 @@ static void answer(void *data)
 {
 	const struct attachment *attachment = data;
 
-	recording_answer(&recording, attachment->remote->view);
-	arena_beat(&recording.arena);
-	arena_sleep(&recording.arena, NSEC_PER_MSEC);
+	tracer_answer(&tracer, attachment->remote->view);
+	arena_beat(&tracer.arena);
+	arena_sleep(&tracer.arena, NSEC_PER_MSEC);
 }
 
 static void drain(void *unused)
 {
 	(void)unused;
-	recording_round(&recording);
+	tracer_round(&tracer);
 }
 
-/* The recorded function that holds @pc, or NEST_NO_FUNCTION. */
+/* The timed function that holds @pc, or NEST_NO_FUNCTION. */
 static uint32_t function_at(uint64_t pc)
 {
-	array_for_each(item, &recording.catalog.files) {
-		const struct code_file *file = *item;
-		uint32_t index;
+	struct catalog *catalog = &tracer.planner.catalog;
 
-		if (pc - file->loaded_at >= file->size)
-			continue;
-		index = code_file_site_around(file, file->file_start + (pc - file->loaded_at));
-		if (index < file->count && file->plans[index] == PLAN_TIMED)
-			return file->first_function + index;
-	}
+	array_for_each(file, &catalog->files)
+		if (pc - (*file)->loaded_at < (*file)->size)
+			return catalog_function_at(catalog,
+			                           (*file)->position + pc - (*file)->loaded_at)
+			               ?: NEST_NO_FUNCTION;
 	return NEST_NO_FUNCTION;
 }
 
@@ -131,7 +128,7 @@ static void declare_running(const struct attachment *attachment, struct unwinder
 		}
 		array_free(&frames);
 		if (calls.count)
-			tasks_add_running(&recording.tasks, attachment->remote->pid,
+			tasks_add_running(&tracer.tasks, attachment->remote->pid,
 			                  attachment->samples[i].tid, calls, attachment->start_ns);
 	}
 }
@@ -144,13 +141,13 @@ static bool start(struct attachment *attachment)
 
 	unwinder_open(&unwinder, attachment->remote);
 	attachment->unwinder = &unwinder;
-	recording_start(&recording);
+	tracer_start(&tracer);
 	error = errand_run(attach_start, answer, attachment);
 	if (error)
 		explain(attachment->remote, error);
 	else
 		declare_running(attachment, &unwinder);
-	recording.arena.map.header->status.patch_ns += attachment->start_ns - begun_ns;
+	tracer.arena.map.header->status.patch_ns += attachment->start_ns - begun_ns;
 	unwinder_close(&unwinder);
 	return !error;
 }
@@ -162,13 +159,13 @@ static int follow(struct attachment *attachment, uint64_t duration_ns)
 	enum trace_ending ending;
 	int error = -ESRCH;
 
-	if (duration_ns == NO_DURATION && !recording.settings->viewer && isatty(STDERR_FILENO))
+	if (duration_ns == NO_DURATION && !tracer.settings->viewer && isatty(STDERR_FILENO))
 		print_notice("recording process %d; %sCtrl-C ends the recording", remote->pid,
-		             recording.holding ? "Enter takes a snapshot and " : "");
-	selection_warn_of_watches(&recording.settings->selection);
-	while (!interrupted && !snapshots_are_done(&recording) && !recording.write_failed &&
-	       remote_is_there(remote) && clock_ns(CLOCK_MONOTONIC) - start_ns < duration_ns)
-		recording_round(&recording);
+		             tracer.settings->ring ? "Enter takes a snapshot and " : "");
+	selection_warn_of_watches(&tracer.settings->selection);
+	while (!interrupted && !tracer_is_done(&tracer) && remote_is_there(remote) &&
+	       clock_ns(CLOCK_MONOTONIC) - start_ns < duration_ns)
+		tracer_round(&tracer);
 	if (remote_is_there(remote))
 		error = errand_run(attach_end, drain, attachment);
 	if (error == -ESRCH) {
@@ -178,22 +175,22 @@ static int follow(struct attachment *attachment, uint64_t duration_ns)
 		print_notice("the process will turn its tracing off by itself");
 	}
 	ending = error == -ESRCH ? TRACE_ENDING_UNKNOWN : TRACE_ENDING_DETACH;
-	return recording_finish(&recording, ending, 0) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return tracer_finish(&tracer, ending, 0) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int record_remote(struct record_settings *settings, struct attachment *attachment)
 {
 	struct session_config config;
 
-	if (!recording_configure(settings, &config) ||
+	if (!tracer_configure(settings, &config) ||
 	    !room_fit_arena(attachment->remote, &config, settings->buffer) ||
-	    !recording_open(&recording, settings, NULL))
+	    !tracer_open(&tracer, settings))
 		return EXIT_FAILURE;
 	attachment->arena_size = session_size(&config);
 	catch_signals();
 	if (open_arena(attachment, &config) && start(attachment))
 		return follow(attachment, settings->duration_ns);
-	recording_cancel(&recording);
+	tracer_cancel(&tracer);
 	return EXIT_FAILURE;
 }
 

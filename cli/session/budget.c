@@ -4,9 +4,9 @@
 #include <sched.h>
 #include <stdio.h>
 
+#include "cli/base/clock.h"
 #include "cli/base/procfs.h"
 #include "cli/session/counter.h"
-#include "cli/session/recording.h"
 
 #define WINDOW_NS (2 * NSEC_PER_MSEC)
 #define FIRST_CREDIT_NS 1e6
@@ -34,15 +34,18 @@ static double clock_cost(enum session_clock clock)
 	return least == UINT64_MAX ? 0 : (double)least / CLOCK_TRIES;
 }
 
-void budget_start(struct recording *recording)
+void budget_start(struct budget *budget, double percent, struct tasks *tasks,
+                  struct planner *planner)
 {
-	double overhead = recording->settings->max_overhead / 100;
+	double overhead = percent / 100;
 	cpu_set_t cpus;
 
 	if (overhead > 0)
-		recording->budget = (struct budget){
+		*budget = (struct budget){
+			.tasks = tasks,
+			.planner = planner,
 			.share = overhead / (1 + overhead),
-			.event_ns = PATH_NS + clock_cost(recording->arena.map.config.clock),
+			.event_ns = PATH_NS + clock_cost(tasks->map->config.clock),
 			.credit_ns = FIRST_CREDIT_NS,
 			.cpus = sched_getaffinity(0, sizeof(cpus), &cpus) ? 1 : CPU_COUNT(&cpus),
 			.window_ns = clock_ns(CLOCK_MONOTONIC),
@@ -62,19 +65,16 @@ static uint32_t function_of(const struct session_map *map, struct event event)
 }
 
 /* The block may be in use again by now. That only makes it a sample of other events. */
-static void sample_block(struct recording *recording, const struct session_block *block,
-                         double weight)
+static void sample_block(struct budget *budget, const struct session_block *block, double weight)
 {
-	const struct code_file *last = *array_last(&recording->catalog.files);
-	struct budget *budget = &recording->budget;
+	const struct catalog *catalog = &budget->planner->catalog;
+	size_t files = catalog_count(&catalog->files);
+	const struct code_file *last = catalog_item(&catalog->files, files - 1);
 
-	for (size_t at = 0; at < BLOCK_EVENT_COUNT; at++) {
-		struct event event = block->events[at];
-		uint32_t id = function_of(&recording->arena.map, event);
+	for (size_t at = 0; at < BLOCK_EVENT_COUNT; at += event_slots(block->events[at])) {
+		uint32_t id = function_of(budget->tasks->map, block->events[at]);
 		struct budget_function *function;
 
-		if (event_kind(event) >= EVENT_PAYLOAD)
-			at += event_payload_slots((uint16_t)event_payload_size(event));
 		if (!id || id >= last->first_function + last->count)
 			continue;
 		function = array_at(&budget->functions, id);
@@ -85,11 +85,12 @@ static void sample_block(struct recording *recording, const struct session_block
 }
 
 /* Samples the newest of the blocks that the thread has filled since the last round. */
-static void sample_task(struct recording *recording, struct task *task)
+static void sample_task(struct budget *budget, struct task *task)
 {
-	const struct session_map *map = &recording->arena.map;
-	const struct session_block *block = session_block_at(map, task->ring.slot->newest_block);
-	uint32_t filled = max((uint32_t)task->ring.slot->taken_blocks, 1U) - 1;
+	const struct session_map *map = budget->tasks->map;
+	const struct session_block *block =
+		session_block_at(map, task->thread.ring.slot->newest_block);
+	uint32_t filled = max((uint32_t)task->thread.ring.slot->taken_blocks, 1U) - 1;
 	uint32_t fresh = filled - task->blocks_sampled, samples = min(fresh, SAMPLED_BLOCKS);
 
 	task->blocks_sampled = filled;
@@ -97,7 +98,7 @@ static void sample_task(struct recording *recording, struct task *task)
 	for (uint32_t i = 0; block && i < samples; i++) {
 		block = session_block_at(map, block->previous);
 		if (block)
-			sample_block(recording, block, (double)fresh / samples);
+			sample_block(budget, block, (double)fresh / samples);
 	}
 }
 
@@ -118,13 +119,13 @@ static double running_share(struct task *task, uint64_t now_ns)
 }
 
 /* Ends the window. What it cost its busiest thread or, if threads took turns, the average CPU. */
-static double take_cost(struct recording *recording, double *events, uint64_t now_ns)
+static double take_cost(struct budget *budget, double *events, uint64_t now_ns)
 {
 	struct task *busiest = NULL;
 	double most = 0;
 
 	*events = 0;
-	array_for_each(task, &recording->tasks.live) {
+	array_for_each(task, &budget->tasks->live) {
 		double own = (double)(*task)->blocks_in_window * BLOCK_CAPACITY / EVENT_SIZE;
 
 		(*task)->blocks_in_window = 0;
@@ -135,7 +136,7 @@ static double take_cost(struct recording *recording, double *events, uint64_t no
 	}
 	if (busiest)
 		most /= running_share(busiest, now_ns);
-	return fmax(most, *events / recording->budget.cpus) * recording->budget.event_ns;
+	return fmax(most, *events / budget->cpus) * budget->event_ns;
 }
 
 static int busiest_first(const void *a, const void *b, void *data)
@@ -158,23 +159,21 @@ static bool is_needed(struct selection *selection, const struct code_file *file,
 	       selection_watch(selection, &candidate);
 }
 
-static void drop(struct recording *recording, uint32_t id, double percent, uint64_t now_ns)
+static void drop(struct budget *budget, uint32_t id, double percent, uint64_t now_ns)
 {
-	struct code_file *file = catalog_by_function(&recording->catalog, id);
-	struct session *header = recording->arena.map.header;
-	struct budget *budget = &recording->budget;
+	struct code_file *file = catalog_by_function(&budget->planner->catalog, id);
+	struct session *header = budget->tasks->map->header;
 	char why[64];
 	uint8_t *plan;
 
 	if (!file || budget->dropped == SESSION_DROPS ||
-	    is_needed(&recording->settings->selection, file, id - file->first_function))
+	    is_needed(budget->planner->selection, file, id - file->first_function))
 		return;
 	snprintf(why, sizeof(why), "it made %.1f%% of the events", percent);
-	define_note(&recording->definitions,
-	            &(struct trace_note_def){ TRACE_NOTE_DROPPED, id, now_ns, why });
+	catalog_note(&budget->planner->catalog,
+	             (struct trace_note_def){ TRACE_NOTE_DROPPED, id, now_ns, why });
 	plan = &file->plans[id - file->first_function];
 	*plan = *plan == PLAN_TIMED ? PLAN_SKIP : PLAN_UNSEEN;
-	nest_function_dropped(recording->nest, id);
 	budget->functions.items[id].dropped = true;
 	header->dropped[budget->dropped++] = id;
 	/* Release: pairs with the load in src/record/drop.c. */
@@ -182,9 +181,8 @@ static void drop(struct recording *recording, uint32_t id, double percent, uint6
 }
 
 /* Drops functions until only @allowed of the window's @events would be left. */
-static void cut_down(struct recording *recording, double events, double allowed, uint64_t now_ns)
+static void cut_down(struct budget *budget, double events, double allowed, uint64_t now_ns)
 {
-	struct budget *budget = &recording->budget;
 	double left = 0;
 
 	array_for_each(id, &budget->seen)
@@ -199,21 +197,22 @@ static void cut_down(struct recording *recording, double events, double allowed,
 			break;
 		if (function->dropped)
 			continue;
-		drop(recording, *id, 100 * function->events / events, now_ns);
+		planner_lock(budget->planner);
+		drop(budget, *id, 100 * function->events / events, now_ns);
+		planner_unlock(budget->planner);
 		left -= function->events;
 	}
 }
 
-static void end_window(struct recording *recording, uint64_t now_ns)
+static void end_window(struct budget *budget, uint64_t now_ns)
 {
-	struct budget *budget = &recording->budget;
 	double earned = budget->share * (double)(now_ns - budget->window_ns);
-	double events, cost = take_cost(recording, &events, now_ns);
+	double events, cost = take_cost(budget, &events, now_ns);
 
 	budget->credit_ns = fmin(budget->credit_ns + earned - cost,
 	                         fmax(budget->share * SAVING_NS, FIRST_CREDIT_NS));
 	if (budget->credit_ns < 0 && budget->seen.count)
-		cut_down(recording, events, events * AIM * earned / cost, now_ns);
+		cut_down(budget, events, events * AIM * earned / cost, now_ns);
 	budget->credit_ns = fmax(budget->credit_ns, 0);
 	array_for_each(id, &budget->seen)
 		budget->functions.items[*id].events = 0;
@@ -221,17 +220,18 @@ static void end_window(struct recording *recording, uint64_t now_ns)
 	budget->window_ns = now_ns;
 }
 
-void budget_round(struct recording *recording)
+void budget_round(struct budget *budget)
 {
 	uint64_t now_ns;
 
-	if (recording->budget.share == 0 || !recording->catalog.files.count)
+	if (budget->share == 0 || !catalog_count(&budget->planner->catalog.files))
 		return;
-	array_for_each(task, &recording->tasks.live)
-		sample_task(recording, *task);
+	array_for_each(task, &budget->tasks->live)
+		if ((*task)->thread.ring.slot)
+			sample_task(budget, *task);
 	now_ns = clock_ns(CLOCK_MONOTONIC);
-	if (now_ns - recording->budget.window_ns >= WINDOW_NS)
-		end_window(recording, now_ns);
+	if (now_ns - budget->window_ns >= WINDOW_NS)
+		end_window(budget, now_ns);
 }
 
 void budget_free(struct budget *budget)

@@ -5,12 +5,8 @@
 #ifndef CLI_SESSION_BUDGET_H
 #define CLI_SESSION_BUDGET_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "heap/memory.h"
-
-struct recording;
+#include "cli/session/planner.h"
+#include "cli/session/tasks.h"
 
 struct budget_function {
 	double events; /* in this window, as estimated */
@@ -18,6 +14,8 @@ struct budget_function {
 };
 
 struct budget {
+	struct tasks *tasks;
+	struct planner *planner;
 	double share;     /* of a thread's time that recording may take; 0: any */
 	double event_ns;  /* what an event costs */
 	double credit_ns; /* saved up for bursts */
@@ -28,10 +26,12 @@ struct budget {
 	uint32_t dropped;
 };
 
-void budget_start(struct recording *recording);
+/* With a @percent of 0 or less there is no budget. */
+void budget_start(struct budget *budget, double percent, struct tasks *tasks,
+                  struct planner *planner);
 
 /* Before the rings are drained. */
-void budget_round(struct recording *recording);
+void budget_round(struct budget *budget);
 
 void budget_free(struct budget *budget);
 

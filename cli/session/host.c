@@ -5,7 +5,7 @@
 
 #include "cli/session/arena.h"
 #include "cli/session/counter.h"
-#include "cli/session/timebase.h"
+#include "trace/pipeline/clock.h"
 
 #define PROT_DATA (PROT_READ | PROT_WRITE)
 #define PROT_CODE (PROT_READ | PROT_EXEC)
@@ -64,5 +64,6 @@ void diagnose_host(struct diagnosis *diagnosis)
 	if (code && memory)
 		diagnosis_add(diagnosis, FINDING_OK, NULL,
 		              "this host lets code be written, and has %s and the %s clock", memory,
-		              timebase_counter_fits() ? counter_clocksource : "monotonic");
+		              clock_counter_fits(counter_clocksource) ? counter_clocksource
+		                                                      : "monotonic");
 }

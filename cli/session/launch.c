@@ -17,7 +17,7 @@
 static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
 
 /* For the signal handlers. */
-static struct recording recording;
+static struct tracer tracer;
 static bool outlives_hangup;        /* as under nohup */
 static volatile sig_atomic_t child; /* 0 once it has been reaped */
 static volatile sig_atomic_t interrupted;
@@ -49,13 +49,13 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	int saved_errno = errno;
 
 	(void)context;
-	if (number == SIGUSR1 && recording.settings->ring)
-		recording.snapshots.wanted = true;
+	if (number == SIGUSR1 && tracer.settings->ring)
+		tracer.snapshots.wanted = true;
 	else if (!child)
 		interrupted |= ends_recording(number);
 	else if (number != SIGCHLD)
 		pass_on(number, info);
-	arena_wake(&recording.arena);
+	arena_wake(&tracer.arena);
 	errno = saved_errno;
 }
 
@@ -123,8 +123,8 @@ static int spawn(char **command)
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &reaping);
 	child = fork();
 	if (!child) {
-		if (recording.settings->viewer)
-			recording.settings->viewer->before_command();
+		if (tracer.settings->viewer)
+			tracer.settings->viewer->before_command();
 		sigaction(SIGCHLD, &reaping, NULL);
 		sigprocmask(SIG_SETMASK, &mask, NULL);
 		execvp(command[0], command);
@@ -181,7 +181,7 @@ static int follow(struct descendants *descendants)
 				"Ctrl-C ends the recording and leaves them running.");
 			notice_at = UINT64_MAX;
 		}
-		recording_round(&recording);
+		tracer_round(&tracer);
 	}
 	return status;
 }
@@ -214,31 +214,30 @@ int record_command(struct record_settings *settings, char **command)
 	int error, status;
 	bool written;
 
-	if (!recording_configure(settings, &config) ||
-	    !recording_open(&recording, settings, (const char *[]){ command[0], NULL }))
+	if (!tracer_configure(settings, &config) || !tracer_open(&tracer, settings))
 		return EXIT_FAILURE;
-	recording.program = command[0];
-	if (!arena_create(&recording.arena, &config)) {
-		recording_cancel(&recording);
+	settings->program = command[0];
+	if (!arena_create(&tracer.arena, &config)) {
+		tracer_cancel(&tracer);
 		return run_untraced(command);
 	}
-	set_environment(&recording.arena);
+	set_environment(&tracer.arena);
 	descendants_begin(&descendants);
-	recording_start(&recording);
+	tracer_start(&tracer);
 	error = spawn(command);
 	if (error) {
 		explain_failure(command[0], error);
 		descendants_free(&descendants);
-		recording_cancel(&recording);
+		tracer_cancel(&tracer);
 		return EXIT_FAILURE;
 	}
 	let_go_of_streams();
 	status = follow(&descendants);
 	descendants_free(&descendants);
 	if (WIFSIGNALED(status))
-		written = recording_finish(&recording, TRACE_ENDING_SIGNAL, WTERMSIG(status));
+		written = tracer_finish(&tracer, TRACE_ENDING_SIGNAL, WTERMSIG(status));
 	else
-		written = recording_finish(&recording, TRACE_ENDING_EXIT, WEXITSTATUS(status));
+		written = tracer_finish(&tracer, TRACE_ENDING_EXIT, WEXITSTATUS(status));
 	status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	return written ? status : status ?: EXIT_FAILURE;
 }

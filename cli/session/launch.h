@@ -2,7 +2,7 @@
 #ifndef CLI_SESSION_LAUNCH_H
 #define CLI_SESSION_LAUNCH_H
 
-#include "cli/session/recording.h"
+#include "cli/session/tracer.h"
 
 /* Returns this command's exit status: the command's own, if it ran. */
 int record_command(struct record_settings *settings, char **command);

@@ -7,7 +7,7 @@
 #include <latent/note.h>
 #include <string.h>
 
-#include "cli/session/summary.h"
+#include "cli/session/planner.h"
 #include "cli/symbols/imports.h"
 #include "common/caller.h"
 #include "common/glob.h"
@@ -19,7 +19,7 @@
 
 struct object {
 	char *path;
-	struct stat status;
+	struct file_stamp stamp;
 	struct binary *binary;
 	struct exports exports;
 	const char *soname;
@@ -56,14 +56,14 @@ static bool can_be_wrapped(const char *symbol)
 	       !matches_any(left_alone, ARRAY_SIZE(left_alone), symbol);
 }
 
-static struct object *new_object(struct binary *binary, const char *path, const struct stat *status)
+static struct object *new_object(struct binary *binary, const char *path, struct file_stamp stamp)
 {
 	const struct image *image = binary_image(binary);
 	const struct site_table *table = binary_sites(binary);
 	struct object *object = xcalloc(1, sizeof(*object));
 
 	object->path = xstrdup(path);
-	object->status = *status;
+	object->stamp = stamp;
 	object->binary = binary;
 	exports_open(&object->exports, image);
 	object->soname = image_dynamic_string(image, image_dynamic_entry(image, DT_SONAME));
@@ -77,36 +77,40 @@ static struct object *new_object(struct binary *binary, const char *path, const 
 	return object;
 }
 
-static struct object *object_at(struct libcalls *libcalls, const char *place, const char *path)
+static struct object *object_at(struct planner *planner, const char *place, const char *path)
 {
+	struct file_stamp stamp;
+	struct object *object;
 	struct binary *binary;
 	struct stat status;
 
 	if (stat(place, &status) || !S_ISREG(status.st_mode))
 		return NULL;
-	array_for_each(object, &libcalls->objects)
-		if (same_file_status(&(*object)->status, &status))
-			return *object;
-	if (binary_open(place, &binary))
-		return NULL;
-	return *array_push(&libcalls->objects, new_object(binary, path, &status));
+	stamp = file_stamp(&status);
+	array_for_each(known, &planner->libcalls.objects)
+		if (!memcmp(&(*known)->stamp, &stamp, sizeof(stamp)))
+			return *known;
+	planner_unlock(planner);
+	object = binary_open(place, &binary) ? NULL : new_object(binary, path, stamp);
+	planner_lock(planner);
+	return object ? *array_push(&planner->libcalls.objects, object) : NULL;
 }
 
-static struct object *find_object(struct libcalls *libcalls, const char *path, int pid)
+static struct object *find_object(struct planner *planner, const char *path, int pid)
 {
 	char *place = path_as_seen_by(path, pid);
-	struct object *object = object_at(libcalls, place, path) ?: object_at(libcalls, path, path);
+	struct object *object = object_at(planner, place, path) ?: object_at(planner, path, path);
 
 	free(place);
 	return object;
 }
 
-static void read_scope(scope *scope, struct libcalls *libcalls, const char *paths, size_t size,
+static void read_scope(scope *scope, struct planner *planner, const char *paths, size_t size,
                        int pid)
 {
 	for (const char *path = paths, *end; (end = memchr(path, 0, size - (size_t)(path - paths)));
 	     path = end + 1) {
-		struct object *object = find_object(libcalls, path, pid);
+		struct object *object = find_object(planner, path, pid);
 
 		if (object && !object->is_runtime)
 			array_push(scope, object);
@@ -154,7 +158,7 @@ static bool has_site(const struct object *object, const Elf64_Sym *symbol)
 	return false;
 }
 
-static struct code_file *exports_file(struct catalog *catalog, struct object *object, int pid)
+static struct code_file *exports_file(struct planner *planner, struct object *object, int pid)
 {
 	struct code_file wanted = { .path = object->path,
 		                    .count = (uint32_t)object->exports.count };
@@ -167,16 +171,16 @@ static struct code_file *exports_file(struct catalog *catalog, struct object *ob
 	if (id)
 		memcpy(wanted.build_id, id, wanted.build_id_size);
 	wanted.planned = wanted.count;
-	object->file = catalog_add(catalog, &wanted, pid);
+	object->file = planner_add(planner, &wanted, pid);
 	if (object->file)
 		object->file->exports = xcalloc(wanted.count, sizeof(struct function));
 	return object->file;
 }
 
-static uint32_t plan_export(struct catalog *catalog, struct object *object, const Elf64_Sym *symbol,
+static uint32_t plan_export(struct planner *planner, struct object *object, const Elf64_Sym *symbol,
                             int pid)
 {
-	struct code_file *file = exports_file(catalog, object, pid);
+	struct code_file *file = exports_file(planner, object, pid);
 	uint32_t index = (uint32_t)(symbol - object->exports.symbols);
 
 	if (!file)
@@ -191,12 +195,12 @@ static uint32_t plan_export(struct catalog *catalog, struct object *object, cons
 			.symbol = image_string(object->exports.image, object->exports.strings,
 			                       symbol->st_name),
 		};
-		catalog_plan(catalog, file, index);
+		planner_plan(planner, file, index);
 	}
-	return catalog_site_word(catalog, file, index);
+	return planner_site_word(planner, file, index);
 }
 
-static uint32_t plan_import(struct catalog *catalog, const scope *scope,
+static uint32_t plan_import(struct planner *planner, const scope *scope,
                             const struct object *caller, const struct import *import, int pid)
 {
 	/* An undefined symbol leads to the program's PLT. A CPU that diverts that sees it there. */
@@ -214,7 +218,7 @@ static uint32_t plan_import(struct catalog *catalog, const scope *scope,
 		if (symbol->st_shndx == SHN_UNDEF || object == caller || has_site(object, symbol) ||
 		    (object->sites.count && ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC))
 			return 0;
-		return plan_export(catalog, object, symbol, pid);
+		return plan_export(planner, object, symbol, pid);
 	}
 	return 0;
 }
@@ -227,26 +231,27 @@ static void note_missed(struct object *caller, const char *symbol)
 	array_push(&caller->missed, symbol);
 }
 
-static uint32_t list_imports(const struct libcalls *libcalls, struct catalog *catalog,
-                             const scope *scope, struct object *caller,
+static uint32_t list_imports(struct planner *planner, const scope *scope, struct object *caller,
                              struct session_request *request, int pid)
 {
-	const struct code_file *file = catalog_find(catalog, request, pid);
+	const struct code_file *file = planner_find(planner, request, pid);
 	size_t first = request->first;
 	uint32_t count = 0;
 
 	/* Without its binary, the file on disk is not the one that was loaded. */
 	if (!file || !file->binary)
 		return 0;
+	planner_unlock(planner);
 	if (!caller->scanned)
 		image_imports(binary_image(caller->binary), can_be_wrapped, &caller->imports);
+	planner_lock(planner);
 	caller->scanned = true;
 	for (; count < REQUEST_IMPORT_COUNT && first + count < caller->imports.count; count++) {
 		const struct import *import = &caller->imports.items[first + count];
-		uint32_t word = plan_import(catalog, scope, caller, import, pid);
+		uint32_t word = plan_import(planner, scope, caller, import, pid);
 
 		if (import->kind == IMPORT_MISSED ||
-		    (import->kind == IMPORT_BY_REGISTER && libcalls->attached)) {
+		    (import->kind == IMPORT_BY_REGISTER && planner->libcalls.attached)) {
 			uint32_t plan = word >> EVENT_ID_BITS & PLAN_MASK;
 
 			if (plan == PLAN_TIMED || plan == PLAN_UNTIMED)
@@ -263,24 +268,21 @@ static uint32_t list_imports(const struct libcalls *libcalls, struct catalog *ca
 	return count;
 }
 
-void libcalls_answer(struct libcalls *libcalls, struct catalog *catalog,
-                     struct session_request *request, int pid)
+void libcalls_answer(struct planner *planner, struct session_request *request, int pid)
 {
-	struct session_request asked = *request;
 	struct object *caller;
 	scope scope = { 0 };
 
-	asked.path[sizeof(asked.path) - 1] = '\0';
-	read_scope(&scope, libcalls, asked.paths, min((size_t)asked.count, sizeof(asked.paths)),
-	           pid);
-	caller = find_object(libcalls, asked.path, pid);
+	read_scope(&scope, planner, request->paths,
+	           min((size_t)request->count, sizeof(request->paths)), pid);
+	caller = find_object(planner, request->path, pid);
 	request->count = caller && is_caller(&scope, caller)
-	                         ? list_imports(libcalls, catalog, &scope, caller, request, pid)
+	                         ? list_imports(planner, &scope, caller, request, pid)
 	                         : 0;
 	array_free(&scope);
 }
 
-static void summarise_missed(struct recording *recording, const struct object *caller)
+static void summarise_missed(struct pipeline *pipeline, const struct object *caller)
 {
 	size_t count = caller->missed.count;
 	char *names = xstrdup("");
@@ -292,8 +294,8 @@ static void summarise_missed(struct recording *recording, const struct object *c
 		free(before);
 		free(name);
 	}
-	summary_lack(
-		recording,
+	pipeline_missing(
+		pipeline,
 		"the calls that %s makes through a register are missing, of %zu function%s: %s%s\n"
 		"If it was built with -fno-plt, build it without.",
 		basename(caller->path), count, count == 1 ? "" : "s", names,
@@ -301,11 +303,11 @@ static void summarise_missed(struct recording *recording, const struct object *c
 	free(names);
 }
 
-void libcalls_summarise(struct recording *recording)
+void libcalls_summarise(const struct libcalls *libcalls, struct pipeline *pipeline)
 {
-	array_for_each(object, &recording->libcalls.objects)
+	array_for_each(object, &libcalls->objects)
 		if ((*object)->missed.count)
-			summarise_missed(recording, *object);
+			summarise_missed(pipeline, *object);
 }
 
 void libcalls_free(struct libcalls *libcalls)

@@ -2,21 +2,21 @@
 #ifndef CLI_SESSION_LIBCALLS_H
 #define CLI_SESSION_LIBCALLS_H
 
-#include "cli/session/catalog.h"
+#include "heap/memory.h"
+#include "trace/pipeline/pipeline.h"
 
 struct libcalls {
 	ARRAY(struct object *) objects; /* every file that some process has had loaded */
 	bool attached;                  /* so the code must be put back under running threads */
 };
 
-/* Answers a REQUEST_IMPORTS in place. It is untrusted and may be changing. */
-void libcalls_answer(struct libcalls *libcalls, struct catalog *catalog,
-                     struct session_request *request, int pid);
+struct planner;
 
-struct recording;
+/* Answers a REQUEST_IMPORTS in place, under the planner's lock. */
+void libcalls_answer(struct planner *planner, struct session_request *request, int pid);
 
 /* Says which of the chosen calls could not be recorded. */
-void libcalls_summarise(struct recording *recording);
+void libcalls_summarise(const struct libcalls *libcalls, struct pipeline *pipeline);
 
 void libcalls_free(struct libcalls *libcalls);
 

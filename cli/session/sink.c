@@ -1,85 +1,98 @@
 #include "cli/session/sink.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
-#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
-#include <zstd.h>
+#include "cli/base/units.h"
+#include "cli/session/summary.h"
 
-static int write_all(void *context, const void *data, size_t size)
+struct ending ending_now(const struct arena *arena, const struct timebase *timebase)
 {
-	struct trace_file_sink *file = context;
+	return (struct ending){ .run.resolution_ns = timebase_resolution(timebase),
+		                .damaged = !arena_is_intact(arena) };
+}
 
-	for (size_t done = 0; done < size;) {
-		ssize_t written = write(file->fd, (const char *)data + done, size - done);
+static void warn(const char *text)
+{
+	print_warning("%s", text);
+}
 
-		if (written < 0 && errno == EINTR)
-			continue;
-		if (written <= 0)
-			return written ? -errno : -ENOSPC;
-		done += (size_t)written;
-		file->size += (size_t)written;
+void sink_start(struct sink *sink, struct pipeline_options source)
+{
+	const struct record_settings *settings = sink->settings;
+
+	source.catalog = &sink->planner->catalog;
+	source.sink = &sink->file.bytes.sink;
+	source.warn = sink->quiet ? NULL : warn;
+	source.nest = (struct nest_options){
+		.only_under = settings->selection.only_under.patterns.count,
+		.not_under = settings->selection.not_under.patterns.count,
+		.max_depth = (uint32_t)min(settings->max_depth, (uint64_t)UINT32_MAX),
+		.min_ns = settings->min_ns,
+	};
+	if (settings->viewer) {
+		trace_file_sink_plain(&sink->file.bytes, -1);
+		sink->file.bytes.sink.write = settings->viewer->write;
 	}
-	return 0;
+	if (pipeline_open(&sink->pipeline, &source))
+		die("out of memory");
+	trace_writer_run(sink->pipeline.writer, &(struct trace_run){ .command = settings->command,
+	                                                             .options = settings->options,
+	                                                             .filters = settings->filters,
+	                                                             .min_ns = settings->min_ns });
 }
 
-static void *resize(void *context, void *memory, size_t old_size, size_t size)
+bool sink_check(struct sink *sink)
 {
-	(void)context;
-	(void)old_size;
-	if (size)
-		return realloc(memory, size);
-	free(memory);
-	return NULL;
+	if (sink->pipeline.events)
+		tracefile_commit(&sink->file);
+	return tracefile_check(&sink->file, trace_writer_error(sink->pipeline.writer));
 }
 
-/*
- * Noisy data gains from Huffman coding alone. The fastest level hardly looks for repeats, but has
- * to be told to code what is left; a libzstd that cannot be told gets the usual level.
- */
-static size_t compress(void *context, void *out, size_t room, const void *data, size_t size,
-                       bool noisy)
+static void tell_missing(struct sink *sink, const struct ending *ending)
 {
-	struct trace_file_sink *file = context;
-	bool codes =
-		!ZSTD_isError(ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_literalCompressionMode, 1));
-	size_t stored;
-
-	ZSTD_CCtx_setParameter(file->zstd, ZSTD_c_compressionLevel,
-	                       noisy && codes ? ZSTD_minCLevel() : 1);
-	stored = ZSTD_compress2(file->zstd, out, room, data, size);
-	if (!ZSTD_isError(stored))
-		return stored;
-	ZSTD_CCtx_reset(file->zstd, ZSTD_reset_session_only);
-	return 0;
+	if (ending->damaged)
+		pipeline_missing(
+			&sink->pipeline,
+			"the program wrote over the memory that it shares with the recorder: the trace ends there, and its last calls may be wrong\nLook for a stray pointer, as with -fsanitize=address.");
+	else
+		summarise(&sink->pipeline, sink->planner, sink->settings);
 }
 
-void trace_file_sink_init(struct trace_file_sink *file, int fd)
+static void tell_sizes(const struct sink *sink)
 {
-	*file = (struct trace_file_sink){ .fd = fd, .zstd = ZSTD_createCCtx() };
-	file->sink = (struct trace_sink){ file, write_all, resize, file->zstd ? compress : NULL };
+	const struct pipeline *pipeline = &sink->pipeline;
+	const struct session_status *status = &pipeline->options.map->header->status;
+
+	print_notice(
+		"patched %s sites in %s with %s core syncs; wrote %s events of %s threads in %s",
+		format_count(status->patched).text, format_time(status->patch_ns).text,
+		format_count(status->syncs).text, format_count(pipeline->events).text,
+		format_count(pipeline->threads).text, format_size(sink->file.bytes.size).text);
 }
 
-int trace_file_sink_move(struct trace_file_sink *file, int fd)
+bool sink_finish(struct sink *sink, const struct ending *ending)
 {
-	uint64_t size = file->size;
-	int old = file->fd, error = 0;
-	char buffer[16384];
+	/* Calls that ran throughout are worth keeping too. */
+	bool recorded = sink->pipeline.events ||
+	                (sink->pipeline.threads && sink->pipeline.options.catalog->wanted);
 
-	file->fd = fd;
-	for (file->size = 0; file->size < size && !error;) {
-		ssize_t got =
-			pread(old, buffer, (size_t)min(size - file->size, (uint64_t)sizeof(buffer)),
-		              (off_t)file->size);
-
-		error = got > 0 ? write_all(file, buffer, (size_t)got) : -EIO;
-	}
-	close(old);
-	return error;
+	/* After a failure the recorder stopped answering, which would pass for other faults. */
+	if (!sink->file.failed)
+		tell_missing(sink, ending);
+	tracefile_check(&sink->file, pipeline_close(&sink->pipeline, ending->run));
+	if (sink->settings->verbose && !sink->quiet)
+		tell_sizes(sink);
+	return tracefile_close(&sink->file, recorded);
 }
 
-void trace_file_sink_release(struct trace_file_sink *file)
+bool sink_write_copy(struct sink *sink, struct arena_copy *copy, const struct ending *ending)
 {
-	ZSTD_freeCCtx(file->zstd);
-	file->zstd = NULL;
+	sink_start(sink, (struct pipeline_options){ .map = &copy->map });
+	pipeline_drain_copy(&sink->pipeline, copy);
+	return sink_finish(sink, ending);
+}
+
+void sink_cancel(struct sink *sink)
+{
+	if (sink->pipeline.writer)
+		pipeline_close(&sink->pipeline, (struct trace_run){ 0 });
+	tracefile_discard(&sink->file);
 }

@@ -1,20 +1,43 @@
-/* The command's side of a trace writer: malloc, zstd and a file descriptor. */
+/* Where the calls of a recording go: a pipeline, and the trace file at its end. */
 #ifndef CLI_SESSION_SINK_H
 #define CLI_SESSION_SINK_H
 
-#include "trace/write/writer.h"
+#include "cli/session/arena.h"
+#include "cli/session/planner.h"
+#include "cli/session/settings.h"
+#include "cli/session/timebase.h"
+#include "cli/session/tracefile.h"
 
-struct trace_file_sink {
-	struct trace_sink sink; /* for trace_writer_create() */
-	int fd;
-	uint64_t size; /* written so far */
-	struct ZSTD_CCtx_s *zstd;
+/* What the source knows of how the recording ended. */
+struct ending {
+	struct trace_run run;
+	bool damaged; /* the program has written over the arena */
 };
 
-void trace_file_sink_init(struct trace_file_sink *file, int fd);
-/* Copies all that was written to @fd, goes on there and closes the old one. 0 or -errno. */
-int trace_file_sink_move(struct trace_file_sink *file, int fd);
-/* After trace_writer_close(). Leaves the descriptor open. */
-void trace_file_sink_release(struct trace_file_sink *file);
+struct ending ending_now(const struct arena *arena, const struct timebase *timebase);
+
+/* Set the first three, and open the file unless the settings have a viewer. */
+struct sink {
+	const struct record_settings *settings;
+	struct planner *planner;
+	bool quiet; /* what the trace lacks is said only in the trace */
+	struct tracefile file;
+	struct pipeline pipeline;
+};
+
+/* Opens the pipeline. @source has the map, and any callbacks of the source's. */
+void sink_start(struct sink *sink, struct pipeline_options source);
+
+/* Gives the file its name once it has events. False once it cannot be written. */
+bool sink_check(struct sink *sink);
+
+/* After pipeline_end(): says what the trace lacks, and closes it. False if writing failed. */
+bool sink_finish(struct sink *sink, const struct ending *ending);
+
+/* All of the above for a @copy, which it uses up. */
+bool sink_write_copy(struct sink *sink, struct arena_copy *copy, const struct ending *ending);
+
+/* For a run that did not start: leaves any older file as it was. */
+void sink_cancel(struct sink *sink);
 
 #endif

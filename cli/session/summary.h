@@ -1,15 +1,12 @@
-/* What a recording lacks, told both to the user and to the trace. */
+/* What the command adds to a pipeline's own account of what its trace lacks. */
 #ifndef CLI_SESSION_SUMMARY_H
 #define CLI_SESSION_SUMMARY_H
 
-#include "cli/session/recording.h"
+#include "cli/session/planner.h"
+#include "cli/session/settings.h"
 
-/* The first line of the text goes into the trace; further ones advise the user. */
-void summary_lack(struct recording *recording, const char *format, ...) PRINTF_LIKE(2, 3);
-
-void summarise(struct recording *recording);
-
-/* For --verbose, once the file is closed. */
-void summarise_sizes(const struct recording *recording);
+/* After pipeline_end(). It speaks to the user only if the pipeline does. */
+void summarise(struct pipeline *pipeline, struct planner *planner,
+               const struct record_settings *settings);
 
 #endif

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "cli/session/timebase.h"
+#include "common/digits.h"
 
 /* What an ordinary user may lock for each CPU, unless perf_event_mlock_kb has been changed. */
 #define BUFFER_SIZE (512U << 10)
@@ -350,6 +351,20 @@ void switches_poll(struct switches *switches)
 	array_for_each(thread, &switches->threads)
 		(*thread)->open.start_ns = 0;
 	switches->doubt_ns = 0;
+}
+
+void switches_summarise(const struct switches *switches, struct pipeline *pipeline)
+{
+	if (switches->overflowed || switches->lost)
+		pipeline_missing(
+			pipeline,
+			"some time off the CPU is missing: threads switched faster than the recorder read, and at least %s switches were lost",
+			format_count(max(switches->lost, UINT64_C(1))).text);
+	if (switches->unplaced)
+		pipeline_missing(
+			pipeline,
+			"some time off the CPU is missing from its calls: a thread waited too many times with no event in between\n"
+			"Record a function that it calls between its waits, with -P or --libcalls.");
 }
 
 void switches_write(struct switches *switches, int tid, struct trace_writer *writer,

@@ -4,7 +4,7 @@
 
 #include "cli/base/procfs.h"
 #include "heap/map.h"
-#include "trace/write/writer.h"
+#include "trace/pipeline/pipeline.h"
 
 /* Does nothing while zeroed. */
 struct switches {
@@ -36,6 +36,9 @@ void switches_write(struct switches *switches, int tid, struct trace_writer *wri
 
 /* The threads that are away now count as away until @ns. */
 void switches_end(struct switches *switches, uint64_t ns);
+
+/* Says what is missing. */
+void switches_summarise(const struct switches *switches, struct pipeline *pipeline);
 
 /* False if @tid has not been seen to get a name since its program began. */
 bool switches_name(const struct switches *switches, int tid, char name[THREAD_NAME_SIZE]);

@@ -5,9 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/base/clock.h"
 #include "cli/base/procfs.h"
+#include "cli/session/copy.h"
 #include "trace/drain/flight.h"
-#include "trace/write/writer.h"
 
 #define UNNUMBERED UINT32_MAX
 #define NAME_CHECK_NS (250 * NSEC_PER_MSEC)
@@ -59,16 +60,19 @@ static struct process *add_process(struct tasks *tasks, const struct session_thr
 	array_for_each(other, &tasks->processes)
 		if (process->pid && (*other)->pid == process->pid)
 			((*other)->number < process->number ? *other : process)->replaced = true;
+	process->id = ++tasks->process_count;
+	process->parent_pid = parent ? parent->pid : 0;
 	process->command = command_of(process, parent);
 	array_push(&tasks->processes, process);
 	return process;
 }
 
-static struct task *find_stand_in(const struct tasks *tasks, const struct process *process, int tid)
+/* A thread that had calls running at the attach is known before it claims a slot. */
+static struct task *find_slotless(const struct tasks *tasks, const struct process *process, int tid)
 {
 	array_for_each(task, &tasks->live)
-		if ((*task)->stand_in && (*task)->process == process && (*task)->tid == tid &&
-		    !(*task)->ended)
+		if (!(*task)->thread.ring.slot && (*task)->process == process &&
+		    (*task)->tid == tid && !(*task)->ended)
 			return *task;
 	return NULL;
 }
@@ -78,43 +82,45 @@ static struct task *add_task(struct tasks *tasks, struct session_thread *slot)
 	struct process *process = find_process(tasks, slot->process) ?: add_process(tasks, slot);
 	int own_tid = max(slot->tid, 0);
 	int tid = is_foreign(tasks, process) ? proc_find_thread(process->pid, own_tid) : own_tid;
-	struct task *task = find_stand_in(tasks, process, tid);
+	struct task *task = find_slotless(tasks, process, tid);
 
-	if (!task) {
-		task = *array_push(&tasks->live, xcalloc(1, sizeof(*task)));
-		process->threads++;
+	if (task) {
+		task->thread.ring.slot = slot;
+		return task;
 	}
-	free(task->stand_in);
-	task->stand_in = NULL;
-	task->ring.slot = slot;
+	task = *array_push(&tasks->live, xcalloc(1, sizeof(*task)));
+	task->thread = source_thread_of(slot);
+	task->thread.process = process->id;
+	task->thread.pid = (uint32_t)(process->pid ?: process->own_pid);
+	task->thread.parent_pid = (uint32_t)process->parent_pid;
+	task->thread.command = process->command;
+	task->thread.tid = (uint32_t)tid ?: task->thread.tid;
 	task->process = process;
-	task->own_tid = own_tid;
 	task->tid = tid;
 	task->order = ++tasks->order;
+	task->found_ns = task->named_ns = clock_ns(CLOCK_MONOTONIC);
+	process->threads++;
+	if (!process->replaced)
+		proc_thread_name(process->pid, tid, task->thread.name);
 	return task;
 }
 
 void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls calls, uint64_t ns)
 {
-	struct session_thread *slot = aligned_alloc(_Alignof(struct session_thread), sizeof(*slot));
-	struct task *task;
+	struct session_thread slot = { .process = UNNUMBERED, .pid = pid, .tid = tid };
+	struct source_thread *thread;
 
-	if (!slot)
-		die("out of memory");
-	*slot = (struct session_thread){ .process = UNNUMBERED, .pid = pid, .tid = tid };
-	/* Until the thread says where its stack is, that is just where these calls are. */
-	slot->stack_top = calls.items[0].sp + 2 * sizeof(uint64_t);
-	slot->stack_size = slot->stack_top - array_last(&calls)->sp + sizeof(uint64_t);
-	proc_thread_name(pid, pid, slot->program);
-	task = add_task(tasks, slot);
-	task->stand_in = slot;
-	task->running = calls;
-	task->seen_ns = task->running_ns = ns;
+	proc_thread_name(pid, pid, slot.program);
+	thread = &add_task(tasks, &slot)->thread;
+	thread->ring.slot = NULL;
+	thread->running = calls.items;
+	thread->running_count = calls.count;
+	thread->seen_ns = thread->running_ns = ns;
 }
 
 void tasks_discover(struct tasks *tasks)
 {
-	const struct session_map *map = tasks->drain.map;
+	const struct session_map *map = tasks->map;
 
 	for (uint32_t word = 0; word * 64 < map->config.threads; word++) {
 		uint64_t fresh = map->header->used_threads[word] & ~tasks->known[word];
@@ -131,111 +137,35 @@ void tasks_discover(struct tasks *tasks)
 	}
 }
 
-static void define_process(struct tasks *tasks, struct process *process, const char *name,
-                           uint32_t parent_number)
+void tasks_init(struct tasks *tasks, const struct session_map *map, struct pipeline *pipeline)
 {
-	const struct process *parent = find_process(tasks, parent_number);
-
-	process->defined = true;
-	process->id = ++tasks->process_count;
-	trace_writer_process(tasks->writer,
-	                     &(struct trace_process_def){
-				     .id = process->id,
-				     .pid = (uint32_t)(process->pid ?: process->own_pid),
-				     .parent_pid = parent ? (uint32_t)parent->pid : 0,
-				     .name = name,
-				     .command = process->command,
-			     });
-}
-
-static bool define_task(struct tasks *tasks, struct task *task)
-{
-	const struct session_thread *slot = task->ring.slot;
-	struct process *process = task->process;
-	char program[sizeof(task->name)] = "";
-
-	if (task->id)
-		return true;
-	if (tasks->thread_count == TRACE_MAX_ID)
-		return false;
-	memcpy(program, slot->program, sizeof(program) - 1);
-	if (!process->defined)
-		define_process(tasks, process, program, slot->parent);
-	if (!task->name[0])
-		memcpy(task->name, program, sizeof(program));
-	if (!process->replaced && !task->ended)
-		proc_thread_name(process->pid, task->tid, task->name);
-	task->id = ++tasks->thread_count;
-	trace_writer_thread(tasks->writer, &(struct trace_thread_def){
-		.id = task->id,
-		.process = process->id,
-		.tid = (uint32_t)(task->tid ?: task->own_tid ?: process->own_pid),
-		.name = task->name,
-	});
-	return true;
-}
-
-static struct nest_thread *begin_task(void *context, struct drain_ring *ring)
-{
-	struct task *task = container_of(ring, struct task, ring);
-	struct tasks *tasks = context;
-	struct nest_thread *thread;
-
-	if (!define_task(tasks, task))
-		return NULL;
-	thread = nest_thread_begin(tasks->nest, &(struct nest_thread_info){
-							.id = task->id,
-							.process = task->process->id,
-							.stack_top = ring->slot->stack_top,
-							.stack_size = ring->slot->stack_size,
-							.fork = ring->slot->fork,
-						});
-	array_for_each(call, &task->running)
-		if (thread)
-			nest_thread_running(thread, call->function, call->sp, task->running_ns);
-	return thread;
-}
-
-void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest *nest,
-                struct trace_writer *writer)
-{
-	*tasks = (struct tasks){
-		.drain = { .map = map, .context = tasks, .begin = begin_task },
-		.nest = nest,
-		.writer = writer,
-		.pid_namespace = proc_pid_namespace(getpid()),
-	};
+	*tasks = (struct tasks){ .map = map,
+		                 .pipeline = pipeline,
+		                 .pid_namespace = proc_pid_namespace(getpid()) };
 }
 
 static void write_absences(struct tasks *tasks, struct task *task)
 {
+	struct source_thread *thread = &task->thread;
+
+	if (!tasks->switches.buffers.count)
+		return;
 	/* A thread can wait many times in a call that was running, and never write an event. */
-	if (task->running.count && tasks->drain.feeding && define_task(tasks, task))
-		task->first_ns = task->running_ns;
+	if (thread->running_count && pipeline_define_thread(tasks->pipeline, thread))
+		task->first_ns = thread->running_ns;
 	if (task->first_ns)
-		switches_write(&tasks->switches, task->tid, tasks->writer, task->id,
+		switches_write(&tasks->switches, task->tid, tasks->pipeline->writer, thread->id,
 		               task->first_ns);
 }
 
 /* The writer puts a wait into the call that waited only if it hears of the wait first. */
-static void feeding(void *context, struct drain_ring *ring, struct event first)
+void tasks_feeding(struct tasks *tasks, struct source_thread *thread, uint64_t first_ns)
 {
-	struct task *task = container_of(ring, struct task, ring);
-	struct tasks *tasks = context;
+	struct task *task = container_of(thread, struct task, thread);
 
-	if (!task->first_ns)
-		task->first_ns = event_ns(&tasks->drain.clock, first);
+	task->first_ns = task->first_ns ?: first_ns;
 	switches_poll(&tasks->switches);
 	write_absences(tasks, task);
-}
-
-int tasks_watch_switches(struct tasks *tasks, int pid)
-{
-	int error = switches_open(&tasks->switches, pid);
-
-	if (!error)
-		tasks->drain.feeding = feeding;
-	return error;
 }
 
 /* Signal 0 is not sent: it only asks. A process that cannot be seen keeps its slots to the end. */
@@ -253,34 +183,45 @@ static bool task_has_ended(const struct task *task)
 
 static void rename_task(struct tasks *tasks, struct task *task, const char name[THREAD_NAME_SIZE])
 {
-	if (!task->id || !*name || !strcmp(name, task->name))
+	struct source_thread *thread = &task->thread;
+
+	if (!*name || !strcmp(name, thread->name))
 		return;
-	memcpy(task->name, name, THREAD_NAME_SIZE);
-	trace_writer_thread(tasks->writer,
-	                    &(struct trace_thread_def){ .id = task->id, .name = name });
+	memcpy(thread->name, name, THREAD_NAME_SIZE);
+	if (thread->id)
+		trace_writer_thread(tasks->pipeline->writer,
+		                    &(struct trace_thread_def){ .id = thread->id, .name = name });
 }
 
 static void take_last_name(struct tasks *tasks, struct task *task)
 {
 	char name[THREAD_NAME_SIZE] = "";
 
-	memcpy(name, task->ring.slot->last_name, sizeof(name) - 1);
+	if (task->thread.ring.slot)
+		memcpy(name, task->thread.ring.slot->last_name, sizeof(name) - 1);
 	if (!*name && !task->process->replaced)
 		switches_name(&tasks->switches, task->tid, name);
 	rename_task(tasks, task, name);
 }
 
-static void check_name(struct tasks *tasks, struct task *task, uint64_t now_ns)
+static void read_name(struct tasks *tasks, struct task *task, uint64_t now_ns)
 {
-	char name[sizeof(task->name)];
+	char name[THREAD_NAME_SIZE];
 
-	if (!task->id || task->ring.events == task->events_at_check ||
-	    now_ns - task->named_ns < NAME_CHECK_NS)
-		return;
-	task->events_at_check = task->ring.events;
+	task->events_at_check = task->thread.ring.events;
 	task->named_ns = now_ns;
 	if (proc_thread_name(task->process->pid, task->tid, name))
 		rename_task(tasks, task, name);
+}
+
+/* Threads mostly take their names early in life, so the looks at an idle one get ever rarer. */
+static bool name_is_due(const struct task *task, uint64_t now_ns)
+{
+	uint64_t pause = task->named_ns - task->found_ns;
+
+	if (task->thread.ring.events != task->events_at_check)
+		pause = min(pause, (uint64_t)NAME_CHECK_NS);
+	return now_ns > task->named_ns + pause;
 }
 
 static void forget_processes(struct tasks *tasks, bool all)
@@ -294,8 +235,8 @@ static void forget_processes(struct tasks *tasks, bool all)
 			tasks->processes.items[kept++] = process;
 			continue;
 		}
-		if (process->defined)
-			nest_process_end(tasks->nest, process->id);
+		if (tasks->pipeline)
+			nest_process_end(tasks->pipeline->nest, process->id);
 		free(process->command);
 		free(process);
 	}
@@ -304,7 +245,7 @@ static void forget_processes(struct tasks *tasks, bool all)
 
 static uint32_t slots_taken(const struct tasks *tasks)
 {
-	const struct session_map *map = tasks->drain.map;
+	const struct session_map *map = tasks->map;
 	uint32_t count = 0;
 
 	for (uint32_t word = 0; word * 64 < map->config.threads; word++)
@@ -322,88 +263,89 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 			(*task)->ended_at = now_ns;
 		}
 		if (!(*task)->ended) {
-			check_name(tasks, *task, now_ns);
-			(*task)->seen_ns = now_ns;
+			if (name_is_due(*task, now_ns))
+				read_name(tasks, *task, now_ns);
+			(*task)->thread.seen_ns = now_ns;
 			running++;
 		}
 	}
 	/* A slot may be taken and have no task, if its thread was killed while taking it. */
-	tasks->drain.map->header->crowded = running == tasks->live.count &&
-	                                    slots_taken(tasks) >= tasks->drain.map->config.threads;
+	tasks->map->header->crowded =
+		running == tasks->live.count && slots_taken(tasks) >= tasks->map->config.threads;
 	forget_processes(tasks, false);
 }
 
 static void free_task(struct task *task)
 {
-	free(task->stand_in);
-	array_free(&task->running);
+	free(task->thread.running);
 	task->process->threads--;
 	free(task);
 }
 
 static void forget_slot(struct tasks *tasks, const struct session_thread *slot)
 {
-	size_t at = (size_t)(slot - tasks->drain.map->threads);
+	size_t at = (size_t)(slot - tasks->map->threads);
 
 	tasks->known[at / 64] &= ~(UINT64_C(1) << at % 64);
 }
 
 static void retire(struct tasks *tasks, struct task *task)
 {
-	if (task->running.count && !task->ring.nest)
-		task->ring.nest = begin_task(tasks, &task->ring);
 	if (!task->process->replaced)
 		write_absences(tasks, task);
 	take_last_name(tasks, task);
-	if (task->ring.nest)
-		nest_thread_seen(task->ring.nest, task->seen_ns);
-	if (!task->stand_in) {
-		drain_retire(&tasks->drain, &task->ring);
-		forget_slot(tasks, task->ring.slot);
-	} else if (task->ring.nest) {
-		nest_thread_end(task->ring.nest);
-	}
-	tasks->lost += task->ring.lost;
+	pipeline_end_thread(tasks->pipeline, &task->thread);
+	if (task->thread.ring.slot)
+		forget_slot(tasks, task->thread.ring.slot);
 	free_task(task);
 }
 
-uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks)
+/* The block of a request that is being answered must not go to another thread meanwhile. */
+static bool may_go(const struct task *task)
 {
-	uint64_t now_ns = event_ns(&tasks->drain.clock, (struct event){ .stamp = now_ticks });
+	return task->ended && !task->asking;
+}
+
+uint64_t tasks_drain(struct tasks *tasks, const struct nest_clock *clock, uint64_t now_ticks)
+{
 	uint64_t events;
 	size_t kept = 0;
 
 	switches_poll(&tasks->switches);
 	tasks->scratch.count = 0;
 	array_for_each(task, &tasks->live)
-		array_push(&tasks->scratch, &(*task)->ring);
-	events = drain_round(&tasks->drain, tasks->scratch.items, tasks->scratch.count, now_ticks);
+		if ((*task)->thread.ring.slot)
+			array_push(&tasks->scratch, &(*task)->thread.ring);
+	events = pipeline_drain(tasks->pipeline, tasks->scratch.items, tasks->scratch.count, clock,
+	                        now_ticks);
 	array_for_each(task, &tasks->live) {
+		const struct drain_ring *ring = &(*task)->thread.ring;
+
 		if (!(*task)->process->replaced)
 			write_absences(tasks, *task);
-		if ((*task)->ended && drain_is_empty(&tasks->drain, &(*task)->ring))
+		if (may_go(*task) && (!ring->slot || drain_is_empty(&tasks->pipeline->drain, ring)))
 			retire(tasks, *task);
 		else
 			tasks->live.items[kept++] = *task;
 	}
 	tasks->live.count = kept;
-	switches_forget(&tasks->switches, now_ns);
+	switches_forget(&tasks->switches, event_ns(clock, (struct event){ .stamp = now_ticks }));
 	return events;
 }
 
-/* Threads mostly take their names early in life, so the looks get ever rarer. */
-void tasks_remember(struct tasks *tasks, uint64_t now_ns)
+void tasks_copy(struct tasks *tasks, struct arena_copy *copy)
 {
-	array_for_each(item, &tasks->live) {
-		struct task *task = *item;
-		struct process *process = task->process;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-		if (task->ended || process->replaced ||
-		    now_ns - task->named_ns < task->named_ns - task->found_ns + NSEC_PER_MSEC)
-			continue;
-		task->found_ns = task->found_ns ?: now_ns;
-		task->named_ns = now_ns;
-		proc_thread_name(process->pid, task->tid, task->name);
+	tasks_discover(tasks);
+	tasks_check(tasks, now_ns);
+	copy->threads = xcalloc(tasks->live.count, sizeof(*copy->threads));
+	copy->thread_count = 0;
+	array_for_each(task, &tasks->live) {
+		if (!(*task)->ended)
+			read_name(tasks, *task, now_ns);
+		take_last_name(tasks, *task);
+		arena_copy_add(copy, (*task)->thread, tasks->map);
 	}
 }
 
@@ -418,13 +360,15 @@ static int last_ended_first(const void *a, const void *b)
 
 static uint32_t blocks_of(const struct task *task)
 {
-	return task->ring.slot->taken_blocks - task->ring.slot->freed_blocks;
+	const struct session_thread *slot = task->thread.ring.slot;
+
+	return slot ? slot->taken_blocks - slot->freed_blocks : 0;
 }
 
 /* Threads that have ended may have half of the blocks and slots that the others leave. */
 void tasks_evict(struct tasks *tasks)
 {
-	const struct session_map *map = tasks->drain.map;
+	const struct session_map *map = tasks->map;
 	int64_t blocks = map->config.blocks, slots = map->config.threads;
 	size_t kept = 0;
 
@@ -438,15 +382,14 @@ void tasks_evict(struct tasks *tasks)
 	for (size_t i = tasks->live.count; i-- && (blocks < 0 || slots < 0);) {
 		struct task *task = tasks->live.items[i];
 
-		if (!task->ended || task->stand_in)
+		if (!may_go(task) || !task->thread.ring.slot)
 			continue;
 		blocks += 2 * (int64_t)blocks_of(task);
 		slots += 2;
-		flight_free_thread(map, task->ring.slot);
-		forget_slot(tasks, task->ring.slot);
+		flight_free_thread(map, task->thread.ring.slot);
+		forget_slot(tasks, task->thread.ring.slot);
 		free_task(task);
 		tasks->live.items[i] = NULL;
-		tasks->evicted++;
 	}
 	array_for_each(task, &tasks->live)
 		if (*task)
@@ -459,7 +402,18 @@ void tasks_finish(struct tasks *tasks, uint64_t end_ns)
 	switches_end(&tasks->switches, end_ns);
 	array_for_each(task, &tasks->live)
 		retire(tasks, *task);
+	tasks->live.count = 0;
 	forget_processes(tasks, true);
+	switches_summarise(&tasks->switches, tasks->pipeline);
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	array_for_each(task, &tasks->live)
+		free_task(*task);
+	tasks->pipeline = NULL;
+	forget_processes(tasks, true);
+	switches_close(&tasks->switches);
 	array_free(&tasks->live);
 	array_free(&tasks->processes);
 	array_free(&tasks->scratch);

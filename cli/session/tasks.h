@@ -4,24 +4,17 @@
 
 #include "cli/session/switches.h"
 #include "heap/memory.h"
-#include "trace/drain/drain.h"
 
 struct process {
 	uint32_t id;     /* in the trace */
 	uint32_t number; /* in the arena */
 	int pid;         /* as this command sees it; 0 if it cannot */
 	int own_pid;
+	int parent_pid;
 	uint64_t pid_namespace;
 	char *command; /* or NULL */
 	size_t threads;
 	bool replaced; /* by an exec */
-	bool defined;
-};
-
-/* A call that had begun before the recording. */
-struct running_call {
-	uint32_t function;
-	uint64_t sp;
 };
 
 typedef ARRAY(struct running_call) running_calls;
@@ -33,48 +26,34 @@ struct scheduled {
 };
 
 struct task {
-	struct drain_ring ring;
+	struct source_thread thread;
 	struct process *process;
-	uint32_t id; /* in the trace, from its first event or wait on */
-	int tid;     /* as this command sees it; 0 if it cannot */
-	int own_tid;
-	char name[THREAD_NAME_SIZE];
-	uint64_t events_at_check;
+	int tid;        /* as this command sees it; 0 if it cannot */
+	uint64_t order; /* of discovery */
+	uint64_t found_ns, named_ns, events_at_check;
 	uint64_t first_ns; /* since when its waits count, with --off-cpu */
-	uint64_t named_ns;
-	uint64_t found_ns;                         /* by tasks_remember() */
+	uint64_t ended_at; /* when it was first found gone */
+	bool ended;
+	bool asking;                               /* its request is being answered */
 	uint32_t blocks_sampled, blocks_in_window; /* for the budget */
 	struct scheduled scheduled;
-	uint64_t seen_ns;  /* when it was last found alive */
-	uint64_t ended_at; /* when it was first found gone */
-	uint64_t order;    /* of discovery */
-	bool ended;
-	running_calls running; /* at attach, outermost first */
-	uint64_t running_ns;
-	struct session_thread *stand_in; /* for the slot that such a thread has yet to claim */
 };
 
 struct tasks {
-	struct drain drain;
+	const struct session_map *map;
+	struct pipeline *pipeline; /* NULL if the rings are left for snapshots */
 	struct switches switches;
-	struct nest *nest;
-	struct trace_writer *writer;
 	uint64_t pid_namespace;
 	ARRAY(struct task *) live;
 	ARRAY(struct process *) processes;
 	ARRAY(struct drain_ring *) scratch;
 	uint64_t known[SESSION_MAX_THREADS / 64];
-	uint32_t thread_count, process_count;
+	uint32_t process_count;
 	uint64_t order;
-	uint64_t evicted;
-	uint64_t lost; /* by the threads that have been retired */
 };
 
-void tasks_init(struct tasks *tasks, const struct session_map *map, struct nest *nest,
-                struct trace_writer *writer);
-
-/* From now on, also records time off the CPU. As switches_open(). */
-int tasks_watch_switches(struct tasks *tasks, int pid);
+void tasks_init(struct tasks *tasks, const struct session_map *map, struct pipeline *pipeline);
+void tasks_free(struct tasks *tasks);
 
 /* Takes over the calls that a thread was in at @ns, before any event of its process. */
 void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls calls, uint64_t ns);
@@ -86,10 +65,13 @@ void tasks_discover(struct tasks *tasks);
 void tasks_check(struct tasks *tasks, uint64_t now_ns);
 
 /* Reads every ring, then retires the threads known to have ended. Returns the events read. */
-uint64_t tasks_drain(struct tasks *tasks, uint64_t now_ticks);
+uint64_t tasks_drain(struct tasks *tasks, const struct nest_clock *clock, uint64_t now_ticks);
 
-/* For a flight recorder: notes the names that will be gone when a snapshot needs them. */
-void tasks_remember(struct tasks *tasks, uint64_t now_ns);
+/* For the pipeline to call before it feeds a thread's events. */
+void tasks_feeding(struct tasks *tasks, struct source_thread *thread, uint64_t first_ns);
+
+/* For a flight recorder: gives @copy its threads. */
+void tasks_copy(struct tasks *tasks, struct arena_copy *copy);
 
 /* For a flight recorder: gives up the rings that ended longest ago, if they take too much room. */
 void tasks_evict(struct tasks *tasks);

@@ -1,11 +1,10 @@
 #include "cli/session/ticker.h"
 
-#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "cli/base/clock.h"
 #include "cli/base/message.h"
-#include "cli/session/timebase.h"
 
 /* It sleeps, since on a busy machine a thread that spins loses its CPU for milliseconds. */
 static void *tick(void *data)
@@ -28,15 +27,11 @@ static void *tick(void *data)
 
 void ticker_start(struct ticker *ticker, _Atomic uint64_t *word)
 {
-	sigset_t all, mask;
 	int error;
 
 	ticker->word = word;
 	*word = ticker->last_ns = ticker->start_ns = clock_ns(CLOCK_MONOTONIC);
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &mask);
-	error = pthread_create(&ticker->thread, NULL, tick, ticker);
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	error = worker_start(&ticker->worker, tick, ticker);
 	if (error)
 		die("cannot start the thread of the tick clock: %s\nChoose another --clock.",
 		    strerror(error));
@@ -47,7 +42,7 @@ void ticker_stop(struct ticker *ticker)
 	if (!ticker->word)
 		return;
 	ticker->stop = true;
-	pthread_join(ticker->thread, NULL);
+	worker_join(&ticker->worker);
 	ticker->word = NULL;
 }
 

@@ -2,16 +2,15 @@
 #ifndef CLI_SESSION_TICKER_H
 #define CLI_SESSION_TICKER_H
 
-#include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "cli/base/worker.h"
 
 #define TICK_NS 5000
 
 struct ticker {
 	_Atomic uint64_t *word; /* NULL unless it runs */
-	pthread_t thread;
+	struct worker worker;
 	atomic_bool stop;
 	uint64_t start_ns;
 	_Atomic uint64_t last_ns, longest_ns;

@@ -1,15 +1,11 @@
 #include "cli/session/timebase.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "cli/session/counter.h"
 #include "trace/layout/cost.h"
-#include "trace/write/resolution.h"
 
 #define SCALE_ONE 4294967296.0
-#define SAMPLE_TRIES 5
 #define MONOTONIC_PATH_COST (12 * COST_UNIT) /* that clock is read from C, not from assembly */
 #define TICK_READING_COST (2 * COST_UNIT)    /* a load, and the checks around it */
 #define MIN_BASELINE_NS 200000
@@ -18,61 +14,35 @@
 #define SLEW_NS 1e8
 #define MAX_SLEWED_ERROR_NS 1e5
 
-static bool file_has_word(const char *path, const char *wanted)
-{
-	FILE *file = fopen(path, "re");
-	bool found = false;
-	char word[64];
-
-	while (file && !found && fscanf(file, "%63s", word) == 1)
-		found = !strcmp(word, wanted);
-	if (file)
-		fclose(file);
-	return found;
-}
-
-/* A guest may prefer its hypervisor's clock, but a counter that misbehaves is not even offered. */
-bool timebase_counter_fits(void)
-{
-	return file_has_word("/sys/devices/system/clocksource/clocksource0/available_clocksource",
-	                     counter_clocksource);
-}
-
-/* The tightest of a few readings, since an interrupt may fall between the two clocks. */
-static struct clock_sample sample(void)
-{
-	struct clock_sample best = { 0 };
-	uint64_t narrowest = UINT64_MAX;
-
-	for (int i = 0; i < SAMPLE_TRIES; i++) {
-		uint64_t before = counter_read();
-		uint64_t ns = clock_ns(CLOCK_MONOTONIC);
-		uint64_t width = counter_read() - before;
-
-		if (width < narrowest) {
-			narrowest = width;
-			best = (struct clock_sample){ before + width / 2, ns };
-		}
-	}
-	return best;
-}
-
-static uint64_t read_monotonic(void)
+static uint64_t monotonic_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
-void timebase_start(struct timebase *timebase, enum session_clock kind)
+static struct clock_sample sample(void)
 {
-	*timebase = (struct timebase){ .kind = kind };
-	if (kind == SESSION_CLOCK_COUNTER)
+	return clock_sample(counter_read, monotonic_ns);
+}
+
+void timebase_start(struct timebase *timebase, const struct session_map *map)
+{
+	*timebase = (struct timebase){ .kind = map->config.clock };
+	if (timebase->kind == SESSION_CLOCK_COUNTER)
 		timebase->older = timebase->newer = sample();
-	else if (kind == SESSION_CLOCK_MONOTONIC)
+	else if (timebase->kind == SESSION_CLOCK_MONOTONIC)
 		timebase->line.reading_cost =
-			MONOTONIC_PATH_COST +
-			trace_reading_cost(read_monotonic, (uint64_t)SCALE_ONE);
+			MONOTONIC_PATH_COST + trace_reading_cost(monotonic_ns, (uint64_t)SCALE_ONE);
 	else
 		timebase->line.reading_cost = TICK_READING_COST;
+	if (timebase->kind == SESSION_CLOCK_TICK)
+		ticker_start(&timebase->ticker, &map->header->tick);
+}
+
+const char *timebase_name(const struct timebase *timebase)
+{
+	if (timebase->kind == SESSION_CLOCK_COUNTER)
+		return counter_clocksource;
+	return timebase->kind == SESSION_CLOCK_TICK ? "tick" : "monotonic";
 }
 
 static void calibrate(struct timebase *timebase)
@@ -130,6 +100,8 @@ uint64_t timebase_resolution(const struct timebase *timebase)
 
 	if (timebase->kind == SESSION_CLOCK_COUNTER)
 		return trace_resolution(counter_read, timebase->line.scale);
+	if (timebase->kind == SESSION_CLOCK_TICK)
+		return ticker_resolution(&timebase->ticker);
 	clock_getres(CLOCK_MONOTONIC, &coarseness);
 	return (uint64_t)coarseness.tv_nsec;
 }

@@ -4,24 +4,21 @@
 
 #include "abi/session.h"
 #include "cli/base/clock.h"
+#include "cli/session/ticker.h"
 #include "trace/nest/nest.h"
-
-struct clock_sample {
-	uint64_t ticks;
-	uint64_t ns;
-};
+#include "trace/pipeline/clock.h"
 
 struct timebase {
 	enum session_clock kind;
 	struct nest_clock line;
 	struct clock_sample older, newer; /* the rate is measured from the older */
 	uint64_t updated_ns;
+	struct ticker ticker;
 };
 
-/* Whether the CPU's counter is fit to be the clock. */
-bool timebase_counter_fits(void);
+void timebase_start(struct timebase *timebase, const struct session_map *map);
 
-void timebase_start(struct timebase *timebase, enum session_clock kind);
+const char *timebase_name(const struct timebase *timebase);
 
 /* Brings the conversion up to date, and returns the time in ticks. */
 uint64_t timebase_update(struct timebase *timebase);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "cli/session/catalog.h"
+#include "cli/session/planner.h"
 #include "cli/symbols/scanner.h"
 #include "cli/symbols/values/spec.h"
 #include "cli/symbols/values/type.h"

@@ -19,6 +19,7 @@ struct latent_record_opts {
 	const char *exclude LATENT_OPTIONAL; /* but not these; may be NULL */
 	size_t ring_size LATENT_OPTIONAL;    /* bytes that each thread keeps; 0: 8 MiB */
 	size_t buffer_size LATENT_OPTIONAL;  /* for all; 0: 64 rings, and at least 128 MiB */
+	const char *tracepoints LATENT_OPTIONAL; /* to record, as "db:*"; NULL: all; "": none */
 };
 
 /*
@@ -46,8 +47,8 @@ void latent_record_mark(const char *text);
 
 /*
  * Writes what the rings hold as a trace file, while the other threads run on. It calls malloc().
- * An older file is replaced only by a whole one. Returns 0, -ENODATA if no recording was ever
- * started, -ENOMEM, or the error from the file.
+ * An older trace is replaced only by a whole one. Returns 0, -ENODATA if no recording was ever
+ * started, -EEXIST if @path is a file that is no trace, -ENOMEM, or the error from the file.
  */
 int latent_record_snapshot(const char *path);
 

@@ -62,6 +62,8 @@ static uint32_t shared_id(uint64_t key)
 		if (id >= session_edge_limit(&map->config))
 			return 0;
 	} while (!atomic_compare_exchange_strong(&map->edges[id], &(uint64_t){ 0 }, key));
+	if (id % OWN_EDGE_STEP == 0)
+		recorder_first_use(&map->edges[id], 2 * OWN_EDGE_STEP * sizeof(key));
 	/* Release: pairs with the load above, in any process, which then reads the key. */
 	atomic_store_explicit(cached, id, memory_order_release);
 	return id;

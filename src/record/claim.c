@@ -76,8 +76,10 @@ struct session_block *claim_block(void)
 	if (at == map->config.blocks)
 		return NULL;
 	/* A head that a thread read in an earlier recording must not come again. */
-	if (!block->head)
+	if (!block->head) {
 		block->head = recorder.epoch * (BLOCK_LIFE << 16);
+		recorder_first_use(block, sizeof(*block));
+	}
 	session_block_renew(block);
 	return block;
 }
@@ -124,6 +126,7 @@ struct session_thread *claim_thread(uint64_t generation)
 
 	if (at == map->config.threads)
 		return NULL;
+	recorder_first_use(thread, sizeof(*thread));
 	thread->process = (uint32_t)generation;
 	thread->parent = recorder_process.parent;
 	thread->pid = recorder_process.pid;

@@ -112,14 +112,14 @@ static void begin(void)
 	plan_watch();
 }
 
-int record_begin_own(void *arena, size_t size, const struct recorder_stand_in *stand_in)
+int record_begin_own(void *arena, size_t size, const struct own_hooks *own)
 {
 	int error = recorder_prepare(arena, size, 0);
 
 	if (error)
 		return error;
 	engaged = true;
-	recorder.stand_in = stand_in;
+	recorder.own = own;
 	begin();
 	return 0;
 }
@@ -132,7 +132,7 @@ void record_end_own(void)
 		text_lock();
 		text_unlock();
 	}
-	recorder.stand_in = NULL;
+	recorder.own = NULL;
 	engaged = false;
 }
 

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct recorder_stand_in;
+struct own_hooks;
 
 /* Joins the recording that the environment names, if any. */
 void record_start(void);
@@ -19,7 +19,7 @@ void record_notice_end(void);
 
 /* For a process that records itself, under the patching lock. */
 bool record_is_engaged(void);
-int record_begin_own(void *arena, size_t size, const struct recorder_stand_in *stand_in);
+int record_begin_own(void *arena, size_t size, const struct own_hooks *own);
 void record_end_own(void);
 
 /* Private memory that costs nothing until used, in place of @over if given; or a negative errno. */

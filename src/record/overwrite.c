@@ -67,8 +67,11 @@ static struct session_block *take_any(void)
 struct session_block *overwrite_next_block(void)
 {
 	struct session_block *block = NULL;
+	const struct own_hooks *own = recorder.own;
 	uint32_t limit = share();
 
+	if (own)
+		own->block_taken();
 	update_kept();
 	while (ring_blocks_held() - ring.kept_count > limit && (block = take_oldest()))
 		flight_free_block(&recorder.map, block_number(block));

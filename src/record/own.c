@@ -1,11 +1,7 @@
 /* latent/record.h: the process is its own recorder, in an arena of private memory. */
 #include <errno.h>
-#include <fcntl.h>
 #include <latent/record.h>
-#include <limits.h>
 #include <pthread.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/forward.h"
 #include "base/lock.h"
@@ -13,22 +9,20 @@
 #include "base/memory.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "common/glob.h"
 #include "common/pattern.h"
 #include "module/module.h"
 #include "record/claim.h"
-#include "record/clock.h"
 #include "record/lifetime.h"
+#include "record/own_clock.h"
+#include "record/own_plan.h"
 #include "record/recorder.h"
 #include "record/ring.h"
-#include "record/roster.h"
 #include "record/snapshot.h"
 #include "record/writers.h"
 #include "trace/drain/flight.h"
 
 #define MAX_RING ((size_t)SESSION_MAX_BLOCKS / 2 * BLOCK_SIZE)
 #define MAX_MARK 255
-#define TIME_TRIES 5
 
 /* Keeps a start away from a snapshot and from another start. Before the patching lock. */
 static struct lock lock;
@@ -38,33 +32,7 @@ static struct session_map map;
 static size_t mapped;
 static bool started;
 static atomic_bool running; /* set only under both locks */
-static struct snapshot_time start_time, stop_time;
-
-/* The kernel stops offering a counter that is not steady and equal on all CPUs. */
-static bool counter_fits(void)
-{
-	char names[256];
-
-	sys_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", names,
-	              sizeof(names));
-	return glob_match("*tsc *", names) || glob_match("*arch_sys_counter *", names);
-}
-
-/* The tightest of a few readings, since an interrupt may fall between the two clocks. */
-static struct snapshot_time read_time(void)
-{
-	struct snapshot_time best = { 0 };
-	uint64_t narrowest = UINT64_MAX;
-
-	for (int i = 0; i < TIME_TRIES; i++) {
-		uint64_t before = clock_read(), ns = sys_now(), width = clock_read() - before;
-
-		if (width < narrowest)
-			best = (struct snapshot_time){ before + width / 2, ns };
-		narrowest = min(narrowest, width);
-	}
-	return best;
-}
+static struct nest_clock stop_time;
 
 static uint64_t last_active(const struct session_thread *slot)
 {
@@ -103,12 +71,19 @@ static void make_room(void)
 		module_try_run(evict, NULL);
 }
 
-static const struct recorder_stand_in stand_in = { roster_answer, make_room };
-
-static int open_arena(const struct latent_record_opts *opts)
+/* A core dump holds only the pages of the arena that are in use. */
+static void used(const void *start, size_t size)
 {
-	struct session_config config = { .clock = counter_fits() ? SESSION_CLOCK_COUNTER
-		                                                 : SESSION_CLOCK_MONOTONIC };
+	uintptr_t first = align_down((uintptr_t)start, page_size());
+
+	sys(madvise, first, (uintptr_t)start + size - first, MADV_DODUMP);
+}
+
+static const struct own_hooks hooks = { own_plan_answer, make_room, used, own_clock_refine };
+
+static int open_arena(const struct latent_record_opts *opts, enum session_clock clock)
+{
+	struct session_config config = { .clock = clock };
 	void *memory = map.header;
 	long address;
 
@@ -128,6 +103,10 @@ static int open_arena(const struct latent_record_opts *opts)
 	map.header->version = SESSION_VERSION;
 	map.header->config = config;
 	map.header->recorder = 1;
+	map.header->address = (uintptr_t)memory;
+	map.header->catalog_address = (uintptr_t)&own_catalog;
+	used(memory, offsetof(struct session, dropped));
+	used(map.edges, 2 * OWN_EDGE_STEP * sizeof(*map.edges));
 	return 0;
 }
 
@@ -135,39 +114,58 @@ static int verdict(const struct latent_record_opts *opts)
 {
 	const struct session_status *status = &map.header->status;
 
-	if (opts->pattern && !roster_wanted())
+	if (opts->pattern && !own_catalog.wanted)
 		return -ENOENT;
 	if (status->passed_over && !status->patched)
 		return -EILSEQ;
 	return status->patch_error;
 }
 
+/* What reading files can tell is found out before the patching lock is taken. */
+struct start {
+	struct latent_record_opts opts;
+	struct catalog_run run;
+	enum session_clock clock;
+};
+
 static int start(void *data)
 {
-	const struct latent_record_opts *opts = data;
+	const struct start *start = data;
 	int error;
 
 	if (record_is_engaged())
 		return -EBUSY;
 	started = false;
-	error = roster_reset(opts->pattern, opts->exclude) ?: open_arena(opts);
-	error = error ?: record_begin_own(map.header, mapped, &stand_in);
+	error = own_plan_reset(&start->opts) ?: open_arena(&start->opts, start->clock);
 	if (error)
 		return error;
-	start_time = read_time();
-	error = verdict(opts);
+	own_catalog.run = start->run;
+	own_clock_start(&map);
+	error = record_begin_own(map.header, mapped, &hooks);
+	if (error)
+		return error;
+	error = verdict(&start->opts);
 	if (error)
 		record_end_own();
 	running = started = !error;
 	return error;
 }
 
-static int check(const struct latent_record_opts *opts)
+static bool is_pattern(const char *text)
 {
-	if (opts->size != sizeof(*opts))
+	return !text || pattern_is_valid(text);
+}
+
+/* A program that was built against an older header has fewer options. */
+static int take_options(struct latent_record_opts *opts, const struct latent_record_opts *given)
+{
+	if (given->size != sizeof(*opts) &&
+	    given->size != offsetof(struct latent_record_opts, tracepoints))
 		return -E2BIG;
-	if ((opts->pattern && !pattern_is_valid(opts->pattern)) ||
-	    (opts->exclude && !pattern_is_valid(opts->exclude)) || opts->ring_size > MAX_RING)
+	bytes_copy(opts, given, given->size);
+	if (!is_pattern(opts->pattern) || !is_pattern(opts->exclude) ||
+	    opts->ring_size > MAX_RING ||
+	    (opts->tracepoints && *opts->tracepoints && !is_pattern(opts->tracepoints)))
 		return -EINVAL;
 	if (opts->buffer_size && opts->buffer_size < max(2 * (opts->ring_size ?: FLIGHT_USUAL_RING),
 	                                                 (size_t)SESSION_MIN_BUFFER))
@@ -191,17 +189,17 @@ static void take_lock(void)
 
 int latent_record_start(const struct latent_record_opts *opts)
 {
-	static const struct latent_record_opts usual = { .size = sizeof(usual) };
+	struct start wish = { 0 };
 	int error;
 
 	FORWARD(latent_record_start, opts);
-	opts = opts ?: &usual;
-	error = check(opts);
+	error = opts ? take_options(&wish.opts, opts) : 0;
 	if (error)
 		return error;
+	wish.clock = own_clock_choose(&wish.run);
 	take_lock();
 	error = running ? -EALREADY : writers_wait();
-	error = error ?: module_run(start, (void *)opts);
+	error = error ?: module_run(start, &wish);
 	lock_release(&lock);
 	if (error == -EBUSY)
 		log_warning(
@@ -215,7 +213,7 @@ static int stop(void *unused)
 	if (!running)
 		return -ENOENT;
 	recorder_stop();
-	stop_time = read_time();
+	stop_time = own_clock_measure();
 	running = false;
 	record_end_own();
 	return 0;
@@ -241,62 +239,24 @@ void latent_record_mark(const char *text)
 	                   string_length((char *)&events[1]));
 }
 
-struct copy {
-	struct session_map map;
-	struct snapshot_time end;
-};
-
 static int take_copy(void *data)
 {
-	struct copy *copy = data;
+	struct arena_copy *copy = data;
 	long memory = started ? record_map_blank(NULL, session_size(&map.config)) : -ENODATA;
 
 	if (sys_failed(memory))
 		return (int)memory;
 	flight_ask(map.header, &(struct session_moment){ 0 });
-	copy->end = running ? read_time() : stop_time;
+	copy->clock = running ? own_clock_measure() : stop_time;
+	copy->end_ticks = copy->clock.base_ticks;
 	flight_copy(&map, (void *)memory, &copy->map);
 	map.header->flight.served = map.header->flight.asked;
 	return 0;
 }
 
-static int write_to(struct copy *copy, const char *path, int flags)
-{
-	long fd = sys(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | flags,
-	              0600);
-	int error;
-
-	if (fd < 0)
-		return (int)fd;
-	error = snapshot_write(&copy->map, start_time, copy->end, (int)fd);
-	fd = sys(close, fd);
-	return error ?: (int)fd;
-}
-
-/* Devices, pipes and links are written through. */
-static int write_file(struct copy *copy, const char *path)
-{
-	char temporary[PATH_MAX];
-	struct stat status;
-	int error;
-
-	status.st_mode = S_IFREG;
-	sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW);
-	if (!S_ISREG(status.st_mode))
-		return write_to(copy, path, O_TRUNC);
-	if (string_format(temporary, sizeof(temporary), "%s.%llx.tmp", path,
-	                  (unsigned long long)sys_now()) == sizeof(temporary) - 1)
-		return -ENAMETOOLONG;
-	error = write_to(copy, temporary, O_EXCL);
-	error = error ?: (int)sys(renameat2, AT_FDCWD, temporary, AT_FDCWD, path, 0);
-	if (error && error != -EEXIST)
-		sys(unlinkat, AT_FDCWD, temporary, 0);
-	return error;
-}
-
 int latent_record_snapshot(const char *path)
 {
-	struct copy copy;
+	struct arena_copy copy = { 0 };
 	int error;
 
 	FORWARD(latent_record_snapshot, path);
@@ -305,7 +265,7 @@ int latent_record_snapshot(const char *path)
 	take_lock();
 	error = module_run(take_copy, &copy);
 	if (!error) {
-		error = write_file(&copy, path);
+		error = snapshot_write(&copy, path);
 		memory_free(copy.map.header, session_size(&copy.map.config));
 	}
 	lock_release(&lock);

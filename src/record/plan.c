@@ -126,8 +126,8 @@ static bool plan_module(struct module *module, struct questions *questions)
 	questions->kind = 0;
 	questions->first = 0;
 	while (question_next(questions, module, (void *)block)) {
-		if (recorder.stand_in)
-			recorder.stand_in->answer(module, (void *)block);
+		if (recorder.own)
+			recorder.own->answer(module, (void *)block);
 		else if (!ask(block))
 			return false;
 		question_answered(questions, module, (void *)block);

@@ -30,17 +30,23 @@ struct recorder_process {
 struct module;
 
 /* What does the command's work, in a process that records itself. */
-struct recorder_stand_in {
+struct own_hooks {
 	void (*answer)(struct module *module, struct session_request *request);
-	void (*make_room)(void); /* for a new thread; at any instruction */
+	/* The rest is called at any instruction. */
+	void (*make_room)(void);                      /* for a new thread */
+	void (*used)(const void *start, size_t size); /* of the arena, for the first time */
+	void (*block_taken)(void);
 };
+
+/* The edges are reported as used this many at a time, and one step ahead. */
+#define OWN_EDGE_STEP 512U
 
 struct recorder {
 	struct session_map map;
 	_Atomic uint32_t epoch;   /* odd while recording */
 	_Atomic uint32_t process; /* its number, which a forked child finds here */
 	uint64_t cookie;
-	const struct recorder_stand_in *_Atomic stand_in; /* or NULL */
+	const struct own_hooks *_Atomic own; /* or NULL */
 };
 
 extern struct recorder_process recorder_process;
@@ -49,6 +55,14 @@ extern struct recorder recorder;
 static inline struct session_status *recorder_status(void)
 {
 	return &recorder.map.header->status;
+}
+
+static inline void recorder_first_use(const void *start, size_t size)
+{
+	const struct own_hooks *own = recorder.own;
+
+	if (own)
+		own->used(start, size);
 }
 
 static inline bool epoch_is_on(uint32_t epoch)

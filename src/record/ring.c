@@ -117,14 +117,14 @@ struct session_thread *ring_join(void)
 
 	for (;;) {
 		uint64_t generation = recorder_generation(), mask;
-		const struct recorder_stand_in *stand_in = recorder.stand_in;
+		const struct own_hooks *own = recorder.own;
 
 		if (ring.generation == generation)
 			return ring.thread;
 		if (generation == GENERATION_OFF || ring_is_locked())
 			return NULL;
-		if (stand_in)
-			stand_in->make_room();
+		if (own)
+			own->make_room();
 		if (threads_left()) {
 			mask = ring_lock();
 			join_locked();

@@ -2,16 +2,10 @@
 #ifndef RECORD_SNAPSHOT_H
 #define RECORD_SNAPSHOT_H
 
-#include "abi/session.h"
+#include "trace/pipeline/pipeline.h"
 
-/* One moment by both clocks. */
-struct snapshot_time {
-	uint64_t ticks, ns;
-};
-
-/* @copy is from flight_copy(), and holds the events from @start to @end. 0 or a negative errno. */
-int snapshot_write(struct session_map *copy, struct snapshot_time start, struct snapshot_time end,
-                   int fd);
+/* @copy has no threads yet. Returns 0 or a negative errno. */
+int snapshot_write(struct arena_copy *copy, const char *path);
 
 /* Whether a slot of this process's own arena is of a thread that it still has. */
 bool snapshot_thread_lives(const struct session_thread *slot);

@@ -8,13 +8,15 @@
 
 #define BUCKET_BITS 12
 #define BUCKET_CALLS 8
+#define EPOCH_SHIFT 48
 
 /*
  * The calls in progress, by stack pointer: a coroutine may end one on another thread. One that a
- * longjmp has left stays until the next at the same place.
+ * longjmp has left stays until the next at the same place. One of an earlier recording is as good
+ * as free, and is never found.
  */
 static struct open_call {
-	_Atomic uintptr_t sp; /* 0 if the entry is free */
+	_Atomic uint64_t key; /* 0 if the entry is free */
 	uint64_t start;
 	uint32_t word;
 } (*open_calls)[BUCKET_CALLS];
@@ -30,12 +32,18 @@ static struct open_call *bucket_of(uintptr_t sp)
 	return open_calls[sp * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
 }
 
+static uint64_t key_of(uintptr_t sp)
+{
+	return (uint64_t)(recorder.epoch | 1) << EPOCH_SHIFT | sp % (UINT64_C(1) << EPOCH_SHIFT);
+}
+
 static struct open_call *find_call(uintptr_t sp)
 {
 	struct open_call *bucket = bucket_of(sp);
+	uint64_t key = key_of(sp);
 
 	for (int i = 0; i < BUCKET_CALLS; i++)
-		if (atomic_load_explicit(&bucket[i].sp, memory_order_relaxed) == sp)
+		if (atomic_load_explicit(&bucket[i].key, memory_order_relaxed) == key)
 			return &bucket[i];
 	return NULL;
 }
@@ -43,11 +51,13 @@ static struct open_call *find_call(uintptr_t sp)
 static struct open_call *add_call(uintptr_t sp)
 {
 	struct open_call *bucket = bucket_of(sp);
+	uint64_t key = key_of(sp);
 
 	for (int i = 0; i < BUCKET_CALLS; i++) {
-		uintptr_t none = 0;
+		uint64_t old = bucket[i].key;
 
-		if (!bucket[i].sp && atomic_compare_exchange_strong(&bucket[i].sp, &none, sp))
+		if ((old ^ key) >> EPOCH_SHIFT &&
+		    atomic_compare_exchange_strong(&bucket[i].key, &old, key))
 			return &bucket[i];
 	}
 	return NULL;
@@ -103,5 +113,5 @@ void watch_leave(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp)
 		return;
 	judge(call, end);
 	/* Release: pairs with the swap in add_call(). */
-	atomic_store_explicit(&call->sp, 0, memory_order_release);
+	atomic_store_explicit(&call->key, 0, memory_order_release);
 }

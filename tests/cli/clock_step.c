@@ -1,6 +1,6 @@
 #include "check.h"
 #include "common/macros.h"
-#include "trace/write/resolution.h"
+#include "trace/pipeline/clock.h"
 
 static uint64_t reading(uint64_t ps, uint64_t step_ps, double ghz)
 {

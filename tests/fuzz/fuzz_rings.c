@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 #include "check.h"
-#include "cli/session/recording.h"
+#include "cli/session/tracer.h"
 #include "trace/read/trace.h"
 
 #define STEP 6
@@ -25,8 +25,8 @@ enum action {
 	ACTIONS = 12
 };
 
-static struct recording recording;
-static const struct session_map *const map = &recording.arena.map;
+static struct tracer tracer;
+static const struct session_map *const map = &tracer.arena.map;
 static struct session_block *last[SLOTS];
 static uint32_t blocks_taken, rounds;
 
@@ -145,8 +145,9 @@ static void act(const uint8_t *step)
 	case ROUND:
 		if (rounds++ < MAX_ROUNDS) {
 			confine();
-			arena_wake(&recording.arena);
-			recording_round(&recording);
+			arena_wake(&tracer.arena);
+			tracer_round(&tracer);
+			worker_join(&tracer.answers.worker);
 		}
 		return;
 	case SCRIBBLE:
@@ -182,19 +183,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct session_config config;
 	void *memory;
 
-	CHECK(recording_configure(&settings, &config) &&
-	      recording_open(&recording, &settings, (const char *[]){ NULL }));
+	CHECK(tracer_configure(&settings, &config) && tracer_open(&tracer, &settings));
 	memory = mmap(NULL, session_size(&config), PROT_READ | PROT_WRITE,
 	              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	CHECK(memory != MAP_FAILED);
-	arena_adopt(&recording.arena, memory, &config);
-	recording_start(&recording);
+	arena_adopt(&tracer.arena, memory, &config);
+	tracer_start(&tracer);
 	memset(last, 0, sizeof(last));
 	blocks_taken = rounds = 0;
 	for (size_t at = 0; at + STEP <= size; at += STEP)
 		act(data + at);
 	confine();
-	CHECK(recording_finish(&recording, TRACE_ENDING_EXIT, 0));
+	CHECK(tracer_finish(&tracer, TRACE_ENDING_EXIT, 0));
 	check_trace(path);
 	CHECK(!unlink(path) && !rmdir(folder) && !munmap(memory, session_size(&config)));
 	selection_free(&settings.selection);

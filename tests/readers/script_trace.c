@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "cli/session/sink.h"
+#include "cli/session/compress.h"
 #include "heap/memory.h"
 
 #define NUMBERS 4

@@ -4,7 +4,7 @@
 
 #include "check.h"
 #include "cli/analysis/profile.h"
-#include "cli/session/sink.h"
+#include "cli/session/compress.h"
 
 static struct trace_file_sink file;
 static struct trace_writer *writer;

@@ -6,7 +6,7 @@
 
 #include "cli/analysis/profile.h"
 #include "cli/analysis/warn.h"
-#include "cli/session/sink.h"
+#include "cli/session/compress.h"
 #include "random.h"
 #include "witness.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "cli/session/sink.h"
+#include "cli/session/compress.h"
 
 #define AT(ns) (UINT64_C(1000000000) + (ns))
 #define ID(function) ((function)*100000U + 7)

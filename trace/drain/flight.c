@@ -56,6 +56,7 @@ void flight_free_thread(const struct session_map *map, struct session_thread *sl
 		flight_free_block(map, slot->request);
 	*slot = (struct session_thread){ 0 };
 	session_release(map->header->used_threads, at);
+	map->header->status.evicted++;
 }
 
 static void copy_words(void *to, const void *from, size_t size)
@@ -100,10 +101,8 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 
 	session_map_init(copy, memory, &map->config);
 	copy->config.ring_blocks = map->config.blocks;
-	header->magic = map->header->magic;
-	header->cookie = map->header->cookie;
-	header->recorder = map->header->recorder;
-	copy_words(&header->status, &map->header->status, sizeof(header->status));
+	copy_words(header, map->header, offsetof(struct session, edge_count));
+	header->edge_count = map->header->edge_count;
 	for (uint32_t at = 0; at < map->config.threads; at++) {
 		if (!is_used(map->header->used_threads, at) ||
 		    !atomic_load_explicit(&map->threads[at].ready, memory_order_acquire))
@@ -148,12 +147,8 @@ static bool shorten(struct session_block *block, uint64_t ticks)
 {
 	size_t count = events_in(block->head), at = 0;
 
-	while (at < count && !is_after(block->events[at], ticks)) {
-		struct event event = block->events[at++];
-
-		if (event_kind(event) >= EVENT_PAYLOAD)
-			at += event_payload_slots((uint16_t)event_payload_size(event));
-	}
+	while (at < count && !is_after(block->events[at], ticks))
+		at += event_slots(block->events[at]);
 	if (at < count)
 		block->head = at * EVENT_SIZE;
 	return at < count;
@@ -203,6 +198,22 @@ static void cut_ring(const struct session_map *copy, struct session_thread *slot
 	slot->lost -= min(earlier_losses, (uint64_t)slot->lost);
 	for (; block; block = session_block_at(copy, block->next))
 		block->lost -= earlier_losses;
+}
+
+uint64_t flight_last_event(const struct session_map *copy, uint64_t since)
+{
+	uint64_t last = since;
+
+	for (uint32_t number = 0; number < copy->config.blocks; number++) {
+		const struct session_block *block = &copy->blocks[number];
+		size_t count =
+			is_used(copy->header->used_blocks, number) ? events_in(block->head) : 0;
+
+		for (size_t at = 0; at < count; at += event_slots(block->events[at]))
+			if (is_after(block->events[at], last))
+				last = event_ticks(block->events[at]);
+	}
+	return last;
 }
 
 void flight_cut(struct session_map *copy, uint64_t ticks)

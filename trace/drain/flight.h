@@ -27,6 +27,9 @@ void flight_free_thread(const struct session_map *map, struct session_thread *sl
 /* Copies @map, while its threads run on, into session_size() bytes of zeroed @memory. */
 void flight_copy(const struct session_map *map, void *memory, struct session_map *copy);
 
+/* The ticks of a copy's last event, or @since if it has none after that. */
+uint64_t flight_last_event(const struct session_map *copy, uint64_t since);
+
 /* Makes each ring of a copy one that drain_round() can read, without the events after @ticks. */
 void flight_cut(struct session_map *copy, uint64_t ticks);
 

@@ -134,7 +134,7 @@ struct deal {
 	atomic_bool failed;
 };
 
-struct worker {
+struct reader_thread {
 	_Alignas(128) struct decoder decoder;
 	struct deal *deal;
 	pthread_t thread;
@@ -156,7 +156,7 @@ static bool read_piece(struct decoder *decoder, size_t i)
 
 static void *work(void *argument)
 {
-	struct worker *worker = argument;
+	struct reader_thread *worker = argument;
 	const struct trace_file *file = worker->decoder.file;
 	struct deal *deal = worker->deal;
 
@@ -183,7 +183,7 @@ static bool can_deal(const struct trace_file *file, const struct trace_filter *f
 int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
                         const struct trace_visitor *visitors, size_t count)
 {
-	struct worker workers[TRACE_MAX_VISITORS];
+	struct reader_thread workers[TRACE_MAX_VISITORS];
 	struct trace_file *file = file_of(trace);
 	struct deal deal = { 0 };
 	bool showed = false;
@@ -192,7 +192,7 @@ int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,
 	if (count < 2 || !can_deal(file, filter))
 		return trace_read(trace, filter, visitors);
 	for (size_t i = 0; i < count; i++) {
-		struct worker *worker = &workers[i];
+		struct reader_thread *worker = &workers[i];
 
 		decoder_init(&worker->decoder, file, filter, &visitors[i]);
 		worker->deal = &deal;

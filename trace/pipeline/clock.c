@@ -1,9 +1,11 @@
-#include "trace/write/resolution.h"
+#include "trace/pipeline/clock.h"
 
-#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "trace/layout/cost.h"
 
+#define SAMPLE_TRIES 5
 #define READS 256
 #define COST_ROUNDS 4
 #define COST_READS 32
@@ -11,6 +13,37 @@
 #define MAX_STEP_NS 100
 #define MIN_STEP_TICKS 8 /* rounding would hide a smaller one */
 #define MAX_ROUNDING_TICKS 2
+
+/* A guest may prefer its hypervisor's clock, but a counter that misbehaves is not even offered. */
+bool clock_counter_fits(const char *clocksource)
+{
+	FILE *file =
+		fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource", "rce");
+	bool found = false;
+	char word[64];
+
+	while (file && !found && fscanf(file, "%63s", word) == 1)
+		found = !strcmp(word, clocksource);
+	if (file)
+		fclose(file);
+	return found;
+}
+
+/* The tightest of a few readings, since an interrupt may fall between the two clocks. */
+struct clock_sample clock_sample(uint64_t (*read_ticks)(void), uint64_t (*read_ns)(void))
+{
+	struct clock_sample best = { 0 };
+	uint64_t narrowest = UINT64_MAX;
+
+	for (int i = 0; i < SAMPLE_TRIES; i++) {
+		uint64_t before = read_ticks(), ns = read_ns(), width = read_ticks() - before;
+
+		if (width < narrowest)
+			best = (struct clock_sample){ before + width / 2, ns };
+		narrowest = min(narrowest, width);
+	}
+	return best;
+}
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)
 {

@@ -1,9 +1,21 @@
-/* How finely a CPU's counter tells time. Some move by tens of ticks at once. */
-#ifndef TRACE_WRITE_RESOLUTION_H
-#define TRACE_WRITE_RESOLUTION_H
+/* Measuring the CPU's counter against the kernel's clock. */
+#ifndef TRACE_PIPELINE_CLOCK_H
+#define TRACE_PIPELINE_CLOCK_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* One moment by both clocks. */
+struct clock_sample {
+	uint64_t ticks;
+	uint64_t ns;
+};
+
+/* Whether the kernel trusts the counter that it calls @clocksource. */
+bool clock_counter_fits(const char *clocksource);
+
+struct clock_sample clock_sample(uint64_t (*read_ticks)(void), uint64_t (*read_ns)(void));
 
 /* The step, in nanoseconds, of the counter that @read reads. @scale is as in struct nest_clock. */
 uint64_t trace_resolution(uint64_t (*read)(void), uint64_t scale);

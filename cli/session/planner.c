@@ -1,0 +1,288 @@
+#include "cli/session/planner.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/session/define.h"
+#include "cli/symbols/unwinder.h"
+#include "common/item.h"
+
+/* Other threads get a turn at the lock after this many sites. */
+#define SITES_IN_TURN 64
+
+struct function *code_file_function(const struct code_file *file, uint32_t index)
+{
+	if (file->exports)
+		return file->exports[index].symbol ? &file->exports[index] : NULL;
+	return file->binary
+	               ? binary_function_at(file->binary, file->file_start + file->offsets[index])
+	               : NULL;
+}
+
+struct candidate code_file_candidate(const struct code_file *file, uint32_t index,
+                                     struct nameless *room)
+{
+	const struct function *function = code_file_function(file, index);
+
+	if (function)
+		return function_candidate(file->binary, function, file->path);
+	snprintf(room->text, sizeof(room->text), "0x%" PRIx64,
+	         file->file_start + file->offsets[index]);
+	return (struct candidate){ .name = room->text, .symbol = room->text, .module = file->path };
+}
+
+void planner_init(struct planner *planner, struct selection *selection)
+{
+	*planner = (struct planner){ .catalog.ops = &define_ops,
+		                     .selection = selection,
+		                     .gate = PTHREAD_MUTEX_INITIALIZER,
+		                     .lock = PTHREAD_MUTEX_INITIALIZER };
+}
+
+/* Whoever waits holds the gate, so a thread that lets go cannot take the lock straight back. */
+void planner_lock(struct planner *planner)
+{
+	pthread_mutex_lock(&planner->gate);
+	pthread_mutex_lock(&planner->lock);
+	pthread_mutex_unlock(&planner->gate);
+}
+
+void planner_unlock(struct planner *planner)
+{
+	pthread_mutex_unlock(&planner->lock);
+}
+
+static bool has_build_id(const struct code_file *file, const uint8_t *id, size_t size)
+{
+	return min(size, sizeof(file->build_id)) == file->build_id_size &&
+	       (!size || !memcmp(id, file->build_id, file->build_id_size));
+}
+
+/* The traced program names the path, and even to open a device can have effects. */
+static int open_regular(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+void code_file_try(struct code_file *file, char *place)
+{
+	int fd = file->binary ? -1 : open_regular(place);
+	const uint8_t *id = NULL;
+	struct binary *binary;
+
+	if (fd >= 0 && !binary_open_fd(fd, file->path, &binary)) {
+		size_t size = binary_build_id(binary, &id);
+
+		if (has_build_id(file, id, size))
+			file->binary = binary;
+		else
+			binary_close(binary);
+	}
+	if (fd >= 0)
+		close(fd);
+	free(place);
+}
+
+char *path_as_seen_by(const char *path, int pid)
+{
+	static const char self[] = "/proc/self/";
+
+	if (!strncmp(path, self, strlen(self)))
+		return xasprintf("/proc/%d/%s", pid, path + strlen(self));
+	return xasprintf("/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path);
+}
+
+static void open_file(struct code_file *file, int pid)
+{
+	code_file_try(file, path_as_seen_by(file->path, pid));
+	code_file_try(file, xstrdup(file->path));
+	if (file->build_id_size)
+		code_file_try(file, xasprintf("/proc/%d/exe", pid));
+	if (!file->binary)
+		print_warning(
+			"cannot read the %s that was loaded, so its functions go by their addresses",
+			file->path);
+}
+
+/* Does what is slow about a binary, while no other thread knows of it. */
+static void study(struct binary *binary, const struct selection *selection, uint64_t address)
+{
+	bool typed = selection->values.arguments.count || selection->values.results.count;
+
+	binary_needs_return_address(binary, address);
+	if (typed || !selection_is_everything(selection))
+		binary_function_at(binary, address);
+	if (typed)
+		binary_source_line(binary, address, &(struct source_line){ 0 });
+}
+
+struct code_file *planner_add(struct planner *planner, const struct code_file *wanted, int pid)
+{
+	struct code_file *file = catalog_prepare(&planner->catalog, wanted);
+	bool hides;
+
+	if (!file)
+		return NULL;
+	planner_unlock(planner);
+	open_file(file, pid);
+	if (file->binary && file->planned < file->count)
+		binary_keep_names(file->binary);
+	if (file->binary && file->count)
+		study(file->binary, planner->selection, file->file_start);
+	hides = file->binary && hides_unwinder(binary_image(file->binary));
+	planner_lock(planner);
+	if (hides && !planner->untimed_by)
+		planner->untimed_by = file;
+	catalog_add(&planner->catalog, file);
+	return file;
+}
+
+struct code_file *planner_find(struct planner *planner, struct session_request *request, int pid)
+{
+	struct code_file wanted = code_file_asked(request);
+	char *place = path_as_seen_by(wanted.path, pid);
+	struct stat status;
+
+	if (!wanted.build_id_size && !stat(place, &status))
+		wanted.stamp = file_stamp(&status);
+	free(place);
+	return catalog_find(&planner->catalog, &wanted) ?: planner_add(planner, &wanted, pid);
+}
+
+static __attribute__((noinline)) bool is_selected(struct planner *planner,
+                                                  const struct code_file *file, uint32_t index)
+{
+	struct nameless room;
+	struct candidate candidate = code_file_candidate(file, index, &room);
+
+	return selection_wants(planner->selection, &candidate);
+}
+
+static enum site_plan plan_site(struct planner *planner, struct code_file *file, uint32_t index)
+{
+	bool exposed =
+		file->binary &&
+		binary_needs_return_address(file->binary, file->file_start + file->offsets[index]);
+
+	if (!selection_is_everything(planner->selection) && !is_selected(planner, file, index))
+		return exposed ? PLAN_UNSEEN : PLAN_SKIP;
+	planner->catalog.wanted++;
+	return exposed || planner->untimed_by ? PLAN_UNTIMED : PLAN_TIMED;
+}
+
+/* The bits of the site's plan that make the program time its calls for --snapshot-when. */
+static __attribute__((noinline)) uint32_t watch_bits(struct planner *planner,
+                                                     const struct code_file *file, uint32_t index)
+{
+	struct candidate candidate;
+	struct nameless room;
+	uint32_t watch;
+
+	candidate = code_file_candidate(file, index, &room);
+	watch = selection_watch(planner->selection, &candidate);
+	if (file->plans[index] == PLAN_TIMED)
+		return watch << PLAN_WATCH_SHIFT;
+	if (watch)
+		planner->selection->watches.items[watch - 1].untimed = true;
+	return 0;
+}
+
+void planner_plan(struct planner *planner, struct code_file *file, uint32_t index)
+{
+	file->plans[index] = (uint8_t)plan_site(planner, file, index);
+}
+
+uint32_t planner_site_word(struct planner *planner, const struct code_file *file, uint32_t index)
+{
+	struct values *values = &planner->selection->values;
+	uint32_t plan = file->plans[index];
+
+	if (planner->selection->watches.count)
+		plan |= watch_bits(planner, file, index);
+	if (values->arguments.count || values->results.count)
+		plan |= values_plan(values, file, index);
+	return plan << EVENT_ID_BITS | (file->first_function + index);
+}
+
+static void answer_functions(struct planner *planner, struct session_request *request, int pid)
+{
+	uint32_t first = request->first, count = min(request->count, (uint32_t)REQUEST_SITES);
+	struct code_file *file = planner_find(planner, request, pid);
+
+	if (!file || first > file->planned || count > file->count - first) {
+		memset(request->sites, 0, sizeof(request->sites));
+		request->position = 0;
+		return;
+	}
+	for (uint32_t index = first; index < first + count; index++) {
+		uint32_t *site = &request->sites[index - first];
+
+		if (index == file->planned) {
+			file->offsets[index] = *site;
+			planner_plan(planner, file, index);
+			file->planned++;
+		}
+		*site = planner_site_word(planner, file, index);
+		if (index % SITES_IN_TURN == 0) {
+			planner_unlock(planner);
+			planner_lock(planner);
+		}
+	}
+	request->position = file->position;
+	file->loaded_at = request->start;
+}
+
+static void answer_tracepoints(struct planner *planner, struct session_request *request)
+{
+	struct session_request asked = *request;
+	const char *items = (const char *)asked.sites;
+	uint32_t *answer = memset(request->sites, 0, sizeof(request->sites));
+
+	for_each_item(item, items, items + min(asked.count, sizeof(asked.sites))) {
+		struct candidate candidate = { .name = item_name(item), .module = asked.path };
+
+		planner->saw_tracepoints = true;
+		if (pattern_set_matches(&planner->selection->tracepoints, &candidate))
+			*answer = catalog_tracepoint(&planner->catalog, item);
+		answer++;
+	}
+}
+
+void planner_answer(struct planner *planner, struct session_request *shared, int pid)
+{
+	const size_t start = offsetof(struct session_request, path);
+	struct session_request request = *shared;
+
+	request.path[sizeof(request.path) - 1] = '\0';
+	planner_lock(planner);
+	if (request.kind == REQUEST_TRACEPOINTS)
+		answer_tracepoints(planner, &request);
+	else if (request.kind == REQUEST_IMPORTS)
+		libcalls_answer(planner, &request, pid);
+	else
+		answer_functions(planner, &request, pid);
+	planner_unlock(planner);
+	memcpy((char *)shared + start, (char *)&request + start, sizeof(request) - start);
+}
+
+void planner_free(struct planner *planner)
+{
+	array_for_each(item, &planner->catalog.files) {
+		struct code_file *file = *item;
+
+		if (file->binary)
+			binary_close(file->binary);
+		for (uint32_t i = 0; file->exports && i < file->count; i++)
+			free(file->exports[i].name);
+		free(file->exports);
+	}
+	catalog_free(&planner->catalog);
+	libcalls_free(&planner->libcalls);
+}

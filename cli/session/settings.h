@@ -1,0 +1,57 @@
+/* What the user has asked of a recording. */
+#ifndef CLI_SESSION_SETTINGS_H
+#define CLI_SESSION_SETTINGS_H
+
+#include "cli/session/selection.h"
+
+enum clock_choice {
+	CLOCK_CHOICE_BEST = -1,
+	CLOCK_CHOICE_TSC,
+	CLOCK_CHOICE_TICK,
+	CLOCK_CHOICE_MONOTONIC,
+};
+
+enum on_full {
+	ON_FULL_USUAL = -1,
+	ON_FULL_WAIT,
+	ON_FULL_DROP,
+};
+
+#define NO_DURATION UINT64_MAX
+
+struct pipeline;
+
+/* What takes the trace as it is made, in place of a file. */
+struct record_viewer {
+	int (*write)(void *context, const void *data, size_t size); /* as a trace_sink's */
+	void (*start)(void);
+	void (*before_command)(void); /* in its process, before the exec */
+	void (*round)(struct pipeline *pipeline);
+	void (*end)(void); /* before the last messages */
+};
+
+struct record_settings {
+	const struct record_viewer *viewer; /* or NULL */
+	const char *output;
+	struct selection selection;
+	uint64_t max_depth;
+	uint64_t min_ns;
+	enum on_full on_full;
+	enum clock_choice clock;
+	uint64_t buffer; /* 0: the usual */
+	uint64_t ring;   /* 0 unless it is a flight recorder */
+	uint64_t snapshots;
+	double max_overhead; /* in percent; negative: any */
+	bool libcalls;
+	bool off_cpu;
+	bool verbose;
+	int pid;
+	bool force;
+	uint64_t duration_ns;
+	const char *program; /* that is launched, or NULL */
+	char *command;       /* for the trace */
+	char *options;
+	char *filters; /* those of the options that leave calls out */
+};
+
+#endif

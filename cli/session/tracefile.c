@@ -1,0 +1,176 @@
+#include "cli/session/tracefile.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/base/message.h"
+#include "heap/memory.h"
+
+#define IN_USE (-2)
+
+static char *folder_of(const char *path)
+{
+	return xasprintf("%.*s.", (int)(basename(path) - path), path);
+}
+
+/*
+ * The file may not exist yet, so the lock is on a byte of its folder that its name picks. That
+ * leaves nothing behind. A folder takes only shared locks: each taker then looks for another's.
+ * Returns a descriptor that holds the lock, IN_USE, or -1 if the folder cannot be locked.
+ */
+static int lock_name(const char *path)
+{
+	struct flock range = { .l_type = F_RDLCK, .l_len = 1 };
+	char *folder = folder_of(path);
+	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	uint64_t hash = 0;
+
+	free(folder);
+	for (const char *letter = basename(path); *letter; letter++)
+		hash = (hash + (uint8_t)*letter) * UINT64_C(0x9e3779b97f4a7c15);
+	range.l_start = (off_t)(hash >> 2);
+	fcntl(fd, F_OFD_SETLK, &range);
+	range.l_type = F_WRLCK;
+	if (fcntl(fd, F_OFD_GETLK, &range) || range.l_type == F_UNLCK)
+		return fd;
+	close(fd);
+	return IN_USE;
+}
+
+bool tracefile_open(struct tracefile *trace, const char *path)
+{
+	struct outfile *file = &trace->file;
+
+	*trace = (struct tracefile){ 0 };
+	if (!outfile_open(file, path, NULL, OUTFILE_TRACE))
+		return false;
+	trace->lock = file->target ? lock_name(file->target) : -1;
+	if (trace->lock == IN_USE) {
+		print_error("another latent is recording to %s\n"
+		            "Wait for it to end, or choose another file with -o.",
+		            path);
+		outfile_discard(file);
+		return false;
+	}
+	if (file->regular && fchmod(file->fd, 0600) && errno != EPERM)
+		print_warning("cannot make %s private: %m", path);
+	trace->path = xstrdup(path);
+	trace_file_sink_init(&trace->bytes, fcntl(file->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+	return true;
+}
+
+void tracefile_commit(struct tracefile *trace)
+{
+	if (trace->file.name && !outfile_commit(&trace->file))
+		trace->failed = true;
+}
+
+bool tracefile_check(struct tracefile *trace, int error)
+{
+	if (error && !trace->failed)
+		print_error(
+			"cannot write %s: %s\n"
+			"The trace ends here, and the program runs on. Make room, or choose another place with -o.",
+			trace->path ?: "the table", strerror(-error));
+	trace->failed |= error != 0;
+	return !trace->failed;
+}
+
+bool tracefile_close(struct tracefile *trace, bool recorded)
+{
+	if (recorded || !trace->file.target || access(trace->path, F_OK))
+		tracefile_commit(trace);
+	else
+		print_notice("nothing was recorded, so the older %s is left as it was",
+		             trace->path);
+	tracefile_discard(trace);
+	return !trace->failed;
+}
+
+void tracefile_discard(struct tracefile *trace)
+{
+	if (!trace->path)
+		return;
+	outfile_discard(&trace->file);
+	close(trace->bytes.fd);
+	trace_file_sink_release(&trace->bytes);
+	if (trace->lock >= 0)
+		close(trace->lock);
+	free(trace->path);
+	trace->path = NULL;
+}
+
+/* Where a number goes: before the ending, if there is one. */
+static int stem_length(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	return (int)(dot && dot > basename(path) ? (size_t)(dot - path) : strlen(path));
+}
+
+char *snapshot_path(const char *path, uint64_t number)
+{
+	int stem = stem_length(path);
+
+	return xasprintf("%.*s.%" PRIu64 "%s", stem, path, number, path + stem);
+}
+
+/* The path of the file called @name if it is a finished snapshot of @path, or NULL. */
+static char *as_snapshot(const char *path, const char *name)
+{
+	size_t stem = (size_t)stem_length(basename(path));
+	char *snapshot =
+		snapshot_path(path, strlen(name) > stem ? strtoull(name + stem + 1, NULL, 10) : 0);
+	int lock = IN_USE;
+
+	if (!strcmp(basename(snapshot), name) && outfile_kind(snapshot) == OUTFILE_TRACE)
+		lock = lock_name(snapshot);
+	if (lock >= 0)
+		close(lock);
+	if (lock != IN_USE)
+		return snapshot;
+	free(snapshot);
+	return NULL;
+}
+
+static char *make_folder(const char *path)
+{
+	for (unsigned number = 1;; number++) {
+		char *folder = xasprintf("%.*s.old.%u", stem_length(path), path, number);
+
+		if (!mkdir(folder, 0700) || errno != EEXIST)
+			return folder;
+		free(folder);
+	}
+}
+
+void snapshots_set_aside(const char *path)
+{
+	char *here = folder_of(path), *folder = NULL;
+	DIR *listing = opendir(here);
+	bool moved = false;
+
+	for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+		char *snapshot = as_snapshot(path, entry->d_name), *place;
+
+		if (!snapshot)
+			continue;
+		folder = folder ?: make_folder(path);
+		place = xasprintf("%s/%s", folder, entry->d_name);
+		moved |= !rename(snapshot, place);
+		free(place);
+		free(snapshot);
+	}
+	if (moved)
+		print_notice("the snapshots of an earlier recording are now in %s/", folder);
+	if (listing)
+		closedir(listing);
+	free(folder);
+	free(here);
+}

@@ -1,0 +1,256 @@
+#include "cli/session/tracer.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/session/counter.h"
+#include "trace/drain/flight.h"
+
+#define USUAL_BUFFER (128 << 20)
+#define CHECK_NS (20 * NSEC_PER_MSEC)
+#define FLUSH_NS NSEC_PER_SEC
+#define VAIN_ROUNDS 1000
+#define VAIN_NS (2 * NSEC_PER_SEC)
+#define SHORT_NAP_NS 250000
+#define LONG_NAP_NS (4 * NSEC_PER_MSEC)
+/* After a round that read this much, more is on its way. */
+#define BUSY_EVENTS 50000
+
+bool tracer_configure(const struct record_settings *settings, struct session_config *config)
+{
+	bool fits = settings->clock != CLOCK_CHOICE_MONOTONIC &&
+	            clock_counter_fits(counter_clocksource);
+
+	if (settings->clock == CLOCK_CHOICE_TSC && !fits) {
+		print_error(
+			"the kernel does not trust this machine's time-stamp counter\nUse --clock monotonic.");
+		return false;
+	}
+	*config = (struct session_config){
+		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
+		.libcalls = settings->libcalls,
+		.wait = settings->on_full == ON_FULL_WAIT,
+	};
+	if (settings->clock == CLOCK_CHOICE_TICK)
+		config->clock = SESSION_CLOCK_TICK;
+	if (settings->ring)
+		flight_plan(config, settings->ring, settings->buffer);
+	else
+		arena_plan(config, settings->buffer ?: USUAL_BUFFER);
+	return true;
+}
+
+bool tracer_open(struct tracer *tracer, struct record_settings *settings)
+{
+	*tracer = (struct tracer){
+		.settings = settings,
+		.answers = { &tracer->arena, &tracer->planner },
+		.snapshots = { settings, &tracer->arena, &tracer->timebase, &tracer->tasks,
+		               &tracer->planner },
+		.sink = { settings, &tracer->planner },
+	};
+	planner_init(&tracer->planner, &settings->selection);
+	tracer->planner.libcalls.attached = settings->pid != 0;
+	return settings->viewer || tracefile_open(&tracer->sink.file, settings->output);
+}
+
+/* A thread that waits for room can go on long before the round ends. */
+static void block_freed(void *context)
+{
+	struct tracer *tracer = context;
+
+	if (++tracer->blocks_freed % max(tracer->arena.map.config.ring_blocks / 4, 1U) == 0)
+		arena_beat(&tracer->arena);
+}
+
+static void feeding(void *context, struct source_thread *thread, uint64_t first_ns)
+{
+	struct tracer *tracer = context;
+
+	tasks_feeding(&tracer->tasks, thread, first_ns);
+}
+
+static void watch_switches(struct tracer *tracer)
+{
+	int error = switches_open(&tracer->tasks.switches, tracer->settings->pid);
+
+	if (error)
+		print_notice(
+			"time off the CPU is not recorded: perf_event_open: %s%s", strerror(-error),
+			error == -EACCES || error == -EPERM
+				? " (it takes kernel.perf_event_paranoid at 2 or less, and no seccomp filter against it)"
+				: "");
+	else
+		trace_writer_run(tracer->sink.pipeline.writer,
+		                 &(struct trace_run){ .off_cpu = true });
+}
+
+static void describe_run(struct catalog_run *run, const struct timebase *timebase)
+{
+	catalog_describe_run(run, "latent " LATENT_VERSION, timebase_name(timebase));
+	run->resolution_ns = timebase->kind == SESSION_CLOCK_TICK ? TICK_NS : 1;
+	run->start_ns = clock_ns(CLOCK_MONOTONIC);
+	run->start_unix_ns = clock_ns(CLOCK_REALTIME);
+}
+
+void tracer_start(struct tracer *tracer)
+{
+	struct record_settings *settings = tracer->settings;
+	const struct session_map *map = &tracer->arena.map;
+
+	settings->selection.values.recipes = &map->header->recipes;
+	timebase_start(&tracer->timebase, map);
+	describe_run(&tracer->planner.catalog.run, &tracer->timebase);
+	tasks_init(&tracer->tasks, map, settings->ring ? NULL : &tracer->sink.pipeline);
+	if (settings->ring)
+		snapshots_start(&tracer->snapshots);
+	else
+		sink_start(&tracer->sink, (struct pipeline_options){ .map = map,
+		                                                     .context = tracer,
+		                                                     .feeding = feeding,
+		                                                     .freed = block_freed });
+	if (settings->off_cpu)
+		watch_switches(tracer);
+	tracer->flushed_ns = clock_ns(CLOCK_MONOTONIC);
+	budget_start(&tracer->budget, settings->max_overhead, &tracer->tasks, &tracer->planner);
+	if (settings->viewer)
+		settings->viewer->start();
+}
+
+void tracer_answer(struct tracer *tracer, int pid)
+{
+	answers_serve(&tracer->answers, &tracer->arena.map.header->request, pid);
+}
+
+static uint64_t drain(struct tracer *tracer)
+{
+	/* The time comes first: whoever wrote an event before it is then discovered. */
+	uint64_t now = timebase_update(&tracer->timebase), events;
+
+	/* More events may yet come with the current tick. */
+	if (tracer->timebase.ticker.word)
+		now = (tracer->timebase.ticker.last_ns - 1) & EVENT_TIME_MASK;
+	tasks_discover(&tracer->tasks);
+	events = tasks_drain(&tracer->tasks, &tracer->timebase.line, now);
+	/* Recording on would only slow the program down. */
+	if (!sink_check(&tracer->sink))
+		arena_abandon(&tracer->arena);
+	return events;
+}
+
+/* Threads wait for room or for an answer. If there is nothing to give, what they go by is wrong. */
+static void notice_damage(struct tracer *tracer, bool progress)
+{
+	if (progress)
+		tracer->vain_rounds = 0;
+	else if (tracer->arena.map.header->waiters && !tracer->vain_rounds++)
+		tracer->vain_since_ns = clock_ns(CLOCK_MONOTONIC);
+	if (arena_is_intact(&tracer->arena) &&
+	    (tracer->vain_rounds < VAIN_ROUNDS ||
+	     clock_ns(CLOCK_MONOTONIC) - tracer->vain_since_ns < VAIN_NS))
+		return;
+	tracer->damaged = true;
+	arena_abandon(&tracer->arena);
+}
+
+static void keep_house(struct tracer *tracer)
+{
+	struct tasks *tasks = &tracer->tasks;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	bool crowded = tasks->live.count > tracer->arena.map.config.threads / 2;
+
+	if (now - tracer->checked_ns > (crowded ? CHECK_NS / 10 : CHECK_NS)) {
+		tasks_check(tasks, now);
+		tracer->checked_ns = clock_ns(CLOCK_MONOTONIC);
+	}
+	if (tasks->pipeline && now - tracer->flushed_ns > FLUSH_NS) {
+		trace_writer_flush(tasks->pipeline->writer);
+		tracer->flushed_ns = now;
+	}
+}
+
+static void nap(struct tracer *tracer, uint64_t events, bool answering)
+{
+	uint64_t longest = tracer->settings->max_overhead > 0 ? NSEC_PER_MSEC : LONG_NAP_NS;
+
+	tracer->nap_ns = events || answering ? SHORT_NAP_NS
+	                                     : min(2 * tracer->nap_ns + SHORT_NAP_NS, longest);
+	/* An asker rings at every beat, so the doorbell would give no rest. */
+	if (answering && events <= BUSY_EVENTS)
+		worker_wait(&tracer->answers.worker, tracer->nap_ns);
+	else
+		arena_sleep(&tracer->arena, events > BUSY_EVENTS ? 0 : tracer->nap_ns);
+}
+
+void tracer_round(struct tracer *tracer)
+{
+	uint64_t events = 0;
+	bool answering;
+
+	tasks_discover(&tracer->tasks);
+	answering = answers_round(&tracer->answers, &tracer->tasks);
+	budget_round(&tracer->budget);
+	if (tracer->settings->ring)
+		snapshots_round(&tracer->snapshots);
+	else
+		events = drain(tracer);
+	notice_damage(tracer, events || answering);
+	arena_beat(&tracer->arena);
+	keep_house(tracer);
+	if (tracer->settings->viewer)
+		tracer->settings->viewer->round(&tracer->sink.pipeline);
+	nap(tracer, events, answering);
+}
+
+bool tracer_is_done(const struct tracer *tracer)
+{
+	return tracer->sink.file.failed || snapshots_are_done(&tracer->snapshots);
+}
+
+static void release(struct tracer *tracer)
+{
+	ticker_stop(&tracer->timebase.ticker);
+	budget_free(&tracer->budget);
+	tasks_free(&tracer->tasks);
+	planner_free(&tracer->planner);
+}
+
+static bool finish_stream(struct tracer *tracer, const struct ending *ending, uint64_t end_ns)
+{
+	/* Processes stop at their next block, so the second drain leaves nothing before the end. */
+	drain(tracer);
+	tasks_check(&tracer->tasks, end_ns);
+	drain(tracer);
+	tasks_finish(&tracer->tasks, end_ns);
+	pipeline_end(&tracer->sink.pipeline, end_ns);
+	return sink_finish(&tracer->sink, ending);
+}
+
+bool tracer_finish(struct tracer *tracer, enum trace_ending how, int status)
+{
+	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC);
+	struct ending ending;
+	bool written;
+
+	if (tracer->settings->viewer)
+		tracer->settings->viewer->end();
+	timebase_update(&tracer->timebase);
+	ending = ending_now(&tracer->arena, &tracer->timebase);
+	ending.run.ending = how;
+	ending.run.status = (uint32_t)status;
+	ending.damaged |= tracer->damaged;
+	arena_abandon(&tracer->arena);
+	ticker_stop(&tracer->timebase.ticker);
+	answers_finish(&tracer->answers);
+	written = tracer->settings->ring
+	                  ? snapshots_finish(&tracer->snapshots, &tracer->sink, &ending)
+	                  : finish_stream(tracer, &ending, end_ns);
+	release(tracer);
+	return written;
+}
+
+void tracer_cancel(struct tracer *tracer)
+{
+	sink_cancel(&tracer->sink);
+	release(tracer);
+}

@@ -1,0 +1,222 @@
+#include "trace/pipeline/pipeline.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "trace/drain/flight.h"
+#include "trace/pipeline/define.h"
+
+struct source_thread source_thread_of(struct session_thread *slot)
+{
+	struct source_thread thread = {
+		.ring.slot = slot,
+		.process = slot->process,
+		.pid = (uint32_t)max(slot->pid, 0),
+		.tid = (uint32_t)max(slot->tid ?: slot->pid, 0),
+	};
+
+	memcpy(thread.program, slot->program, sizeof(thread.program) - 1);
+	memcpy(thread.name, *slot->last_name ? slot->last_name : thread.program,
+	       sizeof(thread.name) - 1);
+	return thread;
+}
+
+int arena_copy_list_threads(struct arena_copy *copy)
+{
+	const struct session_map *map = &copy->map;
+	size_t count = 0;
+
+	for (uint32_t at = 0; at < map->config.threads; at++)
+		count += map->threads[at].ready != 0;
+	copy->threads = calloc(count + 1, sizeof(*copy->threads));
+	copy->thread_count = 0;
+	for (uint32_t at = 0; copy->threads && at < map->config.threads; at++)
+		if (map->threads[at].ready)
+			copy->threads[copy->thread_count++] = source_thread_of(&map->threads[at]);
+	return copy->threads ? 0 : -ENOMEM;
+}
+
+bool pipeline_define_thread(struct pipeline *pipeline, struct source_thread *thread)
+{
+	if (thread->id)
+		return true;
+	/* One id is left for the threads that got no ring. */
+	if (pipeline->threads == TRACE_MAX_ID - 1 || thread->process > TRACE_MAX_ID)
+		return false;
+	define_process(pipeline, thread);
+	thread->id = ++pipeline->threads;
+	trace_writer_thread(pipeline->writer,
+	                    &(struct trace_thread_def){ thread->id, thread->process, thread->tid,
+	                                                thread->name });
+	return true;
+}
+
+static struct nest_thread_info describe_thread(const struct source_thread *thread)
+{
+	struct nest_thread_info info = { .id = thread->id, .process = thread->process };
+	const struct session_thread *slot = thread->ring.slot;
+
+	if (slot) {
+		info.stack_top = slot->stack_top;
+		info.stack_size = slot->stack_size;
+		info.fork = slot->fork;
+	} else {
+		/* It never said where its stack is, so that is just where these calls are. */
+		info.stack_top = thread->running[0].sp + 2 * sizeof(uint64_t);
+		info.stack_size = info.stack_top - thread->running[thread->running_count - 1].sp +
+		                  sizeof(uint64_t);
+	}
+	return info;
+}
+
+static struct nest_thread *begin_thread(void *context, struct drain_ring *ring)
+{
+	struct source_thread *thread = container_of(ring, struct source_thread, ring);
+	struct pipeline *pipeline = context;
+	struct nest_thread_info info;
+	struct nest_thread *nested;
+
+	if (!pipeline_define_thread(pipeline, thread))
+		return NULL;
+	info = describe_thread(thread);
+	nested = nest_thread_begin(pipeline->nest, &info);
+	for (size_t i = 0; nested && i < thread->running_count; i++)
+		nest_thread_running(nested, thread->running[i].function, thread->running[i].sp,
+		                    thread->running_ns);
+	return nested;
+}
+
+/* The catalog may grow during a round, but always before the events that need it to. */
+static void feeding(void *context, struct drain_ring *ring, struct event first)
+{
+	struct pipeline *pipeline = context;
+
+	define_news(pipeline);
+	if (pipeline->options.feeding)
+		pipeline->options.feeding(pipeline->options.context,
+		                          container_of(ring, struct source_thread, ring),
+		                          event_ns(&pipeline->drain.clock, first));
+}
+
+static void freed(void *context)
+{
+	struct pipeline *pipeline = context;
+
+	if (pipeline->options.freed)
+		pipeline->options.freed(pipeline->options.context);
+}
+
+static void write_run(struct trace_writer *writer, const struct catalog_run *run)
+{
+	trace_writer_run(writer, &(struct trace_run){ .host = run->host,
+	                                              .cpu = run->cpu,
+	                                              .system = run->system,
+	                                              .recorder = run->recorder,
+	                                              .clock = run->clock,
+	                                              .resolution_ns = run->resolution_ns,
+	                                              .start_ns = run->start_ns,
+	                                              .start_unix_ns = run->start_unix_ns,
+	                                              .cpus = run->cpus });
+}
+
+int pipeline_open(struct pipeline *pipeline, const struct pipeline_options *options)
+{
+	struct nest_options nest = options->nest;
+
+	*pipeline = (struct pipeline){
+		.options = *options,
+		.writer = trace_writer_create(options->sink),
+		.drain = { options->map, { 0 }, pipeline, begin_thread, feeding, freed },
+	};
+	if (!pipeline->writer)
+		return -ENOMEM;
+	nest.writer = pipeline->writer;
+	nest.context = pipeline;
+	nest.edge = define_edge;
+	nest.function = define_function;
+	pipeline->nest = nest_create(&nest);
+	if (!pipeline->nest) {
+		trace_writer_close(pipeline->writer);
+		return -ENOMEM;
+	}
+	write_run(pipeline->writer, &options->catalog->run);
+	return 0;
+}
+
+uint64_t pipeline_drain(struct pipeline *pipeline, struct drain_ring **rings, size_t count,
+                        const struct nest_clock *clock, uint64_t now)
+{
+	uint64_t events;
+
+	define_news(pipeline);
+	pipeline->drain.clock = *clock;
+	events = drain_round(&pipeline->drain, rings, count, now);
+	pipeline->events += events;
+	return events;
+}
+
+void pipeline_end_thread(struct pipeline *pipeline, struct source_thread *thread)
+{
+	struct drain_ring *ring = &thread->ring;
+
+	if (thread->running_count && !ring->nest)
+		ring->nest = begin_thread(pipeline, ring);
+	if (ring->nest)
+		nest_thread_seen(ring->nest, thread->seen_ns);
+	if (ring->slot)
+		drain_retire(&pipeline->drain, ring);
+	else if (ring->nest)
+		nest_thread_end(ring->nest);
+	pipeline->lost += ring->lost;
+}
+
+void pipeline_end(struct pipeline *pipeline, uint64_t end_ns)
+{
+	pipeline->end_ns = end_ns;
+	pipeline->error = nest_finish(pipeline->nest, end_ns) ?: pipeline->error;
+	if (pipeline->options.catalog->ops->source)
+		define_source_lines(pipeline);
+}
+
+void pipeline_drain_copy(struct pipeline *pipeline, struct arena_copy *copy)
+{
+	uint64_t end_ns = event_ns(&copy->clock, (struct event){ .stamp = copy->end_ticks });
+	struct drain_ring **rings = calloc(copy->thread_count + 1, sizeof(void *));
+	size_t count = 0, overwritten = 0;
+
+	flight_cut(&copy->map, copy->end_ticks);
+	for (size_t i = 0; rings && i < copy->thread_count; i++) {
+		struct source_thread *thread = &copy->threads[i];
+		const struct session_thread *slot = thread->ring.slot;
+
+		thread->seen_ns = slot && flight_lacks_end(slot) ? 0 : min(thread->seen_ns, end_ns);
+		if (slot && flight_lacks_start(slot)) {
+			thread->running_count = 0;
+			overwritten++;
+		}
+		if (slot)
+			rings[count++] = &thread->ring;
+	}
+	if (!rings)
+		pipeline->error = -ENOMEM;
+	pipeline_drain(pipeline, rings, count, &copy->clock, copy->end_ticks & EVENT_TIME_MASK);
+	for (size_t i = 0; rings && i < copy->thread_count; i++)
+		pipeline_end_thread(pipeline, &copy->threads[i]);
+	free(rings);
+	pipeline_overwritten(pipeline, "threads whose older events were overwritten", overwritten);
+	pipeline_end(pipeline, end_ns);
+}
+
+int pipeline_close(struct pipeline *pipeline, struct trace_run run)
+{
+	run.end_ns = pipeline->end_ns;
+	run.too_deep = nest_too_deep(pipeline->nest);
+	nest_destroy(pipeline->nest);
+	trace_writer_run(pipeline->writer, &run);
+	free(pipeline->processes.items);
+	free(pipeline->files.items);
+	free(pipeline->functions.items);
+	free(pipeline->call_sites.items);
+	return trace_writer_close(pipeline->writer);
+}
