@@ -190,6 +190,7 @@ struct session_thread {
 	_Atomic uint32_t request; /* a block with a struct session_request, until it is answered */
 	_Atomic uint64_t lost;    /* events, so far */
 	_Atomic uint32_t newest_block;
+	uint32_t image; /* shared by the copies of the runtime in one program; set before ready */
 	char last_name[16]; /* written as the thread ends */
 };
 

@@ -41,6 +41,7 @@ static struct process *add_process(struct tasks *tasks, const struct session_thr
 	struct process *process = xcalloc(1, sizeof(*process));
 
 	process->number = slot->process;
+	process->image = slot->image;
 	process->own_pid = process->pid = max(slot->pid, 0);
 	process->pid_namespace = slot->pid_namespace;
 	/* One that cannot see /proc is taken to be where its parent is. */
@@ -52,13 +53,16 @@ static struct process *add_process(struct tasks *tasks, const struct session_thr
 		/* It was attached to, and had no number yet. */
 		if ((*other)->number == UNNUMBERED && (*other)->pid == process->pid) {
 			(*other)->number = process->number;
+			(*other)->image = process->image;
 			(*other)->pid_namespace = process->pid_namespace;
 			free(process);
 			return *other;
 		}
 	}
+	/* With dlmopen() one program can hold two runtimes, and then both go on. */
 	array_for_each(other, &tasks->processes)
-		if (process->pid && (*other)->pid == process->pid)
+		if (process->pid && (*other)->pid == process->pid &&
+		    (*other)->image != process->image)
 			((*other)->number < process->number ? *other : process)->replaced = true;
 	process->id = ++tasks->process_count;
 	process->parent_pid = parent ? parent->pid : 0;

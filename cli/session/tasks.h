@@ -8,7 +8,8 @@
 struct process {
 	uint32_t id;     /* in the trace */
 	uint32_t number; /* in the arena */
-	int pid;         /* as this command sees it; 0 if it cannot */
+	uint32_t image;
+	int pid; /* as this command sees it; 0 if it cannot */
 	int own_pid;
 	int parent_pid;
 	uint64_t pid_namespace;

@@ -128,6 +128,7 @@ struct session_thread *claim_thread(uint64_t generation)
 		return NULL;
 	recorder_first_use(thread, sizeof(*thread));
 	thread->process = (uint32_t)generation;
+	thread->image = recorder.image;
 	thread->parent = recorder_process.parent;
 	thread->pid = recorder_process.pid;
 	/* A vfork child borrows its parent's thread, which will outlive it and keep this slot. */

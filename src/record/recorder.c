@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -134,6 +135,17 @@ void recorder_forked(void)
 	recorder_process.generation = GENERATION_FORKED;
 }
 
+/* The kernel draws these bytes at each exec. They are libc's secret, so only a hash leaves. */
+static uint32_t image_number(void)
+{
+	const uint8_t *bytes = (const uint8_t *)getauxval(AT_RANDOM);
+	uint64_t hash = 0;
+
+	for (int i = 0; bytes && i < 16; i++)
+		hash = (hash + bytes[i]) * UINT64_C(0x9e3779b97f4a7c15);
+	return (uint32_t)(hash >> 32);
+}
+
 static bool is_sound(const struct session *header, const struct session_config *config)
 {
 	return header->magic == SESSION_MAGIC && header->version == SESSION_VERSION &&
@@ -151,6 +163,7 @@ int recorder_prepare(void *arena, size_t size, uint64_t cookie)
 		return -EPROTO;
 	session_map_init(&recorder.map, arena, &config);
 	recorder.cookie = cookie;
+	recorder.image = image_number();
 	arch_record_prepare();
 	rseq_prepare();
 	clock_select(&recorder.map);

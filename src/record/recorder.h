@@ -46,6 +46,7 @@ struct recorder {
 	_Atomic uint32_t epoch;   /* odd while recording */
 	_Atomic uint32_t process; /* its number, which a forked child finds here */
 	uint64_t cookie;
+	uint32_t image;                      /* differs after an exec */
 	const struct own_hooks *_Atomic own; /* or NULL */
 };
 

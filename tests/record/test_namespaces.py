@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from harness import BUILD, COMPILERS, LATENT, main
@@ -26,8 +27,9 @@ class Namespaces(Attaching):
                    out="inner.so")
         self.build(cc, HERE / "namespace_host.c")
 
-    def record(self, rounds):
+    def record(self, rounds, pause=0):
         child = self.start(LATENT, "record", "-U", "@prog", "./prog", stdin=subprocess.PIPE)
+        time.sleep(pause)
         self.assertEqual((child.communicate("\n" * rounds)[1], child.returncode), ("", 0))
         return {row["name"]: (row["calls"], row["untimed"]) for row in self.report()["functions"]}
 
@@ -55,6 +57,8 @@ class Namespaces(Attaching):
     def test_namespace_with_its_own_runtime(self):
         self.build_all("gcc", "-Wl,--no-as-needed", BUILD / "liblatent.so", f"-Wl,-rpath,{BUILD}")
         self.assertEqual(self.record(1)["plug"], (2, 0))
+        # The second runtime is not taken for an exec, which would end the first one's threads.
+        self.assertEqual(self.record(2, pause=0.3)["plug"], (4, 0))
 
     def test_attaching(self):
         self.build_all("gcc")

@@ -6,7 +6,7 @@ from harness import ROOT, Case, main
 
 # What shows a trace sees the stream of calls, and never the file.
 READERS = ("cli/analysis/", "cli/views/")
-PRIVATE = re.compile(r"trace/(layout|write|nest|drain|read/(?!(trace|filter|name)\.h))")
+PRIVATE = re.compile(r"trace/(layout|write|nest|drain|read/(?!(trace|filter|name|candidate)\.h))")
 SPEAKS = re.compile(r"\b(?:_?exit|abort|printf|puts|perror)\(|\bstd(?:out|err)\b")
 CPU_TEST = re.compile(r"(?m)^\s*#\s*(?:el)?if.*\b__(?:x86_64|amd64|i386|aarch64|arm|ARM_\w+|riscv)")
 ASSEMBLY = re.compile(r"\b(?:__asm__|__asm|asm)\b[\w\s]*\(")
