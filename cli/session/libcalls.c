@@ -192,8 +192,8 @@ static uint32_t plan_export(struct planner *planner, struct object *object, cons
 		                               : (uint32_t)symbol->st_value;
 		file->exports[index] = (struct function){
 			.address = file->offsets[index],
-			.symbol = image_string(object->exports.image, object->exports.strings,
-			                       symbol->st_name),
+			.symbol = xstrdup(image_string(object->exports.image,
+			                               object->exports.strings, symbol->st_name)),
 		};
 		planner_plan(planner, file, index);
 	}

@@ -279,8 +279,10 @@ void planner_free(struct planner *planner)
 
 		if (file->binary)
 			binary_close(file->binary);
-		for (uint32_t i = 0; file->exports && i < file->count; i++)
+		for (uint32_t i = 0; file->exports && i < file->count; i++) {
 			free(file->exports[i].name);
+			free((void *)file->exports[i].symbol);
+		}
 		free(file->exports);
 	}
 	catalog_free(&planner->catalog);

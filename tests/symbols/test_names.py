@@ -9,7 +9,7 @@ import struct
 import termios
 from pathlib import Path
 
-from harness import CLANG, COMPILERS, LATENT, Case, main
+from harness import BUILD, CLANG, COMPILERS, LATENT, ROOT, Case, main
 
 HERE = Path(__file__).parent
 
@@ -55,6 +55,21 @@ class Names(Case):
                 self.assertEqual({row["name"]: row["aliases"] for row in rows},
                                  {"main": "", "left": "right", "store_impl": "store"})
                 self.assertIn("left [also right]", self.latent("list", "prog").stdout)
+                self.assertIn("left [also right]", self.latent("top", "./prog").stdout)
+
+    def test_a_program_that_records_itself(self):
+        self.build("gcc", f"-I{ROOT}/include", self.write("own.c", """
+            #include <latent/record.h>
+            __attribute__((noipa)) void store_impl(void) {}
+            void store(void) __attribute__((weak, alias("store_impl")));
+            int main(void) {
+                struct latent_record_opts opts = { .size = sizeof opts, .pattern = "store" };
+                int error = latent_record_start(&opts);
+                store_impl();
+                return error || latent_record_snapshot("trace.latent");
+            }"""), BUILD / "liblatent.a")
+        self.call("./prog")
+        self.assertEqual(self.calls("-F", "store_impl"), {"store": 1})
 
     def test_mistakes_in_a_list(self):
         self.build("gcc", HERE / "aliases.c")
@@ -159,6 +174,14 @@ class Names(Case):
                     self.assertIn("has been overwritten", recorded.stderr)
                     lines = {row["name"]: row["line"] for row in self.report()["functions"]}
                     self.assertEqual(lines, {"main": 0, "plug": 0, "first": 0})
+
+    def test_large_library_overwritten_under_libcalls(self):
+        self.write("big.c", "const char pad[6 << 20] = { 1 }; void first(void) {}")
+        self.call("gcc", "-shared", "-fPIC", "big.c", "-o", "libbig.so")
+        self.build("gcc", self.write("main.c", "void first(void); int main(void) { first(); }"),
+                   self.dir / "libbig.so")
+        self.latent("record", "--libcalls", "--ring", "1M", "sh", "-c", "./prog; : >libbig.so")
+        self.assertEqual(self.calls()["first"], 1)
 
 
 if __name__ == "__main__":

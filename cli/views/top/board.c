@@ -5,6 +5,7 @@
 
 #include "cli/base/text.h"
 #include "cli/base/units.h"
+#include "trace/read/name.h"
 
 #define FIGURES_WIDTH 58
 
@@ -92,12 +93,22 @@ static struct unit_text per_second(uint64_t count, const struct period *period)
 	return format_count((uint64_t)llround((double)count * 1e9 / fmax((double)period->ns, 1)));
 }
 
+static char *row_name(const struct trace_function *function, size_t width)
+{
+	char *others = alias_names(function->name, function->aliases), *mark = alias_mark(others);
+	char *whole = xasprintf("%s%s", function->name, mark), *name = text_shorten(whole, width);
+
+	free(others);
+	free(mark);
+	free(whole);
+	return name;
+}
+
 static char *row_text(const struct row *row, const struct period *period, size_t width)
 {
 	const struct call_stats *stats = row->stats;
-	char *name =
-		text_shorten(row->function->name,
-	                     width ? max(width, (size_t)FIGURES_WIDTH + 8) - FIGURES_WIDTH : 0);
+	char *name = row_name(row->function,
+	                      width ? max(width, (size_t)FIGURES_WIDTH + 8) - FIGURES_WIDTH : 0);
 	char *text =
 		xasprintf("%12s %12s %7.1f%% %10s %10s  %s", format_count(stats->calls).text,
 	                  per_second(stats->calls, period).text,
