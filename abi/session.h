@@ -77,6 +77,13 @@ static inline uint32_t session_edge_limit(const struct session_config *config)
 	return SESSION_EDGES >> min(config->edge_shift, (uint32_t)SESSION_MAX_EDGE_SHIFT);
 }
 
+/* Why a process's calls are only counted. */
+enum session_hazard {
+	HAZARD_NONE,
+	HAZARD_UNWINDER,
+	HAZARD_LEAK_CHECKER,
+};
+
 /* What the traced processes have to tell, beside events. */
 struct session_status {
 	_Atomic uint32_t processes; /* that joined or were forked; numbers them from 1 */
@@ -91,6 +98,8 @@ struct session_status {
 	_Atomic int32_t edge_error;      /* why all of a process's calls are untimed */
 	_Atomic uint64_t without_tls;    /* events lost by tasks that share another's TLS */
 	_Atomic uint64_t evicted;        /* ended threads whose rings were given to others */
+	_Atomic uint32_t hazard;
+	char hazard_module[60];
 };
 
 enum untraced_reason {
@@ -103,6 +112,9 @@ enum untraced_reason {
 	UNTRACED_LIMITS,
 	UNTRACED_NESTED,
 	UNTRACED_CLEARED,
+	UNTRACED_SECCOMP,
+	UNTRACED_NO_COUNTER,
+	UNTRACED_OWN_THREADS,
 	UNTRACED_REASONS
 };
 

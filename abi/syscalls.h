@@ -1,6 +1,7 @@
 /*
- * The system calls that the runtime makes while `latent record` records a process. A seccomp filter
- * is tried on these before the runtime is let in. tests/hosts/test_seccomp.py keeps the list whole.
+ * The system calls that the runtime makes in a process that `latent record -p` records. A seccomp
+ * filter is tried on these before the runtime is let in. tests/hosts/test_seccomp.py keeps the list
+ * whole.
  *
  * A call is listed once for each set of flags that a filter may tell apart. Other arguments are 0.
  */
@@ -17,11 +18,10 @@
 #include <sys/syscall.h>
 
 enum syscall_use {
-	SYSCALL_ALWAYS = 1,   /* in any recording */
-	SYSCALL_ATTACH = 2,   /* under -p, beside what dlopen() makes */
-	SYSCALL_LAUNCH = 4,   /* as a launched program starts or execs */
-	SYSCALL_VALUES = 8,   /* for values behind pointers */
-	SYSCALL_FALLBACK = 16 /* once another has returned an error, or where /proc is missing */
+	SYSCALL_ALWAYS = 1,  /* in any recording */
+	SYSCALL_ATTACH = 2,  /* under -p, beside what dlopen() makes */
+	SYSCALL_VALUES = 4,  /* for values behind pointers */
+	SYSCALL_FALLBACK = 8 /* once another has returned an error, or where /proc is missing */
 };
 
 struct runtime_syscall {
@@ -81,9 +81,6 @@ static const struct runtime_syscall runtime_syscalls[] = {
 
 	SYSCALL_(ATTACH, memfd_create, 0, MFD_CLOEXEC | MFD_ALLOW_SEALING),
 	SYSCALL_(ATTACH, mmap, 0, 0, PROT_NONE, MAP_SHARED | MAP_NORESERVE, 3),
-
-	SYSCALL_(LAUNCH, shmat, 0),
-	SYSCALL_(LAUNCH, shmctl, 0, 2), /* IPC_STAT */
 
 	SYSCALL_(VALUES, process_vm_readv, 0),
 

@@ -1,5 +1,6 @@
 #include "cli/attach/room.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -20,17 +21,21 @@ static uint64_t status_bytes(int pid, const char *name)
 	return (uint64_t)proc_status_number(pid, name) << 10;
 }
 
-/* Finds the line that starts with @label, and reads the number after it as @format says. */
-static uint64_t read_number(int pid, const char *file, const char *label, const char *format)
+/* Finds the line that starts with @label, and reads the number after it. Frees @path. */
+static uint64_t read_number(char *path, const char *label, int base)
 {
-	char *path = xasprintf("/proc/%d/%s", pid, file), line[256];
-	unsigned long long number = UINT64_MAX;
+	char line[256], *end;
+	uint64_t number = UINT64_MAX;
 	FILE *in = fopen(path, "re");
 
-	while (in && fgets(line, sizeof(line), in))
-		if (!strncmp(line, label, strlen(label)) &&
-		    sscanf(line + strlen(label), format, &number) == 1)
-			break;
+	while (in && fgets(line, sizeof(line), in)) {
+		if (strncmp(line, label, strlen(label)) != 0)
+			continue;
+		number = strtoull(line + strlen(label), &end, base);
+		number =
+			end == line + strlen(label) ? UINT64_MAX : number; /* a word for no limit */
+		break;
+	}
 	if (in)
 		fclose(in);
 	free(path);
@@ -40,7 +45,7 @@ static uint64_t read_number(int pid, const char *file, const char *label, const 
 /* How far the status's line @use is below the @limit. */
 static uint64_t room_under(int pid, const char *limit, const char *use)
 {
-	uint64_t most = read_number(pid, "limits", limit, "%llu");
+	uint64_t most = read_number(xasprintf("/proc/%d/limits", pid), limit, 10);
 
 	return most - min(most, status_bytes(pid, use));
 }
@@ -49,7 +54,7 @@ static uint64_t room_under(int pid, const char *limit, const char *use)
 static uint64_t room_to_lock(int pid)
 {
 	if (status_bytes(pid, "VmLck") < status_bytes(pid, "VmSize") / 2 ||
-	    read_number(pid, "status", "CapEff:", "%llx") & CAP_IPC_LOCK_BIT)
+	    read_number(xasprintf("/proc/%d/status", pid), "CapEff:", 16) & CAP_IPC_LOCK_BIT)
 		return UINT64_MAX;
 	return room_under(pid, "Max locked memory", "VmLck");
 }
@@ -57,6 +62,45 @@ static uint64_t room_to_lock(int pid)
 static uint64_t room_to_map(int pid, const char *use)
 {
 	return room_under(pid, "Max address space", use);
+}
+
+/* The kernel can drop cached files, so only anonymous memory counts as used. */
+static uint64_t room_in_folder(const char *folder, const char *file, const char *limit,
+                               const char *use)
+{
+	uint64_t most = read_number(xasprintf("%s/%s", folder, file), limit, 10);
+	uint64_t used = read_number(xasprintf("%s/memory.stat", folder), use, 10);
+
+	return used == UINT64_MAX ? UINT64_MAX : most - min(most, used);
+}
+
+/* The rings are charged to the process that fills them. Any of its groups may have the limit. */
+static uint64_t room_in_cgroup(int pid)
+{
+	char *list = xasprintf("/proc/%d/cgroup", pid), line[PATH_MAX];
+	uint64_t room = UINT64_MAX;
+	FILE *in = fopen(list, "re");
+
+	while (in && fgets(line, sizeof(line), in)) {
+		bool old = strstr(line, ":memory:/");
+		char *path = old || !strncmp(line, "0::/", 4) ? strchr(line, '/') : NULL;
+
+		for (char *end = path ? strchrnul(path, '\n') : NULL; end;
+		     end = strrchr(path, '/')) {
+			char *folder;
+
+			*end = '\0';
+			folder = xasprintf("/sys/fs/cgroup%s%s", old ? "/memory" : "", path);
+			room = min(room, old ? room_in_folder(folder, "memory.limit_in_bytes", "",
+			                                      "total_rss ")
+			                     : room_in_folder(folder, "memory.max", "", "anon "));
+			free(folder);
+		}
+	}
+	if (in)
+		fclose(in);
+	free(list);
+	return room;
 }
 
 char *room_choose_runtime(int pid)
@@ -98,12 +142,12 @@ static bool fits(int pid, uint64_t needed, uint64_t room, const char *limit)
 	return false;
 }
 
-/* The arena is shared and never locked, so it counts only as address space. */
+/* The arena is shared and never locked, so it counts neither as data nor as locked. */
 bool room_fit_arena(const struct remote *remote, struct session_config *config, bool chosen)
 {
 	int pid = remote->view;
 	uint64_t runtime = TABLE_BYTES + (remote->control_address ? 0 : LIBRARY_BYTES);
-	uint64_t share = room_to_map(pid, "VmPeak") / 4;
+	uint64_t share = min(room_to_map(pid, "VmPeak"), room_in_cgroup(pid)) / 4;
 
 	while (session_size(config) > share &&
 	       halve(config,

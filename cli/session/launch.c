@@ -94,8 +94,14 @@ static void set_environment(const struct arena *arena)
 	char *preload = others && *others ? xasprintf("%s:%s", others, name) : xstrdup(name);
 	char *session = xasprintf("%u:%" PRIu64 ":%d:%u:%s", (unsigned)arena->id, arena->cookie,
 	                          getpid(), (unsigned)arena->fd, name);
-	/* For a program whose own default options override those of src/interpose/sanitizer.c. */
-	char *asan = xasprintf("verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
+	/*
+	 * The first is for a program whose own default options override
+	 * src/interpose/sanitizer.c's. The others make the stacks of allocations right: frame
+	 * pointers lead to thunks in place of callers, and the slow way finds both.
+	 */
+	char *asan = xasprintf(
+		"verify_asan_link_order=0:fast_unwind_on_malloc=0:malloc_context_size=60:%s",
+		getenv("ASAN_OPTIONS") ?: "");
 
 	if (setenv("LD_PRELOAD", preload, 1) || setenv(SESSION_VARIABLE, session, 1) ||
 	    setenv("ASAN_OPTIONS", asan, 1))

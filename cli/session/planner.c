@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "cli/session/define.h"
-#include "cli/symbols/unwinder.h"
 #include "common/item.h"
 
 /* Other threads get a turn at the lock after this many sites. */
@@ -126,7 +125,6 @@ static void study(struct binary *binary, const struct selection *selection, uint
 struct code_file *planner_add(struct planner *planner, const struct code_file *wanted, int pid)
 {
 	struct code_file *file = catalog_prepare(&planner->catalog, wanted);
-	bool hides;
 
 	if (!file)
 		return NULL;
@@ -136,10 +134,7 @@ struct code_file *planner_add(struct planner *planner, const struct code_file *w
 		binary_keep_names(file->binary);
 	if (file->binary && file->count)
 		study(file->binary, planner->selection, file->file_start);
-	hides = file->binary && hides_unwinder(binary_image(file->binary));
 	planner_lock(planner);
-	if (hides && !planner->untimed_by)
-		planner->untimed_by = file;
 	catalog_add(&planner->catalog, file);
 	return file;
 }
@@ -174,7 +169,7 @@ static enum site_plan plan_site(struct planner *planner, struct code_file *file,
 	if (!selection_is_everything(planner->selection) && !is_selected(planner, file, index))
 		return exposed ? PLAN_UNSEEN : PLAN_SKIP;
 	planner->catalog.wanted++;
-	return exposed || planner->untimed_by ? PLAN_UNTIMED : PLAN_TIMED;
+	return exposed ? PLAN_UNTIMED : PLAN_TIMED;
 }
 
 /* The bits of the site's plan that make the program time its calls for --snapshot-when. */

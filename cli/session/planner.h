@@ -13,7 +13,6 @@ struct planner {
 	struct catalog catalog;
 	struct selection *selection;
 	struct libcalls libcalls;
-	const struct code_file *untimed_by; /* its unwinder could not pass a timed call */
 	bool saw_tracepoints;
 	pthread_mutex_t gate, lock;
 };

@@ -5,11 +5,6 @@
 
 static void summarise_plans(struct pipeline *pipeline, const struct planner *planner)
 {
-	if (planner->untimed_by)
-		pipeline_missing(
-			pipeline,
-			"calls are counted but not timed: %s holds LLVM's unwinder, and no symbols to find it by\nRecord the unstripped file, or link libunwind as a shared library.",
-			planner->untimed_by->path);
 	if (planner->selection->values.full)
 		pipeline_missing(
 			pipeline,

@@ -1,11 +1,28 @@
 #include "base/sys.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <time.h>
 
+#include "arch_syscall.h"
+#include "base/sandbox.h"
 #include "common/macros.h"
+
+static __attribute__((noinline)) bool is_allowed(long number, long a, long b, long c, long d,
+                                                 long e, long f)
+{
+	return sandbox_allows(number, (const uint64_t[]){ (uint64_t)a, (uint64_t)b, (uint64_t)c,
+	                                                  (uint64_t)d, (uint64_t)e, (uint64_t)f });
+}
+
+long sys_call(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (unlikely(sandbox_is_on()) && !is_allowed(number, a, b, c, d, e, f))
+		return -ENOSYS;
+	return arch_syscall(number, a, b, c, d, e, f);
+}
 
 uint64_t signals_block(void)
 {

@@ -1,6 +1,6 @@
 /*
  * System calls that bypass libc. They return a negative errno, leave errno alone, are no
- * cancellation points, and cannot be replaced by the program.
+ * cancellation points, and cannot be replaced by the program. See also sandbox.h.
  */
 #ifndef BASE_SYS_H
 #define BASE_SYS_H
@@ -10,12 +10,12 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#include "arch_syscall.h"
-
 /* sys(close, fd) */
 #define sys(...) SYS_PADDED(SYS_##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
-	arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+	sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+long sys_call(long number, long a, long b, long c, long d, long e, long f);
 
 static inline bool sys_failed(long result)
 {

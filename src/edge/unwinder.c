@@ -1,6 +1,6 @@
 #include "edge/unwinder.h"
 
-#include <stdbool.h>
+#include <sys/auxv.h>
 
 #include "base/string.h"
 #include "edge/edge.h"
@@ -130,6 +130,54 @@ const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *
 		return NULL;
 	found = search.found;
 	return &found.unwinder;
+}
+
+/* What it would say as it aborts. Our own copy starts otherwise, so that it is never a find. */
+static const char complaint[] = "?uring phase1 personality function said it would stop here";
+
+/* Horspool's search: the byte under the complaint's end says how far it can move on. */
+static bool holds_complaint(const uint8_t *start, size_t size)
+{
+	const size_t last = sizeof(complaint) - 2;
+	uint8_t steps[256];
+
+	bytes_fill(steps, (uint8_t)last, sizeof(steps));
+	for (size_t i = 1; i < last; i++)
+		steps[(uint8_t)complaint[i]] = (uint8_t)(last - i);
+	for (size_t at = 0; at + last < size; at += steps[start[at + last]])
+		if (start[at] == 'd' && bytes_equal(start + at + 1, complaint + 1, last))
+			return true;
+	return false;
+}
+
+/* An unwinder must ask the loader for modules, unless the program is static. */
+static bool may_hide_unwinder(const struct module *module)
+{
+	if (module->executable && !getauxval(AT_BASE))
+		return true;
+	return (module_imports(module, "dl_iterate_phdr") ||
+	        module_imports(module, "_dl_find_object")) &&
+	       !module_function(module, "_Unwind_Resume") &&
+	       !module_imports(module, "_Unwind_Resume");
+}
+
+bool unwinder_is_hidden_in(const struct module *module)
+{
+	struct search search;
+	bool complains = false;
+
+	if (!may_hide_unwinder(module))
+		return false;
+	for (size_t i = 0; i < module->phdr_count && !complains; i++) {
+		const ElfW(Phdr) *segment = &module->phdrs[i];
+
+		if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R)
+			complains =
+				holds_complaint((const uint8_t *)(module->bias + segment->p_vaddr),
+			                        segment->p_filesz);
+	}
+	search.address = module->start;
+	return complains && !take_from_file(&search);
 }
 
 const struct unwinder *unwinder_last(void)

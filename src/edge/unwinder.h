@@ -5,9 +5,12 @@
 #ifndef EDGE_UNWINDER_H
 #define EDGE_UNWINDER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <unwind.h>
+
+struct module;
 
 struct unwinder {
 	_Unwind_Ptr (*get_ip)(struct _Unwind_Context *context);
@@ -28,6 +31,12 @@ const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *
 
 /* The one that this thread found last. */
 const struct unwinder *unwinder_last(void);
+
+/*
+ * Whether @module has LLVM's unwinder linked in, with no symbols to find it by. It would abort at a
+ * thunk. Needs the patching lock.
+ */
+bool unwinder_is_hidden_in(const struct module *module);
 
 /* A module has gone, and an unwinder may have gone with it. */
 void unwinder_forget(void);

@@ -1,4 +1,7 @@
-/* A task that shares both memory and thread-local data with its maker would share its ring too. */
+/*
+ * A task that shares both memory and thread-local data with its maker would share its ring too. One
+ * with a thread pointer that is not libc's would have the runtime write to whatever lies there.
+ */
 #include <sched.h>
 #include <stdarg.h>
 
@@ -18,5 +21,7 @@ INTERPOSE int clone(int (*fn)(void *), void *child_stack, int flags, void *arg, 
 	va_end(rest);
 	if ((flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == CLONE_VM && invitation_stands())
 		invitation_share_thread();
+	if (flags & CLONE_SETTLS)
+		invitation_leave(UNTRACED_OWN_THREADS);
 	return NEXT(clone)(fn, child_stack, flags, arg, parent_tid, tls, child_tid);
 }

@@ -1,5 +1,6 @@
 #include "interpose/environment.h"
 
+#include "base/sandbox.h"
 #include "base/string.h"
 
 #define PRELOAD PRELOAD_VARIABLE "="
@@ -60,7 +61,7 @@ enum environment_state environment_state(char *const *entries, const struct invi
 static size_t text_room(char *const *entries, const struct invitation *invitation)
 {
 	return sizeof(PRELOAD ":") + string_length(environment_preload(entries) ?: "") +
-	       sizeof(FOLLOW) + 2 * string_length(invitation->text);
+	       sizeof(FOLLOW) + 2 * string_length(invitation->text) + sandbox_describe(NULL, 0);
 }
 
 size_t environment_room(char *const *entries, const struct invitation *invitation)
@@ -68,9 +69,11 @@ size_t environment_room(char *const *entries, const struct invitation *invitatio
 	return (count_entries(entries) + 3) * sizeof(char *) + text_room(entries, invitation);
 }
 
-char **environment_invite(char *const *entries, const struct invitation *invitation, void *room)
+char **environment_invite(char *const *entries, const struct invitation *invitation, void *room,
+                          size_t room_size)
 {
-	size_t count = count_entries(entries), size = text_room(entries, invitation), used;
+	size_t count = count_entries(entries), size = room_size - (count + 3) * sizeof(char *),
+	       used;
 	const char *others = environment_preload(entries) ?: "";
 	char **copy = room, *text = (char *)(copy + count + 3);
 
@@ -79,9 +82,11 @@ char **environment_invite(char *const *entries, const struct invitation *invitat
 		used = string_format(text, size, PRELOAD "%s", others) + 1;
 	else
 		used = string_format(text, size, PRELOAD "%s:%s", others, invitation->library) + 1;
-	string_format(text + used, size - used, FOLLOW "%s", invitation->text);
 	copy[count] = text;
 	copy[count + 1] = text + used;
+	used += string_format(text + used, size - used, FOLLOW);
+	used += min(sandbox_describe(text + used, size - used), size - used - 1);
+	string_copy(text + used, size - used, invitation->text);
 	copy[count + 2] = NULL;
 	return copy;
 }

@@ -18,8 +18,8 @@ const char *environment_preload(char *const *entries);
 
 /* The bytes of room that these two need. Neither changes @entries. */
 size_t environment_room(char *const *entries, const struct invitation *invitation);
-char **environment_invite(char *const *entries, const struct invitation *invitation, void *room)
-	__attribute__((nonnull(2, 3)));
+char **environment_invite(char *const *entries, const struct invitation *invitation, void *room,
+                          size_t room_size) __attribute__((nonnull(2, 3)));
 char **environment_uninvite(char *const *entries, const struct invitation *invitation, void *room)
 	__attribute__((nonnull(2, 3)));
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/sandbox.h"
 #include "base/sys.h"
 #include "interpose/environment.h"
 #include "interpose/next.h"
@@ -61,8 +62,8 @@ static int start_edited(const struct launch *launch, char *const *environment,
 
 	if (!room)
 		return start_and_tell(launch, environment, UNTRACED_LIMITS);
-	environment =
-		(reason ? environment_uninvite : environment_invite)(environment, invitation, room);
+	environment = reason ? environment_uninvite(environment, invitation, room)
+	                     : environment_invite(environment, invitation, room, size);
 	result = start_and_tell(launch, environment, reason);
 	if (size > MAX_STACK_ROOM)
 		memory_free(room, size);
@@ -84,7 +85,8 @@ static int run(const struct launch *launch, char *const *environment)
 	/* These take no notice of the variables, but their children may. */
 	if (reason == UNTRACED_STATIC || reason == UNTRACED_PRIVILEGED)
 		return start_and_tell(launch, environment, reason);
-	if (reason || (state == ENVIRONMENT_CLEARED && invitation_stands()))
+	if (reason || (state == ENVIRONMENT_CLEARED && invitation_stands()) ||
+	    (state == ENVIRONMENT_INVITES && sandbox_is_on()))
 		return start_edited(launch, environment, invitation, reason);
 	return launch->start(launch, environment);
 }

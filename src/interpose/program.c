@@ -11,18 +11,27 @@
 #include <unistd.h>
 
 #include "base/env.h"
+#include "base/sandbox.h"
 #include "base/string.h"
 #include "base/sys.h"
 #include "interpose/limits.h"
 
 #define MAX_INTERPRETERS 4
+#define MAX_DESCRIPTION (120U << 10) /* the kernel takes variables of up to 128 KB */
 #define MAX_SEGMENTS 64U
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
 static bool may(int access, const char *path)
 {
-	return !sys(faccessat, AT_FDCWD, path, access);
+	long result = sys(faccessat, AT_FDCWD, path, access);
+
+	if (result == -ENOSYS) {
+		result = sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+		if (result >= 0)
+			sys(close, result);
+	}
+	return result >= 0;
 }
 
 static bool reaches_arena(const struct invitation *invitation)
@@ -31,7 +40,8 @@ static bool reaches_arena(const struct invitation *invitation)
 	struct shmid_ds segment;
 
 	bytes_fill(&segment, 0, sizeof(segment));
-	if (invitation->id >= 0)
+	if (invitation->id >= 0 &&
+	    sandbox_allows(SYS_shmat, (const uint64_t[6]){ (uint64_t)invitation->id }))
 		sys(shmctl, invitation->id, IPC_STAT, &segment);
 	/* Capabilities that let another user in will not outlast the exec. */
 	if (segment.shm_segsz == invitation->size && (!user || segment.shm_perm.uid == user))
@@ -41,6 +51,8 @@ static bool reaches_arena(const struct invitation *invitation)
 
 enum untraced_reason process_obstacle(const struct invitation *invitation)
 {
+	if (sandbox_describe(NULL, 0) > MAX_DESCRIPTION)
+		return UNTRACED_SECCOMP;
 	if (!may(R_OK, invitation->library))
 		return UNTRACED_NO_LIBRARY;
 	if (!limits_leave_room(invitation))
@@ -128,6 +140,9 @@ static bool gains_privileges(long fd, const struct stat *file)
 	long user = honoured && file->st_mode & S_ISUID ? file->st_uid : sys(geteuid);
 	long group = honoured && file->st_mode & S_ISGID ? file->st_gid : sys(getegid);
 
+	if (sys_failed(user) || sys_failed(group) || sys_failed(sys(getuid)) ||
+	    sys_failed(sys(getgid)))
+		return honoured && file->st_mode & (S_ISUID | S_ISGID);
 	return user != sys(getuid) || group != sys(getgid) ||
 	       (honoured && user && sys(fgetxattr, fd, "security.capability", NULL, 0) > 0);
 }

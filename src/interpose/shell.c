@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/sandbox.h"
 #include "base/string.h"
 #include "base/sys.h"
 #include "interpose/environment.h"
@@ -95,6 +96,9 @@ static char *follow(const char *command)
 		return NULL;
 	state = environment_state(environ, invitation);
 	reason = state == ENVIRONMENT_RIVAL ? UNTRACED_NESTED : process_obstacle(invitation);
+	/* The shell could not be told of the filter. */
+	if (!reason && sandbox_is_on())
+		reason = UNTRACED_SECCOMP;
 	if (reason && state == ENVIRONMENT_INVITES)
 		uninvite(invitation);
 	if (!reason && state == ENVIRONMENT_CLEARED && invitation_stands()) {

@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include "base/string.h"
+#include "module/module.h"
 
 #define VERSION_SUPERSEDED 0x8000
 
@@ -89,6 +90,16 @@ void *dynamic_lookup(const struct dl_phdr_info *object, const char *name)
 			return dynamic_lookup_section(
 				(const void *)(bias + object->dlpi_phdr[i].p_vaddr), bias, name);
 	return NULL;
+}
+
+void *module_function(const struct module *module, const char *name)
+{
+	struct dl_phdr_info object;
+
+	object.dlpi_addr = module->bias;
+	object.dlpi_phdr = module->phdrs;
+	object.dlpi_phnum = (ElfW(Half))module->phdr_count;
+	return dynamic_lookup(&object, name);
 }
 
 void *dynamic_lookup_vdso(const char *name)

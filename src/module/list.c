@@ -9,9 +9,9 @@
 #include "base/string.h"
 #include "common/macros.h"
 #include "module/internal.h"
+#include "text/text.h"
 
-/* From glibc 2.32 and 2.35. */
-extern char __libc_single_threaded __attribute__((weak));
+/* From glibc 2.35. */
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
 #pragma weak _dl_find_object
 #endif
@@ -25,8 +25,7 @@ static uint64_t scans;
 static bool up_to_date; /* with the loader's two counters */
 static unsigned long long loads, unloads;
 static bool every_init_calls; /* our __gmon_start__ is the one that all modules find */
-static bool has_namespaces;
-static const char *ghost; /* the loader's name for an object that it lists but has unmapped */
+static const char *ghost;     /* the loader's name for an object that it lists but has unmapped */
 
 struct scan {
 	const struct announcement *announcement;
@@ -126,12 +125,6 @@ static void drop_unseen(void)
 	}
 }
 
-/* Another namespace has its own libc, which does not tell ours of its threads. */
-bool module_never_threaded(void)
-{
-	return &__libc_single_threaded && __libc_single_threaded && !has_namespaces;
-}
-
 /* These tables come from the public headers, with a constructor that calls the runtime. */
 static bool announces_itself(const struct module *module)
 {
@@ -160,7 +153,7 @@ static bool is_ready(const struct module *module, const struct scan *scan)
 /* A module that would have called the runtime before running, and is only seen now, has not run. */
 static bool is_fresh(const struct module *module, const struct scan *scan)
 {
-	if (module_never_threaded())
+	if (text_never_threaded())
 		return true;
 	if (!scan->announcement || module->foreign)
 		return false;
@@ -211,7 +204,7 @@ static void drop_unloaded(void)
 {
 	scans++;
 	dl_iterate_phdr(see_object, &(struct scan){ .expected = first });
-	if (has_namespaces)
+	if (text_has_namespaces)
 		namespaces_iterate(see_object, &(struct scan){ 0 });
 	drop_unseen();
 	up_to_date = false;
@@ -296,7 +289,7 @@ void list_reconcile(const struct dl_phdr_info *info, const struct announcement *
                     bool in_loader)
 {
 	/* glibc's count of unloads is not to be trusted once there are several namespaces. */
-	if (info->dlpi_subs != unloads || (has_namespaces && info->dlpi_adds != loads))
+	if (info->dlpi_subs != unloads || (text_has_namespaces && info->dlpi_adds != loads))
 		drop_unloaded();
 	if (!up_to_date || info->dlpi_adds != loads) {
 		struct scan scan = { .announcement = announcement,
@@ -305,9 +298,9 @@ void list_reconcile(const struct dl_phdr_info *info, const struct announcement *
 
 		dl_iterate_phdr(add_if_new, &scan);
 		/* The counters cover every namespace. */
-		has_namespaces |= info->dlpi_adds - info->dlpi_subs != scan.seen;
+		text_has_namespaces |= info->dlpi_adds - info->dlpi_subs != scan.seen;
 		/* Only the copy in the program's namespace looks into the others. */
-		if (has_namespaces && first && first->executable)
+		if (text_has_namespaces && first && first->executable)
 			add_namespaces(&scan);
 		up_to_date = !scan.incomplete;
 	}
@@ -355,7 +348,7 @@ void list_watch(struct module_watcher *watcher)
 	for_each_module(module) {
 		bool was_fresh = module->fresh;
 
-		module->fresh |= module_never_threaded();
+		module->fresh |= text_never_threaded();
 		watcher->added(module);
 		module->fresh = was_fresh;
 	}

@@ -94,9 +94,6 @@ int module_try_run(int (*fn)(void *arg), void *arg);
 /* Whether this thread holds the patching lock. Callable anywhere. */
 bool module_locked(void);
 
-/* Whether the process has never had a second thread, as far as libc can tell. */
-bool module_never_threaded(void);
-
 /* In the order of loading, without the vDSO. */
 struct module *module_first(void);
 #define for_each_module(each) for (struct module *each = module_first(); each; each = each->next)

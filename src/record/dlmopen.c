@@ -19,7 +19,7 @@ static int change(uint8_t *place, const uint8_t *old, const uint8_t *new, bool a
 {
 	struct text_batch batch;
 
-	alone = alone || module_never_threaded() || text_only_thread();
+	alone = alone || text_never_threaded() || text_only_thread();
 	text_batch_init(&batch, TEXT_NOWAIT | (alone ? TEXT_QUIESCENT : 0));
 	text_batch_queue(&batch, place, old, new, ARCH_BRANCH_SIZE);
 	return text_batch_commit(&batch);

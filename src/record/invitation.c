@@ -9,8 +9,10 @@
 
 #include "base/env.h"
 #include "base/forward.h"
+#include "base/sandbox.h"
 #include "base/string.h"
 #include "base/sys.h"
+#include "record/lifetime.h"
 #include "record/recorder.h"
 #include "record/ring.h"
 
@@ -35,7 +37,7 @@ static const char *take_hidden(void)
 		entries[count - 2] = NULL;
 		entries[count - 1] = (char *)AT_IGNORE;
 	}
-	return text;
+	return text ? sandbox_skip(text) : NULL;
 }
 
 const struct invitation *invitation_accept(void)
@@ -175,6 +177,20 @@ bool invitation_reserves(uintptr_t address)
 {
 	FORWARD(invitation_reserves, address);
 	return address - (uintptr_t)recorder.map.header < invitation.size;
+}
+
+void invitation_withdraw(enum untraced_reason reason)
+{
+	FORWARD(invitation_withdraw, reason);
+	if (invitation_declined(recorder_process.pid, reason, program_invocation_name))
+		recorder_stop();
+}
+
+void invitation_leave(enum untraced_reason reason)
+{
+	FORWARD(invitation_leave, reason);
+	if (invitation_declined(recorder_process.pid, reason, program_invocation_name))
+		record_end_early();
 }
 
 void invitation_share_thread(void)

@@ -11,7 +11,8 @@
 /*
  * An exec whose environment has lost the invitation gets two more entries at its end: an
  * LD_PRELOAD, which the loader prefers to any earlier one, and this. The new program's runtime
- * takes both away again.
+ * takes both away again. So does an exec under a seccomp filter, whose description then comes first
+ * in this one.
  */
 #define FOLLOW_VARIABLE "LATENT_FOLLOW"
 
@@ -47,6 +48,12 @@ _Atomic uint32_t *invitation_declined(int pid, enum untraced_reason reason, cons
 
 /* Whether @address lies in the arena. */
 bool invitation_reserves(uintptr_t address);
+
+/* Records no more of this process, and tells the recorder why. Makes no system call. */
+void invitation_withdraw(enum untraced_reason reason);
+
+/* Likewise, and puts the code back. This one takes the patching lock. */
+void invitation_leave(enum untraced_reason reason);
 
 /* The calling thread is about to share its thread-local data with another task. */
 void invitation_share_thread(void);

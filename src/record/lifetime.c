@@ -99,6 +99,17 @@ void record_notice_end(void)
 		module_try_run(end_if_orphaned, NULL);
 }
 
+static int end_now(void *unused)
+{
+	(void)unused;
+	return engaged ? disengage(true) : 0;
+}
+
+void record_end_early(void)
+{
+	module_run(end_now, NULL);
+}
+
 bool record_is_engaged(void)
 {
 	end_if_orphaned(NULL);

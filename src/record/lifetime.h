@@ -17,6 +17,9 @@ int record_step(uint32_t step, uint64_t argument);
 /* Puts the code back and lets go of the arena if the recorder has gone. Safe at any instruction. */
 void record_notice_end(void);
 
+/* Does so although the recorder goes on. Not under the patching lock. */
+void record_end_early(void);
+
 /* For a process that records itself, under the patching lock. */
 bool record_is_engaged(void);
 int record_begin_own(void *arena, size_t size, const struct own_hooks *own);

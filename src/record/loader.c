@@ -16,14 +16,10 @@ static const struct site_source prologues = { .size = ARCH_SITE_SIZE,
 /* The lowest entry of the loader's functions above @after, or UINTPTR_MAX. */
 static uintptr_t next_entry(const struct module *module, uintptr_t after)
 {
-	struct dl_phdr_info object;
 	uintptr_t next = UINTPTR_MAX;
 
-	object.dlpi_addr = module->bias;
-	object.dlpi_phdr = module->phdrs;
-	object.dlpi_phnum = (ElfW(Half))module->phdr_count;
 	for (size_t i = 0; i < LOADER_FUNCTIONS; i++) {
-		uintptr_t entry = (uintptr_t)dynamic_lookup(&object, loader_functions[i]);
+		uintptr_t entry = (uintptr_t)module_function(module, loader_functions[i]);
 
 		if (entry > after)
 			next = min(next, entry);
@@ -68,16 +64,44 @@ static void guard_module(struct module *module, bool on)
 	}
 }
 
-/* Each namespace has its own libc. */
-void loader_guard(bool on)
+/* A pointer to one of them starts as an import. The last of them differs only by namespace. */
+static bool can_point_to_loader(const struct module *module)
 {
-	static uint32_t newest; /* the id of the last module that was looked at */
+	/* The runtime has one import of its own. */
+	if (module->tables[LATENT_NOTE_RUNTIME].version && !module->executable &&
+	    !module->tables[LATENT_NOTE_ENTRIES].version)
+		return false;
+	for (size_t i = 0; i < LOADER_FUNCTIONS - 1; i++)
+		if (module_imports(module, loader_functions[i]))
+			return true;
+	return false;
+}
 
+/* The ids of the last modules that were searched for imports, and for those functions. */
+static struct progress {
+	uint32_t searched, guarded;
+	bool needed;
+} progress;
+
+/* Each namespace has its own libc. */
+void loader_guard(void)
+{
 	for_each_module(module) {
-		if (on && module->id <= newest)
-			continue;
-		guard_module(module, on);
-		newest = module->id;
+		if (!progress.needed && module->id > progress.searched)
+			progress.needed = can_point_to_loader(module);
+		progress.searched = max(progress.searched, module->id);
 	}
-	newest = on ? newest : 0;
+	for_each_module(module) {
+		if (progress.needed && module->id > progress.guarded) {
+			guard_module(module, true);
+			progress.guarded = module->id;
+		}
+	}
+}
+
+void loader_unguard(void)
+{
+	for_each_module(module)
+		guard_module(module, false);
+	progress = (struct progress){ 0 };
 }

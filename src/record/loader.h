@@ -6,9 +6,11 @@
 #ifndef RECORD_LOADER_H
 #define RECORD_LOADER_H
 
-#include <stdbool.h>
-
-/* Sets or clears those sites' listeners, for the next commit. Needs the patching lock. */
-void loader_guard(bool on);
+/*
+ * Set and clear those sites' listeners, for the next commit, under the patching lock. libc is left
+ * alone for as long as no module imports such a function.
+ */
+void loader_guard(void);
+void loader_unguard(void);
 
 #endif

@@ -7,6 +7,7 @@
 #include "edge/edge.h"
 #include "record/claim.h"
 #include "record/dlmopen.h"
+#include "record/hazard.h"
 #include "record/loader.h"
 #include "record/position.h"
 #include "record/question.h"
@@ -284,8 +285,24 @@ bool plan_is_whole(void)
 	return !progress.module && !first_module(false);
 }
 
+/* Thunks that are on a stack by now stay there. */
+static void stop_timing(void)
+{
+	for_each_module(module)
+		for_each_table(table, module)
+			for_each_site(site, table)
+				if (site->next != site_resume)
+					site_take_answer(table, site, site->function, false);
+}
+
 static void module_added(struct module *module)
 {
+	/* One without sites can change what is safe for the others. */
+	if (recorder_generation() != GENERATION_OFF && edge_limit()) {
+		if (!can_time_calls())
+			stop_timing();
+		site_commit(SITE_BEST_EFFORT);
+	}
 	plan_modules(module, module->next);
 }
 
@@ -343,13 +360,14 @@ int plan_undo(bool all)
 	while ((module = first_module(true)) && budget)
 		undo_module(module, &budget);
 	if (!module)
-		loader_guard(false);
+		loader_unguard();
 	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
 		return -EAGAIN;
 	if (module)
 		return CONTROL_MORE;
 	if (dlmopen_unwatch())
 		return -EAGAIN;
+	hazard_reset();
 	progress = (struct progress){ 0 };
 	return CONTROL_DONE;
 }

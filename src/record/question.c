@@ -6,6 +6,7 @@
 #include "base/string.h"
 #include "module/item.h"
 #include "record/call.h"
+#include "record/hazard.h"
 #include "record/import.h"
 #include "record/loader.h"
 #include "record/position.h"
@@ -39,12 +40,15 @@ static bool ask_functions(struct questions *questions, struct module *module,
 
 bool can_time_calls(void)
 {
-	int error = arch_has_shadow_stack() ? -ENOTSUP : edge_prepare();
+	int error;
 
+	if (hazard_found())
+		return false;
+	error = arch_has_shadow_stack() ? -ENOTSUP : edge_prepare();
 	if (error)
 		recorder_status()->edge_error = error;
 	else
-		loader_guard(true);
+		loader_guard();
 	return !error;
 }
 

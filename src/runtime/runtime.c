@@ -6,7 +6,9 @@
 
 #include "abi/control.h"
 #include "alternative/alternative.h"
+#include "base/env.h"
 #include "base/forward.h"
+#include "base/sandbox.h"
 #include "call/call.h"
 #include "common/macros.h"
 #include "key/key.h"
@@ -17,6 +19,7 @@
 #if ARCH_CAN_PATCH
 #include "abi/borrow.h"
 #include "abi/session.h"
+#include "record/invitation.h"
 #include "record/lifetime.h"
 #include "site/site.h"
 #include "text/space.h"
@@ -94,12 +97,14 @@ static void start(void)
 	/* The first copy was relocated no later than this one, even if it has yet to start. */
 	struct module_table first = module_find_table(LATENT_NOTE_RUNTIME);
 
+	acting = first.version == CONTROL_VERSION ? first.start : &runtime_control;
+	if (acting != &runtime_control)
+		forward_to(acting);
 #if ARCH_CAN_PATCH
+	sandbox_start(env_get(FOLLOW_VARIABLE));
 	space_set_aside();
 #endif
-	acting = first.version == CONTROL_VERSION ? first.start : &runtime_control;
 	if (acting != &runtime_control) {
-		forward_to(acting);
 		runtime_control.state = CONTROL_FORWARDING;
 		return;
 	}

@@ -26,8 +26,9 @@ static const struct site_table *holder_of(const uint8_t *start, size_t size)
 }
 
 /* Looking for a gap takes a pass for each holder, so it is done only if there is no other way. */
-static uint8_t *where_to_look(uint8_t *start, uint8_t *stop, size_t size)
+static uint8_t *find_gap(uint8_t *start, uint8_t *stop, size_t size)
 {
+	const struct site_table *holder;
 	uint8_t *top = start;
 	size_t held = 0;
 
@@ -37,24 +38,22 @@ static uint8_t *where_to_look(uint8_t *start, uint8_t *stop, size_t size)
 			held += table->stub_bytes;
 		}
 	}
-	return top + size <= stop || start + held + size > stop ? top : start;
+	if (top + size <= stop)
+		return top;
+	while (start + held + size <= stop && (holder = holder_of(start, size))) {
+		start = holder->stubs + holder->stub_bytes;
+		held -= holder->stub_bytes;
+	}
+	return start + held + size <= stop ? start : NULL;
 }
 
 static uint8_t *find_room(const struct site_table *table, void *start, void *stop)
 {
-	uint8_t *at = (uint8_t *)align_up((uintptr_t)start, page_size());
+	uint8_t *at = start ? find_gap((uint8_t *)align_up((uintptr_t)start, page_size()), stop,
+	                               table->stub_bytes)
+	                    : NULL;
 
-	if (!start)
-		return NULL;
-	at = where_to_look(at, stop, table->stub_bytes);
-	while ((uintptr_t)at + table->stub_bytes <= (uintptr_t)stop) {
-		const struct site_table *holder = holder_of(at, table->stub_bytes);
-
-		if (!holder)
-			return route_of(table)->suits(table, at, true) ? at : NULL;
-		at = holder->stubs + holder->stub_bytes;
-	}
-	return NULL;
+	return at && route_of(table)->suits(table, at, true) ? at : NULL;
 }
 
 static uint8_t *take_from_library(const struct site_table *table)

@@ -147,6 +147,9 @@ bool text_is_busy(void);
 /* Whether the caller is the only thread of the process. False if that cannot be told. */
 bool text_only_thread(void);
 
+/* Set once dlmopen() has made one. Its own libc does not tell ours of its threads. */
+extern _Atomic bool text_has_namespaces;
+
 /* Whether libc knows that it has never started a thread. Needs no lock. */
 bool text_never_threaded(void);
 

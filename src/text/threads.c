@@ -14,9 +14,11 @@
 /* glibc 2.32 and later. */
 extern char __libc_single_threaded __attribute__((weak));
 
+_Atomic bool text_has_namespaces;
+
 bool text_never_threaded(void)
 {
-	return &__libc_single_threaded && __libc_single_threaded;
+	return &__libc_single_threaded && __libc_single_threaded && !text_has_namespaces;
 }
 
 bool text_only_thread(void)

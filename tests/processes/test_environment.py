@@ -77,7 +77,7 @@ class Environment(Scenes):
         self.assertIn("/bin/true", result.stderr)
 
     def test_low_limits_leave_the_program_alone(self):
-        script = f"ulimit -d 20000; {self.prog} show"
+        script = f"ulimit -d 6000; {self.prog} show"
         result = self.play("sh", "-c", script, quiet=False)
         self.assertNotIn("ld.so", result.stderr)
         self.assertNotIn("LD_PRELOAD", result.stdout)

@@ -5,6 +5,10 @@
 
 #include "check.h"
 
+#ifdef RECORDS_ITSELF
+#include <latent/record.h>
+#endif
+
 static const char *fault = "";
 static volatile int shared;
 static void *volatile kept;
@@ -49,6 +53,9 @@ int main(int argc, char **argv)
 {
 	pthread_t threads[2];
 
+#ifdef RECORDS_ITSELF
+	CHECK_EQ(latent_record_start(nullptr), 0);
+#endif
 	if (argc > 1)
 		fault = argv[1];
 	CHECK_EQ(outer(1), 6);
@@ -61,4 +68,7 @@ int main(int argc, char **argv)
 		CHECK_EQ(pthread_create(&thread, nullptr, racer, nullptr), 0);
 	for (pthread_t thread : threads)
 		CHECK_EQ(pthread_join(thread, nullptr), 0);
+#ifdef RECORDS_ITSELF
+	CHECK_EQ(latent_record_snapshot("trace.latent"), 0);
+#endif
 }

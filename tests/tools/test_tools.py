@@ -109,6 +109,20 @@ class Tools(Scenes):
                 said = self.play(prog, "leak", status=1, quiet=False, env=SYMBOLS).stderr
                 self.assertRegex(said, r"(?s)LeakSanitizer.* in inner ")
 
+    def test_leak_suppressions(self):
+        suppressing = {**SYMBOLS,
+                       "LSAN_OPTIONS": "suppressions=" + self.write("known", "leak:outer\n")}
+        for cc in COMPILERS:
+            with self.subTest(cc):
+                self.play(self.sanitized(cc, "address"), "leak", quiet=False, env=suppressing)
+                self.assertFalse(any(row["untimed"] for row in self.report()["functions"]))
+        # Where latent cannot choose the sanitizer's unwinder, it leaves the frames alone.
+        prog = self.build("gcc", SUBJECT, "-fsanitize=address", "-fno-omit-frame-pointer",
+                          "-DRECORDS_ITSELF")
+        self.call(prog, "leak", env=suppressing)
+        self.assertEqual(self.calls()["inner"], 3)
+        self.assertIn("fast_unwind_on_malloc=0", self.notes())
+
     def test_thread_sanitizer(self):
         for cc in COMPILERS:
             with self.subTest(cc):
@@ -143,6 +157,21 @@ class Tools(Scenes):
                          "caught -1\n")
         self.assertEqual(sum(self.calls().values()), sum(WHOLE.values()))
         self.assertIn("counted but not timed", self.notes())
+        own = self.build("gcc", "-s", "-DRECORDS_ITSELF", *flags)
+        self.assertEqual(self.call(own).stdout, "caught -1\n")
+        self.assertIn("counted but not timed", self.notes())
+        # In a library that has no sites and comes late, and throws through the program.
+        self.call("g++", "-shared", "-fPIC", "-s", *flags[1:], "-o", "late.so", self.write(
+            "late.cc", 'extern "C" void fail() { throw 1; } extern "C" int '
+            'guard(void (*f)(void (*)())) { try { f(fail); } catch (int) { return 0; } return 1; }'))
+        self.play(self.build("gcc", "-O0", self.write("host.c", """#include <dlfcn.h>
+            void pass(void (*f)(void)) { f(); }
+            int main(void) {
+                int (*guard)(void *) = dlsym(dlopen("./late.so", RTLD_NOW), "guard");
+                return guard(pass);
+            }""")), quiet=False)
+        self.assertEqual(self.calls()["pass"], 1)
+        self.assertIn("late.so holds LLVM's unwinder", self.notes())
 
 
 main()

@@ -28,6 +28,12 @@ static const struct {
 	                      "Its calls are in that one's trace." },
 	[UNTRACED_CLEARED] = { "was run by system() or popen() without latent's variables",
 	                       "Leave LD_PRELOAD and " SESSION_VARIABLE " in the environment." },
+	[UNTRACED_SECCOMP] = { "was run by system() or popen() under a seccomp filter, or under one too long to pass on",
+	                       "Record it by itself." },
+	[UNTRACED_NO_COUNTER] = { "turned the time-stamp counter off, as seccomp's strict mode does, and ran untraced from then on",
+	                          "Record it without that." },
+	[UNTRACED_OWN_THREADS] = { "made a thread with a thread pointer of its own, and ran untraced from then on",
+	                           "Only libc's threads can be recorded." },
 };
 
 PRINTF_LIKE(2, 3) static void warn(const struct pipeline *pipeline, const char *format, ...)
@@ -82,6 +88,19 @@ static const char *patch_failure(int64_t error)
 	}
 }
 
+static void tell_of_hazard(struct pipeline *pipeline, const struct session_status *status)
+{
+	if (status->hazard == HAZARD_UNWINDER)
+		pipeline_missing(
+			pipeline,
+			"calls are counted but not timed: %.*s holds LLVM's unwinder, and no symbols to find it by\nRecord the unstripped file, or link libunwind as a shared library.",
+			(int)sizeof(status->hazard_module), status->hazard_module);
+	else if (status->hazard == HAZARD_LEAK_CHECKER)
+		pipeline_missing(
+			pipeline,
+			"calls are counted but not timed: leak suppressions would not match without fast_unwind_on_malloc=0\nPut that in LSAN_OPTIONS.");
+}
+
 static void tell_of_patching(struct pipeline *pipeline, const struct session_status *status)
 {
 	if (status->patch_error)
@@ -97,6 +116,7 @@ static void tell_of_patching(struct pipeline *pipeline, const struct session_sta
 	if (status->edge_error)
 		pipeline_missing(pipeline, "a process had only its entries recorded: %s",
 		                 patch_failure(status->edge_error));
+	tell_of_hazard(pipeline, status);
 	if (status->without_edge)
 		pipeline_missing(
 			pipeline,
