@@ -24,6 +24,7 @@
 #define ARCH_GUARD_HOLD "\x00\x00\x00\x14" /* b . */
 #define ARCH_GUARD_TRAP "\x00\x00\x20\xd4" /* brk #0 */
 
+#define A64_LINK_REGISTER 30
 #define A64_NOP 0xd503201fU
 #define A64_BTI_C 0xd503245fU
 #define A64_B 0x14000000U

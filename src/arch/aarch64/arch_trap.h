@@ -8,7 +8,6 @@
 #include "arch_cpu.h"
 #include "arch_text.h"
 
-#define A64_LINK_REGISTER 30
 #define A64_PSTATE_BTYPE 0xc00ULL
 
 /* brk leaves the program counter on itself. */
