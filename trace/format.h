@@ -50,6 +50,8 @@ struct trace_run {
 	const char *filters; /* the options that left calls out, such as "-t 1ms" */
 	uint64_t min_ns;     /* shorter calls were left out */
 	uint64_t too_deep;   /* of the lost events: calls past the limits on depth */
+	/* Of a snapshot: end_ns as the clock read it, and a tick's nanoseconds times 2^32. */
+	uint64_t end_ticks, tick_scale;
 };
 
 struct trace_module_def {

@@ -6,6 +6,7 @@ struct reading {
 	struct focus *focus;
 	const struct trace *trace;
 	bool *chosen; /* by function */
+	uint64_t counted_ns;
 };
 
 static void add_by_site(struct tally *tally, const struct trace_function *function,
@@ -24,7 +25,7 @@ static void on_call(void *context, struct trace_call *call)
 	const struct trace_call *caller = trace_caller(call);
 	bool chosen = reading->chosen[call->function->index];
 
-	if (chosen)
+	if (chosen && !reading->counted_ns)
 		slowest_offer(&reading->focus->slowest, reading->trace, call);
 	if (reading->focus->slowest_only)
 		return;
@@ -37,6 +38,27 @@ static void on_call(void *context, struct trace_call *call)
 	}
 	if (caller && reading->chosen[caller->function->index])
 		add_by_site(&reading->callees, call->function, call);
+}
+
+static void on_later_call(void *context, struct trace_call *call)
+{
+	struct reading *reading = context;
+
+	if (!reading->chosen[call->function->index] || call->end_ns <= reading->counted_ns)
+		return;
+	if (call->start_ns <= reading->counted_ns && !(call->flags & TRACE_CALL_PARTIAL))
+		slowest_withdraw(&reading->focus->slowest, call);
+	slowest_offer(&reading->focus->slowest, reading->trace, call);
+}
+
+/* The slowest calls are wanted whole, even if an earlier snapshot had their start. */
+static int read_later_calls(struct reading *reading, struct trace *trace,
+                            struct trace_filter filter)
+{
+	filter.counted_ns = 0;
+	return trace_read(
+		trace, &filter,
+		&(struct trace_visitor){ reading, .leave = on_later_call, .values = true });
 }
 
 static bool *choose(const string_array *patterns, const struct trace *trace)
@@ -58,6 +80,7 @@ int focus_read(struct focus *focus, struct trace *trace, const struct trace_filt
 		.counter = tally_visitor(&reading.functions),
 		.focus = focus,
 		.trace = trace,
+		.counted_ns = filter->counted_ns,
 		.chosen = choose(&focus->patterns, trace),
 	};
 	struct trace_visitor visitor = {
@@ -65,6 +88,8 @@ int focus_read(struct focus *focus, struct trace *trace, const struct trace_filt
 	};
 	int result = trace_read(trace, filter, &visitor);
 
+	if (!result && filter->counted_ns)
+		result = read_later_calls(&reading, trace, *filter);
 	profile_take(&focus->functions, trace, &reading.functions, 1);
 	profile_take(&focus->callers, trace, &reading.callers, 1);
 	profile_take(&focus->callees, trace, &reading.callees, 1);

@@ -1,5 +1,10 @@
 #include "cli/analysis/slowest.h"
+
 #include "cli/analysis/value_text.h"
+#include <string.h>
+
+/* Two snapshots agree on a time to within this. */
+#define SAME_START_NS UINT64_C(100000)
 
 static void free_call(struct slow_call *call)
 {
@@ -52,6 +57,7 @@ void slowest_offer(struct slowest *slowest, const struct trace *trace,
 		.self_ns = trace_call_self_ns(call),
 		.off_cpu_ns = call->off_cpu_ns,
 		.handle = trace_call_handle(trace, call),
+		.start_ns = call->start_ns,
 		.tid = call->thread->tid,
 		.unfinished = !trace_call_is_whole(call),
 		.name = xstrdup(call->function->name),
@@ -63,6 +69,22 @@ void slowest_offer(struct slowest *slowest, const struct trace *trace,
 		.path = xstrdup(trace->path),
 	};
 	(full ? replace_fastest : push)(slowest, slow);
+}
+
+void slowest_withdraw(struct slowest *slowest, const struct trace_call *call)
+{
+	struct slow_call *heap = slowest->calls.items;
+	size_t count = slowest->calls.count;
+
+	slowest->calls.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (heap[i].unfinished && heap[i].tid == call->thread->tid &&
+		    heap[i].start_ns + SAME_START_NS - call->start_ns <= 2 * SAME_START_NS &&
+		    !strcmp(heap[i].name, call->function->name))
+			free_call(&heap[i]);
+		else
+			push(slowest, heap[i]);
+	}
 }
 
 static int compare_calls(const void *left, const void *right)

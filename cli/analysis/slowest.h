@@ -6,7 +6,7 @@
 
 /* It owns its strings. */
 struct slow_call {
-	uint64_t ns, self_ns, off_cpu_ns;
+	uint64_t start_ns, ns, self_ns, off_cpu_ns;
 	struct trace_handle handle; /* which also says when it started */
 	uint32_t tid;
 	bool unfinished;
@@ -22,6 +22,8 @@ struct slowest {
 /* Partial calls are left out, since nobody knows how long they took. */
 void slowest_offer(struct slowest *slowest, const struct trace *trace,
                    const struct trace_call *call);
+/* Takes out the unfinished call, from an earlier snapshot, that @call is the whole of. */
+void slowest_withdraw(struct slowest *slowest, const struct trace_call *call);
 /* Slowest first. No more calls can be offered then. */
 void slowest_sort(struct slowest *slowest);
 void slowest_free(struct slowest *slowest);

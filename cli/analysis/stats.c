@@ -16,26 +16,36 @@ static void count_cut(struct call_stats *stats, const struct trace_call *call)
 
 void call_stats_add(struct call_stats *stats, const struct trace_call *call)
 {
-	call_stats_add_time(stats, call, trace_call_ns(call));
+	uint64_t ns = trace_call_ns(call);
+
+	call_stats_add_time(stats, call, ns);
 	if (unlikely(call->flags & TRACE_CALL_PARTIAL)) {
 		stats->partial++;
 		return;
 	}
 	stats->calls++;
+	if (unlikely(call->flags & TRACE_CALL_CONTINUED)) {
+		stats->continued++;
+		ns += call->earlier_ns;
+	}
 	if (likely(trace_call_is_whole(call)))
-		histogram_add(&stats->durations, trace_call_ns(call));
+		histogram_add(&stats->durations, ns);
 	else
 		count_cut(stats, call);
 }
 
 void call_stats_merge(struct call_stats *into, const struct call_stats *from)
 {
-	into->calls += from->calls;
+	uint64_t joined =
+		min(from->continued, into->unfinished) + min(into->continued, from->unfinished);
+
+	into->calls += from->calls - joined;
+	into->continued = 0;
 	into->total_ns += from->total_ns;
 	into->self_ns += from->self_ns;
 	into->overhead_ns += from->overhead_ns;
 	into->off_cpu_ns += from->off_cpu_ns;
-	into->unfinished += from->unfinished;
+	into->unfinished += from->unfinished - joined;
 	into->lost += from->lost;
 	into->clipped += from->clipped;
 	into->untimed += from->untimed;

@@ -21,8 +21,9 @@ struct call_stats {
 	uint64_t off_cpu_ns;        /* the part of total_ns spent off the CPU */
 	struct histogram durations; /* of the whole calls */
 	uint64_t unfinished;
-	uint64_t lost;    /* of the unfinished: those that ended among lost events */
-	uint64_t clipped; /* went on after the time range */
+	uint64_t lost;      /* of the unfinished: those that ended among lost events */
+	uint64_t continued; /* yet to be joined with the unfinished calls of an earlier trace */
+	uint64_t clipped;   /* went on after the time range */
 	uint64_t untimed;
 	uint64_t partial; /* began before their record did; not among the calls */
 	unsigned int lacks;

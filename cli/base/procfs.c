@@ -260,6 +260,10 @@ char *proc_command(int pid)
 	length = read_text(path, text, sizeof(text));
 	if (!length)
 		return NULL;
+	/* A program that rewrites its arguments fills the rest of their room with zeros. */
+	if (length > 3 && !text[length - 2] && !text[length - 3])
+		while (length > 1 && !text[length - 2])
+			length--;
 	for (char *word = text; word < text + length; word += strlen(word) + 1)
 		array_push(&words, word);
 	array_push(&words, NULL);

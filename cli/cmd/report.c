@@ -1,5 +1,6 @@
 #include "cli/analysis/focus.h"
 #include "cli/analysis/reader.h"
+#include "cli/analysis/series.h"
 #include "cli/base/command.h"
 #include "cli/base/text.h"
 #include "cli/views/report/details.h"
@@ -74,14 +75,15 @@ static void finish_trace(struct report *report, struct trace *trace)
 	trace_warn(trace);
 }
 
-static int add_file(struct report *report, const char *path)
+static int add_file(struct report *report, struct series_file file)
 {
-	const struct settings *settings = &report->settings;
-	struct trace *trace = reader_open_path(path, &settings->filter);
+	struct settings *settings = &report->settings;
+	struct trace *trace = reader_open_path(file.path, &settings->filter);
 	int result;
 
 	if (!trace)
 		return -1;
+	settings->filter.counted_ns = file.counted_ns;
 	array_for_each(pattern, &settings->functions)
 		trace_check_pattern(trace, "--function", *pattern);
 	if (report->focus.slowest.limit)
@@ -89,9 +91,22 @@ static int add_file(struct report *report, const char *path)
 	else
 		result = profile_read(&report->focus.functions, trace, &settings->filter,
 		                      settings->view.by_thread);
+	/* It is no surprise if a later snapshot has nothing new. */
+	trace->showed_nothing &= !file.counted_ns;
 	if (!result)
 		finish_trace(report, trace);
 	reader_close(trace);
+	return result;
+}
+
+static int add_files(struct report *report)
+{
+	struct series_file *files = series_order(report->paths, report->path_count);
+	int result = 0;
+
+	for (size_t i = 0; !result && i < report->path_count; i++)
+		result = add_file(report, files[i]);
+	free(files);
 	return result;
 }
 
@@ -163,9 +178,8 @@ static int summarize(struct report *report)
 	bool focused = focus->slowest.limit && !focus->slowest_only;
 	struct page page;
 
-	for (size_t i = 0; i < report->path_count; i++)
-		if (add_file(report, report->paths[i]))
-			return -1;
+	if (add_files(report))
+		return -1;
 	page = open_page(report);
 	if (!focus->slowest_only) {
 		page_number(&page, "max_depth", focus->functions.max_depth);

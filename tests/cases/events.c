@@ -336,6 +336,46 @@ static void every_path_tells_the_same_time(uint64_t scale)
 	CHECK_EQ(timed.seen, ARRAY_SIZE(timed.events));
 }
 
+static void add_self_time(void *context, struct trace_call *call)
+{
+	((uint64_t *)context)[*call->function->name - 'a' + A] += trace_call_self_ns(call);
+}
+
+/*
+ * A calls B, which does nothing, and C, which works for 100 ns. An event costs 13 ns, and later 17
+ * with a stall of 100 in every fifth. The clock moves in steps of 10.
+ */
+static void the_cost_of_events_is_not_self_time(struct nest_options filters)
+{
+	static const uint32_t edges[] = { EDGE(A, B), EDGE(A, B), EDGE(A, C), EDGE(A, C) };
+	const struct nest_clock clock = { .scale = UINT64_C(1) << 32,
+		                          .reading_cost = 10 * COST_UNIT };
+	const uint64_t blocks = 4000, work_ns = blocks * 500 * 100;
+	uint64_t ns = 1, self_ns[FUNCTIONS] = { 0 };
+	struct event events[2000];
+
+	begin((struct nester){ .options = filters });
+	feed(EVENT_ENTRY, EDGE(0, A), HOME(1), ns);
+	for (uint64_t block = 0; block < blocks; block++) {
+		for (uint32_t i = 0; i < ARRAY_SIZE(events); i++) {
+			ns += block < blocks / 2 ? 13U : i % 5 ? 17U : 117U;
+			ns += i % 4 == 3 ? 100 : i % 1000 == 1;
+			events[i] = make_event(i % 2 ? EVENT_EXIT : EVENT_ENTRY, edges[i % 4],
+			                       HOME(2), ns / 10 * 10);
+		}
+		CHECK_EQ(nest_feed(thread, events, ARRAY_SIZE(events), &clock, true),
+		         ARRAY_SIZE(events));
+	}
+	feed(EVENT_OVERHEAD, 0, 5000000 << EVENT_SP_SHIFT, ns += 5000000);
+	feed(EVENT_EXIT, EDGE(0, A), HOME(1), ns);
+	CHECK_EQ(nester_read(&nester, ns,
+	                     &(struct trace_visitor){ self_ns, .leave = add_self_time }),
+	         0);
+	/* The events cost twice as much as the work. Hidden, C's work is A's. */
+	CHECK(self_ns[A] + self_ns[B] + self_ns[C] < work_ns * 115 / 100);
+	CHECK(self_ns[filters.min_ns || filters.max_depth ? A : C] > work_ns * 95 / 100);
+}
+
 int main(void)
 {
 	suspended_time_is_not_self_time();
@@ -352,6 +392,9 @@ int main(void)
 	a_tail_call_lies_under_its_caller();
 	a_relay_takes_over_the_exit();
 	a_hidden_tail_call_keeps_its_caller_open();
+	the_cost_of_events_is_not_self_time((struct nest_options){ 0 });
+	the_cost_of_events_is_not_self_time((struct nest_options){ .max_depth = 1 });
+	the_cost_of_events_is_not_self_time((struct nest_options){ .min_ns = 1000 });
 	nonsense_counts_as_lost();
 	calls_past_the_depth_limit_are_lost();
 	the_oldest_coroutines_are_given_up();

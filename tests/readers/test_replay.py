@@ -47,6 +47,13 @@ class Replay(Case):
         self.assertEqual(done.stdout, EVERYTHING[1:])
         self.assertIn("42", done.stderr)
 
+    def test_a_least_duration_hides_short_waits_too(self):
+        scripted.everything().save(self.dir)
+        self.assertIn("off the CPU: waiting", self.latent("replay", "-t", "5us").stdout)
+        shown = self.latent("replay", "-t", "6us").stdout
+        self.assertNotIn("off the CPU: waiting", shown)
+        self.assertIn("wait(); /* 5.000 us off the CPU */", shown)
+
     def test_options(self):
         scripted.everything().save(self.dir)
         done = self.latent("replay", "-F", "open", "--source", "--timestamps", "--no-values")

@@ -7,6 +7,7 @@ import zlib
 from harness import LATENT, Case, main
 
 DEFINITIONS, EVENTS, INDEX, END = 1, 2, 3, 4
+LEFT, TAIL, STATE, STATE_FRAME = 3, 6, 21, 22
 RETURN, ANCHOR, SWITCH, STACK, STACK_END = 0, 10, 18, 19, 20
 STATE_END, EXTENSION, ENTER = 23, 24, 25
 NO_TIME = (2**64 - 1, 0)
@@ -151,6 +152,50 @@ class Bytes(Case):
         file = File().define().events(varints(ENTER, ENTER, RETURN), [0, 1, 9])
         self.read(file.chunk(EVENTS, plain(b"", b"")).end())
         self.assertEqual(self.report("-r", "~1s")["functions"], self.report()["functions"])
+
+    def tails(self):
+        """Of version 1, where edges 0 to 2 lead to work, b and c, and one exit ends a whole run."""
+        return File().define().chunk(DEFINITIONS, plain(
+            record(3, {1: 6, 3: b"b"}) + record(4, {1: 1, 2: 6}) +
+            record(3, {1: 7, 3: b"c"}) + record(4, {1: 2, 2: 7})))
+
+    def times(self, file, *options):
+        self.read(file, *options)
+        return {row["name"]: (row["calls"], row["total_ns"], row["self_ns"])
+                for row in self.report(*options)["functions"]}
+
+    def test_tail_calls_of_version_1_lie_under_their_callers(self):
+        ops = varints(ENTER, TAIL, 1, TAIL, 2, TAIL, 1, RETURN)
+        file = self.tails().events(ops, [0, 1, 10, 100, 1000]).end()
+        self.assertEqual(self.times(file), {"work": (1, 1111, 1), "b": (2, 1110, 1010),
+                                            "c": (1, 100, 100)})
+        self.assertEqual(self.times(file, "-F", "work", "-t", "1100"), {"work": (1, 1111, 1111)})
+
+    def test_so_do_those_that_were_written_as_an_exit_and_an_entry(self):
+        file = self.tails().events(varints(ENTER, LEFT, ENTER + 1, RETURN), [0, 1, 10, 100]).end()
+        self.assertEqual(self.times(file), {"work": (1, 111, 11), "b": (1, 100, 100)})
+
+    def test_a_range_finds_the_start_of_a_run_in_an_earlier_chunk(self):
+        file = self.tails().events(varints(ENTER, TAIL, 1), [0, 10])
+        ops = varints(STATE, 0, 1, 0, 0, 1010, 1, 1000, 0, STATE_FRAME, 4 * 1 + 2, 0, 10, STATE_END,
+                      SWITCH, 0, 0, RETURN)
+        file = file.chunk(EVENTS, plain(ops, varints(990)), (2000, 2000), key=True).end()
+        self.assertEqual(self.times(file), {"work": (1, 1000, 10), "b": (1, 990, 990)})
+        self.assertEqual(self.times(file, "-r", "600~"), {"work": (0, 400, 0), "b": (0, 400, 400)})
+
+    def test_what_version_1_only_hinted_at(self):
+        run = record(1, {1: b"'idle: x' '' '' ''", 6: b"-P '*' -t1ms"})
+        note = record(10, {4: b"threads whose older events were overwritten: 1"})
+        self.read(File().define(run + note).calls(1, 1000).end(), says="-t1ms")
+        self.assertFalse(self.report()["complete"])
+        self.assertRegex(self.latent("info").stdout, "Command +'idle: x'\n")
+
+    def test_the_cost_of_recording_is_found_in_version_1(self):
+        ops = varints(ENTER, *[ENTER + 1, RETURN] * 20000, RETURN)
+        file = self.tails().chunk(DEFINITIONS, plain(record(1, {7: b"tsc"})))
+        times = self.times(file.events(ops, [0, *[15] * 40000, 100000]).end())
+        self.assertAlmostEqual(times["work"][2], 100000, delta=3000)
+        self.assertAlmostEqual(times["b"][2], 0, delta=3000)
 
     def test_long_names_are_cut(self):
         data = File().define(name=b"x" * 100000).calls(1, 1000).end()

@@ -49,7 +49,7 @@ static inline void witness_call(struct witness *witness, const struct trace_call
 	CHECK(call->depth == ((struct stack_witness *)call->stack->user)->depth);
 	CHECK(trace->functions.items[call->function->index] == call->function);
 	CHECK(trace->threads.items[call->thread->index] == call->thread);
-	CHECK(call->children_ns <= trace_call_ns(call));
+	CHECK(call->children_ns + call->overhead_ns <= trace_call_ns(call));
 	CHECK(call->off_cpu_ns <= trace_call_ns(call));
 	CHECK(strlen(call->function->name) &&
 	      strlen(call->function->module->name) <= TRACE_MAX_TEXT);

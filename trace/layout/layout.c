@@ -31,6 +31,8 @@ static const struct trace_attribute run[] = {
 	TEXT(trace_run, filters),
 	NUMBER(trace_run, min_ns),
 	NUMBER(trace_run, too_deep),
+	NUMBER(trace_run, end_ticks),
+	NUMBER(trace_run, tick_scale),
 };
 
 static const struct trace_attribute module[] = {

@@ -205,6 +205,8 @@ void pipeline_drain_copy(struct pipeline *pipeline, struct arena_copy *copy)
 		pipeline_end_thread(pipeline, &copy->threads[i]);
 	free(rings);
 	pipeline_overwritten(pipeline, "threads whose older events were overwritten", overwritten);
+	trace_writer_run(pipeline->writer, &(struct trace_run){ .end_ticks = copy->end_ticks,
+	                                                        .tick_scale = copy->clock.scale });
 	pipeline_end(pipeline, end_ns);
 }
 

@@ -113,7 +113,7 @@ size_t outer_calls_at(const struct trace_file *file, uint64_t anchor,
 
 /* version1.c: what later versions say outright. */
 bool version1_is_overwritten(const struct trace_note_def *note);
-bool version1_has_filters(const char *options);
+void version1_finish(struct trace *trace);
 
 /* values.c */
 struct payload {

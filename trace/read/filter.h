@@ -27,6 +27,8 @@ struct trace_filter {
 	uint64_t min_ns;         /* -t */
 	struct trace_range range;
 	struct trace_handle call; /* this call alone, with its callees */
+	uint64_t counted_ns;      /* another trace has shown all up to this time; see
+	                             TRACE_CALL_CONTINUED */
 };
 
 #endif

@@ -177,7 +177,7 @@ static bool can_deal(const struct trace_file *file, const struct trace_filter *f
 	    !is_key(&file->chunks.items[0]))
 		return false;
 	return !filter || !(filter->min_ns || filter->range.from_ns || filter->range.to_ns ||
-	                    filter->call.stack);
+	                    filter->call.stack || filter->counted_ns);
 }
 
 int trace_read_parallel(struct trace *trace, const struct trace_filter *filter,

@@ -462,8 +462,8 @@ static void find_children(struct trace *trace)
 
 void records_finish(struct trace_file *file)
 {
-	if (file->trace.version == 1 && version1_has_filters(file->trace.run.options))
-		file->trace.run.filters = file->trace.run.options;
+	if (file->trace.version == 1)
+		version1_finish(&file->trace);
 	find_children(&file->trace);
 	array_sort(&file->outer_calls, compare_outer_calls);
 }

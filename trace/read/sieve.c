@@ -36,11 +36,14 @@ void sieve_init(struct decoder *decoder, const struct trace_filter *filter)
 	sieve->to_ns = UINT64_MAX;
 	if (filter->range.from_ns)
 		sieve->from_ns = add_saturating(origin, filter->range.from_ns);
+	if (filter->counted_ns)
+		sieve->from_ns = max(sieve->from_ns, add_saturating(filter->counted_ns, 1));
 	if (filter->range.to_ns)
 		sieve->to_ns = add_saturating(origin, filter->range.to_ns);
 	decoder->filtered = filter->only_under.count || filter->not_under.count ||
 	                    filter->threads.count || filter->max_depth || filter->min_ns ||
-	                    filter->range.from_ns || filter->range.to_ns || filter->call.stack;
+	                    filter->range.from_ns || filter->range.to_ns || filter->call.stack ||
+	                    filter->counted_ns;
 }
 
 static uint8_t judge_function(struct sieve *sieve, const struct trace_function *function)
@@ -147,6 +150,12 @@ static void show_held(struct decoder *decoder, struct stack *stack)
 	stack->held.count = stack->held_done = 0;
 }
 
+static bool is_continued(const struct sieve *sieve, const struct opening *call)
+{
+	return sieve->from_ns == sieve->filter->counted_ns + 1 &&
+	       !(call->flags & TRACE_CALL_PARTIAL);
+}
+
 static void settle_one(struct decoder *decoder, struct stack *stack)
 {
 	struct sieve_frame *frame = &stack->frames.items[stack->settled];
@@ -156,10 +165,12 @@ static void settle_one(struct decoder *decoder, struct stack *stack)
 
 		if (call.start_ns < decoder->sieve.from_ns) {
 			call.start_ns = decoder->sieve.from_ns;
-			call.flags |= TRACE_CALL_PARTIAL;
+			call.flags |= is_continued(&decoder->sieve, &call) ? TRACE_CALL_CONTINUED
+			                                                   : TRACE_CALL_PARTIAL;
 		}
 		frame->call.arguments = NULL;
 		show_enter(decoder, stack, call, (uint32_t)stack->settled);
+		array_last(&stack->calls)->earlier_ns = call.start_ns - frame->call.start_ns;
 	}
 	show_absence(stack, frame->absence);
 	stack->settled++;

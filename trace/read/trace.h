@@ -149,6 +149,8 @@ enum {
 	TRACE_CALL_CLIPPED = 16,  /* it went on after end_ns, where the time range ends */
 	TRACE_CALL_INHERITED =
 		32, /* partial: a forked child's copy of a call that its parent made */
+	TRACE_CALL_CONTINUED =
+		64, /* it began earlier_ns before start_ns, and was unfinished in another trace */
 };
 
 /* Valid during one callback. Calls that the filter hides count as time in their callers. */
@@ -158,9 +160,10 @@ struct trace_call {
 	const struct trace_thread *thread; /* the one that made the call */
 	struct trace_stack *stack;
 	uint64_t start_ns;
-	uint64_t user;  /* the visitor's, from enter to leave; 0 at first */
-	uint32_t depth; /* how many shown calls are around it */
-	uint32_t level; /* the same with hidden ones too */
+	uint64_t earlier_ns; /* only with TRACE_CALL_CONTINUED */
+	uint64_t user;       /* the visitor's, from enter to leave; 0 at first */
+	uint32_t depth;      /* how many shown calls are around it */
+	uint32_t level;      /* the same with hidden ones too */
 	uint16_t flags;
 	/* The rest is known at leave. */
 	uint16_t end; /* enum trace_end */

@@ -27,7 +27,7 @@ bool version1_is_overwritten(const struct trace_note_def *note)
 	       !strncmp(note->text, text, strlen(text));
 }
 
-bool version1_has_filters(const char *options)
+static bool has_filters(const char *options)
 {
 	static const char *const filters[] = {
 		"-F", "-N", "-D", "-t", "--filter", "--notrace", "--depth", "--time-filter"
@@ -40,6 +40,26 @@ bool version1_has_filters(const char *options)
 				return true;
 	}
 	return false;
+}
+
+/* Cuts off the empty words that pad the arguments of a program that has rewritten them. */
+static void trim_command(const char *command)
+{
+	size_t length = strlen(command), end = length, word = strlen(" ''");
+
+	while (end >= word && !strncmp(command + end - word, " ''", word))
+		end -= word;
+	if (length - end > word)
+		((char *)command)[end] = 0;
+}
+
+void version1_finish(struct trace *trace)
+{
+	if (has_filters(trace->run.options))
+		trace->run.filters = trace->run.options;
+	trim_command(trace->run.command);
+	array_for_each(process, &trace->processes)
+		trim_command((*process)->command);
 }
 
 static struct meter *meter_of(struct decoder *decoder)

@@ -1,0 +1,95 @@
+#include "cli/analysis/series.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+struct member {
+	const char *path;
+	char *host;
+	struct trace_run run; /* only its numbers */
+	uint32_t pid;         /* if it has but one process */
+	size_t position;      /* among the files as they were given */
+	size_t leader;        /* the first position of a file of its run */
+};
+
+/* A pipe can be read only once, so it stands by itself. */
+static void describe(struct member *member)
+{
+	struct trace *trace;
+	struct stat file;
+
+	if (!strcmp(member->path, "-") || stat(member->path, &file) || !S_ISREG(file.st_mode))
+		return;
+	trace = trace_open(member->path);
+	if (!trace->error && trace->run.start_ns && trace->run.end_ns) {
+		member->host = xstrdup(trace->run.host);
+		member->run = trace->run;
+		member->pid = trace->processes.count == 1 ? trace->processes.items[0]->pid : 0;
+	}
+	trace_close(trace);
+}
+
+static bool same_run(const struct member *a, const struct member *b)
+{
+	return a->run.start_ns == b->run.start_ns && a->host && b->host &&
+	       !strcmp(a->host, b->host);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+
+	if (a->leader != b->leader)
+		return a->leader < b->leader ? -1 : 1;
+	if (a->run.end_ns != b->run.end_ns)
+		return a->run.end_ns < b->run.end_ns ? -1 : 1;
+	return a->position < b->position ? -1 : 1;
+}
+
+/* Each snapshot has its own idea of the clock's rate, so the end is found again by its ticks. */
+static uint64_t end_as_seen(const struct trace_run *earlier, const struct trace_run *later)
+{
+	unsigned __int128 ticks = later->end_ticks - earlier->end_ticks;
+
+	if (!earlier->end_ticks || later->end_ticks < earlier->end_ticks)
+		return earlier->end_ns;
+	return later->end_ns - min((uint64_t)(ticks * later->tick_scale >> 32), later->end_ns);
+}
+
+/* A program that records itself and forks has one run, but rings for each process. */
+static uint64_t counted_before(const struct member *members, size_t at)
+{
+	const struct member *later = &members[at];
+
+	while (at-- && members[at].leader == later->leader) {
+		const struct member *earlier = &members[at];
+
+		if (earlier->run.ending == TRACE_ENDING_SNAPSHOT &&
+		    (!earlier->pid || !later->pid || earlier->pid == later->pid))
+			return end_as_seen(&earlier->run, &later->run);
+	}
+	return 0;
+}
+
+struct series_file *series_order(char *const *paths, size_t count)
+{
+	struct series_file *files = xcalloc(count, sizeof(*files));
+	struct member *members = xcalloc(count, sizeof(*members));
+
+	for (size_t i = 0; i < count; i++) {
+		struct member *member = &members[i];
+
+		*member = (struct member){ .path = paths[i], .position = i };
+		if (count > 1)
+			describe(member);
+		while (member->leader < i && !same_run(&members[member->leader], member))
+			member->leader++;
+	}
+	qsort(members, count, sizeof(*members), compare_members);
+	for (size_t i = 0; i < count; i++) {
+		files[i] = (struct series_file){ members[i].path, counted_before(members, i) };
+		free(members[i].host);
+	}
+	free(members);
+	return files;
+}
