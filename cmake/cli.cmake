@@ -52,6 +52,10 @@ foreach(name dw elf iberty ncursesw tinfo z zstd)
 	target_link_libraries(latent_cli PUBLIC ${LATENT_LIB_${name}})
 endforeach()
 
+# Debian gives libiberty's headers a folder, and Red Hat does not. Some have names such as sha1.h.
+find_path(LATENT_DEMANGLE_FOLDER demangle.h PATH_SUFFIXES libiberty REQUIRED)
+target_compile_options(latent_cli PRIVATE -idirafter${LATENT_DEMANGLE_FOLDER})
+
 add_executable(latent_command ${PROJECT_SOURCE_DIR}/cli/main.c)
 set_target_properties(latent_command PROPERTIES OUTPUT_NAME latent)
 target_link_libraries(latent_command PRIVATE latent_cli)

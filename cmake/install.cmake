@@ -35,7 +35,8 @@ function(latent_install_pc pc_name pc_libs)
 	install(FILES ${staged}/${pc_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 latent_install_pc(latent [[-L${libdir} -llatent -Wl,-rpath,${libdir}]])
-latent_install_pc(latent-static [[-L${libdir} -l:liblatent.a -Wl,--export-dynamic-symbol=__gmon_start__]])
+latent_install_pc(latent-static
+	[[-L${libdir} -l:liblatent.a -pthread -Wl,--export-dynamic-symbol=__gmon_start__]])
 
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/latent/*.h)
 add_custom_command(OUTPUT ${staged}/man/man3/liblatent.3 VERBATIM

@@ -53,6 +53,8 @@ set_target_properties(latent_shared PROPERTIES OUTPUT_NAME latent
 	VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # Patched code jumps into the library, so it is never unloaded.
 target_link_options(latent_shared PRIVATE LINKER:-z,now,-z,nodelete,-z,noexecstack,-z,defs)
+# Before glibc 2.34, threads are in a library of their own.
+target_link_options(latent_shared PRIVATE -pthread)
 set(version_script ${PROJECT_SOURCE_DIR}/src/runtime/liblatent.map)
 target_link_options(latent_shared PRIVATE LINKER:--version-script=${version_script})
 set_target_properties(latent_shared PROPERTIES LINK_DEPENDS ${version_script})
@@ -127,4 +129,4 @@ foreach(target latent_shared latent_static)
 endforeach()
 
 # Plugins announce themselves through this symbol, so an executable has to export it.
-target_link_options(latent_static INTERFACE LINKER:--export-dynamic-symbol=__gmon_start__)
+target_link_options(latent_static INTERFACE -pthread LINKER:--export-dynamic-symbol=__gmon_start__)

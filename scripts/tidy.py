@@ -16,7 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # The flags that decide what a file means. Others may be gcc's own.
-MEANINGFUL = re.compile(r"-(I|D|U|std=|m(avx|sse|general)|fexceptions|fno-builtin)")
+MEANINGFUL = re.compile(r"-(I|idirafter|D|U|std=|m(avx|sse|general)|fexceptions|fno-builtin)")
 # Exploring further finds next to nothing, and takes most of the time.
 BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000"]
 

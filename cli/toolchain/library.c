@@ -106,7 +106,7 @@ const char *library_add(const struct compiler *compiler, bool forced, string_arr
 	if (request->is_static) {
 		if (forced)
 			push(flags, "-Wl,-u,latent_module_init");
-		push(flags, "-Xlinker", library);
+		push(flags, "-Xlinker", library, "-pthread");
 		return NULL;
 	}
 	folder = xstrndup(library, (size_t)(strrchr(library, '/') - library));

@@ -28,13 +28,14 @@ static inline bool prologue_is_adrp(uint32_t insn)
 
 static inline uintptr_t arch_prologue_site(uintptr_t entry)
 {
-	const a64_insn *insn = (const a64_insn *)entry;
+	uint32_t first = a64_read((const void *)entry);
+	uintptr_t site = entry + (first == A64_BTI_C || first == A64_PACIASP ? 4 : 0);
+	uint32_t insn = a64_read((const void *)site);
 
-	insn += *insn == A64_BTI_C || *insn == A64_PACIASP;
 	/* adrp; stp with pre-index on sp; sub sp, sp, #n */
-	return prologue_is_adrp(*insn) || (*insn & 0xffc003e0U) == 0xa98003e0U ||
-	                       (*insn & 0xff8003ffU) == 0xd10003ffU
-	               ? (uintptr_t)insn
+	return prologue_is_adrp(insn) || (insn & 0xffc003e0U) == 0xa98003e0U ||
+	                       (insn & 0xff8003ffU) == 0xd10003ffU
+	               ? site
 	               : 0;
 }
 

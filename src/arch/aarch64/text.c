@@ -9,6 +9,17 @@
 
 #include "arch_text.h"
 
+#ifndef DLFO_STRUCT_HAS_EH_DBASE /* before glibc 2.35 */
+struct dl_find_object {
+	unsigned long long dlfo_flags;
+	void *dlfo_map_start, *dlfo_map_end;
+	struct link_map *dlfo_link_map;
+	void *dlfo_rest[8];
+};
+
+int _dl_find_object(void *address, struct dl_find_object *result);
+#endif
+
 struct property {
 	uint32_t type, size, value;
 };

@@ -8,8 +8,13 @@
 #define BTI_C 0xd503245fU
 #define KEEP_LINK 0xaa1e03f1U /* mov x17, x30 */
 #define LITERAL_SIZE 8
-#define FEATURE_GCS (1U << 2) /* a guarded control stack */
 #define NEARBY 8              /* lines between the parts of a function's head */
+
+/* <elf.h> has these only since glibc 2.32, and the guarded control stack since 2.41. */
+#define PROPERTY_FEATURES 0xc0000000
+#define FEATURE_BTI (1U << 0)
+#define FEATURE_PAC (1U << 1)
+#define FEATURE_GCS (1U << 2)
 
 /* The line of the function's .type directive. */
 static size_t find_declaration(const struct listing *listing, const struct room *room)
@@ -100,7 +105,6 @@ const struct target target_aarch64 = {
 		       "\tcbz x16, 1f\n"
 		       "\tbr x16\n"
 		       "1:\tret\n",
-	.property_type = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
-	.property_value = GNU_PROPERTY_AARCH64_FEATURE_1_BTI | GNU_PROPERTY_AARCH64_FEATURE_1_PAC |
-	                  FEATURE_GCS,
+	.property_type = PROPERTY_FEATURES,
+	.property_value = FEATURE_BTI | FEATURE_PAC | FEATURE_GCS,
 };
