@@ -71,12 +71,13 @@ template <typename Type> struct latent_size_of<LATENT_KIND_OPAQUE, Type> {
 
 #define LATENT_KIND(type) (latent_kind_of<std::decay_t<type>>::value)
 #define LATENT_SIZE(type) (latent_size_of<LATENT_KIND(type), std::decay_t<type>>::value)
-#define LATENT_ADDRESS(name) __builtin_addressof(name)
+#define LATENT_ADDRESS(name) \
+	const_cast<const void *>(reinterpret_cast<const volatile void *>(__builtin_addressof(name)))
 #else
 /* The comma turns an array into a pointer, as a parameter list does. */
 #define LATENT_SAMPLE(type) ((void)0, *(__typeof__(type) *)0)
 #define LATENT_SIZE(type) sizeof(__typeof__(LATENT_SAMPLE(type)))
-#define LATENT_ADDRESS(name) (&(name))
+#define LATENT_ADDRESS(name) ((const void *)&(name))
 #define LATENT_POINTER_CLASS 5
 
 /* clang-format off */
@@ -114,14 +115,14 @@ static LATENT_INLINE uint64_t latent_widen(const void *argument, size_t size, in
 	if (size >= sizeof(as))
 		return as.u64;
 	if (kind == LATENT_KIND_FLOAT) {
-		double wide = (double)as.f32;
+		double wide = LATENT_CAST(double, as.f32);
 
 		as.f64 = wide;
 		return as.u64;
 	}
 
 	uint64_t value = size == 1 ? as.u8 : size == 2 ? as.u16 : as.u32;
-	uint64_t sign = kind == LATENT_KIND_SIGNED ? (uint64_t)1 << (8 * size - 1) : 0;
+	uint64_t sign = kind == LATENT_KIND_SIGNED ? UINT64_C(1) << (8 * size - 1) : 0;
 
 	return (value ^ sign) - sign;
 }
@@ -135,7 +136,7 @@ static LATENT_INLINE uint64_t latent_widen(const void *argument, size_t size, in
 #define LATENT_AS_KIND(number, type, name) , LATENT_KIND(type)
 #define LATENT_AS_NAME(number, type, name) "\0" #name
 #define LATENT_AS_WIDE(number, type, name) \
-	latent_widen((const void *)LATENT_ADDRESS(name), LATENT_SIZE(type), LATENT_KIND(type))
+	latent_widen(LATENT_ADDRESS(name), LATENT_SIZE(type), LATENT_KIND(type))
 #define LATENT_AS_VALUE(number, type, name) LATENT_AS_WIDE(number, type, name),
 #define LATENT_AS_USDT_FORMAT(number, type, name) "%n[size" #number "]@%[value" #number "]"
 #define LATENT_AS_USDT_OPERAND(number, type, name)                              \

@@ -50,8 +50,9 @@ struct latent_call {
 	latent_call_retarget(&name##_latent_call, LATENT_CHECKED(name##_latent_type, target))
 
 /* The present target, or NULL. */
-#define latent_call_target(name) \
-	((name##_latent_type *)__atomic_load_n(&name##_latent_call.target, __ATOMIC_ACQUIRE))
+#define latent_call_target(name)                 \
+	LATENT_REINTERPRET(name##_latent_type *, \
+	                   __atomic_load_n(&name##_latent_call.target, __ATOMIC_ACQUIRE))
 
 /* As latent_call(name)(...), at the price of a few stores, for latent_call_wait() to wait for. */
 #define latent_call_guarded(name, ...)                                                          \
@@ -76,12 +77,13 @@ int latent_call_drain(struct latent_call *call);
 long latent_call_nothing(void);
 LATENT_API_END
 
-#define LATENT_CALL_DEFINITION(name, like, jump, is_target)                              \
-	LATENT_DECLARE_CALL(name, like);                                                 \
-	struct latent_call name##_latent_call __attribute__((                            \
-		used)) = { (latent_function)(jump),                                      \
-		           (is_target) ? (latent_function)(jump) : (latent_function)0 }; \
-	LATENT_ITEM(latent_call_item_##name, LATENT_NOTE_CALLS, "latent_calls",          \
+#define LATENT_CALL_DEFINITION(name, like, jump, is_target)                                       \
+	LATENT_DECLARE_CALL(name, like);                                                          \
+	struct latent_call name##_latent_call                                                     \
+		__attribute__((used)) = { LATENT_REINTERPRET(latent_function, jump),              \
+		                          (is_target) ? LATENT_REINTERPRET(latent_function, jump) \
+		                                      : LATENT_NULL };                            \
+	LATENT_ITEM(latent_call_item_##name, LATENT_NOTE_CALLS, "latent_calls",                   \
 	            &name##_latent_call, is_target, (0), #name)
 
 /* @function as a latent_function, if it is a @type or NULL. */
@@ -110,7 +112,7 @@ struct latent_trampoline {
 #ifdef LATENT_FALLBACK
 #define LATENT_TRAMPOLINE(function, type, name, call) struct latent_no_trampoline
 #define LATENT_CALLEE(function, type, call) \
-	((type *)__atomic_load_n(&(call).jump, __ATOMIC_ACQUIRE))
+	LATENT_REINTERPRET(type *, __atomic_load_n(&(call).jump, __ATOMIC_ACQUIRE))
 #else
 /* Each module has its own, so that no call goes through the PLT. */
 #define LATENT_TRAMPOLINE(function, type, name, call)                                \

@@ -5,6 +5,7 @@
 #ifndef LATENT_GRACE_H
 #define LATENT_GRACE_H
 
+#include <latent/module.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -48,8 +49,9 @@ LATENT_GRACE_INLINE void latent_grace_enter(struct latent_grace_section *section
 		mark = latent_grace_nest(section);
 	section->mark = mark;
 	section->canary = LATENT_GRACE_CANARY;
-	__atomic_store_n(&mark->object, (uintptr_t)object, __ATOMIC_RELAXED);
-	__atomic_store_n(&mark->canary, (uintptr_t)&section->canary, __ATOMIC_RELEASE);
+	__atomic_store_n(&mark->object, LATENT_REINTERPRET(uintptr_t, object), __ATOMIC_RELAXED);
+	__atomic_store_n(&mark->canary, LATENT_REINTERPRET(uintptr_t, &section->canary),
+	                 __ATOMIC_RELEASE);
 	/* The waiter's membarrier turns this into a full barrier. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 }

@@ -67,7 +67,8 @@ struct latent_item {
 
 /* @arguments is a list in parentheses. */
 #define LATENT_ITEM(id, type, table, object, initial, arguments, text)                    \
-	__asm__(LATENT_TABLE_ASM(type, LATENT_ITEM_VERSION, table, "aw", 8));             \
+	__asm__(LATENT_TABLE_ASM(type, LATENT_ITEM_VERSION, table, "aw", 8)               \
+	                LATENT_TABLE_KEEP_ASM(table));                                    \
 	LATENT_NEED(latent_module_init);                                                  \
 	static struct {                                                                   \
 		struct latent_item item;                                                  \

@@ -28,6 +28,17 @@
 #define LATENT_OPTIONAL
 #endif
 
+/* Casts and the null pointer, in the forms that C++ does not warn about. */
+#ifdef __cplusplus
+#define LATENT_CAST(type, value) static_cast<type>(value)
+#define LATENT_REINTERPRET(type, value) reinterpret_cast<type>(value)
+#define LATENT_NULL nullptr
+#else
+#define LATENT_CAST(type, value) ((type)(value))
+#define LATENT_REINTERPRET(type, value) ((type)(value))
+#define LATENT_NULL 0
+#endif
+
 #define LATENT_INLINE inline __attribute__((always_inline, no_instrument_function))
 
 #define LATENT_STRING(...) LATENT_STRING_(__VA_ARGS__)
@@ -71,14 +82,30 @@
 	".dc.a latent_module_init\n"                                                            \
 	".popsection\n"                                                                         \
 	".endif\n"
-/* clang-format on */
 
-/* For an entry that is written in C. Nothing refers to it, so the linker is told to keep it. */
-#if __has_attribute(retain)
+/*
+ * For an entry that is written in C. Nothing refers to it, so the linker is told to keep it. gcc's
+ * `retain` needs binutils 2.36, but gcc puts a file's entries in one section, which a note can keep.
+ */
+#if defined(__clang__) && __has_attribute(retain)
 #define LATENT_TABLE_ENTRY(name) __attribute__((section(name), used, retain, aligned(8)))
+#define LATENT_TABLE_KEEP_ASM(section) ""
 #else
 #define LATENT_TABLE_ENTRY(name) __attribute__((section(name), used, aligned(8)))
+#define LATENT_TABLE_KEEP_ASM(section)                                                          \
+	".ifndef .L" section ".kept\n"                                                          \
+	".pushsection " section ", \"aw\", \"progbits\"\n"                                      \
+	".L" section ".kept:\n"                                                                 \
+	".section .note.latent, \"a\", \"note\"\n"                                              \
+	".balign 4\n"                                                                           \
+	".long 7, 4, " LATENT_STRING(LATENT_NOTE_KEEP) "\n"                                     \
+	".asciz \"" LATENT_NOTE_OWNER "\"\n"                                                    \
+	".balign 4\n"                                                                           \
+	".long .L" section ".kept - .\n"                                                        \
+	".popsection\n"                                                                         \
+	".endif\n"
 #endif
+/* clang-format on */
 
 LATENT_API_BEGIN
 

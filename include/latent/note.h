@@ -26,6 +26,7 @@
 #define LATENT_NOTE_TRAMPOLINES 13 /* of static calls */
 #define LATENT_NOTE_UNTIMED 14     /* sites that need their return address; version 0: not known */
 #define LATENT_NOTE_TYPES 16       /* types below this are kept for each loaded module */
+#define LATENT_NOTE_KEEP 255       /* names no table: it only keeps entries from --gc-sections */
 
 #ifndef __ASSEMBLER__
 /* A note's descriptor. Each offset counts from its own address. */

@@ -131,7 +131,8 @@ LATENT_API_END
 		provider "." name,                                                                \
 		LATENT_STRING(id) " + " LATENT_STRING(LATENT_TRACEPOINT_CALL_OFFSET));            \
 	struct latent_tracepoint id __attribute__((used)) = {                                     \
-		LATENT_KEY_INIT(0), { 0, 0 }, 0, 0, 0, { 0 }                                      \
+		LATENT_KEY_INIT(0), { LATENT_NULL, LATENT_NULL },                                 \
+		LATENT_NULL, LATENT_NULL, LATENT_NULL, { 0 }                                      \
 	};                                                                                        \
 	__attribute__((noinline)) LATENT_UNCHECKED void LATENT_JOIN(id, _fire)(                   \
 		struct latent_tracepoint *latent_ LATENT_EACH(LATENT_AS_PARAMETER, , __VA_ARGS__)) \
@@ -161,7 +162,7 @@ LATENT_API_END
 	do {                                                                                      \
 		LATENT_GRACE_SECTION(latent_);                                                    \
 		struct latent_probe *latent_probe_ = LATENT_LOAD(latent_->direct);                \
-		if (__builtin_expect(latent_probe_ != 0, 1)) {                                    \
+		if (__builtin_expect(latent_probe_ != LATENT_NULL, 1)) {                          \
 			LATENT_CALLEE(LATENT_JOIN(id, _trampoline), LATENT_JOIN(id, _probe),      \
 				latent_->call)(latent_probe_->data                                \
 				LATENT_EACH(LATENT_AS_ARGUMENT, , __VA_ARGS__));                  \
@@ -171,7 +172,8 @@ LATENT_API_END
 		     latent_probe_ = LATENT_LOAD(latent_probe_->next)) {                          \
 			latent_function latent_function_ = LATENT_LOAD(latent_probe_->function);  \
 			if (latent_function_)                                                     \
-				((LATENT_JOIN(id, _probe) *)latent_function_)(latent_probe_->data \
+				LATENT_REINTERPRET(LATENT_JOIN(id, _probe) *, latent_function_)(  \
+					latent_probe_->data                                       \
 					LATENT_EACH(LATENT_AS_ARGUMENT, , __VA_ARGS__));          \
 		}                                                                                 \
 	} while (0)

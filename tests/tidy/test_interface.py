@@ -1,9 +1,10 @@
 """The libraries export what the headers declare, need libc alone, and each header stands alone."""
 
 import re
+from pathlib import Path
 
 from described import HEADERS, INCLUDE, declared
-from harness import BUILD, COMPILERS, Case, main
+from harness import BUILD, COMPILERS, Case, cxx, main
 
 # Every module's _init calls it: see docs/library.md.
 UNDECLARED = {"__gmon_start__"}
@@ -46,6 +47,14 @@ class Interface(Case):
                         self.call(cc, *language, mode, f"-I{INCLUDE}", "-Wall", "-Wextra",
                                   "-Wconversion", "-Wpedantic", "-Werror", "-fsyntax-only",
                                   *sources)
+
+    def test_macros_in_strict_cxx(self):
+        for cc in COMPILERS:
+            for mode in ("-ULATENT_FALLBACK", "-DLATENT_FALLBACK"):
+                with self.subTest(cc=cc, mode=mode):
+                    self.call(cxx(cc), mode, f"-I{INCLUDE}", "-Wall", "-Wextra", "-Werror",
+                              "-Wold-style-cast", "-Wzero-as-null-pointer-constant", "-c",
+                              Path(__file__).with_name("strict.cc"))
 
     def test_options_can_be_left_out_in_cxx(self):
         source = self.write("opts.cc", "#include <latent/latent.h>\n" + "".join(

@@ -5,11 +5,12 @@
 /*
  * The site runs from 7710 to 7712, and its default code to 7711. An entry holds its replacement,
  * from @n0 to @n1. It is in the section group of its function ("?"), so the two are kept or
- * dropped together.
+ * dropped together, and the site refers to it for the sake of --gc-sections.
  */
 /* clang-format off */
 #define LATENT_ALTERNATIVE_DEFAULT_(code)                                                 \
 	LATENT_TABLE_ASM(LATENT_NOTE_ALTERNATIVES, 1, "latent_alternatives", "a", 4)      \
+	LATENT_ARCH_REFER("7720f")                                                        \
 	"7710:\n\t" code "\n7711:\n"
 
 /* To the assembler, true is -1. */
@@ -19,7 +20,7 @@
 		"((" n "1f - " n "0f) - (" n "2b - 7710b))")
 
 #define LATENT_ALTERNATIVE_ENTRY_(n, code, feature)                                       \
-	".pushsection latent_alternatives, \"aR?\", \"progbits\"\n"                       \
+	".pushsection latent_alternatives, \"a?\", \"progbits\"\n"                        \
 	".balign 4\n"                                                                     \
 	".long 7710b - .\n"                                                               \
 	".long " LATENT_STRING(feature) "\n"                                              \

@@ -6,10 +6,11 @@
 /* clang-format off */
 #define LATENT_LOCK_PREFIX                                                     \
 	LATENT_TABLE_ASM(LATENT_NOTE_SMP_LOCKS, 1, "latent_smp_locks", "a", 4) \
-	".pushsection latent_smp_locks, \"aR?\", \"progbits\"\n"               \
+	".pushsection latent_smp_locks, \"a?\", \"progbits\"\n"                \
 	".balign 4\n"                                                          \
-	".long 7740f - .\n"                                                    \
+	"7741: .long 7740f - .\n"                                              \
 	".popsection\n"                                                        \
+	".reloc ., R_X86_64_NONE, 7741b\n" /* for --gc-sections */             \
 	"7740: lock; "
 /* clang-format on */
 
@@ -17,8 +18,10 @@
 #ifdef __cplusplus
 extern "C++" template <typename T> T latent_smp_value_(const volatile T *);
 #define LATENT_SMP_TYPE_(object) decltype(latent_smp_value_(object))
+#define LATENT_SMP_VALUE_(object, value) (LATENT_SMP_TYPE_(object)(value))
 #else
 #define LATENT_SMP_TYPE_(object) __typeof__(((void)0, *(object)))
+#define LATENT_SMP_VALUE_(object, value) ((LATENT_SMP_TYPE_(object))(value))
 #endif
 
 /* The register operand gives the size. `inline`, or the table would count against inlining. */
@@ -26,7 +29,7 @@ extern "C++" template <typename T> T latent_smp_value_(const volatile T *);
 	__extension__({                                                                           \
 		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX instruction " {%1, %0|%0, %1}" \
 		                                : "+m"(*(object))                                 \
-		                                : "r"((LATENT_SMP_TYPE_(object))(value))          \
+		                                : "r"(LATENT_SMP_VALUE_(object, value))           \
 		                                : "memory", "cc");                                \
 	})
 
@@ -38,7 +41,7 @@ extern "C++" template <typename T> T latent_smp_value_(const volatile T *);
 
 #define latent_smp_fetch_add(object, value)                                               \
 	__extension__({                                                                   \
-		LATENT_SMP_TYPE_(object) latent_old_ = (LATENT_SMP_TYPE_(object))(value); \
+		LATENT_SMP_TYPE_(object) latent_old_ = LATENT_SMP_VALUE_(object, value);  \
 		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX "xadd {%1, %0|%0, %1}" \
 		                                : "+m"(*(object)), "+r"(latent_old_)      \
 		                                :                                         \
@@ -54,7 +57,7 @@ extern "C++" template <typename T> T latent_smp_value_(const volatile T *);
 		__asm__ __volatile__ __inline__(LATENT_LOCK_PREFIX "cmpxchg {%3, %0|%0, %3}" \
 		                                : "+m"(*(object)), "+a"(latent_seen_),       \
 		                                  "=@ccz"(latent_same_)                      \
-		                                : "r"((LATENT_SMP_TYPE_(object))(desired))   \
+		                                : "r"(LATENT_SMP_VALUE_(object, desired))    \
 		                                : "memory");                                 \
 		if (!latent_same_)                                                           \
 			*latent_expected_ = latent_seen_;                                    \
