@@ -15,7 +15,7 @@ SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all install package deps test-programs test demo soak bench clean
-.PHONY: arm64 arm64-cli test-arm64-system fuzz fuzz-quick sanitize
+.PHONY: arm64 arm64-cli test-arm64-system test-toolchains fuzz fuzz-quick sanitize
 
 all: $(BUILD)/CMakeCache.txt
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -49,6 +49,10 @@ ctest = (cd $(BUILD) && ctest --no-tests=error $1 \
 
 test: test-programs
 	@$(call ctest,-j $(JOBS) --output-on-failure)
+
+# Builds and tests latent with other compilers, linkers and C libraries, or ONLY with those named.
+test-toolchains: test-programs
+	@scripts/test-toolchains $(BUILD) $(ONLY)
 
 # The library for aarch64, where `latent cc aarch64-linux-gnu-gcc` finds it.
 arm64: $(BUILD)/arm64/CMakeCache.txt

@@ -68,8 +68,7 @@ static void read_description(struct compiler *compiler, const char *text)
 	compiler->target_name = triple;
 	compiler->target = strstr(triple, "-linux") ? target_by_triple(triple) : NULL;
 	version = major_version(text, compiler->is_clang ? "clang version " : "gcc version ");
-	/* A gcc that was configured with an assembler's path never runs the stand-in. */
-	compiler->can_mark = version >= GCC_WITH_MARKS && !strstr(text, " --with-as=/");
+	compiler->can_mark = version >= GCC_WITH_MARKS;
 	if (version < (compiler->is_clang ? CLANG_WITH_SITES : GCC_WITH_SITES)) {
 		compiler->target = NULL;
 		compiler->target_name =
@@ -111,29 +110,48 @@ static _Noreturn void die_incomplete(const char *what)
 	    what);
 }
 
-static void gcc_code_flags(const struct compiler *compiler, string_array *flags)
+/* It does not if it was configured --with-as, or if a wrapper names another folder first. */
+static bool runs_stand_in(const struct compiler *compiler, const char *tools)
+{
+	struct transcript said = { 0 };
+	string_array command = { 0 };
+	bool runs;
+
+	push(&command, *array_last(&compiler->words), "-B", tools, "-print-prog-name=as");
+	runs = !process_ask(&command, &said) && transcript_mentions(&said, tools);
+	transcript_free(&said);
+	array_free(&command);
+	return runs;
+}
+
+/* Marks are calls, and must not be left where the stand-in will not remove them. */
+static bool wants_marks(const struct compiler *compiler, const char *tools)
 {
 	const struct request *request = &compiler->request;
+
+	if (!compiler->target->mark_flags || !compiler->can_mark ||
+	    request->stage == STAGE_ASSEMBLY || request->profiles || request->large_model)
+		return false;
+	/* What -S wrote has none, and the stand-in would take that for a wish to have no sites. */
+	return !(request->inputs & INPUT_ANY_ASSEMBLY) && runs_stand_in(compiler, tools);
+}
+
+static void gcc_code_flags(const struct compiler *compiler, string_array *flags)
+{
 	const char *const *mark = compiler->target->mark_flags;
 	char *tools = install_tool_dir();
 
 	if (!tools)
 		die_incomplete("libexec/latent/as");
 	push(flags, xasprintf("-B%s/", tools));
+	if (compiler->request.inputs & ~(unsigned)INPUT_ANY_ASSEMBLY) {
+		/* A hook is an ordinary function, so callers may assume nothing about the callee.
+		 */
+		push(flags, compiler->target->site_flag, "-fno-ipa-ra");
+		for (bool marks = wants_marks(compiler, tools); marks && *mark; mark++)
+			push(flags, *mark);
+	}
 	free(tools);
-	if (!(request->inputs & ~(unsigned)(INPUT_ASSEMBLY | INPUT_ASSEMBLY_WITH_CPP)))
-		return;
-	/* A hook is an ordinary function, so callers may assume nothing about the callee. */
-	push(flags, compiler->target->site_flag, "-fno-ipa-ra");
-	/* Marks are calls, and must not be left where the stand-in will not remove them. */
-	if (!compiler->can_mark || request->stage == STAGE_ASSEMBLY || request->profiles ||
-	    request->large_model)
-		return;
-	/* What -S wrote has none, and the stand-in would take that for a wish to have no sites. */
-	if (request->inputs & (INPUT_ASSEMBLY | INPUT_ASSEMBLY_WITH_CPP))
-		return;
-	while (mark && *mark)
-		push(flags, *mark++);
 }
 
 static void clang_code_flags(const struct compiler *compiler, string_array *flags)

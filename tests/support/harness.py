@@ -1,5 +1,6 @@
 """What the test scripts share: the built files, the compilers and a scratch folder per test."""
 
+import functools
 import json
 import os
 import re
@@ -17,7 +18,9 @@ SUPPORT = ROOT / "tests" / "support"
 BUILD = Path(os.environ.get("LATENT_BUILD", ROOT / "build")).resolve()
 LATENT = str(BUILD / "latent")
 CLANG = next((name for name in ("clang-19", "clang") if shutil.which(name)), None)
-COMPILERS = ["gcc", CLANG] if CLANG else ["gcc"]
+# `make test-toolchains` puts other compilers first on PATH, and says which of them to try.
+COMPILERS = os.environ.get("LATENT_COMPILERS", f"gcc {CLANG or ''}").split()
+CLANG = next((name for name in COMPILERS if "clang" in name), CLANG)
 
 
 def note_skip(reason):
@@ -32,6 +35,15 @@ def have(program):
         note_skip(f"{program} is not installed")
         return False
     return True
+
+
+@functools.cache
+def links_with(cc, linker):
+    """As have(), for the linker that -fuse-ld names."""
+    asked = subprocess.run([cc, f"-fuse-ld={linker}", "-Wl,--version"], capture_output=True)
+    if asked.returncode:
+        note_skip(f"{cc} cannot use ld.{linker}")
+    return not asked.returncode
 
 
 def cxx(cc):

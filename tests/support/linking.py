@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import BUILD, CLANG, ROOT, SUPPORT, cxx, have
+from harness import BUILD, CLANG, ROOT, SUPPORT, cxx, have, links_with
 
 SHARED = [f"-L{BUILD}", "-llatent", f"-Wl,-rpath,{BUILD}"]
 STATIC = [str(BUILD / "liblatent.a")]
@@ -13,7 +13,7 @@ def variants():
     """Pairs of a compiler command and the libraries to link."""
     yield ["gcc", "-O0"], SHARED
     yield ["gcc", "-O3", "-flto", "-no-pie", "-fno-pie", *COLLECT], STATIC
-    if have("mold"):
+    if links_with("g++", "mold"):
         yield ["g++", "-xc++", "-O2", "-fuse-ld=mold", *COLLECT], SHARED
     if CLANG:
         yield [cxx(CLANG), "-xc++", "-O0"], SHARED

@@ -1,9 +1,10 @@
 """`latent cc` and `latent flags` as build systems use them."""
 
 import shutil
+from pathlib import Path
 
 from elf import EXTRA, PROGRAMS, SMALL, STUB_SPACE, BuildCase, Elf
-from harness import BUILD, CLANG, COMPILERS, LATENT, ROOT, have, main
+from harness import BUILD, CLANG, COMPILERS, LATENT, ROOT, links_with, main
 
 
 class CommandLines(BuildCase):
@@ -113,6 +114,12 @@ class CommandLines(BuildCase):
         self.assertTrue((self.dir / "used").exists())
         self.assert_every_function_has_a_site("prog", 2)
 
+    def test_a_gcc_that_insists_on_its_assembler(self):
+        self.write("my-gcc", f'#!/bin/sh\nexec gcc -B{Path(shutil.which("as")).parent} "$@"\n')
+        (self.dir / "my-gcc").chmod(0o755)
+        self.call(self.build("./my-gcc", SMALL))
+        self.assert_every_function_has_a_site("prog", 2)
+
     def test_flags(self):
         for cc in COMPILERS:
             flags = self.latent("flags", cc).stdout.split()
@@ -158,7 +165,7 @@ class CommandLines(BuildCase):
     def test_split_stack(self):
         deep = PROGRAMS / "deep.c"
         for linker in ("bfd", "gold", "lld"):
-            for level in ("-O0", "-O2") if have(f"ld.{linker}") else ():
+            for level in ("-O0", "-O2") if links_with("gcc", linker) else ():
                 with self.subTest(linker, level=level):
                     self.build("gcc", level, "-fsplit-stack", "-c", deep, out="deep.o")
                     self.latent("record", self.build("gcc", "-fsplit-stack", f"-fuse-ld={linker}",
@@ -191,7 +198,7 @@ class Runtime(BuildCase):
     def test_sites_alone_need_nothing_new(self):
         for cc in COMPILERS:
             for flags in ([], ["-Wl,-rpath,/own"], ["-fuse-ld=lld"], ["-fuse-ld=mold"]):
-                if "-fuse" in "".join(flags) and not have(f"ld.{flags[0][9:]}"):
+                if "-fuse" in "".join(flags) and not links_with(cc, flags[0][9:]):
                     continue
                 with self.subTest(cc=cc, flags=flags):
                     self.call(cc, SMALL, *flags, "-o", "plain")
@@ -234,7 +241,7 @@ class Runtime(BuildCase):
 
     def test_stub_space_has_unwind_rules(self):
         for linker in ("bfd", "gold", "lld", "mold"):
-            if not have(f"ld.{linker}"):
+            if not links_with("gcc", linker):
                 continue
             with self.subTest(linker):
                 self.build("gcc", SMALL, f"-fuse-ld={linker}", "-Wl,--gc-sections")

@@ -7,7 +7,7 @@ import random
 import re
 
 from elf import EXTRA, PROGRAMS, SMALL, UNTIMED, BuildCase, Elf
-from harness import CLANG, COMPILERS, LATENT, SUPPORT, have, main
+from harness import CLANG, COMPILERS, LATENT, SUPPORT, links_with, main
 
 PLAIN = "-fpatchable-function-entry=5"
 RETURNS = PROGRAMS / "returns.c"
@@ -59,7 +59,7 @@ class List(ListCase):
     def test_plain_table(self):
         for cc in COMPILERS:
             for linker in ("bfd", "lld", "mold"):
-                if have(f"ld.{linker}"):
+                if links_with(cc, linker):
                     self.call(cc, PLAIN, f"-fuse-ld={linker}", SMALL)
                     self.assertEqual(self.names("a.out"), ["main", "twice"])
 
@@ -109,7 +109,7 @@ class ReturnAddress(ListCase):
             for flags in ([], ["-fno-plt", "-fcf-protection"], ["-fPIC", "-shared"], ["-static"],
                           ["-fcf-protection", "-Wl,-z,ibtplt"], ["-fuse-ld=lld"],
                           ["-fuse-ld=mold"]):
-                if "-fuse" in "".join(flags) and not have(f"ld.{flags[0][9:]}"):
+                if "-fuse" in "".join(flags) and not links_with(cc, flags[0][9:]):
                     continue
                 with self.subTest(cc=cc, flags=flags):
                     self.assert_untimed_as_named(self.build(cc, RETURNS, *flags))

@@ -4,7 +4,7 @@ import platform
 import unittest
 
 from elf import EXTRA, PROGRAMS, SMALL, BuildCase, Elf
-from harness import CLANG, COMPILERS, ROOT, have, main
+from harness import CLANG, COMPILERS, ROOT, links_with, main
 
 SOURCES = [PROGRAMS / "matrix_main.cc", PROGRAMS / "matrix_other.cc"]
 LINKERS = ["bfd", "gold", "lld", "mold"]
@@ -16,8 +16,8 @@ class Matrix(BuildCase):
         self.latent("cc", cc, "-O2", "-fno-exceptions", "-Werror", *flags, "-c", *SOURCES)
         return [source.with_suffix(".o").name for source in SOURCES]
 
-    def linkers(self):
-        return [f"-fuse-ld={name}" for name in LINKERS if have(f"ld.{name}")]
+    def linkers(self, cc="gcc"):
+        return [f"-fuse-ld={name}" for name in LINKERS if links_with(cc, name)]
 
     def check(self, cc, objects, *flags):
         with self.subTest(cc=cc, flags=flags):
@@ -29,20 +29,20 @@ class Matrix(BuildCase):
     def test_position_independent(self):
         for cc in COMPILERS:
             objects = self.compile(cc, "-fPIC")
-            for linker in self.linkers():
+            for linker in self.linkers(cc):
                 self.check(cc, objects, linker, "-pie")
                 self.check(cc, objects, linker, "-shared", "-Wl,-z,defs")
 
     def test_fixed_address(self):
         for cc in COMPILERS:
             objects = self.compile(cc, "-fno-pie", "-O0")
-            for linker in self.linkers():
+            for linker in self.linkers(cc):
                 self.check(cc, objects, linker, "-no-pie")
 
     def test_unused_code_is_collected(self):
         for cc in COMPILERS:
             objects = self.compile(cc, *SECTIONS)
-            for linker in self.linkers():
+            for linker in self.linkers(cc):
                 self.check(cc, objects, linker, "-Wl,--gc-sections")
                 # mold takes clang's own table for a root, with or without latent.
                 if cc == "gcc" or "mold" not in linker:
@@ -52,14 +52,14 @@ class Matrix(BuildCase):
         for cc in COMPILERS:
             for mode in ["-flto"] if cc == "gcc" else ["-flto", "-flto=thin"]:
                 objects = self.compile(cc, mode)
-                for linker in self.linkers():
+                for linker in self.linkers(cc):
                     if cc != "gcc" or "lld" not in linker:  # lld cannot load gcc's plugin
                         self.check(cc, objects, linker, mode, "-O2")
 
     def test_partial_link(self):
         for cc in COMPILERS:
             self.latent("cc", cc, "-r", *self.compile(cc, *SECTIONS), "-o", "both.o")
-            for linker in self.linkers():
+            for linker in self.linkers(cc):
                 self.check(cc, ["both.o"], linker, "-Wl,--gc-sections")
 
     def test_identical_code_folding(self):
@@ -97,7 +97,7 @@ class Matrix(BuildCase):
                                             for i in range(150)))
         for cc in COMPILERS:
             self.latent("cc", cc, "-O1", "-fPIC", "-c", many, SMALL, EXTRA)
-            for flags in [*self.linkers(), "-Wl,-z,pack-relative-relocs"]:
+            for flags in [*self.linkers(cc), "-Wl,-z,pack-relative-relocs"]:
                 with self.subTest(cc=cc, flags=flags):
                     self.latent("cc", cc, "small.o", "many.o", "extra.o", flags, "-o", "prog")
                     self.assertLess(self.relative_relocations("prog"), 15)

@@ -1,7 +1,7 @@
 #include "trace/read/name.h"
 
-#include <fnmatch.h>
 #include <demangle.h>
+#include <fnmatch.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,12 +1,12 @@
 /* A thread's first call, and those that fill one block of its ring after another, use little stack.
  */
 #include <pthread.h>
-#include <string.h>
 
 #include "check.h"
 
 enum {
 	PAINT = 0xa5,
+	OWN_FRAME = 256,
 	ALLOWED = 1024
 };
 static _Alignas(4096) unsigned char stack[256 << 10];
@@ -20,6 +20,9 @@ KEEP void *worker(void *unused)
 {
 	const unsigned char *top = __builtin_frame_address(0), *lowest = stack;
 
+	/* libc has been here first, starting the thread. */
+	for (volatile unsigned char *byte = stack; byte < top - OWN_FRAME; byte++)
+		*byte = PAINT;
 	for (int i = 0; i < 20000;)
 		i = leaf(i);
 	while (*lowest == PAINT)
@@ -34,7 +37,6 @@ int main(void)
 	pthread_attr_t attributes;
 	pthread_t thread;
 
-	memset(stack, PAINT, sizeof(stack));
 	pthread_attr_init(&attributes);
 	CHECK(!pthread_attr_setstack(&attributes, stack, sizeof(stack)));
 	CHECK(!pthread_create(&thread, &attributes, worker, NULL));

@@ -8,7 +8,7 @@
 #define BTI_C 0xd503245fU
 #define KEEP_LINK 0xaa1e03f1U /* mov x17, x30 */
 #define LITERAL_SIZE 8
-#define NEARBY 8              /* lines between the parts of a function's head */
+#define NEARBY 8 /* lines between the parts of a function's head */
 
 /* <elf.h> has these only since glibc 2.32, and the guarded control stack since 2.41. */
 #define PROPERTY_FEATURES 0xc0000000
