@@ -286,9 +286,10 @@ static int compare_key_with_row(const void *key, const void *row)
 }
 
 const struct profile_row *profile_find(const struct profile *profile,
-                                       const struct trace_function *function)
+                                       const struct trace_function *function, bool inherited)
 {
-	struct profile_key key = key_of(&(struct tally_row){ .function = function });
+	struct profile_key key =
+		key_of(&(struct tally_row){ .function = function, .inherited = inherited });
 
 	if (!profile->rows.count)
 		return NULL;

@@ -74,7 +74,7 @@ int profile_read(struct profile *profile, struct trace *trace, const struct trac
                  bool by_thread);
 /* The row of @function, or NULL. @profile is of its trace alone, and not by thread. */
 const struct profile_row *profile_find(const struct profile *profile,
-                                       const struct trace_function *function);
+                                       const struct trace_function *function, bool inherited);
 void profile_free(struct profile *profile);
 
 #endif

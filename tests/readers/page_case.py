@@ -1,10 +1,12 @@
 """A test of latent view's page in a browser, and what the page and replay each show."""
 
+import base64
 import os
 import pty
 import re
 import shutil
 import unittest
+import zlib
 
 from harness import Case
 
@@ -19,7 +21,13 @@ DRAWN = """timeline.drawn.flatMap(({x, y, width, first, end}) =>
         name: trace.functions[boxes.fnOf(box)]?.name, label: describe.labelOf(box, 100),
         tid: boxes.threadOf(box).tid, depth: boxes.depthOf(box),
         start: boxes.starts[box], end: boxes.ends[box]})))"""
-MODULES = ["boxes", "describe", "flame", "histogram", "timeline"]
+MODULES = ["boxes", "describe", "figures", "flame", "histogram", "timeline"]
+
+
+def page_parts(page):
+    """Its data, by name."""
+    return {name: zlib.decompress(base64.b64decode(text))
+            for name, text in re.findall(r'<script id="part-(\w+)"[^>]*>([^<]*)<', page)}
 
 
 class PageCase(Case):
@@ -109,6 +117,21 @@ class PageCase(Case):
                                        delta=1.01 if box["alone"] else 3.01)
         return boxes
 
+    def assert_figures_as_reported(self, report):
+        """The page keeps a call's overhead in single precision."""
+        shown = self.ask(
+            "figures.currentSum().rows.flatMap((row, fn) => [[trace.functions[fn].name, row.calls, "
+            "row.total, row.max ?? 0, row.marks.match(/\\[.*?]/g) ?? [], row.self, row.overhead]])")
+        reported = [[row["name"], row["calls"], row["total_ns"], row["max_ns"],
+                     ["[in forked children]"] * row["inherited"]
+                     + re.findall(r"\[.*?]", row["marks"]),
+                     row["self_ns"], row["overhead_ns"]] for row in report]
+        self.assertEqual(len(shown), len(reported))
+        for ours, theirs in zip(sorted(shown), sorted(reported)):
+            self.assertEqual(ours[:5], theirs[:5])
+            for at in 5, 6:
+                self.assertAlmostEqual(ours[at], theirs[at], delta=theirs[6] >> 22, msg=ours)
+
     def on_terminal(self, width, *arguments):
         ours, theirs = pty.openpty()
         with open(ours, "rb", buffering=0) as terminal:
@@ -130,8 +153,9 @@ class PageCase(Case):
             "return {path, x, y, width, total: frame.total, calls: frame.calls} }))")}
 
     def table(self):
-        cells = self.page.texts("#functions td")
-        return {cells[at]: cells[at + 1:at + 7] for at in range(0, len(cells), 7)}
+        return {cells[0]: cells[1:] for cells in self.page.value(
+            "[...document.querySelectorAll('#functions tr')]"
+            ".map(row => [...row.cells].map(cell => cell.textContent))")}
 
     def search(self, text):
         """As if pasted."""

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import scripted
 from harness import LATENT, Case, main
+from page_case import page_parts
 
 TEXT_READERS = [["replay"], ["graph"], ["graph", "-i"], ["diff", "empty.latent"],
                 ["export", "--format", "folded"]]
@@ -166,6 +167,7 @@ class Manners(Case):
             self.latent(*reader, "-N", "chaff", "-o", "out", "trace.latent")
             written = (self.dir / "out").read_bytes()
             written = gzip.decompress(written) if "pprof" in reader else written
+            written = page_parts(written.decode())["summary"] if "view" in reader else written
             self.assertEqual(set(re.findall(b"wheat|chaff", written)), {b"wheat"}, reader)
 
     def test_a_very_deep_stack_takes_linear_room(self):

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import scripted
 from browser import Chromium, Firefox
-from harness import Case, main
+from harness import ROOT, Case, main
 from page_case import NAMES, ROW, PageCase
 
 PROGRAM = Path(__file__).with_name("requests.c")
+CASES = ["coroutines", "fork_tree", "alternate_stack"]
 LONG = ("testing::internal::TypeParameterizedTest<std::map<std::basic_string<char, "
         "std::char_traits<char> >, std::vector<long, std::allocator<long> > >, "
         "testing::internal::Types<int, long> >::Register")
@@ -51,6 +52,10 @@ class Recordings(Case):
             maker.latent("view", "large.latent")
             maker.latent("record", "-o", "slow.latent", "--ring", "8M", "--snapshot-when",
                          "handle_request>99ms", "-A", "handle_request", program, "200", "1000")
+            for case in CASES:
+                program = maker.build("gcc", *(ROOT / "tests/cases" / case).glob("*.c"),
+                                      f"-I{ROOT}/tests/cases", "-lm")
+                maker.latent("record", "-o", f"{case}.latent", program)
             maker.doCleanups()
             cls.folder = maker.dir
         return cls.folder / name
@@ -87,8 +92,8 @@ class Timeline:
 
         # Elsewhere every call is there if it is long enough, and lies in folded time if not.
         least = self.ask("boxes.tables.minNs")
-        start = self.ask(f"boxes.starts[boxes.boxesBetween(1, {end}, Infinity)[0] + 500]")
-        end = start + 100_000
+        request = self.ask(f"boxes.boxesBetween(1, {end}, Infinity)[0] + 500")
+        start, end = self.ask(f"[boxes.starts[{request}], boxes.ends[{request + 5}]]")
         self.ask(f"update({{from: {start}, to: {end}}})")
         boxes = self.drawn()
         kept = {(box["tid"], box["depth"], max(box["start"], start), box.get("name"))
@@ -123,6 +128,18 @@ class Timeline:
         self.assertEqual(len(set(colours)), 1)
         self.assertEqual(colours[0] >> 24, 255)
         self.assertEqual(self.pixels(2 * ROW + 9)[10], 0)
+
+    def test_an_event_or_a_match_stands_out_among_short_calls(self):
+        script = scripted.Script()
+        for number in range(5000):
+            script.call("rare" if number == 1234 else "step", 1000 * number, 1000 * number + 900)
+            if number == 3333:
+                script.add("lost", 7, scripted.ORIGIN + 1000 * number + 950)
+        self.show(script)
+        self.search("rare")
+        self.assertEqual([label for label in self.ask(
+            "timeline.drawn.map(({box}) => describe.labelOf(box, 99))") if label != "step"],
+            ["rare", "7 events lost"])
 
     def test_every_thread_and_level(self):
         script = scripted.Script(threads=401)
@@ -191,11 +208,7 @@ class Timeline:
         start, end = self.state("start", "end")
         self.assertAlmostEqual(end, self.ask("timeline.timeAt(500)"), delta=(end - start) / 100)
         report = self.report("-r", f"{start}~{end}")["functions"]
-        self.assertCountEqual(
-            page.value("await Promise.all([import('figures'), import('trace')]).then(([f, t]) => "
-                       "f.currentSum().rows.flatMap((row, fn) => "
-                       "[[t.functions[fn].name, row.calls, row.total, row.self]]))"),
-            [[row["name"], row["calls"], row["total_ns"], row["self_ns"]] for row in report])
+        self.assert_figures_as_reported(report)
         self.assertEqual({name.split()[0]: cells[0] for name, cells in self.table().items()},
                          {row["name"]: f"{row['calls']:,}" for row in report})
         stacks = [line.split() for line in self.latent(
@@ -205,6 +218,28 @@ class Timeline:
         for path, frame in frames.items():
             self.assertEqual(frame["total"], sum(int(ns) for stack, ns in stacks
                                                  if f"all;{stack};".startswith(f"{path};")))
+
+    def test_a_range_of_everything_has_the_figures_of_real_programs(self):
+        for case in CASES:
+            with self.subTest(case):
+                trace = Recordings.get(f"{case}.latent")
+                self.view(trace)
+                report, whole = self.report(trace)["functions"], self.frames("flame")
+                self.assertTrue(any(row["overhead_ns"] for row in report))
+                self.assert_figures_as_reported(report)
+                self.page.press("r")
+                self.assert_figures_as_reported(report)
+                for path, frame in self.frames("flame").items():
+                    if path.count(";") < 2:
+                        self.assertEqual(frame["total"], whole[path]["total"], path)
+
+    def test_a_page_of_a_time_range_opens_on_it(self):
+        page = self.show(server(), "-r", "602us~700us")
+        self.assertEqual(self.state("from", "to"), [602_000, 700_000])
+        self.click_box("serve")
+        self.assertEqual(page.texts("#replay"), [""])
+        self.click_box("lock")
+        self.assertIn("lock()", self.latent(*page.texts("#replay")[0].split()[1:]).stdout)
 
     def test_a_parked_coroutine_gains_no_self_time_in_a_range(self):
         script = scripted.Script()
@@ -277,6 +312,15 @@ class Functions:
         self.assertEqual(page.texts(NAMES), ["parse", "serve", "lock", "log", "main"])
         self.assertEqual(self.search("LO"), ["lock", "log"])
         self.assertRegex(page.texts("#matches")[0], "2 functions, 54.5% of the time$")
+
+    def test_a_row_says_what_it_lacks_and_what_recording_cost(self):
+        page = self.show(scripted.everything())
+        self.assertIn("main [partial] [events lost]", page.texts(NAMES))
+        self.assertEqual(self.table()["serve [1 unfinished] [events lost]"][3:], ["–"] * 3)
+        self.assertNotIn("Overhead", page.texts("#headings th"))
+        page.open(Recordings.get("large.html").as_uri())
+        self.assertIn("Overhead", page.texts("#headings th"))
+        self.assertIn("Recording cost", page.texts("#facts dt"))
 
     def test_flame_graph_zooms(self):
         page = self.show(server())

@@ -3,11 +3,10 @@
 import base64
 import json
 import random
-import re
-import zlib
 
 import scripted
 from harness import Case, main
+from page_case import page_parts
 
 
 class Data(Case):
@@ -15,8 +14,7 @@ class Data(Case):
         self.latent("view", *options)
         page = (self.dir / "trace.html").read_text()
         self.assertLess(len(page.encode()), 10_000_000)
-        return {name: zlib.decompress(base64.b64decode(text))
-                for name, text in re.findall(r'<script id="part-(\w+)"[^>]*>([^<]*)<', page)}
+        return page_parts(page)
 
     def test_figures_are_those_of_the_trace(self):
         forest = scripted.Forest(seed=7, calls=12000)

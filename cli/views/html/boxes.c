@@ -23,10 +23,19 @@ enum {
 	PART_TEXTS
 };
 
-/* The times of the boxes of one kind or edge. They are alike, so they compress best together. */
+enum {
+	RUN_STARTS,
+	RUN_ENDS,
+	RUN_OVERHEADS,
+	RUNS
+};
+
+/* The numbers of the boxes of one kind or edge. They are alike, so they compress best together. */
 struct series {
-	const struct trace_edge *edge;
-	byte_array times[2]; /* before starts, and before ends */
+	int row;
+	uint32_t edge;
+	bool recursive;
+	byte_array runs[RUNS];
 };
 
 struct row {
@@ -92,12 +101,12 @@ static void enter_lane(struct boxes *boxes, struct lane *lane)
 	put_number(boxes, &boxes->ops, lane->index);
 }
 
-static void put_time(struct boxes *boxes, uint32_t label, bool end, uint64_t ns)
+static void put_time(struct boxes *boxes, byte_array *run, uint64_t ns)
 {
 	struct lane *lane = boxes->lane;
 
 	ns = max(ns, lane->now);
-	put_number(boxes, &array_at(&boxes->series, label)->times[end], ns - lane->now);
+	put_number(boxes, run, ns - lane->now);
 	lane->now = ns;
 }
 
@@ -110,7 +119,7 @@ static void open_label(struct boxes *boxes, struct lane *lane, uint32_t label, u
 	boxes->count++;
 	enter_lane(boxes, lane);
 	put_number(boxes, &boxes->ops, OP_OPEN + label);
-	put_time(boxes, label, false, ns);
+	put_time(boxes, &array_at(&boxes->series, label)->runs[RUN_STARTS], ns);
 }
 
 void box_open(struct boxes *boxes, struct lane *lane, enum box_kind kind, uint64_t ns)
@@ -118,11 +127,14 @@ void box_open(struct boxes *boxes, struct lane *lane, enum box_kind kind, uint64
 	open_label(boxes, lane, kind, ns);
 }
 
-void box_close(struct boxes *boxes, struct lane *lane, uint64_t ns)
+void box_close(struct boxes *boxes, struct lane *lane, uint64_t ns, uint64_t overhead_ns)
 {
+	struct series *series = &boxes->series.items[lane->rows.items[--lane->depth].label];
+
 	enter_lane(boxes, lane);
 	put_number(boxes, &boxes->ops, OP_CLOSE);
-	put_time(boxes, lane->rows.items[--lane->depth].label, true, ns);
+	put_time(boxes, &series->runs[RUN_ENDS], ns);
+	put_number(boxes, &series->runs[RUN_OVERHEADS], overhead_ns);
 }
 
 void box_note(struct boxes *boxes, enum box_note note, uint64_t value)
@@ -153,20 +165,28 @@ static void note_values(struct boxes *boxes, enum box_note note, const struct tr
 	free(text);
 }
 
-static uint32_t label_of(struct boxes *boxes, const struct trace_edge *edge)
+/* An edge has a label for each way in which the page's figures count its calls. */
+static uint32_t label_of(struct boxes *boxes, const struct trace_call *call)
 {
-	uint32_t *label = array_at(&boxes->labels, edge->index);
+	size_t inherited = !!(call->flags & TRACE_CALL_INHERITED);
+	bool recursive = call->flags & TRACE_CALL_RECURSIVE;
+	uint32_t *label =
+		array_at(&boxes->labels, 4 * (size_t)call->edge->index + 2 * inherited + recursive);
 
 	if (!*label) {
 		*label = (uint32_t)max(boxes->series.count, (size_t)BOX_KINDS);
-		array_at(&boxes->series, *label)->edge = edge;
+		*array_at(&boxes->series, *label) = (struct series){
+			.row = summary_row_of(boxes->summary, call),
+			.edge = call->edge->index,
+			.recursive = recursive,
+		};
 	}
 	return *label;
 }
 
 void box_open_call(struct boxes *boxes, struct lane *lane, const struct trace_call *call)
 {
-	open_label(boxes, lane, label_of(boxes, call->edge), call->start_ns);
+	open_label(boxes, lane, label_of(boxes, call), call->start_ns);
 	note_values(boxes, NOTE_TEXT, call->arguments);
 	box_note(boxes, NOTE_HIDDEN, call->level - call->depth);
 	if (!call->depth && call->stack->number != lane->stack)
@@ -195,7 +215,7 @@ void box_close_call(struct boxes *boxes, struct lane *lane, const struct trace_c
 	note_values(boxes, NOTE_RESULT, call->result);
 	box_note(boxes, NOTE_REMARK, remark_of(boxes, call));
 	box_note(boxes, NOTE_OFF_CPU, call->off_cpu_ns);
-	box_close(boxes, lane, call->end_ns);
+	box_close(boxes, lane, call->end_ns, call->overhead_ns);
 }
 
 /* The tables */
@@ -210,7 +230,10 @@ static void write_remarks(struct out *out, const struct boxes *boxes)
 		out_printf(out, "{\"ending\":\"%s\"", call_ending(&call) ?: "");
 		json_number(out, "partial", call.flags & TRACE_CALL_PARTIAL);
 		json_number(out, "tail", call.flags & TRACE_CALL_TAIL);
-		json_number(out, "untimed", call.flags & TRACE_CALL_UNTIMED);
+		json_number(out, "inherited", call.flags & TRACE_CALL_INHERITED);
+		json_number(out, "untimed",
+		            call.flags & TRACE_CALL_UNTIMED || call.end == TRACE_END_TAIL);
+		json_number(out, "lost", call.end == TRACE_END_LOST);
 		json_number(out, "cut", call.end >= TRACE_END_UNFINISHED);
 		out_char(out, '}');
 	}
@@ -271,8 +294,8 @@ static void write_runs(struct out *out, struct boxes *boxes)
 	for (size_t note = 0; note < BOX_NOTES; note++)
 		move_run(out, count++, numbers, &boxes->notes[note]);
 	array_for_each(series, &boxes->series)
-		for (size_t i = 0; i < ARRAY_SIZE(series->times); i++)
-			move_run(out, count++, numbers, &series->times[i]);
+		for (size_t i = 0; i < RUNS; i++)
+			move_run(out, count++, numbers, &series->runs[i]);
 	out_char(out, ']');
 	out_close(numbers);
 }
@@ -281,12 +304,9 @@ static void write_labels(struct out *out, const struct boxes *boxes)
 {
 	json_array(out, "labels");
 	array_for_each(series, &boxes->series) {
-		const struct trace_edge *edge = series->edge;
-
 		json_item(out, (size_t)(series - boxes->series.items));
-		out_printf(out, "[%d,%" PRIu32 "]",
-		           edge ? summary_row(boxes->summary, edge->function->index) : -1,
-		           edge ? edge->index : 0);
+		out_printf(out, "[%d,%" PRIu32 ",%d]", series->row, series->edge,
+		           series->recursive);
 	}
 	out_char(out, ']');
 }
@@ -333,10 +353,9 @@ void boxes_write(const struct boxes *boxes, struct out *out)
 
 void boxes_free(struct boxes *boxes)
 {
-	array_for_each(series, &boxes->series) {
-		array_free(&series->times[0]);
-		array_free(&series->times[1]);
-	}
+	array_for_each(series, &boxes->series)
+		for (size_t i = 0; i < RUNS; i++)
+			array_free(&series->runs[i]);
 	array_for_each(lane, &boxes->lanes) {
 		array_free(&(*lane)->rows);
 		free(*lane);

@@ -4,8 +4,8 @@
  * A box is a call, or anything else that has a place in time. Boxes nest within a lane. The part
  * "ops" is a list of varints: enum box_op, then a note's kind, a box's kind or a call's edge, each
  * counted on from the one before. "numbers" has runs of varints: each kind of note, and then each
- * label's starts and its ends, as the time since the lane's last op. "texts" has the notes
- * that are text, and "lanes" has the tables, in JSON.
+ * label's starts and ends, as the time since the lane's last op, and its overheads. "texts" has the
+ * notes that are text, and "lanes" has the tables, in JSON.
  */
 #ifndef CLI_VIEWS_HTML_BOXES_H
 #define CLI_VIEWS_HTML_BOXES_H
@@ -54,7 +54,7 @@ struct boxes {
 	uint64_t size; /* before compression. Beyond a limit, bytes are only counted */
 	byte_array ops, texts, notes[BOX_NOTES];
 	ARRAY(struct series) series;
-	ARRAY(uint32_t) labels; /* by edge index */
+	ARRAY(uint32_t) labels; /* see label_of() */
 	ARRAY(struct lane *) lanes;
 	struct lane *lane;
 	struct trace_map latest_lanes;
@@ -67,7 +67,7 @@ struct lane *boxes_lane(struct boxes *boxes, const struct trace_thread *thread,
                         const struct trace_stack *stack, uint64_t ns);
 
 void box_open(struct boxes *boxes, struct lane *lane, enum box_kind kind, uint64_t ns);
-void box_close(struct boxes *boxes, struct lane *lane, uint64_t ns);
+void box_close(struct boxes *boxes, struct lane *lane, uint64_t ns, uint64_t overhead_ns);
 void box_open_call(struct boxes *boxes, struct lane *lane, const struct trace_call *call);
 void box_close_call(struct boxes *boxes, struct lane *lane, const struct trace_call *call);
 /* Of the box that was opened last. A note of 0 is left out. */

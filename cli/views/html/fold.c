@@ -16,6 +16,7 @@ struct fold {
 	uint64_t start_ns, end_ns;
 	uint64_t busy_ns; /* the part that is not the self time of the call around it */
 	uint64_t calls, events;
+	uint64_t overhead_ns; /* of busy_ns */
 };
 
 /* The inside of an open call, or what lies outside all calls. */
@@ -63,7 +64,7 @@ static void write_fold(struct folder *folder, struct track *track, uint32_t dept
 	box_note(boxes, NOTE_CALLS, fold->calls);
 	box_note(boxes, NOTE_EVENTS, fold->events);
 	box_note(boxes, NOTE_IDLE, ns - min(fold->busy_ns, ns));
-	box_close(boxes, track->lane, fold->end_ns);
+	box_close(boxes, track->lane, fold->end_ns, fold->overhead_ns);
 	boxes->folded_calls += fold->calls;
 	*fold = (struct fold){ 0 };
 }
@@ -102,6 +103,7 @@ static void add_to_fold(struct folder *folder, struct track *track, const struct
 	fold->busy_ns += more.busy_ns;
 	fold->calls += more.calls;
 	fold->events += more.events;
+	fold->overhead_ns += more.overhead_ns;
 }
 
 static bool keeps(const struct folder *folder, const struct level *level, uint64_t ns)
@@ -128,7 +130,7 @@ static void note_suspension(struct folder *folder, struct track *track,
 	}
 	write_up_to(folder, track, call);
 	box_open(&folder->boxes, track->lane, BOX_SUSPENDED, ns - parked_ns);
-	box_close(&folder->boxes, track->lane, ns);
+	box_close(&folder->boxes, track->lane, ns, 0);
 }
 
 /* Counts a call of the stack. Returns whether it was picked, and sets *@whole if it is to be. */
@@ -181,7 +183,8 @@ static void on_leave(void *context, struct trace_call *call)
 	add_to_fold(folder, track, trace_caller(call),
 	            (struct fold){ call->start_ns, call->end_ns, ns,
 	                           inside->fold.calls + !(call->flags & TRACE_CALL_PARTIAL),
-	                           inside->fold.events + !!(call->flags & TRACE_CALL_PARTIAL) });
+	                           inside->fold.events + !!(call->flags & TRACE_CALL_PARTIAL),
+	                           inside->fold.overhead_ns + call->overhead_ns });
 }
 
 static void on_untimed(void *context, struct trace_call *call)
@@ -253,7 +256,7 @@ static void on_event(void *context, const struct trace_event *event)
 	}
 	write_up_to(folder, track, event->call);
 	open_event(folder, lane_of(folder, track, event->ns), event);
-	box_close(&folder->boxes, track->lane, end_ns);
+	box_close(&folder->boxes, track->lane, end_ns, 0);
 }
 
 static size_t first_pick(const pick_array *picks, uint64_t stack)

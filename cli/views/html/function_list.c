@@ -59,13 +59,30 @@ static void write_figures(struct out *out, const struct call_stats *stats)
 	json_number(out, "calls", stats->calls);
 	json_number(out, "total", stats->total_ns);
 	json_number(out, "self", stats->self_ns);
+	json_number(out, "overhead", stats->overhead_ns);
 	json_number(out, "offCpu", stats->off_cpu_ns);
-	if (stats->durations.count) {
-		json_number(out, "p50", histogram_percentile(&stats->durations, 50));
-		json_number(out, "p99", histogram_percentile(&stats->durations, 99));
-		json_number(out, "max", stats->durations.max);
+	if (call_stats_has_typical(stats)) {
+		json_number(out, "p50", call_stats_percentile(stats, 50));
+		json_number(out, "p99", call_stats_percentile(stats, 99));
 	}
+	if (stats->durations.count)
+		json_number(out, "max", stats->durations.max);
 	write_histogram(out, &stats->durations);
+}
+
+/* Of its @marks, a range keeps those that do not count calls. */
+static void write_marks(struct out *out, const struct call_stats *stats, const char *marks)
+{
+	char *own = call_stats_marks(stats);
+	char *lacks = call_stats_marks(&(struct call_stats){ .lacks = stats->lacks });
+	int others = (int)(strlen(marks) - strlen(own)) - (*own != 0);
+	char *lasting = xasprintf("%.*s%s%s", others, marks, *lacks ? " " : "", lacks);
+
+	json_text(out, "marks", marks);
+	json_text(out, "lastingMarks", lasting);
+	free(lasting);
+	free(lacks);
+	free(own);
 }
 
 static void write_function(struct out *out, const struct profile_row *row,
@@ -77,7 +94,7 @@ static void write_function(struct out *out, const struct profile_row *row,
 	json_printable(out, key->name);
 	write_short_names(out, key->name);
 	json_text(out, "origin", label->name + strlen(key->name));
-	json_text(out, "marks", label->marks);
+	write_marks(out, &row->stats, label->marks);
 	json_text(out, "aliases", key->aliases);
 	json_text(out, "symbol", strcmp(key->symbol, key->name) ? key->symbol : "");
 	json_text(out, "module", key->module);
@@ -100,11 +117,11 @@ static int compare_totals(const void *left, const void *right, void *rows)
 static void set_rows(struct summary *summary, const struct trace *trace,
                      const struct profile *profile, const uint32_t *places)
 {
-	array_for_each(function, &trace->functions) {
-		const struct profile_row *row = profile_find(profile, *function);
+	for (size_t i = 0; i < 2 * trace->functions.count; i++) {
+		const struct profile_row *row =
+			profile_find(profile, trace->functions.items[i / 2], i % 2);
 
-		*array_at(&summary->rows, (*function)->index) =
-			row ? places[row - profile->rows.items] : 0;
+		*array_at(&summary->rows, i) = row ? places[row - profile->rows.items] : 0;
 	}
 }
 

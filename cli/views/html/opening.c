@@ -142,7 +142,7 @@ static void write_differences(struct out *out, const struct explanation *explana
 
 		begin_function(out, i, slow->function->name);
 		out_printf(out, ",\"fn\":%d,\"extra\":%lld,\"typicalCalls\":%.1f",
-		           summary_row(summary, slow->function->index),
+		           summary_row(summary, slow->function->index, false),
 		           (long long)difference->extra_ns,
 		           (double)difference->typical.calls / (double)count);
 		json_number(out, "calls", slow->calls);

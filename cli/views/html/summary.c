@@ -18,6 +18,12 @@
 #define MOST_NOTES 5
 #define TEXT_WIDTH 1000
 
+/* In the tree, in place of a function. */
+enum {
+	ROW_RARE = -1,
+	ROW_FORKED = -2
+};
+
 struct sources {
 	const struct view_job *job;
 	struct profile profile;
@@ -38,23 +44,41 @@ static uint64_t least_total(const struct calltree *tree, size_t limit)
 	}
 }
 
-/* Depth first: depth, function, calls and self time. Light paths become rare callees, as -1. */
+/*
+ * A node's function, as the page knows it. *@inherited is the depth to which the path to the node
+ * before was of calls that forked children inherited, which count as no calls.
+ */
+static int row_of(const struct summary *summary, const struct calltree_node *node, uint32_t depth,
+                  uint32_t *inherited)
+{
+	int row = node->function == CALLTREE_FORKED ? ROW_FORKED
+	                                            : summary_row(summary, node->function, true);
+
+	*inherited = min(*inherited, depth - 1);
+	if (row == ROW_RARE || node->calls ||
+	    (row != ROW_FORKED && (!*inherited || *inherited < depth - 1)))
+		return summary_row(summary, node->function, false);
+	*inherited = depth;
+	return row;
+}
+
+/* Depth first: depth, function, calls and self time. Light paths become rare callees. */
 static void write_tree(struct out *out, const struct calltree *tree, size_t limit,
                        const struct summary *summary)
 {
 	uint64_t least = least_total(tree, limit);
-	uint32_t at = CALLTREE_ROOT, depth = 0;
+	uint32_t at = CALLTREE_ROOT, depth = 0, inherited = 0;
 	bool shown = true;
 
 	json_array(out, "tree");
 	for (size_t written = 0; (at = calltree_next(tree, at, shown, &depth));) {
 		const struct calltree_node *node = &tree->nodes.items[at];
-		int row = summary_row(summary, node->function);
+		int row = row_of(summary, node, depth, &inherited);
 		uint64_t calls = node->calls, self_ns = node->self_ns;
 
-		shown = node->total_ns >= least && row >= 0;
+		shown = node->total_ns >= least && row != ROW_RARE;
 		if (!shown) {
-			row = -1;
+			row = ROW_RARE;
 			self_ns = node->total_ns;
 		}
 		/* Callees come by falling time, so those that follow a light one are light too. */
@@ -102,6 +126,11 @@ static void write_warnings(struct out *out, const struct view_job *job)
 			write_warning(out, &count, trace_note_text(trace, note));
 	if (notes > MOST_NOTES)
 		WARN("The trace lacks more than that: latent info lists it all.");
+	if (*trace->run.filters)
+		WARN("The trace was recorded with %s, which left calls out.", trace->run.filters);
+	if (trace->run.resolution_ns >= NSEC_PER_USEC)
+		WARN("The clock has a resolution of %s: counts are exact, shorter times are not.",
+		     format_time(trace->run.resolution_ns).text);
 	if (memcmp(&job->filter, &(struct trace_filter){ 0 }, sizeof(job->filter)) != 0)
 		WARN("The page was made with filters, and shows only what passed them.");
 	out_char(out, ']');
@@ -112,16 +141,22 @@ static void write_run(struct out *out, const struct view_job *job, const struct 
 {
 	const struct trace *trace = job->trace;
 	char *operand = shell_line((char *[]){ (char *)job->operand, NULL });
-	uint64_t calls = 0;
+	uint64_t calls = 0, self_ns = 0, overhead_ns = 0;
 
-	array_for_each(row, &profile->rows)
+	array_for_each(row, &profile->rows) {
 		calls += row->stats.calls;
+		self_ns += row->stats.self_ns;
+		overhead_ns += row->stats.overhead_ns;
+	}
 	out_string(out, "{\"operand\":");
 	out_json(out, operand);
 	json_text(out, "command", *trace->run.command ? trace->run.command : trace->path);
 	if (trace->run.ending == TRACE_ENDING_SNAPSHOT)
 		json_text(out, "snapshot", trace->run.reason);
 	json_number(out, "duration", trace->last_ns - trace->first_ns);
+	json_number(out, "overhead", overhead_is_notable(overhead_ns, self_ns) ? overhead_ns : 0);
+	json_number(out, "from", job->filter.range.from_ns);
+	json_number(out, "to", job->filter.range.to_ns);
 	json_number(out, "threadCount", trace->threads.count);
 	json_number(out, "functionCount", profile->rows.count);
 	json_number(out, "callCount", calls);

@@ -6,7 +6,9 @@
 
 /* What the timeline needs to know of it. */
 struct summary {
-	ARRAY(uint32_t) rows;     /* by function index: its place in the page's list plus 1, or 0 */
+	/* Places in the page's list plus 1, or 0: for each function its own and its inherited row.
+	 */
+	ARRAY(uint32_t) rows;
 	struct trace_handle call; /* that the page opens on, if any */
 };
 
@@ -14,9 +16,16 @@ struct summary {
 int summary_write(struct summary *summary, const struct view_job *job);
 
 /* The place of a function in the page's list, or -1. */
-static inline int summary_row(const struct summary *summary, uint32_t function)
+static inline int summary_row(const struct summary *summary, uint32_t function, bool inherited)
 {
-	return function < summary->rows.count ? (int)summary->rows.items[function] - 1 : -1;
+	uint64_t at = 2 * (uint64_t)function + inherited;
+
+	return at < summary->rows.count ? (int)summary->rows.items[at] - 1 : -1;
+}
+
+static inline int summary_row_of(const struct summary *summary, const struct trace_call *call)
+{
+	return summary_row(summary, call->function->index, call->flags & TRACE_CALL_INHERITED);
 }
 
 #endif

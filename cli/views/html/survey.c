@@ -65,7 +65,7 @@ static bool is_opening(const struct surveyor *surveyor, const struct trace_call 
 static void on_leave(void *context, struct trace_call *call)
 {
 	struct surveyor *surveyor = context;
-	int row = summary_row(surveyor->summary, call->function->index);
+	int row = summary_row_of(surveyor->summary, call);
 
 	histogram_add(&surveyor->survey->durations, trace_call_ns(call));
 	if (row >= 0)

@@ -4,7 +4,7 @@ import { UNLISTED } from 'trace';
 
 const boxes = await decodeBoxes();
 
-export const { tables, lanes, rowStarts, starts, ends, labels, parents } = boxes;
+export const { tables, lanes, rowStarts, starts, ends, overheads, labels, parents } = boxes;
 
 /**
  * The boxes that are no calls, as in enum box_kind. The style sheet has a colour for each name.
@@ -48,7 +48,7 @@ export function textOf(box, note) {
 	return start < 0 ? '' : utf8.decode(boxes.texts.subarray(start, boxes.texts.indexOf(0, start)));
 }
 
-const remarks = [{ ending: '', partial: 0, tail: 0, untimed: 0, cut: 0 }, ...tables.remarks];
+const remarks = [{ ending: '', partial: 0, inherited: 0, tail: 0, untimed: 0, cut: 0, lost: 0 }, ...tables.remarks];
 
 /** @param {number} box */
 export const remarkOf = (box) => remarks[noteOf(box, NOTE.remark)];
@@ -93,6 +93,17 @@ export const depthOf = (box) => rowOf(box) - laneOf(box).firstRow;
 
 /** @param {number} box */
 export const threadOf = (box) => tables.threads[(noteOf(box, NOTE.thread) || laneOf(box).thread + 1) - 1];
+
+/** What lies directly inside a box: the first, and the one after the last. @param {number} box */
+export function childrenOf(box) {
+	const row = rowOf(box) + 1, { firstRow, counts } = laneOf(box);
+
+	if (row === firstRow + counts.length)
+		return [0, 0];
+	const first = bisect(rowStarts[row], rowStarts[row + 1], (child) => parents[child] >= box);
+
+	return [first, bisect(first, rowStarts[row + 1], (child) => parents[child] > box)];
+}
 
 /** What --call takes. @param {number} box */
 export function handleOf(box) {

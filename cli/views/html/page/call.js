@@ -1,5 +1,5 @@
 // Beside the timeline: the selected box and, for the call that the page opens on, its explanation.
-import { findHandle, handleOf, kindOf, remarkOf } from 'boxes';
+import { findHandle, handleOf, kindOf, remarkOf, starts } from 'boxes';
 import { describeBox } from 'describe';
 import { $, button, element, setLines } from 'dom';
 import { formatCount, formatTime } from 'format';
@@ -39,12 +39,19 @@ function explain({ typicalCalls, typical, differences, meanwhile }) {
 	];
 }
 
+/** A handle holds a call's start, which -r may have cut off. @param {number} box */
+function hasHandle(box) {
+	const { partial, untimed } = remarkOf(box);
+
+	return !kindOf(box) && !untimed && !(partial && trace.from && starts[box] === trace.from);
+}
+
 function draw() {
-	const { box } = state, isCall = box >= 0 && !kindOf(box) && !remarkOf(box).untimed;
+	const { box } = state;
 
 	$('keys').hidden = box >= 0;
 	setLines($('call'), box < 0 ? [] : describeBox(box));
-	$('replay').textContent = isCall ? `latent replay --call ${handleOf(box)} ${trace.operand}` : '';
+	$('replay').textContent = box >= 0 && hasHandle(box) ? `latent replay --call ${handleOf(box)} ${trace.operand}` : '';
 	$('explanation').hidden = openingBox < 0 || box !== openingBox;
 	$('opening').hidden = openingBox < 0 || box === openingBox;
 }

@@ -3,7 +3,7 @@
 import { readBytes, readJson } from 'parts';
 
 /**
- * @typedef {{ending: string, partial: number, tail: number, untimed: number, cut: number}} Remark
+ * @typedef {{ending: string} & Record<'partial' | 'inherited' | 'tail' | 'untimed' | 'cut' | 'lost', number>} Remark
  * @typedef {{tid: number, pid: number, name: string}} Thread
  *
  * @typedef {object} Lane
@@ -20,7 +20,7 @@ import { readBytes, readJson } from 'parts';
  * @property {Remark[]} remarks
  * @property {Lane[]} lanes
  * @property {Thread[]} threads
- * @property {[fn: number, edge: number][]} labels
+ * @property {[fn: number, edge: number, recursive: number][]} labels
  * @property {number[]} runs their sizes
  */
 
@@ -75,6 +75,8 @@ class Boxes {
 		this.rowStarts = offsets(this.lanes.flatMap((lane) => lane.counts));
 		this.starts = new Float64Array(tables.count);
 		this.ends = new Float64Array(tables.count);
+		/** The cost of recording, in a call's own time or in a fold. */
+		this.overheads = new Float32Array(tables.count);
 		/** A kind of box, or beyond those a call's edge. */
 		this.labels = new Int32Array(tables.count);
 		/** The box around each, or -1. */
@@ -85,7 +87,7 @@ class Boxes {
 
 	/** @param {Uint8Array} ops @param {Uint8Array} numbers */
 	fill(ops, numbers) {
-		const { starts, ends, labels, parents, notes, texts, tables } = this;
+		const { starts, ends, overheads, labels, parents, notes, texts, tables } = this;
 		const opCursor = new Uint32Array(1), next = this.rowStarts.slice();
 		const runs = offsets(tables.runs);
 		const places = tables.lanes.map((lane) => ({ row: lane.firstRow, open: -1, now: 0.0 }));
@@ -99,10 +101,13 @@ class Boxes {
 
 				labels[box] = op - OP_OPEN;
 				parents[box] = place.open;
-				starts[box] = place.now += readNumber(numbers, runs, NOTES + 2 * (op - OP_OPEN));
+				starts[box] = place.now += readNumber(numbers, runs, NOTES + 3 * (op - OP_OPEN));
 				place.open = box;
 			} else if (op === OP_CLOSE) {
-				ends[place.open] = place.now += readNumber(numbers, runs, NOTES + 2 * labels[place.open] + 1);
+				const run = NOTES + 3 * labels[place.open];
+
+				ends[place.open] = place.now += readNumber(numbers, runs, run + 1);
+				overheads[place.open] = readNumber(numbers, runs, run + 2);
 				place.open = parents[place.open];
 				place.row--;
 			} else if (op === OP_LANE) {

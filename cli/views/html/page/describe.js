@@ -1,10 +1,10 @@
 // A box of the timeline in words, which are those of `latent replay`.
-import { KINDS, busyIn, depthOf, fnOf, kindOf, labels, lengthOf, noteOf, remarkOf, starts, textOf, threadOf } from 'boxes';
+import { KINDS, busyIn, depthOf, fnOf, kindOf, labels, lengthOf, noteOf, overheads, remarkOf, starts, textOf, threadOf } from 'boxes';
 import { NOTE } from 'decode';
 import { formatCount, formatMoment, formatTime, plural } from 'format';
 import { fitName } from 'names';
 import { nameIn } from 'paint';
-import { functions } from 'trace';
+import { functions, trace } from 'trace';
 
 const NAME_LETTERS = 200;
 
@@ -42,12 +42,13 @@ export function labelOf(box, room) {
 
 /** @param {number} box @returns {import('dom').Lines} */
 function callLines(box) {
-	const { p50 } = functions[fnOf(box)], { partial, tail, untimed, ending } = remarkOf(box);
+	const { p50 } = functions[fnOf(box)], { partial, inherited, tail, untimed, ending } = remarkOf(box);
 
 	return [
 		p50 && !partial && !untimed && `${formatCount(lengthOf(box) / p50)} times the median`,
+		trace.overhead && overheads[box] && `${formatTime(overheads[box])} of recording cost outside its callees`,
 		noteOf(box, NOTE.offCpu) && `${formatTime(noteOf(box, NOTE.offCpu))} off the CPU`,
-		[partial && 'began earlier', tail && 'tail call', untimed && 'untimed', ending].filter(Boolean).join(', '),
+		[partial && (inherited ? 'inherited' : 'began earlier'), tail && 'tail call', untimed && 'untimed', ending].filter(Boolean).join(', '),
 	];
 }
 

@@ -24,7 +24,7 @@ const log = (ns) => Math.log10(Math.max(ns, 0.5));
 
 /** @param {import('trace').Figures | undefined} figures */
 export function drawHistogram(figures) {
-	const context = prepare(canvas, HEIGHT), { histogram = [], p50 = 0, p99 = 0 } = figures ?? {};
+	const context = prepare(canvas, HEIGHT), { histogram = [], p50, p99 } = figures ?? {};
 
 	bars = [];
 	context.fillStyle = theme('faint');
@@ -38,8 +38,10 @@ export function drawHistogram(figures) {
 	/** @param {number} ns */
 	const xOf = (ns) => MARGIN + (log(ns) - first) * scale;
 
-	drawMarker(context, xOf(p50), 10, `median ${formatTime(p50)}`);
-	drawMarker(context, xOf(p99), 22, `p99 ${formatTime(p99)}`);
+	if (p50 !== undefined && p99 !== undefined) {
+		drawMarker(context, xOf(p50), 10, `median ${formatTime(p50)}`);
+		drawMarker(context, xOf(p99), 22, `p99 ${formatTime(p99)}`);
+	}
 	context.fillRect(MARGIN, BOTTOM, width, 1);
 	for (let power = Math.max(first, 0); power <= last; power += Math.ceil(TICK_SPACING / scale)) {
 		context.textAlign = power === first ? 'left' : power === last ? 'right' : 'center';

@@ -30,6 +30,7 @@ function omissions() {
 function fillHeader() {
 	const facts = {
 		Duration: formatTime(trace.duration),
+		...trace.overhead ? { 'Recording cost': formatTime(trace.overhead) } : {},
 		Calls: formatCount(trace.callCount),
 		Functions: formatCount(trace.functionCount),
 		Threads: formatCount(trace.threadCount),

@@ -6,14 +6,19 @@ import { isListed, trace } from 'trace';
 const NARROWEST_NS = 10;
 const PAUSE_MS = 250;
 
+export const LAST_NS = Math.max(trace.duration, NARROWEST_NS);
+const last = Math.min(trace.to || LAST_NS, LAST_NS);
+
+/**
+ * The timeline's view of all that the page has: the span of time that it shows, and the one that
+ * the lanes' heights are fitted to.
+ */
+export const WHOLE = { from: trace.from, to: last, fitFrom: trace.from, fitTo: last };
+
 export const state = {
-	// The span of time that the timeline shows, and how many pixels it is scrolled down.
-	from: 0,
-	to: Math.max(trace.duration, NARROWEST_NS),
+	...WHOLE,
+	// How many pixels the timeline is scrolled down.
 	top: 0,
-	// The span that the lanes' heights are fitted to.
-	fitFrom: 0,
-	fitTo: Math.max(trace.duration, NARROWEST_NS),
 	// The selected range. An end of 0 is none.
 	start: 0,
 	end: 0,
@@ -31,9 +36,6 @@ export const state = {
 
 /** @typedef {typeof state} State @typedef {keyof State} Key */
 
-export const LAST_NS = state.to;
-/** The timeline's view of everything. */
-export const WHOLE = { from: 0, to: LAST_NS, fitFrom: 0, fitTo: LAST_NS };
 const KEYS = /** @type {Key[]} */ (Object.keys(state));
 /** What an address leaves out. */
 const initial = { ...state };

@@ -1,5 +1,5 @@
 // Moving about the timeline, by pointer, wheel and keys.
-import { bisect, ends, laneAt, laneOf, lanes, neighbourCall, parents, rowOf, rowStarts, starts } from 'boxes';
+import { bisect, childrenOf, ends, laneAt, lanes, neighbourCall, parents, rowOf, rowStarts, starts } from 'boxes';
 import { describeBox } from 'describe';
 import { $, addKeys, addTooltip, showTooltip } from 'dom';
 import { clamp, formatMoment } from 'format';
@@ -49,12 +49,7 @@ function sideways(step) {
 
 /** The first callee in view, or else the last before that. */
 function inwards() {
-	const row = rowOf(state.box) + 1, lane = laneOf(state.box);
-
-	if (row === lane.firstRow + lane.counts.length)
-		return -1;
-	const first = bisect(rowStarts[row], rowStarts[row + 1], (box) => parents[box] >= state.box);
-	const end = bisect(first, rowStarts[row + 1], (box) => parents[box] > state.box);
+	const [first, end] = childrenOf(state.box);
 
 	return first === end ? -1 : bisect(first, end - 1, (box) => ends[box] >= state.from);
 }
@@ -164,7 +159,7 @@ $('range-clear').addEventListener('click', clearRange);
 watch(['from', 'to', 'start', 'end'], () => {
 	const apart = (state.end - state.start) / 100;
 
-	$('timeline-reset').hidden = span() >= LAST_NS;
+	$('timeline-reset').hidden = state.from === WHOLE.from && state.to === WHOLE.to;
 	$('range-zoom').hidden = $('range-clear').hidden = !state.end;
 	for (const label of document.querySelectorAll('.range'))
 		label.textContent = state.end ? `${formatMoment(state.start, apart)} to ${formatMoment(state.end, apart)}` : '';

@@ -5,22 +5,24 @@ import { formatCount, formatTime } from 'format';
 import { fitName, fullName } from 'names';
 import { colourOf } from 'paint';
 import { choosingFunction, state, update, watch } from 'state';
-import { functions } from 'trace';
+import { functions, trace } from 'trace';
 
 const PAGE = 200;
 const LETTER_WIDTH = 7.25;
 const ORIGIN_LETTERS = 28;
 
-/** @typedef {import('trace').Figures} Figures @typedef {'calls' | 'total' | 'self' | 'p50' | 'p99' | 'max'} Figure */
+/** @typedef {import('trace').Figures} Figures @typedef {'calls' | 'total' | 'self' | 'overhead' | 'p50' | 'p99' | 'max'} Figure */
 /** @type {{key: Figure, title: string, format: (value: number) => string}[]} */
-const COLUMNS = [
+const ALL_COLUMNS = [
 	{ key: 'calls', title: 'Calls', format: formatCount },
 	{ key: 'total', title: 'Total', format: formatTime },
 	{ key: 'self', title: 'Self', format: formatTime },
+	{ key: 'overhead', title: 'Overhead', format: formatTime },
 	{ key: 'p50', title: 'Median', format: formatTime },
 	{ key: 'p99', title: 'p99', format: formatTime },
 	{ key: 'max', title: 'Max', format: formatTime },
 ];
+const COLUMNS = ALL_COLUMNS.filter(({ key }) => key !== 'overhead' || trace.overhead);
 
 const body = $('functions');
 const headings = [{ key: 'name', title: 'Function' }, ...COLUMNS].map(({ key, title }) =>

@@ -30,24 +30,27 @@ export const xOf = (ns) => gutter() + (ns - state.from) * pixelsPerNs();
 /** @param {number} x */
 export const timeAt = (x) => state.from + (x - gutter()) / pixelsPerNs();
 
-/** By label, or null if none does. @typedef {Uint8Array | null} StandsOut */
+/** The boxes that stand out, in order: events, and the calls that a search found. */
 const standingOut = remember((/** @type {Set<number> | null} */ found) => {
-	const flags = Uint8Array.from(owners, (fn, label) =>
-		Number(label < KINDS.length ? KINDS[label].standsOut && labels.includes(label) : found?.has(fn) ?? false));
+	const byLabel = Uint8Array.from(owners, (fn, label) => Number(KINDS[label]?.standsOut ?? found?.has(fn) ?? false));
+	const all = new Int32Array(labels.length);
+	let count = 0;
 
-	return flags.includes(1) ? flags : null;
+	for (let box = 0; box < labels.length; box++) {
+		if (byLabel[labels[box]])
+			all[count++] = box;
+	}
+	return all.subarray(0, count);
 });
 
-/** Of boxes that share a cell, the first that stands out. @param {number} first @param {number} end @param {StandsOut} standsOut */
+/** Of boxes that share a cell, the first that stands out. @param {number} first @param {number} end @param {Int32Array} standsOut */
 function representative(first, end, standsOut) {
-	for (let box = first; standsOut && box < end; box++) {
-		if (standsOut[labels[box]])
-			return box;
-	}
-	return first;
+	const at = end - first > 1 ? bisect(0, standsOut.length, (i) => standsOut[i] >= first) : standsOut.length;
+
+	return at < standsOut.length && standsOut[at] < end ? standsOut[at] : first;
 }
 
-/** @param {number} row @param {number} y @param {StandsOut} standsOut */
+/** @param {number} row @param {number} y @param {Int32Array} standsOut */
 function layOutRow(row, y, standsOut) {
 	const scale = pixelsPerNs(), left = gutter(), { from, to } = state, cellNs = CELL / scale;
 
@@ -64,7 +67,7 @@ function layOutRow(row, y, standsOut) {
 	}
 }
 
-/** @param {CanvasRenderingContext2D} context @param {number} lane @param {StandsOut} standsOut */
+/** @param {CanvasRenderingContext2D} context @param {number} lane @param {Int32Array} standsOut */
 function drawLane(context, lane, standsOut) {
 	const tops = laneTops(), top = tops[lane] - plot.top, rows = (tops[lane + 1] - tops[lane] - LANE_GAP) / ROW;
 	const firstDepth = Math.max(Math.floor(-top / ROW), 0);

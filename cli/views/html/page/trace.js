@@ -6,8 +6,9 @@ import { readJson } from 'parts';
  * @property {number} calls
  * @property {number} total
  * @property {number} self
+ * @property {number} overhead the cost of recording, which was taken out of `self`
  * @property {number} offCpu
- * @property {number} [p50] these three only if some call was timed from entry to exit
+ * @property {number} [p50] these three only if enough calls were timed from entry to exit
  * @property {number} [p99]
  * @property {number} [max]
  * @property {[from: number, below: number, count: number][]} histogram
@@ -17,6 +18,7 @@ import { readJson } from 'parts';
  * @property {string} name
  * @property {string[]} shorter the name as narrower terminals show it
  * @property {string} origin what tells it from its namesakes, such as " (a.c:10)"
+ * @property {string} lastingMarks those that hold for any range
  * @property {string} aliases other names of its code
  * @property {string} symbol
  * @property {string} module
@@ -47,6 +49,9 @@ import { readJson } from 'parts';
  * @property {string} command
  * @property {string} [snapshot] its reason, if it is one
  * @property {number} duration
+ * @property {number} overhead or 0 if it is too small to speak of
+ * @property {number} from the time range of -r, with 0 for an open end
+ * @property {number} to
  * @property {number} threadCount
  * @property {number} functionCount
  * @property {number} callCount
@@ -67,11 +72,12 @@ export const functions = [...trace.functions];
 /** @param {string} name */
 const addGroup = (name) => functions.push({
 	name, shorter: [], origin: '', aliases: '', symbol: '', module: '', file: '', line: 0,
-	calls: 0, total: 0, self: 0, offCpu: 0, histogram: [], marks: '',
+	calls: 0, total: 0, self: 0, overhead: 0, offCpu: 0, histogram: [], marks: '', lastingMarks: '',
 }) - 1;
 
 export const ALL = addGroup('all');
 export const RARE = addGroup('[rare callees]');
+export const FORKED = addGroup('[forked children]');
 export const FOLDED = addGroup('[folded calls]');
 export const UNLISTED = addGroup('[unlisted functions]');
 

@@ -1,5 +1,5 @@
 // Merged call trees, and the graphs that are drawn from them.
-import { ALL, RARE, functions, trace } from 'trace';
+import { ALL, FORKED, RARE, functions, trace } from 'trace';
 
 // A recursive function has a chain of callers for each level, so their number is a square.
 const MOST_CALLERS = 100;
@@ -73,7 +73,7 @@ export function summaryTree() {
 
 	for (let i = 0; i < trace.tree.length; i += 4) {
 		const [depth, fn, calls, self] = trace.tree.slice(i, i + 4);
-		const node = path[depth] = tree.child(path[depth - 1], fn < 0 ? RARE : fn);
+		const node = path[depth] = tree.child(path[depth - 1], fn < 0 ? [RARE, FORKED][-1 - fn] : fn);
 
 		tree.calls[node] += calls;
 		tree.selves[node] += self;
