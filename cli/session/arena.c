@@ -36,7 +36,7 @@ static void own_until_death(_Atomic uint32_t *word)
 	static struct robust_list_head head;
 	static struct robust_list entry = { &head.list };
 
-	*word = (uint32_t)gettid();
+	*word = (uint32_t)syscall(SYS_gettid);
 	head.list.next = &entry;
 	head.futex_offset = (long)((uintptr_t)word - (uintptr_t)&entry);
 	syscall(SYS_set_robust_list, &head, sizeof(head));
@@ -54,7 +54,7 @@ void arena_adopt(struct arena *arena, void *memory, const struct session_config 
 	header->version = SESSION_VERSION;
 	header->cookie = arena->cookie;
 	header->config = *config;
-	arena->owner = (uint32_t)gettid();
+	arena->owner = (uint32_t)syscall(SYS_gettid);
 	own_until_death(&header->recorder);
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/base/clock.h"
@@ -182,7 +183,7 @@ static bool task_has_ended(const struct task *task)
 {
 	if (!task->tid || task->process->replaced)
 		return process_has_ended(task->process);
-	return tgkill(task->process->pid, task->tid, 0) && errno == ESRCH;
+	return syscall(SYS_tgkill, task->process->pid, task->tid, 0) && errno == ESRCH;
 }
 
 static void rename_task(struct tasks *tasks, struct task *task, const char name[THREAD_NAME_SIZE])

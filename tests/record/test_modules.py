@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness import COMPILERS, LATENT, SUPPORT, Case, cxx, main
+from harness import COMPILERS, LATENT, SUPPORT, Case, cxx, main, system_library
 
 HERE = Path(__file__).parent
 PLAIN = "-fpatchable-function-entry=5"
@@ -125,22 +125,15 @@ class Modules(Case):
         self.assertTrue(all(name.startswith("0x") for name in calls))
 
     def test_every_unwinder(self):
-        llvm = next(Path("/usr/lib").glob("llvm-*/lib/libunwind.so.1"), None)
-        nongnu = next(Path("/usr/lib").glob("*/libunwind.so.8"), None)
+        llvm = system_library("llvm-*/lib/libunwind.so.1")
+        archive = system_library("llvm-*/lib/libunwind.a")
+        nongnu = system_library("*/libunwind.so.8")
         for name, flags in [
             ("libgcc_s", []),
             ("linked libgcc", ["-static-libgcc", "-static-libstdc++"]),
             ("LLVM", llvm and ["-Wl,--no-as-needed", llvm, f"-Wl,-rpath,{llvm.parent}"]),
-            (
-                "linked LLVM",
-                llvm
-                and [
-                    "-static-libstdc++",
-                    "-Wl,--whole-archive",
-                    llvm.parent / "libunwind.a",
-                    "-Wl,--no-whole-archive",
-                ],
-            ),
+            ("linked LLVM", archive and ["-static-libstdc++",
+                                         f"-Wl,--whole-archive,{archive},--no-whole-archive"]),
             ("nongnu", nongnu and ["-Wl,--no-as-needed", nongnu]),
         ]:
             with self.subTest(unwinder=name):

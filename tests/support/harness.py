@@ -46,6 +46,11 @@ def links_with(cc, linker):
     return not asked.returncode
 
 
+def system_library(pattern):
+    """A file under /usr/lib, or None. A package that is half installed leaves dangling links."""
+    return next((path for path in sorted(Path("/usr/lib").glob(pattern)) if path.exists()), None)
+
+
 def cxx(cc):
     """The C++ driver that goes with a C compiler."""
     return cc.replace("gcc", "g++").replace("clang", "clang++")

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import CLANG, COMPILERS, LATENT, SUPPORT, cxx, main
+from harness import CLANG, COMPILERS, LATENT, SUPPORT, cxx, main, system_library
 from scenes import Scenes
 
 SUBJECT = Path(__file__).parent / "subject.cc"
@@ -87,6 +87,9 @@ class Tools(Scenes):
         self.assert_whole()
 
     def sanitized(self, cc, kind):
+        if self.call(cc, f"-fsanitize={kind}", self.write("empty.c", "int main(void) {}"),
+                     status=None).returncode:
+            self.skipTest(f"{cc}'s runtime for -fsanitize={kind} is not installed")
         prog = self.subject("-O1", f"-fsanitize={kind}", cc=cc)
         alone = self.call(prog, status=None)
         if alone.returncode:
@@ -145,7 +148,7 @@ class Tools(Scenes):
         self.assertRegex(said, r"(?s)is static and lacks the runtime.*--link-runtime")
 
     def test_linked_unwinder_of_another_make(self):
-        archive = next(Path("/usr/lib").glob("llvm-*/lib/libunwind.a"), None)
+        archive = system_library("llvm-*/lib/libunwind.a")
         if not archive:
             self.skipTest("LLVM's libunwind is not installed")
         flags = [SUBJECT, "-static-libstdc++", f"-Wl,--whole-archive,{archive},--no-whole-archive",
