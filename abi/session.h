@@ -98,6 +98,7 @@ struct session_status {
 	_Atomic int32_t edge_error;      /* why all of a process's calls are untimed */
 	_Atomic uint64_t without_tls;    /* events lost by tasks that share another's TLS */
 	_Atomic uint64_t evicted;        /* ended threads whose rings were given to others */
+	_Atomic uint32_t late_modules;   /* loaded without waiting for the answers */
 	_Atomic uint32_t hazard;
 	char hazard_module[60];
 };

@@ -183,6 +183,14 @@ static int patch(const struct attachment *attachment)
 	return result;
 }
 
+int attach_catch_up(void *data)
+{
+	const struct attachment *attachment = data;
+
+	remote_refresh(attachment->remote);
+	return remote_is_there(attachment->remote) ? patch(attachment) : -ESRCH;
+}
+
 static void sample_threads(struct attachment *attachment)
 {
 	id_array threads = remote_threads(attachment->remote);
@@ -221,8 +229,10 @@ int attach_end(void *data)
 {
 	const struct attachment *attachment = data;
 	struct remote_call end = step_call(attachment->remote, CONTROL_END, attachment->cookie);
-	int result = repeat(attachment->remote, &end);
+	int result;
 
+	remote_refresh(attachment->remote);
+	result = repeat(attachment->remote, &end);
 	/* The runtime has seen to it already. */
 	return result == -ESTALE ? 0 : result;
 }

@@ -35,6 +35,9 @@ int attach_open(struct attachment *attachment);
 /* Patches while the command answers requests, samples the stacks and lets events flow. */
 int attach_start(void *attachment);
 
+/* Patches the modules that the process has loaded without waiting for their answers. */
+int attach_catch_up(void *attachment);
+
 /* Puts the code back and frees the arena. */
 int attach_end(void *attachment);
 

@@ -6,14 +6,22 @@
 #include <unistd.h>
 
 #include "cli/attach/borrow.h"
+#include "cli/attach/children.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/process.h"
 #include "cli/attach/room.h"
+#include "cli/attach/sandbox.h"
 #include "cli/attach/steps.h"
 #include "cli/base/terminal.h"
 
+#define MAX_SWEEPS 100
+
 static struct tracer tracer;
 static volatile sig_atomic_t interrupted;
+
+/* What the children that inherit the arena are known by. */
+static ino_t arena_inode;
+static uint64_t arena_boot_ns;
 
 static void on_signal(int number)
 {
@@ -70,9 +78,12 @@ static bool open_arena(struct attachment *attachment, const struct session_confi
 	int arena = attach_open(attachment);
 	void *memory =
 		mmap(NULL, attachment->arena_size, PROT_READ | PROT_WRITE, MAP_SHARED, arena, 0);
+	struct stat file = { 0 };
 
 	if (memory == MAP_FAILED)
 		explain(attachment->remote, arena < 0 ? arena : -errno);
+	fstat(arena, &file);
+	arena_inode = file.st_ino;
 	close(arena);
 	if (memory == MAP_FAILED)
 		return false;
@@ -94,10 +105,68 @@ static void answer(void *data)
 	arena_sleep(&tracer.arena, NSEC_PER_MSEC);
 }
 
-static void drain(void *unused)
+static void answer_and_drain(void *data)
 {
-	(void)unused;
+	const struct attachment *attachment = data;
+
+	if (*attachment->request) {
+		answers_finish(&tracer.answers);
+		tracer_answer(&tracer, attachment->remote->view);
+	}
 	tracer_round(&tracer);
+}
+
+/* Takes a step while the recording goes on. The process may have installed a filter by now. */
+static int visit(struct attachment *attachment, int (*step)(void *attachment))
+{
+	char *obstacle = tracer.settings->force
+	                         ? NULL
+	                         : sandbox_obstacle(attachment->remote, SYSCALL_ALWAYS);
+	int error = obstacle ? -EPERM : errand_run(step, answer_and_drain, attachment);
+
+	free(obstacle);
+	return remote_is_there(attachment->remote) ? error : -ESRCH;
+}
+
+/* Returns for how many children the @step has succeeded. */
+static size_t visit_children(struct attachment *attachment, int (*step)(void *attachment))
+{
+	pid_array children = children_find(arena_inode, arena_boot_ns);
+	struct remote *first = attachment->remote, child;
+	size_t done = 0;
+
+	attachment->remote = &child;
+	array_for_each(pid, &children) {
+		if (*pid == first->pid)
+			continue;
+		if (remote_try_open(&child, *pid) && child.code.runtime)
+			done += !visit(attachment, step);
+		remote_close(&child);
+	}
+	attachment->remote = first;
+	array_free(&children);
+	return done;
+}
+
+static void patch_late_modules(struct attachment *attachment)
+{
+	static uint32_t seen;
+	uint32_t late = tracer.arena.map.header->status.late_modules;
+
+	if (late == seen)
+		return;
+	seen = late;
+	visit(attachment, attach_catch_up);
+	if (tracer.arena.map.header->status.processes > 1)
+		visit_children(attachment, attach_catch_up);
+}
+
+/* A child may fork again before its turn comes. */
+static void detach_children(struct attachment *attachment)
+{
+	for (int sweeps = 0; sweeps < MAX_SWEEPS && visit_children(attachment, attach_end);
+	     sweeps++)
+		;
 }
 
 /* The timed function that holds @pc, or NEST_NO_FUNCTION. */
@@ -164,10 +233,13 @@ static int follow(struct attachment *attachment, uint64_t duration_ns)
 		             tracer.settings->ring ? "Enter takes a snapshot and " : "");
 	selection_warn_of_watches(&tracer.settings->selection);
 	while (!interrupted && !tracer_is_done(&tracer) && remote_is_there(remote) &&
-	       clock_ns(CLOCK_MONOTONIC) - start_ns < duration_ns)
+	       clock_ns(CLOCK_MONOTONIC) - start_ns < duration_ns) {
 		tracer_round(&tracer);
+		patch_late_modules(attachment);
+	}
 	if (remote_is_there(remote))
-		error = errand_run(attach_end, drain, attachment);
+		error = visit(attachment, attach_end);
+	detach_children(attachment);
 	if (error == -ESRCH) {
 		print_notice("process %d %s", remote->pid, remote_fate(remote) ?: "is ending");
 	} else if (error) {
@@ -187,6 +259,7 @@ static int record_remote(struct record_settings *settings, struct attachment *at
 	    !tracer_open(&tracer, settings))
 		return EXIT_FAILURE;
 	attachment->arena_size = session_size(&config);
+	arena_boot_ns = clock_ns(CLOCK_BOOTTIME);
 	catch_signals();
 	if (open_arena(attachment, &config) && start(attachment))
 		return follow(attachment, settings->duration_ns);

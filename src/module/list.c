@@ -224,6 +224,7 @@ static bool add_module(const struct module *loaded, const char *name, const stru
 	}
 	link_module(module);
 	module->fresh = is_fresh(module, scan);
+	module->load = loads;
 	for (struct module_watcher *watcher = watchers; watcher; watcher = watcher->next)
 		if (watcher->added)
 			watcher->added(module);

@@ -47,6 +47,7 @@ struct module {
 	 * because there is no other thread. It may be patched as quiescent.
 	 */
 	bool fresh;
+	uint64_t load; /* is the same for the modules of one dlopen() */
 	uint8_t build_id_size;
 	uint8_t build_id[MODULE_BUILD_ID_MAX];
 	struct module_table tables[LATENT_NOTE_TYPES];

@@ -59,13 +59,15 @@ long record_map_blank(void *over, size_t size)
 	return map_unlocked(over, size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 }
 
-static int engage(uint64_t cookie)
+static int engage(uint64_t cookie, bool attached)
 {
 	int error = engaged ? -EBUSY : recorder_prepare(place.memory, place.size, cookie);
 
-	if (!error)
-		engaged = true;
-	return error;
+	if (error)
+		return error;
+	engaged = true;
+	recorder.attached = attached;
+	return 0;
 }
 
 static int disengage(bool all)
@@ -73,6 +75,7 @@ static int disengage(bool all)
 	int result;
 
 	recorder_stop();
+	recorder.attached = false;
 	result = plan_undo(all);
 	if (result == CONTROL_DONE) {
 		engaged = false;
@@ -149,7 +152,7 @@ void record_end_own(void)
 
 static int join(void *cookie)
 {
-	int error = engage(*(const uint64_t *)cookie);
+	int error = engage(*(const uint64_t *)cookie, false);
 
 	if (!error)
 		begin();
@@ -201,7 +204,7 @@ static int take_step(void *data)
 		return is_orphaned() ? disengage(false) ?: CONTROL_MORE : -EBUSY;
 	}
 	if (step->step == CONTROL_ENGAGE)
-		return place.memory ? engage(step->argument) : -EPROTO;
+		return place.memory ? engage(step->argument, true) : -EPROTO;
 	if (!engaged || step->argument != recorder.cookie)
 		return -ESTALE;
 

@@ -21,6 +21,9 @@
 #define STEP_SITES 2000U
 #define STEP_BYTES (512U << 10)
 
+/* How long a process that has been attached to waits for the answers about one dlopen(). */
+#define ANSWER_NS (8 * NSEC_PER_MSEC)
+
 /* Where the steps have got to. A module may be unloaded between two, so it goes by its id. */
 static struct progress {
 	uint32_t module;
@@ -96,28 +99,76 @@ static int commit(struct questions *questions, unsigned flags)
 	return 0;
 }
 
-/* False if no answer came. The block then stays with the thread's slot, in case one still does. */
-static bool ask(struct session_block *block)
+/* Spends @budget on the module's sites, and unmarks it once they are all off. */
+static void undo_module(struct module *module, size_t *budget)
+{
+	size_t before = 0; /* the sites of its earlier tables */
+
+	for_each_table(table, module) {
+		if (table->source->is_own)
+			continue;
+		for (; progress.undone < before + table->count; progress.undone++) {
+			struct site *site = &table->sites[progress.undone - before];
+
+			site_forget_answer(site);
+			if (site->next == site_resume)
+				continue;
+			if (!*budget)
+				return;
+			--*budget;
+			site_set_recorder(table, site, NULL);
+		}
+		before += table->count;
+	}
+	record_no_tracepoints(module);
+	position_remove(module->start);
+	module->state[MODULE_RECORD] = NULL;
+	progress.undone = 0;
+}
+
+/* A block whose question got no answer in time stays with the thread, in case one still comes. */
+static __thread struct unanswered {
+	struct session_block *block;
+	uint64_t generation;
+} unanswered;
+
+static bool ask(struct session_block *block, uint64_t deadline)
 {
 	/* Reading a large file's symbols keeps the recorder from its rounds for a while. */
-	struct patience patience = { .naps_to_spare = 160 };
+	struct patience patience = { .naps_to_spare = 160, .deadline = deadline };
 	struct session_thread *thread = ring_join();
 
 	if (!thread || thread->request) {
 		release_block(block);
 		return false;
 	}
-	/* Both pair with the recorder's answer_at(): the question goes out, the answer comes in. */
+	if (unanswered.block && unanswered.generation == recorder_generation())
+		release_block(unanswered.block);
+	unanswered = (struct unanswered){ block, recorder_generation() };
+	/* Both pair with the recorder's answers_serve(): the question goes out, the answer comes
+	 * in. */
 	atomic_store_explicit(&thread->request, block_number(block), memory_order_release);
 	while (atomic_load_explicit(&thread->request, memory_order_acquire))
 		if (!recorder_wait(&patience))
 			return false;
+	unanswered.block = NULL;
 	return true;
+}
+
+/* The modules of one dlopen() share what is left of ANSWER_NS. */
+static uint64_t deadline_for(const struct module *module)
+{
+	static uint64_t load, deadline;
+
+	if (load != module->load)
+		deadline = sys_now() + ANSWER_NS;
+	load = module->load;
+	return recorder.attached ? deadline : 0;
 }
 
 static bool plan_module(struct module *module, struct questions *questions)
 {
-	struct patience patience = { 0 };
+	struct patience patience = { .deadline = deadline_for(module) };
 	struct session_block *block;
 
 	mark(module);
@@ -129,12 +180,27 @@ static bool plan_module(struct module *module, struct questions *questions)
 	while (question_next(questions, module, (void *)block)) {
 		if (recorder.own)
 			recorder.own->answer(module, (void *)block);
-		else if (!ask(block))
+		else if (!ask(block, patience.deadline))
 			return false;
 		question_answered(questions, module, (void *)block);
 	}
 	release_block(block);
 	return true;
+}
+
+/* The command will borrow a thread, and do the module from the start. */
+static void leave_for_later(struct module *module, struct questions *questions)
+{
+	size_t all = SIZE_MAX;
+
+	if (!recorder.attached) {
+		recorder_status()->patch_error = -ETIMEDOUT;
+		return;
+	}
+	undo_module(module, &all);
+	questions->patches = 0;
+	recorder_status()->late_modules++;
+	recorder_call();
 }
 
 /* Does the modules from @first up to @end. */
@@ -149,7 +215,7 @@ static void plan_modules(struct module *first, const struct module *end)
 	for (struct module *module = first; module != end; module = module->next)
 		if (recorder_generation() != GENERATION_OFF && !is_marked(module) &&
 		    !plan_module(module, &questions))
-			recorder_status()->patch_error = -ETIMEDOUT;
+			leave_for_later(module, &questions);
 	commit(&questions, 0);
 	recorder_status()->patch_ns += sys_now() - start;
 }
@@ -323,33 +389,6 @@ void plan_watch(void)
 	if (!watching)
 		module_watch(&watcher);
 	watching = true;
-}
-
-/* Spends @budget on the module's sites, and unmarks it once they are all off. */
-static void undo_module(struct module *module, size_t *budget)
-{
-	size_t before = 0; /* the sites of its earlier tables */
-
-	for_each_table(table, module) {
-		if (table->source->is_own)
-			continue;
-		for (; progress.undone < before + table->count; progress.undone++) {
-			struct site *site = &table->sites[progress.undone - before];
-
-			site_forget_answer(site);
-			if (site->next == site_resume)
-				continue;
-			if (!*budget)
-				return;
-			--*budget;
-			site_set_recorder(table, site, NULL);
-		}
-		before += table->count;
-	}
-	record_no_tracepoints(module);
-	position_remove(module->start);
-	module->state[MODULE_RECORD] = NULL;
-	progress.undone = 0;
 }
 
 int plan_undo(bool all)

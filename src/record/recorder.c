@@ -111,8 +111,11 @@ bool recorder_wait(struct patience *patience)
 {
 	struct session *header = recorder.map.header;
 	uint32_t heartbeat = header->heartbeat;
+	uint64_t nap = NAP_NS;
 
-	if (!recorder_responds())
+	if (patience->deadline)
+		nap = patience->deadline - min(sys_now(), patience->deadline);
+	if (!nap || !recorder_responds())
 		return false;
 	if (heartbeat != patience->heartbeat)
 		patience->naps = 0;
@@ -125,7 +128,7 @@ bool recorder_wait(struct patience *patience)
 	recorder_call();
 	/* A nap that a signal cuts short does not count; one that a sandbox refuses does. */
 	if (sys(futex, &header->heartbeat, FUTEX_WAIT, heartbeat,
-	        (&(struct timespec){ 0, NAP_NS })) != -EINTR)
+	        (&(struct timespec){ 0, (long)nap })) != -EINTR)
 		patience->naps++;
 	return true;
 }

@@ -46,7 +46,8 @@ struct recorder {
 	_Atomic uint32_t epoch;   /* odd while recording */
 	_Atomic uint32_t process; /* its number, which a forked child finds here */
 	uint64_t cookie;
-	uint32_t image;                      /* differs after an exec */
+	bool attached;  /* the command came later, and can come again to finish what was left */
+	uint32_t image; /* differs after an exec */
 	const struct own_hooks *_Atomic own; /* or NULL */
 };
 
@@ -88,6 +89,7 @@ struct patience {
 	uint32_t heartbeat;
 	uint32_t naps;
 	uint32_t naps_to_spare; /* beyond the usual two seconds' worth */
+	uint64_t deadline;      /* unless 0, when to give up on a recorder that is still alive */
 };
 
 /*

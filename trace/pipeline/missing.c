@@ -108,6 +108,11 @@ static void tell_of_patching(struct pipeline *pipeline, const struct session_sta
 			pipeline,
 			"some functions could not be patched and ran untraced: %s\n`latent check` may tell more.",
 			patch_failure(status->patch_error));
+	if (status->late_modules)
+		pipeline_missing(
+			pipeline,
+			"the first calls of libraries that were loaded meanwhile may be missing, since the process did not wait for them to be patched: %s",
+			format_count(status->late_modules).text);
 	if (status->passed_over)
 		pipeline_missing(
 			pipeline,

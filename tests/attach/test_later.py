@@ -1,0 +1,60 @@
+"""What a process loads and forks while it is being recorded."""
+
+import signal
+
+from attaching import HERE, Attaching, changed_code, has_rings
+from harness import LATENT, main
+
+
+class Later(Attaching):
+    def order(self, service, line):
+        self.tell(service, line)
+        return int(service.stdout.readline())
+
+    def record(self, service):
+        (self.dir / "trace.latent").unlink(missing_ok=True)
+        recorder = self.start(LATENT, "record", "-p", service.pid)
+        self.until(lambda: self.order(service, "call") >= 0 and (self.dir / "trace.latent").exists(),
+                   "the recording began")
+        return recorder
+
+    def test_a_stopped_recorder_holds_up_no_dlopen(self):
+        self.build("gcc", "-shared", "-fPIC", self.write("late.c", "void in_plugin(void) {}\n"),
+                   out="late.so")
+        service = self.serve(self.build("gcc", HERE / "plugins.c"))
+        recorder = self.record(service)
+        recorder.send_signal(signal.SIGSTOP)
+        self.assertLess(self.order(service, "open"), 1500)  # a launched program waits for seconds
+        self.order(service, "call")
+        recorder.send_signal(signal.SIGCONT)
+        self.until(lambda: "late.so" in changed_code(service.pid), "the plugin was patched")
+        self.order(service, "call")
+        self.assertEqual(self.stop_recorder(recorder)["in_plugin"], 1)
+        self.assertRegex(self.latent("report").stderr, "first calls of .* missing")
+        self.assertEqual(changed_code(service.pid), set())
+        self.check_clean_end(service)
+
+    def test_children_are_left_as_they_were(self):
+        for outlive in (False, True):
+            with self.subTest(outlive=outlive):
+                service = self.serve(self.build("gcc", HERE / "plugins.c"))
+                recorder = self.record(service)
+                orphans = [self.order(service, "fork") for _ in range(3)]
+                for pid in orphans:
+                    self.assertTrue("prog" in changed_code(pid) and has_rings(pid))
+                if outlive:
+                    with open(f"/proc/{service.pid}/fd/4", "w"):  # keeps the first orphan alive
+                        service.kill()
+                        recorder.communicate(timeout=120)
+                        self.check_untouched(orphans[:1])
+                else:
+                    self.assertEqual(self.stop_recorder(recorder)["be_orphan"], 3)
+                    self.check_untouched(orphans)
+                    self.check_clean_end(service)
+
+    def check_untouched(self, pids):
+        for pid in pids:
+            self.assertEqual((changed_code(pid), has_rings(pid)), (set(), False))
+
+
+main()
