@@ -13,6 +13,7 @@
 #include "cli/session/launch.h"
 #include "cli/views/top/display.h"
 
+#define FLUSH_NS (5 * NSEC_PER_MSEC)
 #define KEYS_NS (20 * NSEC_PER_MSEC)
 #define MIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
 
@@ -26,11 +27,12 @@ static struct top {
 	struct display display;
 	bool interactive, quitting;
 	FILE *in, *out; /* the recording lets go of the standard ones */
-	uint64_t turned_ns, keys_ns;
+	uint64_t turned_ns, keys_ns, flushed_ns;
 } top = {
 	.recording = { .output = "the table",
 	               .clock = CLOCK_CHOICE_BEST,
 	               .duration_ns = NO_DURATION,
+	               .off_cpu = true,
 	               .max_overhead = -1 },
 	.interval_ns = NSEC_PER_SEC,
 	.rows = 20,
@@ -102,6 +104,7 @@ static void close_display(void)
 static void after_round(struct pipeline *pipeline)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	bool due = now - top.turned_ns >= top.interval_ns;
 
 	if (top.interactive && !top.display.terminal && !top.quitting) {
 		display_open(&top.display, top.in, top.out);
@@ -114,9 +117,13 @@ static void after_round(struct pipeline *pipeline)
 			quit();
 		}
 	}
-	if (now - top.turned_ns < top.interval_ns)
+	/* waits.c compares calls with the CPU time as it is now. */
+	if (now - top.flushed_ns > FLUSH_NS || due) {
+		top.flushed_ns = now;
+		trace_writer_flush(pipeline->writer);
+	}
+	if (!due)
 		return;
-	trace_writer_flush(pipeline->writer);
 	turn(now);
 	if (top.display.terminal)
 		display_draw(&top.display, &top.board);
@@ -208,7 +215,7 @@ const struct command cmd_top = {
 	.summary = "show the busiest functions, live",
 	.usage = "[OPTION...] [--] COMMAND...\n[OPTION...] -p PID [--duration TIME]",
 	.description =
-		"Shows each function's calls per second, self time and 99th percentile, and at the end the same "
+		"Shows each function's calls per second, self time on the CPU and 99th percentile, and at the end the same "
 		"for the whole run. A call counts when it ends. Nothing is written to disk.\n"
 		"On a terminal, s, c, p and n sort, / filters, a shows the whole run, and q ends the command or "
 		"detaches; the command is kept off the terminal. Anywhere else, tables are printed as plain lines.",

@@ -74,13 +74,13 @@ static void watch_switches(struct tracer *tracer)
 {
 	int error = switches_open(&tracer->tasks.switches, tracer->settings->pid);
 
-	if (error)
+	if (error && !tracer->settings->viewer)
 		print_notice(
 			"time off the CPU is not recorded: perf_event_open: %s%s", strerror(-error),
 			error == -EACCES || error == -EPERM
 				? " (it takes kernel.perf_event_paranoid at 2 or less, and no seccomp filter against it)"
 				: "");
-	else
+	else if (!error)
 		trace_writer_run(tracer->sink.pipeline.writer,
 		                 &(struct trace_run){ .off_cpu = true });
 }

@@ -35,13 +35,13 @@ static uintptr_t context_end; /* what makecontext's functions return to */
 /* A static program that does not call it need not have it. */
 #pragma weak makecontext
 
-/* The context is never run. */
+/* The context is never run. Under a shadow stack it would be given one, and no call is timed. */
 static void learn_context_end(void)
 {
 	static _Alignas(16) uintptr_t stack[32];
 	static ucontext_t context;
 
-	if (context_end || !makecontext)
+	if (context_end || !makecontext || arch_has_shadow_stack())
 		return;
 	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
 	makecontext(&context, learn_context_end, 0);

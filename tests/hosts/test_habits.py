@@ -74,6 +74,7 @@ class Habits(Scenes):
         # These reach into libc's or the unwinder's own state, so no program brings its own.
         allowed = re.compile(r"_Unwind_\w+|__\w+|_GLOBAL_OFFSET_TABLE_|environ|getauxval|"
                              r"dl_iterate_phdr|_r_debug|program_invocation_(short_)?name|"
+                             r"makecontext|"  # its own is the one to ask
                              r"pthread_(atfork|key_\w+|setspecific)")
         folder = BUILD / "CMakeFiles" / "latent_objects.dir" / "src"
         own = set(self.call("nm", "-j", "--defined-only", BUILD / "liblatent.a").stdout.split())

@@ -86,6 +86,33 @@ KEEP void task(int id)
 	BARRIER();
 }
 
+KEEP void spin(void)
+{
+	for (int i = 0; i < 3000000; i++)
+		sink++;
+}
+
+static void *sleeper(void *count)
+{
+	for (int i = 0; i < *(int *)count; i++)
+		nap();
+	return NULL;
+}
+
+static void work_among_sleepers(int count)
+{
+	pthread_t threads[3];
+
+	for (int i = 0; i < 3; i++)
+		CHECK(!pthread_create(&threads[i], NULL, sleeper, &count));
+	for (int i = 0; i < count; i++) {
+		spin();
+		nap();
+	}
+	for (int i = 0; i < 3; i++)
+		CHECK(!pthread_join(threads[i], NULL));
+}
+
 KEEP void descend(int left)
 {
 	if (left)
@@ -141,6 +168,8 @@ int main(int argc, char **argv)
 		save(number);
 		wait(NULL);
 	}
+	if (IS("sleepers"))
+		work_among_sleepers(number);
 	if (IS("grow"))
 		grow(0);
 	if (IS("tasks"))

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from harness import LATENT, ROOT, Case, main
+from harness import LATENT, ROOT, SUPPORT, Case, main
 
 HERE = Path(__file__).resolve().parent
 NAP_NS = 10_000_000
@@ -137,6 +137,28 @@ class CountedOnce(Subject):
             self.assertAlmostEqual(rows["nap"][key], last["nap"][key], delta=NAP_NS / 100)
         slowest = self.report("-f", "nap", "--slowest", 50, *files)["slowest"]
         self.assertEqual([call["unfinished"] for call in slowest], [0] * 10)
+
+
+class Top(Subject):
+    def check_ranking(self, *wrapper):
+        done = self.call(*wrapper, LATENT, "top", self.prog, "sleepers", 60)
+        table = done.stdout[done.stdout.rindex("all "):].splitlines()
+        shares = {line.split()[-1]: float(line.split()[2][:-1]) for line in table[2:] if line}
+        self.assertIn("overhead", table[0])
+        self.assertEqual(done.stderr, "")
+        self.assertLess(shares["nap"], 50, table)
+        return shares
+
+    def test_sleepers_do_not_come_first(self):
+        self.record("--off-cpu", "handle 1")
+        if not json.loads(self.latent("info", "--format=json").stdout)["off_cpu"]:
+            self.skipTest("perf_event_open is not allowed here")
+        shares = self.check_ranking()
+        self.assertEqual(max(shares, key=shares.get), "spin", shares)
+
+    def test_without_perf_events(self):
+        self.call("gcc", "-D_GNU_SOURCE", f"-I{SUPPORT}", HERE.parent / "values/without_perf.c", "-o", "without")
+        self.check_ranking("./without")
 
 
 class Lacks(Subject):

@@ -5,6 +5,7 @@
 
 #include "cli/base/text.h"
 #include "cli/base/units.h"
+#include "cli/views/top/waits.h"
 #include "trace/read/name.h"
 
 #define FIGURES_WIDTH 58
@@ -17,11 +18,41 @@ struct row {
 	uint64_t key;
 };
 
+static void begin_stack(void *context, struct trace_stack *stack)
+{
+	const struct board *board = context;
+
+	if (board->trace->run.off_cpu)
+		return;
+	stack->user = xmalloc(sizeof(struct waits));
+	waits_begin(stack->user, (int)stack->thread->tid);
+}
+
+static void end_stack(void *context, struct trace_stack *stack)
+{
+	(void)context;
+	free(stack->user);
+}
+
+/* A call's `user` word sums its callees' time off the CPU, which leaves its own. */
+static uint64_t time_off_cpu(struct trace_call *call)
+{
+	if (call->stack->user)
+		return waits_guess(call->stack->user, (int)call->thread->tid,
+		                   trace_call_self_ns(call));
+	if (call->depth)
+		trace_caller(call)->user += call->off_cpu_ns;
+	return min(call->off_cpu_ns - call->user, trace_call_self_ns(call));
+}
+
+/* Threads that sleep would otherwise outrank those that work. */
 static void count_call(void *context, struct trace_call *call)
 {
 	struct board *board = context;
+	struct call_stats *stats = array_at(&board->current.functions, call->function->index);
 
-	call_stats_add(array_at(&board->current.functions, call->function->index), call);
+	call_stats_add(stats, call);
+	stats->self_ns -= time_off_cpu(call);
 }
 
 static void count_loss(void *context, const struct trace_event *event)
@@ -35,7 +66,12 @@ static void count_loss(void *context, const struct trace_event *event)
 struct trace_visitor board_visitor(struct board *board)
 {
 	return (struct trace_visitor){
-		.context = board, .leave = count_call, .untimed = count_call, .event = count_loss
+		.context = board,
+		.leave = count_call,
+		.untimed = count_call,
+		.event = count_loss,
+		.stack_begin = begin_stack,
+		.stack_end = end_stack,
 	};
 }
 
@@ -73,7 +109,7 @@ static uint64_t key_of(const struct board *board, const struct call_stats *stats
 	case BOARD_BY_CALLS:
 		return stats->calls;
 	case BOARD_BY_P99:
-		return histogram_percentile(&stats->durations, 99);
+		return call_stats_percentile(stats, 99);
 	default:
 		return 0;
 	}
@@ -109,15 +145,14 @@ static char *row_text(const struct row *row, const struct period *period, size_t
 	const struct call_stats *stats = row->stats;
 	char *name = row_name(row->function,
 	                      width ? max(width, (size_t)FIGURES_WIDTH + 8) - FIGURES_WIDTH : 0);
-	char *text =
-		xasprintf("%12s %12s %7.1f%% %10s %10s  %s", format_count(stats->calls).text,
-	                  per_second(stats->calls, period).text,
-	                  100 * (double)stats->self_ns / fmax((double)period->ns, 1),
-	                  format_time(stats->self_ns).text,
-	                  stats->durations.count
-	                          ? format_time(histogram_percentile(&stats->durations, 99)).text
-	                          : "-",
-	                  name);
+	char *text = xasprintf("%12s %12s %7.1f%% %10s %10s  %s%s", format_count(stats->calls).text,
+	                       per_second(stats->calls, period).text,
+	                       100 * (double)stats->self_ns / fmax((double)period->ns, 1),
+	                       format_time(stats->self_ns).text,
+	                       call_stats_has_typical(stats)
+	                               ? format_time(call_stats_percentile(stats, 99)).text
+	                               : "-",
+	                       name, row->function->dropped ? " [dropped]" : "");
 
 	free(name);
 	return text;
@@ -125,13 +160,17 @@ static char *row_text(const struct row *row, const struct period *period, size_t
 
 static char *summary_text(const struct board *board, const struct period *period, uint64_t calls)
 {
+	uint64_t overhead_ns = 0;
 	size_t dropped = 0;
 
+	array_for_each(stats, &period->functions)
+		overhead_ns += stats->overhead_ns;
 	array_for_each(note, &board->trace->notes)
 		dropped += note->kind == TRACE_NOTE_DROPPED;
-	return xasprintf("%s %s: %s calls/s, %s events lost, %zu functions dropped",
+	return xasprintf("%s %s: %s calls/s, %s overhead, %s events lost, %zu functions dropped",
 	                 period == &board->whole ? "all" : "last", format_time(period->ns).text,
-	                 per_second(calls, period).text, format_count(period->lost).text, dropped);
+	                 per_second(calls, period).text, format_time(overhead_ns).text,
+	                 format_count(period->lost).text, dropped);
 }
 
 board_lines board_table(const struct board *board, const struct period *period, size_t rows,
