@@ -1,7 +1,6 @@
 #include "cli/session/snapshots.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 #include "cli/base/text.h"
 #include "cli/base/units.h"
@@ -91,7 +90,7 @@ static char *next_path(struct snapshots *snapshots)
 	for (;;) {
 		char *path = snapshot_path(snapshots->settings->output, ++snapshots->number);
 
-		if (lstat(path, &(struct stat){ 0 }))
+		if (tracefile_name_is_free(path))
 			return path;
 		free(path);
 	}

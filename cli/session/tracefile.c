@@ -121,19 +121,29 @@ char *snapshot_path(const char *path, uint64_t number)
 	return xasprintf("%.*s.%" PRIu64 "%s", stem, path, number, path + stem);
 }
 
+static bool is_in_use(const char *path)
+{
+	int lock = lock_name(path);
+
+	if (lock >= 0)
+		close(lock);
+	return lock == IN_USE;
+}
+
+bool tracefile_name_is_free(const char *path)
+{
+	return lstat(path, &(struct stat){ 0 }) && !is_in_use(path);
+}
+
 /* The path of the file called @name if it is a finished snapshot of @path, or NULL. */
 static char *as_snapshot(const char *path, const char *name)
 {
 	size_t stem = (size_t)stem_length(basename(path));
 	char *snapshot =
 		snapshot_path(path, strlen(name) > stem ? strtoull(name + stem + 1, NULL, 10) : 0);
-	int lock = IN_USE;
 
-	if (!strcmp(basename(snapshot), name) && outfile_kind(snapshot) == OUTFILE_TRACE)
-		lock = lock_name(snapshot);
-	if (lock >= 0)
-		close(lock);
-	if (lock != IN_USE)
+	if (!strcmp(basename(snapshot), name) && outfile_kind(snapshot) == OUTFILE_TRACE &&
+	    !is_in_use(snapshot))
 		return snapshot;
 	free(snapshot);
 	return NULL;

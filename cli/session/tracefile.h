@@ -30,6 +30,9 @@ bool tracefile_check(struct tracefile *trace, int error);
 bool tracefile_close(struct tracefile *trace, bool recorded);
 void tracefile_discard(struct tracefile *trace);
 
+/* Whether no file has that name, and no recording is about to give it to one. */
+bool tracefile_name_is_free(const char *path);
+
 /* The name of snapshot @number of the recording to @path, allocated. */
 char *snapshot_path(const char *path, uint64_t number);
 

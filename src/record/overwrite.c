@@ -71,7 +71,7 @@ struct session_block *overwrite_next_block(void)
 	uint32_t limit = share();
 
 	if (own)
-		own->block_taken();
+		own->block_taken(ring.thread);
 	update_kept();
 	while (ring_blocks_held() - ring.kept_count > limit && (block = take_oldest()))
 		flight_free_block(&recorder.map, block_number(block));

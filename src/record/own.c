@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <latent/record.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 
 #include "base/forward.h"
 #include "base/lock.h"
@@ -79,7 +80,17 @@ static void used(const void *start, size_t size)
 	sys(madvise, first, (uintptr_t)start + size - first, MADV_DODUMP);
 }
 
-static const struct own_hooks hooks = { own_plan_answer, make_room, used, own_clock_refine };
+/* A core dump has neither a clock nor the names of threads. */
+static void block_taken(struct session_thread *thread)
+{
+	uint32_t taken = thread->taken_blocks;
+
+	own_clock_refine();
+	if (!(taken & (taken - 1)))
+		sys(prctl, PR_GET_NAME, thread->last_name);
+}
+
+static const struct own_hooks hooks = { own_plan_answer, make_room, used, block_taken };
 
 static int open_arena(const struct latent_record_opts *opts, enum session_clock clock)
 {
@@ -105,6 +116,8 @@ static int open_arena(const struct latent_record_opts *opts, enum session_clock 
 	map.header->recorder = 1;
 	map.header->address = (uintptr_t)memory;
 	map.header->catalog_address = (uintptr_t)&own_catalog;
+	/* The advice keeps the header out of its neighbour's mapping, so that it can be found. */
+	sys(madvise, memory, page_size(), MADV_RANDOM);
 	used(memory, offsetof(struct session, dropped));
 	used(map.edges, 2 * OWN_EDGE_STEP * sizeof(*map.edges));
 	return 0;

@@ -35,7 +35,7 @@ struct own_hooks {
 	/* The rest is called at any instruction. */
 	void (*make_room)(void);                      /* for a new thread */
 	void (*used)(const void *start, size_t size); /* of the arena, for the first time */
-	void (*block_taken)(void);
+	void (*block_taken)(struct session_thread *thread);
 };
 
 /* The edges are reported as used this many at a time, and one step ahead. */

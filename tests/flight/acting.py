@@ -19,8 +19,8 @@ class Acting(Case):
                                                 stdin=subprocess.PIPE)
         self.do("steps 0")
 
-    def attach(self, *options, command="record", before="steps 0", **streams):
-        self.actor = self.start(self.prog, stdin=subprocess.PIPE)
+    def attach(self, *options, command="record", before="steps 0", actor=None, **streams):
+        self.actor = actor or self.start(self.prog, stdin=subprocess.PIPE)
         self.do(before)
         self.recorder = self.start(LATENT, command, "-p", self.actor.pid, *options, **streams)
         self.until(lambda: self.do("code") == "changed" or self.recorder.poll() is not None)

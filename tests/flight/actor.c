@@ -8,8 +8,10 @@
  *another thread busy N		starts N threads of requests	threads N	runs N threads, one
  *by one nested N	see recurse()			code		whether step()'s has changed
  *	fork		goes on in a child		crash		aborts
+ *	hold		starts a thread in hold()	release		lets it return
  */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,8 @@
 
 static ucontext_t coroutine, resumer;
 static long argument;
+static sem_t held, released;
+static pthread_t holder;
 
 FUNCTION void step(void)
 {
@@ -69,6 +73,14 @@ FUNCTION void *brief(void *last)
 	if (last)
 		other();
 	return NULL;
+}
+
+FUNCTION void *hold(void *unused)
+{
+	sem_post(&held);
+	while (sem_wait(&released))
+		continue;
+	return unused;
 }
 
 FUNCTION void in_coroutine(void)
@@ -159,6 +171,10 @@ static const char *obey(const char *word)
 		move();
 	else if (!strcmp(word, "nested"))
 		recurse(0);
+	else if (!strcmp(word, "hold") && !pthread_create(&holder, NULL, hold, NULL))
+		sem_wait(&held);
+	else if (!strcmp(word, "release") && !sem_post(&released))
+		pthread_join(holder, NULL);
 	else if (!strcmp(word, "crash"))
 		abort();
 	else if (!strcmp(word, "code"))
@@ -179,6 +195,8 @@ int main(void)
 	char line[64];
 
 	read_code(first_code);
+	sem_init(&held, 0, 0);
+	sem_init(&released, 0, 0);
 	setvbuf(stdin, NULL, _IONBF, 0);
 	while (fgets(line, sizeof(line), stdin)) {
 		char *end = line + strcspn(line, " \n");

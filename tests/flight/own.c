@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <latent/record.h>
+#include <latent/tracepoint.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -17,6 +18,9 @@
 #define FUNCTION __attribute__((noinline, weak))
 #define OPTS(...) \
 	(&(struct latent_record_opts){ .size = sizeof(struct latent_record_opts), __VA_ARGS__ })
+
+LATENT_DEFINE_TRACEPOINT(db, read, (int, id));
+LATENT_DEFINE_TRACEPOINT(db, write, (int, id));
 
 static atomic_long rounds;
 static atomic_bool done;
@@ -155,6 +159,41 @@ static void cramped(void)
 	CHECK(latent_record_snapshot("cramped.latent") == 0);
 }
 
+static void careful(void)
+{
+	FILE *notes = fopen("notes", "w+");
+
+	CHECK(notes && fputs("keep this", notes) >= 0 && !fflush(notes) &&
+	      !symlink("notes", "link"));
+	CHECK(latent_record_start(NULL) == 0);
+	CHECK(latent_record_snapshot("notes") == -EEXIST &&
+	      latent_record_snapshot("link") == -EEXIST);
+	CHECK(freopen("notes", "r", notes) && getc(notes) == 'k');
+	CHECK(latent_record_snapshot("twice") == 0 && latent_record_snapshot("twice") == 0);
+	fclose(notes);
+}
+
+static void tracepoints(void)
+{
+	/* The first is from a program that was built before there was that option. */
+	const struct latent_record_opts *choices[] = {
+		&(struct latent_record_opts){ offsetof(struct latent_record_opts, tracepoints),
+		                              .tracepoints = "" },
+		OPTS(.tracepoints = "db:w*"),
+		OPTS(.tracepoints = ""),
+	};
+
+	CHECK(latent_record_start(OPTS(.tracepoints = "a,,b")) == -EINVAL);
+	for (int i = 0; i < 3; i++) {
+		CHECK(latent_record_start(choices[i]) == 0);
+		step();
+		latent_trace(db, read, 1);
+		latent_trace(db, write, 2);
+		CHECK(latent_record_snapshot((char[]){ (char)('0' + i), 0 }) == 0);
+		CHECK(latent_record_stop() == 0);
+	}
+}
+
 static void recorded(void)
 {
 	CHECK(latent_record_start(NULL) == -EBUSY);
@@ -174,9 +213,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "lifetime", lifetime }, { "busy", busy },       { "churn", churn },
-		       { "replaced", replaced }, { "cramped", cramped }, { "recorded", recorded },
-		       { "waiting", waiting } };
+	} scenes[] = {
+		{ "lifetime", lifetime }, { "busy", busy },       { "churn", churn },
+		{ "replaced", replaced }, { "cramped", cramped }, { "recorded", recorded },
+		{ "waiting", waiting },   { "careful", careful }, { "tracepoints", tracepoints }
+	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++) {
 		if (!strcmp(argv[1], scenes[i].name)) {

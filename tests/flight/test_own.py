@@ -72,6 +72,11 @@ class Own(Case):
         self.assertEqual(self.calls("replaced.latent"),
                          {"plugin_first": 1, "plugin_note": 2, "plugin_last": 1})
 
+    def test_choosing_tracepoints(self):
+        self.play("tracepoints")
+        self.assertEqual([re.findall(r"db:\w+", self.latent("replay", name).stdout)
+                          for name in "012"], [["db:read", "db:write"], ["db:write"], []])
+
     def test_a_restart_without_room(self):
         self.play("cramped")
         self.assertEqual(self.calls("cramped.latent"), {"steps": 1, "step": 3})

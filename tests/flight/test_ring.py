@@ -57,12 +57,13 @@ class Ring(Acting):
             self.assertEqual(self.files(), ["out.1.latent", "out.2.latent", "out.latent"])
 
     def test_enter_key(self):
-        for target in (["-p", self.start(self.prog, stdin=os.pipe()[0]).pid], ["sleep", "600"]):
+        running = self.start(self.prog, stdin=os.pipe()[0])
+        for name, target in ("attached", ["-p", running.pid]), ("launched", ["sleep", "600"]):
             keyboard, terminal = pty.openpty()
-            line = shlex.join(map(str, [LATENT, "record", "--ring", "1M", *target]))
+            line = shlex.join(map(str, [LATENT, "record", "--ring", "1M", "-o", name, *target]))
             self.recorder = self.start("bash", "-c", f"exec {line} <{os.ttyname(terminal)}")
             os.write(keyboard, b"\n")
-            self.assertIn("on request", self.wait_for("trace.1.latent"))
+            self.assertIn("on request", self.wait_for(f"{name}.1"))
             os.close(keyboard)
             os.close(terminal)
 
