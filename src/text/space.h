@@ -38,6 +38,11 @@
  * name of its own, since ld takes two CIEs for equal if they refer to one section.
  */
 .macro SPACE_DESCRIPTION
+#ifdef SPACE_EXPORTED
+	/* gdb fails an assertion when it unwinds through a library that has no .text. */
+	.text
+	.long	0
+#endif
 	.data
 	.globl	SPACE_NAME
 #ifndef SPACE_EXPORTED
