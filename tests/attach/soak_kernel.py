@@ -9,7 +9,7 @@ from attaching import Attaching
 from harness import BUILD, main
 
 SUITE = "trixie"
-# QEMU before 9.1 takes an iretq in user mode for the kernel's, which SMAP forbids to read the stack.
+# QEMU 7.2 takes an iretq in user mode for the kernel's, which SMAP forbids to read the stack.
 CPU = "max,-smap"
 KEYS = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # It prints a line for each thing that has worked.
@@ -18,18 +18,18 @@ INIT = """#!/bin/busybox sh
 mount -t proc proc /proc
 mount -t devtmpfs dev /dev
 for build in sites plain; do
-	mkfifo in.$build
-	./$build bes <in.$build >ready.$build &
-	exec 3>in.$build
-	until [ -s ready.$build ]; do sleep 1; done
-	code=$((0x$(sed -n '/r-xp/{s/-.*//p;q}' /proc/$!/maps)))
-	dd if=/proc/$!/mem bs=1 count=1 skip=$code of=byte 2>/dev/null
-	dd if=byte bs=1 seek=$code of=/proc/$!/mem conv=notrunc 2>/dev/null ||
-		echo "DONE $build: only a tracer may write"
-	/latent/latent record -p $! --duration 2s && /latent/latent report | grep -q weigh &&
-		echo "DONE $build: recorded"
-	exec 3>&-
-	wait $! && echo "DONE $build: unharmed"
+    mkfifo in.$build
+    ./$build bes <in.$build >ready.$build &
+    exec 3>in.$build
+    until [ -s ready.$build ]; do sleep 1; done
+    code=$((0x$(sed -n '/r-xp/{s/-.*//p;q}' /proc/$!/maps)))
+    dd if=/proc/$!/mem bs=1 count=1 skip=$code of=byte 2>/dev/null
+    dd if=byte bs=1 seek=$code of=/proc/$!/mem conv=notrunc 2>/dev/null ||
+        echo "DONE $build: only a tracer may write"
+    /latent/latent record -p $! --duration 2s && /latent/latent report | grep -q weigh &&
+        echo "DONE $build: recorded"
+    exec 3>&-
+    wait $! && echo "DONE $build: unharmed"
 done
 poweroff -f
 """
@@ -47,11 +47,12 @@ class Kernel(Attaching):
             self.write("sources.list", f"deb [signed-by={KEYS}] {min(mirrors)} {SUITE} main\n")
             apt = [f"-oDir::{name}={self.dir / path}" for name, path in [
                 ("Etc::SourceList", "sources.list"), ("Etc::SourceParts", "none"),
-                ("State::Lists", "lists"), ("State::status", "sources.list.none"), ("Cache", ".")]]
-            self.write("sources.list.none", "")
+                ("State::Lists", "lists"), ("State::status", "status"), ("Cache", ".")]]
+            self.write("status", "")
             self.call("apt-get", *apt, "update")
             depends = self.call("apt-cache", *apt, "depends", "linux-image-cloud-amd64").stdout
-            self.call("apt-get", *apt, "download", re.search(r"Depends: (linux-image\S+)", depends)[1])
+            package = re.search(r"Depends: (linux-image\S+)", depends)[1]
+            self.call("apt-get", *apt, "download", package)
             self.call("dpkg-deb", "-x", *self.dir.glob("*.deb"), folder)
         return next(folder.glob("boot/vmlinuz-*"))
 
@@ -64,7 +65,8 @@ class Kernel(Attaching):
                     add(library, library[1:])
 
         add(shutil.which("busybox"), "bin/busybox")
-        for path in [BUILD / "latent", *BUILD.glob("liblatent.so*"), *BUILD.glob("libexec/*/*.so*")]:
+        for path in [BUILD / "latent", *BUILD.glob("liblatent.so*"),
+                     *BUILD.glob("libexec/*/*.so*")]:
             add(path, Path("latent", path.relative_to(BUILD)))
         for build in ("sites", "plain"):
             add(self.build_service(build), build)
@@ -79,7 +81,8 @@ class Kernel(Attaching):
         self.need("qemu-system-x86_64", "cpio", "busybox", "apt-get")
         kernel = self.fetch_kernel()
         self.fill(self.dir / "root")
-        self.call("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs", cwd=self.dir / "root")
+        self.call("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs",
+                  cwd=self.dir / "root")
         for mode in ("ptrace", "never"):
             with self.subTest(mode):
                 console = self.call(

@@ -12,10 +12,10 @@ class Later(Attaching):
         return int(service.stdout.readline())
 
     def record(self, service):
-        (self.dir / "trace.latent").unlink(missing_ok=True)
+        trace = self.dir / "trace.latent"
+        trace.unlink(missing_ok=True)
         recorder = self.start(LATENT, "record", "-p", service.pid)
-        self.until(lambda: self.order(service, "call") >= 0 and (self.dir / "trace.latent").exists(),
-                   "the recording began")
+        self.until(lambda: self.order(service, "call") >= 0 and trace.exists(), "events came")
         return recorder
 
     def test_a_stopped_recorder_holds_up_no_dlopen(self):

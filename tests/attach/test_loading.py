@@ -18,8 +18,8 @@ class Loading(hazards.Hazards):
                 self.attach_afresh(program, hazard, 5)
 
     def test_a_fixed_executable_with_an_old_hash_table(self):
-        self.attach_afresh(self.build_hazards("-DOWN_ALLOCATOR", "-no-pie", "-Wl,--hash-style=sysv"),
-                           "allocator", 1)
+        program = self.build_hazards("-DOWN_ALLOCATOR", "-no-pie", "-Wl,--hash-style=sysv")
+        self.attach_afresh(program, "allocator", 1)
 
     def test_static_jemalloc(self):
         self.attach_afresh(self.build_with_jemalloc(), "churn", 5)

@@ -29,7 +29,7 @@ def free_port():
 
 class Servers(Case):
     def built(self, package, program, *commands):
-        """Runs the commands in a copy of the package's source, unless they have made the program."""
+        """Runs the commands in a copy of the package's source, unless the program is there."""
         folder = BUILD / "servers" / package
         if (folder / program).exists():
             return folder / program
