@@ -100,8 +100,10 @@ static void find_dlopen(const struct remote *remote, const struct remote_module 
 {
 	char *message = address_in(remote, libc, "__libc_dlerror_result");
 
-	/* That one, of before 2.34, needs no libdl and leaves dlerror() alone. */
-	glibc->open = address_in(remote, libc, message ? "dlopen" : "__libc_dlopen_mode");
+	/* Before 2.34, dlopen() is libdl's, and libc has one of its own that leaves dlerror()
+	 * alone. */
+	glibc->open = address_in(remote, libc, "__libc_dlopen_mode")
+	                      ?: address_in(remote, libc, "dlopen");
 	glibc->dlerror_offset = message ? message - (char *)address_in(remote, libc, "errno") : 0;
 }
 

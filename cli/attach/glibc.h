@@ -1,4 +1,4 @@
-/* The parts of a process's glibc that the loader needs. Tried with 2.28, 2.36 and 2.41. */
+/* The parts of a process's glibc that the loader needs. */
 #ifndef CLI_ATTACH_GLIBC_H
 #define CLI_ATTACH_GLIBC_H
 

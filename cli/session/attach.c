@@ -49,9 +49,9 @@ static void catch_signals(void)
 
 static void explain(const struct remote *remote, int error)
 {
-	if (remote_fate(remote))
-		borrow_explain(remote, error, "attach to");
-	else if (error == -EBUSY || error == -ESTALE)
+	if (!remote_is_there(remote))
+		error = -ESRCH;
+	if (error == -EBUSY || error == -ESTALE)
 		print_error(
 			"process %d is being recorded already\nEnd the other `latent record` first. If there is none, the program is recording itself with latent_record_start().",
 			remote->pid);

@@ -89,7 +89,7 @@ class UnderLoad(servers.Servers):
             ask_once.close()
             worker = int(Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text())
             with self.load(ask_nginx, port):
-                self.attach_often(worker, "ngx_http_process_request")
+                self.attach_often(worker, "ngx_http_process_request_line")
             self.end(server, signal.SIGQUIT)
 
 

@@ -21,6 +21,9 @@ class Loading(hazards.Hazards):
         program = self.build_hazards("-DOWN_ALLOCATOR", "-no-pie", "-Wl,--hash-style=sysv")
         self.attach_afresh(program, "allocator", 1)
 
+    def test_the_allocator_of_a_sanitizer(self):
+        self.attach_afresh(self.build_hazards("-fsanitize=address"), "dlopen", 1)
+
     def test_static_jemalloc(self):
         self.attach_afresh(self.build_with_jemalloc(), "churn", 5)
 

@@ -10,7 +10,7 @@ from harness import LATENT, main
 
 TRANSFERS = ("write", "writev", "send", "sendmsg", "sendfile", "recv", "recvmsg", "zero", "random")
 WAITS = {"epoll": 0, "registers": 0, "sigtimedwait": -errno.EAGAIN, "semtimedop": -errno.EAGAIN,
-         "recv": -errno.EAGAIN, "accept": -errno.EAGAIN, "aio": 0, "poll": 0}
+         "recv": -errno.EAGAIN, "accept": -errno.EAGAIN, "aio": 0, "uring": 1, "poll": 0}
 
 
 class SystemCalls(Attaching):
@@ -39,6 +39,8 @@ class SystemCalls(Attaching):
             with self.subTest(way):
                 messages = recorder.communicate(timeout=120)[1]
                 took, result = map(int, service.stdout.readline().split())
+                if (way, result) == ("uring", 2):
+                    self.skipTest("this kernel has no io_uring")
                 self.assertEqual(result, WAITS[way])
                 self.assertIn(took, range(3000, 4400))
                 if recorder.returncode:  # a very slow machine

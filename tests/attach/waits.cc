@@ -2,17 +2,20 @@
  * A single thread that makes one wait with a limit of three seconds. It prints "0" before, and the
  * milliseconds and the result after. SIGUSR1 has a handler, and SIGUSR2 ends the thread.
  *
- * usage: waits epoll | registers | sigtimedwait | semtimedop | recv | accept | aio | poll
+ * usage: waits epoll | registers | sigtimedwait | semtimedop | recv | accept | aio | uring | poll
  *        waits long | input	(these last for long)
  */
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <cstring>
 #include <ctime>
 #include <linux/aio_abi.h>
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sem.h>
 #include <sys/socket.h>
@@ -93,6 +96,29 @@ static long wait_for_input()
 	return read(STDIN_FILENO, &byte, 1);
 }
 
+/* Submits a poll that never completes, and so returns 1 when its time is up. */
+static long wait_in_uring()
+{
+	io_uring_getevents_arg extended = {};
+	io_uring_params layout = {};
+	int ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
+	auto map = [ring](off_t part) {
+		return (char *)mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, part);
+	};
+
+	if (ring < 0 || !(layout.features & IORING_FEAT_EXT_ARG))
+		return sleep(limit.tv_sec) + 2;
+	auto *request = (io_uring_sqe *)map(IORING_OFF_SQES);
+
+	request->opcode = IORING_OP_POLL_ADD;
+	request->fd = epoll_create1(0);
+	request->poll_events = POLLIN;
+	*(unsigned *)(map(IORING_OFF_SQ_RING) + layout.sq_off.tail) = 1;
+	extended.ts = (uintptr_t)&limit;
+	return syscall(SYS_io_uring_enter, ring, 1, 1,
+	               IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &extended, sizeof(extended));
+}
+
 KEEP long wait_once(const char *way)
 {
 	aio_context_t context = 0;
@@ -111,6 +137,8 @@ KEEP long wait_once(const char *way)
 		return wait_for_semaphore();
 	if (!strcmp(way, "recv") || !strcmp(way, "accept"))
 		return wait_for_socket(*way == 'a');
+	if (!strcmp(way, "uring"))
+		return wait_in_uring();
 	if (!strcmp(way, "input"))
 		return wait_for_input();
 	if (!strcmp(way, "aio") && !syscall(SYS_io_setup, 1, &context))
