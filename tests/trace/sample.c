@@ -1,7 +1,7 @@
 /*
  * Writes a small trace that uses every feature of the format, compressed unless there is an
- * argument. v1.latent and v1-plain.latent are its output as of version 1, and are never to be made
- * again.
+ * argument. The files beside it are its output as of each version, and are never to be made again
+ * once that is released.
  */
 #include <string.h>
 
@@ -138,6 +138,32 @@ static void write_other_stacks(void)
 	trace_writer_off_cpu(writer, 2, AT(16000), AT(17000), true);
 }
 
+/* What version 2 has added. */
+static void write_costs_and_a_segment(void)
+{
+	struct trace_writer_stack *first = trace_writer_stack_begin(writer, TRACE_STACK_THREAD);
+	struct trace_writer_stack *segment =
+		trace_writer_stack_begin(writer, TRACE_STACK_COROUTINE);
+	uint32_t grow;
+
+	trace_writer_function(writer,
+	                      &(struct trace_function_def){ ID(FUNCTIONS), 1, .symbol = "grow" });
+	grow = trace_writer_edge(writer, ID(FUNCTIONS), NULL, 0);
+	trace_writer_switch(writer, first, 1);
+	trace_writer_enter(writer, grow, AT(18000));
+	trace_writer_event_cost(writer, (struct event_cost){ 20 * COST_UNIT, 10 * COST_UNIT });
+	trace_writer_switch(writer, segment, 1);
+	trace_writer_enter(writer, grow, AT(18100));
+	trace_writer_overhead(writer, 50 * COST_UNIT);
+	trace_writer_exit(writer, AT(18400));
+	trace_writer_segment(writer, segment, first);
+	trace_writer_stack_end(writer, segment);
+	trace_writer_switch(writer, first, 1);
+	trace_writer_suspended(writer, AT(18100), AT(18400));
+	trace_writer_exit(writer, AT(18500));
+	trace_writer_run(writer, &(struct trace_run){ .filters = "-D 9" });
+}
+
 int main(int argc, char **argv)
 {
 	static const struct trace_note_def notes[] = {
@@ -169,6 +195,7 @@ int main(int argc, char **argv)
 	stack = trace_writer_stack_begin(writer, TRACE_STACK_THREAD);
 	write_main_thread(stack);
 	write_other_stacks();
+	write_costs_and_a_segment();
 	trace_writer_switch(writer, stack, 1);
 	trace_writer_leave(writer, TRACE_END_UNFINISHED, AT(20000));
 

@@ -1,4 +1,4 @@
-"""Files of format version 1 stay readable, and mean what they meant. sample.c made them."""
+"""Files of every format version stay readable, and mean what they meant. sample.c made them."""
 
 import json
 import subprocess
@@ -20,6 +20,7 @@ ROWS = [
     ["handler", 80, 1, 0, 1, 0, 100, 100, 0, 0, 0, 0],
     ["setjmp", 60, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0],
 ]
+GROW = ["grow", 0, 2, 0, 0, 0, 500, 430, 0, 300, 300, 500]
 INFO = {
     "complete": False, "cut": False, "damaged_chunks": 0, "lost_events": 6,
     "command": "sample --all", "recorder": "latent 0.1.0", "options": "-A parse",
@@ -36,6 +37,8 @@ INFO = {
                 {"build_id": "beef", "path": "/usr/lib/libio.so.1"}],
     "tracepoints": [{"hits": 2, "provider": "db", "name": "query"}],
 }
+MORE_INFO = {"calls": 62, "functions": 10, "coroutines": 2, "overhead_ns": 70,
+             "threads": [{**INFO["threads"][0], "calls": 59}, INFO["threads"][1]]}
 ARGUMENTS = (r'''text="a \"b\""..., offset=-2, size=42, ratio=1.5, out=0x7f00, strict=true, '''
              r'''stop='\n', name=NULL, options={...}''')
 WARNINGS = ["lost 6 events", "libold.so has no sites", "process 77 was not traced: it is setuid",
@@ -45,13 +48,17 @@ WARNINGS = ["lost 6 events", "libold.so has no sites", "process 77 was not trace
 class Sample(Case):
     def check(self, path, version=1):
         report = self.report(path)
-        self.assertEqual([[row[key] for key in KEYS] for row in report["functions"]], ROWS)
+        rows = [[row[key] for key in KEYS] for row in report["functions"]]
+        self.assertCountEqual(rows, ROWS + [GROW] * (version > 1))
+        self.assertEqual((sum(row["overhead_ns"] for row in report["functions"]), report["filters"]),
+                         (70, "-D 9") if version > 1 else (0, ""))
         self.assertEqual(report["functions"][2]["module"], "libio.so.1")
         self.assertEqual((report["lost_events"], report["max_depth"]), (6, 4))
 
         done = self.latent("info", "--format", "json", path)
         info = json.loads(done.stdout)
-        self.assertEqual({key: info[key] for key in INFO}, INFO)
+        wanted = INFO if version == 1 else {**INFO, **MORE_INFO}
+        self.assertEqual({key: info[key] for key in wanted}, wanted)
         self.assertEqual(info["version"], version)
         self.assertEqual([note["kind"] for note in info["notes"]],
                          ["remark", "missing", "dropped", "untimed", "untraced"])
@@ -69,6 +76,9 @@ class Sample(Case):
 
     def test_plain(self):
         self.check(HERE / "v1-plain.latent")
+
+    def test_version_2(self):
+        self.check(HERE / "v2.latent", version=2)
 
     def test_written_today(self):
         with open(self.dir / "new.latent", "wb") as file:
