@@ -65,12 +65,6 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int feed(void *context, const void *data, size_t size)
-{
-	(void)context;
-	return trace_stream_feed(top.board.trace, data, size) ? -EIO : 0;
-}
-
 /* As Ctrl-C, which ends a command and detaches from a process. */
 static void quit(void)
 {
@@ -152,8 +146,6 @@ static void at_end(void)
 	top.quitting = true;
 }
 
-static const struct record_viewer viewer = { feed, at_start, before_command, after_round, at_end };
-
 static FILE *keep_stream(int fd, const char *mode)
 {
 	FILE *stream = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 3), mode);
@@ -183,6 +175,7 @@ static int run(int argc, char **argv)
 {
 	struct record_settings *settings = &top.recording;
 	struct trace_visitor visitor = board_visitor(&top.board);
+	struct record_viewer viewer = { NULL, at_start, before_command, after_round, at_end };
 	int status;
 
 	check_settings(command_parse(&cmd_top, &top, argc, argv));
@@ -190,7 +183,8 @@ static int run(int argc, char **argv)
 	top.interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && display_fits();
 	top.in = top.interactive ? keep_stream(STDIN_FILENO, "r") : NULL;
 	top.out = keep_stream(STDOUT_FILENO, "w");
-	top.board.trace = trace_stream_begin("the recording", &visitor);
+	top.board.trace = trace_live_begin("the recording", &visitor);
+	viewer.sink = trace_live_sink(top.board.trace);
 	settings->viewer = &viewer;
 	settings->on_full = settings->pid ? ON_FULL_DROP : ON_FULL_WAIT;
 	settings->command = settings->pid ? proc_command(settings->pid) : shell_line(argv);
@@ -198,12 +192,11 @@ static int run(int argc, char **argv)
 	atexit(close_display);
 
 	status = settings->pid ? record_process(settings) : record_command(settings, argv);
-	trace_stream_end(top.board.trace);
 	turn(clock_ns(CLOCK_MONOTONIC));
 	if (top.board.whole.functions.count && !print_table(&top.board.whole) && errno != EPIPE)
 		die("cannot write the table: %m");
-	board_free(&top.board);
 	trace_close(top.board.trace);
+	board_free(&top.board);
 	selection_free(&settings->selection);
 	free(settings->command);
 	return status;

@@ -23,7 +23,7 @@ struct pipeline;
 
 /* What takes the trace as it is made, in place of a file. */
 struct record_viewer {
-	int (*write)(void *context, const void *data, size_t size); /* as a trace_sink's */
+	const struct trace_sink *sink;
 	void (*start)(void);
 	void (*before_command)(void); /* in its process, before the exec */
 	void (*round)(struct pipeline *pipeline);

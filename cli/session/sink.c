@@ -19,7 +19,7 @@ void sink_start(struct sink *sink, struct pipeline_options source)
 	const struct record_settings *settings = sink->settings;
 
 	source.catalog = &sink->planner->catalog;
-	source.sink = &sink->file.bytes.sink;
+	source.sink = settings->viewer ? settings->viewer->sink : &sink->file.bytes.sink;
 	source.warn = sink->quiet ? NULL : warn;
 	source.nest = (struct nest_options){
 		.only_under = settings->selection.only_under.patterns.count,
@@ -27,10 +27,6 @@ void sink_start(struct sink *sink, struct pipeline_options source)
 		.max_depth = (uint32_t)min(settings->max_depth, (uint64_t)UINT32_MAX),
 		.min_ns = settings->min_ns,
 	};
-	if (settings->viewer) {
-		trace_file_sink_plain(&sink->file.bytes, -1);
-		sink->file.bytes.sink.write = settings->viewer->write;
-	}
 	if (pipeline_open(&sink->pipeline, &source))
 		die("out of memory");
 	trace_writer_run(sink->pipeline.writer, &(struct trace_run){ .command = settings->command,

@@ -193,9 +193,8 @@ static void rename_task(struct tasks *tasks, struct task *task, const char name[
 	if (!*name || !strcmp(name, thread->name))
 		return;
 	memcpy(thread->name, name, THREAD_NAME_SIZE);
-	if (thread->id)
-		trace_writer_thread(tasks->pipeline->writer,
-		                    &(struct trace_thread_def){ .id = thread->id, .name = name });
+	if (tasks->pipeline)
+		pipeline_rename_thread(tasks->pipeline, thread);
 }
 
 static void take_last_name(struct tasks *tasks, struct task *task)

@@ -1,14 +1,14 @@
 /*
- * Does what each line of its input says, and answers "ok" when it has. Runs to the end of its
- *input.
+ * Does what each line of its input says, and answers "ok" when it has.
  *
- *	steps N		N calls of step()		others N	of other()
- *	request MS	a request that sleeps		long N		one that makes N steps and
- *sleeps tail MS		a request by a tail call	move MS		one that ends on
- *another thread busy N		starts N threads of requests	threads N	runs N threads, one
- *by one nested N	see recurse()			code		whether step()'s has changed
- *	fork		goes on in a child		crash		aborts
- *	hold		starts a thread in hold()	release		lets it return
+ *	steps N    N calls of step()        others N   of other()
+ *	request MS a request that sleeps    long N     one that makes N steps and sleeps
+ *	tail MS    a request by a tail call move MS    one that ends on another thread
+ *	busy N     starts N busy threads    threads N  runs N threads, one by one
+ *	churn N    runs N that do nothing   nested N   see recurse()
+ *	hold       starts a thread in hold  release    lets it return
+ *	fork       goes on in a child       code       whether step()'s has changed
+ *	crash      aborts
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -73,6 +73,11 @@ FUNCTION void *brief(void *last)
 	if (last)
 		other();
 	return NULL;
+}
+
+FUNCTION void *fleeting(void *unused)
+{
+	return unused;
 }
 
 FUNCTION void *hold(void *unused)
@@ -187,6 +192,8 @@ static const char *obey(const char *word)
 		run_thread(busy, NULL);
 	for (long i = 1; !strcmp(word, "threads") && i <= argument; i++)
 		run_thread(brief, i == argument ? &argument : NULL);
+	for (long i = 0; !strcmp(word, "churn") && i < argument; i++)
+		run_thread(fleeting, NULL);
 	return "ok";
 }
 

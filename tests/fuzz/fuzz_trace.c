@@ -1,4 +1,4 @@
-/* Any bytes as a trace: whole, filtered, in pieces and as a stream. */
+/* Any bytes as a trace: whole, filtered and in pieces. */
 #include "cli/analysis/explain.h"
 #include "cli/analysis/focus.h"
 #include "cli/analysis/warn.h"
@@ -27,7 +27,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *pattern = "*e*";
 	struct trace_filter filter = { 0 };
 
-	witness_stream(data, size, 1 + size / 3);
 	if (trace->error) {
 		trace_close(trace);
 		return 0;

@@ -134,22 +134,4 @@ static inline struct witness witness_read(struct trace *trace, const struct trac
 	return witness;
 }
 
-/* Feeds the bytes as a stream, @step at a time. */
-static inline struct witness witness_stream(const uint8_t *data, size_t size, size_t step)
-{
-	struct witness witness = { 0 };
-	struct trace_visitor visitor = witness_visitor(&witness);
-	struct trace *trace = trace_stream_begin("stream", &visitor);
-
-	witness.trace = trace;
-	for (size_t at = 0;
-	     at < size && !trace_stream_feed(trace, data + at, min(step, size - at));)
-		at += step;
-	trace_stream_end(trace);
-	CHECK(!witness.open && !witness.stacks);
-	trace_close(trace);
-	witness.trace = NULL;
-	return witness;
-}
-
 #endif

@@ -13,9 +13,7 @@
 #define DEFINED 0x80U
 #define STARTS_STACK 0x40U
 
-/* Item @index, which starts as zeros, or NULL. */
-static void *table_at(struct pipeline *pipeline, struct pipeline_table *table, size_t index,
-                      size_t size)
+void *table_at(struct pipeline *pipeline, struct pipeline_table *table, size_t index, size_t size)
 {
 	if (index >= table->count) {
 		size_t count = max(index + 1, 2 * table->count);
@@ -38,15 +36,21 @@ static bool is_first_use(struct pipeline *pipeline, struct pipeline_table *table
 	return state && !*state && (*state = DEFINED);
 }
 
-void define_process(struct pipeline *pipeline, const struct source_thread *thread)
+void define_thread(struct pipeline *pipeline, const struct source_thread *thread)
 {
-	if (is_first_use(pipeline, &pipeline->processes, thread->process))
-		trace_writer_process(pipeline->writer,
-		                     &(struct trace_process_def){ .id = thread->process,
-		                                                  .pid = thread->pid,
-		                                                  .parent_pid = thread->parent_pid,
-		                                                  .name = thread->program,
-		                                                  .command = thread->command });
+	struct trace_thread_def def = { thread->id, thread->process, thread->tid, thread->name };
+	struct trace_process_def process = { thread->process, thread->pid, thread->parent_pid,
+		                             thread->program, thread->command };
+
+	/* All that matters to such a sink is whether the process was forked. */
+	if (pipeline_is_endless(pipeline)) {
+		process = (struct trace_process_def){ .id = thread->parent_pid ? 2 : 1,
+			                              .parent_pid = thread->parent_pid };
+		def = (struct trace_thread_def){ thread->id, process.id, thread->tid, NULL };
+	}
+	if (is_first_use(pipeline, &pipeline->processes, process.id))
+		trace_writer_process(pipeline->writer, &process);
+	trace_writer_thread(pipeline->writer, &def);
 }
 
 static void define_file(struct pipeline *pipeline, const struct code_file *file)

@@ -4,11 +4,15 @@
 
 #include "trace/pipeline/pipeline.h"
 
+/* Item @index, which starts as zeros, or NULL with the pipeline's error set. */
+void *table_at(struct pipeline *pipeline, struct pipeline_table *table, size_t index, size_t size);
+
 /* These two answer the nest. */
 bool define_edge(void *pipeline, uint32_t id, struct nest_edge *edge);
 bool define_function(void *pipeline, uint32_t id, struct nest_edge *edge, unsigned *flags);
 
-void define_process(struct pipeline *pipeline, const struct source_thread *thread);
+/* With its process, if that is new. */
+void define_thread(struct pipeline *pipeline, const struct source_thread *thread);
 
 /* Takes in the tracepoints and notes that the catalog has gained. */
 void define_news(struct pipeline *pipeline);

@@ -41,15 +41,34 @@ bool pipeline_define_thread(struct pipeline *pipeline, struct source_thread *thr
 {
 	if (thread->id)
 		return true;
+	if (pipeline->free_id_count)
+		thread->id = ((uint32_t *)pipeline->free_ids.items)[--pipeline->free_id_count];
 	/* One id is left for the threads that got no ring. */
-	if (pipeline->threads == TRACE_MAX_ID - 1 || thread->process > TRACE_MAX_ID)
-		return false;
-	define_process(pipeline, thread);
-	thread->id = ++pipeline->threads;
-	trace_writer_thread(pipeline->writer,
-	                    &(struct trace_thread_def){ thread->id, thread->process, thread->tid,
-	                                                thread->name });
-	return true;
+	else if (pipeline->threads < TRACE_MAX_ID - 1 &&
+	         (thread->process <= TRACE_MAX_ID || pipeline_is_endless(pipeline)))
+		thread->id = ++pipeline->threads;
+	if (thread->id)
+		define_thread(pipeline, thread);
+	return thread->id;
+}
+
+void pipeline_rename_thread(struct pipeline *pipeline, const struct source_thread *thread)
+{
+	if (thread->id && !pipeline_is_endless(pipeline))
+		trace_writer_thread(
+			pipeline->writer,
+			&(struct trace_thread_def){ .id = thread->id, .name = thread->name });
+}
+
+static void give_id_back(struct pipeline *pipeline, uint32_t id)
+{
+	uint32_t *place =
+		table_at(pipeline, &pipeline->free_ids, pipeline->free_id_count, sizeof(id));
+
+	if (place) {
+		*place = id;
+		pipeline->free_id_count++;
+	}
 }
 
 static struct nest_thread_info describe_thread(const struct source_thread *thread)
@@ -169,13 +188,15 @@ void pipeline_end_thread(struct pipeline *pipeline, struct source_thread *thread
 	else if (ring->nest)
 		nest_thread_end(ring->nest);
 	pipeline->lost += ring->lost;
+	if (thread->id && pipeline_is_endless(pipeline))
+		give_id_back(pipeline, thread->id);
 }
 
 void pipeline_end(struct pipeline *pipeline, uint64_t end_ns)
 {
 	pipeline->end_ns = end_ns;
 	pipeline->error = nest_finish(pipeline->nest, end_ns) ?: pipeline->error;
-	if (pipeline->options.catalog->ops->source)
+	if (pipeline->options.catalog->ops->source && !pipeline_is_endless(pipeline))
 		define_source_lines(pipeline);
 }
 
@@ -220,5 +241,6 @@ int pipeline_close(struct pipeline *pipeline, struct trace_run run)
 	free(pipeline->files.items);
 	free(pipeline->functions.items);
 	free(pipeline->call_sites.items);
+	free(pipeline->free_ids.items);
 	return trace_writer_close(pipeline->writer);
 }

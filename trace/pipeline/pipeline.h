@@ -70,8 +70,16 @@ struct pipeline {
 	int error;
 	struct pipeline_table processes, files, functions; /* a byte for each id */
 	struct pipeline_table call_sites;                  /* a position for each edge */
-	size_t tracepoints, notes;                         /* of the catalog's, so far */
+	struct pipeline_table free_ids;                    /* of ended threads */
+	size_t free_id_count;
+	size_t tracepoints, notes; /* of the catalog's, so far */
 };
+
+/* A sink that makes no file may run for ever, so it is told nothing that would pile up there. */
+static inline bool pipeline_is_endless(const struct pipeline *pipeline)
+{
+	return pipeline->options.sink->events;
+}
 
 /* Starts a trace with what the catalog knows of the run. Returns 0 or -ENOMEM. */
 int pipeline_open(struct pipeline *pipeline, const struct pipeline_options *options);
@@ -82,6 +90,9 @@ uint64_t pipeline_drain(struct pipeline *pipeline, struct drain_ring **rings, si
 
 /* For a thread that needs an id before its first event. False if there is none left. */
 bool pipeline_define_thread(struct pipeline *pipeline, struct source_thread *thread);
+
+/* Its name has changed. */
+void pipeline_rename_thread(struct pipeline *pipeline, const struct source_thread *thread);
 
 /* The thread will write no more. Its slot is given back. */
 void pipeline_end_thread(struct pipeline *pipeline, struct source_thread *thread);

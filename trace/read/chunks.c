@@ -38,7 +38,8 @@ static bool crc_matches(const struct trace_file *file, const void *data, size_t 
 	return trace_crc(&file->crc, data, size) == crc;
 }
 
-bool chunk_header_is_valid(const struct trace_file *file, const struct trace_chunk_header *header)
+static bool chunk_header_is_valid(const struct trace_file *file,
+                                  const struct trace_chunk_header *header)
 {
 	return header->marker == TRACE_CHUNK_MARKER && header->size <= TRACE_MAX_CHUNK &&
 	       crc_matches(file, header, offsetof(struct trace_chunk_header, header_crc),
@@ -73,9 +74,20 @@ static bool unpack_section(struct chunk_reader *reader, const struct trace_secti
 	                           section->stored_size) == section->size;
 }
 
-bool chunk_unpack(const struct trace_file *file, struct chunk_reader *reader,
-                  const struct trace_chunk_header *header, const uint8_t *body,
-                  struct cursor *sections, size_t count)
+uint8_t *chunk_room(struct chunk_reader *reader, size_t which, size_t size, struct cursor *cursor)
+{
+	uint8_t *room;
+
+	array_reserve(&reader->sections[which], size + SECTION_PADDING);
+	room = reader->sections[which].items;
+	memset(room + size, 0, SECTION_PADDING);
+	*cursor = (struct cursor){ room, room + size, false };
+	return room;
+}
+
+static bool chunk_unpack(const struct trace_file *file, struct chunk_reader *reader,
+                         const struct trace_chunk_header *header, const uint8_t *body,
+                         struct cursor *sections, size_t count)
 {
 	size_t left = header->size;
 
@@ -83,7 +95,6 @@ bool chunk_unpack(const struct trace_file *file, struct chunk_reader *reader,
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		struct trace_section_header section;
-		uint8_t *out;
 
 		if (left < sizeof(section))
 			return false;
@@ -92,12 +103,9 @@ bool chunk_unpack(const struct trace_file *file, struct chunk_reader *reader,
 		left -= sizeof(section);
 		if (section.stored_size > left || section.size > TRACE_MAX_SECTION)
 			return false;
-		array_reserve(&reader->sections[i], section.size + SECTION_PADDING);
-		out = reader->sections[i].items;
-		if (!unpack_section(reader, &section, body, out))
+		if (!unpack_section(reader, &section, body,
+		                    chunk_room(reader, i, section.size, &sections[i])))
 			return false;
-		memset(out + section.size, 0, SECTION_PADDING);
-		sections[i] = (struct cursor){ out, out + section.size, false };
 		body += section.stored_size;
 		left -= section.stored_size;
 	}

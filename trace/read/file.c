@@ -32,7 +32,7 @@ void file_fail(struct trace_file *file, const char *format, ...)
 	va_end(arguments);
 }
 
-bool file_check_header(struct trace_file *file, const void *data, size_t size)
+static bool check_header(struct trace_file *file, const void *data, size_t size)
 {
 	struct trace_file_header header = { 0 };
 	const char *path = file->trace.path;
@@ -123,7 +123,7 @@ struct trace *trace_open_memory(const char *name, const void *data, size_t size)
 
 	file->memory = data;
 	file->trace.size = size;
-	if (file_check_header(file, data, size))
+	if (check_header(file, data, size))
 		load(file);
 	return &file->trace;
 }
@@ -160,7 +160,7 @@ static bool adopt(struct trace_file *file, FILE *in)
 	struct stat status;
 
 	if (!ferror(in) && !fstat(fileno(in), &status)) {
-		if (!file_check_header(file, &header, size))
+		if (!check_header(file, &header, size))
 			return false;
 		if (!S_ISREG(status.st_mode))
 			return spool(file, in, &header);
@@ -197,8 +197,8 @@ void trace_close(struct trace *trace)
 	if (!trace)
 		return;
 	file = file_of(trace);
-	if (file->stream)
-		stream_free(file->stream);
+	if (file->live)
+		live_free(file->live);
 	if (file->fd >= 0)
 		close(file->fd);
 	records_free(file);

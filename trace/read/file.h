@@ -69,7 +69,7 @@ struct trace_file {
 	const struct trace_tracepoint *unknown_tracepoint;
 
 	bool in_order_only;
-	struct trace_stream *stream;
+	struct trace_live *live; /* or NULL */
 };
 
 static inline struct trace_file *file_of(const struct trace *trace)
@@ -81,25 +81,23 @@ static inline struct trace_file *file_of(const struct trace *trace)
 struct trace_file *file_create(const char *name);
 /* Sets the trace's error, unless it has one. */
 void file_fail(struct trace_file *file, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Fails if these are not the first bytes of a trace that can be read. */
-bool file_check_header(struct trace_file *file, const void *data, size_t size);
 void file_cover(struct trace_file *file, const struct trace_chunk_header *header);
 /* Fails if too much memory has been spent. */
 bool file_within_limit(struct trace_file *file, size_t spent);
 
 /* chunks.c */
-bool chunk_header_is_valid(const struct trace_file *file, const struct trace_chunk_header *header);
 /* Fills file->chunks from the index or, failing that, from the file itself. */
 void chunks_find(struct trace_file *file);
-/* Checks @body and gives its first @count sections, each followed by SECTION_PADDING zeros. */
-bool chunk_unpack(const struct trace_file *file, struct chunk_reader *reader,
-                  const struct trace_chunk_header *header, const uint8_t *body,
-                  struct cursor *sections, size_t count);
+/* Room for section @which, with SECTION_PADDING zeros behind it, and a @cursor over it. */
+uint8_t *chunk_room(struct chunk_reader *reader, size_t which, size_t size, struct cursor *cursor);
+/* Checks the chunk, and gives its first @count sections. */
 bool chunk_read(const struct trace_file *file, struct chunk_reader *reader,
                 const struct chunk *chunk, struct cursor *sections, size_t count);
 void chunk_reader_free(struct chunk_reader *reader);
 
 /* records.c */
+/* @definition is the struct that the schema of @type describes. */
+void records_add(struct trace_file *file, uint64_t type, const void *definition);
 bool records_parse(struct trace_file *file, struct cursor records);
 void records_lost(struct trace_file *file);
 void records_finish(struct trace_file *file);
@@ -129,7 +127,7 @@ void payload_parse(struct cursor *cursor, struct trace_history *history, enum tr
 struct trace_values *payload_values(const struct trace_file *file, const struct payload *payload,
                                     const struct trace_fields *fields);
 
-/* stream.c */
-void stream_free(struct trace_stream *stream);
+/* live.c */
+void live_free(struct trace_live *live);
 
 #endif

@@ -334,12 +334,12 @@ static void add_note(struct trace_file *file, const struct trace_note_def *def)
 	file->spent += 2 * sizeof(note);
 }
 
-/* A stream has shown the calls inside by the time it learns of one, so it does without. */
+/* A live trace has shown the calls inside by the time it learns of one, so it does without. */
 static void add_outer(struct trace_file *file, const struct trace_outer_def *def)
 {
 	struct outer_call call = { def->anchor, def->position, NULL };
 
-	if (file->stream)
+	if (file->live)
 		return;
 	call.edge = edge_of(file, def->edge, UNKNOWN_ID);
 	array_push(&file->outer_calls, call);
@@ -348,14 +348,16 @@ static void add_outer(struct trace_file *file, const struct trace_outer_def *def
 
 static void add_segment(struct trace_file *file, const struct trace_segment_def *def)
 {
-	if (file->stream)
+	if (file->live)
 		return;
 	trace_map_put(&file->segments, def->stack, (uintptr_t)def->below + 1);
 	file->spent += TABLE_COST;
 }
 
-static void add(struct trace_file *file, uint64_t type, const union record *record)
+void records_add(struct trace_file *file, uint64_t type, const void *definition)
 {
+	const union record *record = definition;
+
 	switch (type) {
 	case TRACE_RECORD_RUN:
 		return add_run(file, &record->run);
@@ -425,7 +427,7 @@ bool records_parse(struct trace_file *file, struct cursor records)
 		count = parse_record(&records, &trace_schemas[type < TRACE_RECORD_TYPES ? type : 0],
 		                     &record, texts);
 		if (!records.bad)
-			add(file, type, &record);
+			records_add(file, type, &record);
 		while (count)
 			free(texts[--count]);
 	}

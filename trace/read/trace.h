@@ -23,6 +23,7 @@
 #define TRACE_DEFAULT_PATH "trace.latent"
 
 struct trace_fields;
+struct trace_sink;
 
 struct trace_module {
 	uint32_t index;
@@ -97,7 +98,7 @@ struct trace {
 	uint64_t size;              /* of the file */
 	uint64_t first_ns, last_ns; /* bounds of the events' times; readers count from first_ns */
 	struct trace_run run;
-	/* By index. A file's are whole once it is open; those of a stream grow as it is fed. */
+	/* By index. A file's are whole once it is open; those of a live trace grow. */
 	ARRAY(struct trace_module *) modules;
 	ARRAY(struct trace_function *) functions;
 	ARRAY(struct trace_edge *) edges;
@@ -284,12 +285,9 @@ bool trace_function_matches(const char *pattern, const struct trace_function *fu
 /* Whether a thread's id, or a glob on its name, matches. */
 bool trace_thread_matches(const char *pattern, const struct trace_thread *thread);
 
-/* A trace that arrives in pieces of any size, such as the output of a trace writer. */
-struct trace *trace_stream_begin(const char *name, const struct trace_visitor *visitor);
-/* Returns 0, or -1 with the trace's error set. */
-int trace_stream_feed(struct trace *trace, const void *data, size_t size);
-/* Ends open calls as unfinished. trace_close() is still to be called. */
-void trace_stream_end(struct trace *trace);
+/* A trace without a file. @visitor sees the calls of a writer on its sink whenever that flushes. */
+struct trace *trace_live_begin(const char *name, const struct trace_visitor *visitor);
+const struct trace_sink *trace_live_sink(struct trace *trace);
 
 /* Names one call of one file, for --call. */
 struct trace_handle_text {

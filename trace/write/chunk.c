@@ -23,7 +23,7 @@ void encoder_deselect(struct encoder *e)
 
 void encoder_end_chunk(struct encoder *e)
 {
-	struct output_section sections[] = {
+	struct trace_section sections[] = {
 		{ e->ops, (size_t)(e->hot.ops - e->ops), false },
 		{ e->times, (size_t)(e->hot.times - e->times), true },
 	};

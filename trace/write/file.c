@@ -24,7 +24,7 @@ static int write_all(void *context, const void *data, size_t size)
 	return 0;
 }
 
-static void *resize(void *context, void *memory, size_t old_size, size_t size)
+void *trace_sink_realloc(void *context, void *memory, size_t old_size, size_t size)
 {
 	(void)context;
 	(void)old_size;
@@ -36,5 +36,8 @@ static void *resize(void *context, void *memory, size_t old_size, size_t size)
 
 void trace_file_sink_plain(struct trace_file_sink *file, int fd)
 {
-	*file = (struct trace_file_sink){ .sink = { file, write_all, resize, NULL }, .fd = fd };
+	*file = (struct trace_file_sink){
+		.sink = { .context = file, .write = write_all, .resize = trace_sink_realloc },
+		.fd = fd
+	};
 }

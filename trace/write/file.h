@@ -11,6 +11,8 @@ struct trace_file_sink {
 	struct ZSTD_CCtx_s *zstd; /* only in the command */
 };
 
+void *trace_sink_realloc(void *context, void *memory, size_t old_size, size_t size);
+
 /* It does not compress. */
 void trace_file_sink_plain(struct trace_file_sink *file, int fd);
 

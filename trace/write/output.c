@@ -55,7 +55,7 @@ void output_table_free(struct trace_output *out, struct output_table *table)
 
 static void write_bytes(struct trace_output *out, const void *data, size_t size)
 {
-	if (!out->error)
+	if (!out->error && out->sink.write)
 		out->error = out->sink.write(out->sink.context, data, size);
 	out->offset += size;
 }
@@ -91,7 +91,7 @@ static void write_index(struct trace_output *out)
 }
 
 static uint8_t *put_section(const struct trace_sink *sink, uint8_t *at,
-                            const struct output_section *section)
+                            const struct trace_section *section)
 {
 	struct trace_section_header header = { TRACE_CODEC_ZSTD, (uint32_t)section->size, 0 };
 	uint8_t *data = at + sizeof(header);
@@ -110,11 +110,13 @@ static uint8_t *put_section(const struct trace_sink *sink, uint8_t *at,
 }
 
 void output_chunk(struct trace_output *out, struct trace_chunk_header header,
-                  const struct output_section *sections, size_t count)
+                  const struct trace_section *sections, size_t count)
 {
 	uint8_t *end = out->chunk.body;
 
-	if (out->error)
+	if (!out->error && out->sink.events)
+		out->error = out->sink.events(out->sink.context, &header, sections);
+	if (out->error || out->sink.events)
 		return;
 	for (size_t i = 0; i < count; i++)
 		end = put_section(&out->sink, end, &sections[i]);
@@ -126,7 +128,7 @@ void output_chunk(struct trace_output *out, struct trace_chunk_header header,
 
 void output_flush_records(struct trace_output *out)
 {
-	struct output_section section = { out->records, out->records_size, false };
+	struct trace_section section = { out->records, out->records_size, false };
 
 	if (section.size)
 		output_chunk(out, timeless(TRACE_CHUNK_DEFINITIONS), &section, 1);
@@ -158,8 +160,13 @@ static uint8_t *put_attribute(uint8_t *at, size_t tag, const void *member, size_
 void output_record(struct trace_output *out, enum trace_record type, const void *definition)
 {
 	const struct trace_schema *schema = &trace_schemas[type];
-	uint8_t *at = trace_put_varint(out->records + out->records_size, type);
+	uint8_t *at;
 
+	if (out->sink.define) {
+		out->sink.define(out->sink.context, type, definition);
+		return;
+	}
+	at = trace_put_varint(out->records + out->records_size, type);
 	for (size_t i = 0; i < schema->count; i++) {
 		struct trace_attribute attribute = schema->attributes[i];
 

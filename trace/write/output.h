@@ -14,12 +14,6 @@
 #define OUTPUT_RECORDS_ROOM (OUTPUT_RECORDS_MARK + 10 * TRACE_MAX_TEXT)
 #define OUTPUT_INDEX_CHUNKS 1024
 
-struct output_section {
-	const void *data;
-	size_t size;
-	bool noisy;
-};
-
 struct trace_output {
 	struct trace_sink sink;
 	int error;
@@ -55,7 +49,7 @@ void output_record(struct trace_output *out, enum trace_record type, const void 
 void output_flush_records(struct trace_output *out);
 /* Completes @header, whose type, flags and times are set, and writes the chunk. */
 void output_chunk(struct trace_output *out, struct trace_chunk_header header,
-                  const struct output_section *sections, size_t count);
+                  const struct trace_section *sections, size_t count);
 
 /* Item @index, which starts as zeros, or NULL with the error set. The items may move. */
 void *output_table_at(struct trace_output *out, struct output_table *table, size_t index,

@@ -12,6 +12,12 @@
 #include "trace/layout/cost.h"
 #include "trace/layout/layout.h"
 
+struct trace_section {
+	const void *data;
+	size_t size;
+	bool noisy;
+};
+
 struct trace_sink {
 	void *context;
 	/* Writes all of @data. Returns 0 or a negative errno. */
@@ -24,6 +30,10 @@ struct trace_sink {
 	 */
 	size_t (*compress)(void *context, void *out, size_t room, const void *data, size_t size,
 	                   bool noisy);
+	/* In place of write(), these two take the writer's memory as it is, and no file is made. */
+	void (*define)(void *context, enum trace_record type, const void *definition);
+	int (*events)(void *context, const struct trace_chunk_header *header,
+	              const struct trace_section sections[2]);
 };
 
 struct trace_writer_stack;
