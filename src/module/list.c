@@ -40,6 +40,18 @@ struct module *module_first(void)
 	return first;
 }
 
+struct module *module_after(uint32_t id)
+{
+	struct module *newest = first ? (struct module *)(void *)last : NULL, *module = first;
+
+	_Static_assert(offsetof(struct module, next) == 0, "`last` points at the newest");
+	if (!newest || newest->id <= id + 1)
+		return newest && newest->id > id ? newest : NULL;
+	while (module->id <= id)
+		module = module->next;
+	return module;
+}
+
 /* How many modules start at or before @address. */
 static size_t rank(uintptr_t address)
 {

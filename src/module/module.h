@@ -99,6 +99,11 @@ bool module_locked(void);
 struct module *module_first(void);
 #define for_each_module(each) for (struct module *each = module_first(); each; each = each->next)
 
+/* The first that was loaded after the one with this @id, or NULL. Quick if that is the last. */
+struct module *module_after(uint32_t id);
+#define for_each_module_after(each, id) \
+	for (struct module *each = module_after(id); each; each = each->next)
+
 /* The module whose range holds @address, or NULL. */
 struct module *module_at(uintptr_t address);
 

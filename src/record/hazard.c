@@ -53,9 +53,9 @@ static void tell(enum session_hazard hazard, const struct module *module)
 
 bool hazard_found(void)
 {
-	for_each_module(module) {
-		if (module->id <= findings.newest || findings.found)
-			continue;
+	for_each_module_after(module, findings.newest) {
+		if (findings.found)
+			break;
 		findings.newest = module->id;
 		if (unwinder_is_hidden_in(module))
 			tell(HAZARD_UNWINDER, module);

@@ -86,16 +86,15 @@ static struct progress {
 /* Each namespace has its own libc. */
 void loader_guard(void)
 {
-	for_each_module(module) {
-		if (!progress.needed && module->id > progress.searched)
-			progress.needed = can_point_to_loader(module);
-		progress.searched = max(progress.searched, module->id);
+	for_each_module_after(module, progress.searched) {
+		progress.needed = progress.needed || can_point_to_loader(module);
+		progress.searched = module->id;
 	}
-	for_each_module(module) {
-		if (progress.needed && module->id > progress.guarded) {
-			guard_module(module, true);
-			progress.guarded = module->id;
-		}
+	if (!progress.needed)
+		return;
+	for_each_module_after(module, progress.guarded) {
+		guard_module(module, true);
+		progress.guarded = module->id;
 	}
 }
 

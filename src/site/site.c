@@ -13,6 +13,9 @@
 /* It keeps room for every site that has a stub, so that turning sites off needs no memory. */
 static struct text_batch batch;
 
+/* By whether they are NOPs: whether any table is dirty. Finding out takes a pass over them all. */
+static bool any_dirty[2];
+
 struct commit {
 	unsigned flags;
 	struct site_table *dirty;
@@ -36,7 +39,7 @@ static void set_ops(struct site_table *table, struct site *site, site_routine *r
 
 	atomic_store_explicit(&site->ops, routine, memory_order_release);
 	table->dirty_count += !site->dirty;
-	site->dirty = true;
+	site->dirty = any_dirty[table->source == &site_nops] = true;
 	table->dirty_first = table->dirty_end ? min(table->dirty_first, index) : index;
 	table->dirty_end = max(table->dirty_end, index + 1);
 }
@@ -247,10 +250,12 @@ static int lay_groundwork(const struct commit *commit, unsigned text_flags)
 
 static long commit_tables(bool nops, unsigned flags)
 {
-	struct commit commit = { .flags = flags, .dirty = chain_dirty_tables(nops) };
+	struct commit commit = { .flags = flags,
+		                 .dirty = any_dirty[nops] ? chain_dirty_tables(nops) : NULL };
 	unsigned text_flags = (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) | (nops ? 0 : TEXT_SWAP);
 	int error;
 
+	any_dirty[nops] = commit.dirty;
 	if (!commit.dirty)
 		return 0;
 	if (!batch.changes)
@@ -266,6 +271,7 @@ static long commit_tables(bool nops, unsigned flags)
 		return error;
 	for (struct site_table *table = commit.dirty; table; table = table->next_dirty)
 		settle_table(&commit, table);
+	any_dirty[nops] = false;
 	return commit.passed_over;
 }
 

@@ -7,6 +7,7 @@
 #include "arch_site.h"
 #include "base/memory.h"
 #include "base/reserve.h"
+#include "base/string.h"
 #include "common/macros.h"
 #include "module/module.h"
 #include "site/internal.h"
@@ -16,54 +17,47 @@
 
 #define STUB_SPACE_VERSION 1
 
-static const struct site_table *holder_of(const uint8_t *start, size_t size)
+/* For each page of the library's space, whether a table has it. */
+static bool taken[SPACE_MOST_STUB_BYTES / SMALLEST_PAGE];
+
+static void set_taken(const struct site_table *table, const uint8_t *stubs, bool value)
 {
-	for (const struct site_table *table = site_tables; table; table = table->next)
-		if (table->stubs && table->stubs < start + size &&
-		    start < table->stubs + table->stub_bytes)
-			return table;
-	return NULL;
-}
+	const struct space *space = space_get();
 
-/* Looking for a gap takes a pass for each holder, so it is done only if there is no other way. */
-static uint8_t *find_gap(uint8_t *start, uint8_t *stop, size_t size)
-{
-	const struct site_table *holder;
-	uint8_t *top = start;
-	size_t held = 0;
-
-	for (const struct site_table *table = site_tables; table; table = table->next) {
-		if (table->stubs >= start && table->stubs < stop) {
-			top = max(top, table->stubs + table->stub_bytes);
-			held += table->stub_bytes;
-		}
-	}
-	if (top + size <= stop)
-		return top;
-	while (start + held + size <= stop && (holder = holder_of(start, size))) {
-		start = holder->stubs + holder->stub_bytes;
-		held -= holder->stub_bytes;
-	}
-	return start + held + size <= stop ? start : NULL;
-}
-
-static uint8_t *find_room(const struct site_table *table, void *start, void *stop)
-{
-	uint8_t *at = start ? find_gap((uint8_t *)align_up((uintptr_t)start, page_size()), stop,
-	                               table->stub_bytes)
-	                    : NULL;
-
-	return at && route_of(table)->suits(table, at, true) ? at : NULL;
+	if (stubs >= space->stubs && stubs < space->thunks)
+		bytes_fill(&taken[(size_t)(stubs - space->stubs) / page_size()], value,
+		           table->stub_bytes / page_size());
 }
 
 static uint8_t *take_from_library(const struct site_table *table)
 {
 	const struct space *space = space_get();
-	uint8_t *stubs = find_room(table, space->stubs, space->thunks);
+	size_t page = page_size(), run = 0, at = 0;
+	size_t pages =
+		min((size_t)(space->thunks - space->stubs), (size_t)SPACE_MOST_STUB_BYTES) / page;
+	uint8_t *stubs;
 
-	if (stubs)
-		reserve_skip(stubs, table->stub_bytes, space->thunks);
+	while (run < table->stub_bytes && at < pages)
+		run = taken[at++] ? 0 : run + page;
+	stubs = space->stubs + at * page - run;
+	if (run < table->stub_bytes || !route_of(table)->suits(table, stubs, true))
+		return NULL;
+	set_taken(table, stubs, true);
+	reserve_skip(stubs, table->stub_bytes, space->thunks);
 	return stubs;
+}
+
+/* What `latent cc` has reserved in the module is for its NOPs. */
+static uint8_t *take_from_module(const struct site_table *table)
+{
+	struct module_table own =
+		module_table(table->module, LATENT_NOTE_STUB_SPACE, STUB_SPACE_VERSION);
+	uint8_t *stubs = (uint8_t *)align_up((uintptr_t)own.start, page_size());
+
+	if (table->source != &site_nops ||
+	    (uintptr_t)stubs + table->stub_bytes > (uintptr_t)own.stop)
+		return NULL;
+	return route_of(table)->suits(table, stubs, true) ? stubs : NULL;
 }
 
 static void write_stubs(void *draft, size_t size, void *data)
@@ -76,15 +70,13 @@ static void write_stubs(void *draft, size_t size, void *data)
 
 int stubs_create(struct site_table *table)
 {
-	struct module_table own =
-		module_table(table->module, LATENT_NOTE_STUB_SPACE, STUB_SPACE_VERSION);
 	uint8_t *stubs;
 	int error;
 
 	if (table->stubs)
 		return 0;
 	table->stub_bytes = align_up(route_of(table)->plan(table), page_size());
-	stubs = find_room(table, own.start, own.stop) ?: take_from_library(table);
+	stubs = take_from_module(table) ?: take_from_library(table);
 	table->stubs_allocated = !stubs;
 	table->stubs = stubs ?: code_alloc((const void *)table->module->start, table->stub_bytes);
 	if (!table->stubs)
@@ -101,5 +93,7 @@ void stubs_destroy(struct site_table *table)
 {
 	if (table->stubs && table->stubs_allocated)
 		code_free(table->stubs, table->stub_bytes);
+	else
+		set_taken(table, table->stubs, false);
 	table->stubs = NULL;
 }

@@ -9,10 +9,12 @@
 #ifndef TEXT_SPACE_H
 #define TEXT_SPACE_H
 
+#define SPACE_MOST_STUB_BYTES (4 << 20)
+
 #ifdef SPACE_LARGE
 #define SPACE_NAME latent_large_space
 #define SPACE_PERSONALITY large_personality
-#define SPACE_STUB_BYTES (4 << 20)
+#define SPACE_STUB_BYTES SPACE_MOST_STUB_BYTES
 #define SPACE_THUNKS (1 << 20)
 #else
 #define SPACE_NAME small_space
