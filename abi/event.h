@@ -27,6 +27,8 @@
 /* The id is a function. */
 #define EVENT_TAIL 5    /* goes on in the frame at this stack pointer */
 #define EVENT_UNTIMED 6 /* an entry that no exit will follow */
+/* The id is the root of a group (fold.h). The rest is as in the entry of the group's first call. */
+#define EVENT_FOLDED 11
 /* The id is a ticket, which the child will show. */
 #define EVENT_FORK 7
 /* There is no id. */

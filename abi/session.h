@@ -25,6 +25,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "abi/fold.h"
 #include "abi/recipe.h"
 #include "common/macros.h"
 
@@ -145,6 +146,12 @@ struct session_flight {
 	} queue[SESSION_MOMENTS];
 };
 
+/* What threads are to fold: see src/record/fold.h. In ticks. */
+struct session_fold {
+	_Atomic uint64_t longest; /* a call that is shorter than this; with 0, none */
+	_Atomic uint64_t span;    /* a group takes no call that begins so long after its first */
+};
+
 struct session {
 	uint64_t magic;
 	uint32_t version;
@@ -152,6 +159,7 @@ struct session {
 	struct session_config config;
 	/* Only in a program that records itself, for its core dump: where these two lie. */
 	uint64_t address, catalog_address;
+	struct session_fold fold;
 
 	/* A robust futex: the kernel sets FUTEX_OWNER_DIED when the recorder is gone. */
 	_Alignas(64) _Atomic uint32_t recorder;
@@ -204,7 +212,9 @@ struct session_thread {
 	_Atomic uint64_t lost;    /* events, so far */
 	_Atomic uint32_t newest_block;
 	uint32_t image; /* shared by the copies of the runtime in one program; set before ready */
-	char last_name[16]; /* written as the thread ends */
+	_Atomic uint32_t annex_blocks;  /* that it holds now */
+	_Atomic uint32_t folded_blocks; /* how often it has made room in a block by folding */
+	char last_name[16];             /* written as the thread ends */
 };
 
 /* Set in a head once nothing more may be added. */
@@ -212,13 +222,38 @@ struct session_thread {
 /* The head's upper half counts how often the block was taken, to foil a stale compare-and-swap. */
 #define BLOCK_LIFE (UINT64_C(1) << 32)
 
+/*
+ * Who may touch a block's events. A thread that folds has its block to itself until it seals it or
+ * the recorder takes it. Both the thread and the recorder leave BLOCK_OWN by a swap.
+ */
+#define BLOCK_SHARED 0U
+#define BLOCK_OWN 1U
+#define BLOCK_FOLDING (1U << 31)
+
+/* While the thread folds, the events that count are the first @written and those from @read on. */
+static inline uint32_t block_progress(uint32_t read, uint32_t written)
+{
+	return BLOCK_FOLDING | read << 16 | written;
+}
+
+#define BLOCK_NODES (BLOCK_SIZE / (uint32_t)sizeof(struct fold_node))
+#define ANNEX_MAX_BLOCKS 64U
+#define ANNEX_POOL_BLOCKS ((EVENT_MAX_ID + 1) / BLOCK_NODES) /* a node's number is an id */
+
+static inline uint32_t session_fold_nodes(const struct session_config *config)
+{
+	return min(config->blocks, ANNEX_POOL_BLOCKS) * BLOCK_NODES;
+}
+
 struct session_block {
 	_Atomic uint64_t head; /* the low 31 bits: how many bytes of events are whole */
 	_Atomic uint32_t next; /* once this is set, the head is final */
-	uint64_t lost;         /* the thread's count before this block's first event */
-	uint32_t owner;        /* the thread's slot */
-	uint32_t sequence;     /* how many blocks it had taken before */
-	uint32_t previous;     /* the last of those, which may be another's by now */
+	_Atomic uint32_t folding;
+	uint64_t lost;          /* the thread's count before this block's first event */
+	uint32_t owner;         /* the thread's slot */
+	uint32_t sequence;      /* how many blocks it had taken before */
+	uint32_t previous;      /* the last of those, which may be another's by now */
+	_Atomic uint32_t annex; /* its first block, or the next of an annex */
 	/*
 	 * The thread's own stack. Elsewhere the tick will not do, since a coroutine can change
 	 * threads within one.
@@ -231,6 +266,12 @@ _Static_assert(sizeof(struct session_block) == BLOCK_SIZE, "blocks lie side by s
 _Static_assert(offsetof(struct session_block, stack_low) == BLOCK_STACK_LOW, "for assembly");
 _Static_assert(offsetof(struct session_block, stack_high) == BLOCK_STACK_HIGH, "for assembly");
 _Static_assert(offsetof(struct session_block, events) == BLOCK_EVENTS, "for assembly");
+
+/* How many events a block with this @head holds. */
+static inline uint32_t block_events(uint64_t head)
+{
+	return (uint32_t)min(head % BLOCK_SEALED, (uint64_t)BLOCK_CAPACITY) / EVENT_SIZE;
+}
 
 /* Empties a block. Whoever is copying it meanwhile will see that its life has changed. */
 static inline void session_block_renew(struct session_block *block)
@@ -336,6 +377,36 @@ struct session_map {
 static inline struct session_block *session_block_at(const struct session_map *map, uint32_t number)
 {
 	return number - 1 < map->config.blocks ? &map->blocks[number - 1] : NULL;
+}
+
+/* For a block that nobody will read any more. */
+static inline void session_free_annex(const struct session_map *map, struct session_block *block)
+{
+	uint32_t owner = block->owner, number = atomic_exchange(&block->annex, 0);
+
+	while ((block = session_block_at(map, number))) {
+		uint32_t next = atomic_exchange(&block->annex, 0);
+
+		session_release(map->header->used_blocks, number - 1);
+		if (owner < map->config.threads)
+			map->threads[owner].annex_blocks--;
+		number = next;
+	}
+}
+
+/* Makes a block readable as it stands, even if its thread has stopped in the middle of folding. */
+static inline void session_block_share(struct session_block *block)
+{
+	uint32_t state = atomic_exchange(&block->folding, BLOCK_SHARED);
+	uint64_t head = block->head;
+	uint32_t count = block_events(head), read = state >> 16 & 0x7fff;
+	uint32_t written = min(min(state & 0xffff, read), count);
+
+	if (!(state & BLOCK_FOLDING))
+		return;
+	while (read < count)
+		block->events[written++] = block->events[read++];
+	block->head = head - head % BLOCK_SEALED + (uint64_t)written * EVENT_SIZE;
 }
 
 static inline size_t session_threads_offset(void)

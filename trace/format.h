@@ -8,6 +8,8 @@
 #ifndef TRACE_FORMAT_H
 #define TRACE_FORMAT_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define TRACE_VERSION 2
@@ -20,6 +22,7 @@
 #define TRACE_MAX_TEXT 16384U /* bytes of a name or a mark; the writer cuts what is longer */
 #define TRACE_MAX_FIELDS 32U  /* values in one payload */
 #define TRACE_MAX_PAYLOAD 4096U
+#define TRACE_MAX_FOLDED (UINT64_C(1) << 40) /* calls in one bucket */
 
 enum trace_ending {
 	TRACE_ENDING_UNKNOWN,
@@ -166,6 +169,22 @@ enum trace_stack_kind {
 	TRACE_STACK_THREAD,
 	TRACE_STACK_COROUTINE,
 	TRACE_STACK_SIGNAL,
+};
+
+/* Folded calls that took much the same time, and what they took together. */
+struct trace_bucket {
+	uint64_t calls, ns;
+};
+
+/* The folded calls of one function that were made by way of the same callers. */
+struct trace_fold {
+	uint32_t depth; /* how many of those callers are folded too */
+	bool tail;      /* tail calls entered them */
+	uint64_t calls; /* only for readers: those in the buckets, and the untimed ones */
+	uint64_t untimed;
+	uint64_t overhead_ns, parked_ns; /* outside their callees */
+	const struct trace_bucket *buckets;
+	size_t count;
 };
 
 /* How a call ended. */

@@ -195,7 +195,8 @@ static void on_leave(void *context, struct trace_call *call)
 	uint32_t *top = &tree->tops.items[call->stack->slot];
 	struct calltree_node *node = &tree->nodes.items[*top];
 
-	node->calls += !(call->flags & TRACE_CALL_PARTIAL);
+	node->calls += trace_call_count(call);
+	node->untimed += call->flags & TRACE_CALL_FOLDED ? call->fold->untimed : 0;
 	node->self_ns += trace_call_self_ns(call);
 	node->overhead_ns += call->overhead_ns;
 	*top = call->depth ? node->parent : CALLTREE_ROOT;
@@ -257,6 +258,7 @@ int calltree_read(struct calltree *tree, struct trace *trace, const struct trace
 		.leave = on_leave,
 		.untimed = on_untimed,
 		.event = on_event,
+		.folds = true,
 	};
 
 	paths = min(paths ?: CALLTREE_DEFAULT_PATHS, (uint64_t)MOST_PATHS);

@@ -48,7 +48,7 @@ static void add_call(struct shares *shares, struct trace_call *call)
 {
 	struct share *share = share_of(shares, call->function);
 
-	share->calls++;
+	share->calls += max(trace_call_count(call), UINT64_C(1));
 	share->self_ns += trace_call_self_ns(call);
 	share->off_cpu_ns += call->off_cpu_ns - call->user;
 	if (call->depth)
@@ -88,7 +88,7 @@ static void on_duration(void *context, struct trace_call *call)
 	struct study *study = context;
 
 	if (is_comparable(study, call))
-		histogram_add(&study->durations, trace_call_ns(call));
+		durations_add(&study->durations, call);
 }
 
 /* What a stack has gathered of the call of the function that is open on it. */
@@ -124,6 +124,22 @@ static void close_candidate(struct study *study, struct candidate *candidate, bo
 	candidate->open = false;
 }
 
+/* Folded calls cannot be told apart, so they all count if some do. */
+static bool is_typical(const struct study *study, const struct trace_call *call)
+{
+	struct trace_bucket alone = { 1, trace_call_ns(call) };
+	bool folded = call->flags & TRACE_CALL_FOLDED;
+
+	for (size_t i = 0; i < (folded ? call->fold->count : 1); i++) {
+		struct trace_bucket bucket = folded ? call->fold->buckets[i] : alone;
+		uint64_t ns = bucket.ns / bucket.calls;
+
+		if (ns >= study->low_ns && ns <= study->high_ns)
+			return is_comparable(study, call);
+	}
+	return false;
+}
+
 static void on_typical_leave(void *context, struct trace_call *call)
 {
 	struct candidate *candidate = call->stack->user;
@@ -136,9 +152,9 @@ static void on_typical_leave(void *context, struct trace_call *call)
 	add_call(&candidate->shares, call);
 	if (!is_outermost(study, call))
 		return;
-	typical = is_comparable(study, call) && ns >= study->low_ns && ns <= study->high_ns;
+	typical = is_typical(study, call);
 	close_candidate(study, candidate, typical);
-	study->explanation->typical_calls += typical;
+	study->explanation->typical_calls += typical ? trace_call_count(call) : 0;
 	study->sum_ns += typical ? ns : 0;
 }
 
@@ -155,13 +171,14 @@ static void on_stack_end(void *context, struct trace_stack *stack)
 static int study_typical(struct study *study, struct trace *trace,
                          const struct trace_filter *filter)
 {
-	struct trace_visitor durations = { .context = study, .leave = on_duration };
+	struct trace_visitor durations = { .context = study, .leave = on_duration, .folds = true };
 	struct trace_visitor insides = {
 		.context = study,
 		.enter = on_typical_enter,
 		.leave = on_typical_leave,
 		.untimed = on_typical_leave,
 		.stack_end = on_stack_end,
+		.folds = true,
 	};
 
 	if (trace_read(trace, filter, &durations))
@@ -231,7 +248,11 @@ int explain_call(struct explanation *explanation, struct trace *trace, struct tr
 	struct study study = { .explanation = explanation, .trace = trace, .handle = handle };
 	struct trace_filter all = { .not_under = filter->not_under }, one = all;
 	struct trace_visitor visitor = {
-		.context = &study, .leave = on_slow_call, .untimed = on_slow_call, .values = true
+		.context = &study,
+		.leave = on_slow_call,
+		.untimed = on_slow_call,
+		.folds = true,
+		.values = true,
 	};
 	int result;
 

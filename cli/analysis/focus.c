@@ -84,7 +84,11 @@ int focus_read(struct focus *focus, struct trace *trace, const struct trace_filt
 		.chosen = choose(&focus->patterns, trace),
 	};
 	struct trace_visitor visitor = {
-		.context = &reading, .leave = on_call, .untimed = on_call, .values = true
+		.context = &reading,
+		.leave = on_call,
+		.untimed = on_call,
+		.folds = true,
+		.values = true,
 	};
 	int result = trace_read(trace, filter, &visitor);
 

@@ -105,6 +105,21 @@ void histogram_add_slowly(struct histogram *histogram, uint64_t value)
 	histogram->sum += value;
 }
 
+void histogram_add_many(struct histogram *histogram, uint64_t count, uint64_t sum)
+{
+	uint64_t mean = sum / count;
+
+	for (; count && histogram->count < EXACT_VALUES; count--, sum -= mean)
+		histogram_add(histogram, mean);
+	histogram->sum += sum;
+	if (!count)
+		return;
+	extend(histogram, mean, mean);
+	use_buckets(histogram);
+	add_to_bucket(histogram, histogram_bucket(mean), count);
+	histogram->count += count;
+}
+
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
 	if (!from->buckets) {
@@ -135,7 +150,7 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 		uint64_t middle = bucket_start(bucket) + (UINT64_C(1) << bucket_shift(bucket)) / 2;
 
 		seen += bucket_count(histogram, i);
-		if (seen >= rank)
+		if (seen >= rank || i + 1 == histogram->buckets)
 			return max(histogram->min, min(middle, histogram->max));
 	}
 }

@@ -52,6 +52,8 @@ static inline uint64_t histogram_bin_width(uint64_t value, int bits)
 	return UINT64_C(1) << (63 - __builtin_clzll(value >> bits | 1));
 }
 
+/* Adds @count values that have this @sum, and lie close to their mean. */
+void histogram_add_many(struct histogram *histogram, uint64_t count, uint64_t sum);
 void histogram_merge(struct histogram *into, const struct histogram *from);
 /* The least value that @percent of the values do not exceed. 0 if there are none. */
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);

@@ -50,7 +50,7 @@ void slowest_offer(struct slowest *slowest, const struct trace *trace,
 
 	if (full && (!slowest->limit || trace_call_ns(call) <= slowest->calls.items[0].ns))
 		return;
-	if (call->flags & (TRACE_CALL_PARTIAL | TRACE_CALL_UNTIMED))
+	if (call->flags & (TRACE_CALL_PARTIAL | TRACE_CALL_UNTIMED | TRACE_CALL_FOLDED))
 		return;
 	slow = (struct slow_call){
 		.ns = trace_call_ns(call),

@@ -14,6 +14,17 @@ static void count_cut(struct call_stats *stats, const struct trace_call *call)
 	}
 }
 
+void durations_add(struct histogram *durations, const struct trace_call *call)
+{
+	if (likely(!(call->flags & TRACE_CALL_FOLDED))) {
+		histogram_add(durations, trace_call_ns(call));
+		return;
+	}
+	for (size_t i = 0; i < call->fold->count; i++)
+		histogram_add_many(durations, call->fold->buckets[i].calls,
+		                   call->fold->buckets[i].ns);
+}
+
 void call_stats_add(struct call_stats *stats, const struct trace_call *call)
 {
 	uint64_t ns = trace_call_ns(call);
@@ -23,15 +34,19 @@ void call_stats_add(struct call_stats *stats, const struct trace_call *call)
 		stats->partial++;
 		return;
 	}
-	stats->calls++;
+	stats->calls += trace_call_count(call);
 	if (unlikely(call->flags & TRACE_CALL_CONTINUED)) {
 		stats->continued++;
 		ns += call->earlier_ns;
 	}
-	if (likely(trace_call_is_whole(call)))
+	if (unlikely(call->flags & TRACE_CALL_FOLDED)) {
+		stats->untimed += call->fold->untimed;
+		durations_add(&stats->durations, call);
+	} else if (likely(trace_call_is_whole(call))) {
 		histogram_add(&stats->durations, ns);
-	else
+	} else {
 		count_cut(stats, call);
+	}
 }
 
 void call_stats_merge(struct call_stats *into, const struct call_stats *from)
@@ -101,8 +116,6 @@ char *call_stats_marks(const struct call_stats *stats)
 		mark(&marks, 0, "dropped");
 	if (stats->lacks & LACKS_LOST)
 		mark(&marks, 0, "events lost");
-	if (stats->lacks & LACKS_SHORT)
-		mark(&marks, 0, "long calls only");
 	return marks;
 }
 
@@ -110,6 +123,5 @@ unsigned int trace_lacks(const struct trace *trace, const struct trace_function 
 {
 	bool lossy = trace->run.lost_events || trace->cut || trace->damaged_chunks;
 
-	return (function && function->dropped ? LACKS_DROPPED : 0U) | (lossy ? LACKS_LOST : 0U) |
-	       (trace->run.min_ns ? LACKS_SHORT : 0U);
+	return (function && function->dropped ? LACKS_DROPPED : 0U) | (lossy ? LACKS_LOST : 0U);
 }

@@ -9,7 +9,6 @@
 enum {
 	LACKS_DROPPED = 1, /* it was unpatched during the run */
 	LACKS_LOST = 2,    /* events were lost, or the file is cut or damaged */
-	LACKS_SHORT = 4,   /* short calls were not recorded */
 };
 
 /* Empty when zeroed. */
@@ -43,6 +42,9 @@ static inline void call_stats_add_time(struct call_stats *stats, const struct tr
 	stats->total_ns += ns & outermost;
 	stats->off_cpu_ns += call->off_cpu_ns & outermost;
 }
+
+/* Adds the duration of a whole call, or those of a folded one. */
+void durations_add(struct histogram *durations, const struct trace_call *call);
 
 void call_stats_add(struct call_stats *stats, const struct trace_call *call);
 void call_stats_merge(struct call_stats *into, const struct call_stats *from);

@@ -104,6 +104,7 @@ struct trace_visitor tally_visitor(struct tally *tally)
 		.briefs = on_briefs,
 		.untimed = on_untimed,
 		.pause = on_pause,
+		.folds = true,
 	};
 }
 

@@ -79,7 +79,8 @@ void trace_warn(const struct trace *trace)
 		              trace->path, format_count(trace->run.lost_events).text,
 		              trace->run.lost_events == 1 ? "" : "s");
 	warn_of_notes(trace);
-	if (*trace->run.filters)
+	/* -t comes last, and by itself leaves every call counted. */
+	if (*trace->run.filters && strncmp(trace->run.filters, "-t ", 3) != 0)
 		print_notice("%s was recorded with %s, which left calls out", trace->path,
 		             trace->run.filters);
 	if (trace->run.resolution_ns >= NSEC_PER_USEC)

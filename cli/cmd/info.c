@@ -20,7 +20,8 @@ struct thread_counts {
 
 struct census {
 	struct trace *trace;
-	uint64_t calls, unfinished, untimed, partial, functions, marks, coroutines, overhead_ns;
+	uint64_t calls, folded, unfinished, untimed, partial, functions, marks, coroutines,
+		overhead_ns;
 	uint32_t max_depth;
 	bool *called;                  /* by function */
 	struct thread_counts *threads; /* by thread */
@@ -44,8 +45,12 @@ static void on_call(void *context, struct trace_call *call)
 		census->partial++;
 		return;
 	}
-	census->calls++;
-	census->threads[call->thread->index].calls++;
+	if (call->flags & TRACE_CALL_FOLDED) {
+		census->folded += call->fold->calls;
+		census->untimed += call->fold->untimed;
+	}
+	census->calls += trace_call_count(call);
+	census->threads[call->thread->index].calls += trace_call_count(call);
 	census->unfinished +=
 		call->end >= TRACE_END_UNFINISHED && !(call->flags & TRACE_CALL_CLIPPED);
 }
@@ -152,6 +157,7 @@ static void write_lines(struct page *page, const struct census *census)
 	if (census->overhead_ns)
 		put_line(page, "Overhead", xstrdup(format_time(census->overhead_ns).text));
 	put_line(page, "Calls", xstrdup(format_count(census->calls).text));
+	put_line(page, "Folded", count_text(census->folded));
 	put_line(page, "Unfinished", count_text(census->unfinished));
 	put_line(page, "Untimed", count_text(census->untimed));
 	put_line(page, "Partial", count_text(census->partial));
@@ -193,6 +199,7 @@ static void write_members(struct page *page, const struct census *census)
 	page_flag(page, "off_cpu", run->off_cpu);
 	page_number(page, "overhead_ns", census->overhead_ns);
 	page_number(page, "calls", census->calls);
+	page_number(page, "folded", census->folded);
 	page_number(page, "unfinished", census->unfinished);
 	page_number(page, "untimed", census->untimed);
 	page_number(page, "partial", census->partial);
@@ -345,6 +352,7 @@ static int describe(struct trace *trace, const struct settings *settings)
 		.context = &census,
 		.leave = on_call,
 		.untimed = on_call,
+		.folds = true,
 		.event = on_event,
 		.stack_begin = on_stack,
 	};

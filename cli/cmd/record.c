@@ -66,7 +66,7 @@ static const struct option_spec choosing[] = {
 	{ 0, "off-cpu", NULL, "also record when threads wait or are preempted",
 	  SETTING(FLAG, off_cpu) },
 	{ 'D', "depth", "DEPTH", "keep calls at most this deep", SETTING(COUNT, max_depth) },
-	{ 't', "time-filter", "TIME", "keep calls that last at least this long",
+	{ 't', "time-filter", "TIME", "keep calls that last at least this long, and count the rest",
 	  SETTING(TIME, min_ns) },
 	{ 0 },
 };
@@ -121,6 +121,23 @@ static void check_flight(struct record_settings *settings)
 		          settings->output);
 }
 
+/* A slow call is told in about this many callees, and what ran beside it in this many groups. */
+#define SNAPSHOT_CALLEES 100
+#define SNAPSHOT_GROUPS 4
+
+static void settle_folding(struct record_settings *settings)
+{
+	uint64_t slow_ns = UINT64_MAX;
+
+	array_for_each(watch, &settings->selection.watches)
+		slow_ns = min(slow_ns, watch->ns);
+	if (settings->min_ns == NOT_GIVEN)
+		settings->min_ns =
+			settings->selection.watches.count ? slow_ns / SNAPSHOT_CALLEES : 0;
+	settings->min_ns = min(settings->min_ns, slow_ns);
+	settings->group_ns = min(slow_ns / SNAPSHOT_GROUPS, USUAL_GROUP_NS);
+}
+
 static void check_settings(struct record_settings *settings)
 {
 	if (!strcmp(settings->output, "-"))
@@ -138,6 +155,7 @@ static void check_settings(struct record_settings *settings)
 	if (settings->max_overhead == 0)
 		die_usage("--max-overhead 0 would drop every function");
 	check_flight(settings);
+	settle_folding(settings);
 }
 
 static void add_option(string_array *words, const char *option, const char *value)
@@ -173,6 +191,7 @@ static int run(int argc, char **argv)
 	struct record_settings settings = {
 		.output = "trace.latent",
 		.max_depth = UINT64_MAX,
+		.min_ns = NOT_GIVEN,
 		.on_full = ON_FULL_USUAL,
 		.clock = CLOCK_CHOICE_BEST,
 		.duration_ns = NO_DURATION,
@@ -220,7 +239,8 @@ const struct command cmd_record = {
 		"threads and descendants, until the last of them has ended. Exits with the command's status.\n"
 		"With -p, records a running process until Ctrl-C or --duration, and leaves its code as it was.\n"
 		"With --ring, Enter or SIGUSR1 writes a snapshot: trace.1.latent, trace.2.latent and so on.\n"
-		"Functions that -P and -U leave unpatched cost nothing. The other filters only make the trace smaller. "
+		"Functions that -P and -U leave unpatched cost nothing. -F, -N and -D only make the trace smaller. "
+		"With -t, the program folds short calls into counts and histograms; --snapshot-when does so by itself, unless -t is 0. "
 		"A PATTERN is a glob on the demangled name, optionally followed by @module.",
 	.groups =
 		(const struct option_group[]){

@@ -55,6 +55,7 @@ struct replay {
 	struct trace *trace;
 	struct out *out;
 	bool headed;
+	uint64_t folded; /* calls */
 	ARRAY(struct held_call) stacks;
 	ARRAY(struct thread_state) threads;
 	ARRAY(struct name) names;
@@ -403,6 +404,11 @@ static void on_event(void *context, const struct trace_event *event)
 
 extern const struct command cmd_replay;
 
+static void on_group(void *context, const struct trace_group *group)
+{
+	((struct replay *)context)->folded += group->calls;
+}
+
 static int run(int argc, char **argv)
 {
 	struct replay replay = { 0 };
@@ -412,6 +418,7 @@ static int run(int argc, char **argv)
 		.leave = on_leave,
 		.untimed = on_untimed,
 		.event = on_event,
+		.group = on_group,
 	};
 	int failed;
 
@@ -420,6 +427,10 @@ static int run(int argc, char **argv)
 	replay.trace = reader_open(argc, argv, &replay.settings.filter);
 	replay.out = reader_output(argv, replay.settings.output);
 	failed = trace_read(replay.trace, &replay.settings.filter, &visitor);
+	if (replay.folded)
+		print_notice(
+			"%s short calls were recorded only as counts; `latent report` has them",
+			format_count(replay.folded).text);
 	array_for_each(name, &replay.names)
 		free(name->text);
 	array_free(&replay.names);

@@ -90,11 +90,17 @@ static void sample_task(struct budget *budget, struct task *task)
 	const struct session_map *map = budget->tasks->map;
 	const struct session_block *block =
 		session_block_at(map, task->thread.ring.slot->newest_block);
-	uint32_t filled = max((uint32_t)task->thread.ring.slot->taken_blocks, 1U) - 1;
+	uint32_t filled = max((uint32_t)task->thread.ring.slot->taken_blocks, 1U) - 1 +
+	                  task->thread.ring.slot->folded_blocks;
 	uint32_t fresh = filled - task->blocks_sampled, samples = min(fresh, SAMPLED_BLOCKS);
 
 	task->blocks_sampled = filled;
 	task->blocks_in_window += fresh;
+	/* Beyond its head, a block that is being folded still holds the events of the last pass. */
+	if (fresh && block && block->annex) {
+		sample_block(budget, block, fresh);
+		return;
+	}
 	for (uint32_t i = 0; block && i < samples; i++) {
 		block = session_block_at(map, block->previous);
 		if (block)

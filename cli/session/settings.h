@@ -18,6 +18,7 @@ enum on_full {
 };
 
 #define NO_DURATION UINT64_MAX
+#define USUAL_GROUP_NS UINT64_C(100000000)
 
 struct pipeline;
 
@@ -35,7 +36,8 @@ struct record_settings {
 	const char *output;
 	struct selection selection;
 	uint64_t max_depth;
-	uint64_t min_ns;
+	uint64_t min_ns;   /* shorter calls are folded */
+	uint64_t group_ns; /* about the most that a group of them covers */
 	enum on_full on_full;
 	enum clock_choice clock;
 	uint64_t buffer; /* 0: the usual */

@@ -26,6 +26,7 @@ void sink_start(struct sink *sink, struct pipeline_options source)
 		.not_under = settings->selection.not_under.patterns.count,
 		.max_depth = (uint32_t)min(settings->max_depth, (uint64_t)UINT32_MAX),
 		.min_ns = settings->min_ns,
+		.group_ns = settings->group_ns,
 	};
 	if (pipeline_open(&sink->pipeline, &source))
 		die("out of memory");

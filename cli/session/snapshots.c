@@ -15,11 +15,6 @@ static struct session_flight *flight_of(const struct snapshots *snapshots)
 	return &snapshots->arena->map.header->flight;
 }
 
-static uint64_t ticks_in(const struct nest_clock *clock, uint64_t ns)
-{
-	return (uint64_t)fmin(ceil((double)ns / ldexp((double)clock->scale, -32)), 0x1p62);
-}
-
 static uint64_t ns_at(const struct nest_clock *clock, uint64_t ticks)
 {
 	return event_ns(clock, (struct event){ .stamp = ticks });

@@ -48,8 +48,8 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 	const struct nest_options *filters = &pipeline->options.nest;
 
 	if (pipeline->threads && trace_writer_is_empty(pipeline->writer) &&
-	    (filters->min_ns || filters->only_under || filters->not_under))
-		pipeline_missing(pipeline, "the trace is empty: -F, -N and -t left no call\n"
+	    (filters->only_under || filters->not_under))
+		pipeline_missing(pipeline, "the trace is empty: -F and -N left no call\n"
 		                           "Record without them: every reader takes them too.");
 	else if (pipeline->threads && (catalog->wanted || catalog->tracepoints.count))
 		return; /* without those, its threads have only forked */

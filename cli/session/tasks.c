@@ -263,7 +263,7 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 
 	array_for_each(task, &tasks->live) {
 		if (!(*task)->ended && task_has_ended(*task)) {
-			(*task)->ended = true;
+			(*task)->ended = (*task)->thread.ring.ended = true;
 			(*task)->ended_at = now_ns;
 		}
 		if (!(*task)->ended) {
@@ -366,7 +366,7 @@ static uint32_t blocks_of(const struct task *task)
 {
 	const struct session_thread *slot = task->thread.ring.slot;
 
-	return slot ? slot->taken_blocks - slot->freed_blocks : 0;
+	return slot ? slot->taken_blocks - slot->freed_blocks + slot->annex_blocks : 0;
 }
 
 /* Threads that have ended may have half of the blocks and slots that the others leave. */

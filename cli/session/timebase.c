@@ -94,6 +94,11 @@ uint64_t timebase_update(struct timebase *timebase)
 	return counter_read() & EVENT_TIME_MASK;
 }
 
+uint64_t ticks_in(const struct nest_clock *clock, uint64_t ns)
+{
+	return (uint64_t)fmin(ceil((double)ns / ldexp((double)clock->scale, -32)), 0x1p62);
+}
+
 uint64_t timebase_resolution(const struct timebase *timebase)
 {
 	struct timespec coarseness = { .tv_nsec = 1 };

@@ -23,6 +23,9 @@ const char *timebase_name(const struct timebase *timebase);
 /* Brings the conversion up to date, and returns the time in ticks. */
 uint64_t timebase_update(struct timebase *timebase);
 
+/* How many ticks take this long, rounded up. */
+uint64_t ticks_in(const struct nest_clock *clock, uint64_t ns);
+
 /* The clock's step in nanoseconds. */
 uint64_t timebase_resolution(const struct timebase *timebase);
 

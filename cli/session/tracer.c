@@ -93,6 +93,20 @@ static void describe_run(struct catalog_run *run, const struct timebase *timebas
 	run->start_unix_ns = clock_ns(CLOCK_REALTIME);
 }
 
+/* Threads stop a little short of the limit, since the clock's rate is still being measured. */
+static void start_folding(struct tracer *tracer)
+{
+	const struct record_settings *settings = tracer->settings;
+	struct session_fold *fold = &tracer->arena.map.header->fold;
+	const struct nest_clock *clock = &tracer->timebase.line;
+
+	if (!settings->min_ns)
+		return;
+	timebase_update(&tracer->timebase);
+	fold->span = ticks_in(clock, max(settings->group_ns, settings->min_ns));
+	fold->longest = ticks_in(clock, settings->min_ns - settings->min_ns / 64);
+}
+
 void tracer_start(struct tracer *tracer)
 {
 	struct record_settings *settings = tracer->settings;
@@ -102,6 +116,7 @@ void tracer_start(struct tracer *tracer)
 	timebase_start(&tracer->timebase, map);
 	describe_run(&tracer->planner.catalog.run, &tracer->timebase);
 	tasks_init(&tracer->tasks, map, settings->ring ? NULL : &tracer->sink.pipeline);
+	start_folding(tracer);
 	if (settings->ring)
 		snapshots_start(&tracer->snapshots);
 	else
@@ -220,6 +235,8 @@ static bool finish_stream(struct tracer *tracer, const struct ending *ending, ui
 	/* Processes stop at their next block, so the second drain leaves nothing before the end. */
 	drain(tracer);
 	tasks_check(&tracer->tasks, end_ns);
+	array_for_each(task, &tracer->tasks.live)
+		(*task)->thread.ring.ended = true;
 	drain(tracer);
 	tasks_finish(&tracer->tasks, end_ns);
 	pipeline_end(&tracer->sink.pipeline, end_ns);

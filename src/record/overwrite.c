@@ -64,22 +64,43 @@ static struct session_block *take_any(void)
 	return block;
 }
 
+/* Frees old blocks until the thread goes round in @limit at most. Returns how many it does. */
+static uint32_t shrink_to(uint32_t limit)
+{
+	struct session_block *block;
+
+	update_kept();
+	while (ring_blocks_held() - ring.kept_count > limit && (block = take_oldest()))
+		flight_free_block(&recorder.map, block_number(block));
+	return ring_blocks_held() - ring.kept_count;
+}
+
 struct session_block *overwrite_next_block(void)
 {
-	struct session_block *block = NULL;
 	const struct own_hooks *own = recorder.own;
+	struct session_block *block;
 	uint32_t limit = share();
 
 	if (own)
 		own->block_taken(ring.thread);
-	update_kept();
-	while (ring_blocks_held() - ring.kept_count > limit && (block = take_oldest()))
-		flight_free_block(&recorder.map, block_number(block));
-	block = ring_blocks_held() - ring.kept_count < limit ? claim_block() : NULL;
+	/* A ring that is still too large is one block and its annex, which are not to be lost yet.
+	 */
+	block = shrink_to(limit) != limit ? claim_block() : NULL;
 	if (block)
 		return block;
 	block = take_oldest() ?: take_any();
-	if (block)
+	if (block) {
 		session_block_renew(block);
+		session_free_annex(&recorder.map, block);
+	}
 	return block;
+}
+
+struct session_block *overwrite_spare_block(void)
+{
+	uint32_t limit = share();
+
+	return shrink_to(limit - 1) < limit || limit == recorder.map.config.ring_blocks
+	               ? claim_block()
+	               : NULL;
 }

@@ -7,4 +7,7 @@
 /* Under the ring's lock, with its last block sealed. NULL if the thread can get none. */
 struct session_block *overwrite_next_block(void);
 
+/* A block for an annex, in place of older events if need be; or NULL. */
+struct session_block *overwrite_spare_block(void);
+
 #endif

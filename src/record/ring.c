@@ -9,6 +9,7 @@
 #include "record/claim.h"
 #include "record/clock.h"
 #include "record/drop.h"
+#include "record/fold.h"
 #include "record/lifetime.h"
 #include "record/overwrite.h"
 #include "record/recorder.h"
@@ -163,7 +164,14 @@ uint32_t ring_blocks_held(void)
 	const struct session_thread *thread = ring.thread;
 
 	return atomic_load_explicit(&thread->taken_blocks, memory_order_relaxed) -
-	       atomic_load_explicit(&thread->freed_blocks, memory_order_relaxed);
+	       atomic_load_explicit(&thread->freed_blocks, memory_order_relaxed) +
+	       atomic_load_explicit(&thread->annex_blocks, memory_order_relaxed);
+}
+
+uint32_t ring_blocks_used(void)
+{
+	return atomic_load_explicit(&ring.thread->taken_blocks, memory_order_relaxed) +
+	       ring.annexed;
 }
 
 static bool has_room(uint64_t head, size_t count)
@@ -180,15 +188,22 @@ static void seal_locked(void)
 		return;
 	/* Release: pairs with the loads of the head in drain.c and flight.c. */
 	atomic_fetch_or_explicit(&block->head, BLOCK_SEALED, memory_order_release);
+	atomic_store_explicit(&block->folding, BLOCK_SHARED, memory_order_release);
 	ring.block = NO_ROOM;
 	in_program_order();
+}
+
+/* Without the annexes, one of which cannot be freed before another block follows. */
+static uint32_t chain_length(void)
+{
+	return ring_blocks_held() - ring.thread->annex_blocks;
 }
 
 static bool may_extend(void)
 {
 	if (recorder.map.config.overwrite)
 		return ring.last || blocks_left();
-	return ring_blocks_held() < recorder.map.config.ring_blocks && blocks_left();
+	return chain_length() < recorder.map.config.ring_blocks && blocks_left();
 }
 
 static struct session_block *next_block(void)
@@ -207,6 +222,8 @@ static void extend_locked(void)
 	if (!block)
 		return;
 	block->lost = atomic_load_explicit(&thread->lost, memory_order_relaxed);
+	/* A thread's first events are left as they are, to measure what each costs. */
+	block->folding = recorder.map.header->fold.longest && ring.last ? BLOCK_OWN : BLOCK_SHARED;
 	block->owner = (uint32_t)(thread - recorder.map.threads);
 	block->stack_low = thread->stack_top - thread->stack_size;
 	block->stack_high = thread->stack_top;
@@ -221,6 +238,18 @@ static void extend_locked(void)
 	if (!recorder.map.config.overwrite &&
 	    ring_blocks_held() > recorder.map.config.ring_blocks / 8)
 		recorder_call();
+}
+
+static void make_room_locked(uint32_t epoch)
+{
+	struct session_block *block = ring.block;
+
+	if (block != NO_ROOM && block->folding == BLOCK_OWN && fold_block(block))
+		return;
+	if (!is_joined_in(epoch))
+		return;
+	seal_locked();
+	extend_locked();
 }
 
 static uint64_t time_for(const struct session_block *block)
@@ -315,8 +344,7 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind, uint
 	written = swap_in(events, count, kind, epoch);
 	/* Taking the lock is where a thread is likeliest to sleep into the next recording. */
 	if (!written && is_joined_in(epoch)) {
-		seal_locked();
-		extend_locked();
+		make_room_locked(epoch);
 		touch_pages(ring.block);
 		overhead = overhead_since(held_since);
 		swap_in(&overhead, 1, EVENT_OVERHEAD, epoch);

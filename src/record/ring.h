@@ -29,6 +29,7 @@ struct ring {
 	struct session_block *kept; /* the last of those that wait for a snapshot, or NULL */
 	uint32_t kept_count;
 	uint32_t kept_for; /* how many snapshots had been served then */
+	uint32_t annexed;  /* blocks, so far */
 	bool locked;
 	int32_t owner; /* the only task that may write, if others share this thread-local data */
 };
@@ -53,7 +54,9 @@ void ring_write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct event
 /* Gives the thread its slot if it has none yet. NULL if nothing is recorded or there is no slot. */
 struct session_thread *ring_join(void);
 bool ring_is_joined(void);
+/* Both count annexes too. The second counts all that the thread has ever taken. */
 uint32_t ring_blocks_held(void);
+uint32_t ring_blocks_used(void);
 
 /* Keeps the ring for the calling task. Each of its events then costs a system call. */
 void ring_reserve(void);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "record/clock.h"
+#include "record/fold.h"
 #include "record/recorder.h"
 #include "record/ring.h"
 #include "trace/drain/flight.h"
@@ -71,6 +72,7 @@ void watch_enter(uint32_t word, uintptr_t sp)
 		recorder.map.header->flight.unwatched++;
 		return;
 	}
+	fold_protect(sp);
 	call->word = word;
 	call->start = clock_read_exactly();
 }
@@ -109,6 +111,7 @@ void watch_leave(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp)
 	struct open_call *call = find_call(sp);
 
 	ring_write(epoch, kind, id, sp);
+	fold_unprotect(sp);
 	if (!call)
 		return;
 	judge(call, end);

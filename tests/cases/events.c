@@ -174,7 +174,7 @@ static void define_word(enum trace_payload payload, uint32_t function)
 	                   &(struct trace_field_def){ .payload = payload, .owner = function });
 }
 
-static void short_calls_are_left_out_with_their_payloads(void)
+static void short_calls_are_folded_without_their_payloads(void)
 {
 	begin((struct nester){ .options.min_ns = 20 });
 	define_word(TRACE_PAYLOAD_ARGUMENTS, B);
@@ -188,7 +188,9 @@ static void short_calls_are_left_out_with_their_payloads(void)
 	feed(EVENT_EXIT, EDGE(A, B), HOME(2), 65);
 	feed(EVENT_ENTRY, EDGE(A, C), HOME(2), 900);
 	feed(EVENT_ENTRY, EDGE(C, D), HOME(3), 990);
-	expect(".b 40-65 25 (2); .c 900-1000 100 unfinished; a 10-1000 865 unfinished; ", 0);
+	expect(".b 40-65 16 (2); ..d 990-1000 10 unfinished; .c 900-1000 90 unfinished; "
+	       "a 10-1000 846 unfinished; ",
+	       0);
 }
 
 static void a_signal_may_part_a_payload_from_its_call(void)
@@ -368,12 +370,13 @@ static void the_cost_of_events_is_not_self_time(struct nest_options filters)
 	}
 	feed(EVENT_OVERHEAD, 0, 5000000 << EVENT_SP_SHIFT, ns += 5000000);
 	feed(EVENT_EXIT, EDGE(0, A), HOME(1), ns);
-	CHECK_EQ(nester_read(&nester, ns,
-	                     &(struct trace_visitor){ self_ns, .leave = add_self_time }),
+	CHECK_EQ(nester_read(
+			 &nester, ns,
+			 &(struct trace_visitor){ self_ns, .leave = add_self_time, .folds = true }),
 	         0);
 	/* The events cost twice as much as the work. Hidden, C's work is A's. */
 	CHECK(self_ns[A] + self_ns[B] + self_ns[C] < work_ns * 115 / 100);
-	CHECK(self_ns[filters.min_ns || filters.max_depth ? A : C] > work_ns * 95 / 100);
+	CHECK(self_ns[filters.max_depth ? A : C] > work_ns * 95 / 100);
 }
 
 int main(void)
@@ -387,7 +390,7 @@ int main(void)
 		every_path_tells_the_same_time(scale);
 	exits_after_a_loss_are_partial();
 	running_calls_end_when_the_thread_is_outside();
-	short_calls_are_left_out_with_their_payloads();
+	short_calls_are_folded_without_their_payloads();
 	a_signal_may_part_a_payload_from_its_call();
 	a_tail_call_lies_under_its_caller();
 	a_relay_takes_over_the_exit();

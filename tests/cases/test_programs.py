@@ -13,6 +13,8 @@ Lines of its `expect`:
     ends NAME HOW N         so many end by return, unwind, jump or tail, or are unfinished
     deepest N               no stack is deeper
     unfinished N            at most so many calls have no end
+
+What gcc builds is recorded once more with short calls folded, where all but `ends` must hold.
 """
 
 import os
@@ -80,8 +82,15 @@ class Checks(harness.Case):
         status = int(expect("exit")[0][0])
         self.assertEqual(untraced.returncode, status, f"untraced: {untraced.stderr}")
         options = sum(expect("options"), os.environ.get("CASE_OPTIONS", "").split())
-        traced = self.latent("record", *options, *self.recorder, "./prog", status=status,
-                             timeout=100)
+        self.check_recording(options, untraced, expect)
+        if family(cc) == "gcc":
+            with self.subTest("folded"):
+                self.check_recording(["-t", "1s", *options], untraced,
+                                     lambda key: [] if key == "ends" else expect(key))
+
+    def check_recording(self, options, untraced, expect):
+        traced = self.latent("record", *options, *self.recorder, "./prog",
+                             status=untraced.returncode, timeout=100)
         self.assertEqual(traced.stdout, untraced.stdout)
         self.check_totals(expect)
         if expect("callers") or expect("ends"):

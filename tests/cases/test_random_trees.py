@@ -1,7 +1,7 @@
 """Random trees of calls, throws, jumps, signals and coroutines decode to the tree that ran."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import harness
@@ -46,6 +46,13 @@ class RandomTrees(harness.Case):
                                                    sum(by_stack(decoded), []))):
                 self.assertEqual(got, want, f"seed {seed}, call {line}")
             self.assertEqual(len(decoded), len(ran), f"seed {seed}")
+            self.check_folded(seed, "1s" if seed % 2 else "2us")
+
+    def check_folded(self, seed, limit):
+        ran, decoded = self.record(seed, "-t", limit), read_calls(self)
+        self.assertIn("folded", {call.end for call in decoded})
+        want, got = (Counter(call[1:4] for call in calls) for calls in (ran, decoded))
+        self.assertEqual((got - want, want - got), (Counter(), Counter()), f"seed {seed}")
 
     def test_gcc(self):
         self.check_seeds("gcc")
@@ -60,10 +67,15 @@ class RandomTrees(harness.Case):
 
         self.build_tree("gcc")
         self.record(1, "-o", "whole.latent")
+        self.record(1, "-t", "1s", "-o", "folded.latent")
         for options in FILTERS:
             self.record(1, *options)
             self.assertEqual(shape(), shape(*options, "whole.latent"), options)
             self.assertNotEqual(shape(), shape("whole.latent"), options)
+            kept = shape()
+            self.assertEqual(shape(*options, "folded.latent"), kept, options)
+            self.record(1, "-t", "1s", *options)
+            self.assertEqual(shape(), kept, options)
 
 
 if __name__ == "__main__":

@@ -47,8 +47,9 @@ class Command(Case):
         self.assertEqual(dict(self.calls()), {"sum.avx2": 1, "sum._omp_fn": 1})
 
     def test_time_filter(self):
-        self.assertEqual(self.recorded("-t", "290ms", arguments=["0", "slow"]),
-                         {"main": 1, "wait_a_bit": 1, "doze": 1})
+        everything = self.recorded(arguments=["0", "slow"])
+        self.assertEqual(self.recorded("-t", "290ms", arguments=["0", "slow"]), everything)
+        self.assertEqual(self.calls("-t", "290ms"), {"main": 1, "wait_a_bit": 1, "doze": 1})
 
     def test_status_and_streams(self):
         self.latent("record", self.prog, "42", status=42)
@@ -159,7 +160,7 @@ class Command(Case):
         self.assertIn("none of the chosen functions was called", report.stdout + report.stderr)
 
     def test_a_trace_that_the_filters_emptied_says_so(self):
-        for options in [["-t", "1h"], ["-F", "doze"], ["-N", "main"]]:
+        for options in [["-F", "doze"], ["-N", "main"]]:
             with self.subTest(options=options):
                 self.assertIn("left no call", self.latent("record", *options, self.prog).stderr)
                 self.assertIn("left no call", self.latent("report").stderr)

@@ -1,5 +1,11 @@
 #include "trace/drain/drain.h"
 
+/* How long a thread may fold in one block. Taking one is some work, so many threads get longer. */
+#define TAKE_NS (100 * UINT64_C(1000000))
+#define TAKE_NS_PER_RING (TAKE_NS / 10)
+/* Rounds that wait for a thread to finish folding. It may have been stopped there. */
+#define MAX_POSTPONED 1000
+
 static struct session_block *block_at(const struct drain *drain, uint32_t number)
 {
 	return session_block_at(drain->map, number);
@@ -8,9 +14,26 @@ static struct session_block *block_at(const struct drain *drain, uint32_t number
 /* Acquire: pairs with the commit of each event. */
 static uint32_t events_in(const struct session_block *block)
 {
-	uint64_t bytes = atomic_load_explicit(&block->head, memory_order_acquire) % BLOCK_SEALED;
+	return block_events(atomic_load_explicit(&block->head, memory_order_acquire));
+}
 
-	return (uint32_t)min(bytes, (uint64_t)BLOCK_CAPACITY) / EVENT_SIZE;
+/* Whether the ring's current @block can be read now. Acquire: pairs with fold_block(). */
+static bool take(struct drain_ring *ring, struct session_block *block)
+{
+	uint32_t state = atomic_load_explicit(&block->folding, memory_order_acquire);
+
+	if (state == BLOCK_SHARED)
+		return true;
+	if (ring->ended || block->next) {
+		session_block_share(block);
+		return true;
+	}
+	if (!ring->taking)
+		return false;
+	state = BLOCK_OWN;
+	ring->busy =
+		!atomic_compare_exchange_strong(&block->folding, &state, BLOCK_SHARED) && state;
+	return !ring->busy;
 }
 
 /*
@@ -49,6 +72,7 @@ static void free_block(const struct drain *drain, uint32_t number)
 		return;
 	/* Without its link, a chain that was scribbled into a loop still ends. */
 	atomic_store_explicit(&block->next, 0, memory_order_relaxed);
+	session_free_annex(drain->map, block);
 	session_release(drain->map->header->used_blocks, number - 1);
 }
 
@@ -73,7 +97,7 @@ static uint32_t rank_of(const struct drain_ring *ring, struct event event)
 {
 	if (!ring->events && ring->slot->fork)
 		return 2;
-	return event_kind(event) != EVENT_ENTRY;
+	return event_kind(event) != EVENT_ENTRY && event_kind(event) != EVENT_FOLDED;
 }
 
 /* Feeds the nest. True if it stopped at an event that must wait for its turn or a later round. */
@@ -81,14 +105,18 @@ static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_
 {
 	for (;;) {
 		uint32_t next = next_block(drain, ring);
-		const struct session_block *block = block_at(drain, ring->block);
-		uint32_t count = block ? events_in(block) : 0;
+		struct session_block *block = block_at(drain, ring->block);
+		uint32_t count = block && take(ring, block) ? events_in(block) : 0;
 
 		if (ring->at < count) {
 			size_t used = count - ring->at;
 
 			if (begin(drain, ring) && drain->feeding)
 				drain->feeding(drain->context, ring, block->events[ring->at]);
+			if (ring->nest && !ring->at)
+				nest_begin_block(ring->nest, (const void *)drain->map->blocks,
+				                 session_fold_nodes(&drain->map->config),
+				                 ANNEX_MAX_BLOCKS * BLOCK_NODES);
 			if (ring->nest)
 				used = nest_feed(ring->nest, &block->events[ring->at], used,
 				                 &drain->clock, in_order);
@@ -101,6 +129,8 @@ static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_
 				return true;
 			}
 		}
+		if (count && block->annex)
+			session_free_annex(drain->map, block);
 		if (!next || !ring->budget)
 			return false;
 		ring->budget--;
@@ -140,32 +170,85 @@ static bool is_due(const struct drain_ring *ring, uint64_t now)
 	return !is_before(now, ring->held_at) || ((ring->held_at - now) & EVENT_TIME_MASK) >> 34;
 }
 
-uint64_t drain_round(const struct drain *drain, struct drain_ring **rings, size_t count,
-                     uint64_t now)
+/* Moves the rings that have to wait for their turn to the front, and returns how many they are. */
+static size_t advance_all(const struct drain *drain, struct drain_ring **rings, size_t count,
+                          uint64_t now)
 {
-	uint64_t events = 0;
 	size_t held = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		struct drain_ring *ring = rings[i];
 
-		/* A ring holds no more than this, so it covers every event before @now. */
-		ring->budget = drain->map->config.ring_blocks;
-		events -= ring->events;
-		if (advance(drain, ring, false) && is_due(ring, now))
+		ring->busy = false;
+		if (advance(drain, ring, false) && is_due(ring, now)) {
+			rings[i] = rings[held];
 			rings[held++] = ring;
-		events += ring->events;
+		}
 	}
-	for (size_t i = held / 2; i--;)
-		sift_down(rings, held, i);
-	while (held) {
-		struct drain_ring *ring = rings[0];
+	return held;
+}
 
-		events -= ring->events;
-		if (!advance(drain, ring, true) || !is_due(ring, now))
-			rings[0] = rings[--held];
+/*
+ * An event can be put in order only against all that other threads have done before it. Returns as
+ * advance_all() does, or 0 if some of that cannot be had yet.
+ */
+static size_t take_all(const struct drain *drain, struct drain_ring **rings, size_t count,
+                       uint64_t now)
+{
+	size_t held;
+
+	for (size_t i = 0; i < count; i++)
+		rings[i]->taking = true;
+	held = advance_all(drain, rings, count, now);
+	for (size_t i = 0; i < count; i++)
+		if (rings[i]->busy && rings[i]->postponed++ < MAX_POSTPONED)
+			return 0;
+	return held;
+}
+
+static void advance_in_order(const struct drain *drain, struct drain_ring **heap, size_t held,
+                             uint64_t now)
+{
+	for (size_t i = held / 2; i--;)
+		sift_down(heap, held, i);
+	while (held) {
+		struct drain_ring *ring = heap[0];
+
+		if (!advance(drain, ring, true) || !is_due(ring, now)) {
+			heap[0] = heap[--held];
+			heap[held] = ring;
+		}
+		sift_down(heap, held, 0);
+	}
+}
+
+uint64_t drain_round(const struct drain *drain, struct drain_ring **rings, size_t count,
+                     uint64_t now)
+{
+	uint64_t now_ns = event_ns(&drain->clock, (struct event){ .stamp = now }), events = 0;
+	uint64_t patience = max(TAKE_NS, count * TAKE_NS_PER_RING);
+	size_t held;
+
+	for (size_t i = 0; i < count; i++) {
+		/* A ring holds no more than this, so it covers every event before @now. */
+		rings[i]->budget = drain->map->config.ring_blocks;
+		rings[i]->taking = now_ns - rings[i]->taken_ns >= patience;
+		events -= rings[i]->events;
+	}
+	held = advance_all(drain, rings, count, now);
+	if (held && drain->map->header->fold.longest)
+		held = take_all(drain, rings, count, now);
+	advance_in_order(drain, rings, held, now);
+	for (size_t i = 0; i < count; i++) {
+		struct drain_ring *ring = rings[i];
+
 		events += ring->events;
-		sift_down(rings, held, 0);
+		if (!ring->taking || ring->busy || !ring->nest)
+			continue;
+		ring->taken_ns = now_ns;
+		ring->postponed = 0;
+		if (!ring->ended && drain_is_empty(drain, ring))
+			nest_thread_flush(ring->nest, now_ns);
 	}
 	return events;
 }

@@ -1,6 +1,9 @@
 /*
  * Reading the rings of an arena into a nest, and giving their blocks back.
  *
+ * A thread that folds goes on in one block for as long as it can. That block is taken from it a few
+ * times a second, which is how late the calls of any thread arrive, busy or idle.
+ *
  * The traced program can write anywhere in the arena, so every number from it is checked and each
  * round does a bounded amount of work.
  */
@@ -21,6 +24,11 @@ struct drain_ring {
 	uint64_t held_at;         /* the ticks of the event that waits for its turn */
 	uint32_t held_rank;       /* its place among those of the same tick */
 	uint64_t events;
+	uint64_t taken_ns;  /* when the block that its thread was folding in was last taken */
+	uint32_t postponed; /* rounds, since then */
+	bool taking;        /* in this round */
+	bool busy;          /* the thread was in the middle of folding it */
+	bool ended;         /* the owner sets this once the thread will write no more */
 };
 
 struct drain {

@@ -3,6 +3,7 @@
 #define MIN_RING_BLOCKS 2U
 #define MIN_POOL_BLOCKS 4096U
 #define RINGS_IN_POOL 64U
+#define COPY_TRIES 16
 
 void flight_plan(struct session_config *config, uint64_t ring_bytes, uint64_t pool_bytes)
 {
@@ -37,6 +38,7 @@ bool flight_ask(struct session *header, const struct session_moment *moment)
 void flight_free_block(const struct session_map *map, uint32_t number)
 {
 	session_block_renew(&map->blocks[number - 1]);
+	session_free_annex(map, &map->blocks[number - 1]);
 	session_release(map->header->used_blocks, number - 1);
 }
 
@@ -67,26 +69,59 @@ static void copy_words(void *to, const void *from, size_t size)
 		((word *)to)[i] = ((const word *)from)[i];
 }
 
-static uint32_t events_in(uint64_t head)
+static void copy_annex(const struct session_map *copy, const struct session_map *map,
+                       uint32_t number)
 {
-	return (uint32_t)min(head % BLOCK_SEALED, (uint64_t)BLOCK_CAPACITY) / EVENT_SIZE;
+	for (uint32_t left = ANNEX_MAX_BLOCKS; left && session_block_at(map, number); left--) {
+		const struct session_block *from = &map->blocks[number - 1];
+
+		/* Not the header: should it be a ring's block by now, that is copied in its turn.
+		 */
+		if (!block_events(copy->blocks[number - 1].head))
+			copy_words(copy->blocks[number - 1].events, from->events, BLOCK_CAPACITY);
+		number = atomic_load_explicit(&from->annex, memory_order_acquire);
+	}
 }
 
-/* As a sequence lock's reader; the writer is session_block_renew(). */
-static bool copy_block(struct session_block *to, const struct session_block *from)
+enum attempt {
+	COPY_NOTHING,
+	COPY_WHOLE,
+	COPY_FOLDING, /* it can be read, but may lack the call that its thread is folding */
+	COPY_TORN,
+};
+
+/* As a sequence lock's reader; the writers are session_block_renew() and fold_block(). */
+static enum attempt try_copy(const struct session_map *copy, const struct session_map *map,
+                             uint32_t at)
 {
+	const struct session_block *from = &map->blocks[at];
+	struct session_block *to = &copy->blocks[at];
+	uint32_t folding = atomic_load_explicit(&from->folding, memory_order_acquire);
 	uint64_t head = atomic_load_explicit(&from->head, memory_order_acquire);
 
-	if (!events_in(head))
-		return false;
-	copy_words(to, from, BLOCK_EVENTS + (size_t)events_in(head) * EVENT_SIZE);
+	if (!block_events(head))
+		return COPY_NOTHING;
+	copy_words(to, from, BLOCK_EVENTS + (size_t)block_events(head) * EVENT_SIZE);
+	copy_annex(copy, map, to->annex);
 	atomic_thread_fence(memory_order_acquire);
-	if (atomic_load_explicit(&from->head, memory_order_relaxed) / BLOCK_LIFE !=
-	    head / BLOCK_LIFE)
-		head = 0;
+	to->head = to->next = to->annex = 0;
+	if (((from->folding | folding) & BLOCK_FOLDING && from->folding != folding) ||
+	    from->head / BLOCK_LIFE != head / BLOCK_LIFE)
+		return COPY_TORN;
 	to->head = head;
-	to->next = 0;
-	return head;
+	to->folding = folding;
+	session_block_share(to);
+	return folding & BLOCK_FOLDING ? COPY_FOLDING : COPY_WHOLE;
+}
+
+/* A thread leaves its block alone once it knows of the snapshot, so a few tries are enough. */
+static bool copy_block(const struct session_map *copy, const struct session_map *map, uint32_t at)
+{
+	enum attempt attempt = try_copy(copy, map, at);
+
+	for (int left = COPY_TRIES; left && attempt >= COPY_FOLDING; left--)
+		attempt = try_copy(copy, map, at);
+	return attempt == COPY_WHOLE || attempt == COPY_FOLDING;
 }
 
 static bool is_used(const _Atomic uint64_t *bits, uint32_t at)
@@ -114,8 +149,7 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 	/* Pairs with session_block_renew(): no block is older than its slot's counts. */
 	atomic_thread_fence(memory_order_acquire);
 	for (uint32_t at = 0; at < map->config.blocks; at++)
-		if (is_used(map->header->used_blocks, at) &&
-		    copy_block(&copy->blocks[at], &map->blocks[at]))
+		if (is_used(map->header->used_blocks, at) && copy_block(copy, map, at))
 			header->used_blocks[at / 64] |= UINT64_C(1) << at % 64;
 	copy_words(copy->edges, map->edges,
 	           (min((uint32_t)map->header->edge_count, session_edge_limit(&map->config) - 1) +
@@ -145,7 +179,7 @@ static void find_tails(const struct session_map *copy, uint64_t ticks)
 /* Returns whether there were events after @ticks. */
 static bool shorten(struct session_block *block, uint64_t ticks)
 {
-	size_t count = events_in(block->head), at = 0;
+	size_t count = block_events(block->head), at = 0;
 
 	while (at < count && !is_after(block->events[at], ticks))
 		at += event_slots(block->events[at]);
@@ -207,7 +241,7 @@ uint64_t flight_last_event(const struct session_map *copy, uint64_t since)
 	for (uint32_t number = 0; number < copy->config.blocks; number++) {
 		const struct session_block *block = &copy->blocks[number];
 		size_t count =
-			is_used(copy->header->used_blocks, number) ? events_in(block->head) : 0;
+			is_used(copy->header->used_blocks, number) ? block_events(block->head) : 0;
 
 		for (size_t at = 0; at < count; at += event_slots(block->events[at]))
 			if (is_after(block->events[at], last))

@@ -94,6 +94,10 @@ enum trace_op {
 enum trace_extension {
 	TRACE_EXTENSION_EVENT_COST = 1, /* a struct event_cost, from here to the next key chunk */
 	TRACE_EXTENSION_OVERHEAD,       /* nanoseconds that recording took before the next event */
+	/* edge, depth, TRACE_FRAME_TAIL, untimed, overhead, parked, and pairs of calls and time */
+	TRACE_EXTENSION_FOLD,
+	TRACE_EXTENSION_GROUP, /* the folds so far lie in so long before the next TRACE_OP_SUSPENDED
+	                        */
 };
 
 #define TRACE_FRAME_PARTIAL 1U

@@ -2,7 +2,7 @@
  * Opening and closing calls: the filters, and the way to the trace writer.
  *
  * The duration filter holds an entry back in its frame. Once a call has proved long enough, so have
- * all those around it, and they are written together; a short one is forgotten with its frame.
+ * all those around it, and they are written together; a short one is folded.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -63,7 +63,7 @@ void calls_begin_stack(const struct nest *nest, struct stack *stack)
 	stack->frames[0].level = first_level(nest) & LEVEL_MASK;
 }
 
-static uint32_t level_under(uint32_t parent, const struct edge *edge)
+uint32_t calls_level(uint32_t parent, const struct edge *edge)
 {
 	if (parent == LEVEL_BLOCKED || edge->flags & NEST_NOT_UNDER)
 		return LEVEL_BLOCKED;
@@ -72,7 +72,7 @@ static uint32_t level_under(uint32_t parent, const struct edge *edge)
 	return parent == LEVEL_OUTSIDE ? parent : parent + 1;
 }
 
-static bool level_shown(const struct nest *nest, uint32_t level)
+bool calls_level_is_shown(const struct nest *nest, uint32_t level)
 {
 	return level < LEVEL_OUTSIDE && level - 1 <= nest->options.max_depth - 1;
 }
@@ -80,12 +80,12 @@ static bool level_shown(const struct nest *nest, uint32_t level)
 static bool shown_under(const struct nest *nest, const struct frame *parent,
                         const struct edge *edge)
 {
-	return !nest->filtering || level_shown(nest, level_under(parent->level, edge));
+	return !nest->filtering || calls_level_is_shown(nest, calls_level(parent->level, edge));
 }
 
 static inline void fill_frame(const struct nest *nest, struct frame *frame, const struct call *call)
 {
-	uint32_t level = nest->filtering ? level_under(frame[-1].level, call->edge) : 1;
+	uint32_t level = nest->filtering ? calls_level(frame[-1].level, call->edge) : 1;
 
 	*frame = (struct frame){
 		.sp = call->sp,
@@ -95,7 +95,7 @@ static inline void fill_frame(const struct nest *nest, struct frame *frame, cons
 		.arguments = call->arguments,
 		.trace_id = call->edge->trace_id,
 		.level = level & LEVEL_MASK,
-		.shown = level_shown(nest, level),
+		.shown = calls_level_is_shown(nest, level),
 		.partial = call->partial,
 		.tail = call->tail,
 	};
@@ -115,18 +115,21 @@ static inline void write_entry(struct nest *nest, struct frame *frame)
 		trace_writer_enter(nest->options.writer, frame->trace_id, frame->start_ns);
 }
 
-static void release_stack(struct nest *nest, struct stack *stack)
+static void release_stack(struct nest *nest, struct stack *stack, uint64_t ns)
 {
-	while (stack->written < stack->depth) {
-		struct frame *frame = &stack->frames[++stack->written];
+	struct frame *frame = &stack->frames[stack->written];
 
+	folds_write(nest, frame);
+	while (stack->written < stack->depth && (++frame)->start_ns <= ns) {
+		stack->written++;
 		write_entry(nest, frame);
 		trace_writer_overhead(nest->options.writer, frame->overhead);
+		folds_write(nest, frame);
 	}
 }
 
 /* The calls on the stacks below a segment lie around its own. */
-void calls_release(struct nest *nest, struct stack *stack)
+void calls_release_before(struct nest *nest, struct stack *stack, uint64_t ns)
 {
 	struct stack *at = stack;
 
@@ -136,10 +139,15 @@ void calls_release(struct nest *nest, struct stack *stack)
 		at = at->below;
 	for (; at != stack; at = at->above) {
 		trace_writer_switch(nest->options.writer, at->trace, at->last_thread);
-		release_stack(nest, at);
+		release_stack(nest, at, ns);
 		trace_writer_switch(nest->options.writer, stack->trace, stack->last_thread);
 	}
-	release_stack(nest, stack);
+	release_stack(nest, stack, ns);
+}
+
+void calls_release(struct nest *nest, struct stack *stack)
+{
+	calls_release_before(nest, stack, UINT64_MAX);
 }
 
 void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost)
@@ -150,15 +158,15 @@ void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost)
 		trace_writer_overhead(nest->options.writer, cost);
 }
 
-/* A wait too short to let the entries before it through cannot be written ahead of them. */
 void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns)
 {
 	if (!stack->depth || ns <= stack->ns)
 		return;
-	if (ns - stack->ns >= nest->options.min_ns)
-		calls_release(nest, stack);
-	else if (stack->written < stack->depth)
+	if (ns - stack->ns < nest->options.min_ns) {
+		folds_add_wait(nest, stack, stack->ns, ns);
 		return;
+	}
+	calls_release(nest, stack);
 	trace_writer_suspended(nest->options.writer, stack->ns, ns);
 }
 
@@ -173,16 +181,25 @@ void calls_enter(struct nest *nest, struct stack *stack, const struct call *call
 		write_entry(nest, frame);
 }
 
-/* Returns whether the innermost call, which ends at @ns, is in the trace. */
-static inline bool settle(struct nest *nest, struct stack *stack, uint64_t ns)
+/* One whose start or end was not seen may have taken any time. */
+static bool is_short(const struct nest *nest, const struct frame *frame, enum trace_end how,
+                     uint64_t ns)
+{
+	return !frame->partial && how < TRACE_END_UNFINISHED &&
+	       ns - min(ns, frame->start_ns) < nest->options.min_ns;
+}
+
+/* Returns whether the innermost call, which ends at @ns, is in the trace by itself. */
+static inline bool settle(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns)
 {
 	struct frame *frame = stack_top(stack);
 	bool kept = frame->shown;
 
 	if (nest->options.min_ns) {
-		if (kept && ns > frame->start_ns && ns - frame->start_ns >= nest->options.min_ns)
+		if (kept && !is_short(nest, frame, how, ns))
 			calls_release(nest, stack);
 		if (stack->written == stack->depth) {
+			folds_write(nest, frame);
 			stack->written--;
 			frame->overhead = 0;
 		} else {
@@ -200,7 +217,7 @@ static void leave(struct nest *nest, struct stack *stack, enum trace_end how, ui
 	struct trace_writer *writer = nest->options.writer;
 	const struct frame *frame = stack_top(stack);
 
-	if (!nest->filtering || settle(nest, stack, ns)) {
+	if (!nest->filtering || settle(nest, stack, how, ns)) {
 		if (result)
 			trace_writer_result(writer, frame->function, result->bytes, result->size);
 		if (how != TRACE_END_RETURN || !trace_burst_exit_once(writer, ns))
@@ -209,8 +226,12 @@ static void leave(struct nest *nest, struct stack *stack, enum trace_end how, ui
 		return;
 	}
 	stack->depth--;
-	calls_charge(nest, stack,
-	             frame->overhead + nest->cost.exit + (frame->tail ? 0 : nest->cost.entry));
+	if (nest->options.min_ns)
+		folds_add_call(nest, stack, frame, ns);
+	if (!frame->shown)
+		calls_charge(nest, stack,
+		             frame->overhead + nest->cost.exit +
+		                     (frame->tail ? 0 : nest->cost.entry));
 }
 
 void calls_leave_run(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
@@ -243,19 +264,23 @@ void calls_tail(struct nest *nest, struct stack *stack, struct call call)
 
 void calls_untimed(struct nest *nest, struct stack *stack, const struct call *call)
 {
-	if (nest->options.min_ns || !shown_under(nest, stack_top(stack), call->edge)) {
+	if (!shown_under(nest, stack_top(stack), call->edge)) {
 		payload_free(nest, call->arguments);
 		calls_charge(nest, stack, nest->cost.entry);
-		return;
+	} else if (nest->options.min_ns) {
+		payload_free(nest, call->arguments);
+		folds_add_untimed(nest, stack, call->edge->function, 1, call->ns);
+	} else {
+		write_arguments(nest, call->arguments);
+		trace_writer_untimed(nest->options.writer, call->edge->trace_id, call->ns);
 	}
-	write_arguments(nest, call->arguments);
-	trace_writer_untimed(nest->options.writer, call->edge->trace_id, call->ns);
 }
 
 /* What is around it is not known, and neither is its depth. */
 void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns)
 {
-	if (!nest->options.max_depth && level_shown(nest, level_under(first_level(nest), edge)))
+	if (!nest->options.max_depth &&
+	    calls_level_is_shown(nest, calls_level(first_level(nest), edge)))
 		trace_writer_outer_exit(nest->options.writer, edge->trace_id, how, ns);
 }
 

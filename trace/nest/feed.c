@@ -14,6 +14,7 @@ struct step {
 	bool in_order;
 	const struct event *events; /* this one, and those known to follow */
 	size_t count;
+	const struct nest_clock *clock;
 };
 
 static bool refuse(const struct step *step)
@@ -158,6 +159,7 @@ static bool on_outer_exit(const struct step *step, const struct edge *edge, enum
 	if (stack->depth)
 		return true;
 	stack->frames[0].sp = max(stack->frames[0].sp, step->sp + (1 << EVENT_SP_SHIFT));
+	calls_release(thread->nest, stack);
 	calls_outer_exit(thread->nest, edge, how, step->ns);
 	return true;
 }
@@ -180,6 +182,32 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
 	calls_leave_run(thread->nest, stack, how, step->ns, edge->function,
 	                take_pending(thread, EVENT_RESULT, step->id));
 	return true;
+}
+
+/* A group lies where its first call does. */
+static bool on_folded(const struct step *step)
+{
+	struct nest_thread *thread = step->thread;
+	struct nest *nest = thread->nest;
+	struct fold_node root;
+	struct place place;
+	struct edge *edge;
+
+	if (!nest->options.min_ns || !folds_read(thread, step->id, &root))
+		return refuse(step);
+	if (root.key >> FOLD_KIND_SHIFT == EVENT_ENTRY)
+		edge = nest_edge(nest, root.key & EVENT_MAX_ID);
+	else
+		edge = nest_function(nest, root.key & EVENT_MAX_ID);
+	if (!edge)
+		return refuse(step);
+	place = place_entry(thread, edge, step->sp);
+	if (!place.sure && !step->in_order)
+		return false;
+	if (!go_to(step, place))
+		return refuse_depth(step);
+	learn(edge, thread->current, step->sp);
+	return folds_import(thread, root, step->ns, step->clock) || refuse(step);
 }
 
 /* A coroutine that the thread was on may yet be resumed by another. */
@@ -216,6 +244,8 @@ static bool on_call_event(const struct step *step)
 		return on_exit_event(step, TRACE_END_UNWIND);
 	case EVENT_LEAVE:
 		return on_exit_event(step, TRACE_END_TAIL);
+	case EVENT_FOLDED:
+		return on_folded(step);
 	case EVENT_THREAD_EXIT:
 		return on_thread_exit(step);
 	case EVENT_FORK:
@@ -267,6 +297,7 @@ static size_t feed_unusual(struct nest_thread *thread, const struct event *event
 		.in_order = in_order,
 		.events = events,
 		.count = count,
+		.clock = clock,
 	};
 
 	if (step.kind == EVENT_OVERHEAD) {

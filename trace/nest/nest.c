@@ -18,6 +18,7 @@ struct nest *nest_create(const struct nest_options *options)
 	nest->options = *options;
 	nest->filtering =
 		options->only_under || options->not_under || options->max_depth || options->min_ns;
+	nest->fold_span_ns = min(max(options->group_ns, options->min_ns), UINT64_MAX / 4);
 	LIST_INIT(&nest->processes);
 	TAILQ_INIT(&nest->suspended);
 	return nest;
@@ -98,10 +99,11 @@ static struct stack *begin_stack(struct nest_thread *thread, uint64_t top,
 /* Moves the writer. */
 static void leave_all(struct nest *nest, struct stack *stack, enum trace_end how)
 {
-	if (!stack->depth)
+	if (!stack->depth && !stack->frames[0].group)
 		return;
 	trace_writer_switch(nest->options.writer, stack->trace, stack->last_thread);
 	calls_leave_to(nest, stack, 0, how, stack->ns);
+	calls_release(nest, stack);
 }
 
 static void unlink_below(struct stack *stack)
@@ -170,8 +172,10 @@ static void follow_segments(struct nest *nest, struct stack *from, struct stack 
 	struct stack *below = from->below;
 
 	unlink_below(to->above);
-	if (!from->depth && below && (below == to || (is_new && below->owner)))
+	if (!from->depth && below && (below == to || (is_new && below->owner))) {
+		calls_release(nest, from);
 		trace_writer_segment(nest->options.writer, from->trace, below->trace);
+	}
 	if (!is_new || !from->depth)
 		unlink_below(from);
 	if (!is_new)
@@ -214,6 +218,7 @@ void thread_follow(const struct nest_thread *thread)
 void thread_write_lost(struct nest_thread *thread)
 {
 	thread_follow(thread);
+	calls_release(thread->nest, thread_stack(thread));
 	trace_writer_lost(thread->nest->options.writer, thread->lost, thread->ns);
 	thread->lost = 0;
 }
@@ -271,6 +276,16 @@ struct nest_thread *nest_thread_begin(struct nest *nest, const struct nest_threa
 void nest_thread_seen(struct nest_thread *thread, uint64_t ns)
 {
 	thread->ns = max(thread->ns, ns);
+}
+
+void nest_thread_flush(struct nest_thread *thread, uint64_t ns)
+{
+	uint64_t min_ns = thread->nest->options.min_ns;
+
+	if (!min_ns || !thread->current || ns < min_ns)
+		return;
+	thread_follow(thread);
+	calls_release_before(thread->nest, thread->current, ns - min_ns);
 }
 
 static void drop_pending(struct nest_thread *thread)
@@ -362,6 +377,7 @@ void nest_destroy(struct nest *nest)
 	nest_finish(nest, 0);
 	for (size_t i = 0; i < MAX_FORKS; i++)
 		free(nest->forks[i]);
+	folds_free(nest);
 	free(nest->edges.edges);
 	free(nest->functions.edges);
 	free(nest);

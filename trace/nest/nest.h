@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "abi/event.h"
+#include "abi/fold.h"
 
 struct nest;
 struct nest_thread;
@@ -61,7 +62,8 @@ struct nest_options {
 	bool only_under;    /* keep just what is under a NEST_ONLY_UNDER function */
 	bool not_under;     /* some function may be NEST_NOT_UNDER */
 	uint32_t max_depth; /* 0: any */
-	uint64_t min_ns;
+	uint64_t min_ns;    /* shorter calls are folded */
+	uint64_t group_ns;  /* about the most that one group of them covers; at least @min_ns */
 };
 
 /* ns = base_ns + (ticks - base_ticks) * scale / 2^32, with a signed 56-bit difference. */
@@ -114,6 +116,16 @@ void nest_thread_running(struct nest_thread *thread, uint32_t function, uint64_t
 
 /* Later calls of @function may go unrecorded, so an open one need not be its callees' caller. */
 void nest_function_dropped(struct nest *nest, uint32_t function);
+
+/*
+ * The roots of the EVENT_FOLDEDs that are fed next lie among @count @nodes, which are untrusted.
+ * Their trees have no more than @most nodes together.
+ */
+void nest_begin_block(struct nest_thread *thread, const struct fold_node *nodes, uint32_t count,
+                      uint32_t most);
+
+/* The thread has no more events before @ns. Writes what is known by then to be kept. */
+void nest_thread_flush(struct nest_thread *thread, uint64_t ns);
 
 /* @count events are missing at this point of the thread. */
 void nest_lose(struct nest_thread *thread, uint64_t count);

@@ -324,7 +324,8 @@ static bool agrees(const struct stack *stack, const struct event *events, size_t
 			break;
 		if (sp < frame->sp || kind == EVENT_TAIL)
 			continue;
-		if (kind == EVENT_ENTRY || kind == EVENT_UNTIMED || kind == EVENT_RELAY)
+		if (kind == EVENT_ENTRY || kind == EVENT_UNTIMED || kind == EVENT_RELAY ||
+		    kind == EVENT_FOLDED)
 			break;
 		if (sp != frame->sp || event_id(event) != frame->edge)
 			return false;

@@ -8,6 +8,7 @@
  *	nest_calls.c	opening and closing calls: the filters and the trace writer
  *	nest_stack.c	stacks, and the index of those that are suspended
  *	nest_fork.c	the calls that a forked child inherits
+ *	fold.c		short calls, as counts
  *	sample.c	what recording costs, by way of meter.c
  */
 #ifndef TRACE_NEST_STATE_H
@@ -15,7 +16,9 @@
 
 #include <sys/queue.h>
 
+#include "abi/session.h"
 #include "common/macros.h"
+#include "trace/nest/fold_tree.h"
 #include "trace/nest/meter.h"
 #include "trace/nest/nest.h"
 #include "trace/write/burst.h"
@@ -64,6 +67,7 @@ struct frame {
 	/* These two, while the entry is held back. */
 	struct payload *arguments;
 	uint64_t overhead;
+	uint32_t group; /* the root of its short callees that are not written yet, or 0 */
 	uint32_t trace_id;
 	uint32_t level : 29; /* depth as the filters count it */
 	uint32_t shown : 1;
@@ -126,7 +130,9 @@ struct nest_thread {
 	/* Oldest first. More than one waits only if a signal came between payload and call. */
 	struct payload *pending[MAX_PENDING];
 	uint32_t pending_count;
-	uint32_t pending_age; /* events since the last was added */
+	uint32_t pending_age;          /* events since the last was added */
+	const struct fold_node *nodes; /* as nest_begin_block() says */
+	uint32_t node_count, nodes_left;
 	LIST_ENTRY(nest_thread) link;
 };
 
@@ -147,6 +153,10 @@ struct nest {
 	uint64_t fed, next_sample; /* in events */
 	struct event_cost cost;    /* as the trace has it */
 	struct meter meter;
+	struct fold_tree folds;
+	uint64_t fold_span_ns;
+	struct fold_level *path; /* these two are scratch space */
+	struct trace_bucket buckets[FOLD_BUCKETS];
 	struct fork *forks[MAX_FORKS]; /* the latest, by ticket */
 };
 
@@ -281,6 +291,13 @@ void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost);
 /* Writes the entries that are held back, so that something can be written under them. */
 void calls_release(struct nest *nest, struct stack *stack);
 
+/* The same for the calls that began by @ns. */
+void calls_release_before(struct nest *nest, struct stack *stack, uint64_t ns);
+
+/* The level of a call under one at @parent, and whether the filters let it through. */
+uint32_t calls_level(uint32_t parent, const struct edge *edge);
+bool calls_level_is_shown(const struct nest *nest, uint32_t level);
+
 /* As usual_calls(), but one event at a time, and through the filters. */
 const struct event *calls_feed(struct nest_thread *thread, const struct event *next,
                                const struct event *end, const struct nest_clock *clock);
@@ -302,6 +319,21 @@ const struct event *usual_hits(struct nest_thread *thread, const struct event *n
 /* sample.c: measures the cost of events on some of those that are about to be fed. */
 void sample_events(struct nest *nest, const struct event *events, size_t count,
                    const struct nest_clock *clock);
+
+/* fold.c: these add to the innermost frame's group, with the writer on @stack. */
+
+/* @frame, which is not written, has been taken off the stack at @ns. */
+void folds_add_call(struct nest *nest, struct stack *stack, const struct frame *frame, uint64_t ns);
+void folds_add_untimed(struct nest *nest, struct stack *stack, uint32_t function, uint64_t count,
+                       uint64_t ns);
+void folds_add_wait(struct nest *nest, struct stack *stack, uint64_t from_ns, uint64_t to_ns);
+/* These two are for a group that the thread has made, and return false if it makes no sense. */
+bool folds_read(const struct nest_thread *thread, uint32_t number, struct fold_node *node);
+bool folds_import(struct nest_thread *thread, struct fold_node root, uint64_t start_ns,
+                  const struct nest_clock *clock);
+/* @frame is the innermost that is written. */
+void folds_write(struct nest *nest, struct frame *frame);
+void folds_free(struct nest *nest);
 
 /* nest_fork.c */
 

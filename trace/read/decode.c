@@ -302,14 +302,19 @@ static void decode_suspended(struct decoder *decoder, struct input *in)
 {
 	uint64_t duration = cursor_varint(&in->ops);
 	struct stack *stack = decoder->stack;
-	uint64_t before = stack ? stack->now : 0;
+	uint64_t before = stack ? stack->now : 0, away = group_total(decoder, &decoder->overhead);
 
-	if (!stack || !advance(decoder, in, (struct timed_event){ .parked_ns = duration })) {
+	away += min(duration, UINT64_MAX - away);
+	if (!stack || !advance(decoder, in, (struct timed_event){ .parked_ns = away })) {
 		reject(in);
 		return;
 	}
 	duration = min(duration, stack->now - before);
-	if (decoder->filtered)
+	if (decoder->group.paths.count)
+		group_show(decoder, stack,
+		           stack->now - min(max(decoder->group.span_ns, away), stack->now - before),
+		           duration);
+	else if (decoder->filtered)
 		sieve_parked(decoder, stack, stack->now - duration);
 	else
 		show_absence(stack, (struct absence){ .parked_ns = duration });
@@ -441,6 +446,13 @@ static void decode_extension(struct decoder *decoder, struct input *in)
 		decoder->cost.exit = (uint32_t)cursor_varint(&bytes);
 	} else if (kind == TRACE_EXTENSION_OVERHEAD && !is_version1(decoder)) {
 		decoder->overhead += cursor_varint(&bytes) * COST_UNIT;
+	} else if (kind == TRACE_EXTENSION_FOLD && !is_version1(decoder)) {
+		const struct trace_edge *edge = find_edge(decoder, in, cursor_varint(&bytes));
+
+		if (!edge || !group_add_path(decoder, edge, bytes))
+			reject(in);
+	} else if (kind == TRACE_EXTENSION_GROUP) {
+		decoder->group.span_ns = cursor_varint(&bytes);
 	}
 }
 

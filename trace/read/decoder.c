@@ -84,6 +84,7 @@ void decoder_release(struct decoder *decoder, enum release how)
 	decoder_drop(decoder, decoder->arguments);
 	decoder_drop(decoder, decoder->result);
 	decoder->arguments = decoder->result = NULL;
+	group_forget(decoder);
 	while (decoder->live.count)
 		decoder_end_stack(decoder, *array_last(&decoder->live), how);
 	decoder->phase = DECODER_SEEKING;
@@ -108,6 +109,7 @@ void decoder_free(struct decoder *decoder)
 {
 	trace_map_free(&decoder->slots);
 	trace_map_free(&decoder->open_elsewhere);
+	group_free(decoder);
 	array_free(&decoder->live);
 	array_free(&decoder->recursion);
 	array_free(&decoder->debts);

@@ -90,6 +90,25 @@ struct sieve {
 	bool found;                     /* the one call that was asked for */
 };
 
+/* A path of a group of folded calls. */
+struct group_path {
+	const struct trace_edge *edge;
+	struct trace_fold fold;
+	size_t first;       /* of its buckets */
+	uint64_t calls, ns; /* in them */
+	uint64_t end_ns, cost;
+};
+
+struct group {
+	ARRAY(struct group_path) paths;
+	ARRAY(struct trace_bucket) buckets;
+	uint64_t span_ns;
+	/* While it is shown. */
+	ARRAY(struct group_path *) open;
+	const struct trace_fold *leaving;
+	struct trace_group *shown;
+};
+
 enum decoder_phase {
 	DECODER_SEEKING, /* for a key chunk */
 	DECODER_LOADING, /* the restated stacks */
@@ -119,6 +138,7 @@ struct decoder {
 	ARRAY(uint32_t) debts; /* by function; see cost_pay() */
 	uint32_t credit;
 	struct meter *meter; /* only in version 1 */
+	struct group group;  /* that is being read */
 	struct sieve sieve;
 	struct chunk_reader reader;
 };
@@ -165,7 +185,21 @@ void version1_exit(struct decoder *decoder, struct stack *stack, enum trace_end 
 void version1_advance(struct decoder *decoder, struct stack *stack, const struct trace_edge *edge,
                       uint64_t gap_ns);
 
+/* group.c */
+/* False if @bytes, which follow the edge, make no sense. */
+bool group_add_path(struct decoder *decoder, const struct trace_edge *edge, struct cursor bytes);
+/* The time of the outermost calls. Adds what their entries cost to *@cost. */
+uint64_t group_total(const struct decoder *decoder, uint64_t *cost);
+/* The group ends at the stack's time. */
+void group_show(struct decoder *decoder, struct stack *stack, uint64_t start_ns,
+                uint64_t parked_ns);
+/* In place of the visitor's leave(). */
+void group_leave(struct decoder *decoder, struct trace_call *call);
+void group_forget(struct decoder *decoder);
+void group_free(struct decoder *decoder);
+
 /* sieve.c */
+void sieve_absence(struct stack *stack, struct absence absence);
 void sieve_init(struct decoder *decoder, const struct trace_filter *filter);
 void sieve_open(struct decoder *decoder, struct stack *stack, struct opening call);
 void sieve_close(struct decoder *decoder, struct stack *stack, enum trace_end how,

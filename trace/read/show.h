@@ -97,7 +97,8 @@ show_enter(struct decoder *decoder, struct stack *stack, struct opening opening,
 	opening.flags |= recursion->open++ ? TRACE_CALL_RECURSIVE : 0;
 	call = show_place(decoder, stack, opening, level);
 	stack->calls.count++;
-	if (decoder->visitor.enter)
+	if (decoder->visitor.enter &&
+	    (!(opening.flags & TRACE_CALL_FOLDED) || decoder->visitor.folds))
 		decoder->visitor.enter(decoder->visitor.context, call);
 }
 
@@ -123,7 +124,9 @@ static inline __attribute__((always_inline)) void show_leave(struct decoder *dec
 	call->result = result;
 	if (likely(call->depth))
 		call[-1].children_ns += ns - call->start_ns;
-	if (decoder->visitor.leave)
+	if (unlikely(call->flags & TRACE_CALL_FOLDED))
+		group_leave(decoder, call);
+	else if (decoder->visitor.leave)
 		decoder->visitor.leave(decoder->visitor.context, call);
 	show_pop(decoder, stack, call);
 }

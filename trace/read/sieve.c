@@ -229,6 +229,11 @@ static inline void add_absence(struct stack *stack, struct absence absence)
 	sum->overhead_ns += absence.overhead_ns;
 }
 
+void sieve_absence(struct stack *stack, struct absence absence)
+{
+	add_absence(stack, absence);
+}
+
 static inline void pop(struct decoder *decoder, struct stack *stack, enum trace_end how,
                        uint64_t ns, const struct trace_values *result)
 {

@@ -143,15 +143,15 @@ struct trace_stack {
 };
 
 enum {
-	TRACE_CALL_PARTIAL = 1,   /* it began before start_ns, unseen: do not count it as a call */
-	TRACE_CALL_TAIL = 2,      /* it was entered by a tail call */
-	TRACE_CALL_UNTIMED = 4,   /* only its entry is known */
-	TRACE_CALL_RECURSIVE = 8, /* within a call of the same function: leave it out of totals */
-	TRACE_CALL_CLIPPED = 16,  /* it went on after end_ns, where the time range ends */
-	TRACE_CALL_INHERITED =
-		32, /* partial: a forked child's copy of a call that its parent made */
-	TRACE_CALL_CONTINUED =
-		64, /* it began earlier_ns before start_ns, and was unfinished in another trace */
+	TRACE_CALL_PARTIAL = 1,    /* it began before start_ns, unseen: do not count it as a call */
+	TRACE_CALL_TAIL = 2,       /* it was entered by a tail call */
+	TRACE_CALL_UNTIMED = 4,    /* only its entry is known */
+	TRACE_CALL_RECURSIVE = 8,  /* within a call of the same function: leave it out of totals */
+	TRACE_CALL_CLIPPED = 16,   /* it went on after end_ns, where the time range ends */
+	TRACE_CALL_INHERITED = 32, /* partial: a forked child's copy of its parent's call */
+	/* It began earlier_ns before start_ns, and was unfinished in another trace. */
+	TRACE_CALL_CONTINUED = 64,
+	TRACE_CALL_FOLDED = 128, /* it stands for many: see struct trace_group */
 };
 
 /* Valid during one callback. Calls that the filter hides count as time in their callers. */
@@ -174,6 +174,7 @@ struct trace_call {
 	uint64_t off_cpu_ns;                  /* its callees' too */
 	const struct trace_values *arguments; /* or NULL; known at enter too */
 	const struct trace_values *result;    /* or NULL */
+	const struct trace_fold *fold;        /* only if it is folded */
 };
 
 /* The shown calls of a stack lie in one array, outermost first. */
@@ -191,6 +192,27 @@ static inline uint64_t trace_call_self_ns(const struct trace_call *call)
 {
 	return trace_call_ns(call) - call->children_ns - call->overhead_ns;
 }
+
+/* At leave: how many calls it counts for. */
+static inline uint64_t trace_call_count(const struct trace_call *call)
+{
+	return call->flags & TRACE_CALL_FOLDED ? call->fold->calls
+	                                       : !(call->flags & TRACE_CALL_PARTIAL);
+}
+
+/*
+ * Short calls of which only counts were kept. A visitor that asks for folds gets one call for each
+ * path of functions among them, which lasts as long as that path's calls did together. Those lie
+ * end to end from the group's start, which is not when they happened.
+ */
+struct trace_group {
+	struct trace_stack *stack;
+	struct trace_call *call; /* the innermost shown call around it, or NULL */
+	uint64_t start_ns, end_ns;
+	uint64_t calls;
+	uint64_t busy_ns;     /* what they have added to the children_ns of @call */
+	uint64_t overhead_ns; /* of that */
+};
 
 /* Whether both its ends were seen, so that trace_call_ns() is how long it took. */
 static inline bool trace_call_is_whole(const struct trace_call *call)
@@ -246,11 +268,14 @@ struct trace_visitor {
 	/* In place of enter and leave, for a call that has no duration and no callees. */
 	void (*untimed)(void *context, struct trace_call *call);
 	void (*event)(void *context, const struct trace_event *event);
+	/* After its folds, if any of them pass the filter. */
+	void (*group)(void *context, const struct trace_group *group);
 	/* Around all else that is shown on a stack. */
 	void (*stack_begin)(void *context, struct trace_stack *stack);
 	void (*stack_end)(void *context, struct trace_stack *stack);
 	/* Only in trace_read_parallel(). */
 	void (*pause)(void *context, struct trace_call *call);
+	bool folds;  /* enter and leave folded calls too */
 	bool values; /* decode arguments and results, which otherwise stay NULL */
 };
 

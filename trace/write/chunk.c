@@ -115,7 +115,7 @@ void encoder_make_room(struct encoder *e)
 		if (e->chunk_open)
 			encoder_end_chunk(e);
 		open_chunk(e);
-		if (e->written >= e->next_key)
+		if (e->written >= e->next_key && !e->in_group)
 			restate(e);
 	}
 }

@@ -42,6 +42,7 @@ struct encoder {
 	struct trace_writer_stack *stack;
 	bool selected; /* this chunk has named the current stack and thread */
 	bool chunk_open;
+	bool in_group; /* no key chunk may begin */
 	struct trace_chunk_header header;
 	uint64_t written;  /* bytes of events in earlier chunks, before compression */
 	uint64_t next_key; /* in the same terms */

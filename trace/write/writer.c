@@ -267,6 +267,58 @@ void trace_writer_suspended(struct trace_writer *writer, uint64_t from_ns, uint6
 	cover(e, from_ns, to_ns);
 }
 
+static size_t varint_size(uint64_t value)
+{
+	return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
+}
+
+void trace_writer_fold(struct trace_writer *writer, uint32_t edge, const struct trace_fold *fold)
+{
+	const uint64_t head[] = {
+		edge,          fold->depth,       fold->tail ? TRACE_FRAME_TAIL : 0,
+		fold->untimed, fold->overhead_ns, fold->parked_ns
+	};
+	struct encoder *e = encoder_of(writer);
+	size_t size = 0;
+
+	if (!e->stack)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(head); i++)
+		size += varint_size(head[i]);
+	for (size_t i = 0; i < fold->count; i++)
+		size += varint_size(min(fold->buckets[i].calls, TRACE_MAX_FOLDED)) +
+		        varint_size(fold->buckets[i].ns);
+	encoder_make_room(e);
+	e->in_group = true;
+	put(e, TRACE_OP_EXTENSION);
+	put(e, TRACE_EXTENSION_FOLD);
+	put(e, size);
+	for (size_t i = 0; i < ARRAY_SIZE(head); i++)
+		put(e, head[i]);
+	for (size_t i = 0; i < fold->count; i++) {
+		put(e, min(fold->buckets[i].calls, TRACE_MAX_FOLDED));
+		put(e, fold->buckets[i].ns);
+	}
+}
+
+void trace_writer_group(struct trace_writer *writer, uint64_t start_ns, uint64_t end_ns,
+                        uint64_t parked_ns)
+{
+	struct encoder *e = encoder_of(writer);
+
+	if (!e->stack)
+		return;
+	start_ns = max(start_ns, writer->now);
+	end_ns = max(end_ns, start_ns);
+	encoder_select_stack(e, start_ns);
+	e->in_group = true;
+	put_extension(e, TRACE_EXTENSION_GROUP, &(uint64_t){ end_ns - start_ns }, 1);
+	go_slowly(e);
+	put_event(e, TRACE_OP_SUSPENDED, parked_ns, end_ns);
+	cover(e, start_ns, end_ns);
+	e->in_group = false;
+}
+
 void trace_writer_lost(struct trace_writer *writer, uint64_t count, uint64_t ns)
 {
 	struct encoder *e = encoder_of(writer);

@@ -127,6 +127,14 @@ void trace_writer_suspended(struct trace_writer *writer, uint64_t from_ns, uint6
 void trace_writer_lost(struct trace_writer *writer, uint64_t count, uint64_t ns);
 void trace_writer_mark(struct trace_writer *writer, const char *text, size_t size, uint64_t ns);
 
+/*
+ * A group of folded calls, under the innermost call: its paths depth first, each with up to 512
+ * buckets, and then the time that it covers. Nothing else may be written in between.
+ */
+void trace_writer_fold(struct trace_writer *writer, uint32_t edge, const struct trace_fold *fold);
+void trace_writer_group(struct trace_writer *writer, uint64_t start_ns, uint64_t end_ns,
+                        uint64_t parked_ns);
+
 /* What each entry and exit costs the program from now on, on any stack. */
 void trace_writer_event_cost(struct trace_writer *writer, struct event_cost cost);
 /* Recording has cost this much besides, in COST_UNIT, between the stack's last event and its next.

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/analysis/reader.h"
 #include "cli/analysis/value_text.h"
 #include "cli/base/units.h"
+#include "heap/map.h"
 
 /* Perfetto counts a track's depth in one byte. */
 #define DEEPEST 250
@@ -28,6 +30,8 @@ struct timeline {
 	/* The next point's values, and the texts made for them. */
 	ARRAY(struct trace_value) values;
 	ARRAY(char *) texts;
+	/* Of the group that is being read: a value for each function, with its calls. */
+	struct trace_map folded;
 	/* For the warnings. */
 	uint64_t slices;
 	uint64_t durations[DURATION_CLASSES]; /* calls by the bits in their duration */
@@ -164,12 +168,45 @@ static void on_enter(void *context, struct trace_call *call)
 		.category = untimed ? "untimed" : NULL,
 	};
 
+	if (call->flags & TRACE_CALL_FOLDED)
+		return;
 	add_values(timeline, call->arguments);
 	/* The space keeps these names apart from any argument's. */
 	if (call->flags & TRACE_CALL_PARTIAL)
 		add_text(timeline, "call start", "began earlier");
 	timeline->depth = max(timeline->depth, call->depth + 1);
 	emit(timeline, &point, call->start_ns);
+}
+
+/* Viewers take values by name, so namesakes are added up. */
+static void count_folded(struct timeline *timeline, const struct trace_call *call)
+{
+	uintptr_t number = trace_map_get(&timeline->folded, call->function->index);
+
+	for (size_t i = 0; !number && i < timeline->values.count; i++)
+		if (!strcmp(timeline->values.items[i].name, call->function->name))
+			number = i + 1;
+	if (!number) {
+		array_push(&timeline->values, (struct trace_value){ .name = call->function->name });
+		number = timeline->values.count;
+	}
+	trace_map_put(&timeline->folded, call->function->index, number);
+	timeline->values.items[number - 1].u += call->fold->calls;
+}
+
+/* One mark stands for the group, since the time between its calls is their caller's. */
+static void on_group(void *context, const struct trace_group *group)
+{
+	struct timeline *timeline = context;
+	struct timeline_point point = {
+		.phase = TIMELINE_INSTANT,
+		.track = &timeline->stacks.items[group->stack->slot],
+		.name = "short calls",
+		.category = "folded",
+	};
+
+	emit(timeline, &point, group->end_ns);
+	trace_map_free(&timeline->folded);
 }
 
 static void on_leave(void *context, struct trace_call *call)
@@ -182,6 +219,10 @@ static void on_leave(void *context, struct trace_call *call)
 		.track = &timeline->stacks.items[call->stack->slot],
 	};
 
+	if (call->flags & TRACE_CALL_FOLDED) {
+		count_folded(timeline, call);
+		return;
+	}
 	if (call->result && call->result->count)
 		add_value(timeline, "return", &call->result->items[0]);
 	if (ending)
@@ -284,6 +325,8 @@ int timeline_write(struct export_job *job, const struct timeline_format *format,
 		.untimed = on_enter,
 		.leave = on_leave,
 		.event = on_event,
+		.group = on_group,
+		.folds = true,
 		.values = true,
 	};
 	int failed = trace_read(job->trace, &job->filter, &visitor);

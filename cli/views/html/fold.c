@@ -193,6 +193,20 @@ static void on_untimed(void *context, struct trace_call *call)
 	on_leave(context, call);
 }
 
+/* Calls that were folded while they were recorded. */
+static void on_group(void *context, const struct trace_group *group)
+{
+	struct track *track = group->stack->user;
+	struct level *level = &track->levels.items[depth_inside(group->call)];
+
+	level->children_ns += group->busy_ns;
+	note_suspension(context, track, group->call, group->start_ns);
+	level->now = max(level->now, group->end_ns);
+	add_to_fold(context, track, group->call,
+	            (struct fold){ group->start_ns, group->end_ns, group->busy_ns, group->calls, 0,
+	                           group->overhead_ns });
+}
+
 static void open_tracepoint(struct boxes *boxes, struct lane *lane, const struct trace_event *event,
                             bool with_values)
 {
@@ -309,6 +323,7 @@ static int fold_trace(struct folder *folder, const struct view_job *job)
 		.leave = on_leave,
 		.untimed = on_untimed,
 		.event = on_event,
+		.group = on_group,
 		.values = folder->values,
 	};
 	int failed = trace_read(job->trace, &job->filter, &visitor);

@@ -1,0 +1,25 @@
+/*
+ * Folding short calls in the thread that made them.
+ *
+ * Calls are recorded as always. When the block is full, the thread goes over it: each short call
+ * that lies whole in it is counted in a group (abi/fold.h), and what is left moves to the front.
+ *
+ *	before	main(  f( g() g() )  f( g() )  f( g() g(
+ *	after	main(  {f: 2, g under it: 3}   f( {g: 1} g(
+ *
+ * So a call that is open has a group of its own. If it proves short, a later pass merges that into
+ * its caller's; if long, the counts are exactly its own. Anything unusual stays for the nester.
+ */
+#ifndef RECORD_FOLD_H
+#define RECORD_FOLD_H
+
+#include "abi/session.h"
+
+/* With the ring locked. Returns whether the thread should go on in @block, which then has room. */
+bool fold_block(struct session_block *block);
+
+/* Around a call at @sp that the ring must hold whole: threads fold more as it fills the ring. */
+void fold_protect(uintptr_t sp);
+void fold_unprotect(uintptr_t sp);
+
+#endif
