@@ -8,7 +8,7 @@
 #define BATCH 256
 
 enum {
-	RAW = 12,
+	RAW = 14,
 	OTHER_THREAD,
 	LOSE,
 	END_THREAD,
@@ -78,8 +78,8 @@ static struct event event_of(const uint8_t *step, uint64_t ns)
 {
 	uint32_t kind = step[0] % ACTIONS + 1U;
 
-	if (kind > EVENT_THREAD_EXIT)
-		return make_event(kind - EVENT_THREAD_EXIT - 1 + EVENT_PAYLOAD, step[1],
+	if (kind > EVENT_OVERHEAD)
+		return make_event(kind - EVENT_OVERHEAD - 1 + EVENT_PAYLOAD, step[1],
 		                  step[2] % 40, ns);
 	return make_event(kind, step[1] + step[0] / ACTIONS % 4U * 256, address(step[2]), ns);
 }
