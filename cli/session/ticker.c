@@ -48,5 +48,7 @@ void ticker_stop(struct ticker *ticker)
 
 uint64_t ticker_resolution(const struct ticker *ticker)
 {
-	return max((uint64_t)ticker->longest_ns, (uint64_t)TICK_NS);
+	uint64_t last_ns = ticker->last_ns, unfinished_ns = clock_ns(CLOCK_MONOTONIC) - last_ns;
+
+	return max(max((uint64_t)ticker->longest_ns, unfinished_ns), (uint64_t)TICK_NS);
 }

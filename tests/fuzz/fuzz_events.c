@@ -79,8 +79,8 @@ static struct event event_of(const uint8_t *step, uint64_t ns)
 	uint32_t kind = step[0] % ACTIONS + 1U;
 
 	if (kind > EVENT_OVERHEAD)
-		return make_event(kind - EVENT_OVERHEAD - 1 + EVENT_PAYLOAD, step[1],
-		                  step[2] % 40, ns);
+		return make_event(kind - EVENT_OVERHEAD - 1 + EVENT_PAYLOAD, step[1], step[2] % 40,
+		                  ns);
 	return make_event(kind, step[1] + step[0] / ACTIONS % 4U * 256, address(step[2]), ns);
 }
 

@@ -190,7 +190,6 @@ class Lacks(Subject):
         os.waitpid(recorder.pid, os.WUNTRACED)
         time.sleep(0.2)
         os.kill(recorder.pid, signal.SIGCONT)
-        time.sleep(0.1)
         recorder.communicate("x")
         self.assertGreater(self.report()["resolution_ns"], 200_000_000)
 

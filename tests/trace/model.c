@@ -124,6 +124,10 @@ static void step(struct lane *lane)
 	uint32_t choice = below(100);
 
 	lane->now += below(gaps[below(ARRAY_SIZE(gaps))]);
+	if (!below(50))
+		trace_writer_event_cost(writer, (struct event_cost){ below(9999), below(9999) });
+	if (!below(50))
+		trace_writer_overhead(writer, below(999999));
 	if (lane->top == NO_CALL || choice < 43) {
 		trace_writer_enter(writer, edges[add_call(lane, 0)->function], lane->now);
 	} else if (choice < 46) {
@@ -279,17 +283,20 @@ static uint64_t expect(const struct trace_filter *filter, struct call_stats stat
 static void compare(struct trace *trace, const struct trace_filter *filter)
 {
 	struct call_stats want[FUNCTIONS] = { 0 };
+	struct witness witness = witness_read(trace, filter);
 	struct profile profile = { 0 };
 
-	CHECK_EQ(witness_read(trace, filter).digest, expect(filter, want));
+	CHECK_EQ(witness.digest, expect(filter, want));
 	CHECK(!profile_read(&profile, trace, filter, below(2)));
 	array_for_each(row, &profile.rows) {
 		want[row->key.line].calls -= row->stats.calls;
-		want[row->key.line].self_ns -= row->stats.self_ns;
+		want[row->key.line].self_ns -= row->stats.self_ns + row->stats.overhead_ns;
+		witness.overhead_ns -= row->stats.overhead_ns;
 		want[row->key.line].total_ns -= row->stats.total_ns;
 	}
 	for (size_t i = 0; i < FUNCTIONS; i++)
 		CHECK(!want[i].calls && !want[i].self_ns && !want[i].total_ns);
+	CHECK_EQ(witness.overhead_ns, 0);
 	CHECK(trace_is_whole(trace));
 	profile_free(&profile);
 }

@@ -10,7 +10,8 @@
 
 struct witness {
 	const struct trace *trace;
-	uint64_t calls;  /* but for partial ones */
+	uint64_t calls; /* but for partial ones */
+	uint64_t overhead_ns;
 	uint64_t digest; /* of all calls, in any order */
 	uint64_t open, stacks;
 };
@@ -41,10 +42,14 @@ static inline void witness_time(const struct witness *witness, struct trace_stac
 static inline void witness_call(struct witness *witness, const struct trace_call *call)
 {
 	const struct trace *trace = witness->trace;
-	uint64_t facts[] = {
-		call->function->line, call->thread->tid, call->start_ns, call->end_ns,
-		call->depth,          call->flags,       call->end,      trace_call_self_ns(call)
-	};
+	uint64_t facts[] = { call->function->line,
+		             call->thread->tid,
+		             call->start_ns,
+		             call->end_ns,
+		             call->depth,
+		             call->flags,
+		             call->end,
+		             trace_call_self_ns(call) + call->overhead_ns };
 
 	CHECK(call->depth == ((struct stack_witness *)call->stack->user)->depth);
 	CHECK(trace->functions.items[call->function->index] == call->function);
@@ -56,6 +61,7 @@ static inline void witness_call(struct witness *witness, const struct trace_call
 	free(trace_values_text(call->arguments));
 	free(trace_values_text(call->result));
 	witness->calls += !(call->flags & TRACE_CALL_PARTIAL);
+	witness->overhead_ns += call->overhead_ns;
 	witness->digest += call_digest(facts, ARRAY_SIZE(facts));
 }
 

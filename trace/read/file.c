@@ -78,7 +78,7 @@ bool file_within_limit(struct trace_file *file, size_t spent)
 	file_fail(file,
 	          "%s is beyond latent's limits: its names or its open calls take over %zu MiB\n"
 	          "Record fewer functions, with -P or -U.",
-	          file->trace.path, TRACE_MEMORY_LIMIT >> 20);
+	          file->trace.path, (size_t)TRACE_MEMORY_LIMIT >> 20);
 	return false;
 }
 
