@@ -360,7 +360,7 @@ void switches_summarise(const struct switches *switches, struct pipeline *pipeli
 			pipeline,
 			"some time off the CPU is missing: threads switched faster than the recorder read, and at least %s switches were lost",
 			format_count(max(switches->lost, UINT64_C(1))).text);
-	if (switches->unplaced)
+	if (switches->unplaced && !switches->places_later)
 		pipeline_missing(
 			pipeline,
 			"some time off the CPU is missing from its calls: a thread waited too many times with no event in between\n"

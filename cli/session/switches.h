@@ -17,7 +17,8 @@ struct switches {
 	uint64_t doubt_ns; /* during a poll: records were lost after this, or 0 */
 	uint64_t lost;     /* as far as the kernel has told */
 	bool overflowed;
-	bool unplaced; /* some waits count for their thread alone */
+	bool unplaced;     /* some waits count for their thread alone */
+	bool places_later; /* the reader finds the calls of those */
 };
 
 /*

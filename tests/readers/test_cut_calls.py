@@ -30,7 +30,8 @@ class CutCalls(Case):
     def test_a_few_survivors_of_losses_are_not_typical(self):
         self.assertEqual(self.row([scripted.LOST, scripted.RETURN, scripted.LOST]),
                          [3, 2, 500, 0, 0, 500, 520, False])
-        self.assertRegex(self.latent("report").stdout, r"500 ns +- +- +500 ns +work \[2 unfinished\]")
+        self.assertRegex(self.latent("report").stdout,
+                         r"500 ns +- +- +500 ns +work \[2 unfinished\]")
 
 
 if __name__ == "__main__":

@@ -34,17 +34,21 @@ class Ranking(Case):
         for _ in range(RUNS):
             self.latent("record", *command)
             runs.append({row["name"]: row for row in self.report()["functions"]})
-        return [shares({name: median(sum(run.get(name, {}).get(key, 0) for key in keys) for run in runs)
-                        for name in runs[0]})
+
+        def typical(name, keys):
+            return median(sum(run.get(name, {}).get(key, 0) for key in keys) for run in runs)
+
+        return [shares({name: typical(name, keys) for name in runs[0]})
                 for keys in (["self_ns"], ["self_ns", "overhead_ns"])]
 
     def sampled(self, *command):
         """Time in libc goes to the function that called it, as it does in a trace."""
-        if self.call("perf", "record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", 2000, "--call-graph", "dwarf,2048",
-                     *command, status=None).returncode:
+        if self.call("perf", "record", "-o", "perf.data", "-e", "cpu-clock:u", "-F", 2000,
+                     "--call-graph", "dwarf,2048", *command, status=None).returncode:
             self.skipTest("perf may not sample here")
         samples = Counter()
-        for stack in self.call("perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym,dso").stdout.split("\n\n"):
+        script = self.call("perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym,dso")
+        for stack in script.stdout.split("\n\n"):
             frames = [line.split()[1] for line in stack.splitlines() if line.endswith("/prog)")]
             samples.update(name for name in frames[:1] if "@plt" not in name)
         return shares(samples)
@@ -58,12 +62,15 @@ class Ranking(Case):
         source = self.call(ROOT / "scripts" / "debian-source", "lua5.4", status=None)
         if source.returncode:
             self.skipTest(f"no source of Lua: {source.stderr}")
-        files = [path for path in Path(source.stdout.strip()).glob("src/*.c") if path.name != "luac.c"]
+        files = [path for path in Path(source.stdout.strip()).glob("src/*.c")
+                 if path.name != "luac.c"]
         prog = self.build("gcc", "-DLUA_USE_POSIX", *files, "-lm")
         truth = self.sampled(prog, WORK, 10000)
         corrected, raw = self.recorded(prog, WORK, 300)
-        first, found = ([name for name, _ in profile.most_common(10)] for profile in (truth, corrected))
-        print(f"perf: {first}\nlatent: {found}\noverlap with perf: {overlap(truth, corrected):.0%}, "
+        first, found = ([name for name, _ in profile.most_common(10)]
+                        for profile in (truth, corrected))
+        print(f"perf: {first}\nlatent: {found}")
+        print(f"overlap with perf: {overlap(truth, corrected):.0%}, "
               f"with the overhead left in {overlap(truth, raw):.0%}")
         self.assertEqual(found[0], first[0])
         self.assertGreaterEqual(len(set(first) & set(found)), 5)

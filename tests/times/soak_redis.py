@@ -26,12 +26,14 @@ class Redis(servers.Servers):
         slow = {}
         for name, command in {**SLOW, "bgsave": "BGSAVE"}.items():
             self.redis(port, *command.split())
-            _, _, microseconds, words, *_ = json.loads(self.redis(port, "--json", "SLOWLOG", "GET", 1))[0]
+            latest, = json.loads(self.redis(port, "--json", "SLOWLOG", "GET", 1))
+            _, _, microseconds, words, *_ = latest
             if words[0].lower() == name:
                 slow[name] = int(microseconds)
         while "rdb_bgsave_in_progress:1" in self.redis(port, "INFO", "persistence"):
             time.sleep(0.1)
-        stats = re.findall(r"cmdstat_(\w+):calls=(\d+),usec=(\d+)", self.redis(port, "INFO", "commandstats"))
+        stats = re.findall(r"cmdstat_(\w+):calls=(\d+),usec=(\d+)",
+                           self.redis(port, "INFO", "commandstats"))
         return {name: (int(calls), int(usec)) for name, calls, usec in stats}, slow
 
     def compare(self, stats, slow, names):

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from harness import LATENT, ROOT, SUPPORT, Case, main
+from harness import LATENT, ROOT, Case, main
 
 HERE = Path(__file__).resolve().parent
 NAP_NS = 10_000_000
@@ -64,13 +64,13 @@ class Overhead(Subject):
         self.assertGreater(min(loop["overhead_ns"], tiny["overhead_ns"]), 2 * self.CALLS)
         self.assertEqual(loop["self_ns"] + loop["overhead_ns"] + tiny["total_ns"], loop["max_ns"])
         self.assertEqual(tiny["self_ns"] + tiny["overhead_ns"], tiny["total_ns"])
-        diff = json.loads(self.latent("diff", "--format=json", "trace.latent", "trace.latent").stdout)
+        diff = self.latent("diff", "--format=json", "trace.latent", "trace.latent").stdout
+        changes = json.loads(diff)["functions"]
         for key, weight in ("self_ns", "time"), ("overhead_ns", "overhead"):
             wanted = +Counter({name: row[key] for name, row in rows.items()})
             self.assertEqual({path.split(";")[-1]: ns
                               for path, ns in self.folded("--weight", weight).items()}, wanted)
-            self.assertEqual(+Counter({row["name"]: row[f"new_{key}"] for row in diff["functions"]}),
-                             wanted)
+            self.assertEqual(+Counter({row["name"]: row[f"new_{key}"] for row in changes}), wanted)
             self.assertEqual(self.rows("-N", "tiny")["loop"][key], loop[key] + tiny[key])
         for reader in "report", "graph", "info":
             self.assertRegex(self.latent(reader).stdout, "(?i)overhead")
@@ -111,12 +111,14 @@ class CountedOnce(Subject):
         for recording, reading in ([], []), (["-t", "1ms"], []), ([], ["-t", "1ms"]):
             self.record(*recording, "grow")
             row = self.rows(*reading)["grow"]
-            self.assertEqual((row["calls"], row["total_ns"]), (5, row["max_ns"]), recording + reading)
+            self.assertEqual((row["calls"], row["total_ns"]), (5, row["max_ns"]),
+                             recording + reading)
 
     def test_split_stacks(self):
         if os.uname().machine != "x86_64":
             self.skipTest("only x86-64 has split stacks")
-        self.latent("record", self.build("gcc", "-fsplit-stack", HERE.parent / "cases/split_stack/main.c"))
+        source = HERE.parent / "cases" / "split_stack" / "main.c"
+        self.latent("record", self.build("gcc", "-fsplit-stack", source))
         rows = self.rows()
         self.assertLessEqual(rows["sink"]["total_ns"], rows["main"]["total_ns"])
 
@@ -157,7 +159,7 @@ class Top(Subject):
         self.assertEqual(max(shares, key=shares.get), "spin", shares)
 
     def test_without_perf_events(self):
-        self.call("gcc", "-D_GNU_SOURCE", f"-I{SUPPORT}", HERE.parent / "values/without_perf.c", "-o", "without")
+        self.call("gcc", HERE.parent / "values/without_perf.c", "-o", "without")
         self.check_ranking("./without")
 
 

@@ -50,8 +50,8 @@ class Sample(Case):
         report = self.report(path)
         rows = [[row[key] for key in KEYS] for row in report["functions"]]
         self.assertCountEqual(rows, ROWS + [GROW] * (version > 1))
-        self.assertEqual((sum(row["overhead_ns"] for row in report["functions"]), report["filters"]),
-                         (70, "-D 9") if version > 1 else (0, ""))
+        overhead = sum(row["overhead_ns"] for row in report["functions"])
+        self.assertEqual((overhead, report["filters"]), (70, "-D 9") if version > 1 else (0, ""))
         self.assertEqual(report["functions"][2]["module"], "libio.so.1")
         self.assertEqual((report["lost_events"], report["max_depth"]), (6, 4))
 

@@ -20,8 +20,9 @@ struct row {
 
 static void begin_stack(void *context, struct trace_stack *stack)
 {
-	const struct board *board = context;
+	struct board *board = context;
 
+	*array_at(&board->unplaced_ns, stack->thread->index) = 0;
 	if (board->trace->run.off_cpu)
 		return;
 	stack->user = xmalloc(sizeof(struct waits));
@@ -34,15 +35,23 @@ static void end_stack(void *context, struct trace_stack *stack)
 	free(stack->user);
 }
 
-/* A call's `user` word sums its callees' time off the CPU, which leaves its own. */
-static uint64_t time_off_cpu(struct trace_call *call)
+/*
+ * A call's `user` word sums its callees' time off the CPU, which leaves its own. One that waits too
+ * many times with no event in between has those waits come with no call, before its end.
+ */
+static uint64_t time_off_cpu(struct board *board, struct trace_call *call)
 {
+	uint64_t *unplaced_ns = array_at(&board->unplaced_ns, call->thread->index);
+	uint64_t self_ns = trace_call_self_ns(call), own_ns, more_ns;
+
 	if (call->stack->user)
-		return waits_guess(call->stack->user, (int)call->thread->tid,
-		                   trace_call_self_ns(call));
+		return waits_guess(call->stack->user, (int)call->thread->tid, self_ns);
 	if (call->depth)
 		trace_caller(call)->user += call->off_cpu_ns;
-	return min(call->off_cpu_ns - call->user, trace_call_self_ns(call));
+	own_ns = min(call->off_cpu_ns - call->user, self_ns);
+	more_ns = min(*unplaced_ns, self_ns - own_ns);
+	*unplaced_ns -= more_ns;
+	return own_ns + more_ns;
 }
 
 /* Threads that sleep would otherwise outrank those that work. */
@@ -52,15 +61,17 @@ static void count_call(void *context, struct trace_call *call)
 	struct call_stats *stats = array_at(&board->current.functions, call->function->index);
 
 	call_stats_add(stats, call);
-	stats->self_ns -= time_off_cpu(call);
+	stats->self_ns -= time_off_cpu(board, call);
 }
 
-static void count_loss(void *context, const struct trace_event *event)
+static void count_event(void *context, const struct trace_event *event)
 {
 	struct board *board = context;
 
 	if (event->kind == TRACE_EVENT_LOST)
 		board->current.lost += event->count;
+	else if (event->kind == TRACE_EVENT_OFF_CPU && !event->stack)
+		*array_at(&board->unplaced_ns, event->thread->index) += event->end_ns - event->ns;
 }
 
 struct trace_visitor board_visitor(struct board *board)
@@ -69,7 +80,7 @@ struct trace_visitor board_visitor(struct board *board)
 		.context = board,
 		.leave = count_call,
 		.untimed = count_call,
-		.event = count_loss,
+		.event = count_event,
 		.stack_begin = begin_stack,
 		.stack_end = end_stack,
 	};
@@ -210,4 +221,5 @@ void board_free(struct board *board)
 	period_free(&board->current);
 	period_free(&board->last);
 	period_free(&board->whole);
+	array_free(&board->unplaced_ns);
 }

@@ -24,6 +24,7 @@ struct period {
 struct board {
 	struct trace *trace;
 	struct period current, last, whole;
+	ARRAY(uint64_t) unplaced_ns; /* by thread: its waits that came with no call */
 	enum board_order order;
 	char filter[64]; /* a part of a name, or a PATTERN; empty for all */
 };
