@@ -10,7 +10,7 @@ ONLY ?=
 # STRICT=1 fails a run that skips what tests/expected-skips does not name.
 STRICT ?=
 FUZZ_SECONDS ?= 60
-SANITIZE_AREAS ?= $(or $(AREA),cli readers record symbols trace)
+SANITIZE_AREAS ?= $(or $(AREA),attach cli flight readers record symbols toolchain trace values)
 
 MAKEFLAGS += --no-print-directory
 

@@ -21,6 +21,7 @@ CLANG = next((name for name in ("clang-19", "clang") if shutil.which(name)), Non
 # `make test-toolchains` puts other compilers first on PATH, and says which of them to try.
 COMPILERS = os.environ.get("LATENT_COMPILERS", f"gcc {CLANG or ''}").split()
 CLANG = next((name for name in COMPILERS if "clang" in name), CLANG)
+SPLIT_LIBC = ["-ldl", "-lrt"]  # before glibc 2.34; since then they are empty
 
 
 def note_skip(reason):
@@ -109,7 +110,7 @@ class Case(unittest.TestCase):
         if any(str(word).endswith(".cc") for word in arguments) and "++" not in cc:
             cc = cxx(cc)
         self.latent("cc", cc, "-O2", "-pthread", "-D_GNU_SOURCE", f"-I{SUPPORT}", *arguments,
-                    "-o", out)
+                    *([] if {"-c", "-S"} & set(arguments) else SPLIT_LIBC), "-o", out)
         return f"./{out}"
 
     def report(self, *arguments):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import BUILD, CLANG, ROOT, SUPPORT, cxx, have, links_with
+from harness import BUILD, CLANG, ROOT, SPLIT_LIBC, SUPPORT, cxx, have, links_with
 
 SHARED = [f"-L{BUILD}", "-llatent", f"-Wl,-rpath,{BUILD}"]
 STATIC = [str(BUILD / "liblatent.a")]
@@ -25,5 +25,6 @@ def variants():
 def link(case, command, sources, libraries=SHARED, out="prog"):
     """Builds in the folder of the test `case`, and returns the file's path."""
     case.call(*command, "-Wall", "-Wextra", "-Werror", "-pthread", "-D_GNU_SOURCE",
-              f"-I{ROOT / 'include'}", f"-I{SUPPORT}", *sources, *libraries, "-o", out)
+              f"-I{ROOT / 'include'}", f"-I{SUPPORT}", *sources, *libraries, *SPLIT_LIBC,
+              "-o", out)
     return Path(case.dir, out)

@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from elf import BuildCase
+from elf import ENDBR, BuildCase, Elf
 from harness import COMPILERS, LATENT, ROOT, cxx, main
 
 JOBS = f"-j{os.cpu_count()}"
@@ -32,6 +32,12 @@ class Projects(BuildCase):
         self.assertEqual([path for path, time in self.times().items() if built.get(path) != time],
                          [])
 
+    def assert_no_function_lacks_a_site(self, path, least):
+        sites, functions = set(Elf(self.dir / path).sites()), self.functions(path)
+        self.assertGreater(len(functions), least)
+        self.assertEqual([name for address, name in functions.items()
+                          if not sites & {address, address + len(ENDBR)}], [])
+
     def assert_recorded(self, function, count, *command, **options):
         plain = self.call(*command, **options).stdout
         traced = self.latent("record", "-o", self.dir / "trace.latent", *command, **options)
@@ -46,7 +52,7 @@ class Projects(BuildCase):
             folders = "SUBDIRS=lib"  # its manual needs Texinfo
             self.build_twice("make", folders)
             self.build_twice("make", "-C", "examples/c++")
-            self.assert_every_function_has_a_site("lib/.libs/libconfig++.so", 200)
+            self.assert_no_function_lacks_a_site("lib/.libs/libconfig++.so", 200)
             self.assert_recorded("libconfig::Config::readFile", 1,
                                  self.dir / "examples/c++/example1",
                                  cwd=self.source / "examples/c++")
@@ -56,7 +62,7 @@ class Projects(BuildCase):
         for env in self.builds("fribidi"):
             self.call("meson", "setup", "-Ddocs=false", ".", self.source, env=env)
             self.build_twice("ninja")
-            self.assert_every_function_has_a_site("lib/libfribidi.so", 40)
+            self.assert_no_function_lacks_a_site("lib/libfribidi.so", 40)
             self.call("meson", "test")
             self.assert_recorded("fribidi_log2vis", 3, "bin/fribidi",
                                  self.write("lines", "one\ntwo\nthree\n"))
@@ -67,7 +73,7 @@ class Projects(BuildCase):
             self.call("cmake", "-G", "Ninja", self.source, "-DCMAKE_BUILD_TYPE=Release",
                       "-DYAML_BUILD_SHARED_LIBS=ON", "-DYAML_CPP_BUILD_TESTS=OFF", env=env)
             self.build_twice("ninja")
-            self.assert_every_function_has_a_site("libyaml-cpp.so", 300)
+            self.assert_no_function_lacks_a_site("libyaml-cpp.so", 300)
             self.assert_recorded("YAML::NodeBuilder::OnScalar", 4, "util/parse",
                                  self.write("list.yaml", "[a, b, c, d]\n"))
 

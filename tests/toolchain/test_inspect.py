@@ -118,7 +118,7 @@ class ReturnAddress(ListCase):
         for cc in COMPILERS:
             for flags in (["-O2"], ["-O2", "-fno-omit-frame-pointer"]):
                 with self.subTest(cc=cc, flags=flags):
-                    self.call(cc, PLAIN, "-D_GNU_SOURCE", f"-I{SUPPORT}", *flags, RETURNS)
+                    self.call(cc, PLAIN, "-D_GNU_SOURCE", f"-I{SUPPORT}", *flags, RETURNS, "-ldl")
                     self.assert_untimed_as_named("a.out")
                     named = self.items("a.out")
                     self.call("strip", "a.out")

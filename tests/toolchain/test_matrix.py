@@ -123,6 +123,9 @@ class Matrix(BuildCase):
         for cc in COMPILERS:
             for mode in ("-static", "-static-pie"):
                 with self.subTest(cc=cc, mode=mode):
+                    self.call(cc, "-fPIE", mode, SMALL, "-o", "plain")
+                    if self.call("./plain", status=None).returncode:
+                        self.skipTest(f"{cc} alone makes no working program with {mode}")
                     self.latent("cc", cc, "-O2", "-fPIE", mode, SMALL, EXTRA, "-o", "prog")
                     self.assertEqual(len(Elf(self.dir / "prog").sites()), 4)
                     self.call("./prog")
