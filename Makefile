@@ -15,7 +15,7 @@ SANITIZE_AREAS ?= $(or $(AREA),attach cli flight readers record symbols toolchai
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all install package deps test-programs test demo soak bench clean
-.PHONY: arm64 arm64-cli test-arm64-system test-toolchains fuzz fuzz-quick sanitize
+.PHONY: arm64 arm64-cli test-arm64-system test-toolchains fuzz fuzz-quick sanitize sanitize-programs
 
 all: $(BUILD)/CMakeCache.txt
 	@cmake --build $(BUILD) -j $(JOBS)
@@ -99,11 +99,15 @@ fuzz-quick: deps
 
 # The command's tests under AddressSanitizer and UBSan. A finding must not pass for exit status 1,
 # and a command need not free what it holds until it exits.
-sanitize: export ASAN_OPTIONS = abort_on_error=1:detect_leaks=0
-sanitize: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
+SANITIZED = BUILD=$(BUILD)/sanitize AREA="$(SANITIZE_AREAS)" \
+	CMAKE_FLAGS="$(CMAKE_FLAGS) -DLATENT_SANITIZE=ON"
+sanitize sanitize-programs: export ASAN_OPTIONS = abort_on_error=1:detect_leaks=0
+sanitize sanitize-programs: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
 sanitize:
-	@$(MAKE) test BUILD=$(BUILD)/sanitize AREA="$(SANITIZE_AREAS)" \
-		CMAKE_FLAGS="$(CMAKE_FLAGS) -DLATENT_SANITIZE=ON"
+	@$(MAKE) test $(SANITIZED)
+
+sanitize-programs:
+	@$(MAKE) test-programs $(SANITIZED)
 
 bench: all
 	@scripts/deps bench

@@ -219,7 +219,7 @@ class Check(BuildCase):
         if self.call(*private, "true", status=None).returncode:
             self.skipTest("no private mounts")
         text = self.call(*private, LATENT, "check", self.build("gcc", SMALL)).stdout
-        self.assertIn("libraries without sites: libc.so.6", text)
+        self.assertRegex(text, r"libraries without sites: .*libc\.so\.6")
 
     def test_not_a_program(self):
         self.assert_says(self.write("script", "#!/bin/sh\n"), 1, "script for /bin/sh")
