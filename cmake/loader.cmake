@@ -9,7 +9,9 @@ list(APPEND loader_sources ${PROJECT_SOURCE_DIR}/abi/arch/${LATENT_ARCH}/borrow.
 
 # libgcc's helpers for atomic operations would need libc.
 include(CheckCCompilerFlag)
-check_c_compiler_flag(-mno-outline-atomics LATENT_HAS_OUTLINE_ATOMICS)
+if(LATENT_ARCH STREQUAL aarch64)
+	check_c_compiler_flag(-mno-outline-atomics LATENT_HAS_OUTLINE_ATOMICS)
+endif()
 
 add_custom_command(OUTPUT ${loader_image}.inc
 	COMMAND ${CMAKE_C_COMPILER} -std=gnu11 -Os -D_GNU_SOURCE -I${PROJECT_SOURCE_DIR}

@@ -16,7 +16,16 @@
 /* How long one try waits for each lock, and for the forks that are under way. */
 #define PATIENCE_NS (NSEC_PER_MSEC / 2)
 
-#define sys(name, ...) borrow_syscall((long[BORROW_SYSCALL_WORDS]){ SYS_##name, __VA_ARGS__ })
+/* An initialiser with an address in it could become data that needs a relocation. */
+static __attribute__((noinline, unused)) long system_call(long number, long a, long b, long c,
+                                                          long d)
+{
+	return borrow_syscall((long[BORROW_SYSCALL_WORDS]){ number, a, b, c, d });
+}
+
+/* sys(close, fd) */
+#define sys(...) SYS_PADDED(SYS_##__VA_ARGS__, 0, 0, 0, 0, 0)
+#define SYS_PADDED(number, a, b, c, d, ...) system_call(number, a, b, c, d)
 
 /* arch/: the stack and the setup lie where abi/loader.h says. */
 

@@ -49,8 +49,8 @@ class SystemCalls(Attaching):
 
     def test_a_wait_that_was_taken_over_still_ends_as_it_would(self):
         program = self.build("g++", HERE / "waits.cc")
-        for way, number, last_words in [("long", signal.SIGUSR1, f" -{errno.EINTR}\nunwound\n"),
-                                        ("long", signal.SIGUSR2, "unwound\n"),
+        for way, number, last_words in [("minute", signal.SIGUSR1, f" -{errno.EINTR}\nunwound\n"),
+                                        ("minute", signal.SIGUSR2, "unwound\n"),
                                         ("input", None, " 1\nunwound\n")]:
             ours, theirs = socket.socketpair()
             with self.subTest(way=way, number=number), ours, theirs:

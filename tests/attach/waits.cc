@@ -3,7 +3,7 @@
  * milliseconds and the result after. SIGUSR1 has a handler, and SIGUSR2 ends the thread.
  *
  * usage: waits epoll | registers | sigtimedwait | semtimedop | recv | accept | aio | uring | poll
- *        waits long | input	(these last for long)
+ *        waits minute | input	(these last for long)
  */
 #include <cerrno>
 #include <csignal>
@@ -127,8 +127,8 @@ KEEP long wait_once(const char *way)
 	sigset_t none;
 
 	sigemptyset(&none);
-	if (!strcmp(way, "epoll") || !strcmp(way, "long"))
-		return epoll_wait(epoll_create1(0), &event, 1, *way == 'e' ? limit_ms : 100000);
+	if (!strcmp(way, "epoll") || !strcmp(way, "minute"))
+		return epoll_wait(epoll_create1(0), &event, 1, *way == 'e' ? limit_ms : 60000);
 	if (!strcmp(way, "registers"))
 		return wait_keeping_registers(&event);
 	if (!strcmp(way, "sigtimedwait"))

@@ -36,6 +36,8 @@
 	\move	{ v28.2d - v31.2d }, [x10], #64
 .endm
 
+	.arch	armv8-a			/* with the vectors, which the C files may not touch */
+
 	.section .bss.memory, "aw", %nobits
 	.globl	setup
 	.skip	LOADER_STACK_SIZE

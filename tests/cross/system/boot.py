@@ -128,6 +128,23 @@ class Service(Step):
         self.assertIn("wait_in_epoll", self.calls())
 
 
+class Resumed(Step):
+    """The thread finishes by itself a wait or a write in which it was stopped."""
+
+    def prepare(self):
+        self.build(GCC, PROTECTED, ATTACH / "waits.cc", out="waits")
+        self.build(GCC, PROTECTED, ATTACH / "service.c")
+        record = "latent record -p $! --duration 100ms\n"
+        return (f"./waits minute >ready &\nuntil [ -s ready ]; do sleep 1; done\n{record}{record}"
+                "kill -USR2 $!\nwait $!\ncat ready\n"
+                f"./waits minute >ready &\nsleep 10\n{record}{record}wait $!\ncat ready\n"
+                "mkfifo in\n./prog w <in >served &\nexec 3>in\n"
+                f"until [ -s served ]; do sleep 1; done\nsleep 1\n{record}exec 3>&-\nwait $!\n")
+
+    def judge(self, out):
+        self.assertRegex(out, r"^0\nunwound\n0\n6[0-5]\d\d\d 0\nunwound\n$")
+
+
 class Keys(Step):
     def prepare(self):
         self.build(GCC, PROTECTED, ATTACH / "keys.c")
@@ -214,6 +231,7 @@ def all_steps():
     yield Sequence("rseq")
     yield Readers("readers")
     yield Service("service")
+    yield Resumed("resumed")
     yield Keys("keys")
     yield Top("top")
     yield WithoutPlt("no-plt")
