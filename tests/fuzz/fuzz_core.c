@@ -78,7 +78,8 @@ static void fill_heap(struct heap *heap)
 		.offsets = { 0, 64, 128, 192 },
 		.plans = { PLAN_TIMED, PLAN_TIMED, PLAN_TIMED, PLAN_UNTIMED },
 		.path = "absent",
-		.item = { sizeof(heap->item) + sizeof(heap->names), 0, { 1, LATENT_KIND_STRING } },
+		.item = { .size = sizeof(heap->item) + sizeof(heap->names),
+		          .arguments = { 1, LATENT_KIND_STRING } },
 		.names = "a:b\0c",
 	};
 }

@@ -4,7 +4,7 @@
 /* A payload whose call has not come after this many events was parted from it by a jump. */
 #define MAX_PENDING_AGE 4096
 
-/* An event that nest_usual.c would not take. */
+/* An event that usual.c would not take. */
 struct step {
 	struct nest_thread *thread;
 	uint32_t kind;

@@ -2,12 +2,12 @@
  * What the parts of the nester share. docs/nesting.md describes the method.
  *
  *	nest.c		threads, processes, and which stack each thread is on
- *	nest_feed.c	what each event does
- *	nest_usual.c	the fast path for most of them
- *	nest_place.c	which stack and which frame an event belongs to
- *	nest_calls.c	opening and closing calls: the filters and the trace writer
- *	nest_stack.c	stacks, and the index of those that are suspended
- *	nest_fork.c	the calls that a forked child inherits
+ *	feed.c		what each event does
+ *	usual.c		the fast path for most of them
+ *	place.c		which stack and which frame an event belongs to
+ *	calls.c		opening and closing calls: the filters and the trace writer
+ *	stack.c		stacks, and the index of those that are suspended
+ *	fork.c		the calls that a forked child inherits
  *	fold.c		short calls, as counts
  *	sample.c	what recording costs, by way of meter.c
  */
@@ -271,7 +271,7 @@ bool thread_switch(struct nest_thread *thread, struct stack *stack, uint64_t sp)
 void thread_follow(const struct nest_thread *thread);
 void thread_write_lost(struct nest_thread *thread);
 
-/* nest_calls.c: the writer is on @stack. These take over the payloads, which may be NULL. */
+/* calls.c: the writer is on @stack. These take over the payloads, which may be NULL. */
 
 void calls_begin_stack(const struct nest *nest, struct stack *stack);
 /* There is room for the frame. */
@@ -307,7 +307,7 @@ struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
                              const unsigned char *bytes, size_t size);
 void payload_free(struct nest *nest, struct payload *payload);
 
-/* nest_usual.c: these take events while they are usual, and return the first that is not. */
+/* usual.c: these take events while they are usual, and return the first that is not. */
 
 /* Entries that are where the edge's last one was, and the innermost call's exit or tail call. */
 const struct event *usual_calls(struct nest_thread *thread, const struct event *next,
@@ -335,13 +335,13 @@ bool folds_import(struct nest_thread *thread, struct fold_node root, uint64_t st
 void folds_write(struct nest *nest, struct frame *frame);
 void folds_free(struct nest *nest);
 
-/* nest_fork.c */
+/* fork.c */
 
 void fork_keep(struct nest_thread *parent, uint32_t ticket, uint64_t sp, uint64_t ns);
 /* Before the child's first event, with the writer on its stack. */
 void fork_inherit(struct nest_thread *child);
 
-/* nest_place.c */
+/* place.c */
 
 struct place {
 	struct stack *stack; /* NULL: one that has not been seen before */
@@ -362,7 +362,7 @@ struct place place_running(const struct nest_thread *thread, const struct edge *
 /* Of the suspended stacks that look alike at @place, the one that the coming events agree with. */
 struct place place_among_twins(struct place place, const struct event *events, size_t count);
 
-/* nest_stack.c */
+/* stack.c */
 
 struct stack *stack_create(struct nest *nest, struct process *process, uint64_t top);
 void stack_destroy(struct nest *nest, struct stack *stack);

@@ -2,7 +2,7 @@
  * The events that make up nearly all of a recording, and that need no search for their place.
  *
  * Without filters they go to the writer in bursts, and only half of each frame is kept up. What a
- * burst leaves, or a filter has to see, goes one at a time through nest_calls.c.
+ * burst leaves, or a filter has to see, goes one at a time through calls.c.
  */
 #include "trace/nest/state.h"
 

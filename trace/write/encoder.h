@@ -1,10 +1,10 @@
 /*
  * What the parts of the trace writer share.
  *
- *	trace_writer.c	events, their payloads and their stacks
- *	trace_chunk.c	filling a chunk of events, and restating the stacks at its head
- *	trace_off_cpu.c	time off the CPU, held back until the events pass it
- *	trace_define.c	definitions
+ *	writer.c	events, their payloads and their stacks
+ *	chunk.c		filling a chunk of events, and restating the stacks at its head
+ *	off_cpu.c	time off the CPU, held back until the events pass it
+ *	define.c	definitions
  */
 #ifndef TRACE_WRITE_ENCODER_H
 #define TRACE_WRITE_ENCODER_H
@@ -87,7 +87,7 @@ static inline void cover(struct encoder *e, uint64_t first_ns, uint64_t last_ns)
 	e->header.last_ns = max(e->header.last_ns, last_ns);
 }
 
-/* trace_chunk.c */
+/* chunk.c */
 
 /* Opens a chunk, or the next one if this is full. */
 void encoder_make_room(struct encoder *e);
@@ -99,7 +99,7 @@ void encoder_deselect(struct encoder *e);
 void encoder_put_time(struct encoder *e, uint64_t ns);
 void encoder_put_anchor(struct encoder *e, uint64_t ns);
 
-/* trace_off_cpu.c */
+/* off_cpu.c */
 
 /* Writes the current thread's intervals that come before an event at @ns. */
 void encoder_place_intervals(struct encoder *e, uint64_t ns);

@@ -1,7 +1,7 @@
 /*
  * Encodes events. All stacks share one stream, so a thread needs no buffer of its own.
  *
- * An event that follows closely on the one before is written as in trace_burst.h. Any other comes
+ * An event that follows closely on the one before is written as in burst.h. Any other comes
  * through begin_event_slowly(), which catches up on what was put off: a new chunk,
  * the restating of stacks, a switch, time off the CPU and a waiting payload.
  */

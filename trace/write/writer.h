@@ -44,7 +44,7 @@ struct trace_writer_frame {
 	uint32_t thread;
 };
 
-/* The part of a writer that trace_burst.h needs. All of it is private. */
+/* The part of a writer that burst.h needs. All of it is private. */
 struct trace_writer {
 	uint8_t *ops;
 	uint8_t *ops_limit; /* pulled back to send the next event down the slow path */
