@@ -41,6 +41,7 @@ TEN_OF(CALLEE, 2)
 static void (*volatile callees[])(void) = { TEN_OF(POINTER, 1) TEN_OF(POINTER, 2) };
 
 /* 20,000 edges: more than the small space has. The last must still be known to unwinders. */
+/* NOLINTNEXTLINE(readability-function-size) */
 KEEP long many_edges(void)
 {
 	for (size_t i = 0; i < sizeof(callees) / sizeof(*callees); i++) {

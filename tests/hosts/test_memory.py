@@ -39,7 +39,8 @@ class Memory(Case):
         plain = self.serve(self.compile("gcc", out="plain"))
         for form, words in FORMS.items():
             with self.subTest(form):
-                child = self.serve("prlimit", "--memlock=8388608", self.compile(LATENT, "cc", *words))
+                prog = self.compile(LATENT, "cc", *words)
+                child = self.serve("prlimit", "--memlock=8388608", prog)
                 for name in ("VmSize", "VmData"):
                     self.assertLess(status(child, name) - status(plain, name), MEGABYTE, name)
                 self.assertEqual(ask(child, "lock"), 1)

@@ -88,6 +88,6 @@ int main(void)
 	serve(&loader);
 	while (read(0, &byte, 1) == 1)
 		serve(&loader);
-	return !!memcmp(code, loader.open, sizeof(code));
+	return !!memcmp(code, (const char *)loader.open, sizeof(code));
 }
 #endif

@@ -23,8 +23,8 @@ class LoaderCalls(Case):
         self.call(cc, "-shared", "-fPIC", "next.c", "-o", "plugins/libplugin.so")
         self.build(cc, "-shared", "-fPIC", "-DLIBRARY", SOURCE, "-Wl,-rpath,$ORIGIN/plugins",
                    out="libhost.so")
-        return self.build(cc, *flags, SOURCE, "-L.", "-Llib", "-Wl,--no-as-needed", "-lhost", "-lnext",
-                          "-Wl,-rpath,$ORIGIN:$ORIGIN/lib")
+        return self.build(cc, *flags, SOURCE, "-L.", "-Llib", "-Wl,--no-as-needed", "-lhost",
+                          "-lnext", "-Wl,-rpath,$ORIGIN:$ORIGIN/lib")
 
     def test_launched(self):
         for cc in COMPILERS:
@@ -34,7 +34,7 @@ class LoaderCalls(Case):
 
     def test_aarch64(self):
         AARCH64.build(self)
-        # The emulator packs its mappings so tightly that libc has no free page in reach otherwise.
+        # Otherwise the emulator leaves no free page in reach of libc.
         prog = self.build_all(AARCH64.gcc[0], "-no-pie")
         self.latent("record", "--buffer", "1M", *emulated.recorder(), prog)
         self.assertEqual([self.calls()[name] for name in JUMPERS], [1] * 4)

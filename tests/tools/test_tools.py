@@ -166,7 +166,8 @@ class Tools(Scenes):
         # In a library that has no sites and comes late, and throws through the program.
         self.call("g++", "-shared", "-fPIC", "-s", *flags[1:], "-o", "late.so", self.write(
             "late.cc", 'extern "C" void fail() { throw 1; } extern "C" int '
-            'guard(void (*f)(void (*)())) { try { f(fail); } catch (int) { return 0; } return 1; }'))
+            'guard(void (*f)(void (*)())) {\n'
+            'try { f(fail); } catch (int) { return 0; } return 1; }'))
         self.play(self.build("gcc", "-O0", self.write("host.c", """#include <dlfcn.h>
             void pass(void (*f)(void)) { f(); }
             int main(void) {
