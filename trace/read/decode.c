@@ -132,7 +132,7 @@ static void decode_entry(struct decoder *decoder, struct input *in, uint64_t id,
 	uint32_t cost = flags & (TRACE_CALL_TAIL | TRACE_CALL_PARTIAL) ? 0 : decoder->cost.entry;
 	struct opening call;
 
-	if (!advance(decoder, in, (struct timed_event){ flags ? NULL : edge, cost, 0 }))
+	if (!edge || !advance(decoder, in, (struct timed_event){ flags ? NULL : edge, cost, 0 }))
 		return;
 	call = take_opening(decoder, edge, flags);
 	mark_inherited(&call);
