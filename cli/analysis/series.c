@@ -8,8 +8,11 @@ struct member {
 	char *host;
 	struct trace_run run; /* only its numbers */
 	uint32_t pid;         /* if it has but one process */
-	size_t position;      /* among the files as they were given */
-	size_t leader;        /* the first position of a file of its run */
+	bool from_start;      /* it has all that its run had recorded */
+	bool needless;        /* a later one has all of it */
+	uint64_t counted_ns;
+	size_t position; /* among the files as they were given */
+	size_t leader;   /* the first position of a file of its run */
 };
 
 /* A pipe can be read only once, so it stands by itself. */
@@ -24,6 +27,8 @@ static void describe(struct member *member)
 	if (!trace->error && trace->run.start_ns && trace->run.end_ns) {
 		member->host = xstrdup(trace->run.host);
 		member->run = trace->run;
+		member->from_start = trace->version > 1 && !trace->overwritten && !trace->cut &&
+		                     !trace->damaged_chunks;
 		member->pid = trace->processes.count == 1 ? trace->processes.items[0]->pid : 0;
 	}
 	trace_close(trace);
@@ -57,23 +62,30 @@ static uint64_t end_as_seen(const struct trace_run *earlier, const struct trace_
 }
 
 /* A program that records itself and forks has one run, but rings for each process. */
-static uint64_t counted_before(const struct member *members, size_t at)
+static bool overlaps(const struct member *earlier, const struct member *later)
+{
+	return earlier->run.ending == TRACE_ENDING_SNAPSHOT && !earlier->needless &&
+	       (!earlier->pid || !later->pid || earlier->pid == later->pid);
+}
+
+/* Returns the end of the snapshot that @at goes on from, or 0 if it can replace them all. */
+static uint64_t follow_earlier(struct member *members, size_t at)
 {
 	const struct member *later = &members[at];
 
 	while (at-- && members[at].leader == later->leader) {
-		const struct member *earlier = &members[at];
-
-		if (earlier->run.ending == TRACE_ENDING_SNAPSHOT &&
-		    (!earlier->pid || !later->pid || earlier->pid == later->pid))
-			return end_as_seen(&earlier->run, &later->run);
+		if (!overlaps(&members[at], later))
+			continue;
+		if (!later->from_start)
+			return end_as_seen(&members[at].run, &later->run);
+		members[at].needless = true;
 	}
 	return 0;
 }
 
 struct series_file *series_order(char *const *paths, size_t count)
 {
-	struct series_file *files = xcalloc(count, sizeof(*files));
+	struct series_file *files = xcalloc(count + 1, sizeof(*files)), *next = files;
 	struct member *members = xcalloc(count, sizeof(*members));
 
 	for (size_t i = 0; i < count; i++) {
@@ -86,8 +98,11 @@ struct series_file *series_order(char *const *paths, size_t count)
 			member->leader++;
 	}
 	qsort(members, count, sizeof(*members), compare_members);
+	for (size_t i = 0; i < count; i++)
+		members[i].counted_ns = follow_earlier(members, i);
 	for (size_t i = 0; i < count; i++) {
-		files[i] = (struct series_file){ members[i].path, counted_before(members, i) };
+		if (!members[i].needless)
+			*next++ = (struct series_file){ members[i].path, members[i].counted_ns };
 		free(members[i].host);
 	}
 	free(members);

@@ -12,7 +12,10 @@ struct series_file {
 	uint64_t counted_ns; /* for struct trace_filter */
 };
 
-/* The @count files in the order in which to read them. Allocated. It prints nothing. */
+/*
+ * Those of the @count files that are worth reading, in order, and then a NULL path. Allocated. It
+ * prints nothing.
+ */
 struct series_file *series_order(char *const *paths, size_t count);
 
 #endif

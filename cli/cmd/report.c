@@ -104,7 +104,7 @@ static int add_files(struct report *report)
 	struct series_file *files = series_order(report->paths, report->path_count);
 	int result = 0;
 
-	for (size_t i = 0; !result && i < report->path_count; i++)
+	for (size_t i = 0; !result && files[i].path; i++)
 		result = add_file(report, files[i]);
 	free(files);
 	return result;

@@ -127,6 +127,19 @@ class CountedOnce(Subject):
         row = self.rows()["task"]
         self.assertEqual(row["total_ns"], row["min_ns"] + row["max_ns"])
 
+    def test_overlapping_snapshots_of_an_overwritten_ring(self):
+        """A slow recorder misses some calls, but none may count twice."""
+        self.record("--snapshot-when", "nap>5ms", "--snapshots", "99", "--ring", "256K", "-t", "0",
+                    "mixed 80")
+        files = sorted(self.dir.glob("*.latent"))
+        self.assertFalse(self.report()["complete"])
+        rows, last = self.rows(*files), self.rows()
+        for name, made in ("nap", 80), ("tiny", 80000):
+            self.assertIn(rows[name]["calls"], range(last[name]["calls"] + 1, made + 1))
+        self.assertGreaterEqual(rows["nap"]["min_ns"], NAP_NS)
+        slowest = self.report("-f", "nap", "--slowest", 999, *files)["slowest"]
+        self.assertEqual(len(slowest), rows["nap"]["calls"])
+
     def test_overlapping_snapshots(self):
         self.record("--snapshot-when", "nap>5ms", "--snapshots", "20", "mixed 10")
         files = sorted(self.dir.glob("*.latent"), reverse=True)
@@ -137,7 +150,7 @@ class CountedOnce(Subject):
                           "nap": (10, True)})
         for key in "min_ns", "max_ns":
             self.assertAlmostEqual(rows["nap"][key], last["nap"][key], delta=NAP_NS / 100)
-        slowest = self.report("-f", "nap", "--slowest", 50, *files)["slowest"]
+        slowest = self.report("-f", "nap", "--slowest", 999, *files)["slowest"]
         self.assertEqual([call["unfinished"] for call in slowest], [0] * 10)
 
 
