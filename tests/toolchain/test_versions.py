@@ -46,9 +46,9 @@ class Native:
     def test_sites_alone_need_nothing_new(self):
         for linker in self.linkers():
             with self.subTest(linker):
-                self.call(self.cc, "-pthread", SMALL, linker, "-o", "plain")
-                self.assertEqual(self.dynamic(self.build(self.cc, SMALL, linker)),
-                                 self.dynamic("plain"))
+                self.call(self.cc, SMALL, linker, "-o", "plain")
+                self.latent("cc", self.cc, SMALL, linker, "-o", "prog")
+                self.assertEqual(self.dynamic("prog"), self.dynamic("plain"))
 
     def test_the_headers_assemble(self):
         for name in ("alternative", "call", "key", "smp", "tracepoint"):
