@@ -67,6 +67,7 @@ bool tracefile_open(struct tracefile *trace, const char *path)
 
 void tracefile_commit(struct tracefile *trace)
 {
+	trace->named |= trace->file.target != NULL;
 	if (trace->file.name && !outfile_commit(&trace->file))
 		trace->failed = true;
 }
@@ -82,8 +83,22 @@ bool tracefile_check(struct tracefile *trace, int error)
 	return !trace->failed;
 }
 
+/* The lock keeps out only latent. */
+static void check_name(struct tracefile *trace)
+{
+	struct stat status;
+
+	if (trace->failed || fstat(trace->bytes.fd, &status) || status.st_nlink)
+		return;
+	print_error("%s was removed or replaced during the recording, so the trace is lost",
+	            trace->path);
+	trace->failed = true;
+}
+
 bool tracefile_close(struct tracefile *trace, bool recorded)
 {
+	if (trace->named)
+		check_name(trace);
 	if (recorded || !trace->file.target || access(trace->path, F_OK))
 		tracefile_commit(trace);
 	else

@@ -14,6 +14,7 @@ struct tracefile {
 	struct trace_file_sink bytes;
 	struct outfile file; /* until it is committed */
 	int lock;
+	bool named; /* by a commit */
 	bool failed;
 };
 

@@ -50,6 +50,12 @@ class Files(Acting):
         self.assertEqual((self.dir / "trace.latent").read_text(), "keep this")
         self.assertEqual(self.calls(other)["other"], 3)
 
+    def test_a_trace_that_vanishes_is_an_error(self):
+        self.launch()
+        self.until(self.files)
+        (self.dir / "trace.latent").unlink()
+        self.assertIn("was removed or replaced", self.finish(1))
+
     def test_a_programs_own_snapshot(self):
         self.call(self.build("gcc", HERE / "own.c", "-ldl", out="own"), "careful")
 
