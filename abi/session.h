@@ -152,6 +152,7 @@ struct session_fold {
 	_Atomic uint64_t span;    /* a group takes no call that begins so long after its first */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each group has its own cache lines */
 struct session {
 	uint64_t magic;
 	uint32_t version;

@@ -80,7 +80,7 @@ bool core_open(struct core *core, const char *path)
 		print_error("cannot read %s: %m\nName a file that holds a core dump.", path);
 		return false;
 	}
-	if (memcmp(header.e_ident, ELFMAG, SELFMAG) || header.e_type != ET_CORE ||
+	if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64) {
 		print_error(
 			"%s is not a core dump of a 64-bit process\n"

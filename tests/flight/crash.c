@@ -78,7 +78,7 @@ int main(int argc, char **argv)
 	const char *scene = argc > 1 ? argv[1] : "";
 	pthread_t thread;
 
-	if (strcmp(scene, "unrecorded"))
+	if (strcmp(scene, "unrecorded") != 0)
 		CHECK(latent_record_start(&opts) == 0);
 	if (!strcmp(scene, "restart")) {
 		steps(300000);

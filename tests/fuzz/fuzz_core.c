@@ -29,6 +29,7 @@ static const struct session_config config = {
 	.blocks = BLOCKS, .threads = THREADS, .ring_blocks = 2, .overwrite = true, .edge_shift = 6
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of a dump */
 static struct dump {
 	Elf64_Ehdr elf;
 	Elf64_Phdr segments[SEGMENTS];
