@@ -25,8 +25,9 @@
 #define EVENT_LEAVE 4  /* as EVENT_EXIT, for a tail call to a function that cannot be timed */
 #define EVENT_RELAY 9  /* as EVENT_TAIL, but the exit will show this edge */
 /* The id is a function. */
-#define EVENT_TAIL 5    /* goes on in the frame at this stack pointer */
-#define EVENT_UNTIMED 6 /* an entry that no exit will follow */
+#define EVENT_TAIL 5     /* goes on in the frame at this stack pointer */
+#define EVENT_UNTIMED 6  /* an entry that no exit will follow */
+#define EVENT_COUNTED 12 /* a call with no stack pointer, at about the time of session.tick */
 /* The id is the root of a group (fold.h). The rest is as in the entry of the group's first call. */
 #define EVENT_FOLDED 11
 /* The id is a ticket, which the child will show. */

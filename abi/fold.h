@@ -15,12 +15,11 @@
 
 /* A key is a function, with this flag if a tail call entered it, */
 #define FOLD_TAIL (1U << EVENT_ID_BITS)
-/* or that of a leaf: fold_bucket() or one of the three after it, */
+/* or that of a leaf: fold_bucket() or one of the two after it, */
 #define FOLD_LEAF (2U << EVENT_ID_BITS)
 #define FOLD_BUCKETS 512U
-#define FOLD_UNTIMED (FOLD_LEAF + FOLD_BUCKETS) /* calls with no duration */
-#define FOLD_OVERHEAD (FOLD_UNTIMED + 1)        /* time that recording took */
-#define FOLD_PARKED (FOLD_UNTIMED + 2)          /* time that the stack was suspended */
+#define FOLD_OVERHEAD (FOLD_LEAF + FOLD_BUCKETS) /* time that recording took */
+#define FOLD_PARKED (FOLD_OVERHEAD + 1)          /* time that the stack was suspended */
 /* or that of a root: the kind of the group's first event, shifted, and that event's id. */
 #define FOLD_KIND_SHIFT 28
 
@@ -30,7 +29,8 @@ struct fold_node {
 	uint32_t parent, child, sibling;
 	union {
 		struct {
-			uint64_t count, time; /* of a leaf */
+			uint64_t count,
+				time; /* of a leaf; a function's count is of its untimed calls */
 		};
 		struct {
 			uint64_t start, end; /* of a root */

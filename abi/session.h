@@ -52,7 +52,7 @@ enum session_field {
 #define SESSION_UNTRACED 64U
 #define SESSION_MOMENTS 64
 #define SESSION_WATCHES 7
-#define SESSION_DROPS (1U << 16)
+#define SESSION_LEVELS (1U << 16)
 #define SESSION_PAGE (64U << 10) /* no CPU's pages are larger */
 
 enum session_clock {
@@ -148,8 +148,16 @@ struct session_flight {
 
 /* What threads are to fold: see src/record/fold.h. In ticks. */
 struct session_fold {
-	_Atomic uint64_t longest; /* a call that is shorter than this; with 0, none */
+	_Atomic uint32_t on;
+	_Atomic uint64_t longest; /* a call that is shorter than this; with 0, only counted ones */
 	_Atomic uint64_t span;    /* a group takes no call that begins so long after its first */
+};
+
+/* The functions whose plans have changed since the answers. Each keeps its place in the list. */
+struct session_levels {
+	_Atomic uint32_t version; /* counts the changes */
+	_Atomic uint32_t count;
+	_Atomic uint32_t words[SESSION_LEVELS]; /* as answers for sites */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each group has its own cache lines */
@@ -171,6 +179,7 @@ struct session {
 	_Atomic uint32_t crowded;   /* the last search for ended threads freed no slot */
 	_Atomic uint32_t request;   /* as a thread's, from a process that is being attached to */
 
+	/* The tick clock. With another, the time of a recent round, if threads fold. */
 	_Alignas(64) _Atomic uint64_t tick;
 
 	_Alignas(64) struct session_status status;
@@ -186,9 +195,7 @@ struct session {
 
 	_Alignas(64) struct session_flight flight;
 
-	/* The functions that every process is to unpatch. The list only grows. */
-	_Alignas(64) _Atomic uint32_t dropped_count;
-	uint32_t dropped[SESSION_DROPS];
+	_Alignas(64) struct session_levels levels;
 
 	struct recipes recipes;
 };
@@ -297,6 +304,8 @@ enum site_plan {
 /* A plan's byte may also hold, for a timed function, the number of a --snapshot-when. */
 #define PLAN_MASK 3U
 #define PLAN_WATCH_SHIFT 5
+/* For one that is skipped or unseen, that its calls are to be counted. */
+#define PLAN_COUNTED 4U
 /* And for any that is recorded, whether it has a recipe for these. */
 #define PLAN_ARGUMENTS 8U
 #define PLAN_RESULT 16U

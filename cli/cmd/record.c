@@ -49,6 +49,8 @@ static const struct option_spec choosing[] = {
 	  SETTING(PATTERNS, selection.patch.patterns) },
 	{ 'U', "unpatch", "PATTERN", "leave these functions alone",
 	  SETTING(PATTERNS, selection.unpatch.patterns) },
+	{ 0, "count", "PATTERN", "only count these functions' calls, and read no clock for them",
+	  SETTING(PATTERNS, selection.count.patterns) },
 	{ 'F', "filter", "PATTERN", "keep only these functions and what they call",
 	  SETTING(PATTERNS, selection.only_under.patterns) },
 	{ 'N', "notrace", "PATTERN", "leave out these functions and what they call",

@@ -34,8 +34,7 @@ static double clock_cost(enum session_clock clock)
 	return least == UINT64_MAX ? 0 : (double)least / CLOCK_TRIES;
 }
 
-void budget_start(struct budget *budget, double percent, struct tasks *tasks,
-                  struct planner *planner)
+void budget_start(struct budget *budget, double percent, struct tasks *tasks, struct levels *levels)
 {
 	double overhead = percent / 100;
 	cpu_set_t cpus;
@@ -43,7 +42,7 @@ void budget_start(struct budget *budget, double percent, struct tasks *tasks,
 	if (overhead > 0)
 		*budget = (struct budget){
 			.tasks = tasks,
-			.planner = planner,
+			.levels = levels,
 			.share = overhead / (1 + overhead),
 			.event_ns = PATH_NS + clock_cost(tasks->map->config.clock),
 			.credit_ns = FIRST_CREDIT_NS,
@@ -67,7 +66,7 @@ static uint32_t function_of(const struct session_map *map, struct event event)
 /* The block may be in use again by now. That only makes it a sample of other events. */
 static void sample_block(struct budget *budget, const struct session_block *block, double weight)
 {
-	const struct catalog *catalog = &budget->planner->catalog;
+	const struct catalog *catalog = &budget->levels->planner->catalog;
 	size_t files = catalog_count(&catalog->files);
 	const struct code_file *last = catalog_item(&catalog->files, files - 1);
 
@@ -154,40 +153,34 @@ static int busiest_first(const void *a, const void *b, void *data)
 	return (left < right) - (left > right);
 }
 
-/* The filters and --snapshot-when go by the calls of the functions that they name. */
-static bool is_needed(struct selection *selection, const struct code_file *file, uint32_t index)
+static bool is_needed(struct planner *planner, uint32_t id)
 {
+	const struct code_file *file = catalog_by_function(&planner->catalog, id);
+	struct candidate candidate;
 	struct nameless room;
-	struct candidate candidate = code_file_candidate(file, index, &room);
+	bool needed;
 
-	return pattern_set_matches(&selection->only_under, &candidate) ||
-	       pattern_set_matches(&selection->not_under, &candidate) ||
-	       selection_watch(selection, &candidate);
+	if (!file)
+		return true;
+	planner_lock(planner);
+	candidate = code_file_candidate(file, id - file->first_function, &room);
+	needed = selection_needs_timing(planner->selection, &candidate);
+	planner_unlock(planner);
+	return needed;
 }
 
-static void drop(struct budget *budget, uint32_t id, double percent, uint64_t now_ns)
+static void drop(struct budget *budget, uint32_t id, double percent)
 {
-	struct code_file *file = catalog_by_function(&budget->planner->catalog, id);
-	struct session *header = budget->tasks->map->header;
 	char why[64];
-	uint8_t *plan;
 
-	if (!file || budget->dropped == SESSION_DROPS ||
-	    is_needed(budget->planner->selection, file, id - file->first_function))
-		return;
 	snprintf(why, sizeof(why), "it made %.1f%% of the events", percent);
-	catalog_note(&budget->planner->catalog,
-	             (struct trace_note_def){ TRACE_NOTE_DROPPED, id, now_ns, why });
-	plan = &file->plans[id - file->first_function];
-	*plan = *plan == PLAN_TIMED ? PLAN_SKIP : PLAN_UNSEEN;
-	budget->functions.items[id].dropped = true;
-	header->dropped[budget->dropped++] = id;
-	/* Release: pairs with the load in src/record/drop.c. */
-	atomic_store_explicit(&header->dropped_count, budget->dropped, memory_order_release);
+	if (!is_needed(budget->levels->planner, id))
+		budget->functions.items[id].dropped =
+			levels_set(budget->levels, id, LEVEL_OFF, why);
 }
 
 /* Drops functions until only @allowed of the window's @events would be left. */
-static void cut_down(struct budget *budget, double events, double allowed, uint64_t now_ns)
+static void cut_down(struct budget *budget, double events, double allowed)
 {
 	double left = 0;
 
@@ -203,9 +196,7 @@ static void cut_down(struct budget *budget, double events, double allowed, uint6
 			break;
 		if (function->dropped)
 			continue;
-		planner_lock(budget->planner);
-		drop(budget, *id, 100 * function->events / events, now_ns);
-		planner_unlock(budget->planner);
+		drop(budget, *id, 100 * function->events / events);
 		left -= function->events;
 	}
 }
@@ -218,7 +209,7 @@ static void end_window(struct budget *budget, uint64_t now_ns)
 	budget->credit_ns = fmin(budget->credit_ns + earned - cost,
 	                         fmax(budget->share * SAVING_NS, FIRST_CREDIT_NS));
 	if (budget->credit_ns < 0 && budget->seen.count)
-		cut_down(budget, events, events * AIM * earned / cost, now_ns);
+		cut_down(budget, events, events * AIM * earned / cost);
 	budget->credit_ns = fmax(budget->credit_ns, 0);
 	array_for_each(id, &budget->seen)
 		budget->functions.items[*id].events = 0;
@@ -230,7 +221,7 @@ void budget_round(struct budget *budget)
 {
 	uint64_t now_ns;
 
-	if (budget->share == 0 || !catalog_count(&budget->planner->catalog.files))
+	if (budget->share == 0 || !catalog_count(&budget->levels->planner->catalog.files))
 		return;
 	array_for_each(task, &budget->tasks->live)
 		if ((*task)->thread.ring.slot)

@@ -5,7 +5,7 @@
 #ifndef CLI_SESSION_BUDGET_H
 #define CLI_SESSION_BUDGET_H
 
-#include "cli/session/planner.h"
+#include "cli/session/levels.h"
 #include "cli/session/tasks.h"
 
 struct budget_function {
@@ -15,7 +15,7 @@ struct budget_function {
 
 struct budget {
 	struct tasks *tasks;
-	struct planner *planner;
+	struct levels *levels;
 	double share;     /* of a thread's time that recording may take; 0: any */
 	double event_ns;  /* what an event costs */
 	double credit_ns; /* saved up for bursts */
@@ -23,12 +23,11 @@ struct budget {
 	uint64_t window_ns;                      /* when the window began */
 	ARRAY(struct budget_function) functions; /* by id */
 	ARRAY(uint32_t) seen;                    /* the functions of this window */
-	uint32_t dropped;
 };
 
 /* With a @percent of 0 or less there is no budget. */
 void budget_start(struct budget *budget, double percent, struct tasks *tasks,
-                  struct planner *planner);
+                  struct levels *levels);
 
 /* Before the rings are drained. */
 void budget_round(struct budget *budget);

@@ -252,9 +252,9 @@ static uint32_t list_imports(struct planner *planner, const scope *scope, struct
 
 		if (import->kind == IMPORT_MISSED ||
 		    (import->kind == IMPORT_BY_REGISTER && planner->libcalls.attached)) {
-			uint32_t plan = word >> EVENT_ID_BITS & PLAN_MASK;
+			uint32_t plan = word >> EVENT_ID_BITS;
 
-			if (plan == PLAN_TIMED || plan == PLAN_UNTIMED)
+			if (plan != PLAN_SKIP && plan != PLAN_UNSEEN)
 				note_missed(caller, import->symbol);
 			word = 0;
 		}

@@ -160,7 +160,16 @@ static __attribute__((noinline)) bool is_selected(struct planner *planner,
 	return selection_wants(planner->selection, &candidate);
 }
 
-static enum site_plan plan_site(struct planner *planner, struct code_file *file, uint32_t index)
+static __attribute__((noinline)) bool is_counted(struct planner *planner,
+                                                 const struct code_file *file, uint32_t index)
+{
+	struct nameless room;
+	struct candidate candidate = code_file_candidate(file, index, &room);
+
+	return selection_counts(planner->selection, &candidate);
+}
+
+static uint32_t plan_site(struct planner *planner, struct code_file *file, uint32_t index)
 {
 	bool exposed =
 		file->binary &&
@@ -169,6 +178,8 @@ static enum site_plan plan_site(struct planner *planner, struct code_file *file,
 	if (!selection_is_everything(planner->selection) && !is_selected(planner, file, index))
 		return exposed ? PLAN_UNSEEN : PLAN_SKIP;
 	planner->catalog.wanted++;
+	if (planner->selection->count.patterns.count && is_counted(planner, file, index))
+		return PLAN_COUNTED | (exposed ? PLAN_UNSEEN : PLAN_SKIP);
 	return exposed ? PLAN_UNTIMED : PLAN_TIMED;
 }
 
@@ -201,7 +212,8 @@ uint32_t planner_site_word(struct planner *planner, const struct code_file *file
 
 	if (planner->selection->watches.count)
 		plan |= watch_bits(planner, file, index);
-	if (values->arguments.count || values->results.count)
+	if ((values->arguments.count || values->results.count) &&
+	    !*array_at(&planner->without_values, file->first_function + index))
 		plan |= values_plan(values, file, index);
 	return plan << EVENT_ID_BITS | (file->first_function + index);
 }
@@ -281,5 +293,6 @@ void planner_free(struct planner *planner)
 		free(file->exports);
 	}
 	catalog_free(&planner->catalog);
+	array_free(&planner->without_values);
 	libcalls_free(&planner->libcalls);
 }

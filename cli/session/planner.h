@@ -13,6 +13,7 @@ struct planner {
 	struct catalog catalog;
 	struct selection *selection;
 	struct libcalls libcalls;
+	ARRAY(bool) without_values; /* by function: see levels.h */
 	bool saw_tracepoints;
 	pthread_mutex_t gate, lock;
 };

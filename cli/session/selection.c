@@ -62,10 +62,24 @@ bool selection_wants(struct selection *selection, const struct candidate *candid
 	bool wanted = !selection->patch.patterns.count;
 
 	wanted |= pattern_set_matches(&selection->patch, candidate);
+	wanted |= pattern_set_matches(&selection->count, candidate);
 	wanted |= pattern_set_matches(&selection->only_under, candidate);
 	wanted |= pattern_set_matches(&selection->not_under, candidate);
 	wanted &= !pattern_set_matches(&selection->unpatch, candidate);
 	return selection_watch(selection, candidate) || wanted;
+}
+
+bool selection_needs_timing(struct selection *selection, const struct candidate *candidate)
+{
+	return pattern_set_matches(&selection->only_under, candidate) ||
+	       pattern_set_matches(&selection->not_under, candidate) ||
+	       selection_watch(selection, candidate);
+}
+
+bool selection_counts(struct selection *selection, const struct candidate *candidate)
+{
+	return pattern_set_matches(&selection->count, candidate) &&
+	       !selection_needs_timing(selection, candidate);
 }
 
 void selection_warn(struct selection *selection)
@@ -74,6 +88,7 @@ void selection_warn(struct selection *selection)
 
 	pattern_set_warn(&selection->patch, "-P", what);
 	pattern_set_warn(&selection->unpatch, "-U", what);
+	pattern_set_warn(&selection->count, "--count", what);
 	pattern_set_warn(&selection->only_under, "-F", what);
 	pattern_set_warn(&selection->not_under, "-N", what);
 	values_warn(&selection->values);
@@ -90,6 +105,7 @@ void selection_free(struct selection *selection)
 {
 	pattern_set_free(&selection->patch);
 	pattern_set_free(&selection->unpatch);
+	pattern_set_free(&selection->count);
 	pattern_set_free(&selection->only_under);
 	pattern_set_free(&selection->not_under);
 	pattern_set_free(&selection->tracepoints);

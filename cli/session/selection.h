@@ -25,6 +25,7 @@ struct watch {
 struct selection {
 	struct pattern_set patch;       /* -P */
 	struct pattern_set unpatch;     /* -U */
+	struct pattern_set count;       /* --count */
 	struct pattern_set only_under;  /* -F */
 	struct pattern_set not_under;   /* -N */
 	struct pattern_set tracepoints; /* -T */
@@ -41,11 +42,17 @@ static inline bool selection_is_everything(const struct selection *selection)
 {
 	return !selection->patch.patterns.count && !selection->unpatch.patterns.count &&
 	       !selection->only_under.patterns.count && !selection->not_under.patterns.count &&
-	       !selection->watches.count;
+	       !selection->count.patterns.count && !selection->watches.count;
 }
 
 /* Whether to patch the function. One that -F or -N names is patched even if -P does not name it. */
 bool selection_wants(struct selection *selection, const struct candidate *candidate);
+
+/* The filters and --snapshot-when go by the calls of the functions that they name. */
+bool selection_needs_timing(struct selection *selection, const struct candidate *candidate);
+
+/* Whether a function that is wanted is only to be counted. */
+bool selection_counts(struct selection *selection, const struct candidate *candidate);
 
 /* The number, from 1, of the strictest --snapshot-when that names the function; or 0. */
 uint32_t selection_watch(struct selection *selection, const struct candidate *candidate);

@@ -94,6 +94,15 @@ static void describe_run(struct catalog_run *run, const struct timebase *timebas
 	run->start_unix_ns = clock_ns(CLOCK_REALTIME);
 }
 
+/* Counted calls read no clock, and take this for their time. */
+static void tell_time(struct tracer *tracer)
+{
+	uint64_t now = timebase_update(&tracer->timebase);
+
+	if (tracer->timebase.kind != SESSION_CLOCK_TICK)
+		tracer->arena.map.header->tick = now;
+}
+
 /* Threads stop a little short of the limit, since the clock's rate is still being measured. */
 static void start_folding(struct tracer *tracer)
 {
@@ -101,9 +110,8 @@ static void start_folding(struct tracer *tracer)
 	struct session_fold *fold = &tracer->arena.map.header->fold;
 	const struct nest_clock *clock = &tracer->timebase.line;
 
-	if (!settings->min_ns)
-		return;
-	timebase_update(&tracer->timebase);
+	tell_time(tracer);
+	fold->on = settings->min_ns || settings->selection.count.patterns.count;
 	fold->span = ticks_in(clock, max(settings->group_ns, settings->min_ns));
 	fold->longest = ticks_in(clock, settings->min_ns - settings->min_ns / 64);
 }
@@ -128,7 +136,8 @@ void tracer_start(struct tracer *tracer)
 	if (settings->off_cpu)
 		watch_switches(tracer);
 	tracer->flushed_ns = clock_ns(CLOCK_MONOTONIC);
-	budget_start(&tracer->budget, settings->max_overhead, &tracer->tasks, &tracer->planner);
+	tracer->levels = (struct levels){ .planner = &tracer->planner, .header = map->header };
+	budget_start(&tracer->budget, settings->max_overhead, &tracer->tasks, &tracer->levels);
 	if (settings->viewer)
 		settings->viewer->start();
 }
@@ -206,6 +215,8 @@ void tracer_round(struct tracer *tracer)
 	tasks_discover(&tracer->tasks);
 	answering = answers_round(&tracer->answers, &tracer->tasks);
 	budget_round(&tracer->budget);
+	if (tracer->arena.map.header->fold.on)
+		tell_time(tracer);
 	if (tracer->settings->ring)
 		snapshots_round(&tracer->snapshots);
 	else
@@ -227,6 +238,7 @@ static void release(struct tracer *tracer)
 {
 	ticker_stop(&tracer->timebase.ticker);
 	budget_free(&tracer->budget);
+	levels_free(&tracer->levels);
 	tasks_free(&tracer->tasks);
 	planner_free(&tracer->planner);
 }

@@ -13,6 +13,7 @@ struct tracer {
 	struct tasks tasks;
 	struct planner planner;
 	struct answers answers;
+	struct levels levels;
 	struct budget budget;
 	struct snapshots snapshots;
 	struct sink sink; /* a flight recorder's starts only at the end */

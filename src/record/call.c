@@ -101,6 +101,17 @@ static uint32_t tag_flags(uint32_t word)
 	       (plan & PLAN_RESULT ? TAG_SLOW | TAG_RESULT : 0);
 }
 
+/* The function may have gained or lost its result since the edge was first taken. */
+static void follow_level(struct edge *edge, uint32_t flags)
+{
+	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_relaxed);
+	uint32_t watched = tag & TAG_WATCHED ? TAG_SLOW | TAG_WATCHED : 0;
+
+	if (tag && (tag ^ flags) & TAG_RESULT)
+		atomic_compare_exchange_strong(&edge->tag, &tag,
+		                               (tag & EVENT_MAX_ID) | watched | flags);
+}
+
 /* The edge of a call, and its id or 0. The first call takes microseconds, and says so. */
 static uint32_t find_edge(uint32_t epoch, const struct site *site, uint32_t word,
                           uintptr_t return_address, struct edge **found)
@@ -113,6 +124,8 @@ static uint32_t find_edge(uint32_t epoch, const struct site *site, uint32_t word
 	id = edge ? edge_id(epoch, edge, word & EVENT_MAX_ID, tag_flags(word)) : 0;
 	if (start && id)
 		ring_write_overhead(epoch, start);
+	if (id)
+		follow_level(edge, tag_flags(word));
 	return id;
 }
 
@@ -171,10 +184,12 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 		record_arguments(epoch, function, site_address(site), registers, sp);
 	if (plan != PLAN_TIMED) {
 		/* The function would take the thunk for its caller, so that call ends here. */
-		if (tail_call) {
+		if (tail_call && plan != PLAN_SKIP) {
 			*return_address = edge->return_address;
 			record_end(EVENT_LEAVE, edge, sp, NULL);
 		}
+		if (word >> EVENT_ID_BITS & PLAN_COUNTED)
+			ring_write(epoch, EVENT_COUNTED, function, 0);
 		if (plan == PLAN_UNTIMED)
 			ring_write(epoch, EVENT_UNTIMED, function, sp);
 		return site->body;

@@ -6,7 +6,7 @@
 #include "base/sys.h"
 #include "module/dynamic.h"
 
-_Atomic uint64_t *clock_tick;
+_Atomic uint64_t *clock_tick, *clock_recent;
 static bool monotonic;
 
 /* The kernel's own entry: libc's can be replaced, and may use vector registers. */
@@ -15,6 +15,7 @@ static int (*vdso_clock_gettime)(clockid_t clock, struct timespec *now);
 void clock_select(const struct session_map *map)
 {
 	clock_tick = map->config.clock == SESSION_CLOCK_TICK ? &map->header->tick : NULL;
+	clock_recent = &map->header->tick;
 	monotonic = map->config.clock != SESSION_CLOCK_COUNTER;
 	if (monotonic)
 		vdso_clock_gettime = dynamic_lookup_vdso(ARCH_VDSO_CLOCK_GETTIME);

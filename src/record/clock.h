@@ -10,6 +10,9 @@
 /* The word that stands for the clock, or NULL. Assembly reads it too. */
 extern _Atomic uint64_t *clock_tick;
 
+/* The word for the time of counted calls, with any clock. Assembly reads it. */
+extern _Atomic uint64_t *clock_recent;
+
 void clock_select(const struct session_map *map);
 uint64_t clock_read(void);
 

@@ -95,8 +95,9 @@ static bool belongs_to(const struct pass *pass, struct event top, struct event e
 	case EVENT_RELAY:
 		return event_sp(top) == event_sp(event);
 	case EVENT_UNTIMED:
-	case EVENT_FOLDED:
 		return lies_under(pass, top, event);
+	case EVENT_FOLDED:
+		return !event_sp(event) || lies_under(pass, top, event);
 	case EVENT_OVERHEAD:
 	case EVENT_ARGUMENTS:
 	case EVENT_RESULT:
@@ -142,7 +143,7 @@ static void find_short_calls(struct pass *pass)
 		} else if (likely(is_exit(event) && depth && ends(pass, top, event))) {
 			exits[top & SLOT_MASK] = (uint16_t)at;
 			top = open[--depth];
-		} else {
+		} else if (event_kind(event) != EVENT_COUNTED) {
 			if (!belongs_to(pass, events[top & SLOT_MASK], event))
 				depth = 0;
 			if (event_kind(event) == EVENT_RELAY)
@@ -212,7 +213,7 @@ static __attribute__((noinline)) struct path count_unusual(struct pass *pass, st
 	case EVENT_RELAY:
 		return count_tail(pass, path, at, function_of(pass, event));
 	case EVENT_UNTIMED:
-		fold_add(tree, fold_child(tree, path.node, event_id(event)), FOLD_UNTIMED, 1, 0);
+		fold_count(tree, path.node, event_id(event), 1);
 		break;
 	case EVENT_OVERHEAD:
 		fold_add(tree, path.node, FOLD_OVERHEAD, 0, event_payload_size(event));
@@ -237,6 +238,8 @@ static void count_events(struct pass *pass, uint32_t root, uint32_t at, uint32_t
 		} else if (likely(is_exit(event) && path.depth)) {
 			while (close_call(pass, &path, event))
 				;
+		} else if (event_kind(event) == EVENT_COUNTED) {
+			fold_count(&pass->tree, path.node, event_id(event), 1);
 		} else {
 			path = count_unusual(pass, path, at);
 			at += (uint32_t)event_slots(event) - 1;
@@ -256,7 +259,8 @@ static bool may_join(const struct pass *pass, struct event first)
 {
 	struct event group = pass->events[pass->group & SLOT_MASK];
 
-	return pass->group != NO_GROUP && is_within_reach(pass, event_sp(group), event_sp(first)) &&
+	return pass->group != NO_GROUP &&
+	       (!event_sp(first) || is_within_reach(pass, event_sp(group), event_sp(first))) &&
 	       duration(group, first) < pass->span;
 }
 
@@ -277,7 +281,8 @@ static bool fold_events(struct pass *pass, uint32_t last)
 	pass->read = last + 1;
 	publish_progress(pass);
 	count_events(pass, root, at, last);
-	fold_at(&pass->tree, root)->end = event_ticks(pass->events[last]);
+	if (!joins || event_sp(first) || !event_sp(pass->events[pass->group]))
+		fold_at(&pass->tree, root)->end = event_ticks(pass->events[last]);
 	if (!joins) {
 		pass->group = pass->write++;
 		pass->events[pass->group] = (struct event){
@@ -288,17 +293,21 @@ static bool fold_events(struct pass *pass, uint32_t last)
 	return true;
 }
 
-/* The last event of the call that begins at @at, if it is to be folded; or else 0. */
+/* The place after the call, or the counted calls, from @at on; or 0 if that has to stay. */
 static uint32_t end_of_short_call(const struct pass *pass, uint32_t at)
 {
 	uint32_t last;
 
 	if (at >= pass->count)
 		return 0;
-	if (event_kind(pass->events[at]) == EVENT_UNTIMED)
-		return at;
+	if (event_kind(pass->events[at]) == EVENT_UNTIMED && pass->longest)
+		return at + 1;
+	for (last = at; last < pass->count && event_kind(pass->events[last]) == EVENT_COUNTED;)
+		last++;
+	if (last > at)
+		return last;
 	last = event_kind(pass->events[at]) == EVENT_ENTRY ? pass->scratch->exits[at] : 0;
-	return last > at && last < pass->count ? last : 0;
+	return last > at && last < pass->count ? last + 1 : 0;
 }
 
 /* Whether the next event is the arguments of a call that is to be folded. */
@@ -317,10 +326,10 @@ static bool is_spare(const struct pass *pass, struct event event)
 static bool fold_next(struct pass *pass)
 {
 	struct event event = pass->events[pass->read];
-	uint32_t last = end_of_short_call(pass, pass->read);
+	uint32_t end = end_of_short_call(pass, pass->read);
 
-	if (last)
-		return fold_events(pass, last);
+	if (end)
+		return fold_events(pass, end - 1);
 	if (event_kind(event) == EVENT_OVERHEAD && pass->group != NO_GROUP &&
 	    annex_reserve(pass->block, &pass->tree, 1))
 		fold_add(&pass->tree, event_id(pass->events[pass->group]), FOLD_OVERHEAD, 0,

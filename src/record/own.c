@@ -118,7 +118,7 @@ static int open_arena(const struct latent_record_opts *opts, enum session_clock 
 	map.header->catalog_address = (uintptr_t)&own_catalog;
 	/* The advice keeps the header out of its neighbour's mapping, so that it can be found. */
 	sys(madvise, memory, page_size(), MADV_RANDOM);
-	used(memory, offsetof(struct session, dropped));
+	used(memory, offsetof(struct session, levels.words));
 	used(map.edges, 2 * OWN_EDGE_STEP * sizeof(*map.edges));
 	return 0;
 }

@@ -111,7 +111,7 @@ static void undo_module(struct module *module, size_t *budget)
 			struct site *site = &table->sites[progress.undone - before];
 
 			site_forget_answer(site);
-			if (site->next == site_resume)
+			if (site->next == site_resume && !site->resting)
 				continue;
 			if (!*budget)
 				return;

@@ -52,12 +52,21 @@ bool can_time_calls(void)
 	return !error;
 }
 
+static site_routine *routine_for(uint32_t plan)
+{
+	if (plan == PLAN_COUNTED)
+		return record_count;
+	return plan == PLAN_TIMED ? record_entry : record_entry_slow;
+}
+
 bool site_take_answer(struct site_table *table, struct site *site, uint32_t word, bool may_time)
 {
 	uint32_t plan = word >> EVENT_ID_BITS;
 
-	if (plan == PLAN_SKIP)
+	if (plan == PLAN_SKIP) {
+		atomic_store_explicit(&site->function, word, memory_order_relaxed);
 		return false;
+	}
 	if (plan >> PLAN_WATCH_SHIFT && !watch_prepare()) {
 		recorder_status()->patch_error = -ENOMEM;
 		return false;
@@ -66,7 +75,7 @@ bool site_take_answer(struct site_table *table, struct site *site, uint32_t word
 		plan = PLAN_UNTIMED | (plan & PLAN_ARGUMENTS);
 	atomic_store_explicit(&site->function, plan << EVENT_ID_BITS | (word & EVENT_MAX_ID),
 	                      memory_order_relaxed);
-	site_set_recorder(table, site, plan == PLAN_TIMED ? record_entry : record_entry_slow);
+	site_set_recorder(table, site, routine_for(plan));
 	return true;
 }
 

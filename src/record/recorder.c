@@ -11,7 +11,7 @@
 #include "base/sys.h"
 #include "record/call.h"
 #include "record/clock.h"
-#include "record/drop.h"
+#include "record/level.h"
 #include "record/rseq.h"
 #include "record/thread_exit.h"
 
@@ -181,7 +181,7 @@ void recorder_go(void)
 		return;
 	recorder.process = 0;
 	recorder_forked();
-	drop_reset();
+	levels_reset();
 	edge_clear_tags(&record_client);
 	recorder.epoch++;
 }

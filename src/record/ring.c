@@ -8,8 +8,8 @@
 #include "common/signals.h"
 #include "record/claim.h"
 #include "record/clock.h"
-#include "record/drop.h"
 #include "record/fold.h"
+#include "record/level.h"
 #include "record/lifetime.h"
 #include "record/overwrite.h"
 #include "record/recorder.h"
@@ -223,7 +223,7 @@ static void extend_locked(void)
 		return;
 	block->lost = atomic_load_explicit(&thread->lost, memory_order_relaxed);
 	/* A thread's first events are left as they are, to measure what each costs. */
-	block->folding = recorder.map.header->fold.longest && ring.last ? BLOCK_OWN : BLOCK_SHARED;
+	block->folding = recorder.map.header->fold.on && ring.last ? BLOCK_OWN : BLOCK_SHARED;
 	block->owner = (uint32_t)(thread - recorder.map.threads);
 	block->stack_low = thread->stack_top - thread->stack_size;
 	block->stack_high = thread->stack_top;
@@ -351,7 +351,7 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind, uint
 		written = swap_in(events, count, kind, epoch);
 	}
 	ring_unlock(mask);
-	drop_poll();
+	levels_poll();
 	return written;
 }
 

@@ -60,9 +60,19 @@ void site_set_hooks(struct site_table *table, struct site *site, site_routine *r
 
 void site_set_recorder(struct site_table *table, struct site *site, site_routine *routine)
 {
+	site->resting = site->resting && routine;
 	atomic_store_explicit(&site->next, routine ?: site_resume, memory_order_release);
 	if (!site->hooked)
 		set_ops(table, site, routine ?: site_resume);
+}
+
+void site_rest(struct site_table *table, struct site *site)
+{
+	bool vacant = site->patched || site->resting;
+
+	site_set_recorder(table, site, NULL);
+	site->resting = vacant && table->source == &site_nops &&
+	                arch_site_form(site->original) == SITE_FORM_SPLIT;
 }
 
 int site_table_prepare(struct site_table *table)
@@ -119,13 +129,13 @@ static int queue_change(const struct site_table *table, const struct site *site,
 
 static int queue_turning_off(const struct site_table *table, const struct site *site)
 {
+	const uint8_t *off = site->resting ? arch_site_bytes(SITE_FORM_JOINED) : site->original;
 	uint8_t on[ARCH_SITE_MAX];
 
 	if (site->patched)
-		return route_of(table)->encode(table, site, on)
-		               ? queue_change(table, site, on, site->original)
-		               : -ERANGE;
-	if (!is_nop(table) || arch_site_form(site->original) != SITE_FORM_SPLIT ||
+		return route_of(table)->encode(table, site, on) ? queue_change(table, site, on, off)
+		                                                : -ERANGE;
+	if (!is_nop(table) || site->resting || arch_site_form(site->original) != SITE_FORM_SPLIT ||
 	    form_now(site) != SITE_FORM_JOINED)
 		return 0;
 	return queue_change(table, site, arch_site_bytes(SITE_FORM_JOINED), site->original);
@@ -163,8 +173,9 @@ static int queue_turning_on(const struct site_table *table, struct site *site, u
 	if (flags & SITE_JOIN && may_hold_threads(form))
 		return queue_change(table, site, arch_site_bytes(form),
 		                    arch_site_bytes(SITE_FORM_JOINED));
-	return is_vacant(form, flags) ? queue_diversion(table, site, arch_site_bytes(form))
-	                              : -EBUSY;
+	return site->resting || is_vacant(form, flags)
+	               ? queue_diversion(table, site, arch_site_bytes(form))
+	               : -EBUSY;
 }
 
 static int queue_table(struct commit *commit, struct site_table *table)

@@ -43,6 +43,7 @@ struct site {
 	_Atomic uint8_t lead; /* the hooks' own: its offset in its function, or 0 if unknown */
 	bool needs_return_address : 1; /* likewise */
 	bool hooked : 1;
+	bool resting : 1; /* split, but kept joined since it was on, so no thread is inside */
 	bool patched : 1;
 	bool has_literal : 1; /* the route's own */
 	bool dirty : 1;       /* changed since the last commit */
@@ -146,6 +147,9 @@ struct site *site_before(const struct site_table *table, uintptr_t address);
  */
 void site_set_hooks(struct site_table *table, struct site *site, site_routine *routine);
 void site_set_recorder(struct site_table *table, struct site *site, site_routine *routine);
+
+/* Clears the recorder, in such a way that it can be set again under running threads. */
+void site_rest(struct site_table *table, struct site *site);
 
 /* Flags for site_commit(). */
 enum {

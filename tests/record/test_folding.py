@@ -66,6 +66,20 @@ class Folding(harness.Case):
                 self.latent("record", "-t", "500ms", "-U", "spin", *options, "./prog", "requests")
                 self.assertEqual(self.requests(), ALL)
 
+    def test_counted_calls_are_exact_and_lie_under_their_caller(self):
+        for options in ([], ["-t", "500ms"], ["--ring", "8M", "-t", "500ms"], ["--clock", "tick"]):
+            with self.subTest(options=options):
+                self.latent("record", "--count", "mix,relay", "-P", "handle", *options, "./prog",
+                            "requests")
+                self.assertEqual(self.requests(), ALL)
+                self.assertEqual(self.rows()["mix"]["untimed"], ALL["mix"])
+                self.assertEqual(self.explain()[1]["mix"], SLOW_MIXES)
+        self.latent("record", "--count", "*", "./prog", "requests")
+        self.assertEqual(self.requests(), ALL)
+        self.assertLess((self.dir / "trace.latent").stat().st_size, 100000)
+        self.latent("record", "--count", "*", "-F", "handle", "./prog", "requests")
+        self.assertEqual(self.calls(), ALL)
+
     def test_percentiles_are_those_of_all_calls(self):
         self.latent("record", "-t", "1s", "./prog", "spins")
         spin = self.rows()["spin"]

@@ -236,7 +236,7 @@ uint64_t drain_round(const struct drain *drain, struct drain_ring **rings, size_
 		events -= rings[i]->events;
 	}
 	held = advance_all(drain, rings, count, now);
-	if (held && drain->map->header->fold.longest)
+	if (held && drain->map->header->fold.on)
 		held = take_all(drain, rings, count, now);
 	advance_in_order(drain, rings, held, now);
 	for (size_t i = 0; i < count; i++) {

@@ -77,6 +77,11 @@ bool calls_level_is_shown(const struct nest *nest, uint32_t level)
 	return level < LEVEL_OUTSIDE && level - 1 <= nest->options.max_depth - 1;
 }
 
+uint32_t calls_top_level(const struct nest *nest, const struct stack *stack)
+{
+	return nest->filtering ? stack_top(stack)->level : 0;
+}
+
 static bool shown_under(const struct nest *nest, const struct frame *parent,
                         const struct edge *edge)
 {
@@ -269,7 +274,7 @@ void calls_untimed(struct nest *nest, struct stack *stack, const struct call *ca
 		calls_charge(nest, stack, nest->cost.entry);
 	} else if (nest->options.min_ns) {
 		payload_free(nest, call->arguments);
-		folds_add_untimed(nest, stack, call->edge->function, 1, call->ns);
+		folds_add_untimed(nest, stack, call->edge->function, call->ns);
 	} else {
 		write_arguments(nest, call->arguments);
 		trace_writer_untimed(nest->options.writer, call->edge->trace_id, call->ns);

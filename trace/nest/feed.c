@@ -184,21 +184,74 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
 	return true;
 }
 
+/*
+ * Counted calls have no stack pointer, so they go where the thread was last seen. Without a
+ * duration filter, frames keep no group from one event to the next.
+ */
+static struct stack *begin_counts(const struct step *step)
+{
+	struct stack *stack = thread_stack(step->thread);
+
+	step->thread->ns = step->ns;
+	if (!step->thread->nest->options.min_ns)
+		stack_top(stack)->group = 0;
+	return stack;
+}
+
+static void end_counts(struct nest *nest, struct stack *stack)
+{
+	if (!nest->options.min_ns)
+		folds_write(nest, stack_top(stack));
+}
+
+/* Takes as many as follow each other, and returns how many that is. */
+static size_t on_counted(const struct step *step)
+{
+	struct nest *nest = step->thread->nest;
+	struct stack *stack = begin_counts(step);
+	uint32_t level = calls_top_level(nest, stack);
+	struct event event = event_read(step->events);
+	size_t taken = 0;
+
+	do {
+		const struct edge *function = nest_function(nest, event_id(event));
+
+		if (!function)
+			refuse(step);
+		else if (calls_level_is_shown(nest, calls_level(level, function)))
+			folds_add_untimed(nest, stack, function->function, step->ns);
+	} while (++taken < step->count &&
+	         event_kind(event = event_read(&step->events[taken])) == EVENT_COUNTED);
+	end_counts(nest, stack);
+	return taken;
+}
+
+static bool import_group(const struct step *step, struct fold_node root)
+{
+	struct stack *stack = begin_counts(step);
+
+	if (!folds_import(step->thread, root, step->ns, step->clock))
+		refuse(step);
+	end_counts(step->thread->nest, stack);
+	return true;
+}
+
 /* A group lies where its first call does. */
 static bool on_folded(const struct step *step)
 {
 	struct nest_thread *thread = step->thread;
-	struct nest *nest = thread->nest;
 	struct fold_node root;
 	struct place place;
 	struct edge *edge;
 
-	if (!nest->options.min_ns || !folds_read(thread, step->id, &root))
+	if (!folds_read(thread, step->id, &root))
 		return refuse(step);
+	if (root.key >> FOLD_KIND_SHIFT == EVENT_COUNTED)
+		return import_group(step, root);
 	if (root.key >> FOLD_KIND_SHIFT == EVENT_ENTRY)
-		edge = nest_edge(nest, root.key & EVENT_MAX_ID);
+		edge = nest_edge(thread->nest, root.key & EVENT_MAX_ID);
 	else
-		edge = nest_function(nest, root.key & EVENT_MAX_ID);
+		edge = nest_function(thread->nest, root.key & EVENT_MAX_ID);
 	if (!edge)
 		return refuse(step);
 	place = place_entry(thread, edge, step->sp);
@@ -207,7 +260,7 @@ static bool on_folded(const struct step *step)
 	if (!go_to(step, place))
 		return refuse_depth(step);
 	learn(edge, thread->current, step->sp);
-	return folds_import(thread, root, step->ns, step->clock) || refuse(step);
+	return import_group(step, root);
 }
 
 /* A coroutine that the thread was on may yet be resumed by another. */
@@ -310,6 +363,8 @@ static size_t feed_unusual(struct nest_thread *thread, const struct event *event
 		thread->ns = step.ns;
 		thread_write_lost(thread);
 	}
+	if (step.kind == EVENT_COUNTED)
+		return on_counted(&step);
 	if (step.kind < EVENT_PAYLOAD)
 		return on_call_event(&step);
 	if (!payload_fits(size, count))

@@ -95,14 +95,12 @@ void folds_add_call(struct nest *nest, struct stack *stack, const struct frame *
 		fold_merge(tree, node, frame->group);
 }
 
-void folds_add_untimed(struct nest *nest, struct stack *stack, uint32_t function, uint64_t count,
-                       uint64_t ns)
+void folds_add_untimed(struct nest *nest, struct stack *stack, uint32_t function, uint64_t ns)
 {
 	uint32_t root = group_for(nest, stack, ns, ns);
 
 	if (root)
-		fold_add(&nest->folds, fold_child(&nest->folds, root, function), FOLD_UNTIMED,
-		         count, 0);
+		fold_count(&nest->folds, root, function, 1);
 }
 
 void folds_add_wait(struct nest *nest, struct stack *stack, uint64_t from_ns, uint64_t to_ns)
@@ -135,15 +133,13 @@ static void import_leaf(struct nest *nest, const struct fold_level *at, struct f
                         const struct nest_clock *clock)
 {
 	uint64_t ns = (uint64_t)((unsigned __int128)leaf.time * clock->scale >> 32);
-	uint64_t cost = nest->cost.entry + (leaf.key == FOLD_UNTIMED ? 0 : nest->cost.exit);
+	uint64_t cost = nest->cost.entry + nest->cost.exit;
 	struct fold_tree *tree = &nest->folds;
 
 	if (leaf.key == FOLD_OVERHEAD)
 		fold_add(tree, at->into, FOLD_OVERHEAD, 0, ns * COST_UNIT);
 	else if (!at->shown)
 		fold_add(tree, at->into, FOLD_OVERHEAD, 0, leaf.count * cost);
-	else if (leaf.key == FOLD_UNTIMED)
-		fold_add(tree, at->into, FOLD_UNTIMED, leaf.count, 0);
 	else if (leaf.count)
 		fold_add(tree, at->into, fold_bucket(ns / leaf.count), leaf.count, ns);
 }
@@ -157,15 +153,17 @@ static bool import_call(struct nest *nest, struct fold_level *at, struct fold_no
 	at[1] = (struct fold_level){ call.child, at->into, calls_level(at->level, function),
 		                     false };
 	at[1].shown = calls_level_is_shown(nest, at[1].level);
-	if (at[1].shown)
+	if (at[1].shown) {
 		at[1].into = fold_child(&nest->folds, at->into, call.key);
+		nest->folds.nodes[at[1].into].count += call.count;
+	}
 	return true;
 }
 
 bool folds_import(struct nest_thread *thread, struct fold_node root, uint64_t start_ns,
                   const struct nest_clock *clock)
 {
-	struct stack *stack = thread->current;
+	struct stack *stack = thread_stack(thread);
 	struct nest *nest = thread->nest;
 	struct fold_level *at;
 	struct fold_node node;
@@ -175,7 +173,7 @@ bool folds_import(struct nest_thread *thread, struct fold_node root, uint64_t st
 	if (!at)
 		return false;
 	*at = (struct fold_level){ root.child, group_for(nest, stack, start_ns, thread->ns),
-		                   stack_top(stack)->level, false };
+		                   calls_top_level(nest, stack), false };
 	while (at->next || at-- != nest->path) {
 		if (!at->next)
 			continue;
@@ -206,9 +204,7 @@ static struct trace_fold take_leaves(struct nest *nest, uint32_t number)
 			link = &tree->nodes[at].sibling;
 			continue;
 		}
-		if (node.key == FOLD_UNTIMED)
-			fold.untimed = node.count;
-		else if (node.key == FOLD_OVERHEAD)
+		if (node.key == FOLD_OVERHEAD)
 			fold.overhead_ns = node.time / COST_UNIT;
 		else if (node.key == FOLD_PARKED)
 			fold.parked_ns = node.time;
@@ -226,6 +222,7 @@ static void write_node(struct nest *nest, uint32_t number, uint32_t depth)
 	uint32_t key = nest->folds.nodes[number].key;
 	struct trace_fold fold = take_leaves(nest, number);
 
+	fold.untimed = nest->folds.nodes[number].count;
 	fold.depth = depth;
 	fold.tail = key & FOLD_TAIL;
 	trace_writer_fold(nest->options.writer, nest->functions.edges[key & EVENT_MAX_ID].trace_id,

@@ -63,6 +63,13 @@ static inline void fold_add(struct fold_tree *tree, uint32_t parent, uint32_t ke
 	leaf->time += time;
 }
 
+/* Adds untimed calls of @function. */
+static inline void fold_count(struct fold_tree *tree, uint32_t parent, uint32_t function,
+                              uint64_t count)
+{
+	fold_at(tree, fold_child(tree, parent, function))->count += count;
+}
+
 /* Moves all that is under the root @from to under @into, and frees @from. It takes no node. */
 void fold_merge(struct fold_tree *tree, uint32_t into, uint32_t from);
 

@@ -320,6 +320,8 @@ static bool agrees(const struct stack *stack, const struct event *events, size_t
 		}
 		if (kind == EVENT_OVERHEAD)
 			continue;
+		if (!sp)
+			continue;
 		if (sp >= stack->frames[0].sp || sp + OTHER_FRAME_REACH < frame->sp)
 			break;
 		if (sp < frame->sp || kind == EVENT_TAIL)

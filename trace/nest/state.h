@@ -296,6 +296,7 @@ void calls_release_before(struct nest *nest, struct stack *stack, uint64_t ns);
 
 /* The level of a call under one at @parent, and whether the filters let it through. */
 uint32_t calls_level(uint32_t parent, const struct edge *edge);
+uint32_t calls_top_level(const struct nest *nest, const struct stack *stack);
 bool calls_level_is_shown(const struct nest *nest, uint32_t level);
 
 /* As usual_calls(), but one event at a time, and through the filters. */
@@ -324,8 +325,7 @@ void sample_events(struct nest *nest, const struct event *events, size_t count,
 
 /* @frame, which is not written, has been taken off the stack at @ns. */
 void folds_add_call(struct nest *nest, struct stack *stack, const struct frame *frame, uint64_t ns);
-void folds_add_untimed(struct nest *nest, struct stack *stack, uint32_t function, uint64_t count,
-                       uint64_t ns);
+void folds_add_untimed(struct nest *nest, struct stack *stack, uint32_t function, uint64_t ns);
 void folds_add_wait(struct nest *nest, struct stack *stack, uint64_t from_ns, uint64_t to_ns);
 /* These two are for a group that the thread has made, and return false if it makes no sense. */
 bool folds_read(const struct nest_thread *thread, uint32_t number, struct fold_node *node);

@@ -194,7 +194,7 @@ void define_news(struct pipeline *pipeline)
 		const struct trace_note_def *note =
 			catalog_item(&catalog->notes, pipeline->notes++);
 
-		if (note->kind == TRACE_NOTE_DROPPED) {
+		if (note->kind == TRACE_NOTE_DROPPED || note->kind == TRACE_NOTE_UNTIMED) {
 			define_once(pipeline, note->subject);
 			nest_function_dropped(pipeline->nest, note->subject);
 		}

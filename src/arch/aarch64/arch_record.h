@@ -19,6 +19,7 @@
 
 void record_entry(void);
 void record_exit(void);
+void record_count(void);
 void record_entry_slow(void);
 bool arch_ring_append(struct event *events, size_t count, uint32_t kind);
 

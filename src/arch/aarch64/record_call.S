@@ -187,6 +187,31 @@ BEGIN_ROUTINE record_entry
 	b	record_entry_slow
 END record_entry
 
+BEGIN_ROUTINE record_count
+	SAVE
+	SEQUENCE_BEGIN .Lcount
+	ID_OF_SITE x16
+	b.le	.Lcount_abort
+	mov	w2, #BLOCK_CAPACITY
+	cmp	w5, w2
+	b.hs	.Lcount_abort
+	LOAD	x30, clock_recent
+	ldr	x30, [x30]
+	add	x2, x4, x5
+	stp	x30, x1, [x2, #BLOCK_EVENTS]
+	mov	w1, #EVENT_COUNTED
+	strb	w1, [x2, #BLOCK_EVENTS + EVENT_TIME_BITS / 8]
+	add	w5, w5, #EVENT_SIZE
+	SEQUENCE_COMMIT .Lcount
+	RESTORE
+	SITE_RESUME
+
+	.cfi_def_cfa_offset SAVED
+	SEQUENCE_ABORT .Lcount
+	RESTORE
+	b	record_entry_slow
+END record_count
+
 BEGIN_ROUTINE record_entry_slow
 	ENTER_C
 	mov	x0, x16

@@ -17,6 +17,9 @@
 void record_entry(void);
 void record_exit(void);
 
+/* For PLAN_COUNTED alone. */
+void record_count(void);
+
 /* A site's routine for the other plans. It always calls record_enter(). */
 void record_entry_slow(void);
 

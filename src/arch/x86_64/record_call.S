@@ -184,6 +184,31 @@ BEGIN record_entry
 	jmp	record_entry_slow
 END record_entry
 
+BEGIN record_count
+	SAVE
+	SEQUENCE_BEGIN .Lcount
+	ID_OF_SITE
+	jle	.Lcount_abort
+	cmp	$BLOCK_CAPACITY, %edi
+	jae	.Lcount_abort
+	mov	clock_recent(%rip), %rax
+	mov	(%rax), %rax
+	mov	%rax, BLOCK_EVENTS(%rcx, %rdi)
+	movb	$EVENT_COUNTED, BLOCK_EVENTS + 7(%rcx, %rdi)
+	mov	%rsi, BLOCK_EVENTS + 8(%rcx, %rdi)
+	add	$EVENT_SIZE, %edi
+	SEQUENCE_COMMIT .Lcount
+	mov	SITE_BODY(%r11), %rax
+	mov	%rax, CONTINUATION(%rsp)
+	RESTORE
+	mov	SAVED_R11(%rsp), %r11
+	jmp	*CONTINUATION(%rsp)
+
+	SEQUENCE_ABORT .Lcount
+	RESTORE
+	jmp	record_entry_slow
+END record_count
+
 BEGIN record_entry_slow
 	ENTER_C
 	mov	%r11, %rdi
