@@ -1,6 +1,7 @@
 """Headless browsers for pages in files, with their own use of the network turned off."""
 
 import base64
+import contextlib
 import fcntl
 import json
 import os
@@ -279,7 +280,15 @@ class Firefox(Browser):
                   **self.tab)
 
     def navigate(self, address: str) -> None:
-        self.send("browsingContext.navigate", url=address, wait="complete", **self.tab)
+        """Firefox's own wait can lose track when the page that is left rewrites its address."""
+        self.send("browsingContext.navigate", url=address, wait="none", **self.tab)
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            with contextlib.suppress(RuntimeError):  # the page that was asked has gone
+                if self.value("[location.href, document.readyState]") == [address, "complete"]:
+                    return
+            time.sleep(0.05)
+        raise RuntimeError(f"{self.program} did not load {address}")
 
     def evaluate(self, expression: str) -> str:
         reply = self.send("script.evaluate", expression=expression, awaitPromise=True,

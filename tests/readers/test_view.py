@@ -54,6 +54,20 @@ class Data(Case):
         self.assertEqual(parts["texts"].count(b"key="), 5000 - tables["foldedCalls"])
         self.assertIn(tables["foldedCalls"], range(1, 4500))
 
+    def test_events_that_do_not_fit_are_folded_too(self):
+        script, dice = scripted.Script(threads=3), random.Random(3)
+        script.enter("main", 0)
+        for number in range(1000):
+            script.add("mark", scripted.ORIGIN + 100 * number, a=dice.randbytes(8000).hex())
+            script.call("step", 100 * number, 100 * number + 1 + number // 10)
+        script.leave(200_000)
+        script.save(self.dir)
+        parts = self.parts()
+        tables = json.loads(parts["lanes"])
+        self.assertIn(tables["foldedCalls"], range(1, 950))
+        self.assertEqual(parts["texts"], b"")
+        self.assertEqual([thread["tid"] for thread in tables["threads"]], [100])
+
     def test_values_can_be_left_out(self):
         scripted.everything().save(self.dir)
         for secret in b'a \\"b\\"', b'"ok"', b"select":

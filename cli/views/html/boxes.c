@@ -13,7 +13,7 @@ enum box_op {
 	OP_CLOSE,
 	OP_LANE, /* and its index */
 	OP_NOTE,
-	OP_OPEN = OP_NOTE + BOX_NOTES
+	OP_OPEN = OP_NOTE + (int)BOX_NOTES
 };
 
 enum {
@@ -71,6 +71,18 @@ static void put_number(struct boxes *boxes, byte_array *array, uint64_t number)
 		if (++boxes->size <= MOST_BYTES)
 			array_push(array, (unsigned char)(number < 0x80 ? number : number | 0x80));
 	} while (number >>= 7);
+}
+
+/* Its place among the threads that have boxes, plus 1. */
+static uint32_t thread_number(struct boxes *boxes, const struct trace_thread *thread)
+{
+	uint32_t *number = array_at(&boxes->thread_numbers, thread->index);
+
+	if (!*number) {
+		array_push(&boxes->threads, thread);
+		*number = (uint32_t)boxes->threads.count;
+	}
+	return *number;
 }
 
 struct lane *boxes_lane(struct boxes *boxes, const struct trace_thread *thread,
@@ -141,7 +153,7 @@ void box_note(struct boxes *boxes, enum box_note note, uint64_t value)
 {
 	if (!value)
 		return;
-	put_number(boxes, &boxes->ops, OP_NOTE + note);
+	put_number(boxes, &boxes->ops, OP_NOTE + (uint64_t)note);
 	put_number(boxes, &boxes->notes[note], value);
 }
 
@@ -149,7 +161,7 @@ void box_text(struct boxes *boxes, enum box_note note, const char *text)
 {
 	char *printable = text_printable(text);
 
-	put_number(boxes, &boxes->ops, OP_NOTE + note);
+	put_number(boxes, &boxes->ops, OP_NOTE + (uint64_t)note);
 	put_bytes(boxes, &boxes->texts, printable, strlen(printable) + 1);
 	free(printable);
 }
@@ -192,7 +204,7 @@ void box_open_call(struct boxes *boxes, struct lane *lane, const struct trace_ca
 	if (!call->depth && call->stack->number != lane->stack)
 		box_note(boxes, NOTE_STACK, call->stack->number);
 	if (call->thread != lane->thread)
-		box_note(boxes, NOTE_THREAD, call->thread->index + 1);
+		box_note(boxes, NOTE_THREAD, thread_number(boxes, call->thread));
 }
 
 /* Its place among the remarks plus 1, or 0 for a plain call. */
@@ -240,14 +252,14 @@ static void write_remarks(struct out *out, const struct boxes *boxes)
 	out_char(out, ']');
 }
 
-static void write_lanes(struct out *out, const struct boxes *boxes)
+static void write_lanes(struct out *out, struct boxes *boxes)
 {
 	json_array(out, "lanes");
 	array_for_each(item, &boxes->lanes) {
 		const struct lane *lane = *item;
 
 		json_item(out, lane->index);
-		out_printf(out, "{\"thread\":%" PRIu32, lane->thread->index);
+		out_printf(out, "{\"thread\":%" PRIu32, thread_number(boxes, lane->thread) - 1);
 		json_number(out, "kind", lane->kind);
 		json_number(out, "stack", lane->stack);
 		json_array(out, "counts");
@@ -263,8 +275,8 @@ static void write_lanes(struct out *out, const struct boxes *boxes)
 static void write_threads(struct out *out, const struct boxes *boxes)
 {
 	json_array(out, "threads");
-	for (size_t i = 0; boxes->count && i < boxes->trace->threads.count; i++) {
-		const struct trace_thread *thread = boxes->trace->threads.items[i];
+	for (size_t i = 0; i < boxes->threads.count; i++) {
+		const struct trace_thread *thread = boxes->threads.items[i];
 
 		json_item(out, i);
 		out_printf(out, "{\"tid\":%" PRIu32, thread->tid);
@@ -370,5 +382,7 @@ void boxes_free(struct boxes *boxes)
 	array_free(&boxes->labels);
 	array_free(&boxes->lanes);
 	array_free(&boxes->remarks);
+	array_free(&boxes->threads);
+	array_free(&boxes->thread_numbers);
 	trace_map_free(&boxes->latest_lanes);
 }

@@ -36,7 +36,7 @@ enum box_note {
 	NOTE_IDLE,   /* the time between the folded calls */
 	NOTE_HIDDEN, /* how many of its callers a filter hides */
 	NOTE_STACK,  /* of an outermost call, unless it is the lane's first */
-	NOTE_THREAD, /* its index plus 1, unless it is the lane's */
+	NOTE_THREAD, /* its place in the tables plus 1, unless it is the lane's */
 	BOX_NOTES
 };
 
@@ -59,6 +59,8 @@ struct boxes {
 	struct lane *lane;
 	struct trace_map latest_lanes;
 	ARRAY(struct remark) remarks;
+	ARRAY(const struct trace_thread *) threads;
+	ARRAY(uint32_t) thread_numbers; /* by thread index */
 	byte_array parts[4];
 };
 

@@ -2,7 +2,7 @@
  * Which calls the timeline keeps if it has no room for all.
  *
  * A call is known by its stack and its ordinal there, which every reading of a trace counts alike:
- * 1 for the first call that begins on the stack, and so on.
+ * 1 for the first call or event on the stack, and so on.
  */
 #ifndef CLI_VIEWS_HTML_CHOICE_H
 #define CLI_VIEWS_HTML_CHOICE_H
@@ -13,7 +13,7 @@
 /* One of the slowest calls of its function. */
 struct pick {
 	uint64_t stack, ordinal;
-	uint64_t size; /* how many calls it holds, itself included */
+	uint64_t size; /* how many calls and events it holds, itself included */
 	uint64_t ns;
 	uint8_t rank; /* 0 for the call that the page opens on, 1 for its function's slowest */
 	bool outlier; /* it took at least twice its function's usual time */

@@ -261,6 +261,7 @@ static void on_event(void *context, const struct trace_event *event)
 	struct level *level = &track->levels.items[depth_inside(event->call)];
 	uint64_t end_ns = max(event->end_ns, event->ns);
 
+	track->ordinal++;
 	note_suspension(folder, track, event->call, event->ns);
 	level->now = end_ns;
 	if (!folder->choice.events[event->kind] && !keeps(folder, level, end_ns - event->ns)) {

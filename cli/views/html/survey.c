@@ -82,8 +82,11 @@ static void on_untimed(void *context, struct trace_call *call)
 
 static void on_event(void *context, const struct trace_event *event)
 {
-	struct survey *survey = ((struct surveyor *)context)->survey;
+	struct surveyor *surveyor = context;
+	struct survey *survey = surveyor->survey;
 
+	if (event->stack)
+		surveyor->ordinals.items[event->stack->slot]++;
 	survey->events[event->kind]++;
 	histogram_add(&survey->durations, max(event->end_ns, event->ns) - event->ns);
 }
