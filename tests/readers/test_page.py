@@ -52,6 +52,7 @@ class Recordings(Case):
             maker.latent("view", "large.latent")
             maker.latent("record", "-o", "slow.latent", "--ring", "8M", "--snapshot-when",
                          "handle_request>99ms", "-A", "handle_request", program, "200", "1000")
+            maker.latent("record", "-o", "folded.latent", "-t", "5us", program, "3000", "100000")
             for case in CASES:
                 program = maker.build("gcc", *(ROOT / "tests/cases" / case).glob("*.c"),
                                       f"-I{ROOT}/tests/cases", "-lm")
@@ -61,7 +62,9 @@ class Recordings(Case):
         return cls.folder / name
 
 
-class Timeline:
+class Essentials:
+    """What every run tries in both browsers."""
+
     def test_boxes_are_replays_calls_at_their_depths(self):
         forest = scripted.Forest(seed=3)
         self.show(forest.script)
@@ -129,18 +132,6 @@ class Timeline:
         self.assertEqual(colours[0] >> 24, 255)
         self.assertEqual(self.pixels(2 * ROW + 9)[10], 0)
 
-    def test_an_event_or_a_match_stands_out_among_short_calls(self):
-        script = scripted.Script()
-        for number in range(5000):
-            script.call("rare" if number == 1234 else "step", 1000 * number, 1000 * number + 900)
-            if number == 3333:
-                script.add("lost", 7, scripted.ORIGIN + 1000 * number + 950)
-        self.show(script)
-        self.search("rare")
-        self.assertEqual([label for label in self.ask(
-            "timeline.drawn.map(({box}) => describe.labelOf(box, 99))") if label != "step"],
-            ["rare", "7 events lost"])
-
     def test_every_thread_and_level(self):
         script = scripted.Script(threads=401)
         for thread in range(401):
@@ -156,6 +147,127 @@ class Timeline:
         page.value("document.querySelector('#timeline').scrollTop = 1e6")
         page.settle()
         self.assertEqual(self.drawn()[-1]["name"], "level101")
+
+    def test_wheel_and_keys_zoom_and_pan(self):
+        page = self.show(server())
+        place = page.point("#timeline", 600, 30)
+        under = self.ask("timeline.timeAt(600)")
+        page.wheel(place, 0, -400)
+        page.settle()
+        start, end = self.state("from", "to")
+        self.assertLess(end - start, 750_000)
+        self.assertAlmostEqual(self.ask("timeline.timeAt(600)"), under, delta=3000)
+        page.wheel(place, -100, 0)
+        page.settle()
+        self.assertLess(self.state("from")[0], start)
+        page.press("0", "w", "w", "d")
+        self.assertEqual(self.state("from", "to"), [656_250, 1_031_250])
+        page.press(*"w" * 20, "s")
+        self.assertEqual(self.ask("state.to - state.from"), 20)
+
+    def explanation(self):
+        return self.page.texts("#explanation:not([hidden]) td:first-child")
+
+    def test_a_snapshot_opens_on_its_call(self):
+        trace = Recordings.get("slow.1.latent")
+        page = self.view(trace)
+        explained = self.report("-f", "handle_request", "--explain", trace)
+        call = explained["slowest"][0]
+        self.assertRegex(page.texts("#facts div")[-1], "^Snapshothandle_request took")
+        self.assertRegex(page.texts("#call div")[0], r"^handle_request\(")
+        self.assertIn(f"--call {call['handle']} ", page.texts("#replay")[0])
+        start, end = self.state("from", "to")
+        self.assertLess(end - start, 1.2 * call["duration_ns"])
+        self.assertEqual(self.explanation(), [row["name"] for row in explained["differences"]])
+
+    def test_a_snapshot_that_lost_its_calls_start(self):
+        script = scripted.Script()
+        script.add("snapshot", a="serve took 1.520 s in thread 100")
+        script.enter("worker", 0, how="partial")
+        script.enter("serve", 0, how="partial")
+        script.call("step", 10, 20)
+        script.leave(5000)
+        script.call("serve", 6000, 7000)
+        page = self.show(script)
+        self.assertEqual(page.texts("#call div")[:2], ["serve", "≥ 5 µs, at 0 ns"])
+        self.assertIn("lacks this call", page.texts("#explanation")[0])
+        self.assertIn("worker [partial]", page.texts(NAMES))
+
+    def test_search_goes_to_a_small_function_and_its_callers(self):
+        script = scripted.named([f"big{number}" for number in range(3000)])
+        for start, caller, name in (5e9, "up", "tiny1"), (6e9, "down", "tiny1"), \
+                                   (7e9, "up", "tiny2"):
+            script.enter(caller, start)
+            script.enter(name, start + 10)
+            script.call("leaf", start + 11, start + 12)
+            script.leave(start + (40 if caller == "down" else 20))
+            script.leave(start + 50)
+        page = self.show(script)
+        page.press("/", *"tiny", "Enter")
+        self.assertEqual(page.texts("#call div")[:2], ["tiny1", "30 ns, at 6.00000001 s"])
+        self.assertGreater({box["name"]: box["width"] for box in self.drawn()}["tiny1"], 400)
+        self.assertEqual({path: frame["total"] for path, frame in self.frames("callers").items()},
+                         {"tiny1": 40, "tiny1;down": 30, "tiny1;up": 10})
+        self.assertEqual({path: frame["calls"] for path, frame in self.frames("callees").items()},
+                         {"tiny1": 2, "tiny1;leaf": 2})
+        page.press("Enter")
+        self.assertEqual(page.texts("#call div")[0], "tiny2")
+        self.assertRegex(page.texts("#matches")[0], "^2 of 2 functions")
+        page.press("Enter", shift=True)
+        page.click("#call-previous")
+        self.assertEqual(page.texts("#call div")[:2], ["tiny1", "10 ns, at 5.00000001 s"])
+
+    def test_the_address_holds_the_view(self):
+        def view():
+            return [self.ask("state"), self.drawn(), self.table(), page.texts("#call div"),
+                    self.frames("flame"), page.value("document.querySelector('#search').value")]
+
+        page = self.show(server())
+        steps = [lambda: page.press("w"), lambda: page.click("#headings th:nth-child(2) button"),
+                 lambda: self.click_box("lock"), lambda: page.press("r"),
+                 lambda: page.click("#flame", 9, ROW + 9), lambda: self.search("l&#=%+")]
+        views = [view()]
+        for step in steps:
+            step()
+            views.append(view())
+            self.assertNotEqual(views[-1], views[-2])
+        address = page.value("location.href")
+        for earlier in reversed(views[:-1]):
+            page.travel(-1)
+            self.assertEqual(view(), earlier)
+        page.travel(3)
+        self.assertEqual(view(), views[3])
+        page.open(address)
+        self.assertEqual(view(), views[-1])
+        page.open(address.split("#")[0] + "#from=x&to=-1&top=1e99&fn=77&box=0.5&sort=no&flame=9.z")
+        self.assertEqual(page.texts(NAMES)[-1], "main")
+        self.assertEqual(self.state("fn", "box"), [-1, -1])
+
+    def test_any_width_and_a_screenshot_of_the_whole_page(self):
+        page = self.show(server())
+        page.click("#functions tr:nth-child(4)")
+        for width in 80, 30, 1, 700:
+            page.resize(width, 500)
+            page.settle()
+            self.assertEqual(self.ask("histogram.bars.length"), 2)
+        picture = page.screenshot()
+        self.assertGreater(int.from_bytes(picture[20:24], "big"), 1500)
+
+
+class Details:
+    """soak_page.py tries these in Firefox."""
+
+    def test_an_event_or_a_match_stands_out_among_short_calls(self):
+        script = scripted.Script()
+        for number in range(5000):
+            script.call("rare" if number == 1234 else "step", 1000 * number, 1000 * number + 900)
+            if number == 3333:
+                script.add("lost", 7, scripted.ORIGIN + 1000 * number + 950)
+        self.show(script)
+        self.search("rare")
+        self.assertEqual([label for label in self.ask(
+            "timeline.drawn.map(({box}) => describe.labelOf(box, 99))") if label != "step"],
+            ["rare", "7 events lost"])
 
     def test_going_to_a_call_fits_the_lanes_to_it(self):
         script = server()
@@ -184,23 +296,6 @@ class Timeline:
             text = self.ask(f"update({{box: {box}, fn: boxes.fnOf({box})}}, 'step') ?? "
                             "document.body.innerText")
             self.assertNotRegex(text, "NaN|undefined|null")
-
-    def test_wheel_and_keys_zoom_and_pan(self):
-        page = self.show(server())
-        place = page.point("#timeline", 600, 30)
-        under = self.ask("timeline.timeAt(600)")
-        page.wheel(place, 0, -400)
-        page.settle()
-        start, end = self.state("from", "to")
-        self.assertLess(end - start, 750_000)
-        self.assertAlmostEqual(self.ask("timeline.timeAt(600)"), under, delta=3000)
-        page.wheel(place, -100, 0)
-        page.settle()
-        self.assertLess(self.state("from")[0], start)
-        page.press("0", "w", "w", "d")
-        self.assertEqual(self.state("from", "to"), [656_250, 1_031_250])
-        page.press(*"w" * 20, "s")
-        self.assertEqual(self.ask("state.to - state.from"), 20)
 
     def test_a_range_recomputes_the_table_and_the_flame_graph(self):
         page = self.show(scripted.Forest(seed=5).script)
@@ -233,6 +328,19 @@ class Timeline:
                     if path.count(";") < 2:
                         self.assertEqual(frame["total"], whole[path]["total"], path)
 
+    def test_calls_that_were_folded_while_recording_are_folded_time(self):
+        trace = Recordings.get("folded.latent")
+        self.view(trace)
+        whole = self.frames("flame")
+        self.assertEqual({box.get("kind") for box in self.drawn()}, {None, "folded"})
+        self.page.press("r")
+        calls = {name: int(cells[0].replace(",", "")) for name, cells in self.table().items()}
+        self.assertGreater(calls["[folded calls]"], 100_000)
+        self.assertEqual(sum(calls.values()), sum(self.calls(trace).values()))
+        for path in "all", "all;main;handle_request;compact":
+            self.assertAlmostEqual(self.frames("flame")[path]["total"], whole[path]["total"],
+                                   delta=10)
+
     def test_a_page_of_a_time_range_opens_on_it(self):
         page = self.show(server(), "-r", "602us~700us")
         self.assertEqual(self.state("from", "to"), [602_000, 700_000])
@@ -253,36 +361,6 @@ class Timeline:
         self.assertEqual([(box["start"], box["end"]) for box in self.drawn()
                           if box["label"] == "suspended"], [(1000, 9000)])
 
-
-class OneCall:
-    def explanation(self):
-        return self.page.texts("#explanation:not([hidden]) td:first-child")
-
-    def test_a_snapshot_opens_on_its_call(self):
-        trace = Recordings.get("slow.1.latent")
-        page = self.view(trace)
-        explained = self.report("-f", "handle_request", "--explain", trace)
-        call = explained["slowest"][0]
-        self.assertRegex(page.texts("#facts div")[-1], "^Snapshothandle_request took")
-        self.assertRegex(page.texts("#call div")[0], r"^handle_request\(")
-        self.assertIn(f"--call {call['handle']} ", page.texts("#replay")[0])
-        start, end = self.state("from", "to")
-        self.assertLess(end - start, 1.2 * call["duration_ns"])
-        self.assertEqual(self.explanation(), [row["name"] for row in explained["differences"]])
-
-    def test_a_snapshot_that_lost_its_calls_start(self):
-        script = scripted.Script()
-        script.add("snapshot", a="serve took 1.520 s in thread 100")
-        script.enter("worker", 0, how="partial")
-        script.enter("serve", 0, how="partial")
-        script.call("step", 10, 20)
-        script.leave(5000)
-        script.call("serve", 6000, 7000)
-        page = self.show(script)
-        self.assertEqual(page.texts("#call div")[:2], ["serve", "≥ 5 µs, at 0 ns"])
-        self.assertIn("lacks this call", page.texts("#explanation")[0])
-        self.assertIn("worker [partial]", page.texts(NAMES))
-
     def test_from_a_function_to_its_slowest_call_and_its_page(self):
         page = self.show(server())
         page.click("#functions tr:nth-child(4)")
@@ -301,8 +379,6 @@ class OneCall:
         self.assertEqual(page.texts("#explanation td")[:4], ["lock", "+500 µs", "1", "0"])
         self.assertEqual(page.texts("#explanation td")[-3:], ["log", "100 µs", "101"])
 
-
-class Functions:
     def test_table_sorts_and_search_narrows(self):
         page = self.show(server())
         self.assertEqual(self.table()["parse"][:3], ["100", "700 µs", "700 µs"])
@@ -318,7 +394,7 @@ class Functions:
         self.assertIn("main [partial] [events lost]", page.texts(NAMES))
         self.assertEqual(self.table()["serve [1 unfinished] [events lost]"][3:], ["–"] * 3)
         self.assertNotIn("Overhead", page.texts("#headings th"))
-        page.open(Recordings.get("large.html").as_uri())
+        self.view(Recordings.get("folded.latent"))
         self.assertIn("Overhead", page.texts("#headings th"))
         self.assertIn("Recording cost", page.texts("#facts dt"))
 
@@ -332,30 +408,6 @@ class Functions:
         self.assertEqual(page.texts("#detail-name"), ["lock"])
         page.click("#flame-reset")
         self.assertEqual(self.frames("flame")["all;main;serve;lock"], lock)
-
-    def test_search_goes_to_a_small_function_and_its_callers(self):
-        script = scripted.named([f"big{number}" for number in range(3000)])
-        for start, caller, name in (5e9, "up", "tiny1"), (6e9, "down", "tiny1"), \
-                                   (7e9, "up", "tiny2"):
-            script.enter(caller, start)
-            script.enter(name, start + 10)
-            script.call("leaf", start + 11, start + 12)
-            script.leave(start + (40 if caller == "down" else 20))
-            script.leave(start + 50)
-        page = self.show(script)
-        page.press("/", *"tiny", "Enter")
-        self.assertEqual(page.texts("#call div")[:2], ["tiny1", "30 ns, at 6.00000001 s"])
-        self.assertGreater({box["name"]: box["width"] for box in self.drawn()}["tiny1"], 400)
-        self.assertEqual({path: frame["total"] for path, frame in self.frames("callers").items()},
-                         {"tiny1": 40, "tiny1;down": 30, "tiny1;up": 10})
-        self.assertEqual({path: frame["calls"] for path, frame in self.frames("callees").items()},
-                         {"tiny1": 2, "tiny1;leaf": 2})
-        page.press("Enter")
-        self.assertEqual(page.texts("#call div")[0], "tiny2")
-        self.assertRegex(page.texts("#matches")[0], "^2 of 2 functions")
-        page.press("Enter", shift=True)
-        page.click("#call-previous")
-        self.assertEqual(page.texts("#call div")[:2], ["tiny1", "10 ns, at 5.00000001 s"])
 
     def test_names_are_shortened_told_apart_and_found(self):
         script = scripted.named([LONG, "first", "second"])
@@ -388,34 +440,6 @@ class Functions:
             self.assertEqual(page.texts("#detail-name"), [name])
         self.assertEqual(page.value("document.images.length"), 0)
 
-
-class Whole:
-    def test_the_address_holds_the_view(self):
-        def view():
-            return [self.ask("state"), self.drawn(), self.table(), page.texts("#call div"),
-                    self.frames("flame"), page.value("document.querySelector('#search').value")]
-
-        page = self.show(server())
-        steps = [lambda: page.press("w"), lambda: page.click("#headings th:nth-child(2) button"),
-                 lambda: self.click_box("lock"), lambda: page.press("r"),
-                 lambda: page.click("#flame", 9, ROW + 9), lambda: self.search("l&#=%+")]
-        views = [view()]
-        for step in steps:
-            step()
-            views.append(view())
-            self.assertNotEqual(views[-1], views[-2])
-        address = page.value("location.href")
-        for earlier in reversed(views[:-1]):
-            page.travel(-1)
-            self.assertEqual(view(), earlier)
-        page.travel(3)
-        self.assertEqual(view(), views[3])
-        page.open(address)
-        self.assertEqual(view(), views[-1])
-        page.open(address.split("#")[0] + "#from=x&to=-1&top=1e99&fn=77&box=0.5&sort=no&flame=9.z")
-        self.assertEqual(page.texts(NAMES)[-1], "main")
-        self.assertEqual(self.state("fn", "box"), [-1, -1])
-
     def test_the_keyboard_alone(self):
         def tab_to(name):
             for _ in range(30):
@@ -441,16 +465,6 @@ class Whole:
         page.press("Escape")
         self.assertEqual(self.state("from", "to", "flame"), [0, 1_500_000, ""])
 
-    def test_any_width_and_a_screenshot_of_the_whole_page(self):
-        page = self.show(server())
-        page.click("#functions tr:nth-child(4)")
-        for width in 80, 30, 1, 700:
-            page.resize(width, 500)
-            page.settle()
-            self.assertEqual(self.ask("histogram.bars.length"), 2)
-        picture = page.screenshot()
-        self.assertGreater(int.from_bytes(picture[20:24], "big"), 1500)
-
     def test_an_empty_trace_says_so(self):
         page = self.show(scripted.Script())
         page.click("#timeline")
@@ -465,11 +479,11 @@ class Whole:
         self.assertEqual(self.frames("flame")["all;pong;ping"]["total"], 39998)
 
 
-class InChromium(Timeline, OneCall, Functions, Whole, PageCase):
+class InChromium(Essentials, Details, PageCase):
     driver = Chromium
 
 
-class InFirefox(Timeline, OneCall, Functions, Whole, PageCase):
+class InFirefox(Essentials, PageCase):
     driver = Firefox
 
 

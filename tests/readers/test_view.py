@@ -1,6 +1,5 @@
 """What latent view puts in its page. test_page.py looks at the page in browsers."""
 
-import base64
 import json
 import random
 
@@ -9,13 +8,15 @@ from harness import Case, main
 from page_case import page_parts
 
 
-class Data(Case):
+class PartsCase(Case):
     def parts(self, *options):
         self.latent("view", *options)
         page = (self.dir / "trace.html").read_text()
         self.assertLess(len(page.encode()), 10_000_000)
         return page_parts(page)
 
+
+class Data(PartsCase):
     def test_figures_are_those_of_the_trace(self):
         forest = scripted.Forest(seed=7, calls=12000)
         forest.script.save(self.dir)
@@ -32,16 +33,6 @@ class Data(Case):
             for low, high, count in function["histogram"]:
                 self.assertEqual(sum(low <= ns < high for ns in durations), count)
 
-    def test_names_that_do_not_fit_leave_the_heaviest(self):
-        dice = random.Random(1)
-        scripted.named([f"{number}_{base64.b64encode(dice.randbytes(800)).decode()}"
-                        for number in range(3000)]).save(self.dir)
-        data = json.loads(self.parts()["summary"])
-        self.assertEqual(data["functionCount"], 3001)
-        self.assertIn(len(data["functions"]), range(1000, 3000))
-        self.assertTrue(data["functions"][1]["name"].startswith("2999_"))
-        self.assertEqual(sum(data["tree"][3::4]), data["duration"])
-
     def test_values_that_do_not_fit_fold_the_shortest_calls(self):
         script, dice = scripted.Script(), random.Random(2)
         for number in range(5000):
@@ -53,20 +44,6 @@ class Data(Case):
         self.assertEqual(tables["foldedCalls"], tables["minNs"] - 1)
         self.assertEqual(parts["texts"].count(b"key="), 5000 - tables["foldedCalls"])
         self.assertIn(tables["foldedCalls"], range(1, 4500))
-
-    def test_events_that_do_not_fit_are_folded_too(self):
-        script, dice = scripted.Script(threads=3), random.Random(3)
-        script.enter("main", 0)
-        for number in range(1000):
-            script.add("mark", scripted.ORIGIN + 100 * number, a=dice.randbytes(8000).hex())
-            script.call("step", 100 * number, 100 * number + 1 + number // 10)
-        script.leave(200_000)
-        script.save(self.dir)
-        parts = self.parts()
-        tables = json.loads(parts["lanes"])
-        self.assertIn(tables["foldedCalls"], range(1, 950))
-        self.assertEqual(parts["texts"], b"")
-        self.assertEqual([thread["tid"] for thread in tables["threads"]], [100])
 
     def test_values_can_be_left_out(self):
         scripted.everything().save(self.dir)

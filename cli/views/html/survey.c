@@ -91,6 +91,14 @@ static void on_event(void *context, const struct trace_event *event)
 	histogram_add(&survey->durations, max(event->end_ns, event->ns) - event->ns);
 }
 
+/* A group of calls that were folded while recording is a box too, but none to keep for its length.
+ */
+static void on_group(void *context, const struct trace_group *group)
+{
+	(void)group;
+	histogram_add(&((struct surveyor *)context)->survey->durations, 0);
+}
+
 /* The usual time is the mean of the function's faster calls. */
 static void take(struct survey *survey, struct shortlist *list)
 {
@@ -113,6 +121,7 @@ int survey_read(struct survey *survey, const struct view_job *job, const struct 
 		.leave = on_leave,
 		.untimed = on_untimed,
 		.event = on_event,
+		.group = on_group,
 	};
 	int failed = trace_read(job->trace, &job->filter, &visitor);
 

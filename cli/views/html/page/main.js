@@ -20,7 +20,7 @@ function omissions() {
 		listed < trace.functionCount &&
 			`Of ${plural(trace.functionCount, 'function')}, the page has the ${formatCount(listed)} with the most total time.`,
 		tables.count && tables.minNs &&
-			`The timeline has every call of ${formatTime(tables.minNs)} or more, and the slowest calls whole, as far as they fit. ` +
+			`The timeline has every call of ${formatTime(tables.minNs)} or more that the trace kept, and the slowest calls whole, as far as they fit. ` +
 			`The rest, with ${plural(tables.foldedCalls, 'call')}, is drawn as folded time. For more, make a page with -r, -F or --call.`,
 		!tables.count && trace.functionCount &&
 			'The timeline is left out, since the trace has too many stacks. Make a page with --thread or -r.',
