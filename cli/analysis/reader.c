@@ -1,5 +1,11 @@
 #include "cli/analysis/reader.h"
+
+#include <string.h>
+
+#include "cli/analysis/series.h"
 #include "cli/base/message.h"
+
+#define MAX_CLOCK_STEP_NS (10 * NSEC_PER_SEC)
 
 static void show_progress(uint64_t done, uint64_t total)
 {
@@ -9,17 +15,75 @@ static void show_progress(uint64_t done, uint64_t total)
 		progress_clear();
 }
 
-struct trace *reader_open_path(const char *path, const struct trace_filter *filter)
+static struct trace *begin(struct trace *trace, const struct trace_filter *filter)
 {
-	struct trace *trace = trace_open(path);
-
 	if (trace->error) {
 		reader_close(trace);
 		return NULL;
 	}
 	trace->progress = show_progress;
-	filter_check(trace, filter);
+	if (filter)
+		filter_check(trace, filter);
 	return trace;
+}
+
+struct trace *reader_open_path(const char *path, const struct trace_filter *filter)
+{
+	return begin(trace_open(path), filter);
+}
+
+static uint64_t boot_ns(const struct trace *trace)
+{
+	return trace->run.start_unix_ns - trace->run.start_ns;
+}
+
+/* Times count from the host's boot, which only a step of the wall clock seems to move. */
+static void check_clocks(const struct trace *first, const struct trace *other)
+{
+	bool same_host = !strcmp(first->run.host, other->run.host);
+	uint64_t apart = max(boot_ns(first), boot_ns(other)) - min(boot_ns(first), boot_ns(other));
+
+	if (!same_host || apart > MAX_CLOCK_STEP_NS)
+		die("%s and %s share no timeline: %s\nRead them one at a time. `latent report` adds up any traces.",
+		    first->path, other->path,
+		    same_host ? "the host was restarted or suspended between them"
+		              : "they are from different hosts");
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	uint64_t a = ((const struct trace_part *)left)->trace->last_ns;
+	uint64_t b = ((const struct trace_part *)right)->trace->last_ns;
+
+	return (a > b) - (a < b);
+}
+
+struct trace *reader_open_joined(int argc, char **argv, const struct trace_filter *filter)
+{
+	size_t count = (size_t)argc;
+	struct series_file *files;
+	struct trace_part *parts;
+	struct trace *whole;
+	char *name;
+
+	if (argc < 2)
+		return reader_open(argc, argv, filter);
+	files = series_order(argv, count);
+	parts = xcalloc(count, sizeof(*parts));
+	for (size_t i = 0; i < count; i++) {
+		parts[i] = (struct trace_part){ reader_open_path(files[i].path, NULL),
+			                        files[i].counted_ns };
+		if (!parts[i].trace)
+			exit(EXIT_FAILURE);
+		check_clocks(parts[0].trace, parts[i].trace);
+	}
+	qsort(parts, count, sizeof(*parts), compare_parts);
+	name = xasprintf("the join of %zu traces", count);
+	whole = begin(trace_join(name, parts, count), filter);
+	free(name);
+	free(parts);
+	free(files);
+	return whole;
 }
 
 struct trace *reader_open(int argc, char **argv, const struct trace_filter *filter)

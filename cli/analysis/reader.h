@@ -15,6 +15,8 @@
 
 /* Opens the trace that a command's operands name, or the default one. Exits on failure. */
 struct trace *reader_open(int argc, char **argv, const struct trace_filter *filter);
+/* The same, but several traces of one host become one. */
+struct trace *reader_open_joined(int argc, char **argv, const struct trace_filter *filter);
 /* Opens a trace, and warns if a part of @filter matches nothing in it. NULL after a message. */
 struct trace *reader_open_path(const char *path, const struct trace_filter *filter);
 /* Says why a reading failed, if one did, and closes the trace. Accepts NULL. */

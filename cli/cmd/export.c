@@ -65,7 +65,7 @@ static int run(int argc, char **argv)
 	format = choose_format(&settings);
 	if (job->weight != EXPORT_WEIGHT_TIME && format->write != export_folded)
 		die_usage("--weight is only for --format folded");
-	job->trace = reader_open(argc, argv, &job->filter);
+	job->trace = reader_open_joined(argc, argv, &job->filter);
 	job->out = reader_output(argv, settings.output);
 	if (format->binary && job->out->width)
 		die_usage("this format is binary and would garble the terminal; add -o trace%s",
@@ -102,7 +102,7 @@ const struct command cmd_export = {
 	.name = "export",
 	.section = COMMAND_READ,
 	.summary = "convert a trace for Perfetto, Chrome, flame graphs or pprof",
-	.usage = "--format perfetto|chrome|folded|pprof [-o OUT] [OPTION...] [FILE]",
+	.usage = "--format perfetto|chrome|folded|pprof [-o OUT] [OPTION...] [FILE...]",
 	.description =
 		"Converts a trace (default: trace.latent). perfetto and chrome are timelines of every call; folded and pprof hold the merged call tree.\n"
 		"--format can be left out if OUT ends in .pftrace, .json, .folded or .pb.gz.",

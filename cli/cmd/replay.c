@@ -424,7 +424,7 @@ static int run(int argc, char **argv)
 
 	argc = command_parse(&cmd_replay, &replay.settings, argc, argv);
 	visitor.values = !replay.settings.no_values;
-	replay.trace = reader_open(argc, argv, &replay.settings.filter);
+	replay.trace = reader_open_joined(argc, argv, &replay.settings.filter);
 	replay.out = reader_output(argv, replay.settings.output);
 	failed = trace_read(replay.trace, &replay.settings.filter, &visitor);
 	if (replay.folded)
@@ -468,7 +468,7 @@ const struct command cmd_replay = {
 	.name = "replay",
 	.section = COMMAND_READ,
 	.summary = "print the calls, indented, with their durations",
-	.usage = "[OPTION...] [FILE]",
+	.usage = "[OPTION...] [FILE...]",
 	.description =
 		"Prints the calls of a trace (default: trace.latent) with their durations, arguments and return values, and the tracepoints, marks and waits among them.\n"
 		"Each thread's lines are in order. Threads take turns in runs of lines, which are not in order of time.",

@@ -31,9 +31,9 @@ static int run(int argc, char **argv)
 	int status;
 
 	argc = command_parse(&cmd_view, &settings, argc, argv);
-	job->trace = reader_open(argc, argv, &job->filter);
-	job->operand = argv[0] ?: TRACE_DEFAULT_PATH;
-	output = settings.output ? xstrdup(settings.output) : default_output(job->operand);
+	job->trace = reader_open_joined(argc, argv, &job->filter);
+	job->operands = argc ? argv : (char *[]){ TRACE_DEFAULT_PATH, NULL };
+	output = settings.output ? xstrdup(settings.output) : default_output(job->operands[0]);
 	job->out = reader_output(argv, output);
 	status = reader_finish(job->trace, job->out, view_write_page(job));
 	if (!status && !settings.output)
@@ -68,7 +68,7 @@ const struct command cmd_view = {
 	.name = "view",
 	.section = COMMAND_READ,
 	.summary = "write an HTML page with a timeline and a flame graph",
-	.usage = "[-o OUT.html] [OPTION...] [FILE]",
+	.usage = "[-o OUT.html] [OPTION...] [FILE...]",
 	.description =
 		"Writes one page about a trace (default: trace.latent) with a timeline of its calls, a flame graph, a table of functions, and each one's histogram, callers and callees. A snapshot, or --call, opens on its call and explains it.\n"
 		"The page needs no network and stays under 10 MB. If the calls need more, it keeps the slowest whole and folds the shortest.",

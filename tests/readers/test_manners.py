@@ -186,7 +186,7 @@ class Manners(Case):
         for arguments, advice in [
                 (["repaly"], "did you mean 'replay'"), (["graph", "--invert"], "'--inverted'"),
                 (["export"], "--format perfetto"), (["export", "--format=svg"], "folded or pprof"),
-                (["replay", "a", "b"], "one trace"), (["diff", "a"], "two traces"),
+                (["graph", "a", "b"], "one trace"), (["diff", "a"], "two traces"),
                 (["top", "--max-overhead", "0", "true"], "every function"),
                 (["replay", "-t", "soon"], "5ms"), (["--verison"], "'--version'")]:
             done = self.latent(*arguments, status=2)

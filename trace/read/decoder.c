@@ -17,6 +17,9 @@ void decoder_add_stack(struct decoder *decoder, struct trace_stack public, uint6
 
 	*stack = (struct stack){ .public = public, .now = now, .live_index = decoder->live.count };
 	stack->below = (uint32_t)trace_map_get(&decoder->file->segments, public.number);
+	/* The parts of a joined trace take turns. */
+	stack->public.number +=
+		(public.number - 1) * decoder->file->other_parts + decoder->file->part_number;
 	below = decoder_stack_below(decoder, stack);
 	stack->family = below ? below->family : public.slot;
 	array_push(&decoder->live, stack);

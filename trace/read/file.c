@@ -202,6 +202,9 @@ void trace_close(struct trace *trace)
 	if (file->fd >= 0)
 		close(file->fd);
 	records_free(file);
+	array_for_each(part, &file->parts)
+		trace_close(part->trace);
+	array_free(&file->parts);
 	array_free(&file->chunks);
 	free((char *)trace->path);
 	free(trace->error);

@@ -68,6 +68,9 @@ struct trace_file {
 	const struct trace_thread *unknown_thread;
 	const struct trace_tracepoint *unknown_tracepoint;
 
+	ARRAY(struct trace_part) parts;  /* of a joined trace, which has no chunks of its own */
+	size_t part_number, other_parts; /* of one of those */
+
 	bool in_order_only;
 	struct trace_live *live; /* or NULL */
 };
@@ -126,6 +129,10 @@ void payload_parse(struct cursor *cursor, struct trace_history *history, enum tr
 /* One allocation. @fields may be NULL. */
 struct trace_values *payload_values(const struct trace_file *file, const struct payload *payload,
                                     const struct trace_fields *fields);
+
+/* join.c */
+int join_read(struct trace_file *file, const struct trace_filter *filter,
+              const struct trace_visitor *visitor);
 
 /* live.c */
 void live_free(struct trace_live *live);

@@ -114,6 +114,8 @@ int trace_read(struct trace *trace, const struct trace_filter *filter,
 	struct decoder decoder;
 	bool good;
 
+	if (file_of(trace)->parts.count)
+		return join_read(file_of(trace), filter, visitor);
 	decoder_init(&decoder, file_of(trace), filter, visitor);
 	good = read_in_order(&decoder);
 	note_outcome(decoder.file, decoder.filtered, decoder.showed);

@@ -283,6 +283,15 @@ struct trace_visitor {
 struct trace *trace_open(const char *path);
 /* The same for bytes that outlive the trace. */
 struct trace *trace_open_memory(const char *name, const void *data, size_t size);
+
+struct trace_part {
+	struct trace *trace;
+	uint64_t counted_ns; /* as in struct trace_filter */
+};
+
+/* Takes over open traces whose times are of one clock. A reading shows each in turn. */
+struct trace *trace_join(const char *name, const struct trace_part *parts, size_t count);
+
 /* Accepts NULL. */
 void trace_close(struct trace *trace);
 

@@ -140,7 +140,7 @@ static void write_warnings(struct out *out, const struct view_job *job)
 static void write_run(struct out *out, const struct view_job *job, const struct profile *profile)
 {
 	const struct trace *trace = job->trace;
-	char *operand = shell_line((char *[]){ (char *)job->operand, NULL });
+	char *operand = shell_line(job->operands);
 	uint64_t calls = 0, self_ns = 0, overhead_ns = 0;
 
 	array_for_each(row, &profile->rows) {

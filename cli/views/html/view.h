@@ -12,7 +12,7 @@
 
 struct view_job {
 	struct trace *trace;
-	const char *operand; /* that named it, for the commands that the page suggests */
+	char *const *operands; /* that named it, for the commands that the page suggests */
 	struct out *out;
 	struct trace_filter filter;
 	uint64_t paths;
