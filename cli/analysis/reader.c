@@ -60,7 +60,7 @@ static int compare_parts(const void *left, const void *right)
 
 struct trace *reader_open_joined(int argc, char **argv, const struct trace_filter *filter)
 {
-	size_t count = (size_t)argc;
+	size_t count = 0;
 	struct series_file *files;
 	struct trace_part *parts;
 	struct trace *whole;
@@ -68,9 +68,9 @@ struct trace *reader_open_joined(int argc, char **argv, const struct trace_filte
 
 	if (argc < 2)
 		return reader_open(argc, argv, filter);
-	files = series_order(argv, count);
-	parts = xcalloc(count, sizeof(*parts));
-	for (size_t i = 0; i < count; i++) {
+	files = series_order(argv, (size_t)argc);
+	parts = xcalloc((size_t)argc, sizeof(*parts));
+	for (size_t i = 0; files[i].path; count = ++i) {
 		parts[i] = (struct trace_part){ reader_open_path(files[i].path, NULL),
 			                        files[i].counted_ns };
 		if (!parts[i].trace)
@@ -78,7 +78,7 @@ struct trace *reader_open_joined(int argc, char **argv, const struct trace_filte
 		check_clocks(parts[0].trace, parts[i].trace);
 	}
 	qsort(parts, count, sizeof(*parts), compare_parts);
-	name = xasprintf("the join of %zu traces", count);
+	name = xasprintf("the join of %d traces", argc);
 	whole = begin(trace_join(name, parts, count), filter);
 	free(name);
 	free(parts);
