@@ -6,6 +6,11 @@ static int plain(int x)
 	return x;
 }
 
+static int twice(int x)
+{
+	return 2 * x;
+}
+
 static void nothing()
 {
 }
@@ -18,7 +23,7 @@ LATENT_DEFINE_KEY(verbose, false);
 LATENT_DEFINE_CALL(convert, plain);
 LATENT_DEFINE_CALL(idle, nothing);
 LATENT_DEFINE_NULL_CALL(absent, plain);
-LATENT_DEFINE_ALTERNATIVE_CALL(chosen, plain, plain, LATENT_X86_AVX2);
+LATENT_DEFINE_ALTERNATIVE_CALL(chosen, plain, twice, LATENT_X86_AVX2);
 LATENT_DEFINE_TRACEPOINT(db, query, (float, cost), (const char *, text), (volatile int *, place));
 LATENT_DEFINE_TRACEPOINT(db, idle);
 
