@@ -14,7 +14,7 @@
 #define LATENT_NOTE_RUNTIME 1      /* the control block of a copy of liblatent */
 #define LATENT_NOTE_ENTRIES 2      /* function entry sites */
 #define LATENT_NOTE_STUB_SPACE 3   /* zero pages with unwind information, for the sites' stubs */
-#define LATENT_NOTE_RETURN_MARKS 4 /* code that reads its own return address */
+#define LATENT_NOTE_RETURN_MARKS 4 /* no longer written or read */
 #define LATENT_NOTE_BRANCHES 5     /* direct branches to thunks and trampolines */
 #define LATENT_NOTE_KEYS 6
 #define LATENT_NOTE_KEY_SITES 7

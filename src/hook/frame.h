@@ -87,5 +87,8 @@ bool arch_hook_leads_to(uintptr_t function, uintptr_t site);
  */
 uintptr_t arch_hook_jump_target(uintptr_t code, size_t room);
 uintptr_t arch_hook_jump_slot(uintptr_t code, size_t room);
+/* Whether the function's body from @start to @end, in the segment @text, reads its return address.
+ */
+bool arch_hook_reads_return_address(const uint8_t *text, size_t size, size_t start, size_t end);
 
 #endif

@@ -1,9 +1,10 @@
 /*
- * `latent cc` marks the code that reads its return address. The loader's functions read theirs, to
- * learn which module calls. And a function that jumps to either kind lends it its own.
+ * Some functions read their return address. The loader's do, to learn which module calls. And a
+ * function that jumps to either kind lends it its own. `latent cc` lists them all when it links;
+ * in other modules they are sought here.
  *
- * The library has no decoder, so every byte is tried as the start of a jump. A false match has to
- * hit one of a few places, and costs a function no more than its exit callbacks.
+ * Every byte is tried as the start of a jump. A false match has to hit one of a few places, and
+ * costs a function no more than its exit callbacks.
  */
 #include "hook/returns.h"
 
@@ -15,18 +16,14 @@
 #include "module/file.h"
 #include "module/frames.h"
 
-#define RETURN_MARKS_VERSION 1
+#define UNTIMED_VERSION 1
 #define SLOTS_MAX 32
-#define STRAYS_MAX 64
 #define RELOCATION_SYMBOL(info) ((size_t)((info) >> (sizeof(uintptr_t) == 8 ? 32 : 8)))
 
 struct scan {
 	struct site_table *table;
 	uintptr_t slots[SLOTS_MAX]; /* of the GOT, for the loader's functions */
 	size_t slot_count;
-	uintptr_t
-		strays[STRAYS_MAX]; /* the ends of marked code without a site, such as cold parts */
-	size_t stray_count;
 };
 
 static const ElfW(Shdr) * linked(const struct module_file *file, const ElfW(Shdr) * section)
@@ -68,28 +65,15 @@ static void find_slots(struct scan *scan)
 	module_file_close(&file);
 }
 
-static void apply_mark(struct scan *scan, uintptr_t mark)
+static void apply_list(struct site_table *table, struct module_table list)
 {
-	const struct module *module = scan->table->module;
-	struct site *site = site_before(scan->table, mark);
-	uintptr_t end = frames_next_start(module, mark);
+	for (const int32_t *entry = list.start; entry < (const int32_t *)list.stop; entry++) {
+		struct site *site =
+			site_before(table, (uintptr_t)entry + (uintptr_t)(intptr_t)*entry);
 
-	if (site && frames_next_start(module, site_address(site)) == end)
-		site->needs_return_address = true;
-	else if (scan->stray_count < STRAYS_MAX)
-		scan->strays[scan->stray_count++] = end;
-}
-
-static bool apply_marks(struct scan *scan, struct module_table marks)
-{
-	bool any = false;
-
-	for (const int32_t *mark = marks.start; mark < (const int32_t *)marks.stop; mark++) {
-		if (*mark)
-			apply_mark(scan, (uintptr_t)mark + (uintptr_t)(intptr_t)*mark);
-		any |= *mark != 0;
+		if (*entry && site)
+			site->needs_return_address = true;
 	}
-	return any;
 }
 
 /* How many bytes of code can be read from @address on. */
@@ -110,16 +94,6 @@ static bool is_slot(const struct scan *scan, uintptr_t address)
 	return false;
 }
 
-static bool is_stray(const struct scan *scan, uintptr_t address)
-{
-	uintptr_t end = scan->stray_count ? frames_next_start(scan->table->module, address) : 0;
-
-	for (size_t i = 0; i < scan->stray_count; i++)
-		if (scan->strays[i] == end)
-			return true;
-	return false;
-}
-
 static bool lends_at(const struct scan *scan, uintptr_t address, size_t room)
 {
 	uintptr_t target = arch_hook_jump_target(address, room);
@@ -131,18 +105,34 @@ static bool lends_at(const struct scan *scan, uintptr_t address, size_t room)
 	if (site)
 		return site->needs_return_address;
 	room = code_after(scan->table->module, target);
-	return room && (is_stray(scan, target) || is_slot(scan, arch_hook_jump_slot(target, room)));
+	return room && is_slot(scan, arch_hook_jump_slot(target, room));
 }
 
 /* A function ends where the next site or the next unwind information starts. */
-static bool lends(const struct scan *scan, const struct site *site)
+static size_t body_size(const struct site_table *table, const struct site *site)
 {
-	const struct site_table *table = scan->table;
-	size_t room = code_after(table->module, site->body), size = room;
+	size_t size = code_after(table->module, site->body);
 
 	if (site + 1 < table->sites + table->count)
 		size = min(size, site_address(site + 1) - site->body);
-	size = min(size, frames_next_start(table->module, site->body) - site->body);
+	return min(size, frames_next_start(table->module, site->body) - site->body);
+}
+
+static bool reads(const struct site_table *table, const struct site *site)
+{
+	const ElfW(Phdr) *segment = module_segment(table->module, site->body);
+	size_t size = body_size(table, site);
+	uintptr_t text = size ? table->module->bias + segment->p_vaddr : 0;
+
+	return size && arch_hook_reads_return_address((const uint8_t *)text, segment->p_memsz,
+	                                              site->body - text, site->body - text + size);
+}
+
+static bool lends(const struct scan *scan, const struct site *site)
+{
+	size_t room = code_after(scan->table->module, site->body);
+	size_t size = body_size(scan->table, site);
+
 	for (size_t at = 0; at < size; at += ARCH_INSN_ALIGN)
 		if (lends_at(scan, site->body + at, room - at))
 			return true;
@@ -152,7 +142,7 @@ static bool lends(const struct scan *scan, const struct site *site)
 void returns_examine(struct site_table *table)
 {
 	struct module_table untimed =
-		module_table(table->module, LATENT_NOTE_UNTIMED, RETURN_MARKS_VERSION);
+		module_table(table->module, LATENT_NOTE_UNTIMED, UNTIMED_VERSION);
 	struct scan scan = { .table = table };
 	bool found;
 
@@ -160,15 +150,15 @@ void returns_examine(struct site_table *table)
 		return;
 	table->module->state[MODULE_HOOK] = table;
 
-	/* `latent cc` leaves the whole answer. */
 	if (untimed.version) {
-		apply_marks(&scan, untimed);
+		apply_list(table, untimed);
 		return;
 	}
 	find_slots(&scan);
-	found = apply_marks(&scan, module_table(table->module, LATENT_NOTE_RETURN_MARKS,
-	                                        RETURN_MARKS_VERSION)) ||
-	        scan.slot_count;
+	found = scan.slot_count;
+	for_each_site(site, table)
+		if (reads(table, site))
+			found = site->needs_return_address = true;
 	while (found) {
 		found = false;
 		for_each_site(site, table)

@@ -81,6 +81,11 @@ class Library(Case):
                     self.emulate(link(self, [LATENT, "cc", *driver(cc, name), *GUARDED],
                                       [TESTS / "hook" / name], AARCH64.shared))
 
+    def test_hooks_spare_readers_of_the_return_address(self):
+        for cc in self.compilers():
+            self.emulate(link(self, [*cc, "-O2", "-fpatchable-function-entry=2"],
+                              [TESTS / "hook/readers.c"], AARCH64.shared))
+
     def test_trampolines_under_branch_protection(self):
         self.emulate(link(self, [*AARCH64.gcc, *GUARDED], [TESTS / "hook/arch/aarch64/registers.c"],
                           AARCH64.static))

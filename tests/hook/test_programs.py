@@ -4,6 +4,7 @@ import platform
 import unittest
 
 from harness import BUILD, CLANG, COMPILERS, ROOT, Case, main
+from linking import link
 
 HERE = ROOT / "tests" / "hook"
 EXAMPLES = ROOT / "examples"
@@ -19,6 +20,12 @@ class Programs(Case):
     def test_frames_with_the_last_compiler_and_landing_pads(self):
         pads = "-fcf-protection" if platform.machine() == "x86_64" else "-mbranch-protection=bti"
         self.call(self.build(COMPILERS[-1], pads, HERE / "frame.c"))
+
+    def test_readers_of_the_return_address_in_a_plain_build(self):
+        for cc in COMPILERS:
+            for flags in ([], ["-fno-omit-frame-pointer"], ["-fno-asynchronous-unwind-tables"]):
+                with self.subTest(cc=cc, flags=flags):
+                    self.call(link(self, [cc, *PLAIN, *flags], [HERE / "readers.c"]))
 
     def test_frames_under_link_time_optimisation(self):
         self.need(CLANG, "ld.lld")

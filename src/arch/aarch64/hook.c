@@ -146,6 +146,19 @@ bool arch_hook_leads_to(uintptr_t function, uintptr_t site)
 	return at == function || before(at, A64_BTI_C) == function;
 }
 
+#define XPACLRI 0xd50320ffU
+#define IS_COPY_OF_LINK(insn) (((insn) & ~31U) == 0xaa1e03e0U) /* mov xN, x30 */
+
+/* Compilers strip the address's signature, or copy the link register, to read it. */
+bool arch_hook_reads_return_address(const uint8_t *text, size_t size, size_t start, size_t end)
+{
+	for (size_t at = start; at + 4 <= min(end, size); at += 4)
+		if (a64_read(text + at) == XPACLRI ||
+		    (IS_COPY_OF_LINK(a64_read(text + at)) && a64_read(text + at) != A64_KEEP_LINK))
+			return true;
+	return false;
+}
+
 uintptr_t arch_hook_jump_target(uintptr_t code, size_t room)
 {
 	uintptr_t target;

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/string.h"
+#include "common/arch/x86_64/return_slot.h"
 #include "common/macros.h"
 #include "hook/frame.h"
 
@@ -171,6 +172,11 @@ static uintptr_t displaced(uintptr_t code, size_t length)
 {
 	return code + length +
 	       (uintptr_t) * (const unaligned_int *)(code + length - sizeof(int32_t));
+}
+
+bool arch_hook_reads_return_address(const uint8_t *text, size_t size, size_t start, size_t end)
+{
+	return return_slot_is_read_by(text, size, start, end);
 }
 
 uintptr_t arch_hook_jump_target(uintptr_t code, size_t room)

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/symbols/arch/x86_64/return_slot.h"
 #include "common/arch/x86_64/decode.h"
+#include "common/arch/x86_64/return_slot.h"
 #include "common/macros.h"
 
 #define DWARF_RBP 6
@@ -86,11 +86,20 @@ static bool uses_return_address(const struct code *code, const struct frame_row 
 		return true;
 	/* A function that realigns its stack keeps a copy of the address above its saved rbp. */
 	if (row->base == CFA_BY_EXPRESSION)
-		return return_slot_is_read(code, false, 8);
+		return return_slot_is_read(code->bytes, code->size, false, 8);
 	if ((row->base != DWARF_RSP && row->base != DWARF_RBP) || row->offset < 8 ||
 	    row->offset > INT32_MAX)
 		return false;
-	return return_slot_is_read(code, row->base == DWARF_RSP, (int32_t)row->offset - 8);
+	return return_slot_is_read(code->bytes, code->size, row->base == DWARF_RSP,
+	                           (int32_t)row->offset - 8);
+}
+
+static bool bare_code_uses_return_address(const struct image *image, const struct code *code)
+{
+	size_t start = (size_t)(code->bytes - image->data);
+
+	/* Within a segment, distances in the file are those in memory. */
+	return return_slot_is_read_by(image->data, image->size, start, start + code->size);
 }
 
 /* The length of the jump at @bytes, or 0. */
@@ -263,7 +272,7 @@ static void register_branches(const struct code *code, const import_array *slots
 
 const struct scanner scanner_x86_64 = {
 	.uses_return_address = uses_return_address,
-	.bare_code_uses_return_address = return_slot_is_read_in_bare_code,
+	.bare_code_uses_return_address = bare_code_uses_return_address,
 	.next_jump = next_jump,
 	.is_lookalike = is_lookalike,
 	.plt_entry_size = plt_entry_size,

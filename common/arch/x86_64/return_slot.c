@@ -1,23 +1,23 @@
-#include "cli/symbols/arch/x86_64/return_slot.h"
-
-#include <string.h>
+#include "common/arch/x86_64/return_slot.h"
 
 #include "common/arch/x86_64/decode.h"
-#include "heap/memory.h"
+#include "common/macros.h"
 
 #define WORD 8
 #define MODRM_REG 0x38
 #define SIB_RSP 0x24
+#define JUMPS_AHEAD 32
 #define COLD_REACH 1024UL /* how much of the code that a function jumps to is read */
 
 static int32_t read_signed(const uint8_t *bytes, size_t width)
 {
-	int32_t value = 0;
+	uint32_t value = 0;
 
 	if (width == 1)
 		return (int32_t)(bytes[0] ^ 0x80) - 0x80;
-	memcpy(&value, bytes, width);
-	return value;
+	while (width--)
+		value = value << 8 | bytes[width];
+	return (int32_t)value;
 }
 
 /* Whether the @size bytes at @modrm can be an operand that lies in the word @offset above its base.
@@ -77,16 +77,16 @@ static bool reads_slot(const struct insn *insn, bool on_rsp, int64_t offset)
 	       learns_operand(insn);
 }
 
-bool return_slot_is_read(const struct code *code, bool on_rsp, int32_t offset)
+bool return_slot_is_read(const uint8_t *code, size_t size, bool on_rsp, int32_t offset)
 {
 	struct insn insn;
 	size_t decoded = 0;
 
-	for (size_t at = 1; at < code->size; at++) {
-		if (!names_slot(code->bytes + at, code->size - at, on_rsp, offset))
+	for (size_t at = 1; at < size; at++) {
+		if (!names_slot(code + at, size - at, on_rsp, offset))
 			continue;
 		for (; decoded < at; decoded += insn.length)
-			if (!x86_decode(&insn, code->bytes + decoded, code->size - decoded) ||
+			if (!x86_decode(&insn, code + decoded, size - decoded) ||
 			    reads_slot(&insn, on_rsp, offset))
 				return true;
 	}
@@ -95,15 +95,17 @@ bool return_slot_is_read(const struct code *code, bool on_rsp, int32_t offset)
 
 /* What is known of the stack before an instruction. */
 struct stack {
-	int64_t depth;   /* from rsp up to the return address */
+	int32_t depth;   /* from rsp up to the return address */
 	bool pushed_rbp; /* and nothing since */
 	bool framed;     /* the address, or a copy, lies just above what rbp points to */
-	bool known;
 };
 
 static bool is_code(const struct insn *insn, const char *start)
 {
-	return insn->length >= strlen(start) && !memcmp(insn->code, start, strlen(start));
+	for (size_t i = 0; start[i]; i++)
+		if (i == insn->length || insn->code[i] != (uint8_t)start[i])
+			return false;
+	return true;
 }
 
 /* How far the instruction lowers rsp, if that is a constant. */
@@ -129,13 +131,13 @@ static void step(struct stack *stack, const struct insn *insn)
 {
 	int64_t grown = growth(insn);
 
-	stack->depth += grown;
+	stack->depth = (int32_t)(stack->depth + grown);
 	if (grown)
 		stack->pushed_rbp = is_code(insn, "\x55");
 	if (stack->pushed_rbp && is_code(insn, "\x48\x89\xe5")) /* mov %rsp, %rbp */
 		stack->framed = true;
 	else if (stack->framed && (is_code(insn, "\x5d") || is_code(insn, "\xc9"))) /* pop, leave */
-		*stack = (struct stack){ .known = true };
+		*stack = (struct stack){ 0 };
 }
 
 static bool is_direct_jump(const struct insn *insn)
@@ -165,60 +167,104 @@ static bool falls_through(const struct insn *insn)
  * body.
  */
 struct walk {
-	const struct image *image; /* NULL in code that was jumped to, which is read no further */
-	const struct code *code;
-	struct stack *at;
-	size_t farthest; /* of the places jumped to */
+	const uint8_t *text;
+	size_t text_size, start, end;
+	bool was_jumped_to; /* so its end is not known, and its own jumps are not followed out */
+	size_t farthest;    /* of the places ahead that it jumps to */
 	struct stack body;
+	struct {
+		size_t to;
+		struct stack stack;
+	} ahead[JUMPS_AHEAD];
 };
 
-static bool walk_finds_read(const struct image *image, const struct code *code, struct stack stack);
+static bool walk_finds_read(struct walk *walk, struct stack stack);
 
-/* Notes where the jump that ends at @end goes. Returns true if code outside reads the address. */
-static bool follow(struct walk *walk, const struct insn *insn, size_t end, struct stack stack)
+/* With no room left, the place gets the stack of the body. */
+static void note_jump_ahead(struct walk *walk, size_t from, size_t to, struct stack stack)
 {
-	size_t to = end +
-	            (size_t)read_signed(insn->code + insn->operands, insn->length - insn->operands);
-	struct code outside = { .address = walk->code->address + to };
-
-	if (to < walk->code->size) {
-		walk->at[to] = stack;
-		walk->farthest = max(walk->farthest, to);
-		return false;
+	walk->farthest = max(walk->farthest, to);
+	for (size_t i = 0; i < JUMPS_AHEAD; i++) {
+		if (walk->ahead[i].to < from || walk->ahead[i].to == to) {
+			walk->ahead[i].to = to;
+			walk->ahead[i].stack = stack;
+			return;
+		}
 	}
-	outside.bytes =
-		walk->image ? image_rest(walk->image, outside.address, &outside.size) : NULL;
-	outside.size = min(outside.size, COLD_REACH);
-	return outside.bytes && walk_finds_read(NULL, &outside, stack);
 }
 
-static bool walk_finds_read(const struct image *image, const struct code *code, struct stack stack)
+static void arrive(const struct walk *walk, size_t at, struct stack *stack)
 {
-	struct walk walk = { image, code, xcalloc(code->size + 1, sizeof stack), 0, stack };
-	bool found = false;
+	for (size_t i = 0; at && at <= walk->farthest && i < JUMPS_AHEAD; i++)
+		if (walk->ahead[i].to == at)
+			*stack = walk->ahead[i].stack;
+}
+
+static void start_walk(struct walk *walk, const uint8_t *text, size_t text_size, size_t start,
+                       size_t end)
+{
+	walk->text = text;
+	walk->text_size = text_size;
+	walk->start = start;
+	walk->end = min(end, text_size);
+	walk->was_jumped_to = false;
+	walk->farthest = 0;
+	for (size_t i = 0; i < JUMPS_AHEAD; i++)
+		walk->ahead[i].to = 0;
+}
+
+/* Notes where the jump that ends at @from goes. Returns true if code outside reads the address. */
+static bool follow(struct walk *walk, const struct insn *insn, size_t from, struct stack stack)
+{
+	size_t to = from +
+	            (size_t)read_signed(insn->code + insn->operands, insn->length - insn->operands);
+	struct walk outside;
+
+	if (to >= from && to < walk->end)
+		note_jump_ahead(walk, from, to, stack);
+	if (walk->was_jumped_to || (to >= walk->start && to < walk->end) || to >= walk->text_size)
+		return false;
+	start_walk(&outside, walk->text, walk->text_size, to, to + COLD_REACH);
+	outside.was_jumped_to = true;
+	return walk_finds_read(&outside, stack);
+}
+
+/* A call may have arguments on the stack, so it tells the body's depth only if nothing else has. */
+static bool is_in_body(const struct walk *walk, const struct insn *insn)
+{
+	if (opcode_of(insn) == 0xe8 || is_indirect(insn, 2))
+		return walk->body.depth <= 0;
+	return is_direct_jump(insn) || is_indirect(insn, 4);
+}
+
+static bool walk_finds_read(struct walk *walk, struct stack stack)
+{
 	struct insn insn;
 
-	for (size_t at = 0; !found && x86_decode(&insn, code->bytes + at, code->size - at);) {
-		if (walk.at[at].known)
-			stack = walk.at[at];
+	walk->body = stack;
+	for (size_t at = walk->start; x86_decode(&insn, walk->text + at, walk->end - at);) {
+		arrive(walk, at, &stack);
 		at += insn.length;
-		found = reads_slot(&insn, !stack.framed, stack.framed ? WORD : stack.depth);
+		if (reads_slot(&insn, !stack.framed, stack.framed ? WORD : stack.depth))
+			return true;
 		step(&stack, &insn);
-		if (is_direct_jump(&insn))
-			found |= follow(&walk, &insn, at, stack);
-		if (stack.depth > 0 && (is_direct_jump(&insn) || is_indirect(&insn, 4)))
-			walk.body = stack;
+		if (is_direct_jump(&insn) && follow(walk, &insn, at, stack))
+			return true;
+		if (stack.depth > 0 && is_in_body(walk, &insn))
+			walk->body = stack;
 		if (falls_through(&insn))
 			continue;
-		if (!image && at > walk.farthest)
+		if (walk->was_jumped_to && at > walk->farthest)
 			break;
-		stack = walk.body;
+		stack = walk->body;
 	}
-	free(walk.at);
-	return found;
+	return false;
 }
 
-bool return_slot_is_read_in_bare_code(const struct image *image, const struct code *code)
+bool return_slot_is_read_by(const uint8_t *text, size_t text_size, size_t start, size_t end)
 {
-	return walk_finds_read(image, code, (struct stack){ .known = true });
+	struct walk walk;
+
+	start_walk(&walk, text, text_size, start, end);
+	return start < walk.end && walk_finds_read(&walk, (struct stack){ 0 });
 }
