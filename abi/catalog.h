@@ -44,6 +44,8 @@ struct code_file {
 	 * its dynamic symbols, filled in as they are needed, and their offsets do not rise.
 	 */
 	struct function *exports;
+	/* Only for a file without sites. Its "sites" are its functions, at their own addresses. */
+	const struct function_entry *entries;
 };
 
 /* Where and when the recording began. */

@@ -38,6 +38,7 @@ enum control_progress {
 	CONTROL_DONE,
 	CONTROL_MORE,
 	CONTROL_STOP_WORLD, /* go on with CONTROL_PATCH_STOPPED */
+	CONTROL_WRITE,      /* write session.patches before any thread runs, and go on */
 };
 
 #define CONTROL_REPLIES 16

@@ -69,6 +69,7 @@ struct session_config {
 	uint32_t threads;     /* fewer than blocks, since each thread holds on to one */
 	uint32_t ring_blocks; /* the most that one thread may hold */
 	uint32_t libcalls;
+	uint32_t moves;      /* some pattern may reach into a module without sites */
 	uint32_t overwrite;  /* a flight recorder: see flight.h */
 	uint32_t edge_shift; /* halves the room for edges, in a process that has little to spare */
 };
@@ -178,6 +179,7 @@ struct session {
 	_Atomic uint32_t stalled;   /* the heartbeat + 1 at which a thread gave up waiting */
 	_Atomic uint32_t crowded;   /* the last search for ended threads freed no slot */
 	_Atomic uint32_t request;   /* as a thread's, from a process that is being attached to */
+	_Atomic uint32_t patches;   /* the block that CONTROL_WRITE refers to */
 
 	/* The tick clock. With another, the time of a recent round, if threads fold. */
 	_Alignas(64) _Atomic uint64_t tick;
@@ -314,11 +316,18 @@ enum site_plan {
 #define REQUEST_BUILD_ID 64
 #define REQUEST_SITES 7000
 #define REQUEST_IMPORT_COUNT 512 /* in every answer but the last */
+#define REQUEST_ENTRY_COUNT 1024 /* at most */
 
 enum request_kind {
 	REQUEST_FUNCTIONS,
 	/* Asked: @count bytes of struct latent_item in @sites. Answered: an id or 0 for each. */
 	REQUEST_TRACEPOINTS,
+	/*
+	 * Asked: @count is 1 for an executable. Answered: @count @entries, from the function @first
+	 * on;
+	 * @first becomes the next one to ask for, of @total.
+	 */
+	REQUEST_ENTRIES,
 	/* Asked: @count bytes of @paths. Answered: @count @imports, from number @first on. */
 	REQUEST_IMPORTS,
 	REQUEST_KINDS
@@ -328,6 +337,13 @@ enum request_kind {
 struct session_import {
 	uint32_t branch, slot;
 	uint32_t word; /* as the answer for a site */
+};
+
+/* A jump that the command is to write, unless a thread is past the start of @span bytes. */
+struct session_patch {
+	uint64_t address;
+	uint8_t size, span;
+	uint8_t old[7], new[7];
 };
 
 /* "Which of these sites shall I patch?" A module with many sites is asked about in parts. */
@@ -349,6 +365,8 @@ struct session_request {
 		uint32_t sites[REQUEST_SITES];
 		char paths[REQUEST_SITES * sizeof(uint32_t)]; /* of all modules, each terminated */
 		struct session_import imports[REQUEST_IMPORT_COUNT];
+		char entries[REQUEST_SITES * sizeof(uint32_t)]; /* see abi/entry.h */
+		struct session_patch patches[REQUEST_ENTRY_COUNT];
 	};
 };
 

@@ -164,6 +164,14 @@ bool pattern_reaches(const char *pattern, const char *path)
 	return false;
 }
 
+bool pattern_names_module(const char *pattern, const char *path)
+{
+	for (struct item item; next_item(&pattern, &item);)
+		if (item.end - item.sign > 1 && reaches(item.sign, item.end, path))
+			return true;
+	return false;
+}
+
 bool pattern_covers(const char *pattern, const char *path)
 {
 	for (struct item item; next_item(&pattern, &item);)

@@ -25,6 +25,9 @@ bool pattern_is_valid(const char *pattern);
 /* Whether anything in the file at @path can match, unless it belongs to a C++20 module. */
 bool pattern_reaches(const char *pattern, const char *path);
 
+/* Whether it has an @ with a MODULE that the file at @path matches. */
+bool pattern_names_module(const char *pattern, const char *path);
+
 /* Whether everything there does, so that no names are needed. */
 bool pattern_covers(const char *pattern, const char *path);
 

@@ -99,6 +99,16 @@ bool code_is_label(const struct remote *remote, uint64_t address, const void *la
 	                code == remote->code.slack);
 }
 
+bool code_holds(const struct remote *remote, uint64_t address)
+{
+	const uint64_t copies[] = { remote->code.runtime, remote->code.loader, remote->code.slack };
+
+	for (size_t i = 0; i < ARRAY_SIZE(copies); i++)
+		if (copies[i] && address - copies[i] < code_label(0, borrow_end))
+			return true;
+	return false;
+}
+
 void code_add_stray(const struct remote *remote, struct stray stray)
 {
 	struct code_use *use = remote->code.use;

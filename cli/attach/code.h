@@ -35,6 +35,9 @@ uint64_t code_get(const struct remote *remote, int tid);
 /* Whether @address is where @label lies in any copy. */
 bool code_is_label(const struct remote *remote, uint64_t address, const void *label);
 
+/* Whether it lies anywhere in one. */
+bool code_holds(const struct remote *remote, uint64_t address);
+
 void code_add_stray(const struct remote *remote, struct stray stray);
 void code_remove_stray(const struct remote *remote, uint64_t frame);
 

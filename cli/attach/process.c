@@ -2,6 +2,7 @@
 
 #include <latent/call.h>
 #include <latent/key.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include "cli/attach/sandbox.h"
 #include "cli/base/message.h"
 #include "cli/base/procfs.h"
+#include "cli/symbols/entries/entries.h"
+#include "cli/symbols/image.h"
 
 static struct binary *open_binary(const struct remote *remote, const struct remote_module *module)
 {
@@ -26,9 +29,37 @@ static struct binary *open_binary(const struct remote *remote, const struct remo
 	return binary;
 }
 
+static const struct remote_module *executable_of(const struct remote *remote)
+{
+	char *path = xasprintf("/proc/%d/auxv", remote->view);
+	FILE *file = fopen(path, "rbe");
+	Elf64_auxv_t item = { 0 };
+
+	while (file && item.a_type != AT_ENTRY && fread(&item, sizeof(item), 1, file))
+		continue;
+	if (file)
+		fclose(file);
+	free(path);
+	return item.a_type == AT_ENTRY ? remote_module_at(remote, item.a_un.a_val) : NULL;
+}
+
 static const char *on_or_off(bool on)
 {
 	return on ? "on" : "off";
+}
+
+static const char *plain_state(const struct remote *remote, uint64_t site, const struct item *item)
+{
+	uint32_t code;
+	const void *original =
+		image_at(binary_image(item->binary), item->address + item->lead, sizeof(code), 1);
+
+	if (!strcmp(item->state, STATE_NEVER))
+		return item->state;
+	return original && remote_read(remote, site, &code, sizeof(code))
+	               ? on_or_off(memcmp(&code, original, sizeof(code)) != 0 &&
+	                           cpu_site_is_on(code))
+	               : "?";
 }
 
 static const char *live_state(const struct remote *remote, const struct remote_module *module,
@@ -40,6 +71,8 @@ static const char *live_state(const struct remote *remote, const struct remote_m
 	struct latent_key key; /* a tracepoint starts with one */
 	uint32_t code;
 
+	if (item->is_plain)
+		return plain_state(remote, address + item->lead, item);
 	if (!strcmp(item->kind, "function"))
 		return remote_read(remote, address, &code, sizeof(code))
 		               ? on_or_off(cpu_site_is_on(code))
@@ -62,7 +95,7 @@ void process_inventory(inventory *items, binary_array *binaries, const struct re
 		if (!binary)
 			continue;
 		array_push(binaries, binary);
-		inventory_add(items, binary);
+		inventory_add(items, binary, module == executable_of(remote));
 		for (size_t i = first; i < items->count; i++)
 			items->items[i].state = live_state(remote, module, &items->items[i]);
 	}
@@ -89,28 +122,40 @@ static bool has_sites(const struct remote *remote, const struct remote_module *m
 	return found;
 }
 
-static bool has_anything_to_record(const struct remote *remote)
+bool process_has_sites(const struct remote *remote)
 {
+	/* Its libraries may have some. */
+	if (glibc_is_starting(remote))
+		return true;
 	array_for_each(module, &remote->modules)
 		if (module->tables[LATENT_NOTE_TRACEPOINTS].version || has_sites(remote, module))
 			return true;
 	return false;
 }
 
+static char *find_plain_refusal(const struct remote *remote)
+{
+	const struct remote_module *module = executable_of(remote);
+	struct binary *binary = module ? open_binary(remote, module) : NULL;
+	const char *refusal = binary ? binary_entries_refusal(binary) : "cannot be read";
+
+	binary_close(binary);
+	return refusal ? xasprintf("process %d has no function with a site, and its executable %s\n"
+	                           "--libcalls records its calls into libraries.",
+	                           remote->pid, refusal)
+	               : NULL;
+}
+
 /* Why it cannot be recorded and, on a second line, any fix. Allocated; NULL if it can be. */
-static char *find_hindrance(const struct remote *remote, bool libcalls, bool force)
+static char *find_hindrance(const struct remote *remote, bool is_bare, bool force)
 {
 	const char *cannot_load = remote->control_address ? NULL : inject_obstacle(remote, force);
 	char *obstacle = obstacle_find(remote->view);
 
 	if (obstacle)
 		return obstacle;
-	if (!libcalls && !glibc_is_starting(remote) && !has_anything_to_record(remote))
-		return xasprintf(
-			"process %d has no function with a site\n"
-			"Build it with `latent cc`, as in CC=\"latent cc gcc\", and start it again; "
-			"or record its calls into libraries with --libcalls.",
-			remote->pid);
+	if (is_bare && (obstacle = find_plain_refusal(remote)))
+		return obstacle;
 	if (cannot_load)
 		return xasprintf("cannot attach to process %d: %s", remote->pid, cannot_load);
 	return force ? NULL
@@ -118,9 +163,9 @@ static char *find_hindrance(const struct remote *remote, bool libcalls, bool for
 }
 
 /* Whatever seems to be wrong with a program that has gone meanwhile, that is the reason. */
-static char *find_refusal(const struct remote *remote, bool libcalls, bool force)
+static char *find_refusal(const struct remote *remote, bool is_bare, bool force)
 {
-	char *refusal = find_hindrance(remote, libcalls, force);
+	char *refusal = find_hindrance(remote, is_bare, force);
 	const char *fate = remote_fate(remote);
 
 	if (!fate)
@@ -129,9 +174,9 @@ static char *find_refusal(const struct remote *remote, bool libcalls, bool force
 	return xasprintf("cannot attach to process %d: it %s", remote->pid, fate);
 }
 
-bool process_can_be_recorded(const struct remote *remote, bool libcalls, bool force)
+bool process_can_be_recorded(const struct remote *remote, bool is_bare, bool force)
 {
-	char *refusal = find_refusal(remote, libcalls, force);
+	char *refusal = find_refusal(remote, is_bare, force);
 
 	if (!refusal)
 		return true;
@@ -142,7 +187,8 @@ bool process_can_be_recorded(const struct remote *remote, bool libcalls, bool fo
 
 static bool diagnose_refusal(struct diagnosis *diagnosis, const struct remote *remote)
 {
-	char *fix = find_refusal(remote, false, false), *text = strsep(&fix, "\n");
+	char *fix = find_refusal(remote, !process_has_sites(remote), false),
+	     *text = strsep(&fix, "\n");
 
 	if (!text)
 		return false;
@@ -158,7 +204,9 @@ void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote)
 
 		if (!binary)
 			continue;
-		diagnose_sites(diagnosis, binary, basename(module->path));
+		if (!diagnose_sites(diagnosis, binary, basename(module->path)) &&
+		    module == executable_of(remote))
+			diagnose_entries(diagnosis, binary, basename(module->path));
 		binary_close(binary);
 	}
 	if (diagnose_refusal(diagnosis, remote))

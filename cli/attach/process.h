@@ -15,6 +15,9 @@ void binaries_close(binary_array *binaries);
 void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote);
 
 /* The quick part of that. False after a message. */
-bool process_can_be_recorded(const struct remote *remote, bool libcalls, bool force);
+bool process_can_be_recorded(const struct remote *remote, bool is_bare, bool force);
+
+/* Whether any of its modules has a site or a tracepoint. If none has, it is bare. */
+bool process_has_sites(const struct remote *remote);
 
 #endif

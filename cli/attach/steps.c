@@ -10,13 +10,14 @@
 #include "abi/session.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/inject.h"
-#include "cli/attach/world.h"
+#include "cli/attach/jumps.h"
 #include "cli/base/clock.h"
 
 #define WORLD_RETRY_NS (5 * NSEC_PER_SEC)
 #define ANSWER_POLL_US 30
 /* Between two steps, so that the borrowed thread gets some of its own work done. */
 #define BREATH_US 100
+#define RETRY_US 1000
 
 static struct remote_call step_call(const struct remote *remote, enum control_step step,
                                     uint64_t argument)
@@ -130,18 +131,19 @@ int attach_open(struct attachment *attachment)
 
 static bool await_answer(const struct attachment *attachment)
 {
-	while (*attachment->request && !errand_is_orphan())
+	while (attachment->map->header->request && !errand_is_orphan())
 		usleep(ANSWER_POLL_US);
 	return !errand_is_orphan();
 }
 
 /* Does as much as it can, but does not keep the threads waiting long for the command's answers. */
-static int patch_in_one_stop(const struct attachment *attachment)
+static int patch_in_one_stop(const struct attachment *attachment, struct unwinder *unwinder)
 {
 	struct remote_call call =
 		step_call(attachment->remote, CONTROL_PATCH_STOPPED, attachment->cookie);
 	struct world world;
-	int result = world_stop(&world, attachment->remote);
+	int result = world_stop(&world, unwinder);
+	bool all_written = true;
 
 	if (result)
 		return result;
@@ -149,25 +151,34 @@ static int patch_in_one_stop(const struct attachment *attachment)
 		uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + 2 * NSEC_PER_MSEC;
 
 		result = world_call(&world, &call);
-		while (*attachment->request && clock_ns(CLOCK_MONOTONIC) < deadline)
+		while (attachment->map->header->request && clock_ns(CLOCK_MONOTONIC) < deadline)
 			usleep(ANSWER_POLL_US);
-	} while (result == CONTROL_MORE && !*attachment->request);
+	} while (result == CONTROL_MORE && !attachment->map->header->request);
+	if (result == CONTROL_WRITE) {
+		const void *list =
+			session_block_at(attachment->map, attachment->map->header->patches);
+
+		all_written = !list || jumps_write(&world, list);
+		result = CONTROL_MORE;
+	}
 	world_release(&world);
+	if (!all_written)
+		usleep(RETRY_US);
 	return result;
 }
 
-static int patch_stopped(const struct attachment *attachment)
+static int patch_stopped(const struct attachment *attachment, struct unwinder *unwinder)
 {
 	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + WORLD_RETRY_NS;
 	int result;
 
-	while ((result = patch_in_one_stop(attachment)) == -EAGAIN &&
+	while ((result = patch_in_one_stop(attachment, unwinder)) == -EAGAIN &&
 	       clock_ns(CLOCK_MONOTONIC) < deadline && !errand_is_orphan())
-		usleep(1000);
+		usleep(RETRY_US);
 	return result == -EAGAIN ? -ERESTLESS : result;
 }
 
-static int patch(const struct attachment *attachment)
+static int patch(const struct attachment *attachment, struct unwinder *unwinder)
 {
 	struct remote_call call = step_call(attachment->remote, CONTROL_PATCH, attachment->cookie);
 	int result = CONTROL_MORE;
@@ -177,7 +188,7 @@ static int patch(const struct attachment *attachment)
 			return -ECANCELED;
 		result = borrow_any(attachment->remote, &call);
 		if (result == CONTROL_STOP_WORLD)
-			result = patch_stopped(attachment);
+			result = patch_stopped(attachment, unwinder);
 		usleep(BREATH_US);
 	}
 	return result;
@@ -186,9 +197,16 @@ static int patch(const struct attachment *attachment)
 int attach_catch_up(void *data)
 {
 	const struct attachment *attachment = data;
+	struct unwinder unwinder;
+	int result;
 
 	remote_refresh(attachment->remote);
-	return remote_is_there(attachment->remote) ? patch(attachment) : -ESRCH;
+	if (!remote_is_there(attachment->remote))
+		return -ESRCH;
+	unwinder_open(&unwinder, attachment->remote);
+	result = patch(attachment, &unwinder);
+	unwinder_close(&unwinder);
+	return result;
 }
 
 static void sample_threads(struct attachment *attachment)
@@ -213,7 +231,7 @@ int attach_start(void *data)
 	int result = borrow_any(attachment->remote, &engage) ?: CONTROL_MORE;
 
 	while (result == CONTROL_MORE) {
-		result = patch(attachment);
+		result = patch(attachment, attachment->unwinder);
 		if (result)
 			break;
 		sample_threads(attachment);

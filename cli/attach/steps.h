@@ -18,7 +18,7 @@ struct attachment {
 	size_t arena_size;
 	int sockets[2]; /* by which its descriptor comes back from an errand */
 	uint64_t cookie;
-	const _Atomic uint32_t *request; /* in the arena */
+	const struct session_map *map;
 	uint64_t start_ns;
 	size_t sample_count;
 	struct stack_sample samples[MAX_SAMPLES];

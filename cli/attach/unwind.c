@@ -43,10 +43,15 @@ static bool returns_nowhere(const struct unwinder *unwinder, uint64_t pc)
 }
 
 /* That one was called by nothing, or by the kernel: it is _start(), or libc's clone(). */
+bool frames_are_whole(const struct unwinder *unwinder, const frame_array *frames)
+{
+	return frames->count && returns_nowhere(unwinder, array_last(frames)->pc);
+}
+
 static bool reaches_first_frame(struct unwinder *unwinder, const struct stack_sample *sample)
 {
 	frame_array frames = unwind(unwinder, sample);
-	bool whole = frames.count && returns_nowhere(unwinder, array_last(&frames)->pc);
+	bool whole = frames_are_whole(unwinder, &frames);
 
 	array_free(&frames);
 	return whole;

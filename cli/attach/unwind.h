@@ -44,4 +44,7 @@ void unwinder_close(struct unwinder *unwinder);
 /* Innermost first, as far as they can be found; to be freed. */
 frame_array unwind(struct unwinder *unwinder, const struct stack_sample *sample);
 
+/* Whether they reach the thread's first. */
+bool frames_are_whole(const struct unwinder *unwinder, const frame_array *frames);
+
 #endif

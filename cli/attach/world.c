@@ -1,7 +1,9 @@
 #include "cli/attach/world.h"
 
+#include <string.h>
+
+#include "cli/attach/code.h"
 #include "cli/attach/resume.h"
-#include "cli/attach/unwind.h"
 
 static bool is_held(const struct world *world, int tid)
 {
@@ -48,8 +50,29 @@ static int stop_the_rest(struct world *world)
 	return error ?: count;
 }
 
+/* libdw guesses its way out of code that has no file. A borrowed thread's frames end early. */
+static bool are_certain(const struct unwinder *unwinder, const frame_array *frames)
+{
+	array_for_each(frame, frames)
+		if (!dwfl_addrmodule(unwinder->dwfl, frame->pc) ||
+		    code_holds(unwinder->remote, frame->pc))
+			return false;
+	return frames_are_whole(unwinder, frames);
+}
+
+/* Where the frames cannot be told, any word may be the address that one of them will go on at. */
+static void note_words(struct world *world, const struct stack_sample *sample)
+{
+	uint64_t word;
+
+	for (size_t at = 0; at + sizeof(word) <= sample->size; at += sizeof(word)) {
+		memcpy(&word, sample->stack + at, sizeof(word));
+		array_push(&world->places, word);
+	}
+}
+
 /* The thread is moved past the NOPs. A handler that will return into them has to be waited out. */
-static bool leave_sites(struct tracee *thread, struct unwinder *unwinder)
+static bool leave_sites(struct world *world, struct tracee *thread, struct unwinder *unwinder)
 {
 	static struct stack_sample sample;
 	frame_array frames;
@@ -59,32 +82,35 @@ static bool leave_sites(struct tracee *thread, struct unwinder *unwinder)
 	registers_set(thread->tid, &thread->registers);
 	sample_stopped(&sample, unwinder->remote, thread);
 	frames = unwind(unwinder, &sample);
-	for (size_t i = 1; i < frames.count; i++)
-		if (frames.items[i].interrupted &&
-		    cpu_skip_nops(unwinder->remote, frames.items[i].pc) != frames.items[i].pc)
-			clear = false;
+	array_push(&world->places, registers_pc(&thread->registers));
+	for (size_t i = 1; i < frames.count; i++) {
+		if (!frames.items[i].interrupted)
+			continue;
+		array_push(&world->places, frames.items[i].pc);
+		clear &= cpu_skip_nops(unwinder->remote, frames.items[i].pc) == frames.items[i].pc;
+	}
+	if (!are_certain(unwinder, &frames))
+		note_words(world, &sample);
 	array_free(&frames);
 	return clear;
 }
 
-int world_stop(struct world *world, const struct remote *remote)
+int world_stop(struct world *world, struct unwinder *unwinder)
 {
-	struct unwinder unwinder;
 	int result;
 
-	*world = (struct world){ .remote = remote };
-	unwinder_open(&unwinder, remote);
+	*world = (struct world){ .remote = unwinder->remote };
 	do
 		result = stop_the_rest(world);
 	while (result > 0);
 	if (!result && !world->threads.count)
 		result = -ESRCH;
 	array_for_each(thread, &world->threads)
-		if (!result && !leave_sites(thread, &unwinder))
+		if (!result && !leave_sites(world, thread, unwinder))
 			result = -EAGAIN;
 	if (result)
 		world_release(world);
-	unwinder_close(&unwinder);
+	array_sort(&world->places, compare_addresses);
 	return result;
 }
 
@@ -110,4 +136,5 @@ void world_release(struct world *world)
 		tracee_release(thread);
 	}
 	array_free(&world->threads);
+	array_free(&world->places);
 }

@@ -53,10 +53,15 @@ static char *private_folder_in_tmp(void)
 	return NULL;
 }
 
+char *cache_try_folder(const char *name)
+{
+	return descend(descend(users_cache(), "latent"), name)
+	               ?: descend(private_folder_in_tmp(), name);
+}
+
 char *cache_folder(const char *name)
 {
-	char *folder = descend(descend(users_cache(), "latent"), name)
-	                       ?: descend(private_folder_in_tmp(), name);
+	char *folder = cache_try_folder(name);
 
 	if (!folder)
 		die("cannot write to ~/.cache/latent, nor to /tmp/latent-%u\n"

@@ -8,4 +8,7 @@
  */
 char *cache_folder(const char *name);
 
+/* The same, but NULL if it cannot. */
+char *cache_try_folder(const char *name);
+
 #endif

@@ -1,8 +1,10 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/attach/process.h"
 #include "cli/base/command.h"
 #include "cli/base/out.h"
+#include "cli/base/units.h"
 #include "cli/toolchain/diagnosis.h"
 #include "cli/toolchain/inventory.h"
 #include "cli/views/report/sheet.h"
@@ -114,6 +116,28 @@ static const struct {
 	[SHEET_JSON] = { "{\"items\": [", ",", "\n]}\n", print_json },
 };
 
+static void print_share(struct out *out, const inventory *items)
+{
+	size_t total = 0, traced = 0;
+
+	array_for_each(item, items) {
+		total += item->is_plain;
+		traced += item->is_plain && strcmp(item->state, STATE_NEVER) != 0;
+	}
+	if (total)
+		out_printf(out, "\n%s of %s functions without a site can be traced (%zu.%zu%%).\n",
+		           format_count(traced).text, format_count(total).text,
+		           traced * 100 / total, traced * 1000 / total % 10);
+}
+
+static bool has_stripped_file(const inventory *items)
+{
+	array_for_each(item, items)
+		if (!binary_has_symbols(item->binary))
+			return true;
+	return false;
+}
+
 static void print_items(const struct list_settings *settings, const inventory *items)
 {
 	const char *first = settings->patterns.count ? settings->patterns.items[0] : "*";
@@ -135,9 +159,14 @@ static void print_items(const struct list_settings *settings, const inventory *i
 		formats[settings->format].print(out, item, &source);
 	}
 	if (!out)
-		die("nothing matches '%s'\nLeave out -P to see every name.%s", first,
-		    pattern_advice(first));
+		die("nothing matches '%s'\nLeave out -P to see every name.%s%s", first,
+		    pattern_advice(first),
+		    has_stripped_file(items)
+		            ? "\nIn a stripped file, only what it exports has names. " FIX_STRIPPED
+		            : "");
 	out_string(out, formats[settings->format].tail);
+	if (settings->format == SHEET_TABLE && !settings->patterns.count)
+		print_share(out, items);
 	out_close(out);
 }
 
@@ -159,7 +188,7 @@ static void list_file(inventory *items, binary_array *binaries, const char *oper
 	int error = binary_open(path, &binary);
 
 	if (!error)
-		inventory_add(items, *array_push(binaries, binary));
+		inventory_add(items, *array_push(binaries, binary), true);
 	if (!items->count)
 		die_empty(path, error);
 	free(path);
@@ -216,7 +245,7 @@ const struct command cmd_list = {
 	.usage = "[OPTION...] FILE\n[OPTION...] -p PID",
 	.description =
 		"Lists the functions, static keys, static calls and tracepoints of an executable or a shared library, in the state that they start in. A function marked "
-		"as untimed depends on its return address, so its calls are only counted.",
+		"as untimed depends on its return address, so its calls are only counted. In a file without sites, one whose state is \"never\" is left alone, for the reason that follows it.",
 	.groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
 	.examples =
 		(const struct command_example[]){

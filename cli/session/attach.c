@@ -61,7 +61,7 @@ static void explain(const struct remote *remote, int error)
 			remote->pid);
 	else if (error == -ERESTLESS)
 		print_error(
-			"process %d has sites of five one-byte NOPs, and its threads could not all be stopped to patch them\n"
+			"process %d has code that can only be patched while all its threads are stopped, and they could not be\n"
 			"One may be blocked in sendmmsg() or on a disk. Try again later, or build it with `latent cc`.",
 			remote->pid);
 	else if (error == -ENOEXEC)
@@ -91,7 +91,7 @@ static bool open_arena(struct attachment *attachment, const struct session_confi
 		remote_refresh(attachment->remote);
 	arena_adopt(&tracer.arena, memory, config);
 	attachment->cookie = tracer.arena.cookie;
-	attachment->request = &tracer.arena.map.header->request;
+	attachment->map = &tracer.arena.map;
 	return true;
 }
 
@@ -109,7 +109,7 @@ static void answer_and_drain(void *data)
 {
 	const struct attachment *attachment = data;
 
-	if (*attachment->request) {
+	if (attachment->map->header->request) {
 		answers_finish(&tracer.answers);
 		tracer_answer(&tracer, attachment->remote->view);
 	}
@@ -267,6 +267,17 @@ static int record_remote(struct record_settings *settings, struct attachment *at
 	return EXIT_FAILURE;
 }
 
+/* With nothing else to record, it is all of the executable. */
+static bool can_be_recorded(const struct remote *remote, struct record_settings *settings)
+{
+	string_array *patterns = &settings->selection.patch.patterns;
+	bool is_bare = !settings->libcalls && !patterns->count && !process_has_sites(remote);
+
+	if (is_bare)
+		array_push(patterns, "*");
+	return process_can_be_recorded(remote, is_bare, settings->force);
+}
+
 int record_process(struct record_settings *settings)
 {
 	struct attachment *attachment = errand_memory(sizeof(*attachment));
@@ -276,8 +287,7 @@ int record_process(struct record_settings *settings)
 
 	attachment->remote = &remote;
 	attachment->library = library;
-	if (remote_open(&remote, settings->pid) &&
-	    process_can_be_recorded(&remote, settings->libcalls, settings->force))
+	if (remote_open(&remote, settings->pid) && can_be_recorded(&remote, settings))
 		status = record_remote(settings, attachment);
 	remote_close(&remote);
 	free(library);

@@ -1,6 +1,7 @@
 #include "cli/session/define.h"
 
 #include "cli/session/planner.h"
+#include "cli/symbols/entries/entries.h"
 #include "trace/nest/nest.h"
 
 static void *alloc(size_t size)
@@ -56,8 +57,11 @@ static bool holds(struct catalog *catalog, const struct code_file *file, uint32_
 {
 	struct planner *planner = lock(catalog);
 	const struct function *function = code_file_function(file, index);
-	bool held = function && file->binary &&
-	            function == binary_function_at(file->binary, file->file_start + offset);
+	bool held = file->entries
+	                    ? offset - file->offsets[index] < file->entries[index].size
+	                    : function && file->binary &&
+	                              function == binary_function_at(file->binary,
+	                                                             file->file_start + offset);
 
 	planner_unlock(planner);
 	return held;

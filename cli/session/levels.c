@@ -71,6 +71,8 @@ static bool set_locked(struct levels *levels, uint32_t function, enum level leve
 	if (!change || (!change->place && levels->count == SESSION_LEVELS))
 		return false;
 	index = function - file->first_function;
+	if (file->entries && file->plans[index] == PLAN_SKIP)
+		return level == LEVEL_OFF;
 	change->place = change->place ?: ++levels->count;
 	note(levels, function, level, why);
 	file->plans[index] = plan_at(file->plans[index], level);

@@ -7,18 +7,50 @@
 #include <unistd.h>
 
 #include "cli/session/define.h"
+#include "cli/symbols/entries/entries.h"
 #include "common/item.h"
 
 /* Other threads get a turn at the lock after this many sites. */
 #define SITES_IN_TURN 64
 
+static struct function *function_starting_at(struct binary *binary, uint64_t address)
+{
+	struct function *function = binary_function_at(binary, address);
+
+	return function && function->address == address ? function : NULL;
+}
+
 struct function *code_file_function(const struct code_file *file, uint32_t index)
 {
+	if (file->entries)
+		return function_starting_at(file->binary, file->entries[index].address);
 	if (file->exports)
 		return file->exports[index].symbol ? &file->exports[index] : NULL;
 	return file->binary
 	               ? binary_function_at(file->binary, file->file_start + file->offsets[index])
 	               : NULL;
+}
+
+uint64_t code_file_site(const struct code_file *file, uint32_t index)
+{
+	return file->file_start + file->offsets[index] +
+	       (file->entries ? file->entries[index].lead : 0);
+}
+
+static struct candidate nameless_candidate(uint64_t address, const char *path,
+                                           struct nameless *room)
+{
+	snprintf(room->text, sizeof(room->text), "0x%" PRIx64, address);
+	return (struct candidate){ .name = room->text, .symbol = room->text, .module = path };
+}
+
+struct candidate candidate_at(struct binary *binary, uint64_t address, const char *path,
+                              struct nameless *room)
+{
+	const struct function *function = function_starting_at(binary, address);
+
+	return function ? function_candidate(binary, function, path)
+	                : nameless_candidate(address, path, room);
 }
 
 struct candidate code_file_candidate(const struct code_file *file, uint32_t index,
@@ -28,9 +60,7 @@ struct candidate code_file_candidate(const struct code_file *file, uint32_t inde
 
 	if (function)
 		return function_candidate(file->binary, function, file->path);
-	snprintf(room->text, sizeof(room->text), "0x%" PRIx64,
-	         file->file_start + file->offsets[index]);
-	return (struct candidate){ .name = room->text, .symbol = room->text, .module = file->path };
+	return nameless_candidate(file->file_start + file->offsets[index], file->path, room);
 }
 
 void planner_init(struct planner *planner, struct selection *selection)
@@ -98,24 +128,23 @@ char *path_as_seen_by(const char *path, int pid)
 	return xasprintf("/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path);
 }
 
-static void open_file(struct code_file *file, int pid)
+void code_file_open(struct code_file *file, int pid)
 {
 	code_file_try(file, path_as_seen_by(file->path, pid));
 	code_file_try(file, xstrdup(file->path));
 	if (file->build_id_size)
 		code_file_try(file, xasprintf("/proc/%d/exe", pid));
-	if (!file->binary)
-		print_warning(
-			"cannot read the %s that was loaded, so its functions go by their addresses",
-			file->path);
 }
 
 /* Does what is slow about a binary, while no other thread knows of it. */
-static void study(struct binary *binary, const struct selection *selection, uint64_t address)
+static void study(const struct code_file *file, const struct selection *selection)
 {
+	struct binary *binary = file->binary;
+	uint64_t address = file->file_start;
 	bool typed = selection->values.arguments.count || selection->values.results.count;
 
-	binary_needs_return_address(binary, address);
+	if (!file->entries)
+		binary_needs_return_address(binary, address);
 	if (typed || !selection_is_everything(selection))
 		binary_function_at(binary, address);
 	if (typed)
@@ -129,17 +158,21 @@ struct code_file *planner_add(struct planner *planner, const struct code_file *w
 	if (!file)
 		return NULL;
 	planner_unlock(planner);
-	open_file(file, pid);
+	code_file_open(file, pid);
+	if (!file->binary)
+		print_warning(
+			"cannot read the %s that was loaded, so its functions go by their addresses",
+			file->path);
 	if (file->binary && file->planned < file->count)
 		binary_keep_names(file->binary);
 	if (file->binary && file->count)
-		study(file->binary, planner->selection, file->file_start);
+		study(file, planner->selection);
 	planner_lock(planner);
 	catalog_add(&planner->catalog, file);
 	return file;
 }
 
-struct code_file *planner_find(struct planner *planner, struct session_request *request, int pid)
+struct code_file planner_identify(struct session_request *request, int pid)
 {
 	struct code_file wanted = code_file_asked(request);
 	char *place = path_as_seen_by(wanted.path, pid);
@@ -148,6 +181,13 @@ struct code_file *planner_find(struct planner *planner, struct session_request *
 	if (!wanted.build_id_size && !stat(place, &status))
 		wanted.stamp = file_stamp(&status);
 	free(place);
+	return wanted;
+}
+
+struct code_file *planner_find(struct planner *planner, struct session_request *request, int pid)
+{
+	struct code_file wanted = planner_identify(request, pid);
+
 	return catalog_find(&planner->catalog, &wanted) ?: planner_add(planner, &wanted, pid);
 }
 
@@ -271,6 +311,8 @@ void planner_answer(struct planner *planner, struct session_request *shared, int
 	planner_lock(planner);
 	if (request.kind == REQUEST_TRACEPOINTS)
 		answer_tracepoints(planner, &request);
+	else if (request.kind == REQUEST_ENTRIES)
+		plain_answer(planner, &request, pid);
 	else if (request.kind == REQUEST_IMPORTS)
 		libcalls_answer(planner, &request, pid);
 	else
@@ -295,4 +337,5 @@ void planner_free(struct planner *planner)
 	catalog_free(&planner->catalog);
 	array_free(&planner->without_values);
 	libcalls_free(&planner->libcalls);
+	plain_free(&planner->plain);
 }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "cli/session/libcalls.h"
+#include "cli/session/plain.h"
 #include "cli/session/selection.h"
 #include "cli/symbols/binary.h"
 #include "trace/pipeline/catalog.h"
@@ -14,6 +15,7 @@ struct planner {
 	struct selection *selection;
 	struct libcalls libcalls;
 	ARRAY(bool) without_values; /* by function: see levels.h */
+	struct plain_files plain;
 	bool saw_tracepoints;
 	pthread_mutex_t gate, lock;
 };
@@ -34,6 +36,12 @@ void planner_unlock(struct planner *planner);
 /* Takes the file at @place, which it frees, for @file's binary if it has none and they agree. */
 void code_file_try(struct code_file *file, char *place);
 
+/* Tries every place where the process @pid may have got it from. */
+void code_file_open(struct code_file *file, int pid);
+
+/* The file that @request is about. It borrows the request's path. */
+struct code_file planner_identify(struct session_request *request, int pid);
+
 /* The process may have another root, directory or descriptors. The caller frees it. */
 char *path_as_seen_by(const char *path, int pid);
 
@@ -51,10 +59,17 @@ uint32_t planner_site_word(struct planner *planner, const struct code_file *file
 /* The function that has site number @index, or NULL without symbols. */
 struct function *code_file_function(const struct code_file *file, uint32_t index);
 
+/* Where its site lies, as the file's own addresses have it. */
+uint64_t code_file_site(const struct code_file *file, uint32_t index);
+
 /* Room for the name of a function without a symbol. */
 struct nameless {
 	char text[24];
 };
+
+/* The function that starts at @address, in a file without sites. */
+struct candidate candidate_at(struct binary *binary, uint64_t address, const char *path,
+                              struct nameless *room);
 
 struct candidate code_file_candidate(const struct code_file *file, uint32_t index,
                                      struct nameless *room);

@@ -1,5 +1,7 @@
 #include "cli/session/selection.h"
 
+#include "common/pattern.h"
+
 bool pattern_set_matches(struct pattern_set *set, const struct candidate *candidate)
 {
 	bool found = false;
@@ -13,15 +15,16 @@ bool pattern_set_matches(struct pattern_set *set, const struct candidate *candid
 	return found;
 }
 
-void pattern_set_warn(struct pattern_set *set, const char *option, const char *what)
+void pattern_set_warn(struct pattern_set *set, const char *option, const char *what,
+                      const char *advice)
 {
 	for (size_t i = 0; i < set->patterns.count; i++)
 		if (!*array_at(&set->matched, i))
 			print_warning("%s '%s' matches no %s\n"
 			              "A pattern is a glob on the whole name, such as 'parse_*'; "
-			              "`latent list PROGRAM` shows the names.%s",
+			              "`latent list PROGRAM` shows the names.%s%s",
 			              option, set->patterns.items[i], what,
-			              pattern_advice(set->patterns.items[i]));
+			              pattern_advice(set->patterns.items[i]), advice);
 }
 
 uint32_t selection_watch(struct selection *selection, const struct candidate *candidate)
@@ -82,15 +85,54 @@ bool selection_counts(struct selection *selection, const struct candidate *candi
 	       !selection_needs_timing(selection, candidate);
 }
 
-void selection_warn(struct selection *selection)
+bool selection_may_reach_callees(const struct selection *selection)
 {
-	static const char what[] = "function with a site";
+	return selection->only_under.patterns.count || selection->watches.count;
+}
 
-	pattern_set_warn(&selection->patch, "-P", what);
-	pattern_set_warn(&selection->unpatch, "-U", what);
-	pattern_set_warn(&selection->count, "--count", what);
-	pattern_set_warn(&selection->only_under, "-F", what);
-	pattern_set_warn(&selection->not_under, "-N", what);
+bool selection_may_reach(const struct selection *selection)
+{
+	return selection->patch.patterns.count || selection->count.patterns.count ||
+	       selection_may_reach_callees(selection);
+}
+
+static bool reaches(const char *pattern, const struct reaching *file,
+                    const struct candidate *candidate)
+{
+	bool gets_there = pattern_names_module(pattern, file->path)
+	                          ? file->by_module
+	                          : file->is_program && pattern_reaches(pattern, file->path);
+
+	return gets_there && (!candidate || candidate_matches(pattern, candidate));
+}
+
+enum reach selection_reach(const struct selection *selection, const struct reaching *file,
+                           const struct candidate *candidate)
+{
+	array_for_each(pattern, &selection->only_under.patterns)
+		if (reaches(*pattern, file, candidate))
+			return REACH_CALLEES;
+	array_for_each(watch, &selection->watches)
+		if (reaches(watch->pattern, file, candidate))
+			return REACH_CALLEES;
+	array_for_each(pattern, &selection->patch.patterns)
+		if (reaches(*pattern, file, candidate))
+			return REACH_FUNCTION;
+	array_for_each(pattern, &selection->count.patterns)
+		if (reaches(*pattern, file, candidate))
+			return REACH_FUNCTION;
+	return REACH_NONE;
+}
+
+void selection_warn(struct selection *selection, const char *advice)
+{
+	static const char what[] = "function that can be traced";
+
+	pattern_set_warn(&selection->patch, "-P", what, advice);
+	pattern_set_warn(&selection->unpatch, "-U", what, advice);
+	pattern_set_warn(&selection->count, "--count", what, advice);
+	pattern_set_warn(&selection->only_under, "-F", what, advice);
+	pattern_set_warn(&selection->not_under, "-N", what, advice);
 	values_warn(&selection->values);
 	selection_warn_of_watches(selection);
 }

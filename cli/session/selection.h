@@ -35,8 +35,9 @@ struct selection {
 
 bool pattern_set_matches(struct pattern_set *set, const struct candidate *candidate);
 
-/* Warns of each pattern that has matched no @what. */
-void pattern_set_warn(struct pattern_set *set, const char *option, const char *what);
+/* Warns of each pattern that has matched no @what. @advice ends the message. */
+void pattern_set_warn(struct pattern_set *set, const char *option, const char *what,
+                      const char *advice);
 
 static inline bool selection_is_everything(const struct selection *selection)
 {
@@ -57,7 +58,28 @@ bool selection_counts(struct selection *selection, const struct candidate *candi
 /* The number, from 1, of the strictest --snapshot-when that names the function; or 0. */
 uint32_t selection_watch(struct selection *selection, const struct candidate *candidate);
 
-void selection_warn(struct selection *selection);
+/* What a pattern asks of a file without sites. */
+enum reach {
+	REACH_NONE,
+	REACH_FUNCTION,
+	REACH_CALLEES, /* it is about what the function calls, too */
+};
+
+/* Such a file, and how patterns get there. */
+struct reaching {
+	const char *path;
+	bool is_program; /* that was launched or attached to: a pattern need not name it */
+	bool by_module;  /* a pattern that names it reaches into it */
+};
+
+bool selection_may_reach(const struct selection *selection);
+bool selection_may_reach_callees(const struct selection *selection);
+
+/* For the function @candidate, or with NULL for any that the file may have. */
+enum reach selection_reach(const struct selection *selection, const struct reaching *file,
+                           const struct candidate *candidate);
+
+void selection_warn(struct selection *selection, const char *advice);
 /* A part of the above, for as soon as it is known. It warns of nothing twice. */
 void selection_warn_of_watches(struct selection *selection);
 void selection_free(struct selection *selection);

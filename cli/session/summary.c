@@ -11,7 +11,7 @@ static void summarise_plans(struct pipeline *pipeline, const struct planner *pla
 			"some functions are without their values: there is room for those of about 100,000\nChoose fewer with -A and -R.");
 	array_for_each(each, &planner->catalog.files) {
 		const struct code_file *file = *each;
-		const char *option = file->binary && file->count && !file->exports
+		const char *option = file->binary && file->count && !file->exports && !file->entries
 		                             ? binary_untimed_by_option(file->binary)
 		                             : NULL;
 
@@ -34,6 +34,13 @@ static void explain_no_sites(struct pipeline *pipeline, const struct record_sett
 		pipeline_missing(
 			pipeline,
 			"the trace is empty: the program could not load the runtime or reach the shared memory\n`latent check` may tell more.");
+	else if (settings->program && !selection_may_reach(&settings->selection) &&
+	         can_move_entries(settings->program))
+		pipeline_missing(
+			pipeline,
+			"the trace is empty: %s has no sites\n"
+			"Build it with `latent cc`, or record it as it is: latent record -P '*' -- %s",
+			settings->program, settings->command);
 	else
 		pipeline_missing(pipeline, "the trace is empty: no function with a site was found");
 	free(cause);
@@ -60,7 +67,7 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 		pipeline_missing(
 			pipeline,
 			"the trace is empty: no function has a site, and no tracepoint was chosen\nRecord the tracepoints with -T '*', or build with `latent cc`.");
-	else if (!catalog->files.count)
+	else if (!catalog->files.count && !plain_was_searched(&planner->plain))
 		explain_no_sites(pipeline, settings);
 	else if (!catalog->wanted)
 		pipeline_missing(pipeline,
@@ -72,6 +79,7 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 
 static void warn_of_choices(struct planner *planner, const struct record_settings *settings)
 {
+	char *advice = plain_advice(&planner->plain);
 	size_t dropped = 0;
 
 	array_for_each(note, &planner->catalog.notes)
@@ -80,9 +88,10 @@ static void warn_of_choices(struct planner *planner, const struct record_setting
 		print_notice(
 			"functions dropped to keep within --max-overhead: %s; `latent info` lists them",
 			format_count(dropped).text);
-	if (planner->catalog.files.count)
-		selection_warn(planner->selection);
-	pattern_set_warn(&planner->selection->tracepoints, "-T", "tracepoint's provider:name");
+	if (planner->catalog.files.count || plain_was_searched(&planner->plain))
+		selection_warn(planner->selection, advice);
+	pattern_set_warn(&planner->selection->tracepoints, "-T", "tracepoint's provider:name", "");
+	free(advice);
 }
 
 void summarise(struct pipeline *pipeline, struct planner *planner,
@@ -92,6 +101,7 @@ void summarise(struct pipeline *pipeline, struct planner *planner,
 	pipeline_tell_missing(pipeline);
 	summarise_plans(pipeline, planner);
 	libcalls_summarise(&planner->libcalls, pipeline);
+	plain_summarise(&planner->plain, pipeline);
 	if (pipeline->options.warn)
 		warn_of_choices(planner, settings);
 	explain_emptiness(pipeline, planner, settings);

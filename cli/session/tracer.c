@@ -29,6 +29,7 @@ bool tracer_configure(const struct record_settings *settings, struct session_con
 	*config = (struct session_config){
 		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
 		.libcalls = settings->libcalls,
+		.moves = selection_may_reach(&settings->selection),
 		.wait = settings->on_full == ON_FULL_WAIT,
 	};
 	if (settings->clock == CLOCK_CHOICE_TICK)
@@ -50,6 +51,7 @@ bool tracer_open(struct tracer *tracer, struct record_settings *settings)
 		.sink = { settings, &tracer->planner },
 	};
 	planner_init(&tracer->planner, &settings->selection);
+	tracer->planner.plain.libcalls = settings->libcalls;
 	tracer->planner.libcalls.attached = settings->pid != 0;
 	return settings->viewer || tracefile_open(&tracer->sink.file, settings->output);
 }

@@ -207,7 +207,7 @@ static uint32_t plan_function(struct values *values, const struct code_file *fil
 	if (arguments && (argument_spec || subject.typed)) {
 		note_typed(&values->arguments, &subject);
 		array_for_each(value, argument_spec ?: &subject.known.arguments)
-			add_argument(&chosen, *value, file->file_start + file->offsets[index]);
+			add_argument(&chosen, *value, code_file_site(file, index));
 	}
 	if (argument_spec)
 		spec_place_arguments(&chosen.arguments, subject.convention);

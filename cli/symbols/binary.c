@@ -60,6 +60,7 @@ void binary_close(struct binary *binary)
 	array_free(&binary->mapped);
 	free((void *)binary->sites.sites);
 	array_free(&binary->return_sites);
+	array_free(&binary->entries.functions);
 	line_index_free(binary->lines);
 	dwfl_end(binary->dwfl);
 	image_close(&binary->image);

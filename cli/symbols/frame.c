@@ -48,6 +48,8 @@ static struct cursor take_block(struct cursor *cursor, uint64_t size)
 static uint64_t take_encoded(struct cursor *cursor, uint8_t encoding)
 {
 	switch (encoding & 0x0f) {
+	case DW_EH_PE_uleb128:
+		return take_leb(cursor, false);
 	case DW_EH_PE_sdata4:
 		return (uint64_t)(int32_t)take(cursor, 4);
 	case DW_EH_PE_udata4:
@@ -55,6 +57,14 @@ static uint64_t take_encoded(struct cursor *cursor, uint8_t encoding)
 	default:
 		return take(cursor, 8);
 	}
+}
+
+/* A pointer that lies at @address. Zero stays zero. */
+static uint64_t take_pointer(struct cursor *cursor, uint8_t encoding, uint64_t address)
+{
+	uint64_t value = take_encoded(cursor, encoding);
+
+	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? value + address : value;
 }
 
 static void read_augmentation(struct cie *cie, const char *letters, struct cursor data)
@@ -65,7 +75,9 @@ static void read_augmentation(struct cie *cie, const char *letters, struct curso
 		else if (*letters == 'P')
 			take_encoded(&data, (uint8_t)take(&data, 1));
 		else if (*letters == 'L')
-			take(&data, 1);
+			cie->table_encoding = (uint8_t)take(&data, 1);
+		cie->has_tables |= *letters == 'L' && cie->table_encoding != DW_EH_PE_omit;
+		cie->is_for_signals |= *letters == 'S';
 	}
 }
 
@@ -84,7 +96,7 @@ static bool read_cie(struct cie *cie, struct cursor rest)
 	body.at += strlen(letters) + 1;
 	cie->code_factor = take_leb(&body, false);
 	cie->data_factor = (int64_t)take_leb(&body, true);
-	take_leb(&body, false); /* the return address's column */
+	cie->return_column = take_leb(&body, false);
 	cie->augmented = letters[0] == 'z';
 	if (cie->augmented)
 		read_augmentation(cie, letters, take_block(&body, take_leb(&body, false)));
@@ -116,7 +128,7 @@ static bool read_fde(struct frame_reader *reader, struct cursor body, struct fde
 {
 	struct cie *cie = &reader->cie;
 	uint64_t here = (uint64_t)(body.at - reader->start), back = take(&body, 4);
-	struct cursor record = { .end = reader->rest.end };
+	struct cursor record = { .end = reader->rest.end }, extra = { body.at, body.at };
 
 	if (!back || back > here)
 		return false;
@@ -128,7 +140,10 @@ static bool read_fde(struct frame_reader *reader, struct cursor body, struct fde
 		fde->start += reader->address + here + 4;
 	fde->end = fde->start + take_encoded(&body, cie->encoding);
 	if (cie->augmented)
-		take_block(&body, take_leb(&body, false));
+		extra = take_block(&body, take_leb(&body, false));
+	here = reader->address + (uint64_t)(extra.at - reader->start);
+	fde->table = cie->has_tables ? take_pointer(&extra, cie->table_encoding, here) : 0;
+	fde->has_no_caller = cie->is_for_signals;
 	fde->cie = cie;
 	fde->initial = cie->program;
 	fde->program = body;
@@ -167,7 +182,6 @@ static bool skip_instruction(struct cursor *program, unsigned opcode)
 		take_leb(program, false);
 		__attribute__((fallthrough));
 	case DW_CFA_restore_extended:
-	case DW_CFA_undefined:
 	case DW_CFA_same_value:
 	case DW_CFA_GNU_args_size:
 		take_leb(program, false);
@@ -202,6 +216,9 @@ static bool run_instruction(struct fde *fde, struct cursor *program, unsigned op
 	case DW_CFA_def_cfa_expression:
 		take_block(program, take_leb(program, false));
 		row->base = CFA_BY_EXPRESSION;
+		return true;
+	case DW_CFA_undefined:
+		fde->has_no_caller |= take_leb(program, false) == fde->cie->return_column;
 		return true;
 	case DW_CFA_remember_state:
 		if (fde->depth == ARRAY_SIZE(fde->remembered))
@@ -246,5 +263,37 @@ bool fde_next_row(struct fde *fde, struct frame_row *row)
 		return false;
 	*row = fde->row;
 	row->end = fde->row.start += advance ? min(advance, left) : left;
+	return true;
+}
+
+void landing_pads_open(struct landing_pads *pads, const struct image *image, const struct fde *fde)
+{
+	size_t size;
+	const uint8_t *start = fde->table ? image_rest(image, fde->table, &size) : NULL;
+	struct cursor table;
+	uint8_t encoding;
+
+	*pads = (struct landing_pads){ .base = fde->start };
+	if (!start)
+		return;
+	table = (struct cursor){ start, start + size };
+	encoding = (uint8_t)take(&table, 1);
+	if (encoding != DW_EH_PE_omit)
+		pads->base = take_pointer(&table, encoding, fde->table + 1);
+	if (take(&table, 1) != DW_EH_PE_omit)
+		take_leb(&table, false); /* where the types are */
+	pads->encoding = (uint8_t)take(&table, 1);
+	pads->sites = take_block(&table, take_leb(&table, false));
+}
+
+bool landing_pads_next(struct landing_pads *pads, uint64_t *pad)
+{
+	if (pads->sites.at == pads->sites.end)
+		return false;
+	take_encoded(&pads->sites, pads->encoding); /* the call's start and length */
+	take_encoded(&pads->sites, pads->encoding);
+	*pad = take_encoded(&pads->sites, pads->encoding);
+	*pad += *pad ? pads->base : 0;
+	take_leb(&pads->sites, false); /* its action */
 	return true;
 }

@@ -12,7 +12,10 @@ struct cie {
 	const uint8_t *record;
 	uint64_t code_factor;
 	int64_t data_factor;
-	uint8_t encoding;
+	uint64_t return_column;
+	uint8_t encoding, table_encoding;
+	bool has_tables;
+	bool is_for_signals;
 	bool augmented;
 	struct cursor program;
 };
@@ -35,6 +38,8 @@ struct frame_row {
 
 struct fde {
 	uint64_t start, end;
+	uint64_t table;     /* the address of its table of landing pads, or 0 */
+	bool has_no_caller; /* by the rows so far: it starts a thread, or returns from a signal */
 	/* The rest belongs to fde_next_row(). */
 	const struct cie *cie;
 	struct cursor initial, program;
@@ -47,5 +52,16 @@ void frame_reader_init(struct frame_reader *reader, const struct image *image);
 bool frame_reader_next(struct frame_reader *reader, struct fde *fde);
 /* Gives the rows in order. They end early at an instruction that is not understood. */
 bool fde_next_row(struct fde *fde, struct frame_row *row);
+
+/* Where an exception can resume a function. */
+struct landing_pads {
+	struct cursor sites;
+	uint64_t base;
+	uint8_t encoding;
+};
+
+void landing_pads_open(struct landing_pads *pads, const struct image *image, const struct fde *fde);
+/* Gives 0 for a call that has none. */
+bool landing_pads_next(struct landing_pads *pads, uint64_t *pad);
 
 #endif

@@ -3,8 +3,11 @@
 
 #include <string.h>
 
+#include "cli/symbols/entries/mover.h"
 #include "cli/symbols/sort.h"
 #include "trace/format.h"
+
+#define RESOLVER_MAX 4096U
 
 struct entry {
 	uint64_t address;
@@ -14,6 +17,8 @@ struct entry {
 	uint8_t info;
 };
 
+typedef ARRAY(struct entry) entry_array;
+
 /* Lower is better: `malloc` before `__libc_malloc`, and either before `malloc.localalias`. */
 static size_t alias_rank(const struct entry *entry)
 {
@@ -22,7 +27,7 @@ static size_t alias_rank(const struct entry *entry)
 	size_t binding = ELF64_ST_BIND(entry->info) == STB_GLOBAL ? 0
 	                 : ELF64_ST_BIND(entry->info) == STB_WEAK ? 1
 	                                                          : 2;
-	/* An ifunc's address is that of its resolver, which has a name of its own. */
+	/* An ifunc's resolver and implementations have names of their own. */
 	size_t indirect = ELF64_ST_TYPE(entry->info) == STT_GNU_IFUNC;
 
 	return indirect << 5 | (size_t) !!strchr(name, '.') << 4 | underscores << 2 | binding;
@@ -54,7 +59,8 @@ static struct function join(const struct entry *first, const struct entry *end, 
 	function.symbol = best->name;
 	for (const struct entry *entry = first; entry < end; entry++) {
 		function.size = max(function.size, (uint64_t)entry->size);
-		if (entry == best || !strcmp(entry->name, best->name))
+		if (entry == best || !strcmp(entry->name, best->name) ||
+		    (function.aliases && !strcmp(entry->name, function.aliases->symbol)))
 			continue;
 		*spare = (struct alias){ function.aliases, entry->name };
 		function.aliases = spare++;
@@ -76,12 +82,51 @@ static void join_aliases(struct binary *binary, const struct entry *entries, siz
 	}
 }
 
+static bool is_code(const struct image *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->section_count; i++)
+		if (image->sections[i].sh_flags & SHF_EXECINSTR &&
+		    address - image->sections[i].sh_addr < image->sections[i].sh_size)
+			return true;
+	return false;
+}
+
+/*
+ * An ifunc's symbol is at its resolver. Its name goes to the functions whose addresses that takes,
+ * since only the one that it picks will be called. False if there are none.
+ */
+static bool add_implementations(entry_array *entries, struct binary *binary, struct entry ifunc)
+{
+	const struct mover *mover = mover_by_machine(binary_machine(binary));
+	struct decoder decoder = decoder_open(&binary->image, ifunc.address,
+	                                      ifunc.address + min(ifunc.size, RESOLVER_MAX));
+	bool is_fixed = binary->image.header->e_type == ET_EXEC;
+	size_t before = entries->count;
+	struct instruction next;
+
+	ifunc.size = 0;
+	while (mover && decoder_next(mover, &decoder, &next)) {
+		ifunc.address = next.operand ?: is_fixed ? next.constant : 0;
+		if (ifunc.address && !next.accesses && is_code(&binary->image, ifunc.address))
+			array_push(entries, ifunc);
+	}
+	return entries->count > before;
+}
+
+static void add_symbol(entry_array *entries, struct binary *binary, struct entry symbol)
+{
+	if (ELF64_ST_TYPE(symbol.info) != STT_GNU_IFUNC || binary_sites(binary)->count ||
+	    !add_implementations(entries, binary, symbol))
+		array_push(entries, symbol);
+}
+
 static void read_functions(struct binary *binary)
 {
 	Dwfl_Module *module = binary_module(binary);
-	size_t total = (size_t)max(dwfl_module_getsymtab(module), 0), count = 0;
-	struct entry *entries = xcalloc(total + 1, sizeof *entries);
+	size_t total = (size_t)max(dwfl_module_getsymtab(module), 0);
+	entry_array entries = { 0 };
 
+	array_reserve(&entries, total + 1);
 	binary->has_symtab = image_section_of_type(&binary->image, SHT_SYMTAB);
 	for (size_t i = 1; i < total; i++) {
 		GElf_Sym symbol;
@@ -95,15 +140,16 @@ static void read_functions(struct binary *binary)
 
 		if (type != STT_FUNC && type != STT_GNU_IFUNC)
 			continue;
-		entries[count++] =
-			(struct entry){ symbol.st_value, name, (uint32_t)symbol.st_size,
-			                (uint16_t)strnlen(name, TRACE_MAX_TEXT), symbol.st_info };
+		add_symbol(&entries, binary,
+		           (struct entry){ symbol.st_value, name, (uint32_t)symbol.st_size,
+		                           (uint16_t)strnlen(name, TRACE_MAX_TEXT),
+		                           symbol.st_info });
 		binary->has_symtab |= file != binary->image.elf;
 	}
-	copy_names(binary, entries, count);
-	sort_by_address(entries, count, sizeof *entries);
-	join_aliases(binary, entries, count);
-	free(entries);
+	copy_names(binary, entries.items, entries.count);
+	sort_by_address(entries.items, entries.count, sizeof *entries.items);
+	join_aliases(binary, entries.items, entries.count);
+	array_free(&entries);
 }
 
 struct function *binary_functions(struct binary *binary, size_t *count)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "cli/symbols/binary.h"
+#include "cli/symbols/entries/entries.h"
 #include "cli/symbols/image.h"
 #include "heap/memory.h"
 
@@ -43,6 +44,9 @@ struct binary {
 
 	bool examined_returns;
 	address_array return_sites; /* sorted */
+
+	bool examined_entries;
+	struct entries entries;
 };
 
 /* Whether enough descriptors are left if @fd is not closed. */

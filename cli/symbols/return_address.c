@@ -217,12 +217,14 @@ static uint64_t slot_target(const struct survey *survey, uint64_t address)
 	return slot ? slot->target : 0;
 }
 
-/* Only a function's jump into its own cold part can end in the middle of a region. */
+/* A compiler jumps into the middle of a region only if that is the function's own cold part. */
 static bool can_be_cold_part(struct survey *survey, const struct region *from,
                              const struct region *to)
 {
 	const struct function *function;
 
+	if (!binary_sites(survey->binary)->count)
+		return true;
 	if (!from->has_site || to->has_site)
 		return false;
 	function = binary_function_at(survey->binary, to->start);

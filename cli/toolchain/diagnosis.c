@@ -14,6 +14,7 @@
 #include "cli/base/message.h"
 #include "cli/base/units.h"
 #include "cli/symbols/census.h"
+#include "cli/symbols/entries/entries.h"
 #include "cli/symbols/libraries.h"
 #include "cli/toolchain/process.h"
 
@@ -162,6 +163,43 @@ size_t diagnose_sites(struct diagnosis *diagnosis, struct binary *binary, const 
 	return census.sites;
 }
 
+static void check_obstacles(struct diagnosis *diagnosis, const struct entries *entries)
+{
+	size_t counts[OBSTACLE_KINDS] = { 0 };
+
+	array_for_each(entry, &entries->functions)
+		counts[entry->obstacle % OBSTACLE_KINDS]++;
+	for (unsigned kind = OBSTACLE_NONE + 1; kind < OBSTACLE_KINDS; kind++)
+		if (counts[kind])
+			diagnosis_add(diagnosis, FINDING_NOTE, NULL,
+			              "%s function%s left alone, %ssince %s",
+			              format_count(counts[kind]).text,
+			              counts[kind] == 1 ? " is" : "s are",
+			              counts[kind] == 1 ? "" : "each ", entry_obstacle_text(kind));
+}
+
+size_t diagnose_entries(struct diagnosis *diagnosis, struct binary *binary, const char *name)
+{
+	const struct entries *entries = binary_entries(binary);
+	size_t total = entries->functions.count, share;
+
+	if (!entries->movable)
+		return 0;
+	share = entries->movable * 1000 / total;
+	diagnosis_add(
+		diagnosis, FINDING_OK, NULL,
+		"%s has no sites, but `latent record -P '*'` can trace %s of its %s function%s (%zu.%zu%%)",
+		name, format_count(entries->movable).text, format_count(total).text, plural(total),
+		share / 10, share % 10);
+	check_obstacles(diagnosis, entries);
+	if (!binary_has_symbols(binary))
+		diagnosis_add(
+			diagnosis, FINDING_NOTE, FIX_STRIPPED,
+			"%s is stripped, so functions that it does not export go by their addresses",
+			name);
+	return entries->movable;
+}
+
 static void check_privileges(struct diagnosis *diagnosis, const char *path)
 {
 	const char *fix = "Trace a copy without that privilege, as a user who has it already.";
@@ -254,18 +292,35 @@ static bool check_kind(struct diagnosis *diagnosis, const struct binary *binary)
 	return scanner_by_machine(binary_machine(binary));
 }
 
+/* Whether `latent cc` would help a file that is refused without sites. */
+static bool is_ours_to_build(struct binary *binary)
+{
+	return !binary_entries_refusal(binary) || has_note(binary, LATENT_NOTE_RUNTIME) ||
+	       has_note(binary, LATENT_NOTE_KEY_SITES) || has_note(binary, LATENT_NOTE_CALLS);
+}
+
 static void check_binary(struct diagnosis *diagnosis, struct binary *binary)
 {
+	bool is_quick = diagnosis->errors_only;
 	const char *path = binary_path(binary);
+	const char *refusal = NULL;
 	size_t own, others;
 
 	if (!check_kind(diagnosis, binary))
 		return;
 	own = diagnose_sites(diagnosis, binary, path);
+	if (!binary_sites(binary)->count && !is_static_executable(binary)) {
+		own = is_quick ? !binary_entries_refusal(binary)
+		               : diagnose_entries(diagnosis, binary, path);
+		refusal = own ? NULL : binary_entries(binary)->refusal;
+	}
 	others = check_libraries(diagnosis, binary);
 	if (!own)
-		diagnosis_add(diagnosis, others ? FINDING_WARNING : FINDING_ERROR, FIX_REBUILD,
-		              "%s has no sites%s", path,
+		diagnosis_add(diagnosis, others ? FINDING_WARNING : FINDING_ERROR,
+		              refusal && !is_ours_to_build(binary)
+		                      ? "Record its calls into libraries with --libcalls."
+		                      : FIX_REBUILD,
+		              "%s has no sites%s%s%s", path, refusal ? " and " : "", refusal ?: "",
 		              others ? ", so only its libraries can be traced" : "");
 	if (is_static_executable(binary) && !has_note(binary, LATENT_NOTE_RUNTIME))
 		diagnosis_add(diagnosis, FINDING_ERROR, "Link it with `latent cc --link-runtime`.",
@@ -310,7 +365,7 @@ void diagnose_file(struct diagnosis *diagnosis, const char *path)
 
 char *diagnose_untraced(const char *command)
 {
-	struct diagnosis diagnosis = { 0 };
+	struct diagnosis diagnosis = { .errors_only = true };
 	char *path = process_find(command), *text = NULL;
 
 	if (path)
@@ -328,4 +383,16 @@ char *diagnose_untraced(const char *command)
 	diagnosis_free(&diagnosis);
 	free(path);
 	return text;
+}
+
+bool can_move_entries(const char *command)
+{
+	char *path = process_find(command);
+	struct binary *binary = NULL;
+	bool can = path && !binary_open(path, &binary) && !binary_sites(binary)->count &&
+	           !binary_entries_refusal(binary);
+
+	binary_close(binary);
+	free(path);
+	return can;
 }

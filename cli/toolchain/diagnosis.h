@@ -5,6 +5,8 @@
 #include "cli/symbols/binary.h"
 #include "heap/memory.h"
 
+#define FIX_STRIPPED "Install its debug package, or set DEBUGINFOD_URLS to a server that has it."
+
 enum severity {
 	FINDING_OK,
 	FINDING_NOTE,
@@ -20,6 +22,7 @@ struct finding {
 
 struct diagnosis {
 	ARRAY(struct finding) findings;
+	bool errors_only; /* so what is slow, and can only give a note, is left out */
 };
 
 /* Adds findings about the file at @path and the libraries it needs. Nothing is run. */
@@ -27,6 +30,9 @@ void diagnose_file(struct diagnosis *diagnosis, const char *path);
 
 /* Adds findings about the sites of one module, if it has any, and returns their number. */
 size_t diagnose_sites(struct diagnosis *diagnosis, struct binary *binary, const char *name);
+
+/* The same for a module without any, and the functions that can be traced all the same. */
+size_t diagnose_entries(struct diagnosis *diagnosis, struct binary *binary, const char *name);
 
 void diagnosis_add(struct diagnosis *diagnosis, enum severity severity, const char *fix,
                    const char *format, ...) PRINTF_LIKE(4, 5);
@@ -38,5 +44,8 @@ void diagnosis_free(struct diagnosis *diagnosis);
  * for a message. NULL if nothing in the file explains it.
  */
 char *diagnose_untraced(const char *command);
+
+/* Whether @command is an executable that `-P '*'` would reach into. */
+bool can_move_entries(const char *command);
 
 #endif

@@ -6,12 +6,12 @@
 
 #include "cli/base/message.h"
 #include "cli/symbols/census.h"
+#include "cli/symbols/entries/entries.h"
 #include "cli/toolchain/process.h"
 #include "common/item.h"
 
-static void add_function(inventory *items, struct binary *binary, uint64_t site)
+static struct item function_item(struct binary *binary, struct function *function, uint64_t site)
 {
-	struct function *function = binary_function_at(binary, site);
 	struct item item = {
 		.kind = "function", .address = site, .state = "off", .binary = binary
 	};
@@ -19,6 +19,29 @@ static void add_function(inventory *items, struct binary *binary, uint64_t site)
 	item.name = function ? xstrdup(function_name(function)) : xasprintf("0x%" PRIx64, site);
 	item.function = function;
 	item.symbol = function ? function->symbol : NULL;
+	return item;
+}
+
+static void add_entries(inventory *items, struct binary *binary)
+{
+	array_for_each(entry, &binary_entries(binary)->functions) {
+		struct function *function = binary_function_at(binary, entry->address);
+		struct item item = function_item(
+			binary, function && function->address == entry->address ? function : NULL,
+			entry->address);
+
+		item.state = entry->obstacle ? STATE_NEVER : "off";
+		item.remark = entry->untimed ? "untimed" : entry_obstacle_text(entry->obstacle);
+		item.lead = entry->lead;
+		item.is_plain = true;
+		array_push(items, item);
+	}
+}
+
+static void add_function(inventory *items, struct binary *binary, uint64_t site)
+{
+	struct item item = function_item(binary, binary_function_at(binary, site), site);
+
 	if (census_site_shape(binary, site) == SITE_UNKNOWN)
 		item.remark = "unusable";
 	else if (binary_needs_return_address(binary, site))
@@ -94,8 +117,10 @@ static void add_table(inventory *items, struct binary *binary, uint32_t type, co
 	}
 }
 
-void inventory_add(inventory *items, struct binary *binary)
+void inventory_add(inventory *items, struct binary *binary, bool even_plain)
 {
+	if (even_plain && !binary_sites(binary)->count && !binary_entries(binary)->refusal)
+		add_entries(items, binary);
 	add_functions(items, binary);
 	add_table(items, binary, LATENT_NOTE_KEYS, "key");
 	add_table(items, binary, LATENT_NOTE_CALLS, "call");

@@ -15,12 +15,18 @@ struct item {
 	const char *state;
 	const char *remark; /* or NULL */
 	struct binary *binary;
+	bool is_plain; /* a function without a site, at its own address */
+	uint8_t lead;  /* from there to where it is patched */
 };
+
+/* The state of a function that is left alone. The remark says why. */
+#define STATE_NEVER "never"
 
 typedef ARRAY(struct item) inventory;
 
-/* Appends every item of @binary, in the state that it has in the file. */
-void inventory_add(inventory *items, struct binary *binary);
+/* Appends every item of @binary, in the state that it has in the file. If it has no sites, its
+ * functions count only with @even_plain. */
+void inventory_add(inventory *items, struct binary *binary, bool even_plain);
 void inventory_free(inventory *items);
 
 /* The file that an operand names: a path, or else a command in PATH. Allocated. */

@@ -4,6 +4,7 @@
 
 #include "record/question.h"
 #include "record/recorder.h"
+#include "site/moved.h"
 
 /* The version that this process has applied. A later module is planned at the levels of its time.
  */
@@ -14,6 +15,26 @@ static void change_site(struct site_table *table, struct site *site, uint32_t wo
 	if (site->function != word && !site_take_answer(table, site, word, may_time) &&
 	    site->next != site_resume)
 		site_rest(table, site);
+}
+
+/* Moved entries lie in the order of their numbers. */
+static void change_moved(struct site_table *table, uint32_t word, bool may_time)
+{
+	size_t low = 0, high = table->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		uint32_t found = table->sites[middle].function & EVENT_MAX_ID;
+
+		if (found == (word & EVENT_MAX_ID)) {
+			change_site(table, &table->sites[middle], word, may_time);
+			return;
+		}
+		if (found < (word & EVENT_MAX_ID))
+			low = middle + 1;
+		else
+			high = middle;
+	}
 }
 
 /* A module's functions are numbered as its sites are, but any branch may lead to a library's. */
@@ -27,6 +48,8 @@ static void change_table(struct site_table *table, uint32_t count, bool may_time
 
 		if (table->source == &site_nops && first && function - first < table->count)
 			change_site(table, &table->sites[function - first], word, may_time);
+		else if (table->source == &site_moved && function)
+			change_moved(table, word, may_time);
 		else if (table->source != &site_nops && function)
 			for_each_site(site, table)
 				if ((site->function & EVENT_MAX_ID) == function)

@@ -7,6 +7,7 @@
 #include "edge/edge.h"
 #include "record/claim.h"
 #include "record/dlmopen.h"
+#include "record/entry.h"
 #include "record/hazard.h"
 #include "record/loader.h"
 #include "record/position.h"
@@ -21,6 +22,9 @@
 #define STEP_SITES 2000U
 #define STEP_BYTES (512U << 10)
 
+/* How often the threads are stopped for one answer, if some are always inside its sites. */
+#define MOST_STOPS 20
+
 /* How long a process that has been attached to waits for the answers about one dlopen(). */
 #define ANSWER_NS (8 * NSEC_PER_MSEC)
 
@@ -34,7 +38,9 @@ static struct progress {
 		STAGE_ANSWER,
 		STAGE_JOIN,
 		STAGE_VACATE,
+		STAGE_WRITE,
 	} stage;
+	unsigned stops;
 	size_t joined; /* the first site of the latest answer */
 	struct questions questions;
 	struct session_block *block;
@@ -241,10 +247,10 @@ static struct module *module_in_hand(void)
 	return next;
 }
 
-/* Has the next commit look again at the latest answer's sites that are still off. */
-static void retry_joined(struct site_table *table)
+/* Makes the next commit look again at those of these sites that are still off. */
+static void retry_sites(struct site_table *table, size_t first, size_t end)
 {
-	for (size_t i = progress.joined; i < progress.questions.first; i++) {
+	for (size_t i = first; i < end; i++) {
 		struct site *site = &table->sites[i];
 
 		if (!site->patched && site->next != site_resume)
@@ -261,7 +267,7 @@ static int step_split(struct site_table *table, bool world_stopped)
 {
 	if (progress.stage == STAGE_VACATE && !world_stopped)
 		return CONTROL_STOP_WORLD;
-	retry_joined(table);
+	retry_sites(table, progress.joined, progress.questions.first);
 	if (progress.stage == STAGE_JOIN) {
 		if (site_commit(SITE_JOIN | SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
 			return -EAGAIN;
@@ -270,6 +276,19 @@ static int step_split(struct site_table *table, bool world_stopped)
 	}
 	if (commit(&progress.questions, SITE_NOWAIT | SITE_VACATED))
 		return -EAGAIN;
+	progress.stage = STAGE_ASK;
+	return CONTROL_DONE;
+}
+
+/* Moved entries have no harmless form in between, so the command writes their jumps. */
+static int step_moved(struct site_table *table, bool world_stopped)
+{
+	if (progress.stops < MOST_STOPS && entries_list_patches(table, (void *)progress.block)) {
+		progress.stops += world_stopped;
+		recorder.map.header->patches = block_number(progress.block);
+		return world_stopped ? CONTROL_WRITE : CONTROL_STOP_WORLD;
+	}
+	retry_sites(table, 0, table->count);
 	progress.stage = STAGE_ASK;
 	return CONTROL_DONE;
 }
@@ -313,7 +332,12 @@ static int step_module(struct module *module, bool world_stopped)
 		if (progress.questions.kind == REQUEST_FUNCTIONS && progress.questions.patches &&
 		    site_table_is_split(table))
 			progress.stage = STAGE_JOIN;
+		else if (progress.questions.moved)
+			progress.stage = STAGE_WRITE;
+		progress.stops = 0;
 		break;
+	case STAGE_WRITE:
+		return step_moved(progress.questions.moved, world_stopped);
 	case STAGE_JOIN:
 	case STAGE_VACATE:
 		return table ? step_split(table, world_stopped) : -ENOMEM;
@@ -375,9 +399,12 @@ static void module_added(struct module *module)
 static void module_removed(struct module *module)
 {
 	position_remove(module->start);
-	for_each_table(table, module)
+	for_each_table(table, module) {
 		if (table->source != &site_nops)
 			edge_forget((uintptr_t)table->stubs, table->stub_bytes);
+		if (table->far)
+			edge_forget((uintptr_t)table->far, table->far_bytes);
+	}
 	progress.undone = 0;
 }
 

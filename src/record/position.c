@@ -104,6 +104,8 @@ void position_add(uintptr_t start, uintptr_t end, uint64_t position)
 	struct group *group;
 	struct range *range;
 
+	if (find_range(start))
+		return;
 	ranges = ranges ?: memory_alloc(MAX_RANGES * sizeof(*ranges));
 	while (first_free < range_count && ranges[first_free].start)
 		first_free++;

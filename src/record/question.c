@@ -6,6 +6,7 @@
 #include "base/string.h"
 #include "module/item.h"
 #include "record/call.h"
+#include "record/entry.h"
 #include "record/hazard.h"
 #include "record/import.h"
 #include "record/loader.h"
@@ -144,6 +145,7 @@ static const struct {
 } kinds[REQUEST_KINDS] = {
 	[REQUEST_FUNCTIONS] = { ask_functions, apply_functions },
 	[REQUEST_TRACEPOINTS] = { ask_tracepoints, apply_tracepoints },
+	[REQUEST_ENTRIES] = { ask_entries, apply_entries },
 	[REQUEST_IMPORTS] = { ask_imports, apply_imports },
 };
 
@@ -168,5 +170,6 @@ bool question_next(struct questions *questions, struct module *module,
 void question_answered(struct questions *questions, struct module *module,
                        const struct session_request *request)
 {
+	questions->moved = NULL;
 	kinds[questions->kind].apply(questions, module, request);
 }

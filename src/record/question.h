@@ -11,7 +11,8 @@ struct questions {
 	size_t limit;  /* sites in one question */
 	uint32_t kind; /* enum request_kind; REQUEST_KINDS once all are answered */
 	size_t first;
-	size_t patches; /* sites that wait for a commit; the caller resets it */
+	size_t patches;           /* sites that wait for a commit; the caller resets it */
+	struct site_table *moved; /* the table of the latest answer, if that had moved entries */
 };
 
 /* Writes the next question into @request. False if there is none. */

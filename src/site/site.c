@@ -121,6 +121,20 @@ static bool is_off(const struct site_table *table, const struct site *site)
 	                                   table->source->size);
 }
 
+bool site_awaits_jump(const struct site_table *table, const struct site *site, uint8_t *code)
+{
+	return site_is_turning_on(site) && is_off(table, site) &&
+	       route_of(table)->encode(table, site, code);
+}
+
+static bool holds_jump(const struct site_table *table, const struct site *site)
+{
+	uint8_t on[ARCH_SITE_MAX];
+
+	return route_of(table)->encode(table, site, on) &&
+	       bytes_equal((const void *)site_address(site), on, table->source->size);
+}
+
 static int queue_change(const struct site_table *table, const struct site *site, const uint8_t *old,
                         const uint8_t *new)
 {
@@ -162,6 +176,9 @@ static int queue_turning_on(const struct site_table *table, struct site *site, u
 {
 	enum arch_site_form form;
 
+	/* Under SITE_NOWAIT, even the only thread may have been interrupted there. */
+	if (table->source->spans && (flags & SITE_NOWAIT || !(batch.flags & TEXT_QUIESCENT)))
+		return -EBUSY;
 	if (!is_nop(table))
 		return is_off(table, site) ? queue_diversion(table, site, site->original) : -EILSEQ;
 	form = form_now(site);
@@ -185,6 +202,8 @@ static int queue_table(struct commit *commit, struct site_table *table)
 		int error = 0;
 
 		site->queued = false;
+		if (table->source->spans && !site->patched)
+			site->patched = holds_jump(table, site);
 		if (!is_wanted(site))
 			error = queue_turning_off(table, site);
 		else if (!site->patched)

@@ -4,7 +4,7 @@
  * A site is an address, the bytes that were there, and a body to go on to. Its source may be a
  * compiler's NOP, a branch into a library or a moved instruction. It holds those bytes or a branch
  * to a stub (route.h), and nothing else. The stub jumps through the site's ops word, so changing
- *the listener is one store to data:
+ * the listener is one store to data:
  *
  *	site -> stub -> ops -> (hooks -> next ->) (recorder ->) body
  *
@@ -32,16 +32,25 @@ struct route;
 
 typedef void site_routine(void);
 
+#define SITE_FAR INT32_MIN
+
 struct site {
 	site_routine *_Atomic ops;  /* the hooks' routine, or else the same as @next */
 	site_routine *_Atomic next; /* the recorder's routine, or else site_resume */
 	uintptr_t body;
-	void *_Atomic hooks;             /* the hooks' own */
+	union {
+		void *_Atomic hooks; /* the hooks' own, and only a NOP has any */
+		uintptr_t address;   /* if @from_body is SITE_FAR */
+	};
 	_Atomic uint32_t function;       /* the recorder's own */
 	int32_t from_body;               /* to its address */
 	uint8_t original[ARCH_SITE_MAX]; /* a NOP's are zero until it is first turned on */
-	_Atomic uint8_t lead; /* the hooks' own: its offset in its function, or 0 if unknown */
-	bool needs_return_address : 1; /* likewise */
+	union {
+		_Atomic uint8_t
+			lead; /* the hooks' own: its offset in its function, or 0 if unknown */
+		uint8_t span; /* how many bytes have been moved */
+	};
+	bool needs_return_address : 1; /* the hooks' own */
 	bool hooked : 1;
 	bool resting : 1; /* split, but kept joined since it was on, so no thread is inside */
 	bool patched : 1;
@@ -52,7 +61,8 @@ struct site {
 
 /* Where sites come from. */
 struct site_source {
-	size_t size; /* of what changes at a site, which is all or the start of one instruction */
+	size_t size; /* of what changes at a site: all or the start of one instruction, unless
+	                @spans */
 	size_t stub_size;
 	/* Encodes, into @code, the stub that will lie at @address. It may move the site's body. */
 	void (*write_stub)(uint8_t *code, uintptr_t address, struct site *site);
@@ -60,6 +70,12 @@ struct site_source {
 	bool (*divert)(uint8_t *code, const struct site *site, const uint8_t *stub);
 	const struct route *route; /* or NULL: each site has a stub of its own */
 	bool is_own;               /* latent's own business, and never counted as passed over */
+	/*
+	 * A thread may be in the middle of a site. So a commit turns one on only if no thread can
+	 * be, and never under SITE_NOWAIT. It does take note of a jump that the command has
+	 * written.
+	 */
+	bool spans;
 };
 
 /* The compiler's. */
@@ -87,6 +103,8 @@ struct site_table {
 	size_t dirty_first, dirty_end, dirty_count;
 	uint8_t *stubs; /* made when the first site is turned on */
 	size_t stub_bytes;
+	uint8_t *far; /* the far parts of moved entries, or NULL */
+	size_t far_bytes;
 	bool plain;           /* from a section, not from a note */
 	bool stubs_allocated; /* as opposed to lying in reserved space */
 };
@@ -126,12 +144,18 @@ bool site_table_is_split(const struct site_table *table);
 /* A NOP's is the function's, or just after its landing pad. */
 static inline uintptr_t site_address(const struct site *site)
 {
-	return site->body + (uintptr_t)(intptr_t)site->from_body;
+	return site->from_body == SITE_FAR ? site->address
+	                                   : site->body + (uintptr_t)(intptr_t)site->from_body;
 }
 
 static inline void site_move_body(struct site *site, uintptr_t body)
 {
-	site->from_body = (int32_t)(site_address(site) - body);
+	uintptr_t address = site_address(site);
+	intptr_t distance = (intptr_t)(address - body);
+
+	site->from_body = distance == (int32_t)distance ? (int32_t)distance : SITE_FAR;
+	if (site->from_body == SITE_FAR)
+		site->address = address;
 	site->body = body;
 }
 
@@ -150,6 +174,9 @@ void site_set_recorder(struct site_table *table, struct site *site, site_routine
 
 /* Clears the recorder, in such a way that it can be set again under running threads. */
 void site_rest(struct site_table *table, struct site *site);
+
+/* Whether @site has a listener but still its old bytes. If so, encodes what it is to hold. */
+bool site_awaits_jump(const struct site_table *table, const struct site *site, uint8_t *code);
 
 /* Flags for site_commit(). */
 enum {

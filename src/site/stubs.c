@@ -17,34 +17,63 @@
 
 #define STUB_SPACE_VERSION 1
 
-/* For each page of the library's space, whether a table has it. */
-static bool taken[SPACE_MOST_STUB_BYTES / SMALLEST_PAGE];
+/* A part of the library's space. */
+struct region {
+	uint8_t *start, *end;
+	bool *taken; /* for each page, whether a table has it */
+};
 
-static void set_taken(const struct site_table *table, const uint8_t *stubs, bool value)
+static struct region stub_region(void)
 {
+	static bool taken[SPACE_MOST_STUB_BYTES / SMALLEST_PAGE];
 	const struct space *space = space_get();
 
-	if (stubs >= space->stubs && stubs < space->thunks)
-		bytes_fill(&taken[(size_t)(stubs - space->stubs) / page_size()], value,
-		           table->stub_bytes / page_size());
+	return (struct region){ space->stubs,
+		                min(space->thunks, space->stubs + SPACE_MOST_STUB_BYTES), taken };
+}
+
+static struct region far_region(void)
+{
+	static bool taken[SPACE_MOST_FAR_BYTES / SMALLEST_PAGE];
+	const struct space *space = space_get();
+
+	return (struct region){ space->far, min(space->stubs, space->far + SPACE_MOST_FAR_BYTES),
+		                taken };
+}
+
+/* False if the pages are not the region's. */
+static bool set_taken(struct region region, const uint8_t *pages, size_t size, bool value)
+{
+	if (pages < region.start || pages >= region.end)
+		return false;
+	bytes_fill(&region.taken[(size_t)(pages - region.start) / page_size()], value,
+	           size / page_size());
+	return true;
+}
+
+static uint8_t *find_room(struct region region, size_t size)
+{
+	size_t page = page_size(), run = 0, at = 0;
+
+	while (run < size && at < (size_t)(region.end - region.start) / page)
+		run = region.taken[at++] ? 0 : run + page;
+	return run < size ? NULL : region.start + at * page - run;
+}
+
+static uint8_t *take(struct region region, uint8_t *pages, size_t size)
+{
+	set_taken(region, pages, size, true);
+	reserve_skip(pages, size, region.end);
+	return pages;
 }
 
 static uint8_t *take_from_library(const struct site_table *table)
 {
-	const struct space *space = space_get();
-	size_t page = page_size(), run = 0, at = 0;
-	size_t pages =
-		min((size_t)(space->thunks - space->stubs), (size_t)SPACE_MOST_STUB_BYTES) / page;
-	uint8_t *stubs;
+	uint8_t *stubs = find_room(stub_region(), table->stub_bytes);
 
-	while (run < table->stub_bytes && at < pages)
-		run = taken[at++] ? 0 : run + page;
-	stubs = space->stubs + at * page - run;
-	if (run < table->stub_bytes || !route_of(table)->suits(table, stubs, true))
-		return NULL;
-	set_taken(table, stubs, true);
-	reserve_skip(stubs, table->stub_bytes, space->thunks);
-	return stubs;
+	return stubs && route_of(table)->suits(table, stubs, true)
+	               ? take(stub_region(), stubs, table->stub_bytes)
+	               : NULL;
 }
 
 /* What `latent cc` has reserved in the module is for its NOPs. */
@@ -89,11 +118,22 @@ int stubs_create(struct site_table *table)
 	return error;
 }
 
+int far_create(struct site_table *table, size_t size)
+{
+	uint8_t *room = find_room(far_region(), size);
+
+	table->far_bytes = size;
+	table->far = room ? take(far_region(), room, size) : memory_alloc(size);
+	return table->far ? 0 : -ENOMEM;
+}
+
 void stubs_destroy(struct site_table *table)
 {
+	if (table->far && !set_taken(far_region(), table->far, table->far_bytes, false))
+		memory_free(table->far, table->far_bytes);
 	if (table->stubs && table->stubs_allocated)
 		code_free(table->stubs, table->stub_bytes);
 	else
-		set_taken(table, table->stubs, false);
-	table->stubs = NULL;
+		set_taken(stub_region(), table->stubs, table->stub_bytes, false);
+	table->stubs = table->far = NULL;
 }

@@ -10,11 +10,13 @@ struct space *space_get(void)
 	return &latent_large_space ? &latent_large_space : &small_space;
 }
 
-/* Two reserves, since each is used from its start. */
+/* A reserve for each part, since each is used from its start. */
 static void set_aside(struct space *space)
 {
 	if (space->set_aside)
 		return;
+	if (space->far < space->stubs)
+		memory_set_aside(space->far, (size_t)(space->stubs - space->far));
 	if (space->stubs < space->thunks)
 		memory_set_aside(space->stubs, (size_t)(space->thunks - space->stubs));
 	memory_set_aside(space->thunks, (size_t)(space->end - space->thunks));

@@ -10,16 +10,19 @@
 #define TEXT_SPACE_H
 
 #define SPACE_MOST_STUB_BYTES (4 << 20)
+#define SPACE_MOST_FAR_BYTES (8 << 20)
 
 #ifdef SPACE_LARGE
 #define SPACE_NAME latent_large_space
 #define SPACE_PERSONALITY large_personality
 #define SPACE_STUB_BYTES SPACE_MOST_STUB_BYTES
+#define SPACE_FAR_BYTES SPACE_MOST_FAR_BYTES
 #define SPACE_THUNKS (1 << 20)
 #else
 #define SPACE_NAME small_space
 #define SPACE_PERSONALITY small_personality
 #define SPACE_STUB_BYTES 0
+#define SPACE_FAR_BYTES 0
 #define SPACE_THUNKS (1 << 13)
 #endif
 
@@ -36,7 +39,7 @@
 .endm
 
 /*
- * The struct space for the labels site_stubs, edge_pool and edge_pool_end. The personality has a
+ * The struct space for the labels far_parts, site_stubs, edge_pool and edge_pool_end. The personality has a
  * name of its own, since ld takes two CIEs for equal if they refer to one section.
  */
 .macro SPACE_DESCRIPTION
@@ -56,7 +59,7 @@ SPACE_NAME:
 	.globl	SPACE_PERSONALITY
 	.hidden	SPACE_PERSONALITY
 SPACE_PERSONALITY:
-	.quad	0, site_stubs, edge_pool, edge_pool_end, 0
+	.quad	0, far_parts, site_stubs, edge_pool, edge_pool_end, 0
 	.size	SPACE_NAME, . - SPACE_NAME
 .endm
 
@@ -68,6 +71,7 @@ SPACE_PERSONALITY:
 /* The layout is shared between libraries. */
 struct space {
 	void (*personality)(void); /* of the thunks */
+	uint8_t *far;              /* for moved instructions: see arch_moved.h */
 	uint8_t *stubs;            /* taken for a function's first instruction */
 	uint8_t *thunks;
 	uint8_t *end;

@@ -93,7 +93,7 @@ class Control(Attaching):
 
     def test_what_check_finds(self):
         for flags, status, words in [
-            ([], 1, "no function with a site"),
+            ([], 0, "has no sites, but"),
             (["-static", "-fpatchable-function-entry=5"], 1, "--link-runtime"),
             (["-fpatchable-function-entry=5"], 0, "runtime is not loaded"),
         ]:

@@ -28,7 +28,7 @@ static void examine(struct binary *binary)
 
 	check_functions(binary);
 	census_take(binary, &census);
-	inventory_add(&items, binary);
+	inventory_add(&items, binary, true);
 	inventory_free(&items);
 }
 

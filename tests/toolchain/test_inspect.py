@@ -169,8 +169,8 @@ class Check(BuildCase):
 
     def test_missing_sites(self):
         self.call("gcc", SMALL, "-o", "plain")
-        self.assert_says("plain", 1, "has no sites", "latent cc")
-        self.assertIn("latent cc", self.latent("list", "plain", status=1).stderr)
+        self.assert_says("plain", 0, "has no sites", "-P '*'", "2 of its 2 functions")
+        self.assertIn("2 of 2 functions without a site", self.latent("list", "plain").stdout)
         self.call("gcc", "-c", EXTRA)
         self.assert_says(self.build("gcc", SMALL, "extra.o"), 0, "2 functions without", "extra")
         self.assert_says("extra.o", 1, "an object")
@@ -207,9 +207,9 @@ class Check(BuildCase):
     def test_libraries(self):
         self.build("gcc", EXTRA, "-fPIC", "-shared", out="libextra.so")
         self.call("gcc", SMALL, "-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-lextra")
-        self.assert_says("a.out", 0, "libextra.so has 2 sites", "only its libraries", "libc.so.6")
+        self.assert_says("a.out", 0, "libextra.so has 2 sites", "a.out has no sites", "libc.so.6")
         (self.dir / "libextra.so").unlink()
-        self.assert_says("a.out", 1, "libextra.so is needed, but was not found")
+        self.assert_says("a.out", 0, "libextra.so is needed, but was not found")
 
     def test_the_loaders_configuration_may_include_by_a_relative_path(self):
         self.need("unshare")

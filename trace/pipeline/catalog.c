@@ -89,15 +89,20 @@ struct code_file code_file_asked(struct session_request *request)
 	return file;
 }
 
+bool code_file_is_like(const struct code_file *file, const struct code_file *wanted)
+{
+	return file->count == wanted->count && file->size == wanted->size &&
+	       !memcmp(file->build_id, wanted->build_id, sizeof(file->build_id)) &&
+	       !memcmp(&file->stamp, &wanted->stamp, sizeof(file->stamp)) &&
+	       !strcmp(file->path, wanted->path);
+}
+
 struct code_file *catalog_find(const struct catalog *catalog, const struct code_file *wanted)
 {
 	for (size_t i = 0; i < catalog->files.count; i++) {
 		struct code_file *file = catalog->files.items[i];
 
-		if (file->count == wanted->count && file->size == wanted->size &&
-		    !memcmp(file->build_id, wanted->build_id, sizeof(file->build_id)) &&
-		    !memcmp(&file->stamp, &wanted->stamp, sizeof(file->stamp)) &&
-		    !strcmp(file->path, wanted->path))
+		if (code_file_is_like(file, wanted))
 			return file;
 	}
 	return NULL;

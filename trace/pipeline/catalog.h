@@ -39,6 +39,8 @@ struct file_stamp file_stamp(const struct stat *status);
 /* The file that @request is about, with no stamp yet. It borrows the request's path. */
 struct code_file code_file_asked(struct session_request *request);
 
+bool code_file_is_like(const struct code_file *file, const struct code_file *wanted);
+
 /* The known file that is like @wanted, or NULL. */
 struct code_file *catalog_find(const struct catalog *catalog, const struct code_file *wanted);
 

@@ -116,7 +116,7 @@ static void tell_of_patching(struct pipeline *pipeline, const struct session_sta
 	if (status->passed_over)
 		pipeline_missing(
 			pipeline,
-			"%s sites were left alone: they held a debugger's breakpoint or other code, or were five one-byte NOPs under running threads",
+			"%s sites were left alone: they held a debugger's breakpoint or other code, or were several instructions that a thread may have been between",
 			format_count(status->passed_over).text);
 	if (status->edge_error)
 		pipeline_missing(pipeline, "a process had only its entries recorded: %s",

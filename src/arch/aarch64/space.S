@@ -38,6 +38,7 @@
 
 SPACE_SECTION
 	.p2align 16			/* the largest page */
+far_parts:
 site_stubs:
 #if SPACE_STUB_BYTES
 	.cfi_startproc

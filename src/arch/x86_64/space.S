@@ -1,5 +1,6 @@
 /* The space for stubs and thunks, and how to unwind through them. */
 #include "arch_edge.h"
+#include "arch_moved.h"
 #include "text/space.h"
 
 #define DW_EH_PE_indirect_pcrel_sdata4 0x9b
@@ -8,6 +9,8 @@
 #define DW_CFA_val_expression	0x16
 #define DW_OP_const1s		0x09
 #define DW_OP_const4u		0x0c
+#define DW_OP_deref		0x06
+#define DW_OP_const2u		0x0a
 #define DW_OP_dup		0x12
 #define DW_OP_and		0x1a
 #define DW_OP_minus		0x1c
@@ -34,8 +37,29 @@
 	DW_OP_plus_uconst, (THUNK_PUSHED - 4), DW_OP_dup, DW_OP_deref_size, 4, \
 	BIT_31, DW_OP_xor, BIT_31, DW_OP_minus, DW_OP_plus, DW_OP_plus_uconst, 4
 
+/* The address that a moved instruction was taken from. 15 bytes. */
+#define ORIGIN \
+	REGISTER(RIP), DW_OP_const1s, (256 - 8), DW_OP_and, \
+	DW_OP_const2u, (ARCH_FAR_HALF & 255), (ARCH_FAR_HALF >> 8), DW_OP_plus, DW_OP_deref, \
+	REGISTER(RIP), LITERAL(7), DW_OP_and, DW_OP_plus
+
 SPACE_SECTION
 	.p2align 12
+/*
+ * Moved instructions pass for a signal frame that has interrupted their function, at the place that
+ * they came from. Its own rules then apply. libgcc tells frames apart by their CFAs, so this one's
+ * lies between those of its neighbours.
+ */
+far_parts:
+#if SPACE_FAR_BYTES
+	.cfi_startproc
+	.cfi_signal_frame
+	.cfi_def_cfa %rsp, 4
+	.cfi_escape DW_CFA_val_expression, RSP, 2, REGISTER(RSP)
+	.cfi_escape DW_CFA_val_expression, RIP, 15, ORIGIN
+	.skip	SPACE_FAR_BYTES
+	.cfi_endproc
+#endif
 /* A stub leaves the stack alone, so the rule that every function starts with covers all of them. */
 site_stubs:
 #if SPACE_STUB_BYTES

@@ -1,0 +1,234 @@
+#include "cli/session/plain.h"
+
+#include <string.h>
+
+#include "cli/base/units.h"
+#include "cli/session/planner.h"
+#include "cli/symbols/entries/entries.h"
+#include "cli/toolchain/diagnosis.h"
+
+struct plain_file {
+	struct code_file asked; /* what tells it from others; it has the binary unless @file does */
+	struct code_file *file; /* NULL if none of its functions is chosen */
+	const char *refusal;
+	bool is_stripped;
+	size_t chosen, left_alone;
+	char *example; /* of those, with the reason */
+};
+
+static bool is_movable(const struct plain_files *plain, const struct function_entry *entry)
+{
+	/* --libcalls diverts such a branch where it lies. */
+	return !entry->obstacle && !(plain->libcalls && entry->imports);
+}
+
+static struct candidate candidate_of(struct plain_file *known, const struct function_entry *entry,
+                                     struct nameless *room)
+{
+	return candidate_at(known->asked.binary, entry->address, known->asked.path, room);
+}
+
+/* Returns what the strongest pattern that matches anything in the file asks for. */
+static enum reach find_reach(struct planner *planner, struct plain_file *known,
+                             const struct entries *entries, const struct reaching *how)
+{
+	enum reach reach = REACH_NONE;
+	struct nameless room;
+
+	array_for_each(entry, &entries->functions) {
+		struct candidate candidate = candidate_of(known, entry, &room);
+
+		reach = max(reach, selection_reach(planner->selection, how, &candidate));
+		if (reach == REACH_CALLEES ||
+		    (reach && !selection_may_reach_callees(planner->selection)))
+			break;
+	}
+	return reach;
+}
+
+static void note_left_alone(struct plain_file *known, const struct function_entry *entry,
+                            const struct candidate *candidate)
+{
+	char *name;
+
+	if (known->left_alone++)
+		return;
+	name = symbol_display_name(candidate->symbol);
+	known->example = xasprintf("%s, since %s", name,
+	                           entry_obstacle_text(entry->obstacle)
+	                                   ?: "--libcalls diverts one of its first instructions");
+	free(name);
+}
+
+static uint32_t plan_entry(struct planner *planner, struct plain_file *known,
+                           const struct function_entry *entry, bool chosen,
+                           const struct candidate *candidate)
+{
+	known->chosen += chosen;
+	if (!is_movable(&planner->plain, entry)) {
+		if (chosen)
+			note_left_alone(known, entry, candidate);
+		return PLAN_SKIP;
+	}
+	planner->catalog.wanted += chosen;
+	if (chosen && selection_counts(planner->selection, candidate))
+		return PLAN_COUNTED | (entry->untimed ? PLAN_UNSEEN : PLAN_SKIP);
+	if (entry->untimed)
+		return chosen ? PLAN_UNTIMED : PLAN_UNSEEN;
+	return chosen ? PLAN_TIMED : PLAN_SKIP;
+}
+
+static void plan_file(struct planner *planner, struct plain_file *known, const struct reaching *how,
+                      bool whole)
+{
+	struct code_file *file = known->file;
+	struct nameless room;
+
+	for (uint32_t i = 0; i < file->count; i++) {
+		const struct function_entry *entry = &file->entries[i];
+		struct candidate candidate = candidate_of(known, entry, &room);
+		bool chosen = (whole || selection_reach(planner->selection, how, &candidate)) &&
+		              selection_wants(planner->selection, &candidate);
+
+		file->offsets[i] = (uint32_t)(entry->address - file->file_start);
+		file->plans[i] = (uint8_t)plan_entry(planner, known, entry, chosen, &candidate);
+	}
+	file->planned = file->count;
+}
+
+static void examine(struct planner *planner, struct plain_file *known, const struct reaching *how,
+                    int pid)
+{
+	struct code_file wanted = known->asked;
+	const struct entries *entries = NULL;
+	enum reach reach;
+
+	planner_unlock(planner);
+	code_file_open(&wanted, pid);
+	if (wanted.binary) {
+		entries = binary_entries(wanted.binary);
+		known->is_stripped = !binary_has_symbols(wanted.binary);
+	}
+	planner_lock(planner);
+	known->asked.binary = wanted.binary;
+	known->refusal = entries ? entries->refusal : "cannot be read";
+	reach = known->refusal ? REACH_NONE : find_reach(planner, known, entries, how);
+	if (!reach)
+		return;
+	wanted.count = (uint32_t)entries->functions.count;
+	wanted.entries = entries->functions.items;
+	known->file = planner_add(planner, &wanted, pid);
+	if (known->file)
+		plan_file(planner, known, how, reach == REACH_CALLEES && how->is_program);
+}
+
+static struct plain_file *find_file(struct planner *planner, struct session_request *request,
+                                    const struct reaching *how, int pid)
+{
+	struct code_file asked = planner_identify(request, pid);
+	struct plain_file *known;
+
+	array_for_each(each, &planner->plain.files)
+		if (code_file_is_like(&(*each)->asked, &asked))
+			return *each;
+	known = xcalloc(1, sizeof(*known));
+	known->asked = asked;
+	known->asked.path = xstrdup(asked.path);
+	examine(planner, known, how, pid);
+	return *array_push(&planner->plain.files, known);
+}
+
+static void list_entries(struct planner *planner, struct code_file *file,
+                         struct session_request *request, uint32_t index)
+{
+	const char *last = request->entries + sizeof(request->entries) - MOVED_ENTRY_MAX;
+	struct moved_entry *moved = (void *)request->entries;
+
+	for (; index < file->count && (char *)moved <= last && request->count < REQUEST_ENTRY_COUNT;
+	     index++) {
+		if (file->plans[index] == PLAN_SKIP ||
+		    !entry_move(file->binary, &file->entries[index], file->file_start, moved))
+			continue;
+		moved->word = planner_site_word(planner, file, index);
+		moved = entry_next(moved);
+		request->count++;
+	}
+	request->first = index;
+	request->total = file->count;
+	request->position = file->position;
+	file->loaded_at = request->start;
+}
+
+void plain_answer(struct planner *planner, struct session_request *request, int pid)
+{
+	struct plain_files *plain = &planner->plain;
+	bool is_executable = request->count;
+	struct reaching how = { .path = request->path, .by_module = !plain->libcalls };
+	struct plain_file *known;
+
+	request->count = request->total = 0;
+	if (!plain->program && is_executable)
+		plain->program = xstrdup(request->path);
+	how.is_program = is_executable && !strcmp(plain->program, request->path);
+	if (!selection_reach(planner->selection, &how, NULL))
+		return;
+	known = find_file(planner, request, &how, pid);
+	if (known->file)
+		list_entries(planner, known->file, request, request->first);
+}
+
+static bool is_own(const struct plain_file *known)
+{
+	return !strncmp(basename(known->asked.path), "liblatent", strlen("liblatent"));
+}
+
+void plain_summarise(const struct plain_files *plain, struct pipeline *pipeline)
+{
+	array_for_each(each, &plain->files) {
+		const struct plain_file *known = *each;
+		const char *path = known->asked.path;
+
+		if (known->refusal && !is_own(known))
+			pipeline_missing(pipeline, "%s has no sites, and is left alone since it %s",
+			                 path, known->refusal);
+		else if (known->left_alone == 1)
+			pipeline_missing(pipeline, "one chosen function of %s is left alone: %s",
+			                 basename(path), known->example);
+		else if (known->left_alone)
+			pipeline_missing(
+				pipeline,
+				"%s of the %s chosen functions of %s are left alone, and their time counts as their callers'\n`latent list %s` gives the reasons.",
+				format_count(known->left_alone).text,
+				format_count(known->chosen).text, basename(path), path);
+	}
+}
+
+bool plain_was_searched(const struct plain_files *plain)
+{
+	array_for_each(each, &plain->files)
+		if (!(*each)->refusal)
+			return true;
+	return false;
+}
+
+char *plain_advice(const struct plain_files *plain)
+{
+	array_for_each(each, &plain->files)
+		if ((*each)->is_stripped && !(*each)->refusal)
+			return xasprintf("\n%s is stripped, so only what it exports has names. %s",
+			                 basename((*each)->asked.path), FIX_STRIPPED);
+	return xstrdup("");
+}
+
+void plain_free(struct plain_files *plain)
+{
+	array_for_each(each, &plain->files) {
+		if (!(*each)->file)
+			binary_close((*each)->asked.binary);
+		free((*each)->asked.path);
+		free((*each)->example);
+		free(*each);
+	}
+	array_free(&plain->files);
+	free(plain->program);
+}

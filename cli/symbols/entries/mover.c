@@ -1,0 +1,35 @@
+#include "cli/symbols/entries/mover.h"
+
+#include <string.h>
+
+const struct mover *mover_by_machine(unsigned machine)
+{
+	return machine == EM_X86_64 ? &mover_x86_64 : machine == EM_AARCH64 ? &mover_aarch64 : NULL;
+}
+
+struct decoder decoder_open(const struct image *image, uint64_t start, uint64_t end)
+{
+	struct decoder decoder = { .code.address = start };
+
+	decoder.code.bytes = image_rest(image, start, &decoder.code.size);
+	decoder.code.size = min(decoder.code.size, end - start);
+	return decoder;
+}
+
+bool moved_append(struct moved_code *moved, const void *bytes, size_t size)
+{
+	if (size > sizeof(moved->near) - moved->near_size)
+		return false;
+	memcpy(moved->near + moved->near_size, bytes, size);
+	moved->near_size += size;
+	return true;
+}
+
+bool moved_aim(struct moved_code *moved, size_t back, uint64_t target)
+{
+	if (moved->fixup_count == MOVE_MAX_FIXUPS)
+		return false;
+	moved->fixups[moved->fixup_count].offset = moved->near_size - back;
+	moved->fixups[moved->fixup_count++].target = target;
+	return true;
+}

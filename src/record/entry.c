@@ -1,0 +1,131 @@
+#include "record/entry.h"
+
+#include <errno.h>
+
+#include "arch_record.h"
+#include "base/string.h"
+#include "record/position.h"
+#include "record/recorder.h"
+#include "site/moved.h"
+
+#define NO_MORE SIZE_MAX
+
+bool ask_entries(struct questions *questions, struct module *module,
+                 struct session_request *request)
+{
+	const struct site_table *table = site_table_get(module);
+
+	if (!recorder.map.config.moves || !table || table->count || questions->first == NO_MORE)
+		return false;
+	request->total = 0;
+	request->first = (uint32_t)questions->first;
+	request->count = module->executable;
+	return true;
+}
+
+static bool is_code(const struct module *module, const struct moved_entry *entry)
+{
+	const ElfW(Phdr) *segment = module_segment(module, module->start + entry->site);
+
+	return segment && (segment->p_flags & (PF_R | PF_X)) == (PF_R | PF_X) &&
+	       segment == module_segment(module, module->start + entry->site + entry->span - 1);
+}
+
+static bool is_sound(const struct module *module, const struct session_request *request)
+{
+	const struct moved_entry *entry = (const void *)request->entries;
+
+	for (uint32_t i = 0; i < request->count; i++, entry = entry_next(entry))
+		if ((const char *)(entry + 1) > request->entries + sizeof(request->entries) ||
+		    (const char *)entry_next(entry) > request->entries + sizeof(request->entries) ||
+		    !is_code(module, entry))
+			return false;
+	return true;
+}
+
+/* A table holds one answer, and is never freed while its module is there. */
+static struct site_table *find_table(struct module *module, const struct moved_entry *first,
+                                     size_t count)
+{
+	for_each_table(table, module) {
+		const struct moved_entry *entry = first;
+		size_t same = 0;
+
+		for (; table->source == &site_moved && table->count == count && same < count &&
+		       site_address(&table->sites[same]) == module->start + entry->site;
+		     same++)
+			entry = entry_next(entry);
+		if (same == count)
+			return table;
+	}
+	return NULL;
+}
+
+/* The code in memory may not be the file's: a debugger or another tracer may have changed it. */
+static bool can_be_used(struct site *site, const struct moved_entry *entry, bool checks_returns)
+{
+	const uint8_t *code = (const uint8_t *)site_address(site);
+
+	if (!site->span || (checks_returns && entry->flags & ENTRY_SETS_RETURN))
+		return false;
+	if (site->patched)
+		return true;
+	bytes_copy(site->original, code, ARCH_SITE_SIZE);
+	return entry_checksum(code, entry->span) == entry->checksum;
+}
+
+static void take_answers(struct questions *questions, struct site_table *table,
+                         const struct moved_entry *entry)
+{
+	bool may_time = !table->module->untimed && can_time_calls();
+	bool checks_returns = arch_has_shadow_stack();
+
+	for_each_site(site, table) {
+		site->function = entry->word & EVENT_MAX_ID;
+		if (can_be_used(site, entry, checks_returns))
+			questions->patches += site_take_answer(table, site, entry->word, may_time);
+		else
+			recorder_status()->passed_over++;
+		entry = entry_next(entry);
+	}
+}
+
+void apply_entries(struct questions *questions, struct module *module,
+                   const struct session_request *request)
+{
+	const struct moved_entry *first = (const void *)request->entries;
+	struct site_table *table;
+	int error = is_sound(module, request) ? 0 : -EPROTO;
+
+	questions->first = request->first < request->total && !error ? request->first : NO_MORE;
+	if (!request->count)
+		return;
+	table = error ? NULL : find_table(module, first, request->count);
+	if (!table && !error)
+		error = site_table_add_moved(module, first, request->count, &table);
+	if (error) {
+		recorder_status()->patch_error = error;
+		return;
+	}
+	position_add(module->start, module->end, request->position);
+	take_answers(questions, table, first);
+	questions->moved = table;
+}
+
+uint32_t entries_list_patches(const struct site_table *table, struct session_request *request)
+{
+	uint32_t count = 0;
+
+	for_each_site(site, table) {
+		struct session_patch *patch = &request->patches[count];
+
+		if (count == REQUEST_ENTRY_COUNT || !site_awaits_jump(table, site, patch->new))
+			continue;
+		patch->address = site_address(site);
+		patch->size = ARCH_SITE_SIZE;
+		patch->span = site->span;
+		bytes_copy(patch->old, site->original, ARCH_SITE_SIZE);
+		count++;
+	}
+	return request->count = count;
+}

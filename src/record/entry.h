@@ -1,0 +1,17 @@
+/* Recording functions without sites, whose entries the command moves. All under the patching lock.
+ */
+#ifndef RECORD_ENTRY_H
+#define RECORD_ENTRY_H
+
+#include "record/question.h"
+
+/* As for each kind of request. */
+bool ask_entries(struct questions *questions, struct module *module,
+                 struct session_request *request);
+void apply_entries(struct questions *questions, struct module *module,
+                   const struct session_request *request);
+
+/* Lists the jumps that @table still lacks, for the command to write. Returns their number. */
+uint32_t entries_list_patches(const struct site_table *table, struct session_request *request);
+
+#endif
