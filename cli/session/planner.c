@@ -274,7 +274,7 @@ static void answer_functions(struct planner *planner, struct session_request *re
 		if (index == file->planned) {
 			file->offsets[index] = *site;
 			planner_plan(planner, file, index);
-			file->planned++;
+			code_file_count_planned(file);
 		}
 		*site = planner_site_word(planner, file, index);
 		if (index % SITES_IN_TURN == 0) {

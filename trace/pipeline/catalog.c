@@ -174,8 +174,9 @@ static int compare_function(const void *key, const void *item)
 	const struct code_file *file = *(struct code_file *const *)item;
 	uint32_t function = *(const uint32_t *)key;
 
-	return function < file->first_function ? -1
-	                                       : function - file->first_function >= file->planned;
+	return function < file->first_function
+	               ? -1
+	               : function - file->first_function >= code_file_planned(file);
 }
 
 static int compare_position(const void *key, const void *item)
@@ -211,7 +212,7 @@ struct code_file *catalog_by_position(const struct catalog *catalog, uint64_t po
 uint32_t catalog_function_at(struct catalog *catalog, uint64_t position)
 {
 	const struct code_file *file = catalog_by_position(catalog, position);
-	uint32_t low = 0, high = file ? file->planned : 0;
+	uint32_t low = 0, high = file ? code_file_planned(file) : 0;
 
 	while (low < high) {
 		uint32_t middle = low + (high - low) / 2;

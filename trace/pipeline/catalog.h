@@ -60,6 +60,17 @@ void catalog_note(struct catalog *catalog, struct trace_note_def note);
 #define catalog_count(list) __atomic_load_n(&(list)->count, __ATOMIC_ACQUIRE)
 #define catalog_item(list, at) (__atomic_load_n(&(list)->items, __ATOMIC_ACQUIRE)[at])
 
+static inline uint32_t code_file_planned(const struct code_file *file)
+{
+	return __atomic_load_n(&file->planned, __ATOMIC_ACQUIRE);
+}
+
+/* Release: whoever sees the site counted also sees its offset and its plan. */
+static inline void code_file_count_planned(struct code_file *file)
+{
+	__atomic_store_n(&file->planned, file->planned + 1, __ATOMIC_RELEASE);
+}
+
 /* NULL if there is no such function, or nothing at that position. */
 struct code_file *catalog_by_function(const struct catalog *catalog, uint32_t function);
 struct code_file *catalog_by_position(const struct catalog *catalog, uint64_t position);
