@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from attaching import HERE, Attaching, changed_code
-from harness import BUILD, LATENT, SUPPORT, main
+from harness import BUILD, LATENT, SUPPORT, ROOT, main
 
 NOBODY = 65534
 
@@ -65,11 +65,12 @@ class Control(Attaching):
         self.check_clean_end(service)
 
     def refusal(self, pid, *options):
-        self.write("kept.latent", "older")
+        older = (ROOT / "tests/trace/v1.latent").read_bytes()
+        (self.dir / "kept.latent").write_bytes(older)
         result = self.latent(
             "record", "-p", pid, "-o", "kept.latent", "--duration", "1s", *options, status=1
         )
-        self.assertEqual((self.dir / "kept.latent").read_text(), "older")
+        self.assertEqual((self.dir / "kept.latent").read_bytes(), older)
         return result.stderr
 
     def test_second_recorder(self):

@@ -6,7 +6,7 @@
  *	tail MS    a request by a tail call move MS    one that ends on another thread
  *	busy N     starts N busy threads    threads N  runs N threads, one by one
  *	churn N    runs N that do nothing   nested N   see recurse()
- *	hold       starts a thread in hold  release    lets it return
+ *	hold       starts a thread in hold  release    lets those return
  *	fork       goes on in a child       code       whether step()'s has changed
  *	crash      aborts
  */
@@ -25,7 +25,8 @@
 static ucontext_t coroutine, resumer;
 static long argument;
 static sem_t held, released;
-static pthread_t holder;
+static pthread_t holders[4];
+static int holder_count;
 
 FUNCTION void step(void)
 {
@@ -86,6 +87,14 @@ FUNCTION void *hold(void *unused)
 	while (sem_wait(&released))
 		continue;
 	return unused;
+}
+
+static void release(void)
+{
+	for (int i = 0; i < holder_count; i++)
+		sem_post(&released);
+	while (holder_count)
+		pthread_join(holders[--holder_count], NULL);
 }
 
 FUNCTION void in_coroutine(void)
@@ -176,10 +185,11 @@ static const char *obey(const char *word)
 		move();
 	else if (!strcmp(word, "nested"))
 		recurse(0);
-	else if (!strcmp(word, "hold") && !pthread_create(&holder, NULL, hold, NULL))
+	else if (!strcmp(word, "hold") &&
+	         !pthread_create(&holders[holder_count++], NULL, hold, NULL))
 		sem_wait(&held);
-	else if (!strcmp(word, "release") && !sem_post(&released))
-		pthread_join(holder, NULL);
+	else if (!strcmp(word, "release"))
+		release();
 	else if (!strcmp(word, "crash"))
 		abort();
 	else if (!strcmp(word, "code"))

@@ -93,11 +93,11 @@ class Watches(Acting):
         self.recorder.send_signal(signal.SIGINT)
         self.assertEqual(self.recorder.wait(), 0)
         self.attach(*watch, actor=self.actor)
-        self.do("release", "hold", "release")
+        self.do("hold", "release")
         self.recorder.send_signal(signal.SIGINT)
         self.assertEqual(self.recorder.wait(), 0)
         self.assertEqual(self.files(), ["trace.1.latent", "trace.latent"])
-        self.assertEqual(self.calls("trace.1.latent")["hold"], 1)
+        self.assertEqual(self.calls()["hold"], 1)
 
 
 main()

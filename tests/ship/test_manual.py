@@ -57,7 +57,7 @@ class Completion(Installed):
         self.write("some.latent", "")
         shell = Shell(self, name, self.share)
         for typed, rest in (
-                ("latent reco", "rd"), ("latent --vers", "ion"), ("latent help repl", "ay"),
+                ("latent recor", "d"), ("latent --vers", "ion"), ("latent help repl", "ay"),
                 ("latent record --on-f", "ull"), ("latent record --on-full d", "rop"),
                 ("latent report --format=j", "son"), ("latent report --format csv so", "me.latent"),
                 ("latent record -o so", "me.latent"), ("latent record -t so", ""),
