@@ -42,6 +42,9 @@
 #define EVENT_RESULT 17     /* of the thread's next exit; the id is the exit's edge */
 #define EVENT_TRACEPOINT 18 /* the id is the tracepoint */
 #define EVENT_MARK 19       /* text from the program */
+#define EVENT_PIN 20        /* empty: the thread must not fold the calls around it */
+/* Added to the first two, for a call that has met its function's condition. */
+#define EVENT_CHOSEN 64U
 
 #define EVENT_MAX_PAYLOAD 2048
 

@@ -120,6 +120,12 @@ enum trace_payload {
 #define TRACE_STRING_NULL UINT64_MAX
 #define TRACE_STRING_UNREADABLE (UINT64_MAX - 1)
 
+/* It follows the strings, if any value is missing. Each field has a bit. */
+struct trace_missing {
+	uint32_t unreadable; /* a pointer on the way to it was bad */
+	uint32_t absent;     /* it was not read in this call */
+};
+
 enum trace_type {
 	TRACE_TYPE_UNSIGNED,
 	TRACE_TYPE_SIGNED,
@@ -140,6 +146,12 @@ struct trace_field_def {
 	uint32_t size;     /* how many low bytes of the word count; 0: all */
 	uint32_t enumeration;
 	const char *name;
+	uint32_t whole; /* for a member of a struct: 1 + how many bytes of the name are the struct's
+	                 */
+	/* In a result's payload: it is no result, but stands in for the argument with this
+	 * position. */
+	uint32_t argument; /* from 1 */
+	uint32_t late;     /* 1 if that was meant to be read at entry */
 };
 
 struct trace_enumerator_def {

@@ -61,7 +61,7 @@ static int read_later_calls(struct reading *reading, struct trace *trace,
 		&(struct trace_visitor){ reading, .leave = on_later_call, .values = true });
 }
 
-static bool *choose(const string_array *patterns, const struct trace *trace)
+bool *functions_matching(const struct trace *trace, const string_array *patterns)
 {
 	bool *chosen = xcalloc(trace->functions.count, sizeof(*chosen));
 
@@ -81,7 +81,7 @@ int focus_read(struct focus *focus, struct trace *trace, const struct trace_filt
 		.focus = focus,
 		.trace = trace,
 		.counted_ns = filter->counted_ns,
-		.chosen = choose(&focus->patterns, trace),
+		.chosen = functions_matching(trace, &focus->patterns),
 	};
 	struct trace_visitor visitor = {
 		.context = &reading,

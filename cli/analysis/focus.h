@@ -20,4 +20,7 @@ struct focus {
 int focus_read(struct focus *focus, struct trace *trace, const struct trace_filter *filter);
 void focus_free(struct focus *focus);
 
+/* By index, whether any of @patterns names the function, or there are none. Allocated. */
+bool *functions_matching(const struct trace *trace, const string_array *patterns);
+
 #endif

@@ -1,7 +1,8 @@
 #include "cli/analysis/slowest.h"
 
-#include "cli/analysis/value_text.h"
 #include <string.h>
+
+#include "cli/base/value_text.h"
 
 /* Two snapshots agree on a time to within this. */
 #define SAME_START_NS UINT64_C(100000)
@@ -63,9 +64,7 @@ void slowest_offer(struct slowest *slowest, const struct trace *trace,
 		.name = xstrdup(call->function->name),
 		.thread_name = xstrdup(trace_thread_name(call->thread)),
 		.arguments = trace_values_text(call->arguments),
-		.result = call->result && call->result->count
-		                  ? trace_value_text(call->result->items)
-		                  : xstrdup(""),
+		.result = trace_values_text(call->result),
 		.path = xstrdup(trace->path),
 	};
 	(full ? replace_fastest : push)(slowest, slow);

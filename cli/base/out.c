@@ -78,7 +78,7 @@ static void write_all(struct out *out, const char *bytes, size_t size)
 			bytes += written;
 			size -= (size_t)written;
 		} else if (errno == EPIPE) {
-			exit(EXIT_SUCCESS);
+			exit(out->status);
 		} else if (errno == EAGAIN) {
 			poll(&(struct pollfd){ .fd = out->file.fd, .events = POLLOUT }, 1, -1);
 		} else if (errno != EINTR) {
@@ -205,8 +205,11 @@ static size_t plain_json_length(const char *text, size_t size)
 
 void out_json(struct out *out, const char *text)
 {
-	size_t size = strlen(text);
+	out_json_sized(out, text, strlen(text));
+}
 
+void out_json_sized(struct out *out, const char *text, size_t size)
+{
 	out_char(out, '"');
 	while (size) {
 		size_t length = plain_json_length(text, size);
@@ -237,12 +240,10 @@ void out_json(struct out *out, const char *text)
 	out_char(out, '"');
 }
 
-void out_csv(struct out *out, const char *text)
+static void write_cell(struct out *out, const char *text, bool quoted)
 {
 	char *cell = text_printable(text);
 	char first = cell[strspn(cell, " ")];
-	/* Semicolons separate cells where the decimal sign is a comma. */
-	bool quoted = strpbrk(cell, "\",;");
 
 	if (quoted)
 		out_char(out, '"');
@@ -256,6 +257,17 @@ void out_csv(struct out *out, const char *text)
 	if (quoted)
 		out_char(out, '"');
 	free(cell);
+}
+
+void out_csv(struct out *out, const char *text)
+{
+	/* Semicolons separate cells where the decimal sign is a comma. */
+	write_cell(out, text, strpbrk(text, "\",;"));
+}
+
+void out_csv_quoted(struct out *out, const char *text)
+{
+	write_cell(out, text, true);
 }
 
 int stdout_finish(int status)

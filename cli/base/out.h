@@ -2,7 +2,7 @@
  * Buffered output to standard output or to a file.
  *
  * No call fails: a write error is reported and ends the command with status 1, and a closed pipe
- * ends it quietly with status 0. Do not mix it with stdio on the same stream.
+ * ends it quietly. Do not mix it with stdio on the same stream.
  */
 #ifndef CLI_BASE_OUT_H
 #define CLI_BASE_OUT_H
@@ -21,6 +21,7 @@ struct out {
 	char *cursor;
 	size_t width; /* the terminal's columns, or 0: only a terminal gets names shortened */
 	uint64_t flushed;
+	int status; /* to exit with, if the reader of a pipe goes away */
 	bool colour;
 	bool paged;
 	struct outfile file;
@@ -95,8 +96,11 @@ void out_text(struct out *out, const char *text);
 void out_name(struct out *out, const char *name, size_t used);
 /* A JSON string with its quotes, safe inside an HTML script too. Invalid bytes become U+FFFD. */
 void out_json(struct out *out, const char *text);
+void out_json_sized(struct out *out, const char *text, size_t size);
 /* A CSV cell, quoted if need be. What a spreadsheet would take for a formula gets a leading '. */
 void out_csv(struct out *out, const char *text);
+/* Always in quotes, for readers that tell text from numbers by that. */
+void out_csv_quoted(struct out *out, const char *text);
 
 /* For main(): returns @status, or 1 after a message if stdio could not write standard output. */
 int stdout_finish(int status);

@@ -13,7 +13,8 @@ struct settings {
 	struct export_job job;
 };
 
-static const char *const format_names[] = { "perfetto", "chrome", "folded", "pprof", NULL };
+static const char *const format_names[] = { "perfetto", "chrome", "folded", "pprof",
+	                                    "jsonl",    "csv",    NULL };
 
 /* In the order of their names. */
 static const struct format {
@@ -25,6 +26,8 @@ static const struct format {
 	{ export_chrome, false, { ".json" } },
 	{ export_folded, false, { ".folded" } },
 	{ export_pprof, true, { ".pb.gz", ".pprof" } },
+	{ export_jsonl, false, { ".jsonl", ".ndjson" } },
+	{ export_csv, false, { ".csv" } },
 };
 
 static const char *const weight_names[] = {
@@ -50,7 +53,7 @@ static const struct format *choose_format(const struct settings *settings)
 		if (ends_with(settings->output, format->suffixes[0]) ||
 		    ends_with(settings->output, format->suffixes[1]))
 			return format;
-	die_usage("choose a format: --format perfetto, chrome, folded or pprof");
+	die_usage("choose a format: --format perfetto, chrome, folded, pprof, jsonl or csv");
 }
 
 extern const struct command cmd_export;
@@ -79,6 +82,8 @@ static const struct option_spec options[] = {
 	READER_OUTPUT_OPTION(struct settings),
 	{ 0, "weight", "WEIGHT", "what folded stacks count (default: time)",
 	  OPTION_CHOICE(struct settings, job.weight, weight_names) },
+	{ 0, "no-values", NULL, "leave out arguments, results and the fields of tracepoints",
+	  OPTION_FLAG(struct settings, job.no_values) },
 	{ 0 },
 };
 
@@ -95,17 +100,19 @@ static const struct command_example examples[] = {
 	{ "latent export --format folded | flamegraph.pl --countname ns > prog.svg",
 	  "a flame graph" },
 	{ "latent export -o prog.pb.gz && go tool pprof -top prog.pb.gz", "a profile for pprof" },
+	{ "latent export --format jsonl -F serve -D 1 | jq .values",
+	  "the values of each call of serve" },
 	{ 0 },
 };
 
 const struct command cmd_export = {
 	.name = "export",
 	.section = COMMAND_READ,
-	.summary = "convert a trace for Perfetto, Chrome, flame graphs or pprof",
-	.usage = "--format perfetto|chrome|folded|pprof [-o OUT] [OPTION...] [FILE...]",
+	.summary = "convert a trace for Perfetto, Chrome, flame graphs, pprof or scripts",
+	.usage = "--format perfetto|chrome|folded|pprof|jsonl|csv [-o OUT] [OPTION...] [FILE...]",
 	.description =
-		"Converts a trace (default: trace.latent). perfetto and chrome are timelines of every call; folded and pprof hold the merged call tree.\n"
-		"--format can be left out if OUT ends in .pftrace, .json, .folded or .pb.gz.",
+		"Converts a trace (default: trace.latent). perfetto and chrome are timelines of every call; folded and pprof hold the merged call tree; jsonl and csv have a row for each call.\n"
+		"--format can be left out if OUT ends in .pftrace, .json, .folded, .pb.gz, .jsonl or .csv.",
 	.groups = groups,
 	.examples = examples,
 	.run = run,

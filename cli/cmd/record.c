@@ -10,6 +10,7 @@
 #include "cli/base/units.h"
 #include "cli/session/attach.h"
 #include "cli/session/launch.h"
+#include "cli/toolchain/process.h"
 #include "trace/drain/flight.h"
 
 #define NOT_GIVEN UINT64_MAX
@@ -65,6 +66,11 @@ static const struct option_spec choosing[] = {
 	{ 'R', "result", "PATTERN",
 	  "record what these functions return, typed by DWARF or as in 'f=int'",
 	  SETTING(CUSTOM, selection.values.results, option_set_result) },
+	{ 0, "value", "PATTERN=EXPR", "record a C expression at entry, as in 'serve=r->path'",
+	  SETTING(CUSTOM, selection.values.expressions, option_set_expression) },
+	{ 0, "when", "PATTERN=COND",
+	  "keep only the calls for which it holds, and what they call, as in 'serve=r->size > 100'",
+	  SETTING(CUSTOM, selection.values.conditions, option_set_expression) },
 	{ 0, "off-cpu", NULL, "also record when threads wait or are preempted",
 	  SETTING(FLAG, off_cpu) },
 	{ 'D', "depth", "DEPTH", "keep calls at most this deep", SETTING(COUNT, max_depth) },
@@ -177,6 +183,8 @@ static char *filters_text(const struct record_settings *settings)
 		add_option(&words, "-F", *pattern);
 	array_for_each(pattern, &settings->selection.not_under.patterns)
 		add_option(&words, "-N", *pattern);
+	array_for_each(condition, &settings->selection.values.conditions)
+		add_option(&words, "--when", condition->typed_as);
 	snprintf(depth, sizeof(depth), "%" PRIu64, settings->max_depth);
 	if (settings->max_depth)
 		add_option(&words, "-D", depth);
@@ -186,6 +194,20 @@ static char *filters_text(const struct record_settings *settings)
 	line = shell_line((char **)words.items);
 	array_free(&words);
 	return line;
+}
+
+/* A mistyped member is better found before the program is touched. */
+static void check_expressions(struct record_settings *settings, const char *command)
+{
+	struct values *values = &settings->selection.values;
+	char *path;
+
+	if (!values->expressions.count && !values->conditions.count)
+		return;
+	path = command ? process_find(command) : xasprintf("/proc/%d/exe", settings->pid);
+	if (path)
+		values_check(values, path);
+	free(path);
 }
 
 static int run(int argc, char **argv)
@@ -212,6 +234,7 @@ static int run(int argc, char **argv)
 	if (operands && settings.pid)
 		die_usage("record takes a command or -p, not both");
 	check_settings(&settings);
+	check_expressions(&settings, operands ? argv[0] : NULL);
 	if (settings.max_depth == UINT64_MAX)
 		settings.max_depth = 0;
 	if (settings.on_full == ON_FULL_USUAL)
@@ -262,6 +285,8 @@ const struct command cmd_record = {
 			{ "latent record -p 1234 --duration 2s", "record a running process" },
 			{ "latent record -p 1234 --ring 8M --snapshot-when 'serve>5ms' --snapshots 1",
 	                  "catch one slow call" },
+			{ "latent record -p 1234 --snapshot-when 'serve>5ms' --value 'serve=r->path'",
+	                  "say which requests are slow" },
 			{ "latent record -F handle_request -t 10us ./server",
 	                  "keep the slower calls under one function" },
 			{ 0 },

@@ -7,10 +7,10 @@
 #include <inttypes.h>
 
 #include "cli/analysis/reader.h"
-#include "cli/analysis/value_text.h"
 #include "cli/base/command.h"
 #include "cli/base/text.h"
 #include "cli/base/units.h"
+#include "cli/base/value_text.h"
 
 #define DURATION_WIDTH 10
 #define TID_WIDTH 7
@@ -225,7 +225,7 @@ static void print_result(struct replay *replay, const struct trace_call *call)
 
 	if (!call->result || !call->result->count)
 		return;
-	text = trace_value_text(&call->result->items[0]);
+	text = trace_values_text(call->result);
 	out_printf(replay->out, " = %s", text);
 	free(text);
 }
@@ -314,6 +314,15 @@ static struct held_call *hold(struct replay *replay, const struct trace_call *ca
 	return held;
 }
 
+static void comment_exit_values(struct replay *replay, const struct trace_call *call)
+{
+	char *text = call->result ? trace_exit_values_text(call->arguments) : NULL;
+
+	if (text && *text)
+		out_string(comment(replay), text);
+	free(text);
+}
+
 static void on_enter(void *context, struct trace_call *call)
 {
 	hold(context, call);
@@ -339,6 +348,10 @@ static void on_leave(void *context, struct trace_call *call)
 	if (held->thread != place.thread)
 		open_held(replay, call->stack->slot);
 	if (held->held) {
+		if (call->result && call->arguments) {
+			free(held->arguments);
+			held->arguments = trace_values_text(call->arguments);
+		}
 		begin_held_line(replay, held, &duration);
 		print_result(replay, call);
 		out_char(replay->out, ';');
@@ -351,6 +364,7 @@ static void on_leave(void *context, struct trace_call *call)
 			out_char(replay->out, ';');
 		comment(replay);
 		print_name(replay, call->function);
+		comment_exit_values(replay, call);
 	}
 	comment_ending(replay, call);
 	end_line(replay);

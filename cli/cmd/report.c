@@ -1,4 +1,5 @@
 #include "cli/analysis/focus.h"
+#include "cli/analysis/groups.h"
 #include "cli/analysis/reader.h"
 #include "cli/analysis/series.h"
 #include "cli/base/command.h"
@@ -8,6 +9,7 @@
 
 #define SLOWEST_SHOWN 5
 #define MOST_SLOWEST 1000000
+#define MOST_GROUPS 100000
 
 extern const struct command cmd_report;
 
@@ -18,6 +20,7 @@ struct settings {
 	string_array functions;
 	uint64_t slowest;
 	bool explain;
+	const char *by;
 	struct trace_filter filter;
 };
 
@@ -26,6 +29,7 @@ struct report {
 	char **paths;
 	size_t path_count;
 	struct focus focus;
+	struct groups groups;
 	uint64_t lost_events, resolution_ns;
 	bool incomplete;
 	char *filters; /* of the first trace that was recorded with any */
@@ -58,6 +62,8 @@ static const struct option_spec options[] = {
 	{ 0, "slowest", "N",
 	  "the N slowest calls, of the --function or -F functions if there are any",
 	  OPTION_CUSTOM(struct settings, slowest, set_slowest) },
+	{ 0, "by", "VALUE", "a row for each value that the --function's calls were recorded with",
+	  OPTION_STRING(struct settings, by) },
 	{ 0, "explain", NULL,
 	  "compare the --call, or the --function's slowest call, with a typical one, and show "
 	  "what other threads did meanwhile",
@@ -86,7 +92,10 @@ static int add_file(struct report *report, struct series_file file)
 	settings->filter.counted_ns = file.counted_ns;
 	array_for_each(pattern, &settings->functions)
 		trace_check_pattern(trace, "--function", *pattern);
-	if (report->focus.slowest.limit)
+	if (settings->by)
+		result = groups_read(&report->groups, trace, &settings->filter,
+		                     &report->focus.patterns);
+	else if (report->focus.slowest.limit)
 		result = focus_read(&report->focus, trace, &settings->filter);
 	else
 		result = profile_read(&report->focus.functions, trace, &settings->filter,
@@ -198,6 +207,31 @@ static int summarize(struct report *report)
 	return 0;
 }
 
+static int summarize_groups(struct report *report)
+{
+	struct function_view view = report->settings.view;
+	struct profile profile = { 0 };
+	struct page page;
+	char *title;
+
+	if (!report->focus.patterns.count)
+		die_usage("--by needs --function PATTERN");
+	if (report->settings.explain || report->settings.slowest || view.by_thread)
+		die_usage("--by does not go with --explain, --slowest or --per-thread");
+	if (add_files(report) || !groups_check(&report->groups))
+		return -1;
+	view.by_value = title = text_printable(report->settings.by);
+	groups_to_profile(&report->groups, &profile);
+	page = open_page(report);
+	page_text(&page, "by", report->settings.by);
+	page_part(&page, "groups", NULL);
+	functions_write(&page, &profile, &view);
+	page_close(&page);
+	profile_free(&profile);
+	free(title);
+	return 0;
+}
+
 static int find_slowest(struct report *report, struct trace *trace, struct trace_handle *handle)
 {
 	struct focus *focus = &report->focus;
@@ -267,7 +301,11 @@ static int run(int argc, char **argv)
 	focus->by_thread = settings->view.by_thread;
 	focus->slowest_only = settings->slowest;
 	focus->slowest.limit = settings->slowest ?: settings->functions.count ? SLOWEST_SHOWN : 0;
-	result = settings->explain ? explain(&report) : summarize(&report);
+	report.groups = (struct groups){ .by = settings->by, .limit = MOST_GROUPS };
+	result = (settings->by        ? summarize_groups
+	          : settings->explain ? explain
+	                              : summarize)(&report);
+	groups_free(&report.groups);
 	focus_free(focus);
 	free(report.filters);
 	return result ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -283,6 +321,7 @@ static const struct command_example examples[] = {
 	{ "latent report -s self -n 20", "where the time goes" },
 	{ "latent report -f parse", "how long parse takes, who calls it and what it calls" },
 	{ "latent report -f handle_request --explain", "why its slowest call was slow" },
+	{ "latent report -f serve --by 'r->path'", "calls and percentiles for each recorded path" },
 	{ "latent report --format json host*.latent", "many traces added up, for a script" },
 	{ 0 },
 };

@@ -43,11 +43,13 @@ static unsigned define(struct catalog *catalog, const struct code_file *file, ui
 	     alias = alias->next)
 		trace_writer_function(writer, &(struct trace_function_def){
 						      .id = def->id, .alias = alias->symbol });
-	values_define(&selection->values, writer, def->id);
+	recipes_define(&selection->values.book, writer, def->id);
 	if (pattern_set_matches(&selection->only_under, &candidate))
 		flags |= NEST_ONLY_UNDER;
 	if (pattern_set_matches(&selection->not_under, &candidate))
 		flags |= NEST_NOT_UNDER;
+	if (value_patterns_match(&selection->values.conditions, &candidate))
+		flags |= NEST_CONDITIONAL;
 	planner_unlock(planner);
 	return flags;
 }

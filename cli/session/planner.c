@@ -141,7 +141,7 @@ static void study(const struct code_file *file, const struct selection *selectio
 {
 	struct binary *binary = file->binary;
 	uint64_t address = file->file_start;
-	bool typed = selection->values.arguments.count || selection->values.results.count;
+	bool typed = values_are_wanted(&selection->values);
 
 	if (!file->entries)
 		binary_needs_return_address(binary, address);
@@ -252,9 +252,9 @@ uint32_t planner_site_word(struct planner *planner, const struct code_file *file
 
 	if (planner->selection->watches.count)
 		plan |= watch_bits(planner, file, index);
-	if ((values->arguments.count || values->results.count) &&
+	if (values_are_wanted(values) &&
 	    !*array_at(&planner->without_values, file->first_function + index))
-		plan |= values_plan(values, file, index);
+		plan |= values_plan(values, file, index, plan >> PLAN_WATCH_SHIFT);
 	return plan << EVENT_ID_BITS | (file->first_function + index);
 }
 

@@ -68,13 +68,15 @@ bool selection_wants(struct selection *selection, const struct candidate *candid
 	wanted |= pattern_set_matches(&selection->count, candidate);
 	wanted |= pattern_set_matches(&selection->only_under, candidate);
 	wanted |= pattern_set_matches(&selection->not_under, candidate);
+	wanted |= values_name(&selection->values, candidate);
 	wanted &= !pattern_set_matches(&selection->unpatch, candidate);
 	return selection_watch(selection, candidate) || wanted;
 }
 
 bool selection_needs_timing(struct selection *selection, const struct candidate *candidate)
 {
-	return pattern_set_matches(&selection->only_under, candidate) ||
+	return values_name(&selection->values, candidate) ||
+	       pattern_set_matches(&selection->only_under, candidate) ||
 	       pattern_set_matches(&selection->not_under, candidate) ||
 	       selection_watch(selection, candidate);
 }

@@ -29,7 +29,7 @@ struct selection {
 	struct pattern_set only_under;  /* -F */
 	struct pattern_set not_under;   /* -N */
 	struct pattern_set tracepoints; /* -T */
-	struct values values;           /* -A and -R */
+	struct values values;           /* -A, -R, --value and --when */
 	ARRAY(struct watch) watches;
 };
 
@@ -46,7 +46,7 @@ static inline bool selection_is_everything(const struct selection *selection)
 	       !selection->count.patterns.count && !selection->watches.count;
 }
 
-/* Whether to patch the function. One that -F or -N names is patched even if -P does not name it. */
+/* Whether to patch the function. One that -F, -N, --value or --when names needs no -P. */
 bool selection_wants(struct selection *selection, const struct candidate *candidate);
 
 /* The filters and --snapshot-when go by the calls of the functions that they name. */

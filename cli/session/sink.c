@@ -22,7 +22,8 @@ void sink_start(struct sink *sink, struct pipeline_options source)
 	source.sink = settings->viewer ? settings->viewer->sink : &sink->file.bytes.sink;
 	source.warn = sink->quiet ? NULL : warn;
 	source.nest = (struct nest_options){
-		.only_under = settings->selection.only_under.patterns.count,
+		.only_under = settings->selection.only_under.patterns.count ||
+		              settings->selection.values.conditions.count,
 		.not_under = settings->selection.not_under.patterns.count,
 		.max_depth = (uint32_t)min(settings->max_depth, (uint64_t)UINT32_MAX),
 		.min_ns = settings->min_ns,

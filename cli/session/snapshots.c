@@ -5,6 +5,7 @@
 #include "cli/base/text.h"
 #include "cli/base/units.h"
 #include "cli/session/copy.h"
+#include "cli/session/slow_values.h"
 #include "trace/drain/flight.h"
 
 #define AFTERMATH_NS NSEC_PER_MSEC          /* kept after a slow call */
@@ -77,6 +78,28 @@ static char *explain(struct planner *planner, const struct session_moment *momen
 	return reason;
 }
 
+/* The values are no part of the reason, so that a reader can leave them out. */
+static void announce(struct planner *planner, const char *path, const char *reason,
+                     const struct session_moment *moment, const struct nest_clock *clock)
+{
+	const struct code_file *file = catalog_by_function(&planner->catalog, moment->function);
+	char *symbol = NULL, *values = NULL;
+	struct nameless room;
+
+	if (file && values_are_wanted(&planner->selection->values)) {
+		planner_lock(planner);
+		symbol = xstrdup(
+			code_file_candidate(file, moment->function - file->first_function, &room)
+				.symbol);
+		planner_unlock(planner);
+		values = slow_call_values(path, symbol, ns_at(clock, moment->start),
+		                          ns_at(clock, moment->end));
+	}
+	print_notice("wrote %s: %s%s%s", path, reason, values ? ", with " : "", values ?: "");
+	free(values);
+	free(symbol);
+}
+
 /* A snapshot replaces nothing: a number whose name is taken is passed over. */
 static char *next_path(struct snapshots *snapshots)
 {
@@ -103,7 +126,7 @@ static void write_snapshot(struct snapshots *snapshots, const struct session_mom
 		copy.end_ticks = ticks;
 	ending.run.reason = reason;
 	if (tracefile_open(&sink.file, path) && sink_write_copy(&sink, &copy, &ending))
-		print_notice("wrote %s: %s", path, reason);
+		announce(sink.planner, path, reason, moment, &copy.clock);
 	else
 		snapshots->failed = true;
 	arena_copy_free(&copy);

@@ -5,10 +5,10 @@
 
 static void summarise_plans(struct pipeline *pipeline, const struct planner *planner)
 {
-	if (planner->selection->values.full)
+	if (planner->selection->values.book.full)
 		pipeline_missing(
 			pipeline,
-			"some functions are without their values: there is room for those of about 100,000\nChoose fewer with -A and -R.");
+			"some functions are without their values: the room for their recipes is used up\nChoose fewer with -A and -R.");
 	array_for_each(each, &planner->catalog.files) {
 		const struct code_file *file = *each;
 		const char *option = file->binary && file->count && !file->exports && !file->entries

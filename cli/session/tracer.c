@@ -123,8 +123,9 @@ void tracer_start(struct tracer *tracer)
 	struct record_settings *settings = tracer->settings;
 	const struct session_map *map = &tracer->arena.map;
 
-	settings->selection.values.recipes = &map->header->recipes;
 	timebase_start(&tracer->timebase, map);
+	values_start(&settings->selection.values, &map->header->recipes, settings->max_overhead,
+	             settings->min_ns);
 	describe_run(&tracer->planner.catalog.run, &tracer->timebase);
 	tasks_init(&tracer->tasks, map, settings->ring ? NULL : &tracer->sink.pipeline);
 	start_folding(tracer);
@@ -216,6 +217,7 @@ void tracer_round(struct tracer *tracer)
 
 	tasks_discover(&tracer->tasks);
 	answering = answers_round(&tracer->answers, &tracer->tasks);
+	values_round(&tracer->settings->selection.values, &tracer->timebase.line);
 	budget_round(&tracer->budget);
 	if (tracer->arena.map.header->fold.on)
 		tell_time(tracer);

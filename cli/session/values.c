@@ -1,227 +1,245 @@
 #include "cli/session/values.h"
 
-#include <dwarf.h>
+#include <math.h>
 #include <string.h>
 
+#include "cli/base/message.h"
 #include "cli/session/planner.h"
 #include "cli/symbols/scanner.h"
+#include "cli/symbols/values/fields.h"
 #include "cli/symbols/values/spec.h"
-#include "cli/symbols/values/type.h"
+#include "trace/nest/nest.h"
 #include "trace/read/name.h"
 
 #define PLANNED 1U
-
-static const char *add_pattern(value_patterns *patterns, const char *text, size_t most)
-{
-	struct value_pattern *added =
-		array_push(patterns, (struct value_pattern){ .pattern = xstrdup(text) });
-	char *spec = (char *)spec_find(added->pattern);
-
-	if (!spec)
-		return NULL;
-	spec[-1] = '\0';
-	if (spec_parse(&added->spec, spec) && added->spec.count <= most)
-		return NULL;
-	return most == 1
-	               ? "PATTERN or PATTERN=TYPE, where TYPE is " SPEC_TYPES
-	               : "PATTERN or PATTERN=[NAME:]TYPE,... with up to 32 types, each " SPEC_TYPES;
-}
-
-const char *option_set_arguments(const struct option_spec *option, void *field, const char *text)
-{
-	(void)option;
-	return add_pattern(field, text, RECIPE_MAX_ARGUMENTS);
-}
-
-const char *option_set_result(const struct option_spec *option, void *field, const char *text)
-{
-	(void)option;
-	return add_pattern(field, text, 1);
-}
+#define BURST_NS 2e9 /* a thread saves up its share of this long */
 
 /* A function whose values are asked for. */
-struct subject {
+struct asked {
 	struct candidate candidate;
-	const struct convention *convention;
+	struct subject subject;
 	bool typed; /* @known says what it takes and returns */
 	struct signature known;
+	char *prototype;     /* the text that it borrows from */
+	value_array spelled; /* its arguments by a spec */
 };
 
-static bool matches(const struct value_pattern *pattern, const struct subject *subject)
-{
-	const struct candidate *candidate = &subject->candidate;
-
-	return candidate_matches(pattern->pattern, candidate);
-}
-
 /* Whether any pattern matches. Sets @spec to the last spec among those that do. */
-static bool choose(value_patterns *patterns, const struct subject *subject,
-                   const value_array **spec)
+static bool choose(value_patterns *patterns, const struct asked *asked, const value_array **spec)
 {
 	bool any = false;
 
 	*spec = NULL;
 	array_for_each(pattern, patterns) {
-		if (!matches(pattern, subject))
+		if (!candidate_matches(pattern->pattern, &asked->candidate))
 			continue;
 		any = pattern->matched = true;
 		/* A spec tells of the function as it was written. */
-		if (pattern->spec.count && !symbol_is_clone(subject->candidate.symbol))
+		if (pattern->spec.count && !asked->subject.is_clone)
 			*spec = &pattern->spec;
 	}
+	array_for_each(pattern, patterns)
+		if (!pattern->typed && (*spec || asked->typed))
+			pattern->typed = candidate_matches(pattern->pattern, &asked->candidate);
 	return any;
 }
 
-static void note_typed(value_patterns *patterns, const struct subject *subject)
+/* @function may be NULL. Its own code starts at @body. */
+static void look_up(struct asked *asked, struct function *function, uint64_t body)
 {
-	array_for_each(pattern, patterns)
-		pattern->typed = pattern->typed || matches(pattern, subject);
+	struct subject *subject = &asked->subject;
+	struct binary *binary = subject->scope->binary;
+
+	subject->convention = convention_by_machine(binary_machine(binary));
+	subject->is_clone = symbol_is_clone(asked->candidate.symbol);
+	subject->viewpoint.name = function ? function_name(function) : "";
+	if (!subject->convention)
+		return;
+	asked->typed = (subject->is_import &&
+	                signature_from_prototype(&asked->known, asked->candidate.symbol,
+	                                         subject->convention, &asked->prototype)) ||
+	               (function && function->address &&
+	                signature_from_dwarf(&asked->known, binary, function, body));
+	subject->viewpoint.entry = asked->known.entry;
+	subject->arguments = asked->typed ? &asked->known.arguments : NULL;
 }
 
-static void parse_builtin(struct values *values, value_array *parsed, const char *text)
+/* Returns whether -A names the function. */
+static bool choose_arguments(struct values *values, struct asked *asked)
 {
-	if (text)
-		spec_parse(parsed, *array_push(&values->texts, xstrdup(text)));
-}
+	const value_array *spec;
+	bool chosen = choose(&values->arguments, asked, &spec);
 
-static bool from_prototype(struct values *values, struct subject *subject)
-{
-	const struct prototype *prototype = prototype_find(subject->candidate.symbol);
-	value_array result = { 0 };
-
-	if (!prototype)
-		return false;
-	parse_builtin(values, &subject->known.arguments, prototype->arguments);
-	spec_place_arguments(&subject->known.arguments, subject->convention);
-	parse_builtin(values, &result, prototype->result);
-	if (result.count) {
-		subject->known.result = result.items[0];
-		spec_place_result(&subject->known.result, subject->convention);
-	}
-	array_free(&result);
+	if (!spec)
+		return chosen && asked->typed;
+	array_for_each(value, spec)
+		array_push(&asked->spelled, *value);
+	spec_place_arguments(&asked->spelled, asked->subject.convention);
+	asked->subject.arguments = &asked->spelled;
 	return true;
 }
 
-static void look_up_types(struct values *values, struct subject *subject,
-                          const struct code_file *file, uint32_t index)
+static void forget(struct asked *asked)
 {
-	const struct function *function = code_file_function(file, index);
-	uint64_t body = file->file_start + file->offsets[index];
-
-	if (!file->exports)
-		body += scanner_by_machine(binary_machine(file->binary))->site_size;
-	subject->typed = (file->exports && from_prototype(values, subject)) ||
-	                 (function && function->address &&
-	                  signature_from_dwarf(&subject->known, file->binary, function, body));
+	array_free(&asked->known.arguments);
+	array_free(&asked->spelled);
+	free(asked->prototype);
 }
 
-/* Equal recipes share their place. UINT32_MAX if there is no room. */
-static uint32_t place_recipe(struct values *values, const struct value_source *recipe, size_t count)
+static bool compile_pattern(struct value_pattern *pattern, struct asked *asked,
+                            struct bytecode *code, bool condition)
 {
-	size_t size = count * sizeof(*recipe), place;
-	uint64_t hash = 0;
-
-	for (size_t i = 0; i < size; i++)
-		hash = (hash + ((const uint8_t *)recipe)[i] + 1) * UINT64_C(0x100000001b3);
-	place = trace_map_get(&values->places, hash) - 1;
-	if (place < values->sources.count && count <= values->sources.count - place &&
-	    !memcmp(&values->sources.items[place], recipe, size))
-		return (uint32_t)place;
-	place = values->sources.count;
-	if (place >= RECIPE_SOURCES - RECIPE_MAX_ARGUMENTS - 2)
-		return UINT32_MAX;
-	for (size_t i = 0; i < count; i++)
-		values->recipes->sources[place + i] = *array_push(&values->sources, recipe[i]);
-	trace_map_put(&values->places, hash, place + 1);
-	return (uint32_t)place;
+	return (condition ? expression_compile_condition
+	                  : expression_compile_value)(&pattern->expression, &asked->subject, code);
 }
 
-static struct value_source source_of(const struct value *value)
+/* Warns of the first function that does not suit each pattern. */
+static bool add_pattern(struct value_pattern *pattern, struct asked *asked, struct bytecode *code,
+                        bool condition)
 {
-	struct value_source source = value->source;
-
-	source.is_string = value->type == TRACE_TYPE_STRING;
-	return source;
-}
-
-static bool publish(struct values *values, uint32_t function, const struct signature *signature)
-{
-	struct value_source recipe[RECIPE_MAX_ARGUMENTS + 2] = { source_of(&signature->result) };
-	uint32_t place;
-
-	for (size_t i = 0; i < signature->arguments.count; i++)
-		recipe[1 + i] = source_of(&signature->arguments.items[i]);
-	place = place_recipe(values, recipe, signature->arguments.count + 2);
-	for (uint32_t attempt = 0; place != UINT32_MAX && attempt < RECIPE_ATTEMPTS; attempt++) {
-		_Atomic uint64_t *slot = &values->recipes->slots[recipe_slot(function, attempt)];
-
-		if (*slot)
-			continue;
-		*slot = (uint64_t)function << 32 | place;
+	if (compile_pattern(pattern, asked, code, condition))
 		return true;
-	}
-	values->full = true;
+	if (!pattern->failed)
+		print_warning("%s for %s: %s\n%s, nor for any other function like it.",
+		              pattern->option, asked->subject.viewpoint.name,
+		              pattern->expression.error,
+		              condition ? "No call is chosen for it" : "It is not recorded there");
+	pattern->failed = true;
 	return false;
 }
 
-static uint32_t keep(struct values *values, uint32_t function, struct signature *signature)
+/* A call must meet all the conditions of its function. */
+static void add_conditions(struct values *values, struct asked *asked, struct bytecode *code)
 {
-	uint32_t plan = (signature->arguments.count ? PLAN_ARGUMENTS : 0) |
-	                (signature->result.source.kind ? PLAN_RESULT : 0);
+	array_for_each(pattern, &values->conditions) {
+		bool first = !code->steps.count;
 
-	signature->arguments.count = min(signature->arguments.count, (size_t)RECIPE_MAX_ARGUMENTS);
-	if (!plan || !publish(values, function, signature)) {
-		array_free(&signature->arguments);
-		return 0;
+		if (!candidate_matches(pattern->pattern, &asked->candidate))
+			continue;
+		pattern->matched = true;
+		if (!add_pattern(pattern, asked, code, true)) {
+			code_cut(code, 0, 0);
+			code_constant(code, 0);
+		} else if (!first) {
+			code_add(code, STEP_BOTH, 0, 0);
+		}
 	}
-	trace_map_put(
-		&values->signatures, function,
-		(uintptr_t)memcpy(xmalloc(sizeof(*signature)), signature, sizeof(*signature)));
+}
+
+static bool has_field(const struct bytecode *code, const char *name)
+{
+	array_for_each(field, &code->fields) {
+		size_t length = field->whole ? field->whole - 1 : strlen(field->name ?: "");
+
+		if (length == strlen(name) && !strncmp(field->name ?: "", name, length))
+			return true;
+	}
+	return false;
+}
+
+/* What the user has named must fit, so the arguments get the room that is left. */
+static void add_arguments(struct values *values, struct asked *asked, bool all,
+                          struct bytecode *code)
+{
+	struct bytecode trial = { .site = code->site };
+
+	array_for_each(pattern, &values->expressions) {
+		if (!candidate_matches(pattern->pattern, &asked->candidate))
+			continue;
+		pattern->matched = true;
+		add_pattern(pattern, asked, &trial, false);
+	}
+	if (all)
+		fields_add_arguments(asked->subject.scope, code, asked->subject.arguments,
+		                     trial.fields.count);
+	array_for_each(pattern, &values->expressions)
+		if (has_field(&trial, pattern->expression.text) &&
+		    !has_field(code, pattern->expression.text))
+			compile_pattern(pattern, asked, code, false);
+	code_free(&trial);
+}
+
+static void add_result(struct values *values, struct asked *asked, struct bytecode *code)
+{
+	struct value result = asked->known.result;
+	const value_array *spec;
+
+	if (!choose(&values->results, asked, &spec))
+		return;
+	if (spec) {
+		result = (struct value){ .type = spec->items->type };
+		spec_place_result(&result, asked->subject.convention);
+	}
+	fields_add_result(asked->subject.scope, code, &result);
+}
+
+static void write_code(struct values *values, struct asked *asked, bool watched,
+                       struct recipe_code *code)
+{
+	bool all = choose_arguments(values, asked), follows;
+
+	add_conditions(values, asked, &code->condition);
+	add_arguments(values, asked, all, &code->arguments);
+	add_result(values, asked, &code->result);
+	if (all && !asked->spelled.count)
+		fields_add_filled(&code->result, &code->arguments, &asked->known);
+	if (code_uses(&code->result, STEP_ENTERED))
+		code->flags |= RECIPE_NEEDS_ENTRY;
+	follows = code_uses(&code->arguments, STEP_LOAD) || code_uses(&code->arguments, STEP_TEXT);
+	if (watched ? code->arguments.fields.count : follows && values->kept_ns)
+		code->flags |= RECIPE_LATE;
+}
+
+static uint32_t plan_of(const struct recipe_code *code)
+{
+	return (code->condition.steps.count || code->arguments.steps.count ? PLAN_ARGUMENTS : 0) |
+	       (code->result.steps.count || code->flags ? PLAN_RESULT : 0);
+}
+
+static bool is_asked(const struct values *values, const struct candidate *candidate)
+{
+	return value_patterns_match(&values->arguments, candidate) ||
+	       value_patterns_match(&values->results, candidate) || values_name(values, candidate);
+}
+
+static uint64_t site_size(struct binary *binary)
+{
+	const struct scanner *scanner = scanner_by_machine(binary_machine(binary));
+
+	return scanner ? scanner->site_size : 0;
+}
+
+static uint32_t plan_function(struct values *values, const struct code_file *file, uint32_t index,
+                              bool watched)
+{
+	uint64_t site = code_file_site(file, index);
+	struct recipe_code code = { { .site = site }, { .site = site }, { .site = site }, 0 };
+	struct nameless room;
+	struct asked asked = { code_file_candidate(file, index, &room),
+		               .subject.is_import = file->exports };
+	uint32_t plan;
+
+	if (!file->binary || !is_asked(values, &asked.candidate))
+		return 0;
+	asked.subject.scope = array_at(&values->scopes, file->id);
+	asked.subject.scope->binary = file->binary;
+	look_up(&asked, code_file_function(file, index),
+	        file->file_start + file->offsets[index] +
+	                (file->exports || file->entries ? 0 : site_size(file->binary)));
+	if (asked.subject.convention)
+		write_code(values, &asked, watched, &code);
+	plan = plan_of(&code);
+	if (plan && !recipes_publish(&values->book, file->first_function + index, &code))
+		plan = 0;
+	code_free(&code.condition);
+	code_free(&code.arguments);
+	code_free(&code.result);
+	forget(&asked);
 	return plan;
 }
 
-static void add_argument(struct signature *signature, struct value value, uint64_t site)
-{
-	if (value.source.kind == SOURCE_ADDRESS)
-		value.source.where -= (int64_t)site;
-	array_push(&signature->arguments, value);
-}
-
-static uint32_t plan_function(struct values *values, const struct code_file *file, uint32_t index)
-{
-	struct nameless room;
-	struct subject subject = {
-		.candidate = code_file_candidate(file, index, &room),
-		.convention =
-			file->binary ? convention_by_machine(binary_machine(file->binary)) : NULL,
-	};
-	const value_array *argument_spec, *result_spec;
-	bool arguments = choose(&values->arguments, &subject, &argument_spec);
-	bool result = choose(&values->results, &subject, &result_spec);
-	struct signature chosen = { 0 };
-
-	if (!subject.convention)
-		return 0;
-	if ((arguments && !argument_spec) || (result && !result_spec))
-		look_up_types(values, &subject, file, index);
-	if (arguments && (argument_spec || subject.typed)) {
-		note_typed(&values->arguments, &subject);
-		array_for_each(value, argument_spec ?: &subject.known.arguments)
-			add_argument(&chosen, *value, code_file_site(file, index));
-	}
-	if (argument_spec)
-		spec_place_arguments(&chosen.arguments, subject.convention);
-	if (result && (result_spec || subject.typed)) {
-		note_typed(&values->results, &subject);
-		chosen.result = result_spec ? result_spec->items[0] : subject.known.result;
-	}
-	if (result_spec)
-		spec_place_result(&chosen.result, subject.convention);
-	array_free(&subject.known.arguments);
-	return keep(values, file->first_function + index, &chosen);
-}
-
-uint32_t values_plan(struct values *values, const struct code_file *file, uint32_t index)
+uint32_t values_plan(struct values *values, const struct code_file *file, uint32_t index,
+                     bool watched)
 {
 	uint32_t function = file->first_function + index;
 
@@ -229,105 +247,96 @@ uint32_t values_plan(struct values *values, const struct code_file *file, uint32
 		return 0;
 	if (!*array_at(&values->plans, function))
 		values->plans.items[function] =
-			(uint8_t)(PLANNED | plan_function(values, file, index));
+			(uint8_t)(PLANNED | plan_function(values, file, index, watched));
 	return values->plans.items[function] & ~PLANNED;
 }
 
-static uint32_t define_enumeration(struct values *values, struct trace_writer *writer,
-                                   const struct value *value)
+/* Where the function's own code starts: after its site, which may follow a landing pad. */
+static uint64_t body_of(struct binary *binary, const struct function *function)
 {
-	Dwarf_Die type = value->enumeration;
-	uint32_t id = (uint32_t)trace_map_get(&values->enumerations, (uintptr_t)type.addr);
-	unsigned spare = 64 - 8 * value->size;
+	const struct site_table *table = binary_sites(binary);
 
-	if (id)
-		return id;
-	id = (uint32_t)values->enumerations.count + 1;
-	trace_map_put(&values->enumerations, (uintptr_t)type.addr, id);
-	for_each_child(child, &type) {
-		uint64_t number = entry_number(&child, DW_AT_const_value, 0);
+	for (size_t i = 0; i < table->count; i++)
+		if (table->sites[i] - function->address < function->size)
+			return table->sites[i] + site_size(binary);
+	return function->address;
+}
 
-		if (dwarf_tag(&child) == DW_TAG_enumerator)
-			trace_writer_enumerator(
-				writer, &(struct trace_enumerator_def){
-						id, (uint64_t)((int64_t)(number << spare) >> spare),
-						dwarf_diename(&child) });
+static bool suits(struct values *values, struct value_pattern *pattern, struct asked *asked,
+                  struct function *function)
+{
+	struct bytecode code = { 0 };
+	bool compiled = true;
+
+	look_up(asked, function, body_of(asked->subject.scope->binary, function));
+	if (asked->subject.convention) {
+		choose_arguments(values, asked);
+		compiled =
+			compile_pattern(pattern, asked, &code, !strcmp(pattern->option, "--when"));
 	}
-	return id;
+	code_free(&code);
+	forget(asked);
+	return compiled;
 }
 
-static void define_field(struct values *values, struct trace_writer *writer,
-                         struct trace_field_def field, const struct value *value)
+static void check_pattern(struct values *values, struct value_pattern *pattern, struct scope *scope)
 {
-	field.type = value->type;
-	field.size = value->size;
-	field.name = value->name;
-	if (value->type == TRACE_TYPE_ENUM)
-		field.enumeration = define_enumeration(values, writer, value);
-	trace_writer_field(writer, &field);
-}
+	size_t count;
+	struct function *functions = binary_functions(scope->binary, &count), *failed = NULL;
 
-void values_define(struct values *values, struct trace_writer *writer, uint32_t function)
-{
-	const struct signature *signature = (void *)trace_map_get(&values->signatures, function);
-	struct trace_field_def field = { .payload = TRACE_PAYLOAD_RESULT, .owner = function };
-
-	if (!signature)
+	/* Such a pattern is as likely to be meant for a library. */
+	if (*pattern->pattern == '*')
 		return;
-	if (signature->result.source.kind)
-		define_field(values, writer, field, &signature->result);
-	field.payload = TRACE_PAYLOAD_ARGUMENTS;
-	for (; field.position < signature->arguments.count; field.position++)
-		define_field(values, writer, field, &signature->arguments.items[field.position]);
-}
+	for (struct function *function = functions; function < functions + count; function++) {
+		struct asked asked = { function_candidate(scope->binary, function,
+			                                  binary_path(scope->binary)),
+			               .subject.scope = scope };
 
-static void warn_of(const value_patterns *patterns, const char *option, const char *example)
-{
-	array_for_each(pattern, patterns) {
-		if (!pattern->matched)
-			print_warning(
-				"%s '%s' matches no recorded function\n"
-				"`latent list PROGRAM` shows the names. Those in libraries without sites need --libcalls.",
-				option, pattern->pattern);
-		else if (!pattern->typed)
-			print_warning("%s '%s' found no types, so it recorded nothing\n"
-			              "Build with -g, or give them, as in %s '%s=%s'.",
-			              option, pattern->pattern, option, pattern->pattern, example);
+		if (symbol_is_cold_part(function->symbol) ||
+		    !candidate_matches(pattern->pattern, &asked.candidate))
+			continue;
+		if (suits(values, pattern, &asked, function))
+			return;
+		failed = function;
 	}
+	if (failed)
+		die_usage("%s for %s: %s", pattern->option, function_name(failed),
+		          pattern->expression.error);
 }
 
-void values_warn(const struct values *values)
+void values_check(struct values *values, const char *path)
 {
-	warn_of(&values->arguments, "-A", "path:str,flags:int");
-	warn_of(&values->results, "-R", "int");
+	struct scope scope = { 0 };
+
+	if (binary_open(path, &scope.binary))
+		return;
+	array_for_each(pattern, &values->expressions)
+		check_pattern(values, pattern, &scope);
+	array_for_each(pattern, &values->conditions)
+		check_pattern(values, pattern, &scope);
+	scope_free(&scope);
+	binary_close(scope.binary);
 }
 
-static void free_patterns(value_patterns *patterns)
+void values_start(struct values *values, struct recipes *recipes, double budget, uint64_t kept_ns)
 {
-	array_for_each(pattern, patterns) {
-		free(pattern->pattern);
-		array_free(&pattern->spec);
-	}
-	array_free(patterns);
+	values->book.shared = recipes;
+	if (budget <= 0 || !values_are_wanted(values))
+		return;
+	values->budget = budget;
+	values->kept_ns = kept_ns;
 }
 
-void values_free(struct values *values)
+void values_round(const struct values *values, const struct nest_clock *clock)
 {
-	for (size_t function = 0; function < values->plans.count; function++) {
-		struct signature *signature = (void *)trace_map_get(&values->signatures, function);
+	struct recipes *recipes = values->book.shared;
+	double ns_per_tick = ldexp((double)clock->scale, -32);
 
-		if (signature)
-			array_free(&signature->arguments);
-		free(signature);
-	}
-	array_for_each(text, &values->texts)
-		free(*text);
-	free_patterns(&values->arguments);
-	free_patterns(&values->results);
-	array_free(&values->texts);
-	array_free(&values->sources);
-	array_free(&values->plans);
-	trace_map_free(&values->places);
-	trace_map_free(&values->signatures);
-	trace_map_free(&values->enumerations);
+	if (values->budget == 0 || !clock->scale)
+		return;
+	recipes->burst_ticks = (uint64_t)(BURST_NS / ns_per_tick);
+	/* A thread's own measure of a call is a little shorter than the trace's. */
+	recipes->kept_ticks =
+		(uint64_t)fmin(ceil(0.9 * (double)values->kept_ns / ns_per_tick), 0x1p62);
+	recipes->patience = (uint32_t)fmin(ceil(2 * 100 / values->budget), 1e6);
 }

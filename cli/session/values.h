@@ -1,42 +1,71 @@
-/* -A and -R: whose values to record, their recipes in the arena, and their fields in the trace. */
+/* -A, -R, --value and --when: whose values to record, and which. */
 #ifndef CLI_SESSION_VALUES_H
 #define CLI_SESSION_VALUES_H
 
 #include "cli/base/options.h"
-#include "cli/symbols/values/signature.h"
-#include "heap/map.h"
-#include "trace/write/writer.h"
+#include "cli/session/recipes.h"
+#include "cli/symbols/values/expression.h"
+#include "trace/read/candidate.h"
 
 struct code_file;
+struct nest_clock;
 
-/* One -A or -R. */
+/* One use of any of those options. */
 struct value_pattern {
+	const char *option;
+	const char *typed_as; /* of --value or --when */
 	char *pattern;
-	value_array spec; /* empty if the types are to be looked up */
-	bool matched, typed;
+	value_array spec;             /* of -A or -R; empty if the types are to be looked up */
+	struct expression expression; /* of the other two */
+	bool matched, typed, failed;
 };
 
 typedef ARRAY(struct value_pattern) value_patterns;
 
-/* For a value_patterns. */
-option_setter option_set_arguments, option_set_result;
+/* For a value_patterns. The last is for both --value and --when. */
+option_setter option_set_arguments, option_set_result, option_set_expression;
 
 struct values {
-	value_patterns arguments, results;
-	struct recipes *recipes;
-	ARRAY(struct value_source) sources; /* a copy of those in @recipes */
-	struct trace_map places;            /* a recipe's, from 1, by its hash */
-	ARRAY(uint8_t) plans;               /* by function */
-	struct trace_map signatures;        /* by function */
-	struct trace_map enumerations;      /* ids, by the entry's address */
-	ARRAY(char *) texts;
-	bool full; /* some recipe found no room */
+	value_patterns arguments, results, expressions, conditions;
+	double budget; /* as values_start() has them; 0 if there is none */
+	uint64_t kept_ns;
+	struct recipe_book book;
+	ARRAY(uint8_t) plans;       /* by function */
+	ARRAY(struct scope) scopes; /* by file */
 };
 
-/* PLAN_ARGUMENTS and PLAN_RESULT for a site that is to be recorded. Its recipe is then in place. */
-uint32_t values_plan(struct values *values, const struct code_file *file, uint32_t index);
+static inline bool values_are_wanted(const struct values *values)
+{
+	return values->arguments.count || values->results.count || values->expressions.count ||
+	       values->conditions.count;
+}
 
-void values_define(struct values *values, struct trace_writer *writer, uint32_t function);
+bool value_patterns_match(const value_patterns *patterns, const struct candidate *candidate);
+
+/* Whether --value or --when names the function. */
+static inline bool values_name(const struct values *values, const struct candidate *candidate)
+{
+	return value_patterns_match(&values->expressions, candidate) ||
+	       value_patterns_match(&values->conditions, candidate);
+}
+
+/* Exits if an expression suits none of the functions that it names in the executable at @path. */
+void values_check(struct values *values, const char *path);
+
+/*
+ * Under a @budget, in percent, threads spend half of it on following pointers. What they skip at
+ * entry they may read at the exit of a call that lasted @kept_ns.
+ */
+void values_start(struct values *values, struct recipes *recipes, double budget, uint64_t kept_ns);
+/* Tells the threads of that in their own ticks, once @clock has a rate. */
+void values_round(const struct values *values, const struct nest_clock *clock);
+
+/*
+ * PLAN_ARGUMENTS and PLAN_RESULT for a site that is to be recorded. Its recipe is then in place.
+ * @watched says that a --snapshot-when names it.
+ */
+uint32_t values_plan(struct values *values, const struct code_file *file, uint32_t index,
+                     bool watched);
 
 /* Warns of each pattern that came to nothing. */
 void values_warn(const struct values *values);

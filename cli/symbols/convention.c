@@ -19,14 +19,21 @@ const struct convention *convention_by_machine(unsigned machine)
 	}
 }
 
-int32_t placement_push(struct placement *placement, uint64_t size, uint64_t align)
-{
-	uint64_t offset = align_up(placement->stack, max(align, SLOT));
+const struct shape shape_of_address = {
+	.size = SLOT,
+	.align = SLOT,
+	.max_align = SLOT,
+	.count = 1,
+	.pieces = { { PIECE_INTEGER, 0, SLOT } },
+};
 
-	if (size > MAX_STACK || offset > MAX_STACK) {
-		placement->lost = true;
-		return 0;
-	}
-	placement->stack = offset + align_up(size, SLOT);
-	return (int32_t)offset;
+struct place placement_push(struct placement *placement, const struct shape *shape,
+                            unsigned first_slot)
+{
+	uint64_t offset = align_up(placement->stack, max(shape->align, SLOT));
+
+	placement->lost |= shape->size > MAX_STACK || offset > MAX_STACK ||
+	                   offset != align_up(offset, max(shape->max_align, SLOT));
+	placement->stack = offset + align_up(shape->size, SLOT);
+	return place_in(STEP_STACK, (int64_t)(offset + first_slot), 1);
 }

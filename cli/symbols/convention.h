@@ -9,6 +9,7 @@
 
 /* Nothing larger travels in registers. */
 #define SHAPE_MAX_SIZE 64
+#define PLACE_MAX_PARTS 4
 
 enum piece_kind {
 	PIECE_INTEGER,
@@ -23,15 +24,38 @@ struct piece {
 	uint32_t offset, size;
 };
 
+/* Whether a value is copied bit by bit. A C++ class with a destructor, for one, is not. */
+enum passing {
+	PASS_BY_VALUE,
+	PASS_EITHER_WAY, /* the debugging information does not tell */
+	PASS_BY_REFERENCE,
+};
+
 /* All that a convention asks about a type. */
 struct shape {
-	uint64_t size, align;
+	uint64_t size;             /* 0 if it is not known */
+	uint64_t align, max_align; /* DWARF does not record packing, so only the bounds are known */
+	enum passing passing;
 	bool aggregate;
-	bool misaligned;   /* some piece is, as in a packed struct */
-	bool by_reference; /* a C++ class that cannot be copied bit by bit */
-	bool unknown;
-	size_t count; /* 0 if it is larger than SHAPE_MAX_SIZE */
+	bool misaligned; /* some piece is, as in a packed struct */
+	bool overlaid;   /* a union or an empty member may hide something under its floats */
+	bool doubtful;   /* the pieces may not be what the compiler went by */
+	size_t count;    /* 0 if it is larger than SHAPE_MAX_SIZE */
 	struct piece pieces[SHAPE_MAX_SIZE];
+};
+
+/* @size bytes of a value, from @offset on, are the low bytes of what @source yields. */
+struct part {
+	enum step_op source; /* one that pushes a word */
+	int64_t where;       /* its operand */
+	uint32_t offset, size;
+};
+
+/* Where a value is. With no parts, that is not known. */
+struct place {
+	unsigned loads; /* if not 0, the one part is an address, to be followed this many times */
+	size_t count;
+	struct part parts[PLACE_MAX_PARTS];
 };
 
 /* What one call has used up. Zero it to begin. */
@@ -41,13 +65,16 @@ struct placement {
 	bool lost; /* nothing further can be placed */
 };
 
-/* Only a scalar's source means anything; the others just take up their room. */
 struct convention {
 	/* Comes first, unless there is no result, since it may take a hidden argument. */
-	struct value_source (*result)(struct placement *placement, const struct shape *shape);
-	struct value_source (*argument)(struct placement *placement, const struct shape *shape);
-	/* The register with DWARF's @number, if it can carry an argument; else SOURCE_NONE. */
-	struct value_source (*by_number)(uint64_t number);
+	struct place (*result)(struct placement *placement, const struct shape *shape);
+	/* The place means nothing if the placement is lost. */
+	struct place (*argument)(struct placement *placement, const struct shape *shape);
+	/* The turn, from 1, in which arguments take the register with DWARF's @number; else 0. */
+	unsigned (*turn)(uint64_t number);
+	unsigned first_vector;  /* DWARF's number of it */
+	unsigned frame_pointer; /* the same, if it lies two words below the arguments; else 0 */
+	unsigned first_slot;    /* from the stack pointer at entry to the arguments on the stack */
 };
 
 extern const struct convention convention_x86_64, convention_aarch64;
@@ -55,7 +82,16 @@ extern const struct convention convention_x86_64, convention_aarch64;
 /* NULL for another CPU. */
 const struct convention *convention_by_machine(unsigned machine);
 
-/* Takes room for @shape on the stack, and returns its offset among the arguments there. */
-int32_t placement_push(struct placement *placement, uint64_t size, uint64_t align);
+/* What a pointer is like. */
+extern const struct shape shape_of_address;
+
+static inline struct place place_in(enum step_op source, int64_t where, unsigned loads)
+{
+	return (struct place){ loads, 1, { { source, where, 0, sizeof(uint64_t) } } };
+}
+
+/* Takes room for @shape on the stack, where the arguments begin at @first_slot. */
+struct place placement_push(struct placement *placement, const struct shape *shape,
+                            unsigned first_slot);
 
 #endif

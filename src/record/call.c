@@ -24,7 +24,7 @@ static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp,
 	if (!tag || !epoch_is_on(epoch))
 		return;
 	if (registers && tag & TAG_RESULT)
-		record_result(epoch, tag & EVENT_MAX_ID, registers);
+		record_result(epoch, tag & EVENT_MAX_ID, registers, sp);
 	if (tag & TAG_WATCHED)
 		watch_leave(epoch, kind, tag & EVENT_MAX_ID, sp);
 	else
@@ -143,7 +143,7 @@ static void add_flags(struct edge *edge, uint32_t flags)
  * replaces the caller's and from now on sees the return for both.
  */
 static uintptr_t relay(uint32_t epoch, const struct site *site, uint32_t word,
-                       uintptr_t *return_address, uintptr_t sp)
+                       uintptr_t *return_address, uintptr_t sp, enum choice choice)
 {
 	const struct edge *caller = edge_at(*return_address);
 	struct edge *edge;
@@ -158,7 +158,8 @@ static uintptr_t relay(uint32_t epoch, const struct site *site, uint32_t word,
 	ring_write(epoch, EVENT_RELAY, id, sp);
 	if (watched)
 		add_flags(edge, TAG_SLOW | TAG_WATCHED);
-	if (tag_flags(word) & TAG_WATCHED && (!watched || watch_is_sooner(word, sp)))
+	if (tag_flags(word) & TAG_WATCHED && choice != CHOICE_FAILED &&
+	    (!watched || watch_is_sooner(word, sp)))
 		watch_enter(word, sp);
 	return edge_thunk(edge);
 }
@@ -173,6 +174,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 	uint32_t flags = tag_flags(word);
 	struct edge *edge = edge_at(*return_address);
 	bool tail_call = edge && edge->client == &record_client;
+	enum choice choice = CHOICE_NONE;
 	uint32_t id;
 
 	if (!epoch_is_on(epoch)) {
@@ -181,7 +183,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 			return site->body;
 	}
 	if (word >> EVENT_ID_BITS & PLAN_ARGUMENTS)
-		record_arguments(epoch, function, site_address(site), registers, sp);
+		choice = record_arguments(epoch, word, site_address(site), registers, sp);
 	if (plan != PLAN_TIMED) {
 		/* The function would take the thunk for its caller, so that call ends here. */
 		if (tail_call && plan != PLAN_SKIP) {
@@ -195,7 +197,7 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 		return site->body;
 	}
 	if (tail_call && flags)
-		return relay(epoch, site, word, return_address, sp);
+		return relay(epoch, site, word, return_address, sp, choice);
 	if (tail_call) {
 		ring_write(epoch, EVENT_TAIL, function, sp);
 		return site->body;
@@ -208,7 +210,9 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 		return site->body;
 	}
 	ring_write(epoch, EVENT_ENTRY, id, sp);
-	if (flags & TAG_WATCHED)
+	if (choice == CHOICE_MET)
+		ring_write_payload(epoch, EVENT_PIN, 0, &(struct event){ 0 }, 0);
+	if (flags & TAG_WATCHED && choice != CHOICE_FAILED)
 		watch_enter(word, sp);
 	if (position_is_in_libc(edge->return_address))
 		thread_exit_watch();

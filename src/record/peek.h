@@ -2,16 +2,54 @@
 #ifndef RECORD_PEEK_H
 #define RECORD_PEEK_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* 0 if the aligned word at @address cannot be read. */
-uint64_t peek_word(uintptr_t address);
+#define PEEK_LINE 64U
+#define PEEK_LINES 2U
+
+/* Flags, since a word may be computed from several that are missing. */
+enum {
+	PEEK_UNREADABLE = 1,
+	PEEK_ABSENT = 2,
+};
+
+/* The reads of one moment. Members that lie together cost one system call. */
+struct peeker {
+	uintptr_t own_page; /* of the stack, which is read directly */
+	uint64_t start;     /* the time of the first system call, or 0 */
+	int tid;            /* known from then on */
+	uint8_t older;      /* the line to fill next */
+	bool rationed; /* what needs a system call is absent once the thread has had its share */
+	bool in_debt;  /* it has */
+	uintptr_t starts[PEEK_LINES];
+	uint8_t lines[PEEK_LINES][PEEK_LINE];
+};
+
+/* @sp is on the caller's stack, or is 0. */
+void peeker_init(struct peeker *peeker, uintptr_t sp, bool rationed);
+
+/* Reads a few bytes. Returns 0 or a flag. */
+unsigned peek(struct peeker *peeker, void *to, uintptr_t from, size_t size);
+
+/* Charges the thread's ration. Returns the time of the first system call, or 0. */
+uint64_t peeker_finish(struct peeker *peeker);
+
+struct text {
+	uintptr_t address;
+	uint64_t length;
+	bool terminated; /* a null byte may end it sooner */
+};
 
 /*
- * Appends at most @room bytes of @string at *@to, which has space for one more, and moves that on.
- * Returns the string's word in a payload.
+ * Copies @text to @copy, which has @room and one byte more. Sets @word as a payload has it for a
+ * string, and returns as peek() does.
  */
+unsigned peek_text(struct peeker *peeker, char *copy, size_t room, struct text text,
+                   uint64_t *word);
+
+/* The same for a C string on its own. It moves *@to past the copy, and returns the word. */
 uint64_t peek_string(char **to, size_t room, uintptr_t string);
 
 #endif

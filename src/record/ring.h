@@ -32,6 +32,8 @@ struct ring {
 	uint32_t annexed;  /* blocks, so far */
 	bool locked;
 	int32_t owner; /* the only task that may write, if others share this thread-local data */
+	uintptr_t chosen_sp; /* of the outermost call that has met its condition and may be open */
+	uint64_t reads_paid; /* when the thread will have earned what reading values has cost it */
 };
 
 extern __thread struct ring ring;

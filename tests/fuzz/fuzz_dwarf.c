@@ -1,36 +1,45 @@
 /* The reader of prototypes and source lines, on any bytes. */
-#include <string.h>
-
-#include "cli/symbols/values/signature.h"
+#include "check.h"
+#include "cli/symbols/values/expression.h"
+#include "cli/symbols/values/fields.h"
 #include "input.h"
 
-/* The runtime copies this many bytes. */
-static void check_value(const struct value *value)
+static void examine_function(struct scope *scope, struct function *function)
 {
-	if (value->source.kind == SOURCE_NONE)
+	static const char *const texts[] = { "arg1->a[1]", "sink", "(struct pair *)arg2", "*arg1" };
+	struct signature signature = { 0 };
+	struct subject subject = { scope, .viewpoint.name = function_name(function),
+		                   .convention =
+		                           convention_by_machine(binary_machine(scope->binary)),
+		                   .arguments = &signature.arguments };
+	struct bytecode code = { 0 };
+	struct expression expression;
+
+	if (!signature_from_dwarf(&signature, scope->binary, function, function->address + 8))
 		return;
-	if (value->size > sizeof(uint64_t) || (!value->size && value->type != TRACE_TYPE_OPAQUE))
-		abort();
-	if (value->name && strlen(value->name) == SIZE_MAX)
-		abort();
+	subject.viewpoint.entry = signature.entry;
+	fields_add_result(scope, &code, &signature.result);
+	fields_add_arguments(scope, &code, &signature.arguments, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		CHECK(expression_parse(&expression, texts[i]));
+		expression_compile_value(&expression, &subject, &code);
+		expression_free(&expression);
+	}
+	CHECK(code_fits(&code));
+	code_free(&code);
+	array_free(&signature.arguments);
 }
 
 static void examine(struct binary *binary)
 {
+	struct scope scope = { .binary = binary };
 	size_t count;
-	const struct function *functions = binary_functions(binary, &count);
 
-	for (const struct function *function = functions; count--; function++) {
-		struct signature signature = { 0 };
-		struct source_line line;
-
-		binary_source_line(binary, function->address, &line);
-		signature_from_dwarf(&signature, binary, function, function->address + 8);
-		array_for_each(argument, &signature.arguments)
-			check_value(argument);
-		check_value(&signature.result);
-		array_free(&signature.arguments);
+	for (struct function *function = binary_functions(binary, &count); count--; function++) {
+		binary_source_line(binary, function->address, &(struct source_line){ 0 });
+		examine_function(&scope, function);
 	}
+	scope_free(&scope);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

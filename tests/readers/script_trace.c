@@ -76,7 +76,7 @@ static bool define(const struct line *line)
 	else if (IS("tracepoint"))
 		DEFINE(tracepoint, n[0], n[1], a, b);
 	else if (IS("field"))
-		DEFINE(field, n[0], n[1], n[2], n[3], 0, 0, a);
+		DEFINE(field, n[0], n[1], n[2], n[3], .name = a);
 	else if (IS("stack"))
 		array_push(&stacks, trace_writer_stack_begin(writer, n[0]));
 	else

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "cli/analysis/value_text.h"
+#include "cli/base/value_text.h"
 #include "trace/read/trace.h"
 
 struct witness {

@@ -48,7 +48,7 @@ KEPT long Account::add(int amount, Mode mode)
 
 KEPT int by_value(Plain plain, Holder holder, int after) // NOLINT
 {
-	USE(plain.b + holder.owner.b);
+	USE(plain.a + plain.b + holder.owner.b);
 	return after;
 }
 

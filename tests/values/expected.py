@@ -12,9 +12,9 @@ KINDS = [
     'text(string="xxx"..., pointer=NULL) = "xxx"...',
     f"text(string={LONG}, pointer=NULL) = {LONG}",
     'text(string="xx", pointer=NULL) = "xx"',
-    "structs(p={...}, a=11, m={...}, f={...}, b=2.5, l={...}, k={...}, "
-    "s={...}, u={...}, c=12) = 14.5",
-    "crowded(a=1, b=2, c=3, d=4, e=5, p={...}, f=6, wide={...}, g=7) = 7",
+    "structs(p={a=1, b=2}, a=11, m={count=3, weight=0.25, price=4.5}, f={x[0]=5, x[1]=6}, "
+    "b=2.5, l={...}, k={tag='k', number=8}, s={low=5, high=99999}, u={...}, c=12) = 14.5",
+    "crowded(a=1, b=2, c=3, d=4, e=5, p={a=1, b=2}, f=6, wide={...}, g=7) = 7",
     'hidden(a=21, b="b") = {...}',
     'variadic(format="%d %f") = 37',
     "exposed(a=31)",
@@ -24,9 +24,9 @@ KINDS = [
 CLASSES = [
     "Account::Account(this=ADDRESS, opening=100)",
     "Account::add(this=ADDRESS, amount=-30, mode=Write) = 70",
-    "by_value(plain={...}, holder={...}, after=3) = 3",
-    "make(a=4) = {...}",
-    "refer(name=ADDRESS, moved=ADDRESS, after=1) = true",
+    "by_value(plain={a=1, b=2}, holder={owner.a=0, owner.b=0}, after=3) = 3",
+    "make(a=4) = {a=4, b=4}",
+    "refer(name=\"name\", moved=ADDRESS, after=1) = true",
     "fail(code=9)",
 ]
 

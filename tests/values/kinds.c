@@ -23,10 +23,10 @@ struct mixed {
 	double price;
 };
 struct floats {
-	float x[3];
+	double x[2];
 };
 struct large {
-	long words[5];
+	long words[9];
 };
 struct __attribute__((packed)) packed {
 	char tag;
@@ -69,7 +69,8 @@ KEPT const char *text(const char *string, const void *pointer)
 KEPT double structs(struct pair p, int a, struct mixed m, struct floats f, double b, struct large l,
                     struct packed k, struct bits s, union either u, int c)
 {
-	USE((double)(p.a + a + m.count + l.words[4] + k.number + s.high + u.whole) + f.x[2]);
+	USE(p.a + p.b + a + m.count + l.words[4] + k.tag + k.number + s.low + s.high + u.whole);
+	USE(m.weight + m.price + f.x[0] + f.x[1]);
 	return b + c;
 }
 
@@ -77,7 +78,7 @@ KEPT double structs(struct pair p, int a, struct mixed m, struct floats f, doubl
 KEPT long crowded(long a, long b, long c, long d, long e, struct pair p, long f, long double wide,
                   long g)
 {
-	USE((long double)(a + b + c + d + e + p.b + f) + wide);
+	USE((long double)(a + b + c + d + e + p.a + p.b + f) + wide);
 	return g;
 }
 
@@ -118,7 +119,8 @@ static __attribute__((noinline)) int shrunk(int unused, const struct pair *pair,
 	return kept;
 }
 
-static __attribute__((noinline)) int fixed(const char *name, double scale, int offset, int kept)
+static __attribute__((noinline)) int fixed(const char *const name, const double scale,
+                                           const int offset, int kept)
 {
 	USE((uintptr_t)name);
 	return (int)(scale * kept) + offset;
@@ -166,8 +168,9 @@ int main(void)
 	CHECK(reals(0.5F, -1.25, 3, 4, 5, 6, 7, 8, 9.5, 10.25F) == 10.75F);
 	CHECK(paint(BELOW, 4) == GREEN);
 	strings();
-	CHECK(structs(pair, 11, (struct mixed){ 0 }, (struct floats){ 0 }, 2.5, (struct large){ 0 },
-	              (struct packed){ 0 }, (struct bits){ 0 }, (union either){ 0 }, 12) == 14.5);
+	CHECK(structs(pair, 11, (struct mixed){ 3, 0.25F, 4.5 }, (struct floats){ { 5, 6 } }, 2.5,
+	              (struct large){ 0 }, (struct packed){ 'k', 8 }, (struct bits){ 5, 99999 },
+	              (union either){ 0 }, 12) == 14.5);
 	CHECK(crowded(1, 2, 3, 4, 5, pair, 6, 1.5L, 7) == 7);
 	CHECK(hidden(21, "b").words[1] == 'b');
 	CHECK(variadic("%d %f", 1, 2.0) == '%');

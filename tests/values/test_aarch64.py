@@ -25,7 +25,9 @@ class Emulated(Shown):
     def test_values(self):
         self.check(KINDS, *AARCH64.gcc, "-O0", HERE / "kinds.c")
         self.check(KINDS, *AARCH64.clang, HERE / "kinds.c")
-        self.check(CLASSES, cxx(AARCH64.gcc[0]), HERE / "classes.cc")
+        # The address of a result in memory is not kept.
+        self.check([call.replace("{a=4, b=4}", "{...}") for call in CLASSES],
+                   cxx(AARCH64.gcc[0]), HERE / "classes.cc")
 
     def test_library_calls(self):
         for binding in ("lazy", "now"):

@@ -79,7 +79,8 @@ static const struct trace_attribute field[] = {
 	NUMBER(trace_field_def, payload),  NUMBER(trace_field_def, owner),
 	NUMBER(trace_field_def, position), NUMBER(trace_field_def, type),
 	NUMBER(trace_field_def, size),     NUMBER(trace_field_def, enumeration),
-	TEXT(trace_field_def, name),
+	TEXT(trace_field_def, name),       NUMBER(trace_field_def, whole),
+	NUMBER(trace_field_def, argument), NUMBER(trace_field_def, late),
 };
 
 static const struct trace_attribute enumerator[] = {

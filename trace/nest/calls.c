@@ -12,9 +12,9 @@
 #define MAX_PAYLOAD_BYTES (64U << 20)
 
 /* Levels past any depth. */
-#define LEVEL_OUTSIDE (1U << 28) /* not yet under a NEST_ONLY_UNDER function */
+#define LEVEL_OUTSIDE (1U << 27) /* not yet under a NEST_ONLY_UNDER function */
 #define LEVEL_BLOCKED (LEVEL_OUTSIDE + 1)
-#define LEVEL_MASK ((1U << 29) - 1)
+#define LEVEL_MASK ((1U << 28) - 1)
 
 struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
                              const unsigned char *bytes, size_t size)
@@ -28,7 +28,8 @@ struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
 		nest->error = -ENOMEM;
 		return NULL;
 	}
-	payload->kind = kind;
+	payload->kind = kind & ~EVENT_CHOSEN;
+	payload->chosen = kind & EVENT_CHOSEN;
 	payload->id = id;
 	payload->size = (uint32_t)size;
 	for (size_t i = 0; i < size; i++)
@@ -63,13 +64,22 @@ void calls_begin_stack(const struct nest *nest, struct stack *stack)
 	stack->frames[0].level = first_level(nest) & LEVEL_MASK;
 }
 
-uint32_t calls_level(uint32_t parent, const struct edge *edge)
+uint32_t calls_level(uint32_t parent, bool under_chosen, const struct call *call)
 {
-	if (parent == LEVEL_BLOCKED || edge->flags & NEST_NOT_UNDER)
+	unsigned flags = call->edge->flags;
+
+	if (parent == LEVEL_BLOCKED || flags & NEST_NOT_UNDER)
 		return LEVEL_BLOCKED;
-	if (edge->flags & NEST_ONLY_UNDER)
+	if (flags & NEST_CONDITIONAL && !call->chosen && !under_chosen)
+		return LEVEL_OUTSIDE;
+	if (flags & NEST_ONLY_UNDER || call->chosen)
 		return 1;
 	return parent == LEVEL_OUTSIDE ? parent : parent + 1;
+}
+
+static uint32_t level_under(const struct frame *parent, const struct call *call)
+{
+	return calls_level(parent->level, parent->chosen, call);
 }
 
 bool calls_level_is_shown(const struct nest *nest, uint32_t level)
@@ -83,14 +93,14 @@ uint32_t calls_top_level(const struct nest *nest, const struct stack *stack)
 }
 
 static bool shown_under(const struct nest *nest, const struct frame *parent,
-                        const struct edge *edge)
+                        const struct call *call)
 {
-	return !nest->filtering || calls_level_is_shown(nest, calls_level(parent->level, edge));
+	return !nest->filtering || calls_level_is_shown(nest, level_under(parent, call));
 }
 
 static inline void fill_frame(const struct nest *nest, struct frame *frame, const struct call *call)
 {
-	uint32_t level = nest->filtering ? calls_level(frame[-1].level, call->edge) : 1;
+	uint32_t level = nest->filtering ? level_under(frame - 1, call) : 1;
 
 	*frame = (struct frame){
 		.sp = call->sp,
@@ -103,6 +113,7 @@ static inline void fill_frame(const struct nest *nest, struct frame *frame, cons
 		.shown = calls_level_is_shown(nest, level),
 		.partial = call->partial,
 		.tail = call->tail,
+		.chosen = call->chosen || frame[-1].chosen,
 	};
 }
 
@@ -269,7 +280,7 @@ void calls_tail(struct nest *nest, struct stack *stack, struct call call)
 
 void calls_untimed(struct nest *nest, struct stack *stack, const struct call *call)
 {
-	if (!shown_under(nest, stack_top(stack), call->edge)) {
+	if (!shown_under(nest, stack_top(stack), call)) {
 		payload_free(nest, call->arguments);
 		calls_charge(nest, stack, nest->cost.entry);
 	} else if (nest->options.min_ns) {
@@ -282,11 +293,18 @@ void calls_untimed(struct nest *nest, struct stack *stack, const struct call *ca
 }
 
 /* What is around it is not known, and neither is its depth. */
-void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns)
+void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns,
+                      const struct payload *result)
 {
-	if (!nest->options.max_depth &&
-	    calls_level_is_shown(nest, calls_level(first_level(nest), edge)))
-		trace_writer_outer_exit(nest->options.writer, edge->trace_id, how, ns);
+	struct trace_writer *writer = nest->options.writer;
+	struct frame outside = { .level = first_level(nest) & LEVEL_MASK };
+	struct call call = { edge, .chosen = result && result->chosen };
+
+	if (nest->options.max_depth || !calls_level_is_shown(nest, level_under(&outside, &call)))
+		return;
+	if (result)
+		trace_writer_result(writer, edge->function, result->bytes, result->size);
+	trace_writer_outer_exit(writer, edge->trace_id, how, ns);
 }
 
 static inline bool take_one(struct nest *nest, struct stack *stack, struct event event, uint64_t ns)

@@ -88,12 +88,15 @@ static void learn(struct edge *edge, const struct stack *stack, uint64_t sp)
 
 static struct call call_of(const struct step *step, const struct edge *edge, uint32_t id)
 {
+	struct payload *arguments = take_pending(step->thread, EVENT_ARGUMENTS, edge->function);
+
 	return (struct call){
 		.edge = edge,
 		.id = id,
 		.sp = step->sp,
 		.ns = step->ns,
-		.arguments = take_pending(step->thread, EVENT_ARGUMENTS, edge->function),
+		.arguments = arguments,
+		.chosen = arguments && arguments->chosen,
 	};
 }
 
@@ -148,6 +151,7 @@ static bool on_outer_exit(const struct step *step, const struct edge *edge, enum
 {
 	struct nest_thread *thread = step->thread;
 	struct place place = place_outer_exit(thread, edge, step->sp);
+	struct payload *result;
 	struct stack *stack;
 
 	if (!step->in_order && !place.sure)
@@ -155,12 +159,13 @@ static bool on_outer_exit(const struct step *step, const struct edge *edge, enum
 	stack = go_to(step, place);
 	if (!stack)
 		return refuse(step);
-	payload_free(thread->nest, take_pending(thread, EVENT_RESULT, step->id));
-	if (stack->depth)
-		return true;
-	stack->frames[0].sp = max(stack->frames[0].sp, step->sp + (1 << EVENT_SP_SHIFT));
-	calls_release(thread->nest, stack);
-	calls_outer_exit(thread->nest, edge, how, step->ns);
+	result = take_pending(thread, EVENT_RESULT, step->id);
+	if (!stack->depth) {
+		stack->frames[0].sp = max(stack->frames[0].sp, step->sp + (1 << EVENT_SP_SHIFT));
+		calls_release(thread->nest, stack);
+		calls_outer_exit(thread->nest, edge, how, step->ns, result);
+	}
+	payload_free(thread->nest, result);
 	return true;
 }
 
@@ -218,7 +223,9 @@ static size_t on_counted(const struct step *step)
 
 		if (!function)
 			refuse(step);
-		else if (calls_level_is_shown(nest, calls_level(level, function)))
+		else if (calls_level_is_shown(
+				 nest,
+				 calls_level(level, false, &(struct call){ .edge = function })))
 			folds_add_untimed(nest, stack, function->function, step->ns);
 	} while (++taken < step->count &&
 	         event_kind(event = event_read(&step->events[taken])) == EVENT_COUNTED);
@@ -234,6 +241,14 @@ static bool import_group(const struct step *step, struct fold_node root)
 		refuse(step);
 	end_counts(step->thread->nest, stack);
 	return true;
+}
+
+/* An untimed call is folded even if it has met its condition. The next must not pass for it. */
+static void forget_chosen(struct nest_thread *thread)
+{
+	for (uint32_t at = thread->pending_count; at--;)
+		if (thread->pending[at]->chosen)
+			payload_free(thread->nest, remove_pending(thread, at));
 }
 
 /* A group lies where its first call does. */
@@ -260,6 +275,7 @@ static bool on_folded(const struct step *step)
 	if (!go_to(step, place))
 		return refuse_depth(step);
 	learn(edge, thread->current, step->sp);
+	forget_chosen(thread);
 	return import_group(step, root);
 }
 
@@ -315,10 +331,13 @@ static void on_payload(const struct step *step, const void *bytes, size_t size)
 	struct nest_thread *thread = step->thread;
 	struct trace_writer *writer = thread->nest->options.writer;
 
-	if (step->kind == EVENT_ARGUMENTS || step->kind == EVENT_RESULT) {
+	if ((step->kind & ~EVENT_CHOSEN) == EVENT_ARGUMENTS ||
+	    (step->kind & ~EVENT_CHOSEN) == EVENT_RESULT) {
 		add_pending(thread, payload_copy(thread->nest, step->kind, step->id, bytes, size));
 		return;
 	}
+	if (step->kind == EVENT_PIN)
+		return;
 	thread->ns = step->ns;
 	calls_release(thread->nest, thread_stack(thread));
 	if (step->kind == EVENT_TRACEPOINT)

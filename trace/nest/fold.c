@@ -22,7 +22,7 @@ struct fold_level {
 	uint32_t next;  /* in the thread's tree */
 	uint32_t into;  /* in the nest's: the node of this call, or of the nearest that is shown */
 	uint32_t level; /* as a frame's */
-	bool shown;
+	bool shown, chosen;
 };
 
 static bool grow(struct nest *nest)
@@ -150,8 +150,10 @@ static bool import_call(struct nest *nest, struct fold_level *at, struct fold_no
 
 	if (!function)
 		return false;
-	at[1] = (struct fold_level){ call.child, at->into, calls_level(at->level, function),
-		                     false };
+	at[1] = (struct fold_level){ call.child, at->into,
+		                     calls_level(at->level, at->chosen,
+		                                 &(struct call){ .edge = function }),
+		                     false, at->chosen };
 	at[1].shown = calls_level_is_shown(nest, at[1].level);
 	if (at[1].shown) {
 		at[1].into = fold_child(&nest->folds, at->into, call.key);
@@ -173,7 +175,8 @@ bool folds_import(struct nest_thread *thread, struct fold_node root, uint64_t st
 	if (!at)
 		return false;
 	*at = (struct fold_level){ root.child, group_for(nest, stack, start_ns, thread->ns),
-		                   calls_top_level(nest, stack), false };
+		                   calls_top_level(nest, stack), false,
+		                   nest->filtering && stack_top(stack)->chosen };
 	while (at->next || at-- != nest->path) {
 		if (!at->next)
 			continue;

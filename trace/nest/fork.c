@@ -13,6 +13,7 @@ struct fork {
 		uint64_t sp;
 		uint32_t edge;
 		uint32_t function;
+		bool chosen;
 	} calls[];
 };
 
@@ -33,7 +34,8 @@ void fork_keep(struct nest_thread *parent, uint32_t ticket, uint64_t sp, uint64_
 	for (uint32_t i = 0; i < place.depth; i++) {
 		const struct frame *frame = &place.stack->frames[i + 1];
 
-		fork->calls[i] = (struct inherited){ frame->sp, frame->edge, frame->function };
+		fork->calls[i] = (struct inherited){ frame->sp, frame->edge, frame->function,
+			                             parent->nest->filtering && frame->chosen };
 	}
 	*slot = fork;
 }
@@ -50,7 +52,11 @@ void fork_inherit(struct nest_thread *child)
 	for (uint32_t i = 0; found && i < fork->depth && stack_reserve(nest, stack); i++) {
 		const struct inherited *inherited = &fork->calls[i];
 		const struct edge *edge = table_find(&nest->edges, inherited->edge);
-		struct call call = { edge, inherited->edge, .partial = true, .sp = inherited->sp,
+		struct call call = { edge,
+			             inherited->edge,
+			             .partial = true,
+			             .chosen = inherited->chosen,
+			             .sp = inherited->sp,
 			             .ns = fork->ns };
 
 		if (!edge || edge->function != inherited->function)

@@ -46,6 +46,8 @@ struct nest_edge {
 enum {
 	NEST_ONLY_UNDER = 1,
 	NEST_NOT_UNDER = 2,
+	NEST_CONDITIONAL =
+		8, /* as NEST_ONLY_UNDER, but only for calls that come with EVENT_CHOSEN */
 };
 
 struct nest_options {

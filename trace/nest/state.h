@@ -55,6 +55,7 @@ struct payload {
 	uint32_t kind;
 	uint32_t id;
 	uint32_t size;
+	bool chosen;
 	unsigned char bytes[];
 };
 
@@ -69,16 +70,17 @@ struct frame {
 	uint64_t overhead;
 	uint32_t group; /* the root of its short callees that are not written yet, or 0 */
 	uint32_t trace_id;
-	uint32_t level : 29; /* depth as the filters count it */
+	uint32_t level : 28; /* depth as the filters count it */
 	uint32_t shown : 1;
 	uint32_t partial : 1;
 	uint32_t tail : 1;
+	uint32_t chosen : 1; /* it, or a call around it, has met its condition */
 };
 
 struct call {
 	const struct edge *edge;
 	uint32_t id; /* for frame.edge */
-	bool partial, tail;
+	bool partial, tail, chosen;
 	uint64_t sp;
 	uint64_t ns;
 	struct payload *arguments;
@@ -283,7 +285,8 @@ void calls_leave_run(struct nest *nest, struct stack *stack, enum trace_end how,
                      uint32_t function, struct payload *result);
 void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum trace_end how,
                     uint64_t ns);
-void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns);
+void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns,
+                      const struct payload *result);
 /* The stack has been suspended from stack->ns until @ns. */
 void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns);
 /* Recording has cost the innermost call this much, which no event in the trace stands for. */
@@ -295,7 +298,7 @@ void calls_release(struct nest *nest, struct stack *stack);
 void calls_release_before(struct nest *nest, struct stack *stack, uint64_t ns);
 
 /* The level of a call under one at @parent, and whether the filters let it through. */
-uint32_t calls_level(uint32_t parent, const struct edge *edge);
+uint32_t calls_level(uint32_t parent, bool under_chosen, const struct call *call);
 uint32_t calls_top_level(const struct nest *nest, const struct stack *stack);
 bool calls_level_is_shown(const struct nest *nest, uint32_t level);
 

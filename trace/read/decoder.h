@@ -203,7 +203,7 @@ void sieve_absence(struct stack *stack, struct absence absence);
 void sieve_init(struct decoder *decoder, const struct trace_filter *filter);
 void sieve_open(struct decoder *decoder, struct stack *stack, struct opening call);
 void sieve_close(struct decoder *decoder, struct stack *stack, enum trace_end how,
-                 const struct trace_values *result);
+                 struct trace_values *result);
 void sieve_untimed(struct decoder *decoder, struct stack *stack, struct opening call);
 void sieve_event(struct decoder *decoder, struct stack *stack, struct trace_event event);
 /* The gap before the stack's time holds @cost. */

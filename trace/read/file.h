@@ -20,7 +20,7 @@ struct chunk {
 
 struct trace_field {
 	const char *name;
-	uint32_t type, size, enumeration;
+	uint32_t type, size, enumeration, whole, argument, late;
 };
 
 struct trace_fields {
@@ -126,6 +126,12 @@ struct payload {
 
 void payload_parse(struct cursor *cursor, struct trace_history *history, enum trace_payload kind,
                    struct payload *payload);
+/*
+ * Moves out of @result what stands in for arguments. Returns @arguments, which may be NULL, with
+ * those of them that it lacks, in one allocation; or NULL if there are none.
+ */
+struct trace_values *values_complete(const struct trace_values *arguments,
+                                     struct trace_values *result);
 /* One allocation. @fields may be NULL. */
 struct trace_values *payload_values(const struct trace_file *file, const struct payload *payload,
                                     const struct trace_fields *fields);

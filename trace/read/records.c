@@ -284,6 +284,9 @@ static void add_field(struct trace_file *file, const struct trace_field_def *def
 	set_number(&field->type, def->type);
 	set_number(&field->size, def->size);
 	set_number(&field->enumeration, def->enumeration);
+	set_number(&field->whole, def->whole);
+	set_number(&field->argument, def->argument);
+	set_number(&field->late, def->late);
 }
 
 static uint64_t enumerator_hash(uint32_t enumeration, uint64_t value)

@@ -84,3 +84,13 @@ void show_absence(struct stack *stack, struct absence absence)
 	array_last(&stack->calls)->off_cpu_ns += absence.off_cpu_ns;
 	array_last(&stack->calls)->overhead_ns += absence.overhead_ns;
 }
+
+void show_late_values(struct decoder *decoder, struct trace_call *call, struct trace_values *result)
+{
+	struct trace_values *arguments = values_complete(call->arguments, result);
+
+	if (!arguments)
+		return;
+	decoder_drop(decoder, call->arguments);
+	call->arguments = decoder_keep(decoder, arguments);
+}

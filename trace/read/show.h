@@ -22,6 +22,9 @@
 void *decoder_keep(struct decoder *decoder, void *memory);
 void decoder_drop(struct decoder *decoder, const void *memory);
 
+/* Gives @call the arguments that came with its @result. */
+void show_late_values(struct decoder *decoder, struct trace_call *call,
+                      struct trace_values *result);
 void show_make_room(struct decoder *decoder, struct stack *stack);
 void show_recall(struct decoder *decoder, uint32_t family, uint32_t function);
 void show_untimed(struct decoder *decoder, struct stack *stack, struct opening call,
@@ -115,13 +118,15 @@ show_pop(struct decoder *decoder, struct stack *stack, struct trace_call *call)
 static inline __attribute__((always_inline)) void show_leave(struct decoder *decoder,
                                                              struct stack *stack,
                                                              enum trace_end how, uint64_t ns,
-                                                             const struct trace_values *result)
+                                                             struct trace_values *result)
 {
 	struct trace_call *call = array_last(&stack->calls);
 
 	call->end = (uint16_t)how;
 	call->end_ns = ns;
 	call->result = result;
+	if (unlikely(result))
+		show_late_values(decoder, call, result);
 	if (likely(call->depth))
 		call[-1].children_ns += ns - call->start_ns;
 	if (unlikely(call->flags & TRACE_CALL_FOLDED))

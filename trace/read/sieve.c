@@ -235,7 +235,7 @@ void sieve_absence(struct stack *stack, struct absence absence)
 }
 
 static inline void pop(struct decoder *decoder, struct stack *stack, enum trace_end how,
-                       uint64_t ns, const struct trace_values *result)
+                       uint64_t ns, struct trace_values *result)
 {
 	const struct sieve_frame *frame = &stack->frames.items[--stack->frames.count];
 
@@ -294,7 +294,7 @@ void sieve_open(struct decoder *decoder, struct stack *stack, struct opening cal
 }
 
 void sieve_close(struct decoder *decoder, struct stack *stack, enum trace_end how,
-                 const struct trace_values *result)
+                 struct trace_values *result)
 {
 	if (is_past(decoder, stack, stack->now))
 		return;

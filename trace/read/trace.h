@@ -45,6 +45,11 @@ struct trace_function {
 	struct trace_fields *fields[2]; /* private */
 };
 
+static inline bool trace_function_has_values(const struct trace_function *function)
+{
+	return function->fields[TRACE_PAYLOAD_ARGUMENTS] || function->fields[TRACE_PAYLOAD_RESULT];
+}
+
 /* A function as called from one place. */
 struct trace_edge {
 	uint32_t index;
@@ -119,7 +124,14 @@ struct trace {
 struct trace_value {
 	const char *name;
 	enum trace_type type;
-	bool cut; /* a string that went on */
+	bool cut;        /* a string that went on */
+	bool narrow;     /* a float, not a double */
+	bool unreadable; /* a pointer on the way to it was bad */
+	bool late;       /* an argument that was read at the exit, when it may have changed */
+	bool at_exit;    /* an argument that was not known at enter */
+	uint8_t position, argument; /* as its field has them; the second is private */
+	uint16_t whole;  /* for a member: 1 + how many bytes of the name are its struct's */
+	uint16_t length; /* of a string, which may hold null bytes */
 	union {
 		uint64_t u; /* also pointers, booleans, characters and TRACE_STRING_NULL */
 		int64_t i;  /* also enums */
@@ -128,6 +140,7 @@ struct trace_value {
 	const char *text; /* a string, or an enumerator's name; NULL if there is none */
 };
 
+/* Those that were not read are left out. A result that is a struct has several. */
 struct trace_values {
 	size_t count;
 	struct trace_value items[];
@@ -172,7 +185,7 @@ struct trace_call {
 	uint64_t children_ns;                 /* with the time that its stack was parked */
 	uint64_t overhead_ns;                 /* what recording cost outside its callees */
 	uint64_t off_cpu_ns;                  /* its callees' too */
-	const struct trace_values *arguments; /* or NULL; known at enter too */
+	const struct trace_values *arguments; /* or NULL; most are known at enter too */
 	const struct trace_values *result;    /* or NULL */
 	const struct trace_fold *fold;        /* only if it is folded */
 };

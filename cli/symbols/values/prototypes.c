@@ -1,10 +1,19 @@
-/* libc is seldom installed with its DWARF. Buffers are pointers here, since they hold no string. */
+/*
+ * libc is seldom installed with its DWARF. Buffers are pointers here, since they hold no string.
+ * Those whose contents are shown have a mark before their name.
+ */
 #include <string.h>
 
 #include "cli/symbols/values/spec.h"
 #include "trace/read/name.h"
 
-static const struct prototype prototypes[] = {
+#define SENT '>'
+#define FILLED '<'
+
+static const struct prototype {
+	const char *names; /* separated by spaces */
+	const char *result, *arguments;
+} prototypes[] = {
 	{ "malloc _Znwm _Znam", "ptr", "size:ulong" },
 	{ "calloc", "ptr", "count:ulong,size:ulong" },
 	{ "realloc", "ptr", "ptr:ptr,size:ulong" },
@@ -44,8 +53,11 @@ static const struct prototype prototypes[] = {
 	{ "open open64", "int", "path:str,flags:int" },
 	{ "openat openat64", "int", "dir:int,path:str,flags:int" },
 	{ "close fsync fdatasync dup isatty", "int", "fd:int" },
-	{ "read write __read_chk", "long", "fd:int,buffer:ptr,size:ulong" },
-	{ "pread pread64 pwrite pwrite64", "long", "fd:int,buffer:ptr,size:ulong,offset:long" },
+	{ "read __read_chk", "long", "fd:int,<buffer:ptr,size:ulong" },
+	{ "write", "long", "fd:int,>buffer:ptr,size:ulong" },
+	{ "pread pread64 __pread_chk __pread64_chk", "long",
+	  "fd:int,<buffer:ptr,size:ulong,offset:long" },
+	{ "pwrite pwrite64", "long", "fd:int,>buffer:ptr,size:ulong,offset:long" },
 	{ "readv writev", "long", "fd:int,vector:ptr,count:int" },
 	{ "lseek lseek64", "long", "fd:int,offset:long,whence:int" },
 	{ "stat stat64 lstat lstat64", "int", "path:str,status:ptr" },
@@ -78,7 +90,10 @@ static const struct prototype prototypes[] = {
 	{ "socket", "int", "domain:int,type:int,protocol:int" },
 	{ "connect bind", "int", "fd:int,address:ptr,size:uint" },
 	{ "accept", "int", "fd:int,address:ptr,size:ptr" },
-	{ "send recv", "long", "fd:int,buffer:ptr,size:ulong,flags:int" },
+	{ "send sendto", "long", "fd:int,>buffer:ptr,size:ulong,flags:int" },
+	{ "recv recvfrom", "long", "fd:int,<buffer:ptr,size:ulong,flags:int" },
+	{ "__recv_chk __recvfrom_chk", "long",
+	  "fd:int,<buffer:ptr,size:ulong,room:ulong,flags:int" },
 	{ "getaddrinfo", "int", "node:str,service:str,hints:ptr,result:ptr" },
 	{ "poll", "int", "fds:ptr,count:ulong,timeout:int" },
 	{ "epoll_wait", "int", "fd:int,events:ptr,count:int,timeout:int" },
@@ -114,10 +129,29 @@ static bool has_word(const char *words, const char *word)
 	return false;
 }
 
-const struct prototype *prototype_find(const char *symbol)
+static const struct prototype *find_prototype(const char *symbol)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(prototypes); i++)
 		if (has_word(prototypes[i].names, symbol_without_standard(symbol)))
 			return &prototypes[i];
 	return NULL;
+}
+
+bool signature_from_prototype(struct signature *signature, const char *symbol,
+                              const struct convention *convention, char **texts)
+{
+	const struct prototype *prototype = find_prototype(symbol);
+
+	if (!prototype)
+		return false;
+	if (prototype->result && type_by_word(prototype->result, &signature->result.type))
+		spec_place_result(&signature->result, convention);
+	if (!prototype->arguments)
+		return true;
+	spec_parse(&signature->arguments, *texts = xstrdup(prototype->arguments));
+	spec_place_arguments(&signature->arguments, convention);
+	array_for_each(value, &signature->arguments)
+		if (*value->name == SENT || *value->name == FILLED)
+			value->role = *value->name++ == SENT ? VALUE_SENT : VALUE_FILLED;
+	return true;
 }

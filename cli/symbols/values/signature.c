@@ -1,35 +1,37 @@
 /*
- * A function's signature, from DWARF.
+ * A function's signature, from DWARF. There are two witnesses to where a parameter is.
  *
- * The calling convention places every parameter, but a compiler that sees all the callers may drop,
- * split or move some. DWARF's own locations are true of such a function, but in unoptimised code
- * they hold only after the prologue. So the convention is used where nothing speaks against it, and
- * otherwise only the parameters that DWARF finds in a register at the first instruction.
+ * The calling convention places every one, but only up to the first type that is in doubt, and a
+ * compiler that sees all the callers may drop, split or move some. DWARF's own locations are true
+ * of such a function too, but in unoptimised code they hold only after the prologue, and some
+ * compilers give a parameter the place of what the first statement assigns to it.
+ *
+ * So the convention is used as far as it is certain and no location speaks against it, and beyond
+ * that the locations, if they can be trusted. What is left has no place.
  */
 #include "cli/symbols/values/signature.h"
 
-#include <dwarf.h>
 #include <string.h>
 
 #include "cli/symbols/dwarf.h"
-#include "cli/symbols/values/type.h"
+#include "cli/symbols/values/location.h"
+#include "cli/symbols/values/shape.h"
 
-/* Those after so many are not read. A call keeps far fewer, and damaged entries could be endless.
- */
+/* A call keeps far fewer, and damaged entries could be endless. */
 #define MAX_PARAMETERS 256
+#define LAST_GCC_WITH_TRUE_CONSTANTS 12
 
 struct parameter {
 	Dwarf_Die entry;
-	struct value value;          /* placed by the convention */
-	struct value_source located; /* by DWARF */
-	bool unused;                 /* it has no location anywhere */
+	struct value value; /* placed by the convention */
+	struct location location;
+	bool empty;    /* nothing is passed for it */
+	uint64_t live; /* as location_live_bytes(), for a struct of clang's */
 };
 
 struct reading {
-	const struct convention *convention;
-	const struct function *function;
-	uint64_t body;
-	Dwarf_Die entry;
+	struct callee callee;
+	const char *symbol;
 	struct placement placement;
 	ARRAY(struct parameter) parameters;
 	bool contradicted;
@@ -51,89 +53,60 @@ bool symbol_is_clone(const char *symbol)
 	return false;
 }
 
-/*
- * Where @entry is on arrival, if that takes @wanted operations to say. That is its first location,
- * which gcc gives an empty range if the parameter is assigned to before any instruction.
- */
-static const Dwarf_Op *first_location(const struct reading *reading, Dwarf_Die *entry,
-                                      size_t wanted)
+/* Settles what the type leaves open, by the location or by the language. */
+static void refine_shape(struct reading *reading, struct parameter *parameter, struct shape *shape)
 {
-	Dwarf_Addr base, start, end, address = reading->function->address;
-	Dwarf_Attribute attribute;
-	Dwarf_Op *operations;
-	size_t count;
+	const struct producer *producer = &reading->callee.producer;
+	const struct location *location = &parameter->location;
+	struct type *type = &parameter->value.type;
 
-	if (!dwarf_attr(entry, DW_AT_location, &attribute) ||
-	    dwarf_getlocations(&attribute, 0, &base, &start, &end, &operations, &count) <= 0 ||
-	    count != wanted)
-		return NULL;
-	/* clang begins after the site. */
-	if (start > address && (start > reading->body || entry_is_by_gcc(entry)))
-		return NULL;
-	return end >= address ? operations : NULL;
-}
-
-static bool same_source(struct value_source a, struct value_source b)
-{
-	return a.kind == b.kind && a.where == b.where;
-}
-
-static void locate(struct reading *reading, struct parameter *parameter)
-{
-	const Dwarf_Op *location = first_location(reading, &parameter->entry, 1);
-	struct value_source expected = parameter->value.source;
-
-	parameter->unused = !dwarf_hasattr(&parameter->entry, DW_AT_location);
-	if (!location || parameter->value.type == TRACE_TYPE_OPAQUE)
-		return;
-	if (location->atom == DW_OP_regx)
-		parameter->located = reading->convention->by_number(location->number);
-	else if (location->atom >= DW_OP_reg0 && location->atom <= DW_OP_reg31)
-		parameter->located = reading->convention->by_number(location->atom - DW_OP_reg0);
-	if (expected.kind == SOURCE_NONE || expected.kind == SOURCE_STACK) {
-		reading->contradicted |= expected.kind && parameter->located.kind;
-		return;
+	if (producer->language == LANGUAGE_FORTRAN) {
+		shape->passing = PASS_EITHER_WAY;
+		shape->doubtful |= shape->aggregate || type_kind(type) == TYPE_ARRAY;
 	}
-	if (parameter->located.kind)
-		reading->contradicted |= !same_source(expected, parameter->located);
-	/* gcc counts from the caller's stack, where no argument from a register is kept. */
-	else if (location->atom == DW_OP_fbreg && entry_is_by_gcc(&reading->entry))
-		reading->contradicted |= (int64_t)location->number >= 0;
-}
-
-/* Without a prototype, C passes a float as a double. */
-static bool promotes_floats(Dwarf_Die *function)
-{
-	Dwarf_Die unit;
-	int language = dwarf_diecu(function, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
-
-	return (language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-	        language == DW_LANG_C11) &&
-	       !entry_flag(function, DW_AT_prototyped);
+	/* A copy that needs more alignment than the stack has is reached through a pointer too. */
+	if (shape->passing == PASS_EITHER_WAY && shape->max_align <= 16)
+		shape->passing = location->passing;
+	/* gcc gives an empty class no home, unless it has bit-fields without names. */
+	if (producer->gcc && shape->size == 1 && !shape->count)
+		shape->overlaid = location->in_frame || location->registers.count;
+	/* Without a prototype, C passes a float as a double. */
+	if (producer->language == LANGUAGE_C && type_shown(type) == TRACE_TYPE_FLOAT &&
+	    !entry_flag(&reading->callee.entry, DW_AT_prototyped))
+		*type = type_builtin(TRACE_TYPE_FLOAT, sizeof(double));
 }
 
 static void add_parameter(struct reading *reading, Dwarf_Die *entry)
 {
-	struct parameter parameter = { .entry = *entry, .value.name = dwarf_diename(entry) };
-	struct value *value = &parameter.value;
+	struct parameter parameter = {
+		.entry = *entry,
+		.value = { .name = dwarf_diename(entry), .type = type_of(entry) },
+		.location = location_at_entry(&reading->callee, entry),
+	};
+	struct placement *placement = &reading->placement;
+	struct place place;
 	struct shape shape;
 
-	if (reading->parameters.count == MAX_PARAMETERS || !type_describe(entry, value, &shape)) {
-		reading->placement.lost = true;
+	if (reading->parameters.count == MAX_PARAMETERS ||
+	    !shape_describe(&shape, entry, &reading->callee.producer)) {
+		placement->lost = true;
 		return;
 	}
-	if (value->type == TRACE_TYPE_FLOAT && promotes_floats(&reading->entry))
-		value->size = sizeof(double);
-	value->source = reading->convention->argument(&reading->placement, &shape);
-	if (reading->placement.lost)
-		value->source.kind = SOURCE_NONE;
-	locate(reading, &parameter);
+	refine_shape(reading, &parameter, &shape);
+	place = reading->callee.convention->argument(placement, &shape);
+	if (!placement->lost && !location_allows(&parameter.location, &place))
+		placement->lost = reading->contradicted = true;
+	if (!placement->lost)
+		parameter.value.place = place;
+	parameter.empty = shape.size <= 1 && !shape.count && !shape.doubtful;
+	if (shape.aggregate && !reading->callee.producer.gcc)
+		parameter.live = location_live_bytes(entry);
 	array_push(&reading->parameters, parameter);
 }
 
 static void add_parameters(struct reading *reading)
 {
-	for_each_child(child, &reading->entry) {
+	for_each_child(child, &reading->callee.entry) {
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter)
 			add_parameter(reading, &child);
 		if (dwarf_tag(&child) != DW_TAG_GNU_formal_parameter_pack)
@@ -143,93 +116,179 @@ static void add_parameters(struct reading *reading)
 	}
 }
 
+static struct value read_result(struct reading *reading)
+{
+	struct callee *callee = &reading->callee;
+	const struct producer *producer = &callee->producer;
+	struct value result = { .type = type_of(&callee->entry) };
+	struct shape shape;
+
+	if (!shape_describe(&shape, &callee->entry, producer))
+		return result;
+	/* Before DWARF 5, nothing shows the atomic members that make clang return it in memory. */
+	shape.doubtful |= shape.aggregate && shape.size <= 2 * POINTER_SIZE &&
+	                  (producer_may_have(producer, "-fpcc-struct-return") ||
+	                   (!producer->gcc && producer->dwarf_version < 5));
+	if (producer->language == LANGUAGE_FORTRAN && type_kind(&result.type) != TYPE_SCALAR)
+		reading->placement.lost = true;
+	else
+		result.place = callee->convention->result(&reading->placement, &shape);
+	return result;
+}
+
+static bool is_called_normally(struct reading *reading)
+{
+	const struct producer *producer = &reading->callee.producer;
+
+	return producer->language != LANGUAGE_OTHER &&
+	       (producer->gcc || producer->language != LANGUAGE_FORTRAN) &&
+	       !producer_has(producer, "-mabi=ms") &&
+	       entry_number(&reading->callee.entry, DW_AT_calling_convention, DW_CC_normal) ==
+	               DW_CC_normal;
+}
+
 /* gcc renames a function whose parameters it changes. clang does not, and only lately marks it. */
 static bool follows_convention(struct reading *reading)
 {
-	if (reading->contradicted || symbol_is_clone(reading->function->symbol) ||
-	    entry_number(&reading->entry, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
+	if (!is_called_normally(reading) || symbol_is_clone(reading->symbol))
 		return false;
-	if (entry_is_by_gcc(&reading->entry) || entry_flag(&reading->entry, DW_AT_external))
+	if (reading->callee.producer.gcc)
+		return !reading->contradicted;
+	if (entry_flag(&reading->callee.entry, DW_AT_external))
 		return true;
 	array_for_each(parameter, &reading->parameters)
-		if (parameter->unused && parameter->value.type != TRACE_TYPE_OPAQUE)
+		if (!parameter->location.exists && !parameter->live && !parameter->empty)
 			return false;
+	return !reading->contradicted;
+}
+
+/* An assignment that takes no instruction shows as an expression, or as registers out of turn. */
+static bool looks_unassigned(const struct reading *reading, bool conventional)
+{
+	const struct convention *convention = reading->callee.convention;
+	unsigned last[2] = { 0 };
+
+	array_for_each(parameter, &reading->parameters) {
+		const struct location *location = &parameter->location;
+		const struct part *parts = location->registers.parts;
+		enum trace_type shown = type_shown(&parameter->value.type);
+
+		if (location->constant.count ? conventional : location->computed)
+			return false;
+		/* A scalar goes on the stack only once its kind of registers has run out. */
+		if (location->in_memory && !location->in_frame && shown != TRACE_TYPE_OPAQUE)
+			last[shown == TRACE_TYPE_FLOAT] = UINT32_MAX;
+		for (size_t i = 0; i < location->registers.count; i++) {
+			unsigned turn = convention->turn(part_register(&parts[i], convention));
+			unsigned *before = &last[parts[i].source == STEP_VECTOR];
+
+			if (turn <= *before)
+				return false;
+			*before = turn;
+		}
+	}
 	return true;
 }
 
-static struct value_source constant_attribute(Dwarf_Attribute *attribute)
+static bool locations_hold(const struct reading *reading, bool conventional)
 {
-	struct value_source source = { .kind = SOURCE_CONSTANT };
-	Dwarf_Block block;
-	Dwarf_Word number;
+	const struct producer *producer = &reading->callee.producer;
+	bool tracked = producer_tracks_variables(producer);
 
-	/* A fixed-size form is unsigned here, since a negative number is a DW_FORM_sdata. */
-	if (!dwarf_formudata(attribute, &number))
-		source.where = (int64_t)number;
-	else if (!dwarf_formblock(attribute, &block) && block.length <= sizeof(source.where))
-		memcpy(&source.where, block.data, block.length);
-	else
-		source.kind = SOURCE_NONE;
-	return source;
+	array_for_each(parameter, &reading->parameters)
+		tracked |= parameter->location.is_list;
+	if (producer_has_views(producer))
+		return true;
+	return tracked && !(conventional && reading->contradicted) &&
+	       looks_unassigned(reading, conventional);
 }
 
-/* Elsewhere, a constant that the first statement assigns looks like one that was passed. */
-static bool tells_first_values(Dwarf_Die *entry)
+/* The value that gcc has specialised a clone for, unless it may be one that was assigned since. */
+static struct place constant(const struct reading *reading, struct parameter *parameter)
 {
-	const char *producer = entry_producer(entry);
+	const struct producer *producer = &reading->callee.producer;
 
-	return !strstr(producer, "GNU GIMPLE") &&
-	       !strstr(producer, "-gno-variable-location-views") &&
-	       !strstr(producer, "-gstrict-dwarf");
+	if (!strstr(reading->symbol, ".constprop."))
+		return (struct place){ 0 };
+	if (entry_qualified(&parameter->entry, DW_TAG_const_type) ||
+	    (producer_has_views(producer) && producer->gcc_major <= LAST_GCC_WITH_TRUE_CONSTANTS))
+		return parameter->location.constant;
+	return (struct place){ 0 };
 }
 
-/* The value that gcc has specialised a clone for. */
-static struct value_source constant(const struct reading *reading, struct parameter *parameter)
+static bool share_a_register(const struct place *a, const struct place *b)
 {
-	const char *symbol = reading->function->symbol;
-	const Dwarf_Op *location = first_location(reading, &parameter->entry, 2);
-	Dwarf_Attribute attribute;
+	for (size_t i = 0; i < a->count; i++)
+		for (size_t j = 0; j < b->count; j++)
+			if (a->parts[i].source == b->parts[j].source &&
+			    a->parts[i].where == b->parts[j].where)
+				return true;
+	return false;
+}
 
-	if (!strstr(symbol, ".constprop.") || !tells_first_values(&parameter->entry))
-		return (struct value_source){ .kind = SOURCE_NONE };
-	if (dwarf_attr(&parameter->entry, DW_AT_const_value, &attribute))
-		return constant_attribute(&attribute);
-	if (!location || location[1].atom != DW_OP_stack_value)
-		return (struct value_source){ .kind = SOURCE_NONE };
-	if (location->atom == DW_OP_addr)
-		return (struct value_source){ .kind = SOURCE_ADDRESS,
-			                      .where = (int64_t)location->number };
-	if (location->atom >= DW_OP_lit0 && location->atom <= DW_OP_lit31)
-		return (struct value_source){ .kind = SOURCE_CONSTANT,
-			                      .where = location->atom - DW_OP_lit0 };
-	if (location->atom >= DW_OP_const1u && location->atom <= DW_OP_consts)
-		return (struct value_source){ .kind = SOURCE_CONSTANT,
-			                      .where = (int64_t)location->number };
-	return (struct value_source){ .kind = SOURCE_NONE };
+/* One that was swapped with a constant leaves only its copy in the temporary as a trace. */
+static bool may_be_swapped(struct reading *reading, const struct parameter *parameter)
+{
+	bool partner = false;
+
+	array_for_each(other, &reading->parameters)
+		partner |= other->location.constant.count &&
+		           other->value.type.entry.addr == parameter->value.type.entry.addr;
+	if (!partner || producer_has_views(&reading->callee.producer))
+		return false;
+	for_each_child(child, &reading->callee.entry) {
+		struct place place = location_first_registers(&reading->callee, &child);
+
+		if (dwarf_tag(&child) == DW_TAG_variable &&
+		    share_a_register(&place, &parameter->location.registers))
+			return true;
+	}
+	return false;
 }
 
 /* Two parameters in one register: one of them has been assigned to already. */
-static struct value_source located_alone(const struct reading *reading, struct parameter *parameter)
+static struct place located_alone(struct reading *reading, const struct parameter *parameter)
 {
-	if (parameter->located.kind == SOURCE_NONE)
-		return constant(reading, parameter);
 	array_for_each(other, &reading->parameters)
-		if (other != parameter && same_source(other->located, parameter->located))
-			return (struct value_source){ .kind = SOURCE_NONE };
-	return parameter->located;
+		if (other != parameter &&
+		    share_a_register(&other->location.registers, &parameter->location.registers))
+			return (struct place){ 0 };
+	return may_be_swapped(reading, parameter) ? (struct place){ 0 }
+	                                          : parameter->location.registers;
 }
 
-static struct value_source choose_source(struct reading *reading, struct parameter *parameter,
-                                         bool conventional)
+/* clang often says where a struct is only once it has been taken apart. */
+static bool is_used(const struct reading *reading, const struct parameter *parameter,
+                    const struct part *part)
 {
-	if (parameter->value.type == TRACE_TYPE_OPAQUE)
-		return (struct value_source){ .kind = SOURCE_CONSTANT };
-	if (!conventional || parameter->value.source.kind == SOURCE_NONE)
-		return located_alone(reading, parameter);
-	/* clang's callers pass anything at all for a parameter that they know to be unused. */
-	if (parameter->unused && !entry_is_by_gcc(&reading->entry))
-		return (struct value_source){ .kind = SOURCE_NONE };
-	return parameter->value.source;
+	const struct location *location = &parameter->location;
+
+	if (parameter->live)
+		return parameter->value.place.loads || (uint8_t)(parameter->live >> part->offset) &
+		                                               ((1U << min(part->size, 8U)) - 1);
+	if (!location->named)
+		return location->exists && !location->computed;
+	return part->source != STEP_STACK &&
+	       location->named >> part_register(part, reading->callee.convention) & 1;
+}
+
+/* clang's callers pass anything at all for a parameter, or a part, that they know to be unused. */
+static struct place as_passed(const struct reading *reading, const struct parameter *parameter)
+{
+	const struct location *location = &parameter->location;
+	const struct place *place = &parameter->value.place;
+	struct place used = { .loads = place->loads };
+
+	if (reading->callee.producer.gcc)
+		return *place;
+	array_for_each(other, &reading->parameters)
+		if (other != parameter && other->location.in_memory && location->in_memory &&
+		    other->location.home == location->home && !other->empty)
+			return used;
+	for (const struct part *part = place->parts; part < place->parts + place->count; part++)
+		if (is_used(reading, parameter, part))
+			used.parts[used.count++] = *part;
+	return used;
 }
 
 /* A clone lists its parameters in its own order. */
@@ -252,34 +311,49 @@ static bool only_propagates(const char *symbol)
 	       !symbol_is_clone(dot + 1);
 }
 
+static void place_arguments(struct signature *signature, struct reading *reading, bool conventional)
+{
+	bool located;
+
+	if (symbol_is_clone(reading->symbol))
+		array_sort(&reading->parameters, compare_declarations);
+	located = locations_hold(reading, conventional);
+	array_for_each(parameter, &reading->parameters) {
+		struct value *value = array_push(&signature->arguments, parameter->value);
+
+		if (conventional && value->place.count)
+			value->place = as_passed(reading, parameter);
+		else if (located && parameter->location.registers.count)
+			value->place = located_alone(reading, parameter);
+		else
+			value->place = constant(reading, parameter);
+	}
+}
+
 bool signature_from_dwarf(struct signature *signature, struct binary *binary,
                           const struct function *function, uint64_t body)
 {
-	struct reading reading = { .convention = convention_by_machine(binary_machine(binary)),
-		                   .function = function,
-		                   .body = body };
-	struct value result = { 0 };
-	struct shape shape;
+	struct reading reading = {
+		.callee = { convention_by_machine(binary_machine(binary)),
+		            .address = function->address, .body = body },
+		.symbol = function->symbol,
+	};
+	struct callee *callee = &reading.callee;
 	bool conventional;
 
-	if (!reading.convention ||
-	    !binary_function_entry(binary, function->address, &reading.entry))
+	if (!callee->convention || !binary_function_entry(binary, callee->address, &callee->entry))
 		return false;
-	if (type_describe(&reading.entry, &result, &shape))
-		result.source = reading.convention->result(&reading.placement, &shape);
+	callee->producer = producer_of(&callee->entry);
+	signature->entry = callee->entry;
+	signature->result = read_result(&reading);
 	add_parameters(&reading);
+	if (!reading.parameters.count && producer_has(&callee->producer, "-g1"))
+		return false;
 	conventional = follows_convention(&reading);
-	if (symbol_is_clone(function->symbol))
-		array_sort(&reading.parameters, compare_declarations);
-	array_for_each(parameter, &reading.parameters) {
-		struct value value = parameter->value;
-
-		value.source = choose_source(&reading, parameter, conventional);
-		if (value.source.kind != SOURCE_NONE)
-			array_push(&signature->arguments, value);
-	}
-	if (conventional || only_propagates(function->symbol))
-		signature->result = result;
+	place_arguments(signature, &reading, conventional);
+	if (conventional ? reading.contradicted && type_kind(&signature->result.type) == TYPE_CLASS
+	                 : !is_called_normally(&reading) || !only_propagates(function->symbol))
+		signature->result.place = (struct place){ 0 };
 	array_free(&reading.parameters);
 	return true;
 }

@@ -2,28 +2,32 @@
 #ifndef CLI_SYMBOLS_VALUES_SIGNATURE_H
 #define CLI_SYMBOLS_VALUES_SIGNATURE_H
 
-#include <elfutils/libdw.h>
-
 #include "cli/symbols/binary.h"
 #include "cli/symbols/convention.h"
+#include "cli/symbols/values/type.h"
 #include "heap/memory.h"
-#include "trace/format.h"
+
+/* A buffer's size is the next argument. */
+enum value_role {
+	VALUE_PLAIN,
+	VALUE_SENT,   /* a buffer that the function reads */
+	VALUE_FILLED, /* one that it writes, returning how much */
+};
 
 /* It borrows from its spec or its binary. */
 struct value {
 	const char *name; /* may be NULL */
-	enum trace_type type;
-	uint32_t size;
-	Dwarf_Die enumeration;      /* of a TRACE_TYPE_ENUM */
-	struct value_source source; /* but an address is the file's own */
+	struct type type;
+	struct place place; /* known only if it is certain; a STEP_SITE has the file's address */
+	enum value_role role;
 };
 
 typedef ARRAY(struct value) value_array;
 
-/* It holds only values whose place is certain. A result that is not has SOURCE_NONE. */
 struct signature {
 	value_array arguments;
-	struct value result;
+	struct value result; /* void if there is none */
+	Dwarf_Die entry;     /* of the function; zeroed without DWARF */
 };
 
 /* False if there is no debugging information for @function. Its own code starts at @body. */

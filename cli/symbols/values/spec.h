@@ -4,9 +4,6 @@
 
 #include "cli/symbols/values/signature.h"
 
-#define SPEC_TYPES \
-	"int, uint, long, ulong, i8 to i64, u8 to u64, float, double, bool, char, ptr or str"
-
 /* Where the types in "PATTERN=TYPES" start, or NULL. The "=" of an operator's name starts none. */
 const char *spec_find(const char *text);
 
@@ -17,12 +14,8 @@ bool spec_parse(value_array *values, char *text);
 void spec_place_arguments(value_array *values, const struct convention *convention);
 void spec_place_result(struct value *value, const struct convention *convention);
 
-struct prototype {
-	const char *names; /* separated by spaces */
-	const char *result, *arguments;
-};
-
-/* One of libc's commonest functions, or NULL. */
-const struct prototype *prototype_find(const char *symbol);
+/* For one of libc's commonest functions. It borrows from *@texts, which the caller frees. */
+bool signature_from_prototype(struct signature *signature, const char *symbol,
+                              const struct convention *convention, char **texts);
 
 #endif

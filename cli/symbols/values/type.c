@@ -1,264 +1,88 @@
 #include "cli/symbols/values/type.h"
 
-#include <dwarf.h>
 #include <string.h>
 
-#define POINTER_SIZE 8
-/* Damaged types may refer to themselves. */
-#define MAX_DEPTH 32
-#define MAX_VISITS 65536 /* of types, members and methods, for one value */
+#include "heap/memory.h"
 
-bool entry_flag(Dwarf_Die *entry, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	bool flag;
-
-	return !dwarf_formflag(dwarf_attr_integrate(entry, name, &attribute), &flag) && flag;
-}
-
-uint64_t entry_number(Dwarf_Die *entry, unsigned name, uint64_t otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-
-	return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) ? otherwise
-	                                                                               : number;
-}
-
-bool entry_link(Dwarf_Die *entry, unsigned name, Dwarf_Die *to)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formref_die(dwarf_attr_integrate(entry, name, &attribute), to);
-}
-
-const char *entry_producer(Dwarf_Die *entry)
-{
-	Dwarf_Attribute attribute;
-	const char *producer = NULL;
-	Dwarf_Die unit;
-
-	if (dwarf_diecu(entry, &unit, NULL, NULL))
-		producer = dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
-	return producer ?: "";
-}
-
-bool entry_is_by_gcc(Dwarf_Die *entry)
-{
-	return !strncmp(entry_producer(entry), "GNU ", strlen("GNU "));
-}
-
-/* The type of @entry, without typedefs and qualifiers. False for void. */
-static bool bare_type(Dwarf_Die *entry, Dwarf_Die *type)
-{
-	Dwarf_Die whole;
-
-	if (!entry_link(entry, DW_AT_type, type) || dwarf_peel_type(type, type))
-		return false;
-	if (entry_link(type, DW_AT_signature, &whole))
-		*type = whole;
-	return true;
-}
-
-static bool is_class(Dwarf_Die *type)
-{
-	int tag = dwarf_tag(type);
-
-	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
-static bool is_reference(Dwarf_Die *type)
-{
-	return dwarf_tag(type) == DW_TAG_reference_type ||
-	       dwarf_tag(type) == DW_TAG_rvalue_reference_type;
-}
-
-static bool is_named(Dwarf_Die *entry, const char *name)
-{
-	return !strcmp(dwarf_diename(entry) ?: "", name);
-}
-
-static uint64_t size_of(Dwarf_Die *type)
-{
-	Dwarf_Word size;
-	Dwarf_Die target;
-
-	if (dwarf_tag(type) == DW_TAG_ptr_to_member_type)
-		return bare_type(type, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type
-		               ? 2 * POINTER_SIZE
-		               : POINTER_SIZE;
-	if (dwarf_tag(type) == DW_TAG_unspecified_type) /* nullptr_t */
-		return POINTER_SIZE;
-	return dwarf_aggregate_size(type, &size) ? 0 : size;
-}
-
-struct walk {
-	struct shape *shape;
-	unsigned depth, visits;
+static const struct {
+	const char *word;
+	enum trace_type shown;
+	unsigned size;
+} words[] = {
+	{ "int", TRACE_TYPE_SIGNED, 4 },  { "uint", TRACE_TYPE_UNSIGNED, 4 },
+	{ "long", TRACE_TYPE_SIGNED, 8 }, { "ulong", TRACE_TYPE_UNSIGNED, 8 },
+	{ "i8", TRACE_TYPE_SIGNED, 1 },   { "u8", TRACE_TYPE_UNSIGNED, 1 },
+	{ "i16", TRACE_TYPE_SIGNED, 2 },  { "u16", TRACE_TYPE_UNSIGNED, 2 },
+	{ "i32", TRACE_TYPE_SIGNED, 4 },  { "u32", TRACE_TYPE_UNSIGNED, 4 },
+	{ "i64", TRACE_TYPE_SIGNED, 8 },  { "u64", TRACE_TYPE_UNSIGNED, 8 },
+	{ "float", TRACE_TYPE_FLOAT, 4 }, { "double", TRACE_TYPE_FLOAT, 8 },
+	{ "bool", TRACE_TYPE_BOOL, 1 },   { "char", TRACE_TYPE_CHAR, 1 },
+	{ "ptr", TRACE_TYPE_POINTER, 8 }, { "str", TRACE_TYPE_STRING, 8 },
 };
 
-static bool may_visit(struct walk *walk)
+bool type_by_word(const char *word, struct type *type)
 {
-	walk->shape->unknown |= ++walk->visits > MAX_VISITS;
-	return walk->visits <= MAX_VISITS;
-}
-
-/* Whether @method of @class is a constructor whose first parameter is a reference to @class. */
-static bool copies(Dwarf_Die *method, Dwarf_Die *class)
-{
-	const char *name = dwarf_diename(method), *own = dwarf_diename(class);
-	Dwarf_Die type, target;
-
-	if (!name || !own || strlen(name) != strcspn(own, "<") ||
-	    strncmp(name, own, strlen(name)) != 0)
-		return false;
-	for_each_child(child, method)
-		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
-		    !entry_flag(&child, DW_AT_artificial))
-			return bare_type(&child, &type) && is_reference(&type) &&
-			       bare_type(&type, &target) && is_named(&target, own);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (strcmp(word, words[i].word) != 0)
+			continue;
+		*type = type_builtin(words[i].shown, words[i].size);
+		return true;
+	}
 	return false;
 }
 
-/* Whether the methods of @class keep it out of registers. clang says so itself; gcc does not. */
-static bool has_identity(struct walk *walk, Dwarf_Die *class)
+struct type type_of(Dwarf_Die *entry)
 {
-	bool any_deleted = false, any_usable = false;
+	struct type type = { 0 };
 
-	for_each_child(child, class) {
-		bool copier;
+	return entry_type(entry, &type.entry) ? type : (struct type){ 0 };
+}
 
-		if (!may_visit(walk))
-			return false;
-		if (entry_number(&child, DW_AT_virtuality, DW_VIRTUALITY_none))
+struct type type_builtin(enum trace_type shown, unsigned size)
+{
+	if (shown == TRACE_TYPE_STRING)
+		return (struct type){ .builtin = TRACE_TYPE_CHAR, .size = 1, .pointers = 1 };
+	if (shown == TRACE_TYPE_POINTER)
+		return (struct type){ .pointers = 1 };
+	return (struct type){ .builtin = shown, .size = (uint8_t)size };
+}
+
+struct type type_pointer_to(struct type type)
+{
+	type.pointers++;
+	return type;
+}
+
+/* Finds the array's dimension with this @number, from 0. */
+static bool find_dimension(Dwarf_Die *array, unsigned number, Dwarf_Die *found)
+{
+	for_each_child(child, array) {
+		*found = child;
+		if (dwarf_tag(&child) == DW_TAG_subrange_type && !number--)
 			return true;
-		if (dwarf_tag(&child) != DW_TAG_subprogram)
-			continue;
-		copier = copies(&child, class);
-		if (entry_flag(&child, DW_AT_deleted))
-			any_deleted |= copier;
-		else if (entry_flag(&child, DW_AT_artificial) ||
-		         entry_number(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
-			any_usable |= copier;
-		else if (copier || *(dwarf_diename(&child) ?: "") == '~')
-			return true;
 	}
-	return any_deleted && !any_usable;
+	return false;
 }
 
-static void add_type(struct walk *walk, Dwarf_Die *type, uint64_t offset);
-
-static void add_piece(struct shape *shape, enum piece_kind kind, uint64_t offset, uint64_t size)
+struct type type_target(struct type *type)
 {
-	if (!size || size & (size - 1)) {
-		shape->unknown = true;
-		return;
-	}
-	shape->align = max(shape->align, size);
-	shape->misaligned |= offset % size != 0;
-	if (shape->size > SHAPE_MAX_SIZE)
-		return;
-	if (shape->count == ARRAY_SIZE(shape->pieces) || offset >= shape->size ||
-	    size > shape->size - offset)
-		shape->unknown = true;
+	struct type target = *type;
+	Dwarf_Die next;
+
+	if (type->pointers)
+		target.pointers--;
+	else if (type->dimension < UINT8_MAX && type_kind(type) == TYPE_ARRAY &&
+	         find_dimension(&type->entry, type->dimension + 1U, &next))
+		target.dimension++;
 	else
-		shape->pieces[shape->count++] =
-			(struct piece){ kind, (uint32_t)offset, (uint32_t)size };
-}
-
-static void add_scalar(struct shape *shape, Dwarf_Die *type, uint64_t offset)
-{
-	uint64_t encoding = entry_number(type, DW_AT_encoding, 0), size = size_of(type);
-	bool pair = encoding == DW_ATE_complex_float ||
-	            (dwarf_tag(type) == DW_TAG_ptr_to_member_type && size > POINTER_SIZE);
-	enum piece_kind kind = PIECE_INTEGER;
-
-	if (encoding == DW_ATE_float || encoding == DW_ATE_complex_float ||
-	    encoding == DW_ATE_decimal_float)
-		kind = size >> pair > sizeof(double) && !strstr(dwarf_diename(type) ?: "", "128")
-		               ? PIECE_LONG_DOUBLE
-		               : PIECE_FLOAT;
-	add_piece(shape, kind, offset, size >> pair);
-	if (pair)
-		add_piece(shape, kind, offset + size / 2, size / 2);
-}
-
-static void add_member(struct walk *walk, Dwarf_Die *member, uint64_t offset)
-{
-	uint64_t bit = entry_number(member, DW_AT_data_bit_offset, 0);
-	Dwarf_Die type;
-
-	offset += entry_number(member, DW_AT_data_member_location, bit / 8);
-	walk->shape->align = max(walk->shape->align, entry_number(member, DW_AT_alignment, 1));
-	if (!bare_type(member, &type))
-		walk->shape->unknown = true;
-	else if (dwarf_hasattr(member, DW_AT_bit_size))
-		add_piece(walk->shape, PIECE_INTEGER, offset, 1);
-	else
-		add_type(walk, &type, offset);
-}
-
-static void add_class(struct walk *walk, Dwarf_Die *class, uint64_t offset)
-{
-	uint64_t passing = entry_number(class, DW_AT_calling_convention, 0);
-	bool before = walk->shape->by_reference;
-
-	/* gcc leaves out only classes with a virtual table that lies elsewhere. */
-	if (dwarf_hasattr(class, DW_AT_declaration)) {
-		walk->shape->by_reference |= entry_is_by_gcc(class);
-		walk->shape->unknown = true;
-		return;
-	}
-	walk->shape->by_reference |=
-		passing ? passing == DW_CC_pass_by_reference : has_identity(walk, class);
-	for_each_child(child, class) {
-		if (!may_visit(walk))
-			break;
-		if ((dwarf_tag(&child) == DW_TAG_member &&
-		     !dwarf_hasattr(&child, DW_AT_declaration)) ||
-		    dwarf_tag(&child) == DW_TAG_inheritance)
-			add_member(walk, &child, offset);
-	}
-	if (passing == DW_CC_pass_by_value)
-		walk->shape->by_reference = before;
-}
-
-static void add_array(struct walk *walk, Dwarf_Die *array, uint64_t offset)
-{
-	uint64_t size = size_of(array), step, at = 0;
-	Dwarf_Die element;
-
-	if (entry_flag(array, DW_AT_GNU_vector)) {
-		add_piece(walk->shape, PIECE_VECTOR, offset, size);
-		return;
-	}
-	step = bare_type(array, &element) ? size_of(&element) : 0;
-	/* Of a large value, one element tells all that matters. */
-	for (; step && at < size && (!at || walk->shape->size <= SHAPE_MAX_SIZE) &&
-	       at < SHAPE_MAX_SIZE;
-	     at += step)
-		add_type(walk, &element, offset + at);
-}
-
-static void add_type(struct walk *walk, Dwarf_Die *type, uint64_t offset)
-{
-	if (walk->depth == MAX_DEPTH || !may_visit(walk)) {
-		walk->shape->unknown = true;
-		return;
-	}
-	walk->depth++;
-	walk->shape->align = max(walk->shape->align, entry_number(type, DW_AT_alignment, 1));
-	if (is_class(type))
-		add_class(walk, type, offset);
-	else if (dwarf_tag(type) == DW_TAG_array_type)
-		add_array(walk, type, offset);
-	else
-		add_scalar(walk->shape, type, offset);
-	walk->depth--;
+		target = type_of(&type->entry);
+	return target;
 }
 
 static enum trace_type base_type(Dwarf_Die *type, uint64_t size)
 {
+	bool is_char = !strcmp(entry_name(type), "char");
+
 	switch (entry_number(type, DW_AT_encoding, 0)) {
 	case DW_ATE_boolean:
 		return TRACE_TYPE_BOOL;
@@ -266,48 +90,168 @@ static enum trace_type base_type(Dwarf_Die *type, uint64_t size)
 		return size >= sizeof(float) ? TRACE_TYPE_FLOAT : TRACE_TYPE_OPAQUE;
 	case DW_ATE_signed:
 	case DW_ATE_signed_char:
-		return is_named(type, "char") ? TRACE_TYPE_CHAR : TRACE_TYPE_SIGNED;
+		return is_char ? TRACE_TYPE_CHAR : TRACE_TYPE_SIGNED;
 	case DW_ATE_unsigned:
 	case DW_ATE_unsigned_char:
 	case DW_ATE_UTF:
-		return is_named(type, "char") ? TRACE_TYPE_CHAR : TRACE_TYPE_UNSIGNED;
+		return is_char ? TRACE_TYPE_CHAR : TRACE_TYPE_UNSIGNED;
 	default:
 		return TRACE_TYPE_OPAQUE;
 	}
 }
 
-static enum trace_type shown_as(Dwarf_Die *type, uint64_t size)
+static enum trace_type scalar_type(Dwarf_Die *type)
 {
-	Dwarf_Die target;
+	uint64_t size = entry_size(type);
 
-	if (!size || size > sizeof(uint64_t))
+	/* The bits above a _BitInt's own are undefined, and DWARF need not say how many it has. */
+	if (!size || size > sizeof(uint64_t) || size & (size - 1) ||
+	    strstr(entry_name(type), "_BitInt"))
 		return TRACE_TYPE_OPAQUE;
-	switch (dwarf_tag(type)) {
+	return dwarf_tag(type) == DW_TAG_enumeration_type ? TRACE_TYPE_ENUM : base_type(type, size);
+}
+
+enum type_kind type_kind(struct type *type)
+{
+	if (type->pointers)
+		return TYPE_POINTER;
+	if (!type->entry.addr)
+		return type->size ? TYPE_SCALAR : TYPE_VOID;
+	switch (dwarf_tag(&type->entry)) {
 	case DW_TAG_base_type:
-		return base_type(type, size);
 	case DW_TAG_enumeration_type:
-		return TRACE_TYPE_ENUM;
+		return scalar_type(&type->entry) == TRACE_TYPE_OPAQUE ? TYPE_OTHER : TYPE_SCALAR;
 	case DW_TAG_pointer_type:
-		return bare_type(type, &target) && is_named(&target, "char") ? TRACE_TYPE_STRING
-		                                                             : TRACE_TYPE_POINTER;
+		return TYPE_POINTER;
+	case DW_TAG_array_type:
+		return TYPE_ARRAY;
 	default:
-		return is_reference(type) ? TRACE_TYPE_POINTER : TRACE_TYPE_OPAQUE;
+		return entry_is_reference(&type->entry) ? TYPE_REFERENCE
+		       : entry_is_class(&type->entry)   ? TYPE_CLASS
+		                                        : TYPE_OTHER;
 	}
 }
 
-bool type_describe(Dwarf_Die *entry, struct value *value, struct shape *shape)
+static uint64_t elements_in(Dwarf_Die *dimension)
 {
-	Dwarf_Die type;
+	return entry_number(dimension, DW_AT_count,
+	                    entry_number(dimension, DW_AT_upper_bound, UINT64_MAX) + 1);
+}
 
-	if (!bare_type(entry, &type))
+uint64_t type_size(struct type *type)
+{
+	enum type_kind kind = type_kind(type);
+	Dwarf_Die inner;
+	uint64_t size;
+
+	if (kind == TYPE_POINTER || kind == TYPE_REFERENCE)
+		return POINTER_SIZE;
+	if (!type->entry.addr)
+		return type->size;
+	if (!type->dimension)
+		return entry_size(&type->entry);
+	size = entry_type(&type->entry, &inner) ? entry_size(&inner) : 0;
+	for (unsigned i = type->dimension; i < UINT8_MAX && find_dimension(&type->entry, i, &inner);
+	     i++)
+		size *= elements_in(&inner);
+	return size;
+}
+
+static enum trace_type shown_scalar(struct type *type)
+{
+	return type->entry.addr ? scalar_type(&type->entry) : type->builtin;
+}
+
+enum trace_type type_shown(struct type *type)
+{
+	struct type target;
+
+	switch (type_kind(type)) {
+	case TYPE_SCALAR:
+		return shown_scalar(type);
+	case TYPE_POINTER:
+		target = type_target(type);
+		return type_kind(&target) == TYPE_SCALAR && shown_scalar(&target) == TRACE_TYPE_CHAR
+		               ? TRACE_TYPE_STRING
+		               : TRACE_TYPE_POINTER;
+	case TYPE_REFERENCE:
+		return TRACE_TYPE_POINTER;
+	default:
+		return TRACE_TYPE_OPAQUE;
+	}
+}
+
+bool type_is_signed(struct type *type)
+{
+	Dwarf_Die base = type->entry;
+	uint64_t encoding;
+
+	if (type_kind(type) != TYPE_SCALAR)
 		return false;
-	*shape = (struct shape){ .size = size_of(&type), .align = 1, .aggregate = is_class(&type) };
-	add_type(&(struct walk){ .shape = shape }, &type, 0);
-	shape->unknown |= (shape->align & (shape->align - 1)) != 0;
-	if (shape->misaligned)
-		shape->align = 1;
-	value->type = shown_as(&type, shape->size);
-	value->size = value->type == TRACE_TYPE_OPAQUE ? 0 : (uint32_t)shape->size;
-	value->enumeration = type;
-	return true;
+	if (!base.addr)
+		return type->builtin == TRACE_TYPE_SIGNED || type->builtin == TRACE_TYPE_CHAR;
+	if (dwarf_tag(&base) == DW_TAG_enumeration_type && !entry_type(&type->entry, &base))
+		return true;
+	encoding = entry_number(&base, DW_AT_encoding, 0);
+	return encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+}
+
+static const char *builtin_name(const struct type *type)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (words[i].shown == type->builtin && words[i].size == type->size)
+			return words[i].word;
+	return "void";
+}
+
+char *type_text(struct type *type)
+{
+	static const char stars[] = " ********";
+	struct type base = *type;
+	const char *name;
+	int count = 0;
+
+	for (; count < 8 && type_kind(&base) == TYPE_POINTER; count++)
+		base = type_target(&base);
+	name = base.entry.addr ? entry_name(&base.entry) : builtin_name(&base);
+	if (!*name)
+		name = type_kind(&base) == TYPE_ARRAY ? "an array" : "a type without a name";
+	return xasprintf("%s%.*s", name, count ? count + 1 : 0, stars);
+}
+
+struct member_walk {
+	bool (*visit)(void *context, const struct member *member);
+	void *context;
+	unsigned visits;
+};
+
+static bool walk_members(struct member_walk *walk, Dwarf_Die *class, uint64_t base, unsigned depth)
+{
+	for (int bases = 0; bases < 2 && depth < ENTRY_MAX_DEPTH; bases++) {
+		for_each_child(child, class) {
+			struct member member;
+
+			if (++walk->visits > ENTRY_MAX_VISITS)
+				return false;
+			if (!entry_is_part(&child) ||
+			    (dwarf_tag(&child) == DW_TAG_inheritance) != bases ||
+			    !entry_position(&child, &member.at))
+				continue;
+			member.name = entry_name(&child);
+			member.type = type_of(&child);
+			member.at.offset += base;
+			if (*member.name ? walk->visit(walk->context, &member)
+			                 : type_kind(&member.type) == TYPE_CLASS &&
+			                           walk_members(walk, &member.type.entry,
+			                                        member.at.offset, depth + 1))
+				return true;
+		}
+	}
+	return false;
+}
+
+bool class_each_member(Dwarf_Die *class, bool (*visit)(void *context, const struct member *member),
+                       void *context)
+{
+	return walk_members(&(struct member_walk){ visit, context, 0 }, class, 0, 0);
 }

@@ -20,12 +20,15 @@ struct export_job {
 	struct trace_filter filter;
 	uint64_t paths;
 	enum export_weight weight;
+	bool no_values;
 };
 
 int export_perfetto(struct export_job *job);
 int export_chrome(struct export_job *job);
 int export_folded(struct export_job *job);
 int export_pprof(struct export_job *job);
+int export_jsonl(struct export_job *job);
+int export_csv(struct export_job *job);
 
 /* Folded stacks and pprof spell out every path, which for a deep recursion is quadratic. */
 #define EXPORT_PATH_DEPTH 1000

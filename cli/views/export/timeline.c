@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "cli/analysis/reader.h"
-#include "cli/analysis/value_text.h"
 #include "cli/base/units.h"
+#include "cli/base/value_text.h"
 #include "heap/map.h"
 
 /* Perfetto counts a track's depth in one byte. */
@@ -116,7 +116,7 @@ static void add_text(struct timeline *timeline, const char *name, const char *te
 /* Viewers know numbers, booleans, pointers and strings. All else goes as replay would print it. */
 static void add_value(struct timeline *timeline, const char *name, const struct trace_value *value)
 {
-	switch (value->type) {
+	switch (value->unreadable ? TRACE_TYPE_OPAQUE : value->type) {
 	case TRACE_TYPE_UNSIGNED:
 	case TRACE_TYPE_SIGNED:
 	case TRACE_TYPE_FLOAT:
@@ -125,7 +125,7 @@ static void add_value(struct timeline *timeline, const char *name, const struct 
 		array_push(&timeline->values, *value)->name = name;
 		break;
 	default:
-		if (!value->text)
+		if (!value->text || strlen(value->text) < value->length)
 			add_text(timeline, name, keep(timeline, trace_value_text(value)));
 		else if (value->cut)
 			add_text(timeline, name, keep(timeline, xasprintf("%s...", value->text)));
@@ -134,14 +134,23 @@ static void add_value(struct timeline *timeline, const char *name, const struct 
 	}
 }
 
-static void add_values(struct timeline *timeline, const struct trace_values *values)
+/* Its key, with a word if it may have changed since the entry. Allocated. */
+static char *value_label(const struct trace_value *value, bool result)
 {
-	for (size_t i = 0; values && i < values->count; i++) {
-		const char *name = values->items[i].name;
+	char *key = trace_value_key(value, result);
+	char *label = xasprintf("%s%s", key, value->late ? " (at exit)" : "");
 
-		add_value(timeline, *name ? name : keep(timeline, xasprintf("arg%zu", i + 1)),
-		          &values->items[i]);
-	}
+	free(key);
+	return label;
+}
+
+static void add_values(struct timeline *timeline, const struct trace_values *values, bool result,
+                       bool at_exit)
+{
+	for (size_t i = 0; values && i < values->count; i++)
+		if (values->items[i].at_exit == at_exit)
+			add_value(timeline, keep(timeline, value_label(&values->items[i], result)),
+			          &values->items[i]);
 }
 
 static void emit(struct timeline *timeline, struct timeline_point *point, uint64_t ns)
@@ -170,7 +179,7 @@ static void on_enter(void *context, struct trace_call *call)
 
 	if (call->flags & TRACE_CALL_FOLDED)
 		return;
-	add_values(timeline, call->arguments);
+	add_values(timeline, call->arguments, false, false);
 	/* The space keeps these names apart from any argument's. */
 	if (call->flags & TRACE_CALL_PARTIAL)
 		add_text(timeline, "call start", "began earlier");
@@ -223,8 +232,8 @@ static void on_leave(void *context, struct trace_call *call)
 		count_folded(timeline, call);
 		return;
 	}
-	if (call->result && call->result->count)
-		add_value(timeline, "return", &call->result->items[0]);
+	add_values(timeline, call->arguments, false, true);
+	add_values(timeline, call->result, true, false);
 	if (ending)
 		add_text(timeline, "call end", ending);
 	timeline->durations[ns ? 64 - __builtin_clzll(ns) : 0]++;
@@ -264,7 +273,7 @@ static void on_event(void *context, const struct trace_event *event)
 		point.category = "tracepoint";
 		point.name = keep(timeline, xasprintf("%s:%s", event->tracepoint->provider,
 		                                      event->tracepoint->name));
-		add_values(timeline, event->values);
+		add_values(timeline, event->values, false, false);
 		break;
 	case TRACE_EVENT_MARK:
 		point.category = "mark";
@@ -327,7 +336,7 @@ int timeline_write(struct export_job *job, const struct timeline_format *format,
 		.event = on_event,
 		.group = on_group,
 		.folds = true,
-		.values = true,
+		.values = !job->no_values,
 	};
 	int failed = trace_read(job->trace, &job->filter, &visitor);
 

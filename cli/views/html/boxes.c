@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "cli/analysis/reader.h"
-#include "cli/analysis/value_text.h"
 #include "cli/base/text.h"
+#include "cli/base/value_text.h"
 #include "cli/views/html/part.h"
 
 #define MOST_BYTES (40 << 20)
@@ -172,7 +172,7 @@ static void note_values(struct boxes *boxes, enum box_note note, const struct tr
 
 	if (!values || !values->count)
 		return;
-	text = note == NOTE_RESULT ? trace_value_text(values->items) : trace_values_text(values);
+	text = trace_values_text(values);
 	box_text(boxes, note, text);
 	free(text);
 }

@@ -7,7 +7,7 @@
  */
 #include "cli/views/html/fold.h"
 
-#include "cli/analysis/value_text.h"
+#include "cli/base/value_text.h"
 #include "cli/views/html/boxes.h"
 #include "cli/views/html/choice.h"
 

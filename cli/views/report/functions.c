@@ -240,7 +240,7 @@ static const char *text_of(struct listing *listing, const struct entry *entry,
 	case THREAD:
 		return key->thread_name;
 	case NAME_DATUM:
-		return key->name;
+		return listing->view->by_value ? key->symbol : key->name;
 	case MODULE_DATUM:
 		return key->module;
 	case SYMBOL:
@@ -436,6 +436,18 @@ static void hide_idle_columns(struct column *columns, const struct profile *prof
 		columns[OVERHEAD].title = NULL;
 }
 
+static void keep_group_columns(struct column *columns, const char *title)
+{
+	static const enum function_column of_functions[] = {
+		MODULE_DATUM, SOURCE, SYMBOL, FILE_NAME, LINE, ALIASES, ADDRESS, INHERITED,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(of_functions); i++)
+		columns[of_functions[i]] = (struct column){ 0 };
+	columns[NAME_DATUM].key = "value";
+	columns[NAME] = (struct column){ NULL, title, COLUMN_TEXT };
+}
+
 void functions_write(struct page *page, struct profile *profile, const struct function_view *view)
 {
 	struct listing listing = { .view = view };
@@ -453,6 +465,8 @@ void functions_write(struct page *page, struct profile *profile, const struct fu
 		columns[SITE_FILE].key = columns[SITE_LINE].key = NULL;
 	if (view->by_site || !view->source)
 		columns[SOURCE].title = view->by_site ? "Called at" : NULL;
+	if (view->by_value)
+		keep_group_columns(columns, view->by_value);
 	for (size_t i = 0; i < view->order.count; i++) {
 		if (view->order.columns[i] == MEAN)
 			columns[MEAN].title = "Mean";

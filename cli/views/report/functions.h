@@ -22,6 +22,7 @@ struct function_view {
 	uint64_t limit; /* of rows, for each thread if they are by thread; 0: none */
 	bool by_thread;
 	bool by_site;
+	const char *by_value; /* rows are groups: see groups_to_profile(). This is their title. */
 	bool source;
 	bool brief; /* a table has no percentiles */
 };

@@ -60,7 +60,7 @@ static void measure_columns(const struct sheet *sheet, size_t *widths)
 	}
 	for (size_t i = 0; i < sheet->column_count; i++)
 		if (widths[i] && sheet->columns[i].title)
-			widths[i] = max(widths[i], strlen(sheet->columns[i].title));
+			widths[i] = max(widths[i], text_width(sheet->columns[i].title));
 }
 
 /* Returns the width that names are shortened to, or 0. */

@@ -5,7 +5,6 @@
 
 #define WORD UINT64_C(8)
 #define REGISTERS 8U
-#define MAX_MEMBERS 4U
 #define DWARF_V0 64U
 
 /* How many vector registers a float, a short vector or a homogeneous aggregate of them takes. */
@@ -14,8 +13,8 @@ static uint32_t vectors_for(const struct shape *shape)
 	const struct piece *first = shape->pieces;
 	uint64_t covered = 0;
 
-	if (!shape->count || shape->by_reference || first->kind == PIECE_INTEGER ||
-	    first->size > 2 * WORD || shape->size > (uint64_t)MAX_MEMBERS * first->size)
+	if (!shape->count || first->kind == PIECE_INTEGER || first->size > 2 * WORD ||
+	    shape->size > (uint64_t)PLACE_MAX_PARTS * first->size)
 		return 0;
 	for (const struct piece *piece = first; piece < first + shape->count; piece++) {
 		if (piece->kind != first->kind || piece->size != first->size)
@@ -27,43 +26,61 @@ static uint32_t vectors_for(const struct shape *shape)
 	return (uint32_t)(shape->size / first->size);
 }
 
-/* A large result's address comes in x8, which is no argument's register. */
-static struct value_source place_result(struct placement *placement, const struct shape *shape)
-{
-	(void)placement;
-	return (struct value_source){ .kind = vectors_for(shape) ? SOURCE_VECTOR : SOURCE_GENERAL };
-}
-
-static struct value_source place_argument(struct placement *placement, const struct shape *shape)
+static struct place place_copy(struct placement *placement, const struct shape *shape)
 {
 	uint32_t vectors = vectors_for(shape);
-	bool indirect = shape->by_reference || (!vectors && shape->size > 2 * WORD);
-	uint64_t size = indirect ? WORD : shape->size;
-	uint64_t align = indirect ? WORD : min(shape->align, 2 * WORD);
-	uint32_t count = vectors ?: (uint32_t)(align_up(size, WORD) / WORD);
+	uint32_t size = vectors ? shape->pieces->size : WORD;
 	uint32_t *next = vectors ? &placement->vector : &placement->general;
+	struct place place = { .count = vectors ?: align_up(shape->size, WORD) / WORD };
 
-	placement->lost |= shape->unknown && !shape->by_reference;
-	if (!vectors && align == 2 * WORD)
-		*next += *next % 2;
-	if (*next + count > REGISTERS) {
-		*next = REGISTERS;
-		return (struct value_source){ .kind = SOURCE_STACK,
-			                      .where = placement_push(placement, size, align) };
+	if (!vectors && *next % 2 && shape->max_align > WORD) {
+		placement->lost |= shape->align <= WORD;
+		++*next;
 	}
-	*next += count;
-	return (struct value_source){ .kind = vectors ? SOURCE_VECTOR : SOURCE_GENERAL,
-		                      .where = (int32_t)(*next - count) };
+	if (*next + place.count > REGISTERS) {
+		*next = REGISTERS;
+		return placement_push(placement, shape, 0);
+	}
+	for (uint32_t i = 0; i < place.count; i++)
+		place.parts[i] = (struct part){ vectors ? STEP_VECTOR : STEP_GENERAL, (*next)++,
+			                        i * size, size };
+	return place;
 }
 
-static struct value_source by_number(uint64_t number)
+static struct place place_argument(struct placement *placement, const struct shape *shape)
+{
+	bool floats = vectors_for(shape);
+	bool indirect = shape->passing == PASS_BY_REFERENCE || (!floats && shape->size > 2 * WORD);
+	struct place place = place_copy(placement, indirect ? &shape_of_address : shape);
+
+	if (shape->passing != PASS_BY_REFERENCE)
+		placement->lost |= (shape->doubtful && shape->size <= SHAPE_MAX_SIZE) ||
+		                   (floats && shape->overlaid) ||
+		                   (!indirect && shape->passing == PASS_EITHER_WAY);
+	place.loads += indirect;
+	return place;
+}
+
+/* A large result's address comes in x8, which is no argument's register, and is not kept. */
+static struct place place_result(struct placement *placement, const struct shape *shape)
+{
+	struct placement own = { 0 };
+	struct place place = place_argument(&own, shape);
+
+	(void)placement;
+	return own.lost || place.loads ? (struct place){ 0 } : place;
+}
+
+static unsigned turn(uint64_t number)
 {
 	if (number - DWARF_V0 < REGISTERS)
-		return (struct value_source){ .kind = SOURCE_VECTOR,
-			                      .where = (int32_t)(number - DWARF_V0) };
-	if (number < REGISTERS)
-		return (struct value_source){ .kind = SOURCE_GENERAL, .where = (int32_t)number };
-	return (struct value_source){ .kind = SOURCE_NONE };
+		return (unsigned)number - DWARF_V0 + 1;
+	return number < REGISTERS ? (unsigned)number + 1 : 0;
 }
 
-const struct convention convention_aarch64 = { place_result, place_argument, by_number };
+const struct convention convention_aarch64 = {
+	.result = place_result,
+	.argument = place_argument,
+	.turn = turn,
+	.first_vector = DWARF_V0,
+};
