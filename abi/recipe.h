@@ -102,6 +102,8 @@ static inline int64_t step_operand(uint64_t step)
 struct recipe_program {
 	uint16_t steps;
 	uint8_t fields, texts; /* how many it fills */
+	/* What it needs of the thread's stack, which may be small. */
+	uint8_t depth, loads;
 };
 
 enum recipe_flag {
@@ -114,7 +116,8 @@ enum recipe_flag {
 struct recipe {
 	struct recipe_program condition; /* leaves a word on the stack, if it has steps */
 	struct recipe_program arguments, result;
-	uint32_t flags;
+	uint16_t flags;
+	uint32_t unused;
 };
 
 #define RECIPE_HEADER_WORDS (sizeof(struct recipe) / sizeof(uint64_t))

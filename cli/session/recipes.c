@@ -5,8 +5,12 @@
 static void add_program(struct recipe_book *book, struct recipe_program *program,
                         const struct bytecode *code)
 {
-	*program = (struct recipe_program){ (uint16_t)code->steps.count,
-		                            (uint8_t)code->fields.count, 0 };
+	*program = (struct recipe_program){
+		.steps = (uint16_t)code->steps.count,
+		.fields = (uint8_t)code->fields.count,
+		.depth = (uint8_t)min(code_depth(code), RECIPE_STACK),
+		.loads = code_uses(code, STEP_LOAD) || code_uses(code, STEP_COMPARE),
+	};
 	array_for_each(field, &code->fields)
 		program->texts = (uint8_t)(program->texts + (field->type == TRACE_TYPE_STRING));
 	array_for_each(step, &code->steps)

@@ -8,7 +8,7 @@
 
 struct recipe_code {
 	struct bytecode condition, arguments, result;
-	uint32_t flags; /* enum recipe_flag */
+	uint16_t flags; /* enum recipe_flag */
 };
 
 struct recipe_page {

@@ -16,8 +16,8 @@ struct machine {
 	const struct moment *moment;
 	struct payload *payload;
 	struct peeker peeker;
-	unsigned depth;
-	uint64_t words[RECIPE_STACK];
+	unsigned depth, room;
+	uint64_t *words;
 	uint8_t missing[RECIPE_STACK];
 };
 
@@ -30,7 +30,7 @@ static struct cell known(uint64_t word)
 
 static void push(struct machine *machine, struct cell cell)
 {
-	if (machine->depth == RECIPE_STACK)
+	if (machine->depth == machine->room)
 		return;
 	machine->words[machine->depth] = cell.word;
 	machine->missing[machine->depth++] = (uint8_t)cell.missing;
@@ -214,7 +214,8 @@ static int byte_at(struct peeker *peeker, struct text text, uint64_t at, unsigne
 	return text.terminated && !byte ? -1 : byte;
 }
 
-static struct cell compare(struct machine *machine, unsigned kinds)
+/* Out of line, so that its frame does not lie under the other steps. */
+static __attribute__((noinline)) struct cell compare(struct machine *machine, unsigned kinds)
 {
 	unsigned missing = 0;
 	struct text b = pop_text(machine, kinds & 1, &missing);
@@ -311,26 +312,38 @@ static void perform(struct machine *machine, uint64_t step)
 		put_text(machine, step_size(step));
 }
 
-bool machine_run(const volatile uint64_t *steps, size_t count, const struct moment *moment,
-                 struct payload *payload, uint64_t *start)
+static void perform_all(struct machine *machine, const volatile uint64_t *steps, size_t count)
 {
+	for (const volatile uint64_t *end = steps + count; steps < end;) {
+		uint64_t step = *steps++;
+
+		if (step_op(step) != STEP_LITERAL) {
+			perform(machine, step);
+			continue;
+		}
+		push(machine, known((uintptr_t)steps));
+		steps += min((uint64_t)step_operand(step), (uint64_t)(end - steps));
+	}
+}
+
+bool machine_run(const volatile uint64_t *steps, const struct recipe_program *program,
+                 const struct moment *moment, struct payload *payload, uint64_t *start)
+{
+	unsigned room = min((unsigned)program->depth, RECIPE_STACK);
+	uint64_t words[room + 1 +
+	               (program->loads ? PEEK_LINES * sizeof(struct peek_line) / sizeof(uint64_t)
+	                               : 0)];
 	struct machine machine;
 	struct cell top;
 
 	machine.moment = moment;
 	machine.payload = payload;
+	machine.words = words;
+	machine.room = room;
 	machine.depth = 0;
-	peeker_init(&machine.peeker, moment->sp, moment->rationed);
-	for (size_t at = 0; at < count;) {
-		uint64_t step = steps[at++];
-
-		if (step_op(step) != STEP_LITERAL) {
-			perform(&machine, step);
-			continue;
-		}
-		push(&machine, known((uintptr_t)&steps[at]));
-		at += (uint16_t)step_operand(step);
-	}
+	peeker_init(&machine.peeker, moment->sp, moment->rationed,
+	            program->loads ? (struct peek_line *)&words[room] : NULL);
+	perform_all(&machine, steps, program->steps);
 	*start = peeker_finish(&machine.peeker);
 	top = pop(&machine);
 	return !top.missing && top.word;

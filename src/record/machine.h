@@ -31,7 +31,7 @@ struct payload {
  * Returns whether the program left a word that is known and is not 0. @payload may be NULL. Sets
  * @start as peeker_finish() returns it.
  */
-bool machine_run(const volatile uint64_t *steps, size_t count, const struct moment *moment,
-                 struct payload *payload, uint64_t *start);
+bool machine_run(const volatile uint64_t *steps, const struct recipe_program *program,
+                 const struct moment *moment, struct payload *payload, uint64_t *start);
 
 #endif

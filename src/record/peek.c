@@ -14,15 +14,16 @@
 /* Reads that seem to cost more than this part of a burst were preempted. */
 #define LONGEST_READS 1024
 
-void peeker_init(struct peeker *peeker, uintptr_t sp, bool rationed)
+void peeker_init(struct peeker *peeker, uintptr_t sp, bool rationed, struct peek_line *lines)
 {
 	peeker->own_page = (sp ? sp - 1 : (uintptr_t)peeker) / SMALLEST_PAGE;
 	peeker->start = 0;
 	peeker->older = 0;
 	peeker->rationed = rationed;
 	peeker->in_debt = false;
-	for (unsigned line = 0; line < PEEK_LINES; line++)
-		peeker->starts[line] = 0;
+	peeker->lines = lines;
+	for (unsigned line = 0; lines && line < PEEK_LINES; line++)
+		lines[line].start = 0;
 }
 
 static bool may_read(struct peeker *peeker)
@@ -58,7 +59,8 @@ uint64_t peeker_finish(struct peeker *peeker)
  * The kernel does the reading, so another thread may unmap the page at any moment. Where it will
  * not, as in an emulator, it is only asked whether the page is there.
  */
-static bool read_safely(struct peeker *peeker, void *to, uintptr_t from, size_t size)
+static inline __attribute__((always_inline)) bool read_safely(struct peeker *peeker, void *to,
+                                                              uintptr_t from, size_t size)
 {
 	static _Atomic bool refused;
 
@@ -89,7 +91,9 @@ static bool is_surely_mapped(const struct peeker *peeker, uintptr_t address)
 	       address - (uintptr_t)recipes->words < sizeof(recipes->words);
 }
 
-static unsigned peek_in_page(struct peeker *peeker, void *to, uintptr_t from, size_t size)
+/* Inlined, since each frame counts on a small stack. */
+static inline __attribute__((always_inline)) unsigned peek_in_page(struct peeker *peeker, void *to,
+                                                                   uintptr_t from, size_t size)
 {
 	if (from < SMALLEST_PAGE)
 		return PEEK_UNREADABLE;
@@ -107,19 +111,19 @@ static unsigned peek_in_line(struct peeker *peeker, void *to, uintptr_t from, si
 	uintptr_t start = align_down(from, PEEK_LINE);
 	unsigned line = 0, missing;
 
-	if (is_surely_mapped(peeker, from) || from < SMALLEST_PAGE)
+	if (!peeker->lines || is_surely_mapped(peeker, from) || from < SMALLEST_PAGE)
 		return peek_in_page(peeker, to, from, size);
-	while (line < PEEK_LINES && peeker->starts[line] != start)
+	while (line < PEEK_LINES && peeker->lines[line].start != start)
 		line++;
 	if (line == PEEK_LINES) {
 		line = peeker->older;
-		missing = peek_in_page(peeker, peeker->lines[line], start, PEEK_LINE);
-		peeker->starts[line] = missing ? 0 : start;
+		missing = peek_in_page(peeker, peeker->lines[line].bytes, start, PEEK_LINE);
+		peeker->lines[line].start = missing ? 0 : start;
 		if (missing)
 			return missing;
 	}
 	peeker->older = (line + 1) % PEEK_LINES;
-	bytes_copy(to, &peeker->lines[line][from - start], size);
+	bytes_copy(to, &peeker->lines[line].bytes[from - start], size);
 	return 0;
 }
 
@@ -163,7 +167,7 @@ uint64_t peek_string(char **to, size_t room, uintptr_t string)
 	struct peeker peeker;
 	uint64_t word;
 
-	peeker_init(&peeker, 0, false);
+	peeker_init(&peeker, 0, false, NULL);
 	if (peek_text(&peeker, *to, room, (struct text){ string, UINT64_MAX, true }, &word))
 		return TRACE_STRING_UNREADABLE;
 	*to += word == TRACE_STRING_NULL ? 0 : word & (TRACE_STRING_CUT - 1);

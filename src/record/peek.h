@@ -15,6 +15,11 @@ enum {
 	PEEK_ABSENT = 2,
 };
 
+struct peek_line {
+	uintptr_t start;
+	uint8_t bytes[PEEK_LINE];
+};
+
 /* The reads of one moment. Members that lie together cost one system call. */
 struct peeker {
 	uintptr_t own_page; /* of the stack, which is read directly */
@@ -23,12 +28,11 @@ struct peeker {
 	uint8_t older;      /* the line to fill next */
 	bool rationed; /* what needs a system call is absent once the thread has had its share */
 	bool in_debt;  /* it has */
-	uintptr_t starts[PEEK_LINES];
-	uint8_t lines[PEEK_LINES][PEEK_LINE];
+	struct peek_line *lines; /* PEEK_LINES of them, or NULL */
 };
 
 /* @sp is on the caller's stack, or is 0. */
-void peeker_init(struct peeker *peeker, uintptr_t sp, bool rationed);
+void peeker_init(struct peeker *peeker, uintptr_t sp, bool rationed, struct peek_line *lines);
 
 /* Reads a few bytes. Returns 0 or a flag. */
 unsigned peek(struct peeker *peeker, void *to, uintptr_t from, size_t size);

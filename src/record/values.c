@@ -49,9 +49,9 @@ static bool find_recipe(uint32_t function, struct programs *programs)
 }
 
 /* Runs @program, which is one of the recipe's, and tells the trace what its reads cost. */
-static bool run(uint32_t epoch, const struct programs *programs,
-                const struct recipe_program *program, const struct moment *moment,
-                struct payload *payload)
+static inline __attribute__((always_inline)) bool
+run(uint32_t epoch, const struct programs *programs, const struct recipe_program *program,
+    const struct moment *moment, struct payload *payload)
 {
 	const volatile uint64_t *steps = programs->steps;
 	uint64_t start;
@@ -59,7 +59,7 @@ static bool run(uint32_t epoch, const struct programs *programs,
 
 	steps += program > &programs->recipe.condition ? programs->recipe.condition.steps : 0;
 	steps += program > &programs->recipe.arguments ? programs->recipe.arguments.steps : 0;
-	holds = machine_run(steps, program->steps, moment, payload, &start);
+	holds = machine_run(steps, program, moment, payload, &start);
 	if (start)
 		ring_write_overhead(epoch, start);
 	return holds;

@@ -68,16 +68,21 @@ static int growth(enum step_op op)
 	return op == STEP_COMPARE ? -3 : op == STEP_CHOOSE || op == STEP_TEXT ? -2 : -1;
 }
 
-bool code_fits(const struct bytecode *code)
+unsigned code_depth(const struct bytecode *code)
 {
-	int depth = 0;
+	int depth = 0, most = 0;
 
 	for (size_t at = 0; at < code->steps.count; at = next_step(code, at)) {
 		depth += growth(step_op(code->steps.items[at]));
-		if (depth > (int)RECIPE_STACK)
-			return false;
+		most = max(most, depth);
 	}
-	return code->steps.count <= RECIPE_MAX_STEPS && code->fields.count <= TRACE_MAX_FIELDS;
+	return (unsigned)most;
+}
+
+bool code_fits(const struct bytecode *code)
+{
+	return code_depth(code) <= RECIPE_STACK && code->steps.count <= RECIPE_MAX_STEPS &&
+	       code->fields.count <= TRACE_MAX_FIELDS;
 }
 
 void code_free(struct bytecode *code)

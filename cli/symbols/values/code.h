@@ -31,6 +31,8 @@ void code_move(struct bytecode *code, size_t from, size_t to);
 /* Forgets all but so many steps and fields. */
 void code_cut(struct bytecode *code, size_t steps, size_t fields);
 bool code_uses(const struct bytecode *code, enum step_op op);
+/* The most words that it has on the stack at once. */
+unsigned code_depth(const struct bytecode *code);
 /* Whether the machine has room for it. */
 bool code_fits(const struct bytecode *code);
 void code_free(struct bytecode *code);
