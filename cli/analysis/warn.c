@@ -42,10 +42,9 @@ static void warn_of_notes(const struct trace *trace)
 	if (others > MAX_NOTES_SHOWN)
 		print_warning("%s lacks more than that: `latent info` lists it all", trace->path);
 	if (dropped)
-		print_warning(
-			"%s lacks the later calls of %s function%s, dropped to save overhead\n"
-			"`latent info` says which, and when.",
-			trace->path, format_count(dropped).text, dropped == 1 ? "" : "s");
+		print_warning("%s lacks calls of %s function%s, dropped to save overhead\n"
+		              "`latent info` says which, and when.",
+		              trace->path, format_count(dropped).text, dropped == 1 ? "" : "s");
 }
 
 bool trace_is_whole(const struct trace *trace)

@@ -63,9 +63,12 @@ const char *option_set_percent(UNUSED const struct option_spec *option, void *fi
 	size_t length = strspn(text, "0123456789.");
 	char *end;
 
+	*(double *)field = PERCENT_OFF;
+	if (!strcmp(text, "off"))
+		return NULL;
 	*(double *)field = strtod(text, &end);
 	if (!length || end != text + length || (*end && strcmp(end, "%") != 0))
-		return "a percentage such as 5 or 0.5%";
+		return "a percentage such as 5 or 0.5%, or off";
 	return NULL;
 }
 

@@ -61,6 +61,7 @@ option_setter option_set_flag, option_set_string, option_set_list, option_set_pa
 #define OPTION_COUNT(type, member) OPTION_FIELD(option_set_count, uint64_t, type, member)
 #define OPTION_TIME(type, member) OPTION_FIELD(option_set_time, uint64_t, type, member)
 #define OPTION_SIZE(type, member) OPTION_FIELD(option_set_size, uint64_t, type, member)
+#define PERCENT_OFF (-1.0)
 #define OPTION_PERCENT(type, member) OPTION_FIELD(option_set_percent, double, type, member)
 /* Stores the word's index in @words, in an int or an enum. */
 #define OPTION_CHOICE(type, member, words) \

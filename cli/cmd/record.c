@@ -39,7 +39,7 @@ static const struct option_spec general[] = {
 	{ 0, "clock", "CLOCK", "the time source (default: tsc, where it is fit)",
 	  SETTING(CHOICE, clock, clock_words) },
 	{ 0, "max-overhead", "PERCENT",
-	  "unpatch the most called functions until recording costs about this much",
+	  "time fewer functions, to add about this much CPU time (default: off; with -p, 5)",
 	  SETTING(PERCENT, max_overhead) },
 	{ 'v', "verbose", NULL, "say how much was patched and written", SETTING(FLAG, verbose) },
 	{ 0 },
@@ -154,14 +154,9 @@ static void check_settings(struct record_settings *settings)
 		settings->buffer = 0;
 	else if (settings->buffer < SESSION_MIN_BUFFER || settings->buffer > MAX_BUFFER)
 		die_usage("--buffer must be between 256K and 4G");
-	if (settings->duration_ns != NO_DURATION && !settings->pid)
-		die_usage("--duration goes with -p; a command is recorded to its end");
-	if (!settings->duration_ns)
-		die_usage("--duration 0 would record nothing");
 	if (!settings->max_depth)
 		die_usage("-D 0 would keep nothing; the outermost calls are at depth 1");
-	if (settings->max_overhead == 0)
-		die_usage("--max-overhead 0 would drop every function");
+	settings_settle(settings);
 	check_flight(settings);
 	settle_folding(settings);
 }
@@ -222,7 +217,7 @@ static int run(int argc, char **argv)
 		.buffer = NOT_GIVEN,
 		.ring = NOT_GIVEN,
 		.snapshots = NOT_GIVEN,
-		.max_overhead = -1,
+		.max_overhead = OVERHEAD_NOT_GIVEN,
 	};
 	char **words = memcpy(xcalloc((size_t)argc + 1, sizeof(*words)), argv,
 	                      (size_t)argc * sizeof(*words));
@@ -237,8 +232,6 @@ static int run(int argc, char **argv)
 	check_expressions(&settings, operands ? argv[0] : NULL);
 	if (settings.max_depth == UINT64_MAX)
 		settings.max_depth = 0;
-	if (settings.on_full == ON_FULL_USUAL)
-		settings.on_full = settings.pid ? ON_FULL_DROP : ON_FULL_WAIT;
 	argc -= operands;
 	words[argc && !strcmp(words[argc - 1], "--") ? argc - 1 : argc] = NULL;
 	settings.options = shell_line(words);

@@ -33,7 +33,8 @@ static struct top {
 	               .clock = CLOCK_CHOICE_BEST,
 	               .duration_ns = NO_DURATION,
 	               .off_cpu = true,
-	               .max_overhead = -1 },
+	               .on_full = ON_FULL_USUAL,
+	               .max_overhead = OVERHEAD_NOT_GIVEN },
 	.interval_ns = NSEC_PER_SEC,
 	.rows = 20,
 	.filter = "",
@@ -60,7 +61,7 @@ static const struct option_spec options[] = {
 	{ 'U', "unpatch", "PATTERN", "leave these functions alone",
 	  SETTING(PATTERNS, recording.selection.unpatch.patterns) },
 	{ 0, "max-overhead", "PERCENT",
-	  "unpatch the most called functions until watching costs about this much",
+	  "time fewer functions, to add about this much CPU time (default: off; with -p, 5)",
 	  SETTING(PERCENT, recording.max_overhead) },
 	{ 0 },
 };
@@ -159,12 +160,7 @@ static void check_settings(int operands)
 {
 	if (!operands == !top.recording.pid)
 		die_usage("top takes either a command or -p PID, as in: latent top ./prog");
-	if (top.recording.duration_ns != NO_DURATION && !top.recording.pid)
-		die_usage("--duration goes with -p; a command is watched to its end");
-	if (!top.recording.duration_ns)
-		die_usage("--duration 0 would show nothing");
-	if (top.recording.max_overhead == 0)
-		die_usage("--max-overhead 0 would drop every function");
+	settings_settle(&top.recording);
 	if (top.interval_ns < MIN_INTERVAL_NS)
 		die_usage("--interval must be at least 10ms");
 	if (strlen(top.filter) >= sizeof(top.board.filter))
@@ -186,7 +182,6 @@ static int run(int argc, char **argv)
 	top.board.trace = trace_live_begin("the recording", &visitor);
 	viewer.sink = trace_live_sink(top.board.trace);
 	settings->viewer = &viewer;
-	settings->on_full = settings->pid ? ON_FULL_DROP : ON_FULL_WAIT;
 	settings->command = settings->pid ? proc_command(settings->pid) : shell_line(argv);
 	top.display.title = settings->command ?: "";
 	atexit(close_display);

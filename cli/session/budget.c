@@ -1,23 +1,43 @@
 #include "cli/session/budget.h"
 
 #include <math.h>
-#include <sched.h>
 #include <stdio.h>
 
-#include "cli/base/clock.h"
-#include "cli/base/procfs.h"
+#include "cli/base/units.h"
 #include "cli/session/counter.h"
 
-#define WINDOW_NS (2 * NSEC_PER_MSEC)
-#define FIRST_CREDIT_NS 1e6
-#define SAVING_NS 1e8 /* credit is saved up for this long */
-#define AIM 0.7       /* of the budget, so that the next window does not exceed it at once */
-#define PATH_NS 6.0   /* of an event besides its clock, with the misses of a real program */
-#define SCHEDULER_NS (20 * NSEC_PER_MSEC)
-#define LEAST_RUNNING 0.05
+/* What a call costs besides its clock, with the cache misses of a real program. */
+#define COUNTED_NS 8.0
+#define TIMED_NS 20.0
+#define WATCH_NS 20.0  /* more, for --snapshot-when */
+#define VALUES_NS 40.0 /* more, without the pointers that are followed */
 #define CLOCK_TRIES 64
-#define BLOCK_EVENT_COUNT (BLOCK_CAPACITY / EVENT_SIZE)
-#define SAMPLED_BLOCKS 4U
+
+/* Shares of the income. The gaps between them keep a function from going up and down. */
+#define LOWER_TO 0.7
+#define RAISE_TO 0.6
+#define FIXED_AT_MOST 0.55 /* what cannot be lowered leaves the others something */
+
+#define SAVING_NS 5e8 /* the income of so long can be saved */
+#define LEAST_SAVINGS_NS 1e6
+#define LEAST_CPUS 0.2  /* a program that is nearly idle earns as if it were this busy */
+#define LEAST_SAMPLED 4 /* calls, to lower a function on */
+
+#define QUICK_SAMPLE_NS NSEC_PER_MSEC
+#define SAMPLE_NS (10 * NSEC_PER_MSEC)
+#define CPUS_NS (20 * NSEC_PER_MSEC)
+#define SETTLING_NS (50 * NSEC_PER_MSEC)
+#define PERIOD_NS (250 * NSEC_PER_MSEC)
+#define CALM_NS NSEC_PER_SEC /* before anything goes up */
+#define LONGEST_TRIAL_GAP_NS (16 * NSEC_PER_SEC)
+
+struct budget_function {
+	enum level level, asked;
+	bool known;
+	bool fixed; /* the filters and --snapshot-when go by its calls */
+	bool watched, named;
+	bool on_trial;
+};
 
 static double clock_cost(enum session_clock clock)
 {
@@ -34,205 +54,300 @@ static double clock_cost(enum session_clock clock)
 	return least == UINT64_MAX ? 0 : (double)least / CLOCK_TRIES;
 }
 
-void budget_start(struct budget *budget, double percent, struct tasks *tasks, struct levels *levels)
+void budget_start(struct budget *budget, const struct record_settings *settings,
+                  struct tasks *tasks, struct levels *levels, const struct timebase *timebase)
 {
-	double overhead = percent / 100;
-	cpu_set_t cpus;
+	double overhead = settings->max_overhead / 100, share = overhead / (1 + overhead), clock;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	if (overhead > 0)
-		*budget = (struct budget){
-			.tasks = tasks,
-			.levels = levels,
-			.share = overhead / (1 + overhead),
-			.event_ns = PATH_NS + clock_cost(tasks->map->config.clock),
-			.credit_ns = FIRST_CREDIT_NS,
-			.cpus = sched_getaffinity(0, sizeof(cpus), &cpus) ? 1 : CPU_COUNT(&cpus),
-			.window_ns = clock_ns(CLOCK_MONOTONIC),
-		};
-}
-
-/* 0 if it is no call's event. */
-static uint32_t function_of(const struct session_map *map, struct event event)
-{
-	uint32_t kind = event_kind(event), id = event_id(event);
-
-	if (kind == EVENT_TAIL || kind == EVENT_UNTIMED)
-		return id;
-	if ((kind == EVENT_ENTRY || kind == EVENT_EXIT) && id < session_edge_limit(&map->config))
-		return atomic_load_explicit(&map->edges[id], memory_order_relaxed) & EVENT_MAX_ID;
-	return 0;
-}
-
-/* The block may be in use again by now. That only makes it a sample of other events. */
-static void sample_block(struct budget *budget, const struct session_block *block, double weight)
-{
-	const struct catalog *catalog = &budget->levels->planner->catalog;
-	size_t files = catalog_count(&catalog->files);
-	const struct code_file *last = catalog_item(&catalog->files, files - 1);
-
-	for (size_t at = 0; at < BLOCK_EVENT_COUNT; at += event_slots(block->events[at])) {
-		uint32_t id = function_of(budget->tasks->map, block->events[at]);
-		struct budget_function *function;
-
-		if (!id || id >= last->first_function + last->count)
-			continue;
-		function = array_at(&budget->functions, id);
-		if (function->events == 0)
-			array_push(&budget->seen, id);
-		function->events += weight;
-	}
-}
-
-/* Samples the newest of the blocks that the thread has filled since the last round. */
-static void sample_task(struct budget *budget, struct task *task)
-{
-	const struct session_map *map = budget->tasks->map;
-	const struct session_block *block =
-		session_block_at(map, task->thread.ring.slot->newest_block);
-	uint32_t filled = max((uint32_t)task->thread.ring.slot->taken_blocks, 1U) - 1 +
-	                  task->thread.ring.slot->folded_blocks;
-	uint32_t fresh = filled - task->blocks_sampled, samples = min(fresh, SAMPLED_BLOCKS);
-
-	task->blocks_sampled = filled;
-	task->blocks_in_window += fresh;
-	/* Beyond its head, a block that is being folded still holds the events of the last pass. */
-	if (fresh && block && block->annex) {
-		sample_block(budget, block, fresh);
+	if (overhead <= 0)
 		return;
-	}
-	for (uint32_t i = 0; block && i < samples; i++) {
-		block = session_block_at(map, block->previous);
-		if (block)
-			sample_block(budget, block, (double)fresh / samples);
-	}
+	clock = clock_cost(timebase->kind);
+	*budget = (struct budget){
+		.levels = levels,
+		.timebase = timebase,
+		.usage = { tasks, &levels->planner->catalog },
+		.share = share,
+		.timed_ns = TIMED_NS + 2 * clock,
+		.watched_ns = WATCH_NS + 2 * clock,
+		.cpus = 1,
+		.cpus_ns = now_ns,
+		.period_ns = now_ns,
+		.sampled_ns = now_ns,
+		.changed_ns = now_ns,
+		/* A command may be over before it has earned any. */
+		.savings_ns = fmax(settings->pid ? share * SAVING_NS : 0, LEAST_SAVINGS_NS),
+		.trial_gap_ns = CALM_NS,
+	};
 }
 
-/* On a crowded machine a thread has less time than the clock says. Returns its share. */
-static double running_share(struct task *task, uint64_t now_ns)
+/* Functions */
+
+static struct budget_function describe(struct levels *levels, uint32_t id)
 {
-	uint64_t ran, waited;
-
-	if (now_ns - task->scheduled.read_ns > SCHEDULER_NS &&
-	    proc_scheduled(task->tid, &ran, &waited) && ran > task->scheduled.ran_ns) {
-		double running = (double)(ran - task->scheduled.ran_ns);
-		double waiting = (double)(waited - task->scheduled.waited_ns);
-
-		task->scheduled =
-			(struct scheduled){ now_ns, ran, waited, waiting / (running + waiting) };
-	}
-	return fmax(1 - task->scheduled.waiting_share, LEAST_RUNNING);
-}
-
-/* Ends the window. What it cost its busiest thread or, if threads took turns, the average CPU. */
-static double take_cost(struct budget *budget, double *events, uint64_t now_ns)
-{
-	struct task *busiest = NULL;
-	double most = 0;
-
-	*events = 0;
-	array_for_each(task, &budget->tasks->live) {
-		double own = (double)(*task)->blocks_in_window * BLOCK_CAPACITY / EVENT_SIZE;
-
-		(*task)->blocks_in_window = 0;
-		if (own > most)
-			busiest = *task;
-		most = fmax(most, own);
-		*events += own;
-	}
-	if (busiest)
-		most /= running_share(busiest, now_ns);
-	return fmax(most, *events / budget->cpus) * budget->event_ns;
-}
-
-static int busiest_first(const void *a, const void *b, void *data)
-{
-	const struct budget_function *functions = data;
-	double left = functions[*(const uint32_t *)a].events,
-	       right = functions[*(const uint32_t *)b].events;
-
-	return (left < right) - (left > right);
-}
-
-static bool is_needed(struct planner *planner, uint32_t id)
-{
+	struct planner *planner = levels->planner;
 	const struct code_file *file = catalog_by_function(&planner->catalog, id);
+	enum level level = levels_get(levels, id);
+	struct budget_function function = { level, level, .known = level != LEVEL_OFF };
 	struct candidate candidate;
 	struct nameless room;
-	bool needed;
 
-	if (!file)
-		return true;
+	if (!function.known)
+		return function;
 	planner_lock(planner);
 	candidate = code_file_candidate(file, id - file->first_function, &room);
-	needed = selection_needs_timing(planner->selection, &candidate);
+	function.fixed = selection_needs_timing(planner->selection, &candidate);
+	function.watched = selection_watch(planner->selection, &candidate);
+	function.named =
+		level != LEVEL_TIMED || pattern_set_matches(&planner->selection->patch, &candidate);
 	planner_unlock(planner);
-	return needed;
+	return function;
 }
 
-static void drop(struct budget *budget, uint32_t id, double percent)
+static struct budget_function *function_at(struct budget *budget, uint32_t id)
 {
-	char why[64];
+	struct budget_function *function = array_at(&budget->functions, id);
 
-	snprintf(why, sizeof(why), "it made %.1f%% of the events", percent);
-	if (!is_needed(budget->levels->planner, id))
-		budget->functions.items[id].dropped =
-			levels_set(budget->levels, id, LEVEL_OFF, why);
+	if (!function->known)
+		*function = describe(budget->levels, id);
+	return function;
 }
 
-/* Drops functions until only @allowed of the window's @events would be left. */
-static void cut_down(struct budget *budget, double events, double allowed)
+static double calls_of(const struct budget *budget, uint32_t id)
 {
-	double left = 0;
+	return budget->usage.functions.items[id].timed + budget->usage.functions.items[id].counted;
+}
 
-	array_for_each(id, &budget->seen)
-		if (!budget->functions.items[*id].dropped)
-			left += budget->functions.items[*id].events;
-	qsort_r(budget->seen.items, budget->seen.count, sizeof(uint32_t), busiest_first,
-	        budget->functions.items);
-	array_for_each(id, &budget->seen) {
+/* What the function's calls of this period would cost at @level. */
+static double cost_at(const struct budget *budget, uint32_t id, enum level level)
+{
+	double each = level == LEVEL_COUNTED ? COUNTED_NS : 0;
+
+	if (level >= LEVEL_TIMED)
+		each = budget->timed_ns + (level == LEVEL_VALUES ? VALUES_NS : 0) +
+		       (budget->functions.items[id].watched ? budget->watched_ns : 0);
+	return each * calls_of(budget, id);
+}
+
+/* The highest level up to @level at which it costs no more than @room_ns. */
+static enum level level_within(const struct budget *budget, uint32_t id, enum level level,
+                               double room_ns)
+{
+	while (level > LEVEL_OFF && cost_at(budget, id, level) > room_ns)
+		level--;
+	return level;
+}
+
+/* Those that the user named, then those that hold the most time for their number of calls. */
+static int worthiest_first(const void *a, const void *b, void *data)
+{
+	const struct budget *budget = data;
+	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+	const struct budget_function *functions = budget->functions.items;
+	const struct function_usage *usage = budget->usage.functions.items;
+
+	if (functions[left].named != functions[right].named)
+		return functions[left].named ? -1 : 1;
+	if (functions[left].on_trial != functions[right].on_trial)
+		return functions[left].on_trial ? 1 : -1;
+	return (usage[left].mean_ticks < usage[right].mean_ticks) -
+	       (usage[left].mean_ticks > usage[right].mean_ticks);
+}
+
+static bool set_level(struct budget *budget, uint32_t id, enum level level, uint64_t now_ns)
+{
+	struct budget_function *function = &budget->functions.items[id];
+	double rate = calls_of(budget, id) * 1e9 / fmax((double)(now_ns - budget->period_ns), 1);
+	char why[96];
+
+	snprintf(why, sizeof(why), "about %s calls a second were too many for --max-overhead",
+	         format_count((uint64_t)rate).text);
+	if (level == function->level || !levels_set(budget->levels, id, level, why))
+		return false;
+	if (function->level == function->asked)
+		array_push(&budget->lowered, id);
+	function->level = level;
+	return true;
+}
+
+/* Accounts */
+
+struct spending {
+	double fixed_ns;   /* on what cannot be lowered */
+	double charged_ns; /* of that */
+	double others_ns;
+};
+
+/* It goes by the present levels, since the calls from before a change need no answer. */
+static struct spending spending_of(struct budget *budget)
+{
+	struct spending spending = {
+		.fixed_ns = budget->usage.reading_ticks * 1e9 /
+		            (double)ticks_in(&budget->timebase->line, NSEC_PER_SEC),
+	};
+
+	array_for_each(id, &budget->usage.seen) {
+		const struct budget_function *function = function_at(budget, *id);
+
+		*(function->fixed ? &spending.fixed_ns : &spending.others_ns) +=
+			cost_at(budget, *id, function->level);
+	}
+	spending.charged_ns = fmin(spending.fixed_ns, FIXED_AT_MOST * budget->earned_ns);
+	return spending;
+}
+
+/* The kernel counts in its own ticks, so this takes a while to mean anything. */
+static void measure_cpus(struct budget *budget, uint64_t now_ns)
+{
+	uint64_t elapsed_ns = now_ns - budget->cpus_ns;
+
+	if (elapsed_ns < CPUS_NS)
+		return;
+	budget->cpus = fmax((double)tasks_take_cpu_ns(budget->usage.tasks, elapsed_ns) /
+	                            (double)elapsed_ns,
+	                    LEAST_CPUS);
+	budget->cpus_ns = now_ns;
+}
+
+static void begin_period(struct budget *budget, const struct spending *spending, double savings_ns,
+                         uint64_t now_ns)
+{
+	budget->fixed_ns += spending->fixed_ns;
+	budget->total_earned_ns += budget->earned_ns;
+	budget->savings_ns = fmax(fmin(savings_ns, budget->share * SAVING_NS), LEAST_SAVINGS_NS);
+	budget->earned_ns = 0;
+	budget->period_ns = now_ns;
+	usage_clear(&budget->usage);
+}
+
+/* Decisions */
+
+/* False if no function was seen often enough to be blamed. */
+static bool lower(struct budget *budget, double room_ns, uint64_t now_ns)
+{
+	struct usage *usage = &budget->usage;
+	bool changed = false;
+
+	qsort_r(usage->seen.items, usage->seen.count, sizeof(uint32_t), worthiest_first, budget);
+	array_for_each(id, &usage->seen) {
 		const struct budget_function *function = &budget->functions.items[*id];
 
-		if (left <= allowed)
-			break;
-		if (function->dropped)
+		if (function->fixed)
 			continue;
-		drop(budget, *id, 100 * function->events / events);
-		left -= function->events;
+		if (usage->functions.items[*id].sampled >= LEAST_SAMPLED)
+			changed |= set_level(budget, *id,
+			                     level_within(budget, *id, function->level, room_ns),
+			                     now_ns);
+		room_ns -= cost_at(budget, *id, function->level);
 	}
+	return changed;
 }
 
-static void end_window(struct budget *budget, uint64_t now_ns)
+static void raise_levels(struct budget *budget, double room_ns, uint64_t now_ns)
 {
-	double earned = budget->share * (double)(now_ns - budget->window_ns);
-	double events, cost = take_cost(budget, &events, now_ns);
+	size_t left = 0;
 
-	budget->credit_ns = fmin(budget->credit_ns + earned - cost,
-	                         fmax(budget->share * SAVING_NS, FIRST_CREDIT_NS));
-	if (budget->credit_ns < 0 && budget->seen.count)
-		cut_down(budget, events, events * AIM * earned / cost);
-	budget->credit_ns = fmax(budget->credit_ns, 0);
-	array_for_each(id, &budget->seen)
-		budget->functions.items[*id].events = 0;
-	budget->seen.count = 0;
-	budget->window_ns = now_ns;
+	qsort_r(budget->lowered.items, budget->lowered.count, sizeof(uint32_t), worthiest_first,
+	        budget);
+	array_for_each(id, &budget->lowered) {
+		const struct budget_function *function = &budget->functions.items[*id];
+
+		if (function->level != LEVEL_OFF) {
+			room_ns += cost_at(budget, *id, function->level);
+			set_level(budget, *id,
+			          max(level_within(budget, *id, function->asked, fmax(room_ns, 0)),
+			              function->level),
+			          now_ns);
+			room_ns -= cost_at(budget, *id, function->level);
+		}
+		if (function->level != function->asked)
+			budget->lowered.items[left++] = *id;
+	}
+	budget->lowered.count = left;
+}
+
+static void begin_trial(struct budget *budget, uint64_t now_ns)
+{
+	array_for_each(id, &budget->lowered)
+		if (budget->functions.items[*id].level == LEVEL_OFF &&
+		    set_level(budget, *id, LEVEL_COUNTED, now_ns))
+			budget->functions.items[*id].on_trial = budget->is_trial = true;
+	if (!budget->is_trial) {
+		budget->trial_gap_ns = CALM_NS;
+		return;
+	}
+	budget->set_aside_ns = budget->savings_ns - LEAST_SAVINGS_NS;
+	budget->savings_ns = LEAST_SAVINGS_NS;
+	budget->changed_ns = now_ns;
+	budget->next_trial_ns = now_ns + budget->trial_gap_ns;
+	budget->trial_gap_ns = min(2 * budget->trial_gap_ns, LONGEST_TRIAL_GAP_NS);
+}
+
+/* After a whole period within the budget. */
+static void review(struct budget *budget, const struct spending *spending, double balance_ns,
+                   uint64_t now_ns)
+{
+	bool is_calm = now_ns - budget->changed_ns >= CALM_NS;
+
+	array_for_each(id, &budget->lowered)
+		budget->functions.items[*id].on_trial = false;
+	if (is_calm || budget->is_trial)
+		raise_levels(budget,
+		             RAISE_TO * budget->earned_ns - spending->charged_ns -
+		                     spending->others_ns,
+		             now_ns);
+	begin_period(budget, spending, balance_ns + budget->set_aside_ns, now_ns);
+	budget->set_aside_ns = 0;
+	budget->is_trial = false;
+	if (is_calm && now_ns >= budget->next_trial_ns)
+		begin_trial(budget, now_ns);
+}
+
+bool budget_is_settling(const struct budget *budget)
+{
+	return budget->share > 0 && budget->sampled_ns - budget->changed_ns < SETTLING_NS;
 }
 
 void budget_round(struct budget *budget)
 {
-	uint64_t now_ns;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	struct spending spending;
+	double balance_ns;
 
-	if (budget->share == 0 || !catalog_count(&budget->levels->planner->catalog.files))
+	if (budget->share == 0 ||
+	    now_ns - budget->sampled_ns <
+	            (budget_is_settling(budget) ? QUICK_SAMPLE_NS : SAMPLE_NS))
 		return;
-	array_for_each(task, &budget->tasks->live)
-		if ((*task)->thread.ring.slot)
-			sample_task(budget, *task);
-	now_ns = clock_ns(CLOCK_MONOTONIC);
-	if (now_ns - budget->window_ns >= WINDOW_NS)
-		end_window(budget, now_ns);
+	usage_sample(&budget->usage);
+	measure_cpus(budget, now_ns);
+	budget->earned_ns += budget->share * budget->cpus * (double)(now_ns - budget->sampled_ns);
+	budget->sampled_ns = now_ns;
+	spending = spending_of(budget);
+	balance_ns =
+		budget->savings_ns + budget->earned_ns - spending.charged_ns - spending.others_ns;
+	if (balance_ns < 0 &&
+	    lower(budget, LOWER_TO * budget->earned_ns - spending.charged_ns, now_ns)) {
+		begin_period(budget, &spending, 0, now_ns);
+		budget->changed_ns = now_ns;
+	} else if (now_ns - budget->period_ns >= PERIOD_NS) {
+		review(budget, &spending, balance_ns, now_ns);
+	}
+}
+
+void budget_warn(const struct budget *budget)
+{
+	double share = budget->share * budget->fixed_ns / fmax(budget->total_earned_ns, 1);
+
+	if (share > budget->share && budget->fixed_ns > 2 * budget->share * SAVING_NS)
+		print_warning(
+			"recording took about %.0f%% of the program's CPU time, which is beyond --max-overhead\n"
+			"The functions that --snapshot-when, -F and -N name stay timed. Name some that are called less.",
+			100 * fmin(share, 1));
 }
 
 void budget_free(struct budget *budget)
 {
+	usage_free(&budget->usage);
 	array_free(&budget->functions);
-	array_free(&budget->seen);
+	array_free(&budget->lowered);
 }

@@ -1,36 +1,55 @@
 /*
- * --max-overhead: estimates what recording costs from the number of events, and when that is too
- * much drops the functions that samples of the rings show to be called most.
+ * --max-overhead: keeps what recording costs within a share of the program's CPU time.
+ *
+ * That share is income, and some of it can be saved for a burst. When more has been spent, the
+ * functions are ranked, and each in turn gets the highest level that still fits. When there is room
+ * again, they go back up. Nothing tells whether an unpatched function has cooled, so now and then
+ * all of those are counted on trial.
  */
 #ifndef CLI_SESSION_BUDGET_H
 #define CLI_SESSION_BUDGET_H
 
 #include "cli/session/levels.h"
-#include "cli/session/tasks.h"
-
-struct budget_function {
-	double events; /* in this window, as estimated */
-	bool dropped;
-};
+#include "cli/session/settings.h"
+#include "cli/session/timebase.h"
+#include "cli/session/usage.h"
 
 struct budget {
-	struct tasks *tasks;
 	struct levels *levels;
-	double share;     /* of a thread's time that recording may take; 0: any */
-	double event_ns;  /* what an event costs */
-	double credit_ns; /* saved up for bursts */
-	double cpus;
-	uint64_t window_ns;                      /* when the window began */
+	const struct timebase *timebase;
+	struct usage usage;
 	ARRAY(struct budget_function) functions; /* by id */
-	ARRAY(uint32_t) seen;                    /* the functions of this window */
+	ARRAY(uint32_t) lowered;                 /* those below the level that was asked for */
+	double share;                            /* of the CPU time; 0: there is no budget */
+	double timed_ns, watched_ns;             /* what a call costs */
+
+	double cpus; /* how many the program keeps busy */
+	uint64_t cpus_ns;
+
+	/* The period that the usage covers. */
+	uint64_t period_ns, sampled_ns;
+	double savings_ns; /* at its start */
+	double earned_ns;
+	double set_aside_ns; /* savings that a trial may not spend */
+	bool is_trial;
+
+	uint64_t changed_ns; /* when levels were last lowered or put on trial */
+	uint64_t next_trial_ns, trial_gap_ns;
+	double fixed_ns, total_earned_ns; /* so far; the first on what cannot be lowered */
 };
 
-/* With a @percent of 0 or less there is no budget. */
-void budget_start(struct budget *budget, double percent, struct tasks *tasks,
-                  struct levels *levels);
+/* There is a budget if the settings have one. */
+void budget_start(struct budget *budget, const struct record_settings *settings,
+                  struct tasks *tasks, struct levels *levels, const struct timebase *timebase);
 
 /* Before the rings are drained. */
 void budget_round(struct budget *budget);
+
+/* Whether levels have just changed, so that the next round should come soon. */
+bool budget_is_settling(const struct budget *budget);
+
+/* Warns if the functions that must stay timed have cost more than the whole budget. */
+void budget_warn(const struct budget *budget);
 
 void budget_free(struct budget *budget);
 

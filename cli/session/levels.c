@@ -61,6 +61,28 @@ static void note(struct levels *levels, uint32_t function, enum level level, con
 	                                      function, clock_ns(CLOCK_MONOTONIC), why });
 }
 
+static void note_values(struct levels *levels, const struct code_file *file, uint32_t function,
+                        const char *why)
+{
+	struct level_change *change = &levels->changes.items[function];
+	uint32_t index = function - file->first_function;
+	struct nameless room;
+	char *name, *text;
+
+	if (change->noted >> LEVEL_TIMED & 1 ||
+	    level_of(planner_site_word(levels->planner, file, index) >> EVENT_ID_BITS) !=
+	            LEVEL_VALUES)
+		return;
+	change->noted |= 1 << LEVEL_TIMED;
+	name = symbol_display_name(code_file_candidate(file, index, &room).symbol);
+	text = xasprintf("some calls of %s are without their values: %s", name, why);
+	catalog_note(
+		&levels->planner->catalog,
+		(struct trace_note_def){ TRACE_NOTE_MISSING, 0, clock_ns(CLOCK_MONOTONIC), text });
+	free(text);
+	free(name);
+}
+
 static bool set_locked(struct levels *levels, uint32_t function, enum level level, const char *why)
 {
 	struct code_file *file = planned_file(levels->planner, function);
@@ -75,6 +97,8 @@ static bool set_locked(struct levels *levels, uint32_t function, enum level leve
 		return level == LEVEL_OFF;
 	change->place = change->place ?: ++levels->count;
 	note(levels, function, level, why);
+	if (level == LEVEL_TIMED)
+		note_values(levels, file, function, why);
 	file->plans[index] = plan_at(file->plans[index], level);
 	*array_at(&levels->planner->without_values, function) = level != LEVEL_VALUES;
 	if (level == LEVEL_COUNTED)

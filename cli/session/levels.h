@@ -28,8 +28,8 @@ struct levels {
 enum level levels_get(struct levels *levels, uint32_t function);
 
 /*
- * The trace is told @why, the first time that a function goes off and the first that it is only
- * counted. False if it is not planned yet, or if SESSION_LEVELS others have been changed. A
+ * The trace is told @why, the first time that a function goes down to each level.
+ * False if it is not planned yet, or if SESSION_LEVELS others have been changed. A
  * function without a site cannot come back once it is off, since a thread may be among its first
  * instructions.
  */

@@ -18,6 +18,7 @@ enum on_full {
 };
 
 #define NO_DURATION UINT64_MAX
+#define OVERHEAD_NOT_GIVEN (-2.0)
 #define USUAL_GROUP_NS UINT64_C(100000000)
 
 struct pipeline;
@@ -55,5 +56,8 @@ struct record_settings {
 	char *options;
 	char *filters; /* those of the options that leave calls out */
 };
+
+/* Checks what all commands that record have in common, and fills in what depends on -p. */
+void settings_settle(struct record_settings *settings);
 
 #endif

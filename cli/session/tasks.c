@@ -310,6 +310,27 @@ static bool may_go(const struct task *task)
 	return task->ended && !task->asking;
 }
 
+uint64_t tasks_take_cpu_ns(struct tasks *tasks, uint64_t elapsed_ns)
+{
+	uint64_t sum = 0;
+
+	array_for_each(each, &tasks->processes) {
+		struct process *process = *each;
+		uint64_t before = process->cpu_ns;
+		struct timespec time = { 0 };
+		clockid_t clock;
+
+		if (!process->threads || process->replaced)
+			continue;
+		if (process->pid &&
+		    (clock_getcpuclockid(process->pid, &clock) || clock_gettime(clock, &time)))
+			continue;
+		process->cpu_ns = (uint64_t)time.tv_sec * NSEC_PER_SEC + (uint64_t)time.tv_nsec;
+		sum += before && process->cpu_ns >= before ? process->cpu_ns - before : elapsed_ns;
+	}
+	return sum;
+}
+
 uint64_t tasks_drain(struct tasks *tasks, const struct nest_clock *clock, uint64_t now_ticks)
 {
 	uint64_t events;

@@ -15,16 +15,11 @@ struct process {
 	uint64_t pid_namespace;
 	char *command; /* or NULL */
 	size_t threads;
-	bool replaced; /* by an exec */
+	uint64_t cpu_ns; /* at the last tasks_take_cpu_ns() */
+	bool replaced;   /* by an exec */
 };
 
 typedef ARRAY(struct running_call) running_calls;
-
-/* What the scheduler said of a thread when the budget last asked. */
-struct scheduled {
-	uint64_t read_ns, ran_ns, waited_ns;
-	double waiting_share; /* since the time before */
-};
 
 struct task {
 	struct source_thread thread;
@@ -35,9 +30,8 @@ struct task {
 	uint64_t first_ns; /* since when its waits count, with --off-cpu */
 	uint64_t ended_at; /* when it was first found gone */
 	bool ended;
-	bool asking;                               /* its request is being answered */
-	uint32_t blocks_sampled, blocks_in_window; /* for the budget */
-	struct scheduled scheduled;
+	bool asking;                          /* its request is being answered */
+	uint32_t blocks_filled, fresh_blocks; /* as usage.c last saw them */
 };
 
 struct tasks {
@@ -64,6 +58,9 @@ void tasks_discover(struct tasks *tasks);
 
 /* Finds out which threads have ended or changed their names. It costs a system call for each. */
 void tasks_check(struct tasks *tasks, uint64_t now_ns);
+
+/* The CPU time of all processes since the last call. One that is new or unseen had @elapsed_ns. */
+uint64_t tasks_take_cpu_ns(struct tasks *tasks, uint64_t elapsed_ns);
 
 /* Reads every ring, then retires the threads known to have ended. Returns the events read. */
 uint64_t tasks_drain(struct tasks *tasks, const struct nest_clock *clock, uint64_t now_ticks);

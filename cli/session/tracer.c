@@ -140,7 +140,7 @@ void tracer_start(struct tracer *tracer)
 		watch_switches(tracer);
 	tracer->flushed_ns = clock_ns(CLOCK_MONOTONIC);
 	tracer->levels = (struct levels){ .planner = &tracer->planner, .header = map->header };
-	budget_start(&tracer->budget, settings->max_overhead, &tracer->tasks, &tracer->levels);
+	budget_start(&tracer->budget, settings, &tracer->tasks, &tracer->levels, &tracer->timebase);
 	if (settings->viewer)
 		settings->viewer->start();
 }
@@ -199,7 +199,7 @@ static void keep_house(struct tracer *tracer)
 
 static void nap(struct tracer *tracer, uint64_t events, bool answering)
 {
-	uint64_t longest = tracer->settings->max_overhead > 0 ? NSEC_PER_MSEC : LONG_NAP_NS;
+	uint64_t longest = budget_is_settling(&tracer->budget) ? NSEC_PER_MSEC : LONG_NAP_NS;
 
 	tracer->nap_ns = events || answering ? SHORT_NAP_NS
 	                                     : min(2 * tracer->nap_ns + SHORT_NAP_NS, longest);
@@ -279,6 +279,7 @@ bool tracer_finish(struct tracer *tracer, enum trace_ending how, int status)
 	written = tracer->settings->ring
 	                  ? snapshots_finish(&tracer->snapshots, &tracer->sink, &ending)
 	                  : finish_stream(tracer, &ending, end_ns);
+	budget_warn(&tracer->budget);
 	release(tracer);
 	return written;
 }

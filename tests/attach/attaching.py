@@ -74,7 +74,7 @@ class Attaching(Case):
     def start_recorder(self, pid, *options):
         """Returns once events have arrived, which is when the trace takes its name."""
         (self.dir / "trace.latent").unlink(missing_ok=True)
-        recorder = self.start(LATENT, "record", "-p", pid, *options)
+        recorder = self.start(LATENT, "record", "-p", pid, "--max-overhead", "off", *options)
         self.until(
             lambda: (self.dir / "trace.latent").exists() or recorder.poll() is not None,
             "the recording began",

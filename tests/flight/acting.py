@@ -19,10 +19,12 @@ class Acting(Case):
                                                 stdin=subprocess.PIPE)
         self.do("steps 0")
 
-    def attach(self, *options, command="record", before="steps 0", actor=None, **streams):
+    def attach(self, *options, command="record", before="steps 0", actor=None,
+               budget=("--max-overhead", "off"), **streams):
         self.actor = actor or self.start(self.prog, stdin=subprocess.PIPE)
         self.do(before)
-        self.recorder = self.start(LATENT, command, "-p", self.actor.pid, *options, **streams)
+        self.recorder = self.start(LATENT, command, "-p", self.actor.pid, *budget, *options,
+                                   **streams)
         self.until(lambda: self.do("code") == "changed" or self.recorder.poll() is not None)
         if self.recorder.poll() is not None:
             error = self.recorder.stderr.read()

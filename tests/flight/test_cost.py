@@ -3,7 +3,7 @@
 import signal
 
 from acting import Acting
-from harness import ROOT, main
+from harness import ROOT, Case, main
 
 
 class Tick(Acting):
@@ -67,10 +67,16 @@ class Budget(Acting):
         self.step_until("changed")
         self.check_only_step_was_dropped()
 
-    def test_attached(self):
-        self.attach("--max-overhead", "5")
+    def test_attached_it_is_the_default(self):
+        self.attach(budget=())
         self.step_until("same")
         self.check_only_step_was_dropped()
+
+    def test_off_lifts_it(self):
+        self.attach("--max-overhead", "off", "-t", "1ms", budget=())
+        self.do("steps 10000000")
+        self.finish()
+        self.assertEqual(self.calls()["step"], 10000000)
 
     def test_a_later_process_starts_without_it(self):
         self.write("first", "steps 100000000\n")
@@ -90,6 +96,39 @@ class Budget(Acting):
         self.finish()
         self.assertIn("recurse was dropped", self.latent("info").stdout)
         self.assertEqual(self.calls("-F", "between")["other"], 1)
+
+
+class Ranking(Case):
+    def record(self, *options, seconds=0):
+        prog = self.build("gcc", ROOT / "tests/flight/ranks.c")
+        said = self.latent("record", "--max-overhead", "5", *options, prog, seconds).stderr
+        self.notes = self.latent("info").stdout
+        return said
+
+    def test_the_longest_calls_stay_timed(self):
+        self.record("-t", "1ms")
+        rows = {row["name"]: row for row in self.report()["functions"]}
+        self.assertEqual((rows["batch"]["calls"], rows["batch"]["untimed"]), (2000, 0))
+        self.assertIn("tiny was dropped", self.notes)
+
+    def test_counting_comes_before_dropping(self):
+        self.record("-t", "1ms", "-P", "item,batch")
+        self.assertIn("item is untimed", self.notes)
+
+    def test_what_was_named_comes_first(self):
+        self.record("-t", "1ms", "--count", "item")
+        self.assertRegex(self.notes, "(inner|outer) (is untimed|was dropped)")
+
+    def test_a_function_that_cools_is_timed_again(self):
+        self.record(seconds=6)
+        self.assertIn("tiny was dropped", self.notes)
+        tiny = [row for row in self.report("-F", "cool")["functions"] if row["name"] == "tiny"]
+        self.assertGreater(tiny[0]["calls"], tiny[0]["untimed"])
+
+    def test_a_trigger_that_costs_too_much_is_told_of(self):
+        said = self.record("--snapshot-when", "tiny>1h")
+        self.assertIn("beyond --max-overhead", said)
+        self.assertNotIn("tiny was dropped", self.notes)
 
 
 class BudgetWithPlainNops(Acting):

@@ -41,7 +41,7 @@ struct trace_function {
 	const struct trace_module *module;
 	uint64_t address;
 	const struct alias *aliases; /* see name.h */
-	bool dropped; /* it was unpatched during the run, so its later calls are missing */
+	bool dropped; /* it was unpatched during the run, so some of its calls are missing */
 	struct trace_fields *fields[2]; /* private */
 };
 
