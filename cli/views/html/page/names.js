@@ -35,7 +35,7 @@ export function fitName(fn, room) {
 	const parts = scopes[fn] ??= withoutTemplates(name).split('::'), own = parts[parts.length - 1];
 	const tails = parts.map((_, i) => `${i ? '…' : ''}${parts.slice(i).join('::')}`);
 
-	return [...shorter.filter((text) => text.includes(own)), ...tails, own].find((text) => text.length <= room) ??
+	return [...shorter.filter((text) => text.includes(own) || own === name), ...tails, own].find((text) => text.length <= room) ??
 		cut(own, room);
 }
 
