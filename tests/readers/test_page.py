@@ -332,6 +332,7 @@ class Details:
         trace = Recordings.get("folded.latent")
         self.view(trace)
         whole = self.frames("flame")
+        self.assertRegex(self.page.texts("#warnings li")[0], "-t 5us. Shorter calls count")
         self.assertEqual({box.get("kind") for box in self.drawn()}, {None, "folded"})
         self.page.press("r")
         calls = {name: int(cells[0].replace(",", "")) for name, cells in self.table().items()}

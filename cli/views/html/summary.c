@@ -126,7 +126,11 @@ static void write_warnings(struct out *out, const struct view_job *job)
 			write_warning(out, &count, trace_note_text(trace, note));
 	if (notes > MOST_NOTES)
 		WARN("The trace lacks more than that: latent info lists it all.");
-	if (*trace->run.filters)
+	if (!strncmp(trace->run.filters, "-t ", 3))
+		WARN("The trace was recorded with %s. Shorter calls count in the figures, and the "
+		     "timeline has them as folded time.",
+		     trace->run.filters);
+	else if (*trace->run.filters)
 		WARN("The trace was recorded with %s, which left calls out.", trace->run.filters);
 	if (trace->run.resolution_ns >= NSEC_PER_USEC)
 		WARN("The clock has a resolution of %s: counts are exact, shorter times are not.",

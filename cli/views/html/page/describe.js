@@ -45,7 +45,7 @@ function callLines(box) {
 	const { p50 } = functions[fnOf(box)], { partial, inherited, tail, untimed, ending } = remarkOf(box);
 
 	return [
-		p50 && !partial && !untimed && `${formatCount(lengthOf(box) / p50)} times the median`,
+		p50 && !partial && lengthOf(box) >= 2 * p50 && `${formatCount(lengthOf(box) / p50)} times the median`,
 		trace.overhead && overheads[box] && `${formatTime(overheads[box])} of recording cost outside its callees`,
 		noteOf(box, NOTE.offCpu) && `${formatTime(noteOf(box, NOTE.offCpu))} off the CPU`,
 		[partial && (inherited ? 'inherited' : 'began earlier'), tail && 'tail call', untimed && 'untimed', ending].filter(Boolean).join(', '),
