@@ -30,8 +30,10 @@ enum control_step {
 	CONTROL_ENGAGE,
 	CONTROL_PATCH,         /* asks through session.request; no event is recorded yet */
 	CONTROL_PATCH_STOPPED, /* the same, begun while no thread is inside a site */
-	CONTROL_GO,            /* CONTROL_MORE: a module has come, so patch again */
+	CONTROL_GO,            /* CONTROL_MORE: a module has come, so patch again; -EALREADY */
 	CONTROL_END,
+	CONTROL_JOIN, /* as CONTROL_OPEN, with an arena that the tracer sends through a new socket
+	               */
 };
 
 enum control_progress {

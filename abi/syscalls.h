@@ -15,13 +15,15 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 enum syscall_use {
-	SYSCALL_ALWAYS = 1,  /* in any recording */
-	SYSCALL_ATTACH = 2,  /* under -p, beside what dlopen() makes */
-	SYSCALL_VALUES = 4,  /* for values behind pointers */
-	SYSCALL_FALLBACK = 8 /* once another has returned an error, or where /proc is missing */
+	SYSCALL_ALWAYS = 1,   /* in any recording */
+	SYSCALL_ATTACH = 2,   /* under -p, beside what dlopen() makes */
+	SYSCALL_VALUES = 4,   /* for values behind pointers */
+	SYSCALL_FALLBACK = 8, /* once another has returned an error, or where /proc is missing */
+	SYSCALL_JOIN = 16,    /* under -p, in all but the first process */
 };
 
 struct runtime_syscall {
@@ -84,6 +86,9 @@ static const struct runtime_syscall runtime_syscalls[] = {
 
 	SYSCALL_(ATTACH, memfd_create, 0, MFD_CLOEXEC | MFD_ALLOW_SEALING),
 	SYSCALL_(ATTACH, mmap, 0, 0, PROT_NONE, MAP_SHARED | MAP_NORESERVE, 3),
+
+	SYSCALL_(JOIN, recvmsg, 3, 0, MSG_DONTWAIT | MSG_CMSG_CLOEXEC),
+	SYSCALL_(JOIN, socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC),
 
 	SYSCALL_(VALUES, process_vm_readv, 0),
 

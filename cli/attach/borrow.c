@@ -99,7 +99,7 @@ static bool send_off(struct loan *loan)
 
 enum progress {
 	UNDER_WAY,
-	MEMFD_SERVED,
+	SERVED,
 	RETURNED, /* and the thread is at the end of the system call that says so */
 };
 
@@ -115,25 +115,41 @@ static void give_up(const struct loan *loan)
 	registers_set(loan->tracee->tid, &registers);
 }
 
-static enum progress at_syscall(const struct loan *loan, long *number, bool *last)
+/* The descriptor that the system call has made for the tracer to use, or -1. */
+static int descriptor_made(const struct loan *loan, const struct syscall_info *entry,
+                           int64_t result)
 {
+	int pair[2] = { -1, -1 };
+
+	if (entry->value == SYS_memfd_create)
+		return (int)result;
+	if (entry->value == SYS_socketpair && !result)
+		remote_read(loan->remote, entry->arguments[3], pair, sizeof(pair));
+	return pair[1];
+}
+
+/* @entry keeps what was seen at the call's entry until its exit. */
+static enum progress at_syscall(const struct loan *loan, struct syscall_info *entry)
+{
+	const struct remote_call *call = loan->call;
 	struct syscall_info info = { 0 };
-	int tid = loan->tracee->tid;
+	int tid = loan->tracee->tid, fd;
 
 	ptrace(GET_SYSCALL_INFO, tid, sizeof(info), &info);
 	if (info.op == SYSCALL_ENTRY) {
-		*number = info.value;
-		*last = *number == SYS_rt_sigprocmask &&
-		        info.arguments[1] == loan->frame + BORROW_MASK;
-		if (loan->call->give_up && *number == SYS_futex &&
+		*entry = info;
+		if (call->give_up && info.value == SYS_futex &&
 		    (int)info.arguments[1] == FUTEX_WAIT_PRIVATE)
 			give_up(loan);
 		return UNDER_WAY;
 	}
-	if (*number != SYS_memfd_create || info.value < 0 || !loan->call->memfd)
-		return *last ? RETURNED : UNDER_WAY;
-	loan->call->memfd(loan->call->data, tid, (int)info.value, loan->frame + BORROW_TEXT);
-	return MEMFD_SERVED;
+	if (entry->value == SYS_rt_sigprocmask && entry->arguments[1] == loan->frame + BORROW_MASK)
+		return RETURNED;
+	fd = call->serve ? descriptor_made(loan, entry, info.value) : -1;
+	if (fd < 0)
+		return UNDER_WAY;
+	call->serve(call->data, tid, fd, loan->frame + BORROW_TEXT);
+	return SERVED;
 }
 
 static bool has_replied(const struct loan *loan, int *result)
@@ -248,8 +264,7 @@ static int watch(const struct loan *loan)
 {
 	struct tracee *tracee = loan->tracee;
 	enum progress progress = UNDER_WAY;
-	long number = -1;
-	bool last = false;
+	struct syscall_info entry = { .value = -1 };
 	int result;
 
 	for (;;) {
@@ -265,8 +280,8 @@ static int watch(const struct loan *loan)
 		if (progress == RETURNED)
 			break;
 		if (WSTOPSIG(status) == SYSCALL_STOP)
-			progress = at_syscall(loan, &number, &last);
-		if (progress == MEMFD_SERVED && loan->reply)
+			progress = at_syscall(loan, &entry);
+		if (progress == SERVED && loan->reply)
 			return see_home(loan);
 		if (progress == RETURNED)
 			take_over(loan);
@@ -298,7 +313,7 @@ static int lend(struct loan *loan)
 	if ((loan->reply && !remote_write(loan->remote, loan->reply, &none, sizeof(none))) ||
 	    !send_off(loan))
 		return remote_is_there(loan->remote) ? -EAGAIN : -ESRCH;
-	return loan->reply && !call->memfd ? see_home(loan) : watch(loan);
+	return loan->reply && !call->serve ? see_home(loan) : watch(loan);
 }
 
 int borrow_watched(const struct remote *remote, struct tracee *tracee,

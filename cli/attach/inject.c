@@ -207,7 +207,7 @@ static int open_library(struct injection *injection)
 	call = loader_call(remote, LOADER_OPEN_MEMFD);
 	/* If the tracer dies before it has named the memfd, this is what fails to load. */
 	call.text = "/dev/null/liblatent.so";
-	call.memfd = fill_memfd;
+	call.serve = fill_memfd;
 	call.data = injection;
 	return borrow_any(remote, &call);
 }

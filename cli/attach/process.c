@@ -147,9 +147,10 @@ static char *find_plain_refusal(const struct remote *remote)
 }
 
 /* Why it cannot be recorded and, on a second line, any fix. Allocated; NULL if it can be. */
-static char *find_hindrance(const struct remote *remote, bool is_bare, bool force)
+static char *find_hindrance(const struct remote *remote, bool is_bare, unsigned syscalls)
 {
-	const char *cannot_load = remote->control_address ? NULL : inject_obstacle(remote, force);
+	const char *cannot_load =
+		remote->control_address ? NULL : inject_obstacle(remote, !syscalls);
 	char *obstacle = obstacle_find(remote->view);
 
 	if (obstacle)
@@ -158,14 +159,13 @@ static char *find_hindrance(const struct remote *remote, bool is_bare, bool forc
 		return obstacle;
 	if (cannot_load)
 		return xasprintf("cannot attach to process %d: %s", remote->pid, cannot_load);
-	return force ? NULL
-	             : sandbox_obstacle(remote, SYSCALL_ALWAYS | SYSCALL_ATTACH | SYSCALL_VALUES);
+	return syscalls ? sandbox_obstacle(remote, syscalls) : NULL;
 }
 
 /* Whatever seems to be wrong with a program that has gone meanwhile, that is the reason. */
-static char *find_refusal(const struct remote *remote, bool is_bare, bool force)
+char *process_refusal(const struct remote *remote, bool is_bare, unsigned syscalls)
 {
-	char *refusal = find_hindrance(remote, is_bare, force);
+	char *refusal = find_hindrance(remote, is_bare, syscalls);
 	const char *fate = remote_fate(remote);
 
 	if (!fate)
@@ -174,20 +174,10 @@ static char *find_refusal(const struct remote *remote, bool is_bare, bool force)
 	return xasprintf("cannot attach to process %d: it %s", remote->pid, fate);
 }
 
-bool process_can_be_recorded(const struct remote *remote, bool is_bare, bool force)
-{
-	char *refusal = find_refusal(remote, is_bare, force);
-
-	if (!refusal)
-		return true;
-	print_error("%s", refusal);
-	free(refusal);
-	return false;
-}
-
 static bool diagnose_refusal(struct diagnosis *diagnosis, const struct remote *remote)
 {
-	char *fix = find_refusal(remote, !process_has_sites(remote), false),
+	char *fix = process_refusal(remote, !process_has_sites(remote),
+	                            SYSCALL_ALWAYS | SYSCALL_ATTACH | SYSCALL_VALUES),
 	     *text = strsep(&fix, "\n");
 
 	if (!text)

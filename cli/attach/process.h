@@ -2,6 +2,7 @@
 #ifndef CLI_ATTACH_PROCESS_H
 #define CLI_ATTACH_PROCESS_H
 
+#include "abi/syscalls.h"
 #include "cli/attach/remote.h"
 #include "cli/toolchain/diagnosis.h"
 #include "cli/toolchain/inventory.h"
@@ -14,8 +15,11 @@ void binaries_close(binary_array *binaries);
 
 void diagnose_process(struct diagnosis *diagnosis, const struct remote *remote);
 
-/* The quick part of that. False after a message. */
-bool process_can_be_recorded(const struct remote *remote, bool is_bare, bool force);
+/*
+ * The quick part of that: why it cannot be recorded and, on a second line, any fix. Allocated; NULL
+ * if it can be. @syscalls are the uses to try on its seccomp filter, or 0 to take any risk.
+ */
+char *process_refusal(const struct remote *remote, bool is_bare, unsigned syscalls);
 
 /* Whether any of its modules has a site or a tracepoint. If none has, it is bare. */
 bool process_has_sites(const struct remote *remote);

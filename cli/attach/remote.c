@@ -15,6 +15,7 @@
 #include "cli/attach/errand.h"
 #include "cli/attach/glibc.h"
 #include "cli/attach/obstacle.h"
+#include "cli/attach/restart.h"
 #include "cli/base/clock.h"
 #include "cli/base/message.h"
 #include "cli/base/procfs.h"
@@ -35,6 +36,8 @@ const char *option_set_pid(const struct option_spec *option, void *field, const 
 	(void)option;
 	if (!parse_count(text, &pid) || !pid || pid > INT_MAX)
 		return "a process id";
+	if (*(int *)field)
+		return "one process only";
 	*(int *)field = (int)pid;
 	return NULL;
 }
@@ -71,6 +74,15 @@ struct stat remote_file(const struct remote *remote, uint64_t fd)
 	stat(path, &file);
 	free(path);
 	return file;
+}
+
+int remote_copy_file(const struct remote *remote, int fd)
+{
+	int process = (int)syscall(SYS_pidfd_open, remote->pid, 0);
+	int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+
+	close(process);
+	return copy;
 }
 
 bool remote_is_there(const struct remote *remote)

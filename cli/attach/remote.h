@@ -63,6 +63,9 @@ bool remote_is_stack(const struct remote *remote, uint64_t address, size_t size)
 /* What the process's descriptor @fd is open on; zeros if that cannot be told. */
 struct stat remote_file(const struct remote *remote, uint64_t fd);
 
+/* A descriptor for the same open file as its @fd, or -1. That takes Linux 5.6. */
+int remote_copy_file(const struct remote *remote, int fd);
+
 /* Whether the process still runs the program that it ran when it was opened. */
 bool remote_is_there(const struct remote *remote);
 

@@ -48,17 +48,15 @@ static const struct timed_wait *find_wait(long number)
 
 bool socket_option(const struct remote *remote, uint64_t fd, int name, void *value, size_t size)
 {
-	int process, copy;
+	int copy;
 	bool found;
 
 	/* To close a copy of anything else could flush it. */
 	if (!S_ISSOCK(remote_file(remote, fd).st_mode))
 		return false;
-	process = (int)syscall(SYS_pidfd_open, remote->pid, 0);
-	copy = (int)syscall(SYS_pidfd_getfd, process, (int)fd, 0);
+	copy = remote_copy_file(remote, (int)fd);
 	found = !getsockopt(copy, SOL_SOCKET, name, value, &(socklen_t){ (socklen_t)size });
 	close(copy);
-	close(process);
 	return found;
 }
 

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +10,7 @@
 #include "cli/attach/inject.h"
 #include "cli/attach/jumps.h"
 #include "cli/base/clock.h"
+#include "common/descriptor.h"
 
 #define WORLD_RETRY_NS (5 * NSEC_PER_SEC)
 #define ANSWER_POLL_US 30
@@ -37,48 +36,31 @@ static int repeat(const struct remote *remote, const struct remote_call *call)
 	return result;
 }
 
-/* Room for one descriptor beside a message of one byte. */
-struct parcel {
-	struct msghdr message;
-	struct iovec piece;
-	char byte;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-};
-
-static struct cmsghdr *parcel_init(struct parcel *parcel)
-{
-	*parcel = (struct parcel){ .message = { .msg_iov = &parcel->piece,
-		                                .msg_iovlen = 1,
-		                                .msg_control = parcel->control,
-		                                .msg_controllen = sizeof(parcel->control) },
-		                   .piece = { &parcel->byte, 1 } };
-	return CMSG_FIRSTHDR(&parcel->message);
-}
-
 static void send_descriptor(int socket, int fd)
 {
-	struct parcel parcel;
-	struct cmsghdr *header = parcel_init(&parcel);
+	struct descriptor_message parcel;
 
-	*header = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(header), &fd, sizeof(fd));
+	descriptor_message_init(&parcel, fd);
 	sendmsg(socket, &parcel.message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-/* The last that was sent, or -1. */
 static int receive_descriptor(int socket)
 {
-	struct parcel parcel;
-	struct cmsghdr *header = parcel_init(&parcel);
-	int fd = -1;
+	struct descriptor_message parcel;
 
-	for (; recvmsg(socket, &parcel.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) > 0 &&
-	       header->cmsg_type == SCM_RIGHTS;
-	     parcel_init(&parcel)) {
-		close(fd);
-		memcpy(&fd, CMSG_DATA(header), sizeof(fd));
-	}
-	return fd;
+	descriptor_message_init(&parcel, -1);
+	recvmsg(socket, &parcel.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	return parcel.control.fd;
+}
+
+static void pass_arena(void *data, int tid, int fd, uint64_t text)
+{
+	const struct attachment *attachment = data;
+	int socket = remote_copy_file(attachment->remote, fd);
+
+	(void)tid, (void)text;
+	send_descriptor(socket, attachment->arena);
+	close(socket);
 }
 
 static void size_arena(void *data, int tid, int fd, uint64_t text)
@@ -102,31 +84,33 @@ static int open_arena(void *data)
 	struct attachment *attachment = data;
 	struct remote *remote = attachment->remote;
 	int error = remote->control_address ? 0 : inject_runtime(remote, attachment->library);
-	struct remote_call call = step_call(remote, CONTROL_OPEN, attachment->arena_size);
+	struct remote_call call =
+		step_call(remote, attachment->arena < 0 ? CONTROL_OPEN : CONTROL_JOIN,
+	                  attachment->arena_size);
 
 	if (error)
 		return error;
 	if (!remote->code.runtime || remote->control.session_version != SESSION_VERSION)
 		return -EPROTO;
-	call.memfd = size_arena;
+	call.serve = attachment->arena < 0 ? size_arena : pass_arena;
 	call.data = attachment;
 	return errand_is_orphan() ? -ECANCELED : repeat(remote, &call);
 }
 
-int attach_open(struct attachment *attachment)
+int attach_open(struct attachment *attachment, void (*meanwhile)(void *attachment))
 {
-	int error, arena;
+	int error;
 
+	if (attachment->arena >= 0)
+		return errand_run(open_arena, meanwhile, attachment);
 	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, attachment->sockets))
 		return -errno;
 	error = errand_run(open_arena, NULL, attachment);
-	arena = receive_descriptor(attachment->sockets[0]);
+	if (!error)
+		attachment->arena = receive_descriptor(attachment->sockets[0]);
 	close(attachment->sockets[0]);
 	close(attachment->sockets[1]);
-	if (!error)
-		return arena < 0 ? -EPIPE : arena;
-	close(arena);
-	return error;
+	return !error && attachment->arena < 0 ? -EPIPE : error;
 }
 
 static bool await_answer(const struct attachment *attachment)
@@ -222,13 +206,30 @@ static void sample_threads(struct attachment *attachment)
 	array_free(&threads);
 }
 
-int attach_start(void *data)
+/* Leaves the process as it was, unless it cannot be reached now. */
+static int give_up(struct attachment *attachment, int error)
+{
+	if (error && error != -ESRCH && error != -EAGAIN && error != -ETIMEDOUT &&
+	    error != -EALREADY)
+		attach_end(attachment);
+	return error;
+}
+
+int attach_prepare(void *data)
 {
 	struct attachment *attachment = data;
 	struct remote_call engage =
 		step_call(attachment->remote, CONTROL_ENGAGE, attachment->cookie);
+
+	return give_up(attachment, borrow_any(attachment->remote, &engage)
+	                                   ?: patch(attachment, attachment->unwinder));
+}
+
+int attach_start(void *data)
+{
+	struct attachment *attachment = data;
 	struct remote_call go = step_call(attachment->remote, CONTROL_GO, attachment->cookie);
-	int result = borrow_any(attachment->remote, &engage) ?: CONTROL_MORE;
+	int result = CONTROL_MORE;
 
 	while (result == CONTROL_MORE) {
 		result = patch(attachment, attachment->unwinder);
@@ -238,9 +239,7 @@ int attach_start(void *data)
 		attachment->start_ns = clock_ns(CLOCK_MONOTONIC);
 		result = borrow_any(attachment->remote, &go);
 	}
-	if (result && result != -ESRCH && result != -EAGAIN && result != -ETIMEDOUT)
-		attach_end(attachment);
-	return result;
+	return give_up(attachment, result);
 }
 
 int attach_end(void *data)

@@ -16,7 +16,8 @@ struct attachment {
 	struct unwinder *unwinder; /* for attach_start() */
 	const char *library;
 	size_t arena_size;
-	int sockets[2]; /* by which its descriptor comes back from an errand */
+	int arena;      /* its descriptor; -1 until the first process has made it */
+	int sockets[2]; /* by which that comes back from an errand */
 	uint64_t cookie;
 	const struct session_map *map;
 	uint64_t start_ns;
@@ -25,14 +26,17 @@ struct attachment {
 };
 
 /*
- * Loads the runtime if need be, and has it map an empty arena. Returns a descriptor for that, or a
- * negative errno: -EBUSY if the process is being recorded.
+ * Loads the runtime if need be, and has it map the arena. Returns 0 or a negative errno: -EBUSY if
+ * the process is being recorded. @meanwhile is as for errand_run().
  */
-int attach_open(struct attachment *attachment);
+int attach_open(struct attachment *attachment, void (*meanwhile)(void *attachment));
 
 /* These are for errand_run(). Each takes a struct attachment, and returns 0 or a negative errno. */
 
-/* Patches while the command answers requests, samples the stacks and lets events flow. */
+/* Patches, while the command answers requests. */
+int attach_prepare(void *attachment);
+
+/* Patches any rest, samples the stacks and lets events flow. -EALREADY if they do. */
 int attach_start(void *attachment);
 
 /* Patches the modules that the process has loaded without waiting for their answers. */

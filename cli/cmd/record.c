@@ -26,7 +26,10 @@ static const char *const clock_words[] = { "tsc", "tick", "monotonic", NULL };
 static const struct option_spec general[] = {
 	{ 'o', "output", "FILE", "where to write (default: trace.latent)",
 	  SETTING(STRING, output) },
-	{ 'p', "pid", "PID", "record this running process", SETTING(CUSTOM, pid, option_set_pid) },
+	{ 'p', "pid", "PID,...", "record these running processes",
+	  SETTING(CUSTOM, pids, option_add_pids) },
+	{ 0, "tree", NULL, "with -p: also their descendants, present and future",
+	  SETTING(FLAG, tree) },
 	{ 0, "force", NULL, "with -p: attach although latent cannot show that it is safe",
 	  SETTING(FLAG, force) },
 	{ 0, "duration", "TIME", "with -p: detach after this long", SETTING(TIME, duration_ns) },
@@ -240,6 +243,7 @@ static int run(int argc, char **argv)
 	free(words);
 
 	status = settings.pid ? record_process(&settings) : record_command(&settings, argv);
+	array_free(&settings.pids);
 	free(settings.options);
 	free(settings.filters);
 	free(settings.command);
@@ -251,7 +255,8 @@ const struct command cmd_record = {
 	.name = "record",
 	.section = COMMAND_RECORD,
 	.summary = "record every call of a program",
-	.usage = "[OPTION...] [--] COMMAND...\n[OPTION...] -p PID [--duration TIME]",
+	.usage =
+		"[OPTION...] [--] COMMAND...\n[OPTION...] -p PID[,PID...] [--tree] [--duration TIME]",
 	.description =
 		"Runs COMMAND and records each call of every function that has a site, in all its "
 		"threads and descendants, until the last of them has ended. Exits with the command's status.\n"

@@ -43,8 +43,10 @@ static struct top {
 #define SETTING(kind, ...) OPTION_##kind(struct top, __VA_ARGS__)
 
 static const struct option_spec options[] = {
-	{ 'p', "pid", "PID", "watch this running process",
-	  SETTING(CUSTOM, recording.pid, option_set_pid) },
+	{ 'p', "pid", "PID,...", "watch these running processes",
+	  SETTING(CUSTOM, recording.pids, option_add_pids) },
+	{ 0, "tree", NULL, "with -p: also their descendants, present and future",
+	  SETTING(FLAG, recording.tree) },
 	{ 0, "force", NULL, "with -p: attach although latent cannot show that it is safe",
 	  SETTING(FLAG, recording.force) },
 	{ 0, "duration", "TIME", "with -p: detach after this long",

@@ -1,27 +1,31 @@
+/* Recording processes that are already running: which of them, and for how long. */
 #include "cli/session/attach.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "cli/attach/borrow.h"
-#include "cli/attach/children.h"
 #include "cli/attach/errand.h"
+#include "cli/attach/family.h"
 #include "cli/attach/process.h"
 #include "cli/attach/room.h"
-#include "cli/attach/sandbox.h"
-#include "cli/attach/steps.h"
 #include "cli/base/terminal.h"
+#include "cli/session/visit.h"
 
 #define MAX_SWEEPS 100
+#define MAX_NOTES 64
+#define MAX_WARNINGS 3
+#define LOOK_NS (20 * NSEC_PER_MSEC) /* between two looks at the family, at least */
+#define LOOK_SHARE 200               /* they take at most one part in this of the time */
+#define HINT_NS (2 * NSEC_PER_SEC)
 
 static struct tracer tracer;
+static struct family family;
+static struct visitor *visitor;
 static volatile sig_atomic_t interrupted;
 
-/* What the children that inherit the arena are known by. */
-static ino_t arena_inode;
-static uint64_t arena_boot_ns;
+/* By CLOCK_BOOTTIME, as the births of processes are. */
+static uint64_t began_ns, last_attach_ns;
 
 static void on_signal(int number)
 {
@@ -47,250 +51,333 @@ static void catch_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-static void explain(const struct remote *remote, int error)
+const char *option_add_pids(const struct option_spec *option, void *field, const char *text)
 {
-	if (!remote_is_there(remote))
-		error = -ESRCH;
-	if (error == -EBUSY || error == -ESTALE)
-		print_error(
-			"process %d is being recorded already\nEnd the other `latent record` first. If there is none, the program is recording itself with latent_record_start().",
-			remote->pid);
-	else if (error == -EPROTO)
-		print_error(
-			"process %d has a liblatent that this command cannot talk to\nUse the latent of the same release.",
-			remote->pid);
-	else if (error == -ERESTLESS)
-		print_error(
-			"process %d has code that can only be patched while all its threads are stopped, and they could not be\n"
-			"One may be blocked in sendmmsg() or on a disk. Try again later, or build it with `latent cc`.",
-			remote->pid);
-	else if (error == -ENOEXEC)
-		print_error(
-			"glibc refused to load liblatent.so into process %d\nThat takes a glibc as new as this command's, room for thread-local data, and the library's file or a mounted /proc. "
-			"Or build it with `latent cc --link-runtime`.",
-			remote->pid);
-	else
-		borrow_explain(remote, error, "attach to");
+	struct record_settings *settings = container_of(field, struct record_settings, pids);
+	char *copy = xstrdup(text), *rest = copy, *word;
+	size_t before = settings->pids.count;
+	bool good = true;
+
+	while (good && (word = strsep(&rest, ", \t\n"))) {
+		int pid = 0;
+
+		good = !*word || !option_set_pid(option, &pid, word);
+		if (pid)
+			array_push(&settings->pids, pid);
+	}
+	free(copy);
+	if (!good || settings->pids.count == before)
+		return "process ids, separated by commas";
+	settings->pid = settings->pids.items[0];
+	return NULL;
 }
 
-static bool open_arena(struct attachment *attachment, const struct session_config *config)
+static void tell_lost(int pid, bool has_ended)
 {
-	int arena = attach_open(attachment);
-	void *memory =
-		mmap(NULL, attachment->arena_size, PROT_READ | PROT_WRITE, MAP_SHARED, arena, 0);
-	struct stat file = { 0 };
+	print_notice("process %d has ended%s", pid,
+	             has_ended ? "" : " its program and started another");
+}
 
-	if (memory == MAP_FAILED)
-		explain(attachment->remote, arena < 0 ? arena : -errno);
-	fstat(arena, &file);
-	arena_inode = file.st_ino;
-	close(arena);
-	if (memory == MAP_FAILED)
+/* Frees the @reason, whose second line is advice. */
+static void leave_out(struct family_member *member, char *reason)
+{
+	static size_t count;
+
+	member->state = MEMBER_LEFT_OUT;
+	if (++count <= MAX_WARNINGS)
+		print_warning("a descendant is not recorded: %s", reason);
+	*strchrnul(reason, '\n') = 0;
+	planner_lock(&tracer.planner);
+	if (count <= MAX_NOTES)
+		catalog_note(&tracer.planner.catalog,
+		             (struct trace_note_def){ TRACE_NOTE_UNTRACED, (uint32_t)member->pid, 0,
+		                                      reason });
+	planner_unlock(&tracer.planner);
+	free(reason);
+}
+
+static unsigned syscalls_needed(void)
+{
+	bool shares = family.tree || family.members.count > 1;
+
+	return SYSCALL_ALWAYS | SYSCALL_ATTACH | SYSCALL_VALUES | (shares ? SYSCALL_JOIN : 0);
+}
+
+/* In a process that was named and has nothing else to record, that is all of the executable. */
+static char *find_refusal(const struct remote *remote, bool named)
+{
+	struct record_settings *settings = tracer.settings;
+	string_array *patterns = &settings->selection.patch.patterns;
+	bool is_bare = !settings->libcalls && !process_has_sites(remote);
+
+	if (is_bare && !named && !selection_may_reach(&settings->selection))
+		return xasprintf(
+			"process %d has no function with a site\nAdd -P '*' to record it all the same.",
+			remote->pid);
+	is_bare &= !patterns->count;
+	if (is_bare && named)
+		array_push(patterns, "*");
+	return process_refusal(remote, is_bare, settings->force ? 0 : syscalls_needed());
+}
+
+/* The arena can shrink only until it has been made. */
+static bool has_room(const struct remote *remote)
+{
+	struct session_config config = visitor->config;
+
+	if (!room_fit_arena(remote, &config, visitor->started || tracer.settings->buffer))
 		return false;
-	if (!attachment->remote->control_address)
-		remote_refresh(attachment->remote);
-	arena_adopt(&tracer.arena, memory, config);
-	attachment->cookie = tracer.arena.cookie;
-	attachment->map = &tracer.arena.map;
+	if (visitor->started)
+		return session_size(&config) == session_size(&visitor->config);
+	visitor->config = config;
+	visitor->attachment.arena_size = session_size(&config);
 	return true;
 }
 
-/* No event is read yet: the calls that were running come first. */
-static void answer(void *data)
+static int attach(struct family_member *member, struct remote *remote)
 {
-	const struct attachment *attachment = data;
+	int error = visit_attach(visitor, remote);
 
-	tracer_answer(&tracer, attachment->remote->view);
-	arena_beat(&tracer.arena);
-	arena_sleep(&tracer.arena, NSEC_PER_MSEC);
+	last_attach_ns = clock_ns(CLOCK_BOOTTIME);
+	member->state = error ? MEMBER_LEFT_OUT : MEMBER_RECORDED;
+	return error;
 }
 
-static void answer_and_drain(void *data)
+static void attach_descendant(struct family_member *member, struct remote *remote)
 {
-	const struct attachment *attachment = data;
+	char *refusal = find_refusal(remote, false);
+	int error = 0;
 
-	if (attachment->map->header->request) {
-		answers_finish(&tracer.answers);
-		tracer_answer(&tracer, attachment->remote->view);
+	if (!refusal && !has_room(remote))
+		refusal = xasprintf("process %d has too little memory to spare", member->pid);
+	if (!refusal)
+		error = attach(member, remote);
+	if (error && remote_is_there(remote)) {
+		visit_explain(remote, error);
+		refusal = xasprintf("process %d could not be attached to", member->pid);
 	}
-	tracer_round(&tracer);
+	if (refusal && remote_is_there(remote))
+		leave_out(member, refusal);
+	else
+		free(refusal);
 }
 
-/* Takes a step while the recording goes on. The process may have installed a filter by now. */
-static int visit(struct attachment *attachment, int (*step)(void *attachment))
+/* A child that was forked during the recording is in it, unless its parent had yet to start. */
+static void admit(struct family_member *member)
 {
-	char *obstacle = tracer.settings->force
-	                         ? NULL
-	                         : sandbox_obstacle(attachment->remote, SYSCALL_ALWAYS);
-	int error = obstacle ? -EPERM : errand_run(step, answer_and_drain, attachment);
+	bool inherited = process_maps_arena(member->pid, visitor->arena_inode);
+	struct remote remote;
 
-	free(obstacle);
-	return remote_is_there(attachment->remote) ? error : -ESRCH;
+	member->state = inherited ? MEMBER_RECORDED : MEMBER_LEFT_OUT;
+	if (inherited && member->born_ns > last_attach_ns)
+		return;
+	if (!remote_try_open(&remote, member->pid)) {
+		if (!inherited && proc_state(member->pid) && proc_state(member->pid) != 'Z')
+			leave_out(member,
+			          xasprintf("process %d may not be accessed\nRun latent as root.",
+			                    member->pid));
+	} else if (inherited) {
+		visit_start_child(visitor, &remote);
+	} else {
+		attach_descendant(member, &remote);
+	}
+	remote_close(&remote);
 }
 
-/* Returns for how many children the @step has succeeded. */
-static size_t visit_children(struct attachment *attachment, int (*step)(void *attachment))
+static bool should_stop(void)
 {
-	pid_array children = children_find(arena_inode, arena_boot_ns);
-	struct remote *first = attachment->remote, child;
+	return interrupted || tracer_is_done(&tracer);
+}
+
+static void look_at_family(void)
+{
+	static uint64_t next_ns;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (now_ns < next_ns)
+		return;
+	next_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	family_update(&family, false);
+	next_ns = now_ns + max(LOOK_NS, LOOK_SHARE * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - next_ns));
+	array_for_each(member, &family.members)
+		if (member->state == MEMBER_NEW && !should_stop())
+			admit(member);
+}
+
+static bool is_member(int pid)
+{
+	array_for_each(member, &family.members)
+		if (member->pid == pid && member->state == MEMBER_RECORDED)
+			return true;
+	return false;
+}
+
+/* Those that have the arena and are not known as members. Returns how many took the @step. */
+static size_t visit_children(int (*step)(void *attachment))
+{
+	pid_array children = processes_with_arena(visitor->arena_inode, began_ns);
 	size_t done = 0;
 
-	attachment->remote = &child;
-	array_for_each(pid, &children) {
-		if (*pid == first->pid)
-			continue;
-		if (remote_try_open(&child, *pid) && child.code.runtime)
-			done += !visit(attachment, step);
-		remote_close(&child);
-	}
-	attachment->remote = first;
+	array_for_each(pid, &children)
+		done += !is_member(*pid) && !visit(visitor, *pid, step);
 	array_free(&children);
 	return done;
 }
 
-static void patch_late_modules(struct attachment *attachment)
+static size_t visit_members(int (*step)(void *attachment))
+{
+	size_t done = 0;
+
+	array_for_each(member, &family.members)
+		done += member->state == MEMBER_RECORDED &&
+		        visit(visitor, member->pid, step) != -ESRCH;
+	return done;
+}
+
+static void patch_late_modules(void)
 {
 	static uint32_t seen;
-	uint32_t late = tracer.arena.map.header->status.late_modules;
+	const struct session_status *status = &tracer.arena.map.header->status;
+	uint32_t late = status->late_modules;
 
 	if (late == seen)
 		return;
 	seen = late;
-	visit(attachment, attach_catch_up);
-	if (tracer.arena.map.header->status.processes > 1)
-		visit_children(attachment, attach_catch_up);
+	visit_members(attach_catch_up);
+	if (status->processes > 1)
+		visit_children(attach_catch_up);
 }
 
-/* A child may fork again before its turn comes. */
-static void detach_children(struct attachment *attachment)
+/* Returns whether a member was there to the end. A child may fork again before its turn comes. */
+static bool detach_all(void)
 {
-	for (int sweeps = 0; sweeps < MAX_SWEEPS && visit_children(attachment, attach_end);
-	     sweeps++)
+	bool any;
+
+	family_update(&family, false);
+	any = visit_members(attach_end);
+	for (int sweeps = 0; sweeps < MAX_SWEEPS && visit_children(attach_end); sweeps++)
 		;
+	return any;
 }
 
-/* The timed function that holds @pc, or NEST_NO_FUNCTION. */
-static uint32_t function_at(uint64_t pc)
+/* A master process mostly waits, while its workers do the work. */
+static void hint_at_tree(void)
 {
-	struct catalog *catalog = &tracer.planner.catalog;
+	static bool decided;
+	int pid = tracer.settings->pid;
 
-	array_for_each(file, &catalog->files)
-		if (pc - (*file)->loaded_at < (*file)->size)
-			return catalog_function_at(catalog,
-			                           (*file)->position + pc - (*file)->loaded_at)
-			               ?: NEST_NO_FUNCTION;
-	return NEST_NO_FUNCTION;
+	if (!decided && !family.tree && !tracer.arena.map.header->status.processes &&
+	    process_has_children(pid))
+		print_notice("process %d has made no call that is recorded, but it has children\n"
+		             "Add --tree to record them too.",
+		             pid);
+	decided = true;
 }
 
-static void declare_running(const struct attachment *attachment, struct unwinder *unwinder)
+static int follow(uint64_t duration_ns)
 {
-	for (size_t i = 0; i < attachment->sample_count; i++) {
-		frame_array frames = unwind(unwinder, &attachment->samples[i]);
-		running_calls calls = { 0 };
-
-		for (size_t at = frames.count; at--;) {
-			struct running_call call = { function_at(frames.items[at].pc),
-				                     frames.items[at].sp };
-
-			if (call.function != NEST_NO_FUNCTION && call.sp)
-				array_push(&calls, call);
-		}
-		array_free(&frames);
-		if (calls.count)
-			tasks_add_running(&tracer.tasks, attachment->remote->pid,
-			                  attachment->samples[i].tid, calls, attachment->start_ns);
-	}
-}
-
-static bool start(struct attachment *attachment)
-{
-	uint64_t begun_ns = clock_ns(CLOCK_MONOTONIC);
-	struct unwinder unwinder;
-	int error;
-
-	unwinder_open(&unwinder, attachment->remote);
-	attachment->unwinder = &unwinder;
-	tracer_start(&tracer);
-	error = errand_run(attach_start, answer, attachment);
-	if (error)
-		explain(attachment->remote, error);
-	else
-		declare_running(attachment, &unwinder);
-	tracer.arena.map.header->status.patch_ns += attachment->start_ns - begun_ns;
-	unwinder_close(&unwinder);
-	return !error;
-}
-
-static int follow(struct attachment *attachment, uint64_t duration_ns)
-{
-	const struct remote *remote = attachment->remote;
-	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+	const struct record_settings *settings = tracer.settings;
+	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), spent_ns = 0;
 	enum trace_ending ending;
-	int error = -ESRCH;
 
-	if (duration_ns == NO_DURATION && !tracer.settings->viewer && isatty(STDERR_FILENO))
-		print_notice("recording process %d; %sCtrl-C ends the recording", remote->pid,
-		             tracer.settings->ring ? "Enter takes a snapshot and " : "");
+	if (duration_ns == NO_DURATION && !settings->viewer && isatty(STDERR_FILENO))
+		print_notice("recording process %d%s; %sCtrl-C ends the recording", settings->pid,
+		             family.members.count > 1 ? " and others" : "",
+		             settings->ring ? "Enter takes a snapshot and " : "");
 	selection_warn_of_watches(&tracer.settings->selection);
-	while (!interrupted && !tracer_is_done(&tracer) && remote_is_there(remote) &&
-	       clock_ns(CLOCK_MONOTONIC) - start_ns < duration_ns) {
+	while (!should_stop() && family.members.count && spent_ns < duration_ns) {
 		tracer_round(&tracer);
-		patch_late_modules(attachment);
+		patch_late_modules();
+		look_at_family();
+		spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+		if (spent_ns > HINT_NS)
+			hint_at_tree();
 	}
-	if (remote_is_there(remote))
-		error = visit(attachment, attach_end);
-	detach_children(attachment);
-	if (error == -ESRCH) {
-		print_notice("process %d %s", remote->pid, remote_fate(remote) ?: "is ending");
-	} else if (error) {
-		borrow_explain(remote, error, "detach from");
-		print_notice("the process will turn its tracing off by itself");
-	}
-	ending = error == -ESRCH ? TRACE_ENDING_UNKNOWN : TRACE_ENDING_DETACH;
+	hint_at_tree();
+	ending = detach_all() ? TRACE_ENDING_DETACH : TRACE_ENDING_UNKNOWN;
 	return tracer_finish(&tracer, ending, 0) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int record_remote(struct record_settings *settings, struct attachment *attachment)
-{
-	struct session_config config;
+typedef ARRAY(struct remote) remote_array;
 
-	if (!tracer_configure(settings, &config) ||
-	    !room_fit_arena(attachment->remote, &config, settings->buffer) ||
-	    !tracer_open(&tracer, settings))
-		return EXIT_FAILURE;
-	attachment->arena_size = session_size(&config);
-	arena_boot_ns = clock_ns(CLOCK_BOOTTIME);
-	catch_signals();
-	if (open_arena(attachment, &config) && start(attachment))
-		return follow(attachment, settings->duration_ns);
-	tracer_cancel(&tracer);
-	return EXIT_FAILURE;
+/* Nothing is touched unless all that were named can be recorded. False after a message. */
+static bool open_named(remote_array *remotes, const pid_array *pids)
+{
+	array_for_each(pid, pids) {
+		size_t before = family.members.count;
+		struct remote *remote = array_push(remotes, (struct remote){ 0 });
+
+		if (!remote_open(remote, *pid))
+			return false;
+		family_add(&family, remote->pid);
+		if (family.members.count == before && remote->pid != getpid()) {
+			remote_close(remote);
+			remotes->count--;
+		}
+	}
+	array_for_each(remote, remotes) {
+		char *refusal = find_refusal(remote, true);
+
+		if (refusal)
+			print_error("%s", refusal);
+		free(refusal);
+		if (refusal)
+			return false;
+	}
+	return true;
 }
 
-/* With nothing else to record, it is all of the executable. */
-static bool can_be_recorded(const struct remote *remote, struct record_settings *settings)
+static bool attach_named(remote_array *remotes)
 {
-	string_array *patterns = &settings->selection.patch.patterns;
-	bool is_bare = !settings->libcalls && !patterns->count && !process_has_sites(remote);
+	for (size_t i = 0; i < remotes->count && !interrupted; i++) {
+		int error = attach(&family.members.items[i], &remotes->items[i]);
 
-	if (is_bare)
-		array_push(patterns, "*");
-	return process_can_be_recorded(remote, is_bare, settings->force);
+		if (error) {
+			visit_explain(&remotes->items[i], error);
+			return false;
+		}
+	}
+	return visitor->started;
+}
+
+static int record_named(struct record_settings *settings, remote_array *remotes)
+{
+	if (!open_named(remotes, &settings->pids) || !tracer_configure(settings, &visitor->config))
+		return EXIT_FAILURE;
+	array_for_each(remote, remotes)
+		if (!has_room(remote))
+			return EXIT_FAILURE;
+	if (!tracer_open(&tracer, settings))
+		return EXIT_FAILURE;
+	began_ns = clock_ns(CLOCK_BOOTTIME);
+	catch_signals();
+	if (!attach_named(remotes)) {
+		if (visitor->started)
+			detach_all();
+		tracer_cancel(&tracer);
+		return EXIT_FAILURE;
+	}
+	family_update(&family, true);
+	look_at_family();
+	return follow(settings->duration_ns);
 }
 
 int record_process(struct record_settings *settings)
 {
-	struct attachment *attachment = errand_memory(sizeof(*attachment));
-	char *library = room_choose_runtime(settings->pid);
-	int status = EXIT_FAILURE;
-	struct remote remote;
+	remote_array remotes = { 0 };
+	int status;
 
-	attachment->remote = &remote;
-	attachment->library = library;
-	if (remote_open(&remote, settings->pid) && can_be_recorded(&remote, settings))
-		status = record_remote(settings, attachment);
-	remote_close(&remote);
-	free(library);
-	errand_memory_free(attachment, sizeof(*attachment));
+	tracer.settings = settings;
+	family = (struct family){ .tree = settings->tree, .lost = tell_lost };
+	visitor = errand_memory(sizeof(*visitor));
+	visitor->tracer = &tracer;
+	visitor->attachment.arena = -1;
+	status = record_named(settings, &remotes);
+	array_for_each(remote, &remotes)
+		remote_close(remote);
+	array_free(&remotes);
+	family_free(&family);
+	close(visitor->attachment.arena);
+	errand_memory_free(visitor, sizeof(*visitor));
 	return status;
 }

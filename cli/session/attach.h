@@ -4,7 +4,12 @@
 
 #include "cli/session/tracer.h"
 
-/* Records settings->pid until it ends, a signal comes or settings->duration_ns has passed. */
+struct option_spec;
+
+/* Reads -p's value into the pids of a struct record_settings. */
+const char *option_add_pids(const struct option_spec *option, void *field, const char *text);
+
+/* Records settings->pids until they end, a signal comes or settings->duration_ns has passed. */
 int record_process(struct record_settings *settings);
 
 #endif

@@ -8,6 +8,8 @@ void settings_settle(struct record_settings *settings)
 {
 	if (settings->duration_ns != NO_DURATION && !settings->pid)
 		die_usage("--duration goes with -p; a command is followed to its end");
+	if (settings->tree && !settings->pid)
+		die_usage("--tree goes with -p; the descendants of a command are always recorded");
 	if (!settings->duration_ns)
 		die_usage("--duration 0 would record nothing");
 	if (settings->max_overhead == 0)

@@ -2,6 +2,7 @@
 #ifndef CLI_SESSION_SETTINGS_H
 #define CLI_SESSION_SETTINGS_H
 
+#include "cli/base/procfs.h"
 #include "cli/session/selection.h"
 
 enum clock_choice {
@@ -48,7 +49,9 @@ struct record_settings {
 	bool libcalls;
 	bool off_cpu;
 	bool verbose;
-	int pid;
+	int pid; /* the first of @pids, or 0 */
+	pid_array pids;
+	bool tree;
 	bool force;
 	uint64_t duration_ns;
 	const char *program; /* that is launched, or NULL */

@@ -184,6 +184,13 @@ int switches_open(struct switches *switches, int pid)
 	return error;
 }
 
+void switches_add(struct switches *switches, int pid)
+{
+	int error = switches->buffers.count ? watch_process(switches, pid) : 0;
+
+	switches->overflowed |= error && error != -ESRCH;
+}
+
 void switches_close(struct switches *switches)
 {
 	array_for_each(buffer, &switches->buffers)

@@ -26,6 +26,8 @@ struct switches {
  * and all that they start. Returns 0 or a negative errno.
  */
 int switches_open(struct switches *switches, int pid);
+/* If it is open, watches one more running process. */
+void switches_add(struct switches *switches, int pid);
 void switches_close(struct switches *switches);
 
 /* Reads what the kernel has written. It is cheap if there is nothing. */

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/reserve.h"
 #include "base/sys.h"
+#include "common/descriptor.h"
 #include "module/module.h"
 #include "record/fork.h"
 #include "record/invitation.h"
@@ -172,9 +173,30 @@ void record_start(void)
 }
 
 /* The command opens the descriptor and sizes the file while the thread is between two calls. */
-static int open_arena(size_t size)
+static long make_file(void)
 {
-	long fd = sys(memfd_create, "latent", MFD_CLOEXEC | MFD_ALLOW_SEALING), address = -EPIPE;
+	return sys(memfd_create, "latent", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+}
+
+/* Likewise it takes a copy of the second socket, and sends another process's file through that. */
+static long receive_file(void)
+{
+	struct descriptor_message parcel;
+	int pair[2];
+	long result = sys(socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, pair);
+
+	if (result < 0)
+		return result;
+	descriptor_message_init(&parcel, -1);
+	sys(recvmsg, pair[0], &parcel.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	sys(close, pair[0]);
+	sys(close, pair[1]);
+	return parcel.control.fd < 0 ? -EPIPE : parcel.control.fd;
+}
+
+static int open_arena(long fd, size_t size)
+{
+	long address = -EPIPE;
 	bool fits = size <= place.size;
 
 	if (fd < 0)
@@ -198,9 +220,10 @@ static int take_step(void *data)
 {
 	const struct step *step = data;
 
-	if (step->step == CONTROL_OPEN) {
+	if (step->step == CONTROL_OPEN || step->step == CONTROL_JOIN) {
 		if (!engaged)
-			return open_arena(step->argument);
+			return open_arena(step->step == CONTROL_OPEN ? make_file() : receive_file(),
+			                  step->argument);
 		return is_orphaned() ? disengage(false) ?: CONTROL_MORE : -EBUSY;
 	}
 	if (step->step == CONTROL_ENGAGE)
@@ -213,6 +236,8 @@ static int take_step(void *data)
 	case CONTROL_PATCH_STOPPED:
 		return plan_step(step->step == CONTROL_PATCH_STOPPED);
 	case CONTROL_GO:
+		if (epoch_is_on(recorder.epoch))
+			return -EALREADY;
 		if (!plan_is_whole())
 			return CONTROL_MORE;
 		plan_watch();

@@ -1,5 +1,6 @@
 """Starting the service, and looking at it from outside."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -105,8 +106,9 @@ def changed_code(pid, but=()):
                 continue
             with open(path, "rb") as file:
                 disk = os.pread(file.fileno(), int(end, 16) - int(start, 16), int(offset, 16))
-            if os.pread(memory.fileno(), len(disk), int(start, 16)) != disk:
-                changed.add(Path(path).name)
+            with contextlib.suppress(OSError):  # it has just been unmapped
+                if os.pread(memory.fileno(), len(disk), int(start, 16)) != disk:
+                    changed.add(Path(path).name)
     return changed
 
 
