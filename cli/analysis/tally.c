@@ -56,17 +56,17 @@ static inline struct call_stats *stats_of(struct tally *tally, const struct trac
 	               ?: tally_at(tally, call->function, thread, NULL);
 }
 
-static void on_briefs(void *context, const struct trace_briefs *briefs)
+static void on_batch(void *context, const struct trace_batch *batch)
 {
 	struct tally *tally = context;
-	const struct trace_thread *thread = tally->by_thread ? briefs->thread : NULL;
-	const struct trace_brief *end = briefs->calls + briefs->count;
+	const struct trace_thread *thread = tally->by_thread ? batch->thread : NULL;
+	const struct trace_plain_call *end = batch->calls + batch->count;
 
-	tally->max_depth = max(tally->max_depth, briefs->max_depth);
-	for (const struct trace_brief *call = briefs->calls; call < end; call++) {
+	tally->max_depth = max(tally->max_depth, batch->max_depth);
+	for (const struct trace_plain_call *call = batch->calls; call < end; call++) {
 		struct call_stats *stats =
 			known_stats(tally, call->function, thread)
-				?: tally_at(tally, briefs->functions[call->function], thread, NULL);
+				?: tally_at(tally, batch->functions[call->function], thread, NULL);
 
 		stats->calls++;
 		stats->self_ns += call->self_ns;
@@ -101,7 +101,7 @@ struct trace_visitor tally_visitor(struct tally *tally)
 	return (struct trace_visitor){
 		.context = tally,
 		.leave = on_leave,
-		.briefs = on_briefs,
+		.batch = on_batch,
 		.untimed = on_untimed,
 		.pause = on_pause,
 		.folds = true,

@@ -42,7 +42,7 @@ static void charge(struct decoder *decoder, uint64_t cost, uint64_t gap_ns)
 	cost += decoder->overhead;
 	decoder->overhead = 0;
 	if (decoder->filtered)
-		sieve_charge(decoder, decoder->stack, cost, gap_ns);
+		filtering_charge(decoder, decoder->stack, cost, gap_ns);
 	else
 		show_charge(decoder, decoder->stack, cost, gap_ns);
 }
@@ -107,7 +107,7 @@ static void open_call(struct decoder *decoder, struct input *in, struct opening 
 	if (is_version1(decoder))
 		version1_enter(decoder, stack, &call);
 	if (decoder->filtered)
-		sieve_open(decoder, stack, call);
+		filtering_open(decoder, stack, call);
 	else
 		show_enter(decoder, stack, call, stack->level);
 	stack->level++;
@@ -139,7 +139,7 @@ static void decode_entry(struct decoder *decoder, struct input *in, uint64_t id,
 	if (flags != TRACE_CALL_UNTIMED)
 		open_call(decoder, in, call);
 	else if (decoder->filtered)
-		sieve_untimed(decoder, decoder->stack, call);
+		filtering_untimed(decoder, decoder->stack, call);
 	else
 		show_untimed(decoder, decoder->stack, call, decoder->stack->level);
 }
@@ -214,7 +214,7 @@ static void decode_values(struct decoder *decoder, struct input *in, enum trace_
 static void deliver(struct decoder *decoder, struct stack *stack, struct trace_event event)
 {
 	if (decoder->filtered) {
-		sieve_event(decoder, stack, event);
+		filtering_event(decoder, stack, event);
 		return;
 	}
 	if (stack && event.kind == TRACE_EVENT_OFF_CPU)
@@ -315,7 +315,7 @@ static void decode_suspended(struct decoder *decoder, struct input *in)
 		           stack->now - min(max(decoder->group.span_ns, away), stack->now - before),
 		           duration);
 	else if (decoder->filtered)
-		sieve_parked(decoder, stack, stack->now - duration);
+		filtering_parked(decoder, stack, stack->now - duration);
 	else
 		show_absence(stack, (struct absence){ .parked_ns = duration });
 }

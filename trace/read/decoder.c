@@ -33,7 +33,7 @@ void decoder_close_call(struct decoder *decoder, struct stack *stack, enum trace
 	stack->level--;
 	stack->outers = min(stack->outers, stack->level);
 	if (decoder->filtered)
-		sieve_close(decoder, stack, how, decoder->result);
+		filtering_close(decoder, stack, how, decoder->result);
 	else
 		show_leave(decoder, stack, how, stack->now, decoder->result);
 	decoder_drop(decoder, decoder->result);
@@ -47,9 +47,9 @@ static void end_calls(struct decoder *decoder, struct stack *stack, enum release
 			show_pause(decoder, stack);
 	} else if (how == RELEASE_CLIPPED && decoder->filtered) {
 		if (!stack->past)
-			sieve_clip(decoder, stack,
-			           decoder->done ? min(stack->now, decoder->sieve.to_ns)
-			                         : decoder->sieve.to_ns);
+			filtering_clip(decoder, stack,
+			               decoder->done ? min(stack->now, decoder->filtering.to_ns)
+			                             : decoder->filtering.to_ns);
 	} else {
 		if (how == RELEASE_CLIPPED)
 			array_for_each(call, &stack->calls)
@@ -75,7 +75,7 @@ void decoder_end_stack(struct decoder *decoder, struct stack *stack, enum releas
 	trace_map_take(&decoder->slots, stack->public.slot);
 	if (decoder->stack == stack)
 		decoder->stack = NULL;
-	sieve_free_stack(decoder, stack);
+	filtering_free_stack(decoder, stack);
 	decoder_free_array(decoder, &stack->calls);
 	decoder_free_array(decoder, &stack->runs);
 	decoder->spent -= STACK_COST;
@@ -105,7 +105,7 @@ void decoder_init(struct decoder *decoder, struct trace_file *file,
 		.credit = cost_credit(file->trace.run.resolution_ns),
 		.outer_credit = 4 * file->outer_calls.count,
 	};
-	sieve_init(decoder, filter ? filter : &everything);
+	filtering_init(decoder, filter ? filter : &everything);
 }
 
 void decoder_free(struct decoder *decoder)
@@ -117,8 +117,8 @@ void decoder_free(struct decoder *decoder)
 	array_free(&decoder->recursion);
 	array_free(&decoder->debts);
 	free(decoder->meter);
-	array_free(&decoder->sieve.segments);
-	array_free(&decoder->sieve.functions);
-	array_free(&decoder->sieve.threads);
+	array_free(&decoder->filtering.segments);
+	array_free(&decoder->filtering.functions);
+	array_free(&decoder->filtering.threads);
 	chunk_reader_free(&decoder->reader);
 }

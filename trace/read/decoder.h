@@ -3,7 +3,7 @@
  *
  * decode.c parses operations, and plain.c the usual ones faster. Without a filter it hands calls
  * straight to show.h, which keeps the calls that the visitor sees. With one they pass through
- * sieve.c, which keeps all the others too.
+ * filtering.c, which keeps all the others too.
  */
 #ifndef TRACE_READ_DECODER_H
 #define TRACE_READ_DECODER_H
@@ -25,7 +25,7 @@ struct absence {
 	uint64_t parked_ns, off_cpu_ns, overhead_ns;
 };
 
-struct sieve_frame {
+struct filtering_frame {
 	struct opening call;
 	struct absence absence; /* until the call is shown */
 	uint32_t depth_left;
@@ -67,7 +67,7 @@ struct stack {
 	bool leaving; /* the innermost run has made a tail call, to who knows */
 
 	/* Only with a filter. */
-	ARRAY(struct sieve_frame) frames;
+	ARRAY(struct filtering_frame) frames;
 	ARRAY(struct held_event) held;
 	size_t held_done;
 	size_t settled; /* the frames from here up are waiting to be shown or dropped */
@@ -81,7 +81,7 @@ struct recursion {
 	uint32_t open;
 };
 
-struct sieve {
+struct filtering {
 	const struct trace_filter *filter;
 	uint64_t from_ns, to_ns;
 	ARRAY(uint8_t) functions; /* verdicts by index; 0 until asked */
@@ -139,7 +139,7 @@ struct decoder {
 	uint32_t credit;
 	struct meter *meter; /* only in version 1 */
 	struct group group;  /* that is being read */
-	struct sieve sieve;
+	struct filtering filtering;
 	struct chunk_reader reader;
 };
 
@@ -198,22 +198,22 @@ void group_leave(struct decoder *decoder, struct trace_call *call);
 void group_forget(struct decoder *decoder);
 void group_free(struct decoder *decoder);
 
-/* sieve.c */
-void sieve_absence(struct stack *stack, struct absence absence);
-void sieve_init(struct decoder *decoder, const struct trace_filter *filter);
-void sieve_open(struct decoder *decoder, struct stack *stack, struct opening call);
-void sieve_close(struct decoder *decoder, struct stack *stack, enum trace_end how,
-                 struct trace_values *result);
-void sieve_untimed(struct decoder *decoder, struct stack *stack, struct opening call);
-void sieve_event(struct decoder *decoder, struct stack *stack, struct trace_event event);
+/* filtering.c */
+void filtering_absence(struct stack *stack, struct absence absence);
+void filtering_init(struct decoder *decoder, const struct trace_filter *filter);
+void filtering_open(struct decoder *decoder, struct stack *stack, struct opening call);
+void filtering_close(struct decoder *decoder, struct stack *stack, enum trace_end how,
+                     struct trace_values *result);
+void filtering_untimed(struct decoder *decoder, struct stack *stack, struct opening call);
+void filtering_event(struct decoder *decoder, struct stack *stack, struct trace_event event);
 /* The gap before the stack's time holds @cost. */
-void sieve_charge(struct decoder *decoder, struct stack *stack, uint64_t cost, uint64_t gap_ns);
-void sieve_parked(struct decoder *decoder, struct stack *stack, uint64_t from_ns);
+void filtering_charge(struct decoder *decoder, struct stack *stack, uint64_t cost, uint64_t gap_ns);
+void filtering_parked(struct decoder *decoder, struct stack *stack, uint64_t from_ns);
 /* Ends the shown calls at @ns, as clipped, and shows nothing more of the stack. */
-void sieve_clip(struct decoder *decoder, struct stack *stack, uint64_t ns);
-void sieve_free_stack(struct decoder *decoder, struct stack *stack);
+void filtering_clip(struct decoder *decoder, struct stack *stack, uint64_t ns);
+void filtering_free_stack(struct decoder *decoder, struct stack *stack);
 
-/* filter.c */
+/* match.c */
 bool filter_matches_function(const string_array *patterns, const struct trace_function *function);
 bool filter_matches_thread(const string_array *patterns, const struct trace_thread *thread);
 

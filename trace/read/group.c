@@ -80,7 +80,7 @@ static uint64_t share_of(const struct walk *walk, uint64_t number)
 static bool narrow(const struct walk *walk, struct group_path *path)
 {
 	struct trace_bucket *buckets = walk->decoder->group.buckets.items + path->first;
-	uint64_t min_ns = walk->decoder->sieve.filter->min_ns, seen = 0, ns = 0;
+	uint64_t min_ns = walk->decoder->filtering.filter->min_ns, seen = 0, ns = 0;
 	size_t kept = 0;
 
 	path->calls = 0;
@@ -110,7 +110,7 @@ static bool narrow(const struct walk *walk, struct group_path *path)
 static void add_absence(const struct walk *walk, struct absence absence)
 {
 	if (walk->decoder->filtered)
-		sieve_absence(walk->stack, absence);
+		filtering_absence(walk->stack, absence);
 	else
 		show_absence(walk->stack, absence);
 }
@@ -138,7 +138,7 @@ static void open_path(struct walk *walk, struct group_path *path)
 	decoder_reserve(decoder, &decoder->group.open, decoder->group.open.count + 1);
 	decoder->group.open.items[decoder->group.open.count++] = path;
 	if (decoder->filtered)
-		sieve_open(decoder, stack, call);
+		filtering_open(decoder, stack, call);
 	else
 		show_enter(decoder, stack, call, stack->level);
 	stack->level++;
@@ -192,8 +192,8 @@ static void show_paths(struct walk *walk)
 
 void group_show(struct decoder *decoder, struct stack *stack, uint64_t start_ns, uint64_t parked_ns)
 {
-	uint64_t end_ns = stack->now, from_ns = max(start_ns, decoder->sieve.from_ns);
-	uint64_t to_ns = min(end_ns, decoder->sieve.to_ns);
+	uint64_t end_ns = stack->now, from_ns = max(start_ns, decoder->filtering.from_ns);
+	uint64_t to_ns = min(end_ns, decoder->filtering.to_ns);
 	struct walk walk = {
 		decoder,         stack,
 		to_ns - from_ns, end_ns - start_ns,

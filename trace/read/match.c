@@ -1,4 +1,4 @@
-/* What the filters match. sieve.c applies them. */
+/* What the filters match. filtering.c applies them. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

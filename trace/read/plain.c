@@ -6,8 +6,8 @@
 
 #define SPECIALISED static inline __attribute__((always_inline))
 
-#define BRIEF_DEPTH 512
-#define BRIEF_BATCH 256
+#define BATCH_DEPTH 512
+#define BATCH_CALLS 256
 
 /* Local, so that it stays in registers. */
 struct scan {
@@ -94,7 +94,7 @@ SPECIALISED void advance(struct decoder *decoder, uint32_t cost, uint64_t gap_ns
 {
 	decoder->stack->now += gap_ns;
 	if (filtered)
-		sieve_charge(decoder, decoder->stack, cost, gap_ns);
+		filtering_charge(decoder, decoder->stack, cost, gap_ns);
 	else
 		show_charge(decoder, decoder->stack, cost, gap_ns);
 }
@@ -115,7 +115,7 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 			level--;
 			advance(decoder, decoder->cost.exit, peek.delta, filtered);
 			if (filtered)
-				sieve_close(decoder, stack, TRACE_END_RETURN, NULL);
+				filtering_close(decoder, stack, TRACE_END_RETURN, NULL);
 			else
 				show_leave(decoder, stack, TRACE_END_RETURN, stack->now, NULL);
 			continue;
@@ -127,7 +127,7 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 		advance(decoder, call.flags ? 0 : decoder->cost.entry, peek.delta, filtered);
 		call.start_ns = stack->now;
 		if (filtered)
-			sieve_open(decoder, stack, call);
+			filtering_open(decoder, stack, call);
 		else
 			show_enter(decoder, stack, call, level);
 		level++;
@@ -137,8 +137,8 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 	times->at = scan.times;
 }
 
-/* A call that may yet end as a brief one. If the run ends first, it becomes an ordinary call. */
-struct brief_frame {
+/* A call that may yet end in a batch. If the run ends first, it becomes an ordinary call. */
+struct plain_frame {
 	const struct trace_edge *edge;
 	uint64_t left_ns; /* at its start */
 	uint64_t children_ns, overhead_ns;
@@ -146,38 +146,38 @@ struct brief_frame {
 	bool recursive, tail;
 };
 
-struct briefs {
-	struct brief_frame frames[BRIEF_DEPTH]; /* the first stands for the innermost shown call */
-	struct trace_brief calls[BRIEF_BATCH];
+struct batch {
+	struct plain_frame frames[BATCH_DEPTH]; /* the first stands for the innermost shown call */
+	struct trace_plain_call calls[BATCH_CALLS];
 };
 
-static void deliver(struct decoder *decoder, const struct briefs *briefs,
-                    const struct trace_brief *end, const struct brief_frame *deepest)
+static void deliver(struct decoder *decoder, const struct batch *batch,
+                    const struct trace_plain_call *end, const struct plain_frame *deepest)
 {
 	const struct stack *stack = decoder->stack;
 
-	if (end == briefs->calls)
+	if (end == batch->calls)
 		return;
-	decoder->visitor.briefs(
+	decoder->visitor.batch(
 		decoder->visitor.context,
-		&(struct trace_briefs){
-			.calls = briefs->calls,
-			.count = (size_t)(end - briefs->calls),
+		&(struct trace_batch){
+			.calls = batch->calls,
+			.count = (size_t)(end - batch->calls),
 			.functions = decoder->file->trace.functions.items,
 			.thread = stack->public.thread,
-			.max_depth = stack->level + (uint32_t)(deepest - briefs->frames),
+			.max_depth = stack->level + (uint32_t)(deepest - batch->frames),
 		});
 }
 
-static void show_frames(struct decoder *decoder, const struct brief_frame *frames,
-                        const struct brief_frame *top)
+static void show_frames(struct decoder *decoder, const struct plain_frame *frames,
+                        const struct plain_frame *top)
 {
 	struct stack *stack = decoder->stack;
 
 	show_absence(stack, (struct absence){ frames->children_ns, 0, frames->overhead_ns });
-	for (const struct brief_frame *frame = top; frame > frames; frame--)
+	for (const struct plain_frame *frame = top; frame > frames; frame--)
 		decoder->recursion.items[frame->function].open--;
-	for (const struct brief_frame *frame = frames + 1; frame <= top; frame++) {
+	for (const struct plain_frame *frame = frames + 1; frame <= top; frame++) {
 		struct opening call = {
 			.edge = frame->edge,
 			.thread = stack->public.thread,
@@ -191,24 +191,24 @@ static void show_frames(struct decoder *decoder, const struct brief_frame *frame
 	}
 }
 
-SPECIALISED void open_brief(struct decoder *decoder, struct brief_frame *frame,
+SPECIALISED void open_plain(struct decoder *decoder, struct plain_frame *frame,
                             const struct trace_edge *edge, uint64_t left_ns, bool tail)
 {
 	uint32_t function = edge->function->index;
 	struct recursion *recursion = recursion_of(decoder, decoder->stack, edge->function, 0);
 
-	*frame = (struct brief_frame){ edge, left_ns, 0, 0, function, recursion->open++, tail };
+	*frame = (struct plain_frame){ edge, left_ns, 0, 0, function, recursion->open++, tail };
 }
 
-SPECIALISED struct trace_brief close_brief(struct decoder *decoder, struct brief_frame *frame,
-                                           uint64_t left_ns)
+SPECIALISED struct trace_plain_call close_plain(struct decoder *decoder, struct plain_frame *frame,
+                                                uint64_t left_ns)
 {
 	uint64_t ns = frame->left_ns - left_ns;
 
 	decoder->recursion.items[frame->function].open--;
 	frame[-1].children_ns += ns;
-	return (struct trace_brief){ ns, ns - frame->children_ns - frame->overhead_ns,
-		                     frame->overhead_ns, frame->function, frame->recursive };
+	return (struct trace_plain_call){ ns, ns - frame->children_ns - frame->overhead_ns,
+		                          frame->overhead_ns, frame->function, frame->recursive };
 }
 
 /* Outside all calls there is a spare one, whose debts nobody asks for. */
@@ -226,41 +226,41 @@ static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, stru
 {
 	struct scan scan = scan_begin(decoder, ops, times);
 	const struct event_cost cost = decoder->cost;
-	struct briefs briefs;
-	struct brief_frame *top = briefs.frames, *deepest = top;
-	struct trace_brief *next = briefs.calls;
+	struct batch batch;
+	struct plain_frame *top = batch.frames, *deepest = top;
+	struct trace_plain_call *next = batch.calls;
 
-	*top = (struct brief_frame){ .function = innermost_function(decoder) };
+	*top = (struct plain_frame){ .function = innermost_function(decoder) };
 	for (struct peek peek; peek_event(&scan, &peek);) {
 		const struct trace_edge *edge;
 
 		if (*scan.ops == TRACE_END_RETURN) {
-			if (unlikely(top == briefs.frames))
+			if (unlikely(top == batch.frames))
 				break;
 			scan_take(&scan, &peek);
 			top->overhead_ns +=
 				decoder_pay(decoder, top->function, cost.exit, peek.delta);
-			*next++ = close_brief(decoder, top--, scan.left_ns);
+			*next++ = close_plain(decoder, top--, scan.left_ns);
 		} else {
 			bool tail = *scan.ops == TRACE_OP_TAIL;
 
 			edge = peek_entry(&scan, &peek, tail);
-			if (unlikely(!edge || top == &briefs.frames[BRIEF_DEPTH - 1]))
+			if (unlikely(!edge || top == &batch.frames[BATCH_DEPTH - 1]))
 				break;
 			scan_take(&scan, &peek);
 			top->overhead_ns += decoder_pay(decoder, top->function,
 			                                tail ? 0 : cost.entry, peek.delta);
-			open_brief(decoder, ++top, edge, scan.left_ns, tail);
+			open_plain(decoder, ++top, edge, scan.left_ns, tail);
 			deepest = max(deepest, top);
 			continue;
 		}
-		if (unlikely(next == briefs.calls + BRIEF_BATCH)) {
-			deliver(decoder, &briefs, next, deepest);
-			next = briefs.calls;
+		if (unlikely(next == batch.calls + BATCH_CALLS)) {
+			deliver(decoder, &batch, next, deepest);
+			next = batch.calls;
 		}
 	}
-	deliver(decoder, &briefs, next, deepest);
-	show_frames(decoder, briefs.frames, top);
+	deliver(decoder, &batch, next, deepest);
+	show_frames(decoder, batch.frames, top);
 	decoder->stack->now = scan_now(decoder, &scan);
 	ops->at = scan.ops;
 	times->at = scan.times;
@@ -272,7 +272,7 @@ void decode_plain(struct decoder *decoder, struct cursor *ops, struct cursor *ti
 
 	if (decoder->filtered)
 		show_calls(decoder, ops, times, true);
-	else if (!decoder->visitor.briefs)
+	else if (!decoder->visitor.batch)
 		show_calls(decoder, ops, times, false);
 	else if (stack->begun && stack->level < TRACE_MAX_DEPTH)
 		sum_up_calls(decoder, ops, times);

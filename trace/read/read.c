@@ -77,10 +77,10 @@ static void read_chunk(struct decoder *decoder, struct chunk *chunk)
 static bool read_in_order(struct decoder *decoder)
 {
 	struct trace_file *file = decoder->file;
-	const struct trace_handle *call = &decoder->sieve.filter->call;
+	const struct trace_handle *call = &decoder->filtering.filter->call;
 	uint64_t from_ns =
-		call->stack ? file->trace.first_ns + call->start_ns : decoder->sieve.from_ns;
-	size_t first = first_chunk(file, from_ns), end = end_chunk(file, decoder->sieve.to_ns);
+		call->stack ? file->trace.first_ns + call->start_ns : decoder->filtering.from_ns;
+	size_t first = first_chunk(file, from_ns), end = end_chunk(file, decoder->filtering.to_ns);
 	size_t last_chance = call->stack ? end_chunk(file, from_ns) : SIZE_MAX;
 	size_t i;
 	bool good;
@@ -93,7 +93,7 @@ static bool read_in_order(struct decoder *decoder)
 		read_chunk(decoder, &file->chunks.items[i]);
 		tell_progress(file, file->chunks.items[i].offset);
 		if (decoder->spent > TRACE_MEMORY_LIMIT ||
-		    (i >= last_chance && !decoder->sieve.found))
+		    (i >= last_chance && !decoder->filtering.found))
 			decoder->done = true;
 	}
 	good = file_within_limit(file, decoder->spent);
@@ -119,7 +119,7 @@ int trace_read(struct trace *trace, const struct trace_filter *filter,
 	decoder_init(&decoder, file_of(trace), filter, visitor);
 	good = read_in_order(&decoder);
 	note_outcome(decoder.file, decoder.filtered, decoder.showed);
-	if (good && filter && filter->call.stack && !decoder.sieve.found) {
+	if (good && filter && filter->call.stack && !decoder.filtering.found) {
 		file_fail(
 			decoder.file,
 			"%s has no call %s\n`latent report --slowest 10` lists calls with their handles.",

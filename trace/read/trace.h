@@ -257,14 +257,14 @@ struct trace_event {
 };
 
 /* A call that returned, with no flag, values or time off the CPU to tell of. */
-struct trace_brief {
+struct trace_plain_call {
 	uint64_t ns, self_ns, overhead_ns;
 	uint32_t function; /* its index */
 	bool recursive;
 };
 
-struct trace_briefs {
-	const struct trace_brief *calls;
+struct trace_batch {
+	const struct trace_plain_call *calls;
 	size_t count;
 	struct trace_function *const *functions;
 	const struct trace_thread *thread;
@@ -277,7 +277,7 @@ struct trace_visitor {
 	void (*enter)(void *context, struct trace_call *call);
 	void (*leave)(void *context, struct trace_call *call);
 	/* For a visitor that only adds up: a faster stand-in for enter and leave of most calls. */
-	void (*briefs)(void *context, const struct trace_briefs *briefs);
+	void (*batch)(void *context, const struct trace_batch *batch);
 	/* In place of enter and leave, for a call that has no duration and no callees. */
 	void (*untimed)(void *context, struct trace_call *call);
 	void (*event)(void *context, const struct trace_event *event);

@@ -27,49 +27,50 @@ static uint64_t add_saturating(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
-void sieve_init(struct decoder *decoder, const struct trace_filter *filter)
+void filtering_init(struct decoder *decoder, const struct trace_filter *filter)
 {
 	uint64_t origin = decoder->file->trace.first_ns;
-	struct sieve *sieve = &decoder->sieve;
+	struct filtering *filtering = &decoder->filtering;
 
-	sieve->filter = filter;
-	sieve->to_ns = UINT64_MAX;
+	filtering->filter = filter;
+	filtering->to_ns = UINT64_MAX;
 	if (filter->range.from_ns)
-		sieve->from_ns = add_saturating(origin, filter->range.from_ns);
+		filtering->from_ns = add_saturating(origin, filter->range.from_ns);
 	if (filter->counted_ns)
-		sieve->from_ns = max(sieve->from_ns, add_saturating(filter->counted_ns, 1));
+		filtering->from_ns = max(filtering->from_ns, add_saturating(filter->counted_ns, 1));
 	if (filter->range.to_ns)
-		sieve->to_ns = add_saturating(origin, filter->range.to_ns);
+		filtering->to_ns = add_saturating(origin, filter->range.to_ns);
 	decoder->filtered = filter->only_under.count || filter->not_under.count ||
 	                    filter->threads.count || filter->max_depth || filter->min_ns ||
 	                    filter->range.from_ns || filter->range.to_ns || filter->call.stack ||
 	                    filter->counted_ns;
 }
 
-static uint8_t judge_function(struct sieve *sieve, const struct trace_function *function)
+static uint8_t judge_function(struct filtering *filtering, const struct trace_function *function)
 {
-	uint8_t *verdict = array_at(&sieve->functions, function->index);
+	uint8_t *verdict = array_at(&filtering->functions, function->index);
 
 	if (likely(*verdict))
 		return *verdict;
 	*verdict = VERDICT_KNOWN;
-	if (filter_matches_function(&sieve->filter->only_under, function))
+	if (filter_matches_function(&filtering->filter->only_under, function))
 		*verdict |= VERDICT_CHOSEN;
-	if (filter_matches_function(&sieve->filter->not_under, function))
+	if (filter_matches_function(&filtering->filter->not_under, function))
 		*verdict |= VERDICT_BARRED;
 	return *verdict;
 }
 
-static bool thread_is_wanted(struct sieve *sieve, const struct trace_thread *thread)
+static bool thread_is_wanted(struct filtering *filtering, const struct trace_thread *thread)
 {
 	uint8_t *verdict;
 
-	if (!sieve->filter->threads.count)
+	if (!filtering->filter->threads.count)
 		return true;
-	verdict = array_at(&sieve->threads, thread->index);
+	verdict = array_at(&filtering->threads, thread->index);
 	if (unlikely(!*verdict))
-		*verdict = filter_matches_thread(&sieve->filter->threads, thread) ? VERDICT_CHOSEN
-		                                                                  : VERDICT_BARRED;
+		*verdict = filter_matches_thread(&filtering->filter->threads, thread)
+		                   ? VERDICT_CHOSEN
+		                   : VERDICT_BARRED;
 	return *verdict == VERDICT_CHOSEN;
 }
 
@@ -93,7 +94,7 @@ static uint16_t current_state(const struct trace_filter *filter, const struct st
 static bool is_the_call(const struct decoder *decoder, const struct stack *stack,
                         const struct opening *call)
 {
-	const struct trace_handle *handle = &decoder->sieve.filter->call;
+	const struct trace_handle *handle = &decoder->filtering.filter->call;
 
 	return handle->stack == stack->public.number && handle->level == stack->frames.count &&
 	       handle->edge == call->edge->index &&
@@ -101,13 +102,13 @@ static bool is_the_call(const struct decoder *decoder, const struct stack *stack
 }
 
 static inline void judge(struct decoder *decoder, const struct stack *stack,
-                         struct sieve_frame *frame)
+                         struct filtering_frame *frame)
 {
-	struct sieve *sieve = &decoder->sieve;
-	uint8_t verdict = judge_function(sieve, frame->call.edge->function);
-	unsigned int state = current_state(sieve->filter, stack) &
+	struct filtering *filtering = &decoder->filtering;
+	uint8_t verdict = judge_function(filtering, frame->call.edge->function);
+	unsigned int state = current_state(filtering->filter, stack) &
 	                     ~(unsigned int)(FRAME_WANTED | FRAME_THE_CALL);
-	uint32_t depth_left = full_depth(sieve->filter);
+	uint32_t depth_left = full_depth(filtering->filter);
 
 	if (verdict & VERDICT_CHOSEN)
 		state |= FRAME_UNDER;
@@ -117,14 +118,14 @@ static inline void judge(struct decoder *decoder, const struct stack *stack,
 		state |= FRAME_BARRED;
 	if (!(state & FRAME_IN_CALL) && is_the_call(decoder, stack, &frame->call)) {
 		state |= FRAME_IN_CALL | FRAME_THE_CALL;
-		sieve->found = true;
+		filtering->found = true;
 	}
 	if ((state & (FRAME_UNDER | FRAME_IN_CALL | FRAME_BARRED)) ==
 	            (FRAME_UNDER | FRAME_IN_CALL) &&
 	    depth_left) {
 		depth_left--;
-		if (thread_is_wanted(sieve, frame->call.thread) &&
-		    frame->call.start_ns <= sieve->to_ns)
+		if (thread_is_wanted(filtering, frame->call.thread) &&
+		    frame->call.start_ns <= filtering->to_ns)
 			state |= FRAME_WANTED | FRAME_COVERED;
 	}
 	frame->state = (uint16_t)state;
@@ -150,23 +151,24 @@ static void show_held(struct decoder *decoder, struct stack *stack)
 	stack->held.count = stack->held_done = 0;
 }
 
-static bool is_continued(const struct sieve *sieve, const struct opening *call)
+static bool is_continued(const struct filtering *filtering, const struct opening *call)
 {
-	return sieve->from_ns == sieve->filter->counted_ns + 1 &&
+	return filtering->from_ns == filtering->filter->counted_ns + 1 &&
 	       !(call->flags & TRACE_CALL_PARTIAL);
 }
 
 static void settle_one(struct decoder *decoder, struct stack *stack)
 {
-	struct sieve_frame *frame = &stack->frames.items[stack->settled];
+	struct filtering_frame *frame = &stack->frames.items[stack->settled];
 
 	if (frame->state & FRAME_WANTED) {
 		struct opening call = frame->call;
 
-		if (call.start_ns < decoder->sieve.from_ns) {
-			call.start_ns = decoder->sieve.from_ns;
-			call.flags |= is_continued(&decoder->sieve, &call) ? TRACE_CALL_CONTINUED
-			                                                   : TRACE_CALL_PARTIAL;
+		if (call.start_ns < decoder->filtering.from_ns) {
+			call.start_ns = decoder->filtering.from_ns;
+			call.flags |= is_continued(&decoder->filtering, &call)
+			                      ? TRACE_CALL_CONTINUED
+			                      : TRACE_CALL_PARTIAL;
 		}
 		frame->call.arguments = NULL;
 		show_enter(decoder, stack, call, (uint32_t)stack->settled);
@@ -178,27 +180,28 @@ static void settle_one(struct decoder *decoder, struct stack *stack)
 		show_held(decoder, stack);
 }
 
-static inline bool next_passes(const struct sieve *sieve, const struct stack *stack, uint64_t ns)
+static inline bool next_passes(const struct filtering *filtering, const struct stack *stack,
+                               uint64_t ns)
 {
 	uint64_t start_ns;
 
 	if (stack->settled == stack->frames.count)
 		return false;
 	start_ns = stack->frames.items[stack->settled].call.start_ns;
-	return ns >= start_ns && ns - start_ns >= sieve->filter->min_ns;
+	return ns >= start_ns && ns - start_ns >= filtering->filter->min_ns;
 }
 
 /* The calls on the stacks below a segment lie around its own, and last at least as long. */
 static void settle_below(struct decoder *decoder, struct stack *stack, uint64_t ns)
 {
-	struct sieve *sieve = &decoder->sieve;
+	struct filtering *filtering = &decoder->filtering;
 
-	while ((stack = decoder_stack_below(decoder, stack)) && next_passes(sieve, stack, ns))
-		array_push(&sieve->segments, stack);
-	while (sieve->segments.count) {
-		stack = sieve->segments.items[--sieve->segments.count];
+	while ((stack = decoder_stack_below(decoder, stack)) && next_passes(filtering, stack, ns))
+		array_push(&filtering->segments, stack);
+	while (filtering->segments.count) {
+		stack = filtering->segments.items[--filtering->segments.count];
 		stack->back_ns = max(stack->back_ns, ns);
-		while (next_passes(sieve, stack, ns))
+		while (next_passes(filtering, stack, ns))
 			settle_one(decoder, stack);
 	}
 }
@@ -206,9 +209,9 @@ static void settle_below(struct decoder *decoder, struct stack *stack, uint64_t 
 /* Shows the waiting calls that pass, given that they last until @ns at least. */
 static inline void settle(struct decoder *decoder, struct stack *stack, uint64_t ns)
 {
-	if (ns < decoder->sieve.from_ns)
+	if (ns < decoder->filtering.from_ns)
 		return;
-	while (next_passes(&decoder->sieve, stack, ns)) {
+	while (next_passes(&decoder->filtering, stack, ns)) {
 		if (unlikely(stack->below))
 			settle_below(decoder, stack, ns);
 		settle_one(decoder, stack);
@@ -229,7 +232,7 @@ static inline void add_absence(struct stack *stack, struct absence absence)
 	sum->overhead_ns += absence.overhead_ns;
 }
 
-void sieve_absence(struct stack *stack, struct absence absence)
+void filtering_absence(struct stack *stack, struct absence absence)
 {
 	add_absence(stack, absence);
 }
@@ -237,7 +240,7 @@ void sieve_absence(struct stack *stack, struct absence absence)
 static inline void pop(struct decoder *decoder, struct stack *stack, enum trace_end how,
                        uint64_t ns, struct trace_values *result)
 {
-	const struct sieve_frame *frame = &stack->frames.items[--stack->frames.count];
+	const struct filtering_frame *frame = &stack->frames.items[--stack->frames.count];
 
 	if (stack->settled > stack->frames.count) {
 		stack->settled--;
@@ -256,7 +259,7 @@ static inline void pop(struct decoder *decoder, struct stack *stack, enum trace_
 		decoder->done = true;
 }
 
-void sieve_clip(struct decoder *decoder, struct stack *stack, uint64_t ns)
+void filtering_clip(struct decoder *decoder, struct stack *stack, uint64_t ns)
 {
 	while (stack->frames.count && array_last(&stack->frames)->call.start_ns > ns)
 		pop(decoder, stack, TRACE_END_UNFINISHED, ns, NULL);
@@ -270,14 +273,14 @@ void sieve_clip(struct decoder *decoder, struct stack *stack, uint64_t ns)
 
 static inline bool is_past(struct decoder *decoder, struct stack *stack, uint64_t ns)
 {
-	if (unlikely(ns > decoder->sieve.to_ns) && !stack->past)
-		sieve_clip(decoder, stack, decoder->sieve.to_ns);
+	if (unlikely(ns > decoder->filtering.to_ns) && !stack->past)
+		filtering_clip(decoder, stack, decoder->filtering.to_ns);
 	return stack->past;
 }
 
-void sieve_open(struct decoder *decoder, struct stack *stack, struct opening call)
+void filtering_open(struct decoder *decoder, struct stack *stack, struct opening call)
 {
-	struct sieve_frame *frame;
+	struct filtering_frame *frame;
 
 	if (is_past(decoder, stack, call.start_ns)) {
 		decoder_drop(decoder, call.arguments);
@@ -293,8 +296,8 @@ void sieve_open(struct decoder *decoder, struct stack *stack, struct opening cal
 	settle(decoder, stack, call.start_ns);
 }
 
-void sieve_close(struct decoder *decoder, struct stack *stack, enum trace_end how,
-                 struct trace_values *result)
+void filtering_close(struct decoder *decoder, struct stack *stack, enum trace_end how,
+                     struct trace_values *result)
 {
 	if (is_past(decoder, stack, stack->now))
 		return;
@@ -303,12 +306,12 @@ void sieve_close(struct decoder *decoder, struct stack *stack, enum trace_end ho
 }
 
 /* It has no duration, so any least duration hides it. */
-void sieve_untimed(struct decoder *decoder, struct stack *stack, struct opening call)
+void filtering_untimed(struct decoder *decoder, struct stack *stack, struct opening call)
 {
-	struct sieve_frame frame = { .call = call };
+	struct filtering_frame frame = { .call = call };
 
-	if (!is_past(decoder, stack, call.start_ns) && call.start_ns >= decoder->sieve.from_ns &&
-	    !decoder->sieve.filter->min_ns)
+	if (!is_past(decoder, stack, call.start_ns) &&
+	    call.start_ns >= decoder->filtering.from_ns && !decoder->filtering.filter->min_ns)
 		judge(decoder, stack, &frame);
 	if (frame.state & FRAME_WANTED) {
 		settle(decoder, stack, call.start_ns);
@@ -318,7 +321,7 @@ void sieve_untimed(struct decoder *decoder, struct stack *stack, struct opening 
 	}
 }
 
-void sieve_charge(struct decoder *decoder, struct stack *stack, uint64_t cost, uint64_t gap_ns)
+void filtering_charge(struct decoder *decoder, struct stack *stack, uint64_t cost, uint64_t gap_ns)
 {
 	uint64_t paid_ns;
 
@@ -326,15 +329,16 @@ void sieve_charge(struct decoder *decoder, struct stack *stack, uint64_t cost, u
 		return;
 	paid_ns = decoder_pay(decoder, array_last(&stack->frames)->call.edge->function->index, cost,
 	                      gap_ns);
-	if (stack->now - gap_ns >= decoder->sieve.from_ns && stack->now <= decoder->sieve.to_ns)
+	if (stack->now - gap_ns >= decoder->filtering.from_ns &&
+	    stack->now <= decoder->filtering.to_ns)
 		add_absence(stack, (struct absence){ .overhead_ns = paid_ns });
 }
 
-void sieve_parked(struct decoder *decoder, struct stack *stack, uint64_t from_ns)
+void filtering_parked(struct decoder *decoder, struct stack *stack, uint64_t from_ns)
 {
-	uint64_t to_ns = min(stack->now, decoder->sieve.to_ns);
+	uint64_t to_ns = min(stack->now, decoder->filtering.to_ns);
 
-	from_ns = max(from_ns, decoder->sieve.from_ns);
+	from_ns = max(from_ns, decoder->filtering.from_ns);
 	if (from_ns < to_ns && !stack->past)
 		add_absence(stack, (struct absence){ .parked_ns = to_ns - from_ns });
 }
@@ -342,23 +346,23 @@ void sieve_parked(struct decoder *decoder, struct stack *stack, uint64_t from_ns
 /* Whether @event passes, after cutting it to the time range. */
 static bool event_passes(struct decoder *decoder, struct stack *stack, struct trace_event *event)
 {
-	struct sieve *sieve = &decoder->sieve;
-	uint16_t state = current_state(sieve->filter, stack);
+	struct filtering *filtering = &decoder->filtering;
+	uint16_t state = current_state(filtering->filter, stack);
 
 	if ((stack && is_past(decoder, stack, event->ns)) ||
-	    !thread_is_wanted(sieve, event->thread))
+	    !thread_is_wanted(filtering, event->thread))
 		return false;
 	if (event->kind == TRACE_EVENT_OFF_CPU) {
-		event->ns = max(event->ns, sieve->from_ns);
-		event->end_ns = min(event->end_ns, sieve->to_ns);
+		event->ns = max(event->ns, filtering->from_ns);
+		event->end_ns = min(event->end_ns, filtering->to_ns);
 		return event->ns < event->end_ns && (state & FRAME_COVERED);
 	}
-	if (event->ns < sieve->from_ns)
+	if (event->ns < filtering->from_ns)
 		return false;
 	return state & (event->kind == TRACE_EVENT_LOST ? FRAME_IN_CALL : FRAME_WANTED);
 }
 
-void sieve_event(struct decoder *decoder, struct stack *stack, struct trace_event event)
+void filtering_event(struct decoder *decoder, struct stack *stack, struct trace_event event)
 {
 	struct held_event held;
 
@@ -385,7 +389,7 @@ void sieve_event(struct decoder *decoder, struct stack *stack, struct trace_even
 	stack->held.items[stack->held.count++] = held;
 }
 
-void sieve_free_stack(struct decoder *decoder, struct stack *stack)
+void filtering_free_stack(struct decoder *decoder, struct stack *stack)
 {
 	array_for_each(frame, &stack->frames)
 		decoder_drop(decoder, frame->call.arguments);
