@@ -136,11 +136,18 @@ struct session_moment {
 	int32_t tid;
 };
 
+/* How long its call took, or 0. */
+static inline uint64_t moment_ticks(const struct session_moment *moment)
+{
+	return moment->function ? moment->end - moment->start : 0;
+}
+
 struct session_flight {
 	_Atomic uint32_t asked, served;               /* snapshots so far */
 	_Atomic uint64_t limits[SESSION_WATCHES + 1]; /* by watch: a longer call is slow */
-	_Atomic uint64_t refused;                     /* slow calls that found the queue full */
-	_Atomic uint64_t unwatched;                   /* calls that could not be timed */
+	_Atomic uint64_t floor;     /* unless 0, only the slowest are wanted, and none below this */
+	_Atomic uint64_t refused;   /* slow calls that were too short for that, or found no room */
+	_Atomic uint64_t unwatched; /* calls that could not be timed */
 	struct session_ticket {
 		_Atomic uint32_t ticket; /* what `asked` became, once the moment is filled in */
 		struct session_moment moment;

@@ -39,6 +39,9 @@ static const struct option_spec general[] = {
 	{ 0, "buffer", "SIZE",
 	  "shared memory for all rings together (default: 128M, or 64 of --ring)",
 	  SETTING(SIZE, buffer) },
+	{ 0, "max-size", "SIZE",
+	  "end the trace at about this size; or keep this much of snapshots (default: 256M)",
+	  SETTING(SIZE, max_size) },
 	{ 0, "clock", "CLOCK", "the time source (default: tsc, where it is fit)",
 	  SETTING(CHOICE, clock, clock_words) },
 	{ 0, "max-overhead", "PERCENT",
@@ -117,16 +120,19 @@ static void check_flight(struct record_settings *settings)
 	if (settings->buffer && settings->ring > settings->buffer / 2)
 		die_usage(
 			"--buffer holds the rings of all threads, and must be at least twice --ring");
-	if (settings->snapshots != NOT_GIVEN && !settings->ring)
+	if (settings->snapshots != ANY_SNAPSHOTS && !settings->ring)
 		die_usage("--snapshots goes with --ring or --snapshot-when");
 	if (settings->off_cpu && settings->ring)
 		die_usage("--off-cpu does not go with --ring or --snapshot-when");
+	if (settings->max_size && settings->ring &&
+	    (settings->snapshots != ANY_SNAPSHOTS || !settings->selection.watches.count))
+		die_usage("--max-size limits a stream, or --snapshot-when without --snapshots");
 	if (!settings->snapshots)
 		die_usage("--snapshots 0 would record nothing");
 	if (settings->selection.watches.count > SESSION_WATCHES)
 		die_usage("--snapshot-when can be given at most %d times; its NAME may be a glob",
 		          SESSION_WATCHES);
-	if ((settings->selection.watches.count || settings->snapshots != NOT_GIVEN) &&
+	if ((settings->selection.watches.count || settings->snapshots != ANY_SNAPSHOTS) &&
 	    outfile_is_stream(settings->output))
 		die_usage("snapshots are named after the output, and %s is not a file; give -o one",
 		          settings->output);
@@ -157,6 +163,10 @@ static void check_settings(struct record_settings *settings)
 		settings->buffer = 0;
 	else if (settings->buffer < SESSION_MIN_BUFFER || settings->buffer > MAX_BUFFER)
 		die_usage("--buffer must be between 256K and 4G");
+	if (!settings->max_size)
+		die_usage("--max-size 0 would record nothing");
+	if (settings->max_size == NOT_GIVEN)
+		settings->max_size = 0;
 	if (!settings->max_depth)
 		die_usage("-D 0 would keep nothing; the outermost calls are at depth 1");
 	settings_settle(settings);
@@ -219,7 +229,8 @@ static int run(int argc, char **argv)
 		.duration_ns = NO_DURATION,
 		.buffer = NOT_GIVEN,
 		.ring = NOT_GIVEN,
-		.snapshots = NOT_GIVEN,
+		.snapshots = ANY_SNAPSHOTS,
+		.max_size = NOT_GIVEN,
 		.max_overhead = OVERHEAD_NOT_GIVEN,
 	};
 	char **words = memcpy(xcalloc((size_t)argc + 1, sizeof(*words)), argv,

@@ -20,6 +20,7 @@ enum on_full {
 
 #define NO_DURATION UINT64_MAX
 #define OVERHEAD_NOT_GIVEN (-2.0)
+#define ANY_SNAPSHOTS UINT64_MAX
 #define USUAL_GROUP_NS UINT64_C(100000000)
 
 struct pipeline;
@@ -45,6 +46,7 @@ struct record_settings {
 	uint64_t buffer; /* 0: the usual */
 	uint64_t ring;   /* 0 unless it is a flight recorder */
 	uint64_t snapshots;
+	uint64_t max_size;   /* of a stream, or of the snapshots of slow calls; 0: the usual */
 	double max_overhead; /* in percent; negative: any */
 	bool libcalls;
 	bool off_cpu;

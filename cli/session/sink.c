@@ -37,11 +37,39 @@ void sink_start(struct sink *sink, struct pipeline_options source)
 	                                                             .min_ns = settings->min_ns });
 }
 
-bool sink_check(struct sink *sink)
+void sink_check_room(struct sink *sink)
+{
+	uint64_t size = sink->file.bytes.size;
+
+	if (size == sink->checked_size || sink_is_closed(sink))
+		return;
+	sink->checked_size = size;
+	sink->disk_is_low = tracefile_disk_is_low(&sink->file);
+	if (sink->disk_is_low)
+		pipeline_missing(
+			&sink->pipeline,
+			"the trace ends early, to leave %s free on its disk\n"
+			"The program runs on. Make room, choose another place with -o, or record less with -t.",
+			format_size(sink->file.reserve).text);
+	else if (sink->settings->max_size && size >= sink->settings->max_size)
+		pipeline_missing(&sink->pipeline, "the trace ends early, since it has reached %s",
+		                 format_size(sink->settings->max_size).text);
+	else
+		return;
+	sink->pipeline.drain.stopped = true;
+}
+
+bool sink_is_closed(const struct sink *sink)
+{
+	return sink->file.failed || sink->pipeline.drain.stopped;
+}
+
+void sink_check(struct sink *sink)
 {
 	if (sink->pipeline.events)
 		tracefile_commit(&sink->file);
-	return tracefile_check(&sink->file, trace_writer_error(sink->pipeline.writer));
+	tracefile_check(&sink->file, trace_writer_error(sink->pipeline.writer));
+	sink_check_room(sink);
 }
 
 static void tell_missing(struct sink *sink, const struct ending *ending)
@@ -78,7 +106,7 @@ bool sink_finish(struct sink *sink, const struct ending *ending)
 	tracefile_check(&sink->file, pipeline_close(&sink->pipeline, ending->run));
 	if (sink->settings->verbose && !sink->quiet)
 		tell_sizes(sink);
-	return tracefile_close(&sink->file, recorded);
+	return tracefile_close(&sink->file, recorded) && !sink->disk_is_low;
 }
 
 bool sink_write_copy(struct sink *sink, struct arena_copy *copy, const struct ending *ending)

@@ -23,13 +23,21 @@ struct sink {
 	bool quiet; /* what the trace lacks is said only in the trace */
 	struct tracefile file;
 	struct pipeline pipeline;
+	uint64_t checked_size;
+	bool disk_is_low;
 };
 
 /* Opens the pipeline. @source has the map, and any callbacks of the source's. */
 void sink_start(struct sink *sink, struct pipeline_options source);
 
-/* Gives the file its name once it has events. False once it cannot be written. */
-bool sink_check(struct sink *sink);
+/* Stops the drain if the stream has reached its limit, or the disk is nearly full. */
+void sink_check_room(struct sink *sink);
+
+/* Gives the file its name once it has events. */
+void sink_check(struct sink *sink);
+
+/* Whether it takes no more events. */
+bool sink_is_closed(const struct sink *sink);
 
 /* After pipeline_end(): says what the trace lacks, and closes it. False if writing failed. */
 bool sink_finish(struct sink *sink, const struct ending *ending);

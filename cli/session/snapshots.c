@@ -10,6 +10,7 @@
 
 #define AFTERMATH_NS NSEC_PER_MSEC          /* kept after a slow call */
 #define FILLING_IN_NS (500 * NSEC_PER_MSEC) /* after this, whoever took a ticket has died */
+#define LAST_WRITES_NS (500 * NSEC_PER_MSEC)
 
 static struct session_flight *flight_of(const struct snapshots *snapshots)
 {
@@ -31,8 +32,29 @@ static void set_limits(struct snapshots *snapshots)
 			ticks_in(&snapshots->timebase->line, selection->watches.items[i].ns);
 }
 
-void snapshots_start(struct snapshots *snapshots)
+static bool has_quota(const struct snapshots *snapshots)
 {
+	return snapshots->settings->snapshots == ANY_SNAPSHOTS;
+}
+
+static uint64_t held_ticks(const struct snapshots *snapshots)
+{
+	return snapshots->held.moments.count ? moment_ticks(snapshots->held.moments.items) : 0;
+}
+
+/* Spares the threads from asking for what would be passed over. The worker must be idle. */
+static void set_floor(struct snapshots *snapshots)
+{
+	if (has_quota(snapshots))
+		flight_of(snapshots)->floor =
+			max(snapshots->quota.floor, held_ticks(snapshots)) + 1;
+}
+
+void snapshots_start(struct snapshots *snapshots, const struct tracefile *output)
+{
+	snapshots->quota.output = output;
+	snapshots->quota.max_size = snapshots->settings->max_size ?: QUOTA_USUAL_SIZE;
+	set_floor(snapshots);
 	keyboard_open(&snapshots->keyboard, !snapshots->settings->pid);
 	set_limits(snapshots);
 }
@@ -115,35 +137,65 @@ static char *next_path(struct snapshots *snapshots)
 }
 
 static void write_snapshot(struct snapshots *snapshots, const struct session_moment *moment,
-                           struct arena_copy copy)
+                           struct arena_copy *copy)
 {
 	struct sink sink = { snapshots->settings, snapshots->planner, .quiet = true };
-	uint64_t ticks = moment->end + ticks_in(&copy.clock, AFTERMATH_NS);
-	char *path = next_path(snapshots), *reason = explain(sink.planner, moment, &copy.clock);
-	struct ending ending = snapshots->ending;
+	uint64_t ticks = moment->end + ticks_in(&copy->clock, AFTERMATH_NS);
+	char *path = next_path(snapshots), *reason = explain(sink.planner, moment, &copy->clock);
+	struct ending ending = snapshots->batch.ending;
 
-	if (ns_at(&copy.clock, ticks) < ns_at(&copy.clock, copy.end_ticks))
-		copy.end_ticks = ticks;
+	if (ns_at(&copy->clock, ticks) < ns_at(&copy->clock, copy->end_ticks))
+		copy->end_ticks = ticks;
 	ending.run.reason = reason;
-	if (tracefile_open(&sink.file, path) && sink_write_copy(&sink, &copy, &ending))
-		announce(sink.planner, path, reason, moment, &copy.clock);
-	else
+	if (tracefile_open(&sink.file, path) && sink_write_copy(&sink, copy, &ending)) {
+		announce(sink.planner, path, reason, moment, &copy->clock);
+		if (moment->function && has_quota(snapshots))
+			quota_add(&snapshots->quota, path, moment_ticks(moment));
+	} else {
 		snapshots->failed = true;
-	arena_copy_free(&copy);
+	}
 	free(reason);
 	free(path);
 }
 
+static bool is_worth_writing(const struct snapshots *snapshots, const struct session_moment *moment)
+{
+	uint64_t ticks = moment_ticks(moment), hurry_ns = snapshots->hurry_ns;
+
+	if (!moment->function || !has_quota(snapshots) || ticks == snapshots->slowest)
+		return true;
+	return ticks > snapshots->quota.floor &&
+	       (!hurry_ns || clock_ns(CLOCK_MONOTONIC) < hurry_ns);
+}
+
+static void batch_clear(struct snapshot_batch *batch)
+{
+	if (batch->copy.threads)
+		arena_copy_free(&batch->copy);
+	array_free(&batch->moments);
+	*batch = (struct snapshot_batch){ 0 };
+}
+
 /* Writing uses a copy up, so all but the last moment get one of their own. */
-static void *write_snapshots(void *data)
+static void *write_batch(void *data)
 {
 	struct snapshots *snapshots = data;
+	struct snapshot_batch *batch = &snapshots->batch;
 
-	array_for_each(moment, &snapshots->moments)
-		write_snapshot(snapshots, moment,
-		               moment == array_last(&snapshots->moments)
-		                       ? snapshots->copy
-		                       : arena_copy_clone(&snapshots->copy));
+	array_for_each(moment, &batch->moments) {
+		struct arena_copy clone;
+
+		if (!is_worth_writing(snapshots, moment)) {
+			snapshots->passed_over++;
+		} else if (moment == array_last(&batch->moments)) {
+			write_snapshot(snapshots, moment, &batch->copy);
+		} else {
+			clone = arena_copy_clone(&batch->copy);
+			write_snapshot(snapshots, moment, &clone);
+			arena_copy_free(&clone);
+		}
+	}
+	batch_clear(batch);
 	return NULL;
 }
 
@@ -157,7 +209,7 @@ static void accept_moment(struct snapshots *snapshots, const struct session_mome
 			"The rings are written there at the end. For snapshots, give -o a file.",
 			snapshots->settings->output);
 	} else if (!snapshots_are_done(snapshots)) {
-		array_push(&snapshots->moments, *moment);
+		array_push(&snapshots->batch.moments, *moment);
 		snapshots->count++;
 	}
 }
@@ -186,26 +238,99 @@ static bool is_asked(const struct snapshots *snapshots)
 	return flight_of(snapshots)->asked != snapshots->served;
 }
 
-/* While the worker is busy, later moments wait in the rings. */
-static void serve(struct snapshots *snapshots, uint64_t wait_ns)
+/* How many slow calls of @batch are to be preferred to @moment. */
+static size_t rank_in(const struct snapshot_batch *batch, const struct session_moment *moment)
 {
-	if (!worker_wait(&snapshots->worker, wait_ns))
-		return;
-	snapshots->moments.count = 0;
-	for (int i = 0; i < SESSION_MOMENTS && is_asked(snapshots); i++)
-		if (!take_moment(snapshots, clock_ns(CLOCK_MONOTONIC)))
-			break;
-	if (snapshots->moments.count) {
-		snapshots->copy = take_copy(snapshots);
-		snapshots->ending = ending_now(snapshots->arena, snapshots->timebase);
-		snapshots->ending.run.ending = TRACE_ENDING_SNAPSHOT;
+	size_t rank = 0;
+
+	array_for_each(rival, &batch->moments)
+		rank += moment_ticks(rival) > moment_ticks(moment) ||
+		        (moment_ticks(rival) == moment_ticks(moment) && rival < moment);
+	return rank;
+}
+
+static void fill_batch(struct snapshots *snapshots, struct snapshot_batch *batch)
+{
+	batch->copy = take_copy(snapshots);
+	batch->ending = ending_now(snapshots->arena, snapshots->timebase);
+	batch->ending.run.ending = TRACE_ENDING_SNAPSHOT;
+}
+
+static void hold(struct snapshots *snapshots, const struct session_moment *moment)
+{
+	snapshots->passed_over += snapshots->held.moments.count;
+	batch_clear(&snapshots->held);
+	array_push(&snapshots->held.moments, *moment);
+	fill_batch(snapshots, &snapshots->held);
+}
+
+/* The slowest calls of the batch get the tokens, and the next one may be held. */
+static void apply_quota(struct snapshots *snapshots, uint64_t now_ns)
+{
+	struct snapshot_batch offered = snapshots->batch;
+	size_t tokens = quota_tokens(&snapshots->quota, now_ns);
+
+	snapshots->batch = (struct snapshot_batch){ 0 };
+	array_for_each(moment, &offered.moments) {
+		size_t rank = rank_in(&offered, moment);
+
+		if (!moment->function || rank < tokens)
+			array_push(&snapshots->batch.moments, *moment);
+		else if (rank == tokens && moment_ticks(moment) > held_ticks(snapshots))
+			hold(snapshots, moment);
+		else
+			snapshots->passed_over++;
 	}
+	batch_clear(&offered);
+}
+
+static void start_batch(struct snapshots *snapshots, uint64_t now_ns)
+{
+	array_for_each(moment, &snapshots->batch.moments) {
+		snapshots->slowest = max(snapshots->slowest, moment_ticks(moment));
+		if (moment->function)
+			quota_spend(&snapshots->quota, now_ns);
+	}
+	set_floor(snapshots);
+	if (snapshots->batch.moments.count &&
+	    worker_start(&snapshots->worker, write_batch, snapshots))
+		write_batch(snapshots);
+}
+
+static void release_held(struct snapshots *snapshots, uint64_t now_ns)
+{
+	snapshots->batch = snapshots->held;
+	snapshots->held = (struct snapshot_batch){ 0 };
+	start_batch(snapshots, now_ns);
+}
+
+static void serve_queue(struct snapshots *snapshots, uint64_t now_ns)
+{
+	for (int i = 0; i < SESSION_MOMENTS && is_asked(snapshots); i++)
+		if (!take_moment(snapshots, now_ns))
+			break;
+	if (has_quota(snapshots))
+		apply_quota(snapshots, now_ns);
+	if (snapshots->batch.moments.count)
+		fill_batch(snapshots, &snapshots->batch);
 	/* Release: the threads overwrite what they kept only after it has been copied. */
 	atomic_store_explicit(&flight_of(snapshots)->served, snapshots->served,
 	                      memory_order_release);
-	if (snapshots->moments.count &&
-	    worker_start(&snapshots->worker, write_snapshots, snapshots))
-		write_snapshots(snapshots);
+	start_batch(snapshots, now_ns);
+}
+
+/* While the worker is busy, later moments wait in the rings. */
+static void serve(struct snapshots *snapshots, uint64_t wait_ns)
+{
+	uint64_t now_ns;
+
+	if (!worker_wait(&snapshots->worker, wait_ns))
+		return;
+	now_ns = clock_ns(CLOCK_MONOTONIC);
+	if (snapshots->held.moments.count && quota_tokens(&snapshots->quota, now_ns))
+		release_held(snapshots, now_ns);
+	else
+		serve_queue(snapshots, now_ns);
 }
 
 static void take_requests(struct snapshots *snapshots)
@@ -239,8 +364,15 @@ void snapshots_round(struct snapshots *snapshots)
 static void tell_of_misses(const struct snapshots *snapshots, struct pipeline *pipeline)
 {
 	const struct session_flight *flight = flight_of(snapshots);
+	uint64_t passed_over = flight->refused + snapshots->passed_over + snapshots->quota.removed;
 
-	if (flight->refused && !snapshots_are_done(snapshots))
+	if (passed_over && has_quota(snapshots))
+		pipeline_missing(
+			pipeline,
+			"%s slow calls were passed over, since snapshots are limited in rate and size; the slowest were kept\n"
+			"Give --snapshot-when a longer time, or ask for a number of them with --snapshots.",
+			format_count(passed_over).text);
+	else if (flight->refused && !snapshots_are_done(snapshots))
 		pipeline_missing(
 			pipeline,
 			"%s slow calls got no snapshot, since they came faster than snapshots could be written\n"
@@ -251,6 +383,11 @@ static void tell_of_misses(const struct snapshots *snapshots, struct pipeline *p
 			pipeline,
 			"%s calls were not timed for --snapshot-when, since too many were running at once",
 			format_count(flight->unwatched).text);
+}
+
+void snapshots_hurry(struct snapshots *snapshots)
+{
+	snapshots->hurry_ns = clock_ns(CLOCK_MONOTONIC) + LAST_WRITES_NS;
 }
 
 bool snapshots_finish(struct snapshots *snapshots, struct sink *sink, const struct ending *ending)
@@ -265,12 +402,14 @@ bool snapshots_finish(struct snapshots *snapshots, struct sink *sink, const stru
 	copy = take_copy(snapshots);
 	copy.end_ticks = snapshots->stopped_ticks ?: copy.end_ticks;
 	worker_join(&snapshots->worker);
+	release_held(snapshots, clock_ns(CLOCK_MONOTONIC));
+	worker_join(&snapshots->worker);
 	sink_start(sink, (struct pipeline_options){ .map = &copy.map });
 	pipeline_drain_copy(&sink->pipeline, &copy);
 	tell_of_misses(snapshots, &sink->pipeline);
 	written = sink_finish(sink, ending);
 	arena_copy_free(&copy);
 	keyboard_close(&snapshots->keyboard);
-	array_free(&snapshots->moments);
+	quota_free(&snapshots->quota);
 	return written && !snapshots->failed;
 }

@@ -7,12 +7,15 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "cli/base/message.h"
 #include "heap/memory.h"
 
 #define IN_USE (-2)
+#define LEAST_RESERVE (UINT64_C(64) << 20)
+#define MOST_RESERVE (UINT64_C(1) << 30)
 
 static char *folder_of(const char *path)
 {
@@ -43,6 +46,27 @@ static int lock_name(const char *path)
 	return IN_USE;
 }
 
+/* A twentieth of the disk, within limits. One that is nearly full already keeps half of the rest.
+ */
+static uint64_t choose_reserve(int fd)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(fd, &disk))
+		return 0;
+	return min(
+		min(max((uint64_t)disk.f_blocks / 20 * disk.f_frsize, LEAST_RESERVE), MOST_RESERVE),
+		(uint64_t)disk.f_bavail * disk.f_frsize / 2);
+}
+
+bool tracefile_disk_is_low(const struct tracefile *trace)
+{
+	struct statvfs disk;
+
+	return trace->reserve && !fstatvfs(trace->bytes.fd, &disk) &&
+	       (uint64_t)disk.f_bavail * disk.f_frsize <= trace->reserve;
+}
+
 bool tracefile_open(struct tracefile *trace, const char *path)
 {
 	struct outfile *file = &trace->file;
@@ -60,6 +84,7 @@ bool tracefile_open(struct tracefile *trace, const char *path)
 	}
 	if (file->regular && fchmod(file->fd, 0600) && errno != EPERM)
 		print_warning("cannot make %s private: %m", path);
+	trace->reserve = file->regular ? choose_reserve(file->fd) : 0;
 	trace->path = xstrdup(path);
 	trace_file_sink_init(&trace->bytes, fcntl(file->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 	return true;

@@ -14,7 +14,8 @@ struct tracefile {
 	struct trace_file_sink bytes;
 	struct outfile file; /* until it is committed */
 	int lock;
-	bool named; /* by a commit */
+	uint64_t reserve; /* what it is to leave free on its disk */
+	bool named;       /* by a commit */
 	bool failed;
 };
 
@@ -26,6 +27,9 @@ void tracefile_commit(struct tracefile *trace);
 
 /* Tells of the writer's @error, if it is the first. False if there has been one. */
 bool tracefile_check(struct tracefile *trace, int error);
+
+/* Whether the disk has no more than the reserve left. */
+bool tracefile_disk_is_low(const struct tracefile *trace);
 
 /* Unless something was @recorded, an older trace stays. False if writing has failed. */
 bool tracefile_close(struct tracefile *trace, bool recorded);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/session/counter.h"
+#include "cli/session/deadline.h"
 #include "trace/drain/flight.h"
 
 #define USUAL_BUFFER (128 << 20)
@@ -61,6 +62,7 @@ static void block_freed(void *context)
 {
 	struct tracer *tracer = context;
 
+	sink_check_room(&tracer->sink);
 	if (++tracer->blocks_freed % max(tracer->arena.map.config.ring_blocks / 4, 1U) == 0)
 		arena_beat(&tracer->arena);
 }
@@ -130,7 +132,7 @@ void tracer_start(struct tracer *tracer)
 	tasks_init(&tracer->tasks, map, settings->ring ? NULL : &tracer->sink.pipeline);
 	start_folding(tracer);
 	if (settings->ring)
-		snapshots_start(&tracer->snapshots);
+		snapshots_start(&tracer->snapshots, &tracer->sink.file);
 	else
 		sink_start(&tracer->sink, (struct pipeline_options){ .map = map,
 		                                                     .context = tracer,
@@ -160,8 +162,9 @@ static uint64_t drain(struct tracer *tracer)
 		now = (tracer->timebase.ticker.last_ns - 1) & EVENT_TIME_MASK;
 	tasks_discover(&tracer->tasks);
 	events = tasks_drain(&tracer->tasks, &tracer->timebase.line, now);
+	sink_check(&tracer->sink);
 	/* Recording on would only slow the program down. */
-	if (!sink_check(&tracer->sink))
+	if (sink_is_closed(&tracer->sink))
 		arena_abandon(&tracer->arena);
 	return events;
 }
@@ -169,7 +172,7 @@ static uint64_t drain(struct tracer *tracer)
 /* Threads wait for room or for an answer. If there is nothing to give, what they go by is wrong. */
 static void notice_damage(struct tracer *tracer, bool progress)
 {
-	if (progress)
+	if (progress || sink_is_closed(&tracer->sink))
 		tracer->vain_rounds = 0;
 	else if (tracer->arena.map.header->waiters && !tracer->vain_rounds++)
 		tracer->vain_since_ns = clock_ns(CLOCK_MONOTONIC);
@@ -210,11 +213,26 @@ static void nap(struct tracer *tracer, uint64_t events, bool answering)
 		arena_sleep(&tracer->arena, events > BUSY_EVENTS ? 0 : tracer->nap_ns);
 }
 
+static bool is_overdue(const struct tracer *tracer)
+{
+	return tracer->began_ns &&
+	       clock_ns(CLOCK_MONOTONIC) - tracer->began_ns >= tracer->settings->duration_ns;
+}
+
+static void begin_rounds(struct tracer *tracer)
+{
+	tracer->began_ns = clock_ns(CLOCK_MONOTONIC);
+	if (tracer->settings->pid && tracer->settings->duration_ns != NO_DURATION)
+		deadline_set(&tracer->arena, tracer->settings->duration_ns);
+}
+
 void tracer_round(struct tracer *tracer)
 {
 	uint64_t events = 0;
 	bool answering;
 
+	if (!tracer->began_ns)
+		begin_rounds(tracer);
 	tasks_discover(&tracer->tasks);
 	answering = answers_round(&tracer->answers, &tracer->tasks);
 	values_round(&tracer->settings->selection.values, &tracer->timebase.line);
@@ -231,11 +249,14 @@ void tracer_round(struct tracer *tracer)
 	if (tracer->settings->viewer)
 		tracer->settings->viewer->round(&tracer->sink.pipeline);
 	nap(tracer, events, answering);
+	/* The caller is in time to end the recording itself. */
+	if (is_overdue(tracer))
+		deadline_cancel();
 }
 
 bool tracer_is_done(const struct tracer *tracer)
 {
-	return tracer->sink.file.failed || snapshots_are_done(&tracer->snapshots);
+	return sink_is_closed(&tracer->sink) || snapshots_are_done(&tracer->snapshots);
 }
 
 static void release(struct tracer *tracer)
@@ -262,10 +283,13 @@ static bool finish_stream(struct tracer *tracer, const struct ending *ending, ui
 
 bool tracer_finish(struct tracer *tracer, enum trace_ending how, int status)
 {
-	uint64_t end_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t end_ns = deadline_struck_ns() ?: clock_ns(CLOCK_MONOTONIC);
 	struct ending ending;
 	bool written;
 
+	deadline_cancel();
+	if (is_overdue(tracer))
+		snapshots_hurry(&tracer->snapshots);
 	if (tracer->settings->viewer)
 		tracer->settings->viewer->end();
 	timebase_update(&tracer->timebase);

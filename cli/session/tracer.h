@@ -20,6 +20,7 @@ struct tracer {
 
 	uint64_t checked_ns, flushed_ns;
 	uint64_t nap_ns;
+	uint64_t began_ns; /* of the first round */
 	uint32_t blocks_freed;
 	uint64_t vain_since_ns; /* from when threads have waited, and the rings have had nothing */
 	uint32_t vain_rounds;

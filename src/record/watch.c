@@ -99,9 +99,8 @@ static void judge(const struct open_call *call, uint64_t end)
 	    recorder_generation() == GENERATION_OFF)
 		return;
 	moment.tid = ring_is_joined() ? ring.thread->tid : 0;
-	if (!flight_ask(header, &moment))
-		header->flight.refused++;
-	recorder_call();
+	if (flight_offer(header, &moment))
+		recorder_call();
 }
 
 /* The call is timed between its two events, so it is at least as slow in the trace. */

@@ -103,7 +103,7 @@ static uint32_t rank_of(const struct drain_ring *ring, struct event event)
 /* Feeds the nest. True if it stopped at an event that must wait for its turn or a later round. */
 static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_order)
 {
-	for (;;) {
+	while (!drain->stopped) {
 		uint32_t next = next_block(drain, ring);
 		struct session_block *block = block_at(drain, ring->block);
 		uint32_t count = block && take(ring, block) ? events_in(block) : 0;
@@ -136,6 +136,7 @@ static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_
 		ring->budget--;
 		move_on(drain, ring, next);
 	}
+	return false;
 }
 
 static bool is_before(uint64_t a, uint64_t b)

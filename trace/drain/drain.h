@@ -41,6 +41,7 @@ struct drain {
 	void (*feeding)(void *context, struct drain_ring *ring, struct event first);
 	/* Optional. A block has been freed. */
 	void (*freed)(void *context);
+	bool stopped; /* nothing more is to be read; a callback may set it */
 };
 
 /*

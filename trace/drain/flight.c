@@ -35,6 +35,34 @@ bool flight_ask(struct session *header, const struct session_moment *moment)
 	return true;
 }
 
+/* The second half of the queue is kept for calls that are slower than all that wait. */
+static bool is_outdone(const struct session_flight *flight, uint64_t ticks)
+{
+	uint32_t served = flight->served, waiting = flight->asked - served;
+
+	if (ticks < flight->floor)
+		return true;
+	for (uint32_t i = 0; waiting >= SESSION_MOMENTS / 2 && i < waiting && i < SESSION_MOMENTS;
+	     i++) {
+		const struct session_ticket *rival = &flight->queue[(served + i) % SESSION_MOMENTS];
+
+		if (rival->ticket == served + i + 1 && moment_ticks(&rival->moment) >= ticks)
+			return true;
+	}
+	return false;
+}
+
+bool flight_offer(struct session *header, const struct session_moment *moment)
+{
+	struct session_flight *flight = &header->flight;
+
+	if (!(flight->floor && is_outdone(flight, moment_ticks(moment))) &&
+	    flight_ask(header, moment))
+		return true;
+	flight->refused++;
+	return false;
+}
+
 void flight_free_block(const struct session_map *map, uint32_t number)
 {
 	session_block_renew(&map->blocks[number - 1]);

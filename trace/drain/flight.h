@@ -18,6 +18,9 @@ void flight_plan(struct session_config *config, uint64_t ring_bytes, uint64_t po
 /* Asks for a snapshot. Safe at any instruction. False if too many are waiting. */
 bool flight_ask(struct session *header, const struct session_moment *moment);
 
+/* The same for a slow call, which is counted as refused if it gets no place. */
+bool flight_offer(struct session *header, const struct session_moment *moment);
+
 /* Frees a block of a ring, and takes its events from the sight of later copies. */
 void flight_free_block(const struct session_map *map, uint32_t number);
 

@@ -181,7 +181,7 @@ void pipeline_end_thread(struct pipeline *pipeline, struct source_thread *thread
 
 	if (thread->running_count && !ring->nest)
 		ring->nest = begin_thread(pipeline, ring);
-	if (ring->nest)
+	if (ring->nest && !pipeline->drain.stopped)
 		nest_thread_seen(ring->nest, thread->seen_ns);
 	if (ring->slot)
 		drain_retire(&pipeline->drain, ring);
