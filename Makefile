@@ -98,10 +98,10 @@ fuzz-quick: deps
 	@ONLY=$(ONLY) scripts/fuzz $(BUILD)/fuzz -seed=1 -runs=2000 -max_total_time=10
 
 # The command's tests under AddressSanitizer and UBSan. A finding must not pass for exit status 1,
-# and a command need not free what it holds until it exits.
+# and a command need not free what it holds until it exits. Some tests preload a library into it.
 SANITIZED = BUILD=$(BUILD)/sanitize AREA="$(SANITIZE_AREAS)" \
 	CMAKE_FLAGS="$(CMAKE_FLAGS) -DLATENT_SANITIZE=ON"
-sanitize sanitize-programs: export ASAN_OPTIONS = abort_on_error=1:detect_leaks=0
+sanitize sanitize-programs: export ASAN_OPTIONS = abort_on_error=1:detect_leaks=0:verify_asan_link_order=0
 sanitize sanitize-programs: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
 sanitize:
 	@$(MAKE) test $(SANITIZED)

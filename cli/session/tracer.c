@@ -46,10 +46,13 @@ bool tracer_open(struct tracer *tracer, struct record_settings *settings)
 {
 	*tracer = (struct tracer){
 		.settings = settings,
-		.answers = { &tracer->arena, &tracer->planner },
-		.snapshots = { settings, &tracer->arena, &tracer->timebase, &tracer->tasks,
-		               &tracer->planner },
-		.sink = { settings, &tracer->planner },
+		.answers = { .arena = &tracer->arena, .planner = &tracer->planner },
+		.snapshots = { .settings = settings,
+		               .arena = &tracer->arena,
+		               .timebase = &tracer->timebase,
+		               .tasks = &tracer->tasks,
+		               .planner = &tracer->planner },
+		.sink = { .settings = settings, .planner = &tracer->planner },
 	};
 	planner_init(&tracer->planner, &settings->selection);
 	tracer->planner.plain.libcalls = settings->libcalls;
