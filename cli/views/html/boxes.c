@@ -199,7 +199,6 @@ static uint32_t label_of(struct boxes *boxes, const struct trace_call *call)
 void box_open_call(struct boxes *boxes, struct lane *lane, const struct trace_call *call)
 {
 	open_label(boxes, lane, label_of(boxes, call), call->start_ns);
-	note_values(boxes, NOTE_TEXT, call->arguments);
 	box_note(boxes, NOTE_HIDDEN, call->level - call->depth);
 	if (!call->depth && call->stack->number != lane->stack)
 		box_note(boxes, NOTE_STACK, call->stack->number);
@@ -224,6 +223,8 @@ static size_t remark_of(struct boxes *boxes, const struct trace_call *call)
 void box_close_call(struct boxes *boxes, struct lane *lane, const struct trace_call *call)
 {
 	enter_lane(boxes, lane);
+	/* Some arguments are known only at the exit. */
+	note_values(boxes, NOTE_TEXT, call->arguments);
 	note_values(boxes, NOTE_RESULT, call->result);
 	box_note(boxes, NOTE_REMARK, remark_of(boxes, call));
 	box_note(boxes, NOTE_OFF_CPU, call->off_cpu_ns);

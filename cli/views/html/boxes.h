@@ -72,7 +72,7 @@ void box_open(struct boxes *boxes, struct lane *lane, enum box_kind kind, uint64
 void box_close(struct boxes *boxes, struct lane *lane, uint64_t ns, uint64_t overhead_ns);
 void box_open_call(struct boxes *boxes, struct lane *lane, const struct trace_call *call);
 void box_close_call(struct boxes *boxes, struct lane *lane, const struct trace_call *call);
-/* Of the box that was opened last. A note of 0 is left out. */
+/* Of the innermost open box. A note of 0 is left out. */
 void box_note(struct boxes *boxes, enum box_note note, uint64_t value);
 void box_text(struct boxes *boxes, enum box_note note, const char *text);
 
