@@ -25,9 +25,10 @@ _Static_assert(offsetof(struct edge, return_address) == EDGE_RETURN &&
 /* Thunks are written this many at a time. The first lot is there before a sandbox can forbid it. */
 #define THUNK_LOT 8192U
 
-/* Assembly reads these three. */
+/* Assembly reads these. The last size is that of the code and the thunks together. */
 struct edge *edges;
 uintptr_t edge_thunks, edge_thunks_size;
+uintptr_t edge_code_start, edge_code_size, edge_space_size;
 
 /* An edge is whole before a release puts it at the head of its chain. */
 static _Atomic uint32_t *edge_buckets;
@@ -138,13 +139,38 @@ struct edge *edge_get(const struct edge_client *client, uintptr_t body, uintptr_
 
 uintptr_t edge_thunk(const struct edge *edge)
 {
-	return thunk_address((uint32_t)(edge - edges));
+	return thunk_address(edge_number(edge));
+}
+
+uint32_t edge_number(const struct edge *edge)
+{
+	return (uint32_t)(edge - edges);
+}
+
+struct edge *edge_by_number(uint32_t number)
+{
+	return &edges[number];
+}
+
+uintptr_t edge_as_thunk(uintptr_t address)
+{
+#if EDGE_CODE_SIZE
+	uintptr_t offset = address % EDGE_CODE_SIZE - EDGE_CODE_CALL;
+
+	if (address - edge_code_start < edge_code_size)
+		return offset < THUNK_PUSHED ? edge_thunk(edge_at(address)) + offset : 0;
+#endif
+	return address;
 }
 
 struct edge *edge_at(uintptr_t address)
 {
 	uintptr_t offset = address - edge_thunks;
 
+#if EDGE_CODE_SIZE
+	if (address - edge_code_start < edge_code_size)
+		return *(struct edge **)align_down(address, EDGE_CODE_SIZE);
+#endif
 	return offset < edge_thunks_size ? &edges[offset / THUNK_SIZE] : NULL;
 }
 
@@ -199,6 +225,9 @@ static int reserve_edges(struct space *space)
 		edges = (void *)(memory + EDGE_BUCKET_BYTES);
 		edge_thunks = (uintptr_t)space->thunks;
 		edge_thunks_size = limit * THUNK_SIZE;
+		edge_code_start = (uintptr_t)space->code;
+		edge_code_size = edge_thunks - edge_code_start;
+		edge_space_size = edge_code_size + edge_thunks_size;
 		return 0;
 	}
 	return -ENOMEM;

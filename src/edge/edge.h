@@ -67,8 +67,17 @@ struct edge *edge_find(const struct edge_client *client, uintptr_t body, uintptr
 uint32_t edge_limit(void);
 
 uintptr_t edge_thunk(const struct edge *edge);
+uint32_t edge_number(const struct edge *edge);
+struct edge *edge_by_number(uint32_t number);
 
-/* The edge whose thunk holds @address, or NULL. A return address there means a tail call. */
+/* The room before the thunks, where a client may put code that stands in for one: arch_edge.h. */
+extern uintptr_t edge_code_start, edge_code_size;
+
+/* The place in a thunk that @address is or stands for. 0 in such code before and after the call. */
+uintptr_t edge_as_thunk(uintptr_t address);
+
+/* The edge whose thunk or code holds @address, or NULL. A return address there means a tail call.
+ */
 struct edge *edge_at(uintptr_t address);
 
 /* @return_address itself or, if it lies in a thunk, the program's address behind it. */

@@ -21,7 +21,9 @@ _Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,
 	if (!unwinder)
 		return _URC_CONTINUE_UNWIND;
 
-	ip = unwinder->get_ip(context);
+	ip = edge_as_thunk(unwinder->get_ip(context));
+	if (!ip)
+		return _URC_CONTINUE_UNWIND;
 	edge = edge_at(ip);
 	edge->client->unwind(edge, arch_edge_sp(ip, unwinder->get_cfa(context)));
 	if (ip % THUNK_SIZE != THUNK_RETURNED)

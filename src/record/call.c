@@ -2,6 +2,7 @@
 
 #include "arch_record.h"
 #include "record/clock.h"
+#include "record/edge_code.h"
 #include "record/lifetime.h"
 #include "record/position.h"
 #include "record/recorder.h"
@@ -10,6 +11,15 @@
 #include "record/values.h"
 #include "record/watch.h"
 #include "record/writers.h"
+
+/* Adds to the flags of an edge, unless the next recording has cleared its tag. */
+static void add_flags(struct edge *edge, uint32_t flags)
+{
+	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_relaxed);
+
+	if (tag && (tag & flags) != flags)
+		atomic_compare_exchange_strong(&edge->tag, &tag, tag | flags);
+}
 
 /* There are @registers if the function has returned. */
 static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp,
@@ -34,6 +44,9 @@ static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp,
 void record_leave(struct edge *edge, uintptr_t sp, const struct arch_registers *registers)
 {
 	record_end(EVENT_EXIT, edge, sp, registers);
+	/* Only an entry knows its site, so the next one is brought here. */
+	if (!(edge->tag & TAG_SLOW) && edge_code_sample(edge))
+		add_flags(edge, TAG_SLOW);
 }
 
 static void record_unwind(struct edge *edge, uintptr_t sp)
@@ -101,13 +114,13 @@ static uint32_t tag_flags(uint32_t word)
 	       (plan & PLAN_RESULT ? TAG_SLOW | TAG_RESULT : 0);
 }
 
-/* The function may have gained or lost its result since the edge was first taken. */
+/* The function may have gained or lost its result, or the edge been made slow for one entry. */
 static void follow_level(struct edge *edge, uint32_t flags)
 {
 	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_relaxed);
 	uint32_t watched = tag & TAG_WATCHED ? TAG_SLOW | TAG_WATCHED : 0;
 
-	if (tag && (tag ^ flags) & TAG_RESULT)
+	if (tag && (tag & ~EVENT_MAX_ID) != (watched | flags))
 		atomic_compare_exchange_strong(&edge->tag, &tag,
 		                               (tag & EVENT_MAX_ID) | watched | flags);
 }
@@ -127,15 +140,6 @@ static uint32_t find_edge(uint32_t epoch, const struct site *site, uint32_t word
 	if (id)
 		follow_level(edge, tag_flags(word));
 	return id;
-}
-
-/* Adds to the flags of an edge, unless the next recording has cleared its tag. */
-static void add_flags(struct edge *edge, uint32_t flags)
-{
-	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_relaxed);
-
-	if (tag && (tag & flags) != flags)
-		atomic_compare_exchange_strong(&edge->tag, &tag, tag | flags);
 }
 
 /*
@@ -164,7 +168,15 @@ static uintptr_t relay(uint32_t epoch, const struct site *site, uint32_t word,
 	return edge_thunk(edge);
 }
 
-uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp,
+static void make_code(uint32_t epoch, struct site *site, const struct edge *edge)
+{
+	uint64_t start = clock_read_exactly();
+
+	edge_code_make(site, edge);
+	ring_write_overhead(epoch, start);
+}
+
+uintptr_t record_enter(struct site *site, uintptr_t *return_address, uintptr_t sp,
                        const struct arch_registers *registers)
 {
 	WRITER_SECTION();
@@ -209,6 +221,8 @@ uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintp
 		ring_write(epoch, EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
+	if (!(word >> EVENT_ID_BITS & ~PLAN_MASK) && edge_code_sample(edge))
+		make_code(epoch, site, edge);
 	ring_write(epoch, EVENT_ENTRY, id, sp);
 	if (choice == CHOICE_MET)
 		ring_write_payload(epoch, EVENT_PIN, 0, &(struct event){ 0 }, 0);

@@ -17,7 +17,7 @@ struct arch_registers;
 extern const struct edge_client record_client;
 
 /* Records an entry. Returns a thunk or the body to go on to. @sp is the site's stack pointer. */
-uintptr_t record_enter(const struct site *site, uintptr_t *return_address, uintptr_t sp,
+uintptr_t record_enter(struct site *site, uintptr_t *return_address, uintptr_t sp,
                        const struct arch_registers *registers);
 
 void record_leave(struct edge *edge, uintptr_t sp, const struct arch_registers *registers);

@@ -11,6 +11,8 @@
 #define SP_BITS (64 - EVENT_ID_BITS + EVENT_SP_SHIFT)
 #define SLOT_MASK (FOLD_SLOTS - 1)
 #define CONTINUES_RUN 0x8000U
+#define ENTRY_TO_EXIT ((uint64_t)(EVENT_EXIT - EVENT_ENTRY) << EVENT_TIME_BITS)
+#define LONGEST_ROW 256U /* of events that are counted in one step */
 #define NO_GROUP UINT32_MAX
 
 /* The limits are doubled so often while a protected call fills a whole ring. */
@@ -78,9 +80,14 @@ static bool lies_under(const struct pass *pass, struct event call, struct event 
 	       is_within_reach(pass, event_sp(call), event_sp(event));
 }
 
+static bool is_stack_end(uint64_t edge)
+{
+	return edge >> EVENT_ID_BITS == POSITION_STACK_END;
+}
+
 static bool starts_stack(struct pass *pass, struct event entry)
 {
-	if (likely(edge_of(pass, entry) >> EVENT_ID_BITS != POSITION_STACK_END))
+	if (likely(!is_stack_end(edge_of(pass, entry))))
 		return false;
 	own.has_coroutines = true;
 	pass->home_size = 0;
@@ -98,6 +105,7 @@ static bool belongs_to(const struct pass *pass, struct event top, struct event e
 		return lies_under(pass, top, event);
 	case EVENT_FOLDED:
 		return !event_sp(event) || lies_under(pass, top, event);
+	case EVENT_COUNTED:
 	case EVENT_OVERHEAD:
 	case EVENT_ARGUMENTS:
 	case EVENT_RESULT:
@@ -122,40 +130,78 @@ static bool ends(const struct pass *pass, uint32_t open, struct event exit)
 	       duration(entry, exit) < pass->longest;
 }
 
-/* Notes where each such call ends. An event that must stay keeps all the calls around it. */
-static void find_short_calls(struct pass *pass)
+/* The calls that are open, as far as they may yet be folded. */
+struct nesting {
+	uint32_t at;  /* the next event */
+	uint32_t top; /* the innermost call's entry */
+	uint32_t depth;
+};
+
+/* An event that must stay keeps all the calls around it. */
+static inline struct nesting match_one(struct pass *pass, struct nesting now)
+{
+	struct event event = pass->events[now.at], top = pass->events[now.top & SLOT_MASK];
+	struct fold_scratch *scratch = pass->scratch;
+
+	if (event_kind(event) == EVENT_ENTRY) {
+		now.depth = lies_under(pass, top, event) ? now.depth : 0;
+		scratch->exits[now.at] = 0;
+		scratch->open[now.depth] = (uint16_t)now.top;
+		now.top = now.at;
+		now.depth = starts_stack(pass, event) ? 0 : now.depth + 1;
+	} else if (is_exit(event) && now.depth && ends(pass, now.top, event)) {
+		scratch->exits[now.top & SLOT_MASK] = (uint16_t)now.at;
+		now.top = scratch->open[--now.depth];
+	} else {
+		now.depth = belongs_to(pass, top, event) ? now.depth : 0;
+		now.top |= event_kind(event) == EVENT_RELAY ? CONTINUES_RUN : 0;
+	}
+	now.at += (uint32_t)event_slots(event);
+	return now;
+}
+
+/* The same for nearly all events, until one is not plain. Stamps are compared with their kinds. */
+static inline struct nesting match_plain(const struct pass *pass, struct nesting now)
 {
 	uint16_t *open = pass->scratch->open, *exits = pass->scratch->exits;
 	const struct event *events = pass->events;
-	uint32_t depth = 0, top = 0, count = pass->count;
+	const uint64_t longest = pass->longest;
+	size_t at = now.at, top = now.top, depth = now.depth;
 
-	for (uint32_t at = 0; at < count; at++) {
-		struct event event = events[at];
+	for (const size_t count = pass->count; at < count; at++) {
+		const struct event *event = &events[at], *entry = &events[top & SLOT_MASK];
 
-		if (event_kind(event) == EVENT_ENTRY) {
+		if (event_kind(*event) == EVENT_ENTRY) {
+			if (event_sp(*entry) - event_sp(*event) - 1 >= COROUTINE_REACH - 1 &&
+			    (depth || is_stack_end(edge_of(pass, *event))))
+				break;
 			exits[at] = 0;
-			if (unlikely(!lies_under(pass, events[top & SLOT_MASK], event)))
-				depth = 0;
 			open[depth++] = (uint16_t)top;
 			top = at;
-			if (starts_stack(pass, event))
-				depth = 0;
-		} else if (likely(is_exit(event) && depth && ends(pass, top, event))) {
+		} else if (likely(event->stamp - entry->stamp - ENTRY_TO_EXIT < longest &&
+		                  event->what == entry->what && depth)) {
 			exits[top & SLOT_MASK] = (uint16_t)at;
 			top = open[--depth];
-		} else if (event_kind(event) != EVENT_COUNTED) {
-			if (!belongs_to(pass, events[top & SLOT_MASK], event))
-				depth = 0;
-			if (event_kind(event) == EVENT_RELAY)
-				top |= CONTINUES_RUN;
-			at += (uint32_t)event_slots(event) - 1;
+		} else if (event_kind(*event) != EVENT_COUNTED) {
+			break;
 		}
 	}
+	return (struct nesting){ (uint32_t)at, (uint32_t)top, (uint32_t)depth };
+}
+
+/* Notes where each call that can be folded ends. */
+static __attribute__((noinline)) void find_short_calls(struct pass *pass)
+{
+	struct nesting now = { 0 };
+
+	while ((now = match_plain(pass, now)).at < pass->count)
+		now = match_one(pass, now);
 }
 
 /* The second half: counting them */
 
 struct path {
+	uint32_t at; /* the next event */
 	uint32_t node, depth;
 };
 
@@ -191,8 +237,9 @@ static uint32_t run_overlap(const struct pass *pass, struct path path, uint32_t 
 	return 0;
 }
 
-static struct path count_tail(struct pass *pass, struct path path, uint32_t at, uint32_t function)
+static struct path count_tail(struct pass *pass, struct path path, uint32_t function)
 {
+	uint32_t at = path.at;
 	bool continues = true;
 
 	for (uint32_t left = run_overlap(pass, path, function); left; left--)
@@ -201,18 +248,28 @@ static struct path count_tail(struct pass *pass, struct path path, uint32_t at, 
 	return path;
 }
 
-static __attribute__((noinline)) struct path count_unusual(struct pass *pass, struct path path,
-                                                           uint32_t at)
+static __attribute__((noinline)) void count_one(struct pass *pass, struct path *now)
 {
+	struct path path = *now;
 	struct fold_tree *tree = &pass->tree;
-	struct event event = pass->events[at];
+	struct event event = pass->events[path.at];
 
 	switch (event_kind(event)) {
+	case EVENT_ENTRY:
+		open_call(pass, &path, function_of(pass, event), path.at);
+		break;
+	case EVENT_EXIT ... EVENT_LEAVE:
+		while (path.depth && close_call(pass, &path, event))
+			;
+		break;
 	case EVENT_TAIL:
-		return count_tail(pass, path, at, event_id(event));
+		path = count_tail(pass, path, event_id(event));
+		break;
 	case EVENT_RELAY:
-		return count_tail(pass, path, at, function_of(pass, event));
+		path = count_tail(pass, path, function_of(pass, event));
+		break;
 	case EVENT_UNTIMED:
+	case EVENT_COUNTED:
 		fold_count(tree, path.node, event_id(event), 1);
 		break;
 	case EVENT_OVERHEAD:
@@ -222,29 +279,56 @@ static __attribute__((noinline)) struct path count_unusual(struct pass *pass, st
 		fold_merge(tree, path.node, event_id(event));
 		break;
 	}
-	return path;
+	path.at += (uint32_t)event_slots(event);
+	*now = path;
+}
+
+/* The same for nearly all events, until one is not plain or its node is not in the cache. */
+static __attribute__((noinline)) void count_plain(const struct pass *pass, struct path *path,
+                                                  size_t last)
+{
+	const struct fold_tree tree = pass->tree;
+	const struct event *events = pass->events;
+	uint16_t *open = pass->scratch->open;
+	size_t at = path->at, depth = path->depth;
+	uint32_t node = path->node, found;
+
+	for (; at <= last; at++) {
+		uint64_t stamp = events[at].stamp, ticks;
+
+		if (stamp >> EVENT_TIME_BITS == EVENT_ENTRY) {
+			if (!fold_recall(&tree, node, function_of(pass, events[at]), &found))
+				break;
+			open[depth++ & SLOT_MASK] = (uint16_t)at;
+			node = found;
+		} else if (stamp >> EVENT_TIME_BITS == EVENT_EXIT) {
+			size_t entry = open[(depth - 1) & SLOT_MASK];
+
+			ticks = stamp - events[entry & SLOT_MASK].stamp - ENTRY_TO_EXIT;
+			/* One that a tail call entered has another kind, and so seems long. */
+			if (unlikely(ticks >> 48 || !depth || node >= tree.size) ||
+			    !fold_recall(&tree, node, fold_bucket(ticks), &found))
+				break;
+			tree.nodes[found].count++;
+			tree.nodes[found].time += ticks;
+			node = tree.nodes[node].parent;
+			depth--;
+		} else if (stamp >> EVENT_TIME_BITS == EVENT_COUNTED &&
+		           fold_recall(&tree, node, event_id(events[at]), &found)) {
+			tree.nodes[found].count++;
+		} else {
+			break;
+		}
+	}
+	*path = (struct path){ (uint32_t)at, node, (uint32_t)depth };
 }
 
 static void count_events(struct pass *pass, uint32_t root, uint32_t at, uint32_t last)
 {
-	const struct event *events = pass->events;
-	struct path path = { root, 0 };
+	struct path path = { at, root, 0 };
 
-	for (; at <= last; at++) {
-		struct event event = events[at];
-
-		if (event_kind(event) == EVENT_ENTRY) {
-			open_call(pass, &path, function_of(pass, event), at);
-		} else if (likely(is_exit(event) && path.depth)) {
-			while (close_call(pass, &path, event))
-				;
-		} else if (event_kind(event) == EVENT_COUNTED) {
-			fold_count(&pass->tree, path.node, event_id(event), 1);
-		} else {
-			path = count_unusual(pass, path, at);
-			at += (uint32_t)event_slots(event) - 1;
-		}
-	}
+	for (count_plain(pass, &path, last); path.at <= last; count_plain(pass, &path, last))
+		count_one(pass, &path);
 }
 
 /* Pairs with the loads of it in drain.c and flight.c. */
@@ -264,6 +348,16 @@ static bool may_join(const struct pass *pass, struct event first)
 	       duration(group, first) < pass->span;
 }
 
+/* A counted call's time is behind. */
+static uint64_t end_of_group(const struct pass *pass, uint32_t root, uint32_t at, uint32_t last)
+{
+	uint64_t end = max(fold_at(&pass->tree, root)->end, event_ticks(pass->events[last]));
+
+	while (event_sp(pass->events[at]) && last > at && !event_sp(pass->events[last]))
+		last--;
+	return max(end, event_ticks(pass->events[last]));
+}
+
 /* Folds the events from the next one to @last. False if there is no room for their counts. */
 static bool fold_events(struct pass *pass, uint32_t last)
 {
@@ -281,8 +375,7 @@ static bool fold_events(struct pass *pass, uint32_t last)
 	pass->read = last + 1;
 	publish_progress(pass);
 	count_events(pass, root, at, last);
-	if (!joins || event_sp(first) || !event_sp(pass->events[pass->group]))
-		fold_at(&pass->tree, root)->end = event_ticks(pass->events[last]);
+	fold_at(&pass->tree, root)->end = end_of_group(pass, root, at, last);
 	if (!joins) {
 		pass->group = pass->write++;
 		pass->events[pass->group] = (struct event){
@@ -293,21 +386,39 @@ static bool fold_events(struct pass *pass, uint32_t last)
 	return true;
 }
 
-/* The place after the call, or the counted calls, from @at on; or 0 if that has to stay. */
+/* The place after the call that begins at @at, or 0 if that has to stay. */
 static uint32_t end_of_short_call(const struct pass *pass, uint32_t at)
 {
 	uint32_t last;
 
 	if (at >= pass->count)
 		return 0;
-	if (event_kind(pass->events[at]) == EVENT_UNTIMED && pass->longest)
+	if (event_kind(pass->events[at]) == EVENT_COUNTED ||
+	    (event_kind(pass->events[at]) == EVENT_UNTIMED && pass->longest))
 		return at + 1;
-	for (last = at; last < pass->count && event_kind(pass->events[last]) == EVENT_COUNTED;)
-		last++;
-	if (last > at)
-		return last;
 	last = event_kind(pass->events[at]) == EVENT_ENTRY ? pass->scratch->exits[at] : 0;
 	return last > at && last < pass->count ? last + 1 : 0;
+}
+
+/* Goes on from @end over the calls that are made from the same place as the next one. */
+static uint32_t end_of_row(const struct pass *pass, uint32_t end)
+{
+	const struct event *events = pass->events, first = events[pass->read];
+	uint32_t limit = min(pass->read + LONGEST_ROW, pass->count);
+
+	while (end < limit) {
+		uint32_t exit = pass->scratch->exits[end];
+
+		if (event_kind(events[end]) == EVENT_COUNTED)
+			exit = end;
+		else if (event_kind(events[end]) != EVENT_ENTRY ||
+		         duration(first, events[end]) >= pass->span ||
+		         event_sp(events[end]) != event_sp(first) || exit <= end ||
+		         exit >= pass->count)
+			break;
+		end = exit + 1;
+	}
+	return end;
 }
 
 /* Whether the next event is the arguments of a call that is to be folded. */
@@ -329,7 +440,7 @@ static bool fold_next(struct pass *pass)
 	uint32_t end = end_of_short_call(pass, pass->read);
 
 	if (end)
-		return fold_events(pass, end - 1);
+		return fold_events(pass, end_of_row(pass, end) - 1);
 	if (event_kind(event) == EVENT_OVERHEAD && pass->group != NO_GROUP &&
 	    annex_reserve(pass->block, &pass->tree, 1))
 		fold_add(&pass->tree, event_id(pass->events[pass->group]), FOLD_OVERHEAD, 0,
@@ -373,7 +484,8 @@ static uint64_t under_pressure(uint64_t ticks)
 
 	if (used >= size)
 		own.sp = 0;
-	return min(ticks, EVENT_TIME_MASK >> DOUBLINGS) << (own.sp ? used * DOUBLINGS / size : 0);
+	return min(ticks, EVENT_TIME_MASK >> (DOUBLINGS + 2))
+	       << (own.sp ? used * DOUBLINGS / size : 0);
 }
 
 /* A block that a snapshot may be about to copy has to stand still. */

@@ -17,6 +17,7 @@
 
 _Static_assert(offsetof(struct ring, fast) == RING_FAST, "for assembly");
 _Static_assert(offsetof(struct ring, block) == RING_BLOCK, "for assembly");
+_Static_assert(offsetof(struct ring, room) == RING_ROOM, "for assembly");
 
 /* Of this block only the head is ever read. */
 static _Alignas(struct session_block) _Atomic uint64_t sealed_head = BLOCK_SEALED;
@@ -102,6 +103,8 @@ static void join_locked(void)
 	ring.block = NO_ROOM;
 	ring.last = ring.kept = NULL;
 	ring.owner = 0;
+	ring.room[0] = clock_tick ? 0 : BLOCK_CAPACITY;
+	ring.room[1] = BLOCK_CAPACITY - ring.room[0];
 	in_program_order();
 	ring.generation = generation;
 }
@@ -139,6 +142,11 @@ struct session_thread *ring_join(void)
 bool ring_is_joined(void)
 {
 	return ring.generation == recorder_process.generation;
+}
+
+bool ring_is_fast(void)
+{
+	return ring.fast == recorder_process.generation;
 }
 
 static bool is_joined_in(uint32_t epoch)

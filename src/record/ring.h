@@ -12,6 +12,7 @@
 
 #define RING_FAST 0
 #define RING_BLOCK 16
+#define RING_ROOM 24
 
 #ifndef __ASSEMBLER__
 
@@ -23,6 +24,9 @@ struct ring {
 		struct event offer;
 	};
 	struct session_block *block; /* a sealed one if there is no room */
+	/* For edge code, by whether it reads the tick: a block's capacity, or 0 with another clock.
+	 */
+	uint32_t room[2];
 	uint64_t generation; /* the fields around it count only while this equals the process's */
 	struct session_thread *thread;
 	struct session_block *last; /* of the chain */
@@ -56,6 +60,8 @@ void ring_write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct event
 /* Gives the thread its slot if it has none yet. NULL if nothing is recorded or there is no slot. */
 struct session_thread *ring_join(void);
 bool ring_is_joined(void);
+/* Whether assembly can write to it. */
+bool ring_is_fast(void);
 /* Both count annexes too. The second counts all that the thread has ever taken. */
 uint32_t ring_blocks_held(void);
 uint32_t ring_blocks_used(void);

@@ -29,7 +29,7 @@ static struct region stub_region(void)
 	const struct space *space = space_get();
 
 	return (struct region){ space->stubs,
-		                min(space->thunks, space->stubs + SPACE_MOST_STUB_BYTES), taken };
+		                min(space->code, space->stubs + SPACE_MOST_STUB_BYTES), taken };
 }
 
 static struct region far_region(void)

@@ -17,8 +17,10 @@ static void set_aside(struct space *space)
 		return;
 	if (space->far < space->stubs)
 		memory_set_aside(space->far, (size_t)(space->stubs - space->far));
-	if (space->stubs < space->thunks)
-		memory_set_aside(space->stubs, (size_t)(space->thunks - space->stubs));
+	if (space->stubs < space->code)
+		memory_set_aside(space->stubs, (size_t)(space->code - space->stubs));
+	if (space->code < space->thunks)
+		memory_set_aside(space->code, (size_t)(space->thunks - space->code));
 	memory_set_aside(space->thunks, (size_t)(space->end - space->thunks));
 	space->set_aside = true;
 }

@@ -11,18 +11,21 @@
 
 #define SPACE_MOST_STUB_BYTES (4 << 20)
 #define SPACE_MOST_FAR_BYTES (8 << 20)
+#define SPACE_MOST_CODE_BYTES (1 << 20)
 
 #ifdef SPACE_LARGE
 #define SPACE_NAME latent_large_space
 #define SPACE_PERSONALITY large_personality
 #define SPACE_STUB_BYTES SPACE_MOST_STUB_BYTES
 #define SPACE_FAR_BYTES SPACE_MOST_FAR_BYTES
+#define SPACE_CODE_BYTES SPACE_MOST_CODE_BYTES
 #define SPACE_THUNKS (1 << 20)
 #else
 #define SPACE_NAME small_space
 #define SPACE_PERSONALITY small_personality
 #define SPACE_STUB_BYTES 0
 #define SPACE_FAR_BYTES 0
+#define SPACE_CODE_BYTES 0
 #define SPACE_THUNKS (1 << 13)
 #endif
 
@@ -39,8 +42,9 @@
 .endm
 
 /*
- * The struct space for the labels far_parts, site_stubs, edge_pool and edge_pool_end. The personality has a
- * name of its own, since ld takes two CIEs for equal if they refer to one section.
+ * The struct space for the labels far_parts, site_stubs, edge_code_pool, edge_pool and edge_pool_end.
+ * The personality has a name of its own, since ld takes two CIEs for equal if they refer to one
+ * section.
  */
 .macro SPACE_DESCRIPTION
 #ifdef SPACE_EXPORTED
@@ -59,7 +63,7 @@ SPACE_NAME:
 	.globl	SPACE_PERSONALITY
 	.hidden	SPACE_PERSONALITY
 SPACE_PERSONALITY:
-	.quad	0, far_parts, site_stubs, edge_pool, edge_pool_end, 0
+	.quad	0, far_parts, site_stubs, edge_code_pool, edge_pool, edge_pool_end, 0
 	.size	SPACE_NAME, . - SPACE_NAME
 .endm
 
@@ -73,6 +77,7 @@ struct space {
 	void (*personality)(void); /* of the thunks */
 	uint8_t *far;              /* for moved instructions: see arch_moved.h */
 	uint8_t *stubs;            /* taken for a function's first instruction */
+	uint8_t *code;             /* of hot edges */
 	uint8_t *thunks;
 	uint8_t *end;
 	bool set_aside;

@@ -7,6 +7,8 @@
 #ifndef TRACE_NEST_FOLD_TREE_H
 #define TRACE_NEST_FOLD_TREE_H
 
+#include <stdbool.h>
+
 #include "abi/fold.h"
 #include "common/macros.h"
 
@@ -38,20 +40,28 @@ uint32_t fold_root(struct fold_tree *tree, uint32_t key);
 
 uint32_t fold_child_slowly(struct fold_tree *tree, uint32_t parent, uint32_t key);
 
+/* A walk down the tree waits for the parent alone, so little is done to that. */
 static inline uint32_t *fold_cached(const struct fold_tree *tree, uint32_t parent, uint32_t key)
 {
-	return &tree->cache[(parent * 0x10dcdU + key) * 0x9e3779b1U >> (32 - FOLD_CACHE_BITS)];
+	return &tree->cache[(9 * parent + (key * 0x9e3779b1U >> (32 - FOLD_CACHE_BITS))) %
+	                    (1U << FOLD_CACHE_BITS)];
+}
+
+/* Whether the cache has the node. */
+static inline bool fold_recall(const struct fold_tree *tree, uint32_t parent, uint32_t key,
+                               uint32_t *node)
+{
+	*node = *fold_cached(tree, parent, key);
+	return likely(*node < tree->size && tree->nodes[*node].parent == parent &&
+	              tree->nodes[*node].key == key);
 }
 
 /* Finds or makes a node. */
 static inline uint32_t fold_child(struct fold_tree *tree, uint32_t parent, uint32_t key)
 {
-	uint32_t node = *fold_cached(tree, parent, key);
+	uint32_t node;
 
-	if (likely(node < tree->size && tree->nodes[node].parent == parent &&
-	           tree->nodes[node].key == key))
-		return node;
-	return fold_child_slowly(tree, parent, key);
+	return fold_recall(tree, parent, key, &node) ? node : fold_child_slowly(tree, parent, key);
 }
 
 static inline void fold_add(struct fold_tree *tree, uint32_t parent, uint32_t key, uint64_t count,

@@ -26,6 +26,9 @@
 #define THUNK_MARK_AT 20
 #define THUNK_MARK 0x1a7e
 
+/* No edge has code of its own. */
+#define EDGE_CODE_SIZE 0
+
 #ifdef __ASSEMBLER__
 /* clang-format off */
 

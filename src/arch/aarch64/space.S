@@ -46,6 +46,7 @@ site_stubs:
 	.skip	SPACE_STUB_BYTES
 	.cfi_endproc
 #endif
+edge_code_pool:
 edge_pool:
 	.cfi_startproc
 	.cfi_personality DW_EH_PE_indirect_pcrel_sdata4, SPACE_PERSONALITY

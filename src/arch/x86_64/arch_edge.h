@@ -21,14 +21,18 @@
 #define THUNK_PUSHED 12  /* from this offset on, the return address is on the stack again */
 #define EXIT_EDGE (-8)
 
+/* An edge's own code starts with the edge's address, and has a thunk's call and push in it. */
+#define EDGE_CODE_SIZE 512
+#define EDGE_CODE_CALL 244
+
 #ifdef __ASSEMBLER__
 /* clang-format off */
 
-/* Jumps to \label if \address lies in a thunk, with its distance from the first in \scratch. */
+/* Jumps to \label if \address lies in edge code or a thunk, with its offset there in \scratch. */
 .macro IF_IN_THUNK address, scratch, label
 	mov	\address, \scratch
-	sub	edge_thunks(%rip), \scratch
-	cmp	edge_thunks_size(%rip), \scratch
+	sub	edge_code_start(%rip), \scratch
+	cmp	edge_space_size(%rip), \scratch
 	jb	\label
 .endm
 

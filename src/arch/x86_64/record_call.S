@@ -3,25 +3,31 @@
  * any of them. What cannot be done here at once is left to record/call.c, which starts afresh.
  */
 #include "arch_edge.h"
+#include "arch_edge_code.h"
 #include "arch_site.h"
 #include "record/ring.h"
 #include "site/site.h"
 
 /* The red zone. */
 #define CONTINUATION	(-16)
-#define SAVED_RAX	(-24)
-#define SAVED_RCX	(-32)
-#define SAVED_RDX	(-40)
 #define SAVED_RSI	(-48)
 #define SAVED_RDI	(-56)
 
-#define RSEQ_SIGNATURE	0x53053053	/* the one that glibc registers */
-#define PREFETCH_AHEAD	512
+/* Edge code comes in at these labels, with the registers before them saved. */
+.macro WAY_IN label
+.ifnb \label
+	.globl	\label
+	.hidden	\label
+\label:
+.endif
+.endm
 
-.macro SAVE
+.macro SAVE after_one, after_three
 	mov	%rax, SAVED_RAX(%rsp)
+	WAY_IN	\after_one
 	mov	%rcx, SAVED_RCX(%rsp)
 	mov	%rdx, SAVED_RDX(%rsp)
+	WAY_IN	\after_three
 	mov	%rsi, SAVED_RSI(%rsp)
 	mov	%rdi, SAVED_RDI(%rsp)
 .endm
@@ -150,7 +156,7 @@
 .endm
 
 BEGIN record_entry
-	SAVE
+	SAVE	record_entry_missed, record_entry_aborted
 	mov	(%rsp), %rax
 	mov	SITE_BODY(%r11), %rsi
 	IF_IN_THUNK %rax, %rdx, .Lfrom_thunk
@@ -166,11 +172,14 @@ BEGIN record_entry
 
 .Lfrom_thunk:
 	/* Under a thunk of ours this is a tail call, and that thunk will see the return. */
+	sub	edge_code_size(%rip), %rdx
+	jb	.Ltail_call
 	shr	$THUNK_SHIFT, %edx
 	EDGE_BY_NUMBER %rdx, %rcx
 	lea	record_exit(%rip), %rdi
 	cmp	EDGE_EXIT(%rcx), %rdi
 	jne	.Lcall
+.Ltail_call:
 	mov	%rsi, CONTINUATION(%rsp)
 	RECORD	EVENT_TAIL, ID_OF_SITE, .Ltail
 	RESTORE
@@ -228,7 +237,7 @@ BEGIN record_entry_slow
 END record_entry_slow
 
 BEGIN record_exit
-	SAVE
+	SAVE	, record_exit_aborted
 	mov	EXIT_EDGE(%rsp), %edx
 	EDGE_BY_NUMBER %rdx, %rsi
 	RECORD	EVENT_EXIT, ID_OF_EDGE, .Lexit

@@ -9,8 +9,11 @@
 #define DW_CFA_val_expression	0x16
 #define DW_OP_const1s		0x09
 #define DW_OP_const4u		0x0c
-#define DW_OP_deref		0x06
 #define DW_OP_const2u		0x0a
+#define DW_OP_const2s		0x0b
+#define DW_OP_deref		0x06
+#define DW_OP_mul		0x1e
+#define DW_OP_lt		0x2d
 #define DW_OP_dup		0x12
 #define DW_OP_and		0x1a
 #define DW_OP_minus		0x1c
@@ -43,6 +46,21 @@
 	DW_OP_const2u, (ARCH_FAR_HALF & 255), (ARCH_FAR_HALF >> 8), DW_OP_plus, DW_OP_deref, \
 	REGISTER(RIP), LITERAL(7), DW_OP_and, DW_OP_plus
 
+#define SHORT(n) ((n) & 255), (((n) >> 8) & 255)
+
+/* In edge code, how far past the call the instruction is. 10 bytes. */
+#define PAST_CALL \
+	REGISTER(RIP), DW_OP_const2u, SHORT(EDGE_CODE_CALL), DW_OP_minus, \
+	DW_OP_const2u, SHORT(EDGE_CODE_SIZE - 1), DW_OP_and
+
+/* The return address is on the stack, except at the call and the push. 17 and 26 bytes. */
+#define CODE_CALLER_SP \
+	REGISTER(RSP), PAST_CALL, LITERAL(THUNK_PUSHED), DW_OP_ge, LITERAL(3), DW_OP_shl, DW_OP_plus
+#define CODE_RETURN_SLOT \
+	REGISTER(RIP), DW_OP_const2s, SHORT(65536 - EDGE_CODE_SIZE), DW_OP_and, DW_OP_deref, \
+	REGISTER(RSP), DW_OP_minus, PAST_CALL, LITERAL(THUNK_PUSHED), DW_OP_lt, DW_OP_mul, \
+	REGISTER(RSP), DW_OP_plus
+
 SPACE_SECTION
 	.p2align 12
 /*
@@ -65,6 +83,16 @@ site_stubs:
 #if SPACE_STUB_BYTES
 	.cfi_startproc
 	.skip	SPACE_STUB_BYTES
+	.cfi_endproc
+#endif
+edge_code_pool:
+#if SPACE_CODE_BYTES
+	.cfi_startproc
+	.cfi_personality DW_EH_PE_indirect_pcrel_sdata4, SPACE_PERSONALITY
+	.cfi_escape DW_CFA_def_cfa_expression, 17, CODE_CALLER_SP
+	.cfi_escape DW_CFA_val_expression, RSP, 17, CODE_CALLER_SP
+	.cfi_escape DW_CFA_expression, RIP, 26, CODE_RETURN_SLOT
+	.skip	SPACE_CODE_BYTES
 	.cfi_endproc
 #endif
 edge_pool:

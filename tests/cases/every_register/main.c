@@ -1,7 +1,7 @@
 /*
  * A caller in assembly counts on a function that does nothing to change no register at all:
- * general, vector, mask or x87. The stack is aligned in both ways, and the calls fill several ring
- * blocks.
+ * general, vector, mask or x87. The stack is aligned in both ways, and the calls fill many ring
+ * blocks and become hot.
  */
 #include <cpuid.h>
 #include <stdint.h>
@@ -82,7 +82,7 @@ int main(void)
 			fill(before.area + offset, size);
 	}
 	fill((uint8_t *)before.general, sizeof(before.general));
-	for (int i = 0; i < 20000; i++) {
+	for (int i = 0; i < 100000; i++) {
 		target = i % 2 ? hop : nothing;
 		skew = i & 2 ? 8 : 0;
 		memset(&after, 0, sizeof(after));

@@ -1,7 +1,8 @@
 /*
  * After each instruction of some calls, as a profiler would, a signal handler takes a backtrace,
  * which has to get to the thread's start. Then threads end at each instruction in turn, as by
- * asynchronous cancellation, and their clean-ups have to run.
+ * asynchronous cancellation, and their clean-ups have to run. All is done again once the calls
+ * are hot.
  */
 #include <pthread.h>
 #include <unwind.h>
@@ -48,9 +49,8 @@ KEEP void *worker(void *result)
 	return result;
 }
 
-int main(void)
+static void step_each_leg(void)
 {
-	ON_STEP(on_step, 0);
 	for (stepped_leg = 0; stepped_leg < LEGS; stepped_leg++) {
 		void *result = NULL;
 		pthread_t thread;
@@ -66,5 +66,16 @@ int main(void)
 			CHECK_EQ(released, 1);
 		}
 	}
+}
+
+int main(void)
+{
+	ON_STEP(on_step, 0);
+	step_each_leg();
+	for (int i = 0; i < 100000; i++) {
+		stepped_leg = -1;
+		CHECK(worker(&left));
+	}
+	step_each_leg();
 	return 0;
 }
