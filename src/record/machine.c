@@ -276,7 +276,7 @@ static void put_text(struct machine *machine, enum text_kind kind)
 		copied = absent;
 	if (!copied.missing)
 		copied.missing =
-			peek_text(&machine->peeker, payload->text, room, text, &copied.word);
+			peek_text(&machine->peeker, payload->text, room, &text, &copied.word);
 	if (!copied.missing && copied.word != TRACE_STRING_NULL)
 		length = copied.word & (TRACE_STRING_CUT - 1);
 	if (kind == TEXT_OR_ADDRESS && !is_printable(payload->text, length)) {

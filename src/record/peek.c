@@ -59,8 +59,8 @@ uint64_t peeker_finish(struct peeker *peeker)
  * The kernel does the reading, so another thread may unmap the page at any moment. Where it will
  * not, as in an emulator, it is only asked whether the page is there.
  */
-static inline __attribute__((always_inline)) bool read_safely(struct peeker *peeker, void *to,
-                                                              uintptr_t from, size_t size)
+static __attribute__((noinline)) bool read_safely(struct peeker *peeker, void *to, uintptr_t from,
+                                                  size_t size)
 {
 	static _Atomic bool refused;
 
@@ -91,9 +91,7 @@ static bool is_surely_mapped(const struct peeker *peeker, uintptr_t address)
 	       address - (uintptr_t)recipes->words < sizeof(recipes->words);
 }
 
-/* Inlined, since each frame counts on a small stack. */
-static inline __attribute__((always_inline)) unsigned peek_in_page(struct peeker *peeker, void *to,
-                                                                   uintptr_t from, size_t size)
+static inline unsigned peek_in_page(struct peeker *peeker, void *to, uintptr_t from, size_t size)
 {
 	if (from < SMALLEST_PAGE)
 		return PEEK_UNREADABLE;
@@ -137,28 +135,27 @@ unsigned peek(struct peeker *peeker, void *to, uintptr_t from, size_t size)
 	return peek_in_line(peeker, (char *)to + first, from + first, size - first);
 }
 
-unsigned peek_text(struct peeker *peeker, char *copy, size_t room, struct text text, uint64_t *word)
+unsigned peek_text(struct peeker *peeker, char *copy, size_t room, const struct text *text,
+                   uint64_t *word)
 {
-	size_t length = 0, limit = min(text.length, (uint64_t)room + text.terminated);
+	size_t length = 0, limit = min(text->length, (uint64_t)room + text->terminated);
 
 	*word = TRACE_STRING_NULL;
-	if (!text.address && text.length)
+	if (!text->address && text->length)
 		return 0;
+	*word = text->length > room ? room | TRACE_STRING_CUT : limit;
 	while (length < limit) {
-		uintptr_t at = text.address + length;
+		uintptr_t at = text->address + length;
 		size_t end = length + min(limit - length, SMALLEST_PAGE - at % SMALLEST_PAGE);
 		unsigned missing = peek_in_page(peeker, copy + length, at, end - length);
 
-		*word = length | TRACE_STRING_CUT;
-		if (missing)
-			return length ? 0 : missing;
-		while (length < end && (copy[length] || !text.terminated))
+		while (!missing && length < end && (copy[length] || !text->terminated))
 			length++;
-		*word = length;
-		if (length < end)
-			return 0;
+		if (length < end) {
+			*word = missing ? length | TRACE_STRING_CUT : length;
+			return length ? 0 : missing;
+		}
 	}
-	*word = text.length > room ? room | TRACE_STRING_CUT : length;
 	return 0;
 }
 
@@ -168,7 +165,7 @@ uint64_t peek_string(char **to, size_t room, uintptr_t string)
 	uint64_t word;
 
 	peeker_init(&peeker, 0, false, NULL);
-	if (peek_text(&peeker, *to, room, (struct text){ string, UINT64_MAX, true }, &word))
+	if (peek_text(&peeker, *to, room, &(struct text){ string, UINT64_MAX, true }, &word))
 		return TRACE_STRING_UNREADABLE;
 	*to += word == TRACE_STRING_NULL ? 0 : word & (TRACE_STRING_CUT - 1);
 	return word;

@@ -50,7 +50,7 @@ struct text {
  * Copies @text to @copy, which has @room and one byte more. Sets @word as a payload has it for a
  * string, and returns as peek() does.
  */
-unsigned peek_text(struct peeker *peeker, char *copy, size_t room, struct text text,
+unsigned peek_text(struct peeker *peeker, char *copy, size_t room, const struct text *text,
                    uint64_t *word);
 
 /* The same for a C string on its own. It moves *@to past the copy, and returns the word. */

@@ -24,6 +24,9 @@ typedef double v1d __attribute__((vector_size(8)));
 typedef long v1l __attribute__((vector_size(8)));
 typedef long loose __attribute__((aligned(2)));
 #define KEEP __attribute__((noinline))
+#ifndef CONVENTION
+#define CONVENTION
+#endif
 #define SAY(key, number) say(__func__, key, (double)(number))
 volatile long zero;
 KEEP void say(const char *function, const char *key, double number)
@@ -186,5 +189,5 @@ class Program:
         call = f"{name}({', '.join(each[1] for each in parameters.values())})"
         before = "".join(f'say("{name}", "{key}", {parameters[key][1]}); ' for key in changed)
         after = "".join(f'say("{name}", "{key}", {key}); ' for key in result_keys)
-        return (f"{static}KEEP {kind} {name}({listed}) {{ {opening} {says}return {returned}; }}",
+        return (f"{static}KEEP CONVENTION {kind} {name}({listed}) {{ {opening} {says}return {returned}; }}",
                 f"{{ {before}{kind} r = {call}; {after}}}")

@@ -1,6 +1,7 @@
 """Values and library calls of aarch64 programs, under qemu-user."""
 
 import emulated
+from compared import Compared
 from cross import AARCH64
 from expected import BY_REGISTER, CLASSES, KINDS
 from harness import SUPPORT, cxx, main
@@ -10,7 +11,7 @@ from shown import HERE, Shown
 LIBRARIES = "-Wl,-rpath,/usr/aarch64-linux-gnu/lib"
 
 
-class Emulated(Shown):
+class Emulated(Shown, Compared):
     def setUp(self):
         super().setUp()
         AARCH64.build(self)
@@ -28,6 +29,13 @@ class Emulated(Shown):
         # The address of a result in memory is not kept.
         self.check([call.replace("{a=4, b=4}", "{...}") for call in CLASSES],
                    cxx(AARCH64.gcc[0]), HERE / "classes.cc")
+
+    def test_generated_signatures(self):
+        for seed, (cc, level) in enumerate(((AARCH64.gcc, "-O0"), (AARCH64.clang, "-O2"))):
+            with self.subTest(cc=cc):
+                self.need(cc[0])
+                self.assertGreater(
+                    self.compare(cc, [level], seed, not seed, 30, emulated.recorder()), 0.4)
 
     def test_library_calls(self):
         for binding in ("lazy", "now"):

@@ -9,6 +9,7 @@ GCC_OPTIONS = [
     ["-O0", "-fpcc-struct-return", "-mavx"],
     ["-O0", "-gdwarf-2", "-gstrict-dwarf", "-fpack-struct"],
     ["-O2", "-fno-var-tracking", "-gno-record-gcc-switches"],
+    ["-O0", "-DCONVENTION=__attribute__((ms_abi))"],
     ["-O2", "-flto", "-femit-struct-debug-baseonly"],
 ]
 

@@ -100,14 +100,18 @@ static void read_frame(struct callee *callee, int64_t offset, struct location *l
 	const struct convention *convention = callee->convention;
 	Dwarf_Attribute attribute;
 	struct operations base;
+	unsigned atom = 0;
 
-	if (!dwarf_attr(&callee->entry, DW_AT_frame_base, &attribute) ||
-	    dwarf_getlocation(&attribute, &base.items, &base.count) || base.count != 1 ||
-	    offset != (int32_t)offset)
+	if (offset != (int32_t)offset || !dwarf_attr(&callee->entry, DW_AT_frame_base, &attribute))
 		return;
-	if (convention->frame_pointer && base.items->atom == DW_OP_reg0 + convention->frame_pointer)
+	/* In DWARF 2, gcc spells out the call frame's address in a list. */
+	if (dwarf_getlocation(&attribute, &base.items, &base.count))
+		atom = callee->producer.gcc ? DW_OP_call_frame_cfa : 0;
+	else if (base.count == 1)
+		atom = base.items->atom;
+	if (convention->frame_pointer && atom == DW_OP_reg0 + convention->frame_pointer)
 		offset -= FRAME_RECORD;
-	else if (base.items->atom != DW_OP_call_frame_cfa)
+	else if (atom != DW_OP_call_frame_cfa)
 		return;
 	location->in_frame = offset < 0;
 	location->slot = offset < 0 ? -1 : offset + convention->first_slot;

@@ -69,7 +69,8 @@ static void refine_shape(struct reading *reading, struct parameter *parameter, s
 		shape->passing = location->passing;
 	/* gcc gives an empty class no home, unless it has bit-fields without names. */
 	if (producer->gcc && shape->size == 1 && !shape->count)
-		shape->overlaid = location->in_frame || location->registers.count;
+		shape->overlaid = producer->language == LANGUAGE_C ||
+		                  (location->exists && location->slot < 0);
 	/* Without a prototype, C passes a float as a double. */
 	if (producer->language == LANGUAGE_C && type_shown(type) == TRACE_TYPE_FLOAT &&
 	    !entry_flag(&reading->callee.entry, DW_AT_prototyped))
