@@ -2,6 +2,7 @@
 
 import re
 import signal
+import time
 
 import servers
 from harness import LATENT, main
@@ -16,18 +17,15 @@ class Redis(servers.Servers):
         self.server, self.port = self.start_redis(self.build_redis())
 
     def attach(self, *options):
-        """Returns once a command that is sent now will be recorded."""
-        recorder = self.start(LATENT, "record", "-p", self.server.pid, *options)
-        while "patched" not in self.latent("list", "-p", self.server.pid, "-P", "call",
-                                           status=None).stdout:
-            self.assertIsNone(recorder.poll())
-        return recorder
+        return self.start(LATENT, "record", "-p", self.server.pid, *options)
 
     def test_the_slow_command_is_named(self):
         self.redis(self.port, "EVAL", "for i = 1, 300000 do redis.call('SET', 'user:' .. i, i) end", 0)
         recorder = self.attach("--snapshot-when", "call>10ms", "--snapshots", 1,
                                "--value", f"call={COMMAND}", "--value", "call=c->argv[1]->ptr")
-        self.redis(self.port, "KEYS", "user:1234*")
+        while recorder.poll() is None:
+            self.redis(self.port, "KEYS", "user:1234*")
+            time.sleep(0.2)
         values = f'{COMMAND}="keys", c->argv[1]->ptr="user:1234*"'
         self.assertIn(values, recorder.communicate(timeout=120)[1])
         explained = self.latent("report", "-f", "call", "--explain", "trace.1.latent").stdout
@@ -36,6 +34,10 @@ class Redis(servers.Servers):
 
     def test_groups_agree_with_commandstats(self):
         recorder = self.attach("-P", "call", "--value", f"call={COMMAND}")
+        while not (self.dir / "trace.latent").exists():
+            self.assertIsNone(recorder.poll())
+            self.redis(self.port, "PING")
+        time.sleep(1)
         for name, count in REQUESTS.items():
             self.call("redis-benchmark", "-p", self.port, "-n", count, "-c", 1, "-t", name)
         stats = re.findall(r"cmdstat_(\w+):calls=(\d+),usec=(\d+)",

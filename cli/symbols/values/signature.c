@@ -25,8 +25,9 @@ struct parameter {
 	Dwarf_Die entry;
 	struct value value; /* placed by the convention */
 	struct location location;
+	bool aggregate;
 	bool empty;    /* nothing is passed for it */
-	uint64_t live; /* as location_live_bytes(), for a struct of clang's */
+	uint64_t live; /* as location_live_bytes(), for clang's structs and bools */
 };
 
 struct reading {
@@ -100,7 +101,9 @@ static void add_parameter(struct reading *reading, Dwarf_Die *entry)
 	if (!placement->lost)
 		parameter.value.place = place;
 	parameter.empty = shape.size <= 1 && !shape.count && !shape.doubtful;
-	if (shape.aggregate && !reading->callee.producer.gcc)
+	parameter.aggregate = shape.aggregate;
+	if (!reading->callee.producer.gcc &&
+	    (shape.aggregate || type_shown(&parameter.value.type) == TRACE_TYPE_BOOL))
 		parameter.live = location_live_bytes(entry);
 	array_push(&reading->parameters, parameter);
 }
@@ -258,7 +261,29 @@ static struct place located_alone(struct reading *reading, const struct paramete
 	                                          : parameter->location.registers;
 }
 
-/* clang often says where a struct is only once it has been taken apart. */
+/*
+ * gcc does not mark `ms_abi`, under which structs travel otherwise. A parameter that is seen where
+ * the usual convention has it rules that out. Floats alone do not, but are too common to give up.
+ */
+static bool may_be_ms_abi(const struct reading *reading)
+{
+	bool only_floats = true;
+
+	array_for_each(parameter, &reading->parameters) {
+		const struct location *location = &parameter->location;
+		const struct place *place = &parameter->value.place;
+		bool vector = place->count && place->parts->source == STEP_VECTOR;
+
+		if (place->count && !vector &&
+		    (location->in_frame || location->slot >= 0 || location->registers.count))
+			return false;
+		only_floats &= vector || parameter->empty;
+	}
+	return !only_floats && reading->callee.producer.gcc &&
+	       reading->callee.convention == &convention_x86_64;
+}
+
+/* clang often says where a struct or a bool is only once it has been taken apart. */
 static bool is_used(const struct reading *reading, const struct parameter *parameter,
                     const struct part *part)
 {
@@ -281,7 +306,7 @@ static struct place as_passed(const struct reading *reading, const struct parame
 	struct place used = { .loads = place->loads };
 
 	if (reading->callee.producer.gcc)
-		return *place;
+		return parameter->aggregate && may_be_ms_abi(reading) ? used : *place;
 	array_for_each(other, &reading->parameters)
 		if (other != parameter && other->location.in_memory && location->in_memory &&
 		    other->location.home == location->home && !other->empty)
@@ -331,6 +356,13 @@ static void place_arguments(struct signature *signature, struct reading *reading
 	}
 }
 
+static bool result_holds(struct reading *reading, struct value *result, bool conventional)
+{
+	if (type_kind(&result->type) == TYPE_CLASS)
+		return conventional && !reading->contradicted && !may_be_ms_abi(reading);
+	return conventional || (is_called_normally(reading) && only_propagates(reading->symbol));
+}
+
 bool signature_from_dwarf(struct signature *signature, struct binary *binary,
                           const struct function *function, uint64_t body)
 {
@@ -352,8 +384,7 @@ bool signature_from_dwarf(struct signature *signature, struct binary *binary,
 		return false;
 	conventional = follows_convention(&reading);
 	place_arguments(signature, &reading, conventional);
-	if (conventional ? reading.contradicted && type_kind(&signature->result.type) == TYPE_CLASS
-	                 : !is_called_normally(&reading) || !only_propagates(function->symbol))
+	if (!result_holds(&reading, &signature->result, conventional))
 		signature->result.place = (struct place){ 0 };
 	array_free(&reading.parameters);
 	return true;
