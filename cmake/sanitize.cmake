@@ -24,4 +24,7 @@ if(LATENT_FUZZ)
 		target_link_libraries(${name} PRIVATE latent_cli -fsanitize=fuzzer)
 		add_dependencies(fuzzers ${name})
 	endforeach()
+	# It reads its own types.
+	set_source_files_properties(${PROJECT_SOURCE_DIR}/tests/fuzz/fuzz_expression.c
+		PROPERTIES COMPILE_OPTIONS -g2)
 endif()

@@ -72,6 +72,7 @@ struct convention {
 	struct place (*argument)(struct placement *placement, const struct shape *shape);
 	/* The turn, from 1, in which arguments take the register with DWARF's @number; else 0. */
 	unsigned (*turn)(uint64_t number);
+	bool splits_structs; /* to clang, each of a struct's registers is an argument of its own */
 	unsigned first_vector;  /* DWARF's number of it */
 	unsigned frame_pointer; /* the same, if it lies two words below the arguments; else 0 */
 	unsigned first_slot;    /* from the stack pointer at entry to the arguments on the stack */

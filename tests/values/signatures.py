@@ -61,7 +61,7 @@ SPECIALS = [
 
 
 class Record:
-    """A struct, a union or a class. `leaves` are the members that hold numbers, with their types."""
+    """A struct, a union or a class. `leaves` are its members that hold numbers, with types."""
 
     def __init__(self, name, text, leaves):
         self.name, self.text, self.leaves = name, text, leaves
@@ -119,7 +119,8 @@ class Program:
 
     def record(self, name):
         union = self.chance(0.12)
-        members = [self.member(f"m{i}") for i in range(self.random.choice([0, 1, 1, 2, 2, 2, 3, 4]))]
+        count = self.random.choice([0, 1, 1, 2, 2, 2, 3, 4])
+        members = [self.member(f"m{i}") for i in range(count)]
         body = " ".join(text for text, _ in members)
         leaves = [] if union else [leaf for _, some in members for leaf in some]
         packed = "__attribute__((packed))" * self.chance(0.15)
@@ -133,7 +134,8 @@ class Program:
         before += "template <class P> " * ("requires" in special)
         if union:
             special = f"~{name}() {{}}" * any("T" in text for text, _ in members)
-        constructor = f"{name}() {{ {''.join(f'{key} = 1; ' for key, _ in leaves)}}}" * bool(special)
+        stores = "".join(f"{key} = 1; " for key, _ in leaves)
+        constructor = f"{name}() {{ {stores}}}" * bool(special)
         return Record(name + "<int>" * ("requires" in special),
                       f"{before}{head} {name} {{ {body} {constructor} {special} }};", leaves)
 
@@ -189,5 +191,6 @@ class Program:
         call = f"{name}({', '.join(each[1] for each in parameters.values())})"
         before = "".join(f'say("{name}", "{key}", {parameters[key][1]}); ' for key in changed)
         after = "".join(f'say("{name}", "{key}", {key}); ' for key in result_keys)
-        return (f"{static}KEEP CONVENTION {kind} {name}({listed}) {{ {opening} {says}return {returned}; }}",
+        return (f"{static}KEEP CONVENTION {kind} {name}({listed}) "
+                f"{{ {opening} {says}return {returned}; }}",
                 f"{{ {before}{kind} r = {call}; {after}}}")

@@ -20,7 +20,8 @@ class Redis(servers.Servers):
         return self.start(LATENT, "record", "-p", self.server.pid, *options)
 
     def test_the_slow_command_is_named(self):
-        self.redis(self.port, "EVAL", "for i = 1, 300000 do redis.call('SET', 'user:' .. i, i) end", 0)
+        self.redis(self.port, "EVAL",
+                   "for i = 1, 300000 do redis.call('SET', 'user:' .. i, i) end", 0)
         recorder = self.attach("--snapshot-when", "call>10ms", "--snapshots", 1,
                                "--value", f"call={COMMAND}", "--value", "call=c->argv[1]->ptr")
         while recorder.poll() is None:

@@ -48,7 +48,8 @@ class Expressions(Served):
         expected = {
             "r->words[0]->text": "KEYS", "r->words[1]->text@r->words[1]->length": "a\0b*",
             "*r->path@1": "/", "r->tag": "abcd", "r->method": "GET", "r->weight": 0.1,
-            "r->price": -2.5, "r->session->user": 77, "config.name": "main", "r->id": str(2**64 - 1),
+            "r->price": -2.5, "r->session->user": 77, "config.name": "main",
+            "r->id": str(2**64 - 1),
             "r->next->next": None, "r->next->next->count": None, "r->path + 1": "a",
             'n ? r->path : "none"': "none", "r->words[2]->text == &served": True,
             "((struct request *)arg1)->count": 2, "*(int *)(arg1 + 12)": 2, "arg2": 0,
@@ -87,7 +88,8 @@ class Expressions(Served):
         for conditions, chosen in (
                 (["r->count > 9"], [8, 9]), (["r->method == PUT", "n < 4"], [1, 3]),
                 (['r->path == "=1+1"'], [2, 5, 8]), (["r->path != '/a' && n > 5"], [7, 8, 9]),
-                (['r->path@2 == "/b"'], [1, 4, 7]), (["!r->path"], [9]), (["r->price < -1"], [0, 1]),
+                (['r->path@2 == "/b"'], [1, 4, 7]), (["!r->path"], [9]),
+                (["r->price < -1"], [0, 1]),
                 (["r->weight == 0.1 && n == 2"], [2]), (["r->next->count == 0"], [0, 5]),
                 (["r->next->count == 1 || n == 3"], [3]), (["r->path == r->path && n == 9"], [9])):
             with self.subTest(conditions):
@@ -117,7 +119,8 @@ class Expressions(Served):
                 ("--value", "m", "no argument or global 'm'"), ("--value", "arg0", "first.*arg1"),
                 ("--value", "arg4", "no argument number 4"), ("--value", "n->x", "not a pointer"),
                 ("--value", "(struct nope *)r", "no type 'nope'"), ("--value", "r->", "a member"),
-                ("--value", "*r->words[0]->text", "Cast it"), ("--value", "r->price + 1", "floating"),
+                ("--value", "*r->words[0]->text", "Cast it"),
+                ("--value", "r->price + 1", "floating"),
                 ("--value", "strlen(r->path)", "cannot be called"), ("--value", '"a', "not closed"),
                 ("--value", "(" * 99 + "n" + ")" * 99, "too deeply"),
                 ("--value", "1+" * 600 + "1", "at most 1024"),

@@ -93,7 +93,8 @@ class Reading(Served):
         self.record_for_export()
         self.latent("export", "-o", "calls.csv")
         found = self.call("sqlite3", ":memory:", ".import --csv calls.csv calls",
-                          'select "values.r->id", "values.r->path", "values.r->delta" + 1 from calls')
+                          'select "values.r->id", "values.r->path", "values.r->delta" + 1 '
+                          "from calls")
         self.assertEqual(found.stdout.splitlines()[:3],
                          [f"{IDS[0]}|/a|-2", f'{IDS[1]}|/b "q"|-2', f"{IDS[2]}|'=1+1|-2"])
 
@@ -110,7 +111,8 @@ class Reading(Served):
             table = pandas.read_csv("calls.csv")
             lines = pandas.json_normalize(pandas.read_json("calls.jsonl", lines=True)["values"])
             print(json.dumps([[int(each) for each in column] for column in
-                              (table["values.r->id"], lines["r->id"])] + [list(lines["r->path"][:3])]))
+                              (table["values.r->id"], lines["r->id"])] +
+                             [list(lines["r->path"][:3])]))
             """)
         self.assertEqual(json.loads(found.stdout), [IDS, IDS, PATHS])
 
@@ -121,7 +123,8 @@ class Reading(Served):
                 self.latent("export", "--format", form, *flags, "-o", "out")
                 self.assertEqual(b"=1+1" in (self.dir / "out").read_bytes(), not flags, form)
         table = self.latent("export", "--format", "csv", "--no-values").stdout
-        self.assertEqual([row["name"] for row in csv.DictReader(io.StringIO(table))], ["serve"] * 10)
+        self.assertEqual([row["name"] for row in csv.DictReader(io.StringIO(table))],
+                         ["serve"] * 10)
 
 
 if __name__ == "__main__":

@@ -290,8 +290,10 @@ static bool is_used(const struct reading *reading, const struct parameter *param
 	const struct location *location = &parameter->location;
 
 	if (parameter->live)
-		return parameter->value.place.loads || (uint8_t)(parameter->live >> part->offset) &
-		                                               ((1U << min(part->size, 8U)) - 1);
+		return parameter->value.place.loads ||
+		       !reading->callee.convention->splits_structs ||
+		       (uint8_t)(parameter->live >> part->offset) &
+		               ((1U << min(part->size, 8U)) - 1);
 	if (!location->named)
 		return location->exists && !location->computed;
 	return part->source != STEP_STACK &&

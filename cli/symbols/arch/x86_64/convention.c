@@ -144,6 +144,7 @@ const struct convention convention_x86_64 = {
 	.result = place_result,
 	.argument = place_argument,
 	.turn = turn,
+	.splits_structs = true,
 	.first_vector = DWARF_XMM0,
 	.frame_pointer = DWARF_RBP,
 	.first_slot = WORD,
