@@ -8,6 +8,9 @@
  * ENTRY_EXIT_SIZE. It runs into the first. The near part lies within a branch's reach of the
  * module.
  *
+ * Where there is no room for a jump, the site is the NOPs just before the function. A short jump
+ * then hops back to it. A thread that is held up there while both are undone runs down the NOPs.
+ *
  * Every place is a distance from the module's start.
  */
 #ifndef ABI_ENTRY_H
@@ -39,6 +42,7 @@ struct moved_entry {
 	uint32_t word;     /* as the answer for a site */
 	uint32_t checksum; /* of the @span bytes at the site */
 	uint8_t span;      /* no thread may be inside these when the jump is written */
+	uint8_t hop;       /* unless 0, the instructions lie this far after the site: see below */
 	uint8_t flags;
 	uint8_t exit_count, fixup_count, far_size, near_size;
 };

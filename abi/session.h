@@ -186,7 +186,8 @@ struct session {
 	_Atomic uint32_t stalled;   /* the heartbeat + 1 at which a thread gave up waiting */
 	_Atomic uint32_t crowded;   /* the last search for ended threads freed no slot */
 	_Atomic uint32_t request;   /* as a thread's, from a process that is being attached to */
-	_Atomic uint32_t patches;   /* the block that CONTROL_WRITE refers to */
+	_Atomic uint32_t
+		patches; /* the block for CONTROL_WRITE; cleared unless another try may do more */
 
 	/* The tick clock. With another, the time of a recent round, if threads fold. */
 	_Alignas(64) _Atomic uint64_t tick;
@@ -323,7 +324,7 @@ enum site_plan {
 #define REQUEST_BUILD_ID 64
 #define REQUEST_SITES 7000
 #define REQUEST_IMPORT_COUNT 512 /* in every answer but the last */
-#define REQUEST_ENTRY_COUNT 1024 /* at most */
+#define REQUEST_ENTRY_COUNT 875  /* at most */
 
 enum request_kind {
 	REQUEST_FUNCTIONS,
@@ -350,6 +351,7 @@ struct session_import {
 struct session_patch {
 	uint64_t address;
 	uint8_t size, span;
+	uint8_t hop; /* unless 0, the next two bytes of each go this far from @address */
 	uint8_t old[7], new[7];
 };
 

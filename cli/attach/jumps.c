@@ -6,6 +6,7 @@
 
 /* The kernel writes this much in one piece, whatever becomes of the writer. */
 #define PAGE ((uint64_t)4096)
+#define HOP_SIZE 2
 
 /* A copy of one page of code, with what has changed in it. */
 struct page {
@@ -14,13 +15,15 @@ struct page {
 	uint8_t bytes[PAGE];
 };
 
-static void flush(const struct remote *remote, struct page *page)
+static bool flush(const struct remote *remote, struct page *page)
 {
-	if (page->end)
-		remote_write(remote, page->address + page->first, page->bytes + page->first,
-		             page->end - page->first);
+	bool written =
+		!page->end || remote_write(remote, page->address + page->first,
+	                                   page->bytes + page->first, page->end - page->first);
+
 	page->first = PAGE;
 	page->end = 0;
+	return written;
 }
 
 static bool is_occupied(const struct world *world, const struct session_patch *patch)
@@ -31,23 +34,36 @@ static bool is_occupied(const struct world *world, const struct session_patch *p
 	return count && world->places.items[count - 1] > patch->address;
 }
 
-static void apply(const struct remote *remote, struct page *page, const struct session_patch *patch)
+static bool apply(const struct remote *remote, struct page *page, uint64_t address,
+                  const uint8_t *old, const uint8_t *new, size_t size)
 {
-	size_t at = patch->address % PAGE;
+	size_t at = address % PAGE;
 
-	if (patch->size > sizeof(patch->new) || at + patch->size > PAGE)
-		return;
-	if (page->address != patch->address - at) {
-		flush(remote, page);
-		page->address = patch->address - at;
-		if (!remote_read(remote, page->address, page->bytes, PAGE))
-			page->address = 0;
+	if (page->address != address - at) {
+		bool written = flush(remote, page);
+
+		page->address = written && remote_read(remote, address - at, page->bytes, PAGE)
+		                        ? address - at
+		                        : 0;
 	}
-	if (!page->address || memcmp(page->bytes + at, patch->old, patch->size) != 0)
-		return;
-	memcpy(page->bytes + at, patch->new, patch->size);
+	if (!page->address || at + size > PAGE || memcmp(page->bytes + at, old, size) != 0)
+		return false;
+	memcpy(page->bytes + at, new, size);
 	page->first = min(page->first, at);
-	page->end = max(page->end, at + patch->size);
+	page->end = max(page->end, at + size);
+	return true;
+}
+
+/* A hop is never written before the jump that it leads to. */
+static void apply_patch(const struct remote *remote, struct page *page,
+                        const struct session_patch *patch)
+{
+	size_t size = patch->size;
+
+	if (size + HOP_SIZE <= sizeof(patch->new) &&
+	    apply(remote, page, patch->address, patch->old, patch->new, size) && patch->hop)
+		apply(remote, page, patch->address + patch->hop, patch->old + size,
+		      patch->new + size, HOP_SIZE);
 }
 
 bool jumps_write(const struct world *world, const struct session_request *list)
@@ -62,7 +78,7 @@ bool jumps_write(const struct world *world, const struct session_request *list)
 		if (is_occupied(world, &patch))
 			all = false;
 		else
-			apply(world->remote, &page, &patch);
+			apply_patch(world->remote, &page, &patch);
 	}
 	flush(world->remote, &page);
 	return all;

@@ -143,6 +143,8 @@ static int patch_in_one_stop(const struct attachment *attachment, struct unwinde
 			session_block_at(attachment->map, attachment->map->header->patches);
 
 		all_written = !list || jumps_write(&world, list);
+		if (all_written)
+			attachment->map->header->patches = 0;
 		result = CONTROL_MORE;
 	}
 	world_release(&world);

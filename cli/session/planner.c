@@ -33,8 +33,8 @@ struct function *code_file_function(const struct code_file *file, uint32_t index
 
 uint64_t code_file_site(const struct code_file *file, uint32_t index)
 {
-	return file->file_start + file->offsets[index] +
-	       (file->entries ? file->entries[index].lead : 0);
+	return file->entries ? entry_site(&file->entries[index])
+	                     : file->file_start + file->offsets[index];
 }
 
 static struct candidate nameless_candidate(uint64_t address, const char *path,

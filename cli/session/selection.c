@@ -95,7 +95,7 @@ bool selection_may_reach_callees(const struct selection *selection)
 bool selection_may_reach(const struct selection *selection)
 {
 	return selection->patch.patterns.count || selection->count.patterns.count ||
-	       selection_may_reach_callees(selection);
+	       selection->values.expressions.count || selection_may_reach_callees(selection);
 }
 
 static bool reaches(const char *pattern, const struct reaching *file,
@@ -122,6 +122,9 @@ enum reach selection_reach(const struct selection *selection, const struct reach
 			return REACH_FUNCTION;
 	array_for_each(pattern, &selection->count.patterns)
 		if (reaches(*pattern, file, candidate))
+			return REACH_FUNCTION;
+	array_for_each(value, &selection->values.expressions)
+		if (reaches(value->pattern, file, candidate))
 			return REACH_FUNCTION;
 	return REACH_NONE;
 }

@@ -62,7 +62,8 @@ static struct site_table *find_table(struct module *module, const struct moved_e
 }
 
 /* The code in memory may not be the file's: a debugger or another tracer may have changed it. */
-static bool can_be_used(struct site *site, const struct moved_entry *entry, bool checks_returns)
+static bool can_be_used(struct site *site, struct site_hop *hop, const struct moved_entry *entry,
+                        bool checks_returns)
 {
 	const uint8_t *code = (const uint8_t *)site_address(site);
 
@@ -71,6 +72,8 @@ static bool can_be_used(struct site *site, const struct moved_entry *entry, bool
 	if (site->patched)
 		return true;
 	bytes_copy(site->original, code, ARCH_SITE_SIZE);
+	if (hop)
+		bytes_copy(hop->off, code + hop->distance, SITE_HOP_SIZE);
 	return entry_checksum(code, entry->span) == entry->checksum;
 }
 
@@ -82,7 +85,7 @@ static void take_answers(struct questions *questions, struct site_table *table,
 
 	for_each_site(site, table) {
 		site->function = entry->word & EVENT_MAX_ID;
-		if (can_be_used(site, entry, checks_returns))
+		if (can_be_used(site, site_hop(table, site), entry, checks_returns))
 			questions->patches += site_take_answer(table, site, entry->word, may_time);
 		else
 			recorder_status()->passed_over++;
@@ -118,6 +121,7 @@ uint32_t entries_list_patches(const struct site_table *table, struct session_req
 
 	for_each_site(site, table) {
 		struct session_patch *patch = &request->patches[count];
+		const struct site_hop *hop = site_hop(table, site);
 
 		if (count == REQUEST_ENTRY_COUNT || !site_awaits_jump(table, site, patch->new))
 			continue;
@@ -125,6 +129,11 @@ uint32_t entries_list_patches(const struct site_table *table, struct session_req
 		patch->size = ARCH_SITE_SIZE;
 		patch->span = site->span;
 		bytes_copy(patch->old, site->original, ARCH_SITE_SIZE);
+		patch->hop = hop ? hop->distance : 0;
+		if (hop) {
+			bytes_copy(patch->old + ARCH_SITE_SIZE, hop->off, SITE_HOP_SIZE);
+			bytes_copy(patch->new + ARCH_SITE_SIZE, hop->on, SITE_HOP_SIZE);
+		}
 		count++;
 	}
 	return request->count = count;

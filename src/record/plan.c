@@ -283,7 +283,8 @@ static int step_split(struct site_table *table, bool world_stopped)
 /* Moved entries have no harmless form in between, so the command writes their jumps. */
 static int step_moved(struct site_table *table, bool world_stopped)
 {
-	if (progress.stops < MOST_STOPS && entries_list_patches(table, (void *)progress.block)) {
+	if (progress.stops < MOST_STOPS && (!progress.stops || recorder.map.header->patches) &&
+	    entries_list_patches(table, (void *)progress.block)) {
 		progress.stops += world_stopped;
 		recorder.map.header->patches = block_number(progress.block);
 		return world_stopped ? CONTROL_WRITE : CONTROL_STOP_WORLD;

@@ -106,7 +106,7 @@ static void write_far(uint8_t *exits, const struct moved_entry *entry, const str
 	bytes_copy(exits - entry->far_size, entry_far(entry), entry->far_size);
 	for (size_t back = ENTRY_EXIT_SIZE; back - ENTRY_EXIT_SIZE < entry->far_size;
 	     back += ENTRY_EXIT_SIZE)
-		set_origin(exits - back, site_address(site) + entry->far_size - back);
+		set_origin(exits - back, site_address(site) + entry->hop + entry->far_size - back);
 	for (size_t i = 0; i < entry->exit_count; i++, exits += ENTRY_EXIT_SIZE) {
 		int32_t target = entry_exits(entry)[i];
 
@@ -147,6 +147,22 @@ static int add_far_parts(struct site_table *table)
 	               ?: code_map_fill(table->far, table->far_bytes, write_far_parts, table);
 }
 
+static int add_hops(struct site_table *table)
+{
+	const struct moved_entry *entry = source_entries;
+
+	for (size_t i = 0; i < table->count; i++, entry = entry_next(entry)) {
+		if (!entry->hop)
+			continue;
+		table->hops = table->hops ?: memory_alloc(table->count * sizeof(*table->hops));
+		if (!table->hops)
+			return -ENOMEM;
+		table->hops[i].distance = entry->hop;
+		arch_moved_hop(table->hops[i].on, entry->hop);
+	}
+	return 0;
+}
+
 int site_table_add_moved(struct module *module, const struct moved_entry *first, size_t count,
                          struct site_table **made)
 {
@@ -158,7 +174,7 @@ int site_table_add_moved(struct module *module, const struct moved_entry *first,
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++, entry = entry_next(entry))
 		site_add(table, module->start + entry->site, module->start + entry->site);
-	error = site_table_prepare(table) ?: add_far_parts(table);
+	error = add_hops(table) ?: site_table_prepare(table) ?: add_far_parts(table);
 	if (error)
 		table->count = 0;
 	return error;

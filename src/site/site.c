@@ -75,15 +75,20 @@ void site_rest(struct site_table *table, struct site *site)
 	                arch_site_form(site->original) == SITE_FORM_SPLIT;
 }
 
+static size_t most_changes(const struct site_table *table)
+{
+	return table->hops ? 2 * table->count : table->count;
+}
+
 int site_table_prepare(struct site_table *table)
 {
-	size_t room = table->count;
+	size_t room = most_changes(table);
 	int error;
 
 	if (table->stubs)
 		return 0;
 	for (const struct site_table *other = site_tables; other; other = other->next)
-		room += other->stubs ? other->count : 0;
+		room += other->stubs ? most_changes(other) : 0;
 	if (!batch.changes)
 		text_batch_init(&batch, 0);
 	error = text_batch_reserve(&batch, room);
@@ -135,10 +140,28 @@ static bool holds_jump(const struct site_table *table, const struct site *site)
 	       bytes_equal((const void *)site_address(site), on, table->source->size);
 }
 
+/* A hop that a breakpoint hides may come back, and without its site it would loop for ever. */
+static bool may_change_hop(const struct site_hop *hop, const uint8_t *code, bool on)
+{
+	return bytes_equal(code, hop->off, SITE_HOP_SIZE) ||
+	       (!on && bytes_equal(code, hop->on, SITE_HOP_SIZE));
+}
+
 static int queue_change(const struct site_table *table, const struct site *site, const uint8_t *old,
                         const uint8_t *new)
 {
-	return text_batch_queue(&batch, (void *)site_address(site), old, new, table->source->size);
+	const struct site_hop *hop = site_hop(table, site);
+	uint8_t *address = (uint8_t *)site_address(site);
+	bool on = old == site->original;
+	int error;
+
+	if (hop && !may_change_hop(hop, address + hop->distance, on))
+		return -EILSEQ;
+	error = text_batch_queue(&batch, address, old, new, table->source->size);
+	return error || !hop
+	               ? error
+	               : text_batch_queue(&batch, address + hop->distance, on ? hop->off : hop->on,
+	                                  on ? hop->on : hop->off, SITE_HOP_SIZE);
 }
 
 static int queue_turning_off(const struct site_table *table, const struct site *site)
@@ -161,6 +184,13 @@ static bool is_vacant(enum arch_site_form form, unsigned flags)
 	       (form == SITE_FORM_JOINED && flags & SITE_VACATED);
 }
 
+/* Under SITE_NOWAIT, even the only thread may have been interrupted inside. */
+static bool is_span_vacant(const struct site *site, unsigned flags)
+{
+	return !(flags & SITE_NOWAIT) && (site->span <= ARCH_INSN_ALIGN ||
+	                                  batch.flags & TEXT_QUIESCENT || text_never_threaded());
+}
+
 static int queue_diversion(const struct site_table *table, struct site *site, const uint8_t *old)
 {
 	uint8_t on[ARCH_SITE_MAX];
@@ -176,8 +206,7 @@ static int queue_turning_on(const struct site_table *table, struct site *site, u
 {
 	enum arch_site_form form;
 
-	/* Under SITE_NOWAIT, even the only thread may have been interrupted there. */
-	if (table->source->spans && (flags & SITE_NOWAIT || !(batch.flags & TEXT_QUIESCENT)))
+	if (table->source->spans && !is_span_vacant(site, flags))
 		return -EBUSY;
 	if (!is_nop(table))
 		return is_off(table, site) ? queue_diversion(table, site, site->original) : -EILSEQ;

@@ -59,6 +59,14 @@ struct site {
 	bool queued : 1;      /* to be turned on by this one */
 };
 
+#define SITE_HOP_SIZE 2
+
+/* A short jump that leads to a site from @distance bytes after it, and is on whenever that is. */
+struct site_hop {
+	uint8_t distance; /* 0 if the site has none */
+	uint8_t off[SITE_HOP_SIZE], on[SITE_HOP_SIZE];
+};
+
 /* Where sites come from. */
 struct site_source {
 	size_t size; /* of what changes at a site: all or the start of one instruction, unless
@@ -105,8 +113,9 @@ struct site_table {
 	size_t stub_bytes;
 	uint8_t *far; /* the far parts of moved entries, or NULL */
 	size_t far_bytes;
-	bool plain;           /* from a section, not from a note */
-	bool stubs_allocated; /* as opposed to lying in reserved space */
+	struct site_hop *hops; /* by site, or NULL */
+	bool plain;            /* from a section, not from a note */
+	bool stubs_allocated;  /* as opposed to lying in reserved space */
 };
 
 #define for_each_site(site, table) \
@@ -146,6 +155,14 @@ static inline uintptr_t site_address(const struct site *site)
 {
 	return site->from_body == SITE_FAR ? site->address
 	                                   : site->body + (uintptr_t)(intptr_t)site->from_body;
+}
+
+/* NULL if @site has none. */
+static inline struct site_hop *site_hop(const struct site_table *table, const struct site *site)
+{
+	struct site_hop *hop = table->hops ? &table->hops[site - table->sites] : NULL;
+
+	return hop && hop->distance ? hop : NULL;
 }
 
 static inline void site_move_body(struct site *site, uintptr_t body)

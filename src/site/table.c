@@ -268,6 +268,8 @@ static void module_removed(struct module *module)
 		if (table->sites) {
 			*place_of(table) = table->next;
 			stubs_destroy(table);
+			memory_free(table->hops,
+			            table->site_bytes / sizeof(struct site) * sizeof(*table->hops));
 			code_free(table->sites, table->site_bytes);
 		}
 		pool_free(&table_pool, table);

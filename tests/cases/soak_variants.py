@@ -33,6 +33,12 @@ class Variants(harness.Case):
     def test_tick_clock(self):
         self.rerun("test_programs.py", CASE_OPTIONS="--clock tick")
 
+    def test_without_sites(self):
+        self.rerun("test_plain.py", EVERY_CASE="1")
+        self.rerun("test_plain.py", CASE_FLAGS="-no-pie -fcf-protection -fno-plt")
+        self.rerun("../plain/test_generated.py", SEEDS="100")
+        self.rerun("../plain/test_attach.py", ROUNDS="300")
+
     def test_many_trees(self):
         self.rerun("test_random_trees.py", SEEDS="300")
 

@@ -2,6 +2,7 @@
 
 import emulated
 import harness
+import test_plain
 import test_programs
 from cross import AARCH64
 
@@ -13,6 +14,7 @@ LONG = {"alternate_stack", "coroutine_crowd", "deep_escapes", "errno_kept", "sho
 # clang's sites, jumps, signed frames and landing pads differ from gcc's.
 WITH_CLANG = ["argument_kinds", "coroutines", "exceptions", "long_jumps", "own_return_address",
               "tail_call_kinds"]
+WITHOUT_SITES = ["cold_parts_and_clones", "exceptions", "own_return_address", "plugin_reload"]
 
 
 class Checks(test_programs.Checks):
@@ -33,6 +35,17 @@ class Programs(Checks):
     pass
 
 
+class Plain(test_plain.Checks):
+    flags, runner = Checks.flags, Checks.runner
+    recorder = ["-P", "*@prog", "-P", "*@libcase", *Checks.recorder]
+
+    def setUp(self):
+        super().setUp()
+        AARCH64.build(self)
+
+
+for name in WITHOUT_SITES:
+    test_programs.add_case(Plain, AARCH64.gcc[0], "aarch64", test_programs.HERE / name)
 for path in test_programs.HERE.glob("*/expect"):
     if path.parent.name not in LEFT_OUT | LONG:
         test_programs.add_case(Programs, AARCH64.gcc[0], "aarch64", path.parent)

@@ -7,8 +7,10 @@ Lines of its `expect`:
     flags FLAG...           more compiler flags
     options OPTION...       for `latent record`
     only gcc|clang|x86_64   where the case applies
+    only sites|plain        whether it is built by `latent cc` or, in test_plain.py, without
     needs HEADER            it is skipped without this
     calls NAME N            the number of calls, over all threads and processes
+    maybe NAME N            the same, or none at all: the function may be left alone
     callers NAME OTHER...   NAME is called, and directly under none but these; `-` is no call
     ends NAME HOW N         so many end by return, unwind, jump or tail, or are unfinished
     deepest N               no stack is deeper
@@ -31,6 +33,8 @@ LINK_ONLY = ("-Wl,", "-rdynamic", "-l", "-no-pie", "-static")
 
 class Checks(harness.Case):
     flags = os.environ.get("CASE_FLAGS", "").split()
+    mode = "sites"
+    folds = True
     runner = []  # what precedes the program when it runs untraced
     recorder = ["--"]  # and after the options of `latent record`
 
@@ -52,6 +56,8 @@ class Checks(harness.Case):
             calls[function["name"]] += function["calls"]
         for name, count in expect("calls"):
             self.assertEqual(calls[name], int(count), f"calls of {name}")
+        for name, count in expect("maybe"):
+            self.assertIn(calls[name], (0, int(count)), f"calls of {name}")
         for limit, in expect("deepest"):
             self.assertLessEqual(report["max_depth"], int(limit))
         for limit, in expect("unfinished"):
@@ -83,7 +89,7 @@ class Checks(harness.Case):
         self.assertEqual(untraced.returncode, status, f"untraced: {untraced.stderr}")
         options = sum(expect("options"), os.environ.get("CASE_OPTIONS", "").split())
         self.check_recording(options, untraced, expect)
-        if family(cc) == "gcc":
+        if self.folds and family(cc) == "gcc":
             with self.subTest("folded"):
                 self.check_recording(["-t", "1s", *options], untraced,
                                      lambda key: [] if key == "ends" else expect(key))
@@ -110,15 +116,15 @@ def family(cc):
     return "clang" if "clang" in cc else "gcc"
 
 
-def applies(expect, cc, cpu):
+def applies(expect, cc, cpu, mode):
     if expect("needs") and cpu != platform.machine():
         return False  # the header's library is installed for this CPU alone
-    return all(where in (family(cc), cpu) for where, in expect("only"))
+    return all(where in (family(cc), cpu, mode) for where, in expect("only"))
 
 
 def add_case(tests, cc, cpu, folder):
     expect = read_expect(folder)
-    if applies(expect, cc, cpu):
+    if applies(expect, cc, cpu, tests.mode):
         setattr(tests, f"test_{folder.name}_{family(cc)}",
                 lambda self: self.check(cc, folder, expect))
 

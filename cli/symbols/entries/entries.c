@@ -165,9 +165,11 @@ bool entry_move(struct binary *binary, const struct function_entry *entry, uint6
                 struct moved_entry *moved)
 {
 	const struct mover *mover = mover_by_machine(binary_machine(binary));
-	uint64_t site = entry->address + entry->lead;
-	size_t span = max((size_t)entry->length, mover->jump_size);
-	struct decoder decoder = decoder_open(&binary->image, entry->address, site + entry->length);
+	uint64_t site = entry_site(entry);
+	size_t span = entry->hop +
+	              max((size_t)entry->length, entry->hop ? mover->hop_size : mover->jump_size);
+	struct decoder decoder =
+		decoder_open(&binary->image, entry->address, site + entry->hop + entry->length);
 	const uint8_t *bytes = image_at(&binary->image, site, span, 1);
 	struct prologue prologue;
 	struct moved_code code;
@@ -178,7 +180,8 @@ bool entry_move(struct binary *binary, const struct function_entry *entry, uint6
 		return false;
 	*moved = (struct moved_entry){ .site = (uint32_t)(site - start),
 		                       .checksum = entry_checksum(bytes, span),
-		                       .span = (uint8_t)span };
+		                       .span = (uint8_t)span,
+		                       .hop = entry->hop };
 	write_entry(moved, &code, start);
 	return true;
 }

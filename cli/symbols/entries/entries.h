@@ -30,12 +30,19 @@ enum entry_obstacle {
 struct function_entry {
 	uint64_t address;
 	uint32_t size;
-	uint8_t lead;     /* the size of its landing pad, which stays; the site follows it */
+	uint8_t lead;     /* the size of its landing pad, which stays */
 	uint8_t length;   /* of the instructions that move */
+	uint8_t hop;      /* as in struct moved_entry */
 	uint8_t obstacle; /* enum entry_obstacle */
 	bool untimed : 1; /* as binary_needs_return_address() */
 	bool imports : 1; /* one of those instructions may be a branch into a library */
 };
+
+/* Where the jump is written. */
+static inline uint64_t entry_site(const struct function_entry *entry)
+{
+	return entry->address + entry->lead - entry->hop;
+}
 
 struct entries {
 	/* What completes "FILE ...", if the whole file is left alone; else NULL. */

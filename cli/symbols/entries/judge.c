@@ -7,6 +7,7 @@
 
 /* How many instructions are followed to see what becomes of the flags or the stack. */
 #define LOOK_AHEAD 32
+#define SMALLEST_PAGE 4096
 
 static bool ends_path(const struct instruction *instruction)
 {
@@ -47,6 +48,8 @@ struct trial {
 	const struct part *part;
 	struct prologue prologue;
 	uint64_t site, end; /* of the instructions that move */
+	size_t jump_size;   /* that replaces them */
+	uint64_t taken; /* the end of the last jump, which may reach into this function's NOPs */
 };
 
 static bool starts_instruction(const struct trial *trial, uint64_t address)
@@ -61,7 +64,7 @@ static bool starts_instruction(const struct trial *trial, uint64_t address)
 static bool has_room(const struct trial *trial)
 {
 	const struct ways *ways = trial->ways;
-	uint64_t end = trial->site + ways->mover->jump_size;
+	uint64_t end = trial->site + trial->jump_size;
 	struct decoder decoder = decoder_open(ways->image, trial->end, end + MOVE_MAX);
 	struct instruction padding;
 
@@ -147,10 +150,10 @@ static enum entry_obstacle read_prologue(struct trial *trial)
 	struct decoder decoder = decoder_open(trial->ways->image, part->start, part->end);
 	struct prologue *prologue = &trial->prologue;
 
-	if (!prologue_read(prologue, mover, &decoder, mover->jump_size))
+	if (!prologue_read(prologue, mover, &decoder, trial->jump_size))
 		return OBSTACLE_SHORT;
 	trial->site = prologue->moved[0].address;
-	if (part->loops_end > part->start + decoder.at) {
+	if (trial->jump_size == mover->jump_size && part->loops_end > part->start + decoder.at) {
 		decoder.at = 0;
 		if (!prologue_read(prologue, mover, &decoder, part->loops_end - trial->site))
 			return OBSTACLE_LOOP;
@@ -192,6 +195,30 @@ static enum entry_obstacle judge(struct trial *trial)
 	if (can_move(trial))
 		return OBSTACLE_NONE;
 	return part->loops_end ? OBSTACLE_LOOP : OBSTACLE_INSTRUCTION;
+}
+
+static bool crosses_page(uint64_t address, size_t size)
+{
+	return address % SMALLEST_PAGE + size > SMALLEST_PAGE;
+}
+
+/* Tries a short jump, back to a long one in the NOPs before the function. */
+static bool can_hop(struct trial *trial)
+{
+	const struct ways *ways = trial->ways;
+	uint64_t start = trial->part->start, nops = start - trial->part->nops;
+
+	trial->jump_size = ways->mover->hop_size;
+	if (!trial->jump_size || nops == start || nops < trial->taken || judge(trial))
+		return false;
+	for (uint64_t at = nops; at < start; at++)
+		if (ways_at(ways, at))
+			return false;
+	for (uint64_t at = trial->site; at < trial->end; at++)
+		if (ways_at(ways, at) & WAY_LOCAL)
+			return false;
+	return !crosses_page(nops, ways->mover->jump_size) &&
+	       !crosses_page(trial->site, trial->jump_size);
 }
 
 static bool branches_to_library(const struct trial *trial)
@@ -241,8 +268,14 @@ static void add_part(struct entries *entries, struct binary *binary, struct tria
 		symbol = NULL;
 	if (part->start == part->end || !is_function(trial->ways, part, symbol))
 		return;
+	trial->jump_size = trial->ways->mover->jump_size;
 	entry.obstacle = (uint8_t)(is_special(symbol) ? OBSTACLE_SPECIAL : judge(trial));
+	if (entry.obstacle > OBSTACLE_SPECIAL && can_hop(trial)) {
+		entry.obstacle = OBSTACLE_NONE;
+		entry.hop = (uint8_t)(part->nops + trial->prologue.pad.length);
+	}
 	if (!entry.obstacle) {
+		trial->taken = trial->site + trial->jump_size;
 		entry.lead = trial->prologue.pad.length;
 		entry.length = (uint8_t)(trial->end - trial->site);
 		entry.imports = branches_to_library(trial);

@@ -57,6 +57,7 @@ struct moved_code {
 
 struct mover {
 	size_t jump_size;
+	size_t hop_size;  /* of a shorter jump, or 0 */
 	size_t alignment; /* of instructions */
 	/* The frame at a function's entry, as in struct frame_row. */
 	uint64_t entry_base;

@@ -23,6 +23,7 @@ struct part {
 	uint64_t start, end;
 	uint64_t previous;  /* the start of the part whose unwind entry comes before this one's */
 	uint64_t loops_end; /* of the last branch in a chain that leads back to its first bytes */
+	uint8_t nops; /* how far back NOPs start that lead into it and could hold a jump, or 0 */
 	bool starts_as_function; /* with nothing but a return address on the stack */
 	bool has_no_caller;      /* it starts a thread, or returns from a signal */
 	bool has_evidence;       /* something other than its parent leads to its start */

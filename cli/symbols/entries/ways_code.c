@@ -31,6 +31,7 @@ struct sweep {
 	struct part *part;                /* that is being decoded, or NULL between parts */
 	ARRAY(struct local_branch) loops; /* its branches to its first MOVE_MAX bytes */
 	struct flag_use call;             /* the latest, while the flags are as it left them */
+	uint64_t nops; /* the last of the latest run of them that leaves room for a jump, or 0 */
 	ARRAY(struct crossing) crossings;
 	ARRAY(struct reference) references;
 	ARRAY(struct flag_use) flag_uses;
@@ -130,15 +131,20 @@ static void sweep_code(struct sweep *sweep, uint64_t start, uint64_t end, struct
 
 	sweep->part = part;
 	sweep->loops.count = 0;
-	sweep->call.callee = 0;
+	sweep->call.callee = sweep->nops = 0;
 	while (decoder.at < decoder.code.size) {
 		if (decoder_next(mover, &decoder, &instruction)) {
 			note_instruction(sweep, &instruction);
+			if (!instruction.is_padding || instruction.is_pinned)
+				sweep->nops = 0;
+			else if (end - instruction.address >= mover->jump_size)
+				sweep->nops = instruction.address;
 			if (instruction.is_landing && instruction.address == start)
 				site += instruction.length;
 			continue;
 		}
 		decoder.at += mover->alignment;
+		sweep->nops = 0;
 		if (part)
 			part->undecoded = true;
 	}
@@ -155,11 +161,12 @@ static void sweep_gaps(struct sweep *sweep, uint64_t start, uint64_t end)
 	if (next)
 		start = max(start, ways->parts.items[next - 1].end);
 	for (; start < end; next++) {
-		const struct part *part =
-			next < ways->parts.count ? &ways->parts.items[next] : NULL;
+		struct part *part = next < ways->parts.count ? &ways->parts.items[next] : NULL;
 
 		if (!part || start < part->start)
 			sweep_code(sweep, start, part ? min(part->start, end) : end, NULL);
+		if (part && start < part->start && part->start <= end && sweep->nops)
+			part->nops = (uint8_t)(part->start - sweep->nops);
 		start = part ? part->end : end;
 	}
 }

@@ -1,6 +1,6 @@
 /*
  * Installing the moved entry of a function on aarch64. x86_64/arch_moved.h describes the names. No
- * entry has a far part here.
+ * entry has a far part or a hop here.
  */
 #ifndef ARCH_MOVED_H
 #define ARCH_MOVED_H
@@ -29,6 +29,11 @@ static inline bool arch_moved_aim(uint8_t *code, uintptr_t address, uintptr_t ta
 		return arch_make_jump(code, (const void *)address, (const void *)target);
 	a64_write(code, a64_adrp(a64_read(code) & 31, address, target));
 	return target - address + A64_ADRP_REACH / 2 < A64_ADRP_REACH;
+}
+
+static inline void arch_moved_hop(uint8_t *code, size_t distance)
+{
+	code[0] = code[1] = (uint8_t)distance;
 }
 
 static inline void arch_moved_exit(uint8_t *code)

@@ -13,6 +13,7 @@
 #ifndef __ASSEMBLER__
 #include "arch_site.h"
 #include "arch_text.h"
+#include "site/site.h"
 
 #define ARCH_MOVED_STUB_SIZE ARCH_STUB_SIZE
 
@@ -31,6 +32,13 @@ static inline bool arch_moved_aim(uint8_t *code, uintptr_t address, uintptr_t ta
 
 	*(x86_displacement *)code = (int32_t)distance;
 	return distance == (int32_t)distance;
+}
+
+/* A short jump that goes back by @distance. */
+static inline void arch_moved_hop(uint8_t *code, size_t distance)
+{
+	code[0] = X86_SHORT_JUMP;
+	code[1] = (uint8_t)(-distance - SITE_HOP_SIZE);
 }
 
 /* jmp *word(%rip) */

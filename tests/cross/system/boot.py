@@ -246,7 +246,7 @@ def all_steps():
         yield Unit(f"text-{name}", f"text/{name}")
     for path in sorted(test_programs.HERE.glob("*/expect")):
         expect = test_programs.read_expect(path.parent)
-        if test_programs.applies(expect, GCC, "aarch64"):
+        if test_programs.applies(expect, GCC, "aarch64", "sites"):
             yield Case(f"case-{path.parent.name}", path.parent, expect)
 
 

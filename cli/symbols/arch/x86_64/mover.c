@@ -250,6 +250,7 @@ static bool move(const struct instruction *pad, const struct instruction *instru
 
 const struct mover mover_x86_64 = {
 	.jump_size = sizeof(jump),
+	.hop_size = 2,
 	.alignment = 1,
 	.entry_base = DWARF_RSP,
 	.entry_offset = 8,

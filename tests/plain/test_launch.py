@@ -1,0 +1,133 @@
+"""Launching programs without sites: where patterns reach, and what is said of the rest."""
+
+import json
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import harness
+
+HERE = Path(__file__).resolve().parent
+WHOLE = {"main": 1, "work": 1, "split": 10, "rarely": 1, "jumper": 10, "only_jumped_to": 10,
+         "leaf": 10, "by_adding": 10}
+
+
+class Launch(harness.Case):
+    def plain(self, *flags, out="prog"):
+        self.call("gcc", "-O2", HERE / "prog.c", *flags, "-o", out)
+        return f"./{out}"
+
+    def record(self, *options, command=("./prog",)):
+        (self.dir / "trace.latent").unlink(missing_ok=True)
+        done = self.latent("record", *options, "--", *command)
+        self.assertEqual(done.stdout, self.call(*command).stdout)
+        self.messages = done.stderr
+        calls = self.calls()
+        del calls["pick"]  # the loader may run it before or after the program is patched
+        return calls
+
+    def listed(self, *arguments, **options):
+        return json.loads(self.latent("list", "--format", "json", *arguments, **options).stdout)["items"]
+
+    def test_patterns_reach_into_the_program_alone(self):
+        self.plain()
+        self.assertEqual(self.record("-P", "*"), WHOLE)
+        self.assertEqual(self.messages, "")
+        self.assertEqual(self.record("-P", "leaf"), {"leaf": 10})
+        self.assertEqual(self.record("--count", "leaf"), {"leaf": 10})
+        self.assertEqual(self.record("--value", "leaf=arg1"), {"leaf": 10})
+        self.assertEqual(self.record("-P", "twice"), {"by_adding": 10})
+        self.assertEqual(self.record("-F", "jumper"), {"jumper": 10, "only_jumped_to": 10, "leaf": 10})
+        self.assertEqual(self.record("-P", "*", "-U", "[a-s]*"), {"work": 1})
+        through_shell = ("sh", "-c", "./prog; true")
+        self.assertEqual(self.record("-P", "leaf", command=through_shell), {})
+        self.assertEqual(self.record("-P", "leaf@prog", command=through_shell), {"leaf": 10})
+
+    def test_nothing_is_patched_unasked(self):
+        self.plain()
+        self.assertEqual(self.record(), {})
+        self.assertIn("latent record -P '*' -- ./prog", self.messages)
+        self.assertEqual(set(self.record("--libcalls", "-A", "*")) & set(WHOLE), set())
+
+    def test_libc_and_library_calls(self):
+        self.plain("-fno-plt")
+        calls = self.record("-P", "malloc@libc", "-P", "work")
+        self.assertEqual(calls, {"work": 1, "malloc": 11})  # and one for printf()
+        self.assertGreaterEqual(sum(self.record("-P", "strlen@libc").values()), 10)
+        self.assertEqual(len(self.calls()), 1)
+        self.assertEqual(self.record("-P", "*", "-P", "*@libc")["leaf"], 10)
+        calls = self.record("--libcalls", "-P", "malloc@libc", "-P", "leaf")
+        self.assertEqual(calls, {"leaf": 10, "malloc": 10})
+
+    def test_a_library_that_is_loaded_later(self):
+        self.plain()
+        plugin = self.plain("-shared", "-fPIC", out="plugin.so")
+        self.assertEqual(self.record("-P", "leaf@plugin", command=("./prog", plugin)), {"leaf": 21})
+
+    def test_stripping_changes_nothing_but_names(self):
+        for flags in (["-fcf-protection"], ["-no-pie"], ["-Wl,-z,pack-relative-relocs"]):
+            self.plain(*flags)
+            self.assertIn("split.cold", self.call("nm", "prog").stdout)
+            addresses = {row["name"]: row["address"] for row in self.listed("prog")}
+            self.assertNotIn("split.cold", addresses)
+            self.call("strip", "prog")
+            self.assertLessEqual({row["address"] for row in self.listed("prog")}, set(addresses.values()))
+            calls = self.record("-P", "*")
+            del calls[hex(addresses["pick"])]
+            self.assertEqual(calls, {hex(addresses[name]): count for name, count in WHOLE.items()})
+        self.assertEqual(self.record("-P", hex(addresses["leaf"])), {hex(addresses["leaf"]): 10})
+        self.record("-P", "leaf")
+        self.assertRegex(self.messages, "(?s)'leaf' matches no.*is stripped.*DEBUGINFOD_URLS")
+        self.assertIn("DEBUGINFOD_URLS", self.latent("list", "-P", "leaf", "prog", status=1).stderr)
+
+    def test_values(self):
+        self.plain("-g", "-fcf-protection")
+        self.record("-P", "work,leaf", "-A", "work", "-R", "leaf")
+        replay = self.latent("replay").stdout
+        self.assertRegex(replay, r'work\(n ?= ?10, label ?= ?"label"\)')
+        self.assertIn(str(100000 * 1000003 + 1), replay)
+
+    def test_a_fault_in_moved_code_unwinds_as_it_would_have(self):
+        if os.uname().machine != "x86_64":
+            self.skipTest("this is not x86-64")
+        self.call("g++", "-O2", "-fnon-call-exceptions", "-rdynamic", HERE / "faults.cc", "-o", "prog")
+        self.assertEqual(self.record("-P", "at_*"), Counter(
+            at_caller=5, at_once=1, at_second=1, at_catcher=1, at_loop=1, at_call=1))
+        self.assertIn("at_once+0 at_caller+", self.call("./prog").stdout)
+
+    def test_without_unwind_tables(self):
+        self.plain("-fno-asynchronous-unwind-tables")
+        self.assertEqual(self.record("-P", "*"), {})
+        self.assertIn("unwind tables", self.messages)
+        self.assertIn("unwind tables", self.latent("check", "prog", status=1).stdout)
+
+    def test_go(self):
+        self.need("go")
+        self.write("main.go", 'package main\nimport "C"\nfunc main() { println("hello") }\n')
+        self.call("go", "build", "-o", "prog", "main.go", env={"GOCACHE": str(harness.BUILD / "go-cache"), "CGO_ENABLED": "1"})
+        self.assertEqual(self.record("-P", "*"), {})
+        self.assertIn("written in Go", self.messages)
+        self.assertIn("written in Go", self.latent("check", "prog", status=1).stdout)
+
+    def test_the_cache(self):
+        """It is used, but never for other code with the same build id, nor when it is damaged."""
+        env = {"XDG_CACHE_HOME": str(self.dir / "cache")}
+        self.plain(self.write("large.c", "const char large[1 << 20] = { 1 };"))
+        first = self.listed("prog", env=env)
+        saved, = (self.dir / "cache/latent/entries").iterdir()
+        self.assertIn(saved.name, self.call("readelf", "-n", "prog").stdout)
+        os.utime(saved, (0, 0))
+        shutil.copy(self.dir / "prog", self.dir / "copy")
+        self.assertEqual([row | {"module": "prog"} for row in self.listed("copy", env=env)], first)
+        self.assertEqual(saved.stat().st_mtime, 0)
+        saved.write_bytes(saved.read_bytes()[:-40] + b"\x07" * 40)
+        self.assertEqual(self.listed("prog", env=env), first)
+        with open(self.dir / "prog", "r+b") as file:
+            file.seek(next(row["address"] for row in first if row["name"] == "leaf"))
+            file.write(bytes(4) if os.uname().machine == "aarch64" else b"\xcc")
+        self.assertEqual(self.listed("-P", "leaf", "prog", env=env)[0]["state"], "never")
+
+
+if __name__ == "__main__":
+    harness.main()
