@@ -28,11 +28,12 @@ struct search {
 	struct range heap, stack;
 };
 
-static struct range heap_room(void)
+/* The heap cannot grow past what is mapped at @near. */
+static struct range heap_room(uintptr_t near)
 {
 	uintptr_t end = (uintptr_t)sys(brk, 0);
 
-	return (struct range){ end, end + HEAP_ROOM };
+	return (struct range){ end, near - end < HEAP_ROOM ? near : end + HEAP_ROOM };
 }
 
 static struct range stack_room(void)
@@ -102,7 +103,7 @@ static void *map_near(const void *near, size_t size, int access)
 		.near = (uintptr_t)near,
 		.size = align_up(size, page_size()),
 		.access = access,
-		.heap = heap_room(),
+		.heap = heap_room((uintptr_t)near),
 		.stack = stack_room(),
 	};
 	void *pages = try_outwards(&search, true);

@@ -6,20 +6,34 @@
 #define KEEP_LINK 0xaa1e03f1U /* mov x17, x30 */
 #define BR_X17 0xd61f0220U
 #define XPACI_LR 0xdac143feU
+#define DWARF_SP 31
 
 /* How many instructions after its `adrp` a jump through the GOT may end. */
 #define GOT_JUMP_REACH 8
 
+/* Arithmetic or logic, on registers or with a constant. */
+static bool computes_from_link(uint32_t word)
+{
+	if ((word & 0x0e000000) == 0x0a000000)
+		return RN(word) == LINK_REGISTER || RM(word) == LINK_REGISTER;
+	return (word & 0x1c000000) == 0x10000000 && word & 0x03000000 &&
+	       (word & 0x03800000) != 0x02800000 && RN(word) == LINK_REGISTER;
+}
+
 /* Compilers strip the address's signature, or copy the link register, to read it. */
 static bool uses_return_address(const struct code *code, const struct frame_row *row, bool whole)
 {
-	(void)row, (void)whole;
+	/* Without a frame, the register can hold nothing else. */
+	bool frameless = row && row->base == DWARF_SP && !row->offset;
+
+	(void)whole;
 	for (size_t at = 0; at < code->size; at += 4) {
 		uint32_t word = word_at(code, at);
 
 		if (word == KEEP_LINK && word_at(code, at + 4) == NOP)
 			continue; /* a site */
 		if (word == XPACLRI || word == XPACI_LR ||
+		    (frameless && computes_from_link(word)) ||
 		    (IS_MOV(word) && RM(word) == LINK_REGISTER))
 			return true;
 	}
