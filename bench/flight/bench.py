@@ -26,7 +26,7 @@ def rings(bench: Bench) -> None:
         "two timestamps": bench.printed(floor, CALLS, 1),
         "--ring": ring,
         "--ring --clock tick": lambda: ring("--clock", "tick"),
-        "a call that --snapshot-when times": lambda: ring("--snapshot-when", "step>1h"),
+        "a call that --snapshot-when times": lambda: ring("--snapshot-when", "step>1h", "-t", "0"),
     }, rounds=11, warm_up=False)
     for name, sample in ns.items():
         bench.figure(name, sample, "ns/call")

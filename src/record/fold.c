@@ -283,39 +283,48 @@ static __attribute__((noinline)) void count_one(struct pass *pass, struct path *
 	*now = path;
 }
 
-/* The same for nearly all events, until one is not plain or its node is not in the cache. */
-static __attribute__((noinline)) void count_plain(const struct pass *pass, struct path *path,
-                                                  size_t last)
+/* @view is a copy of the pass's tree that can stay in registers. */
+static inline struct fold_node *child_of(struct pass *pass, const struct fold_tree *view,
+                                         uint32_t *node, uint32_t key)
 {
-	const struct fold_tree tree = pass->tree;
+	uint32_t parent = *node;
+
+	if (fold_recall(view, parent, key, node))
+		return &view->nodes[*node];
+	*node = fold_child_slowly(&pass->tree, parent, key);
+	return fold_at(view, *node);
+}
+
+/* The same for nearly all events, until one is not plain. */
+static __attribute__((noinline)) void count_plain(struct pass *pass, struct path *path, size_t last)
+{
+	const struct fold_tree view = pass->tree;
 	const struct event *events = pass->events;
 	uint16_t *open = pass->scratch->open;
 	size_t at = path->at, depth = path->depth;
-	uint32_t node = path->node, found;
+	uint32_t node = path->node;
 
 	for (; at <= last; at++) {
 		uint64_t stamp = events[at].stamp, ticks;
+		uint32_t found = node;
+		struct fold_node *leaf;
 
 		if (stamp >> EVENT_TIME_BITS == EVENT_ENTRY) {
-			if (!fold_recall(&tree, node, function_of(pass, events[at]), &found))
-				break;
+			child_of(pass, &view, &node, function_of(pass, events[at]));
 			open[depth++ & SLOT_MASK] = (uint16_t)at;
-			node = found;
 		} else if (stamp >> EVENT_TIME_BITS == EVENT_EXIT) {
-			size_t entry = open[(depth - 1) & SLOT_MASK];
-
-			ticks = stamp - events[entry & SLOT_MASK].stamp - ENTRY_TO_EXIT;
+			ticks = stamp - events[open[(depth - 1) & SLOT_MASK] & SLOT_MASK].stamp -
+			        ENTRY_TO_EXIT;
 			/* One that a tail call entered has another kind, and so seems long. */
-			if (unlikely(ticks >> 48 || !depth || node >= tree.size) ||
-			    !fold_recall(&tree, node, fold_bucket(ticks), &found))
+			if (unlikely(ticks >> 48 || !depth))
 				break;
-			tree.nodes[found].count++;
-			tree.nodes[found].time += ticks;
-			node = tree.nodes[node].parent;
+			leaf = child_of(pass, &view, &found, fold_bucket(ticks));
+			leaf->count++;
+			leaf->time += ticks;
+			node = fold_at(&view, node)->parent;
 			depth--;
-		} else if (stamp >> EVENT_TIME_BITS == EVENT_COUNTED &&
-		           fold_recall(&tree, node, event_id(events[at]), &found)) {
-			tree.nodes[found].count++;
+		} else if (stamp >> EVENT_TIME_BITS == EVENT_COUNTED) {
+			child_of(pass, &view, &found, event_id(events[at]))->count++;
 		} else {
 			break;
 		}
@@ -396,7 +405,9 @@ static uint32_t end_of_short_call(const struct pass *pass, uint32_t at)
 	if (event_kind(pass->events[at]) == EVENT_COUNTED ||
 	    (event_kind(pass->events[at]) == EVENT_UNTIMED && pass->longest))
 		return at + 1;
-	last = event_kind(pass->events[at]) == EVENT_ENTRY ? pass->scratch->exits[at] : 0;
+	if (event_kind(pass->events[at]) != EVENT_ENTRY || !pass->longest)
+		return 0;
+	last = pass->scratch->exits[at];
 	return last > at && last < pass->count ? last + 1 : 0;
 }
 
@@ -411,7 +422,7 @@ static uint32_t end_of_row(const struct pass *pass, uint32_t end)
 
 		if (event_kind(events[end]) == EVENT_COUNTED)
 			exit = end;
-		else if (event_kind(events[end]) != EVENT_ENTRY ||
+		else if (event_kind(events[end]) != EVENT_ENTRY || !pass->longest ||
 		         duration(first, events[end]) >= pass->span ||
 		         event_sp(events[end]) != event_sp(first) || exit <= end ||
 		         exit >= pass->count)
@@ -501,7 +512,8 @@ static bool snapshot_is_new(void)
 static void run_pass(struct pass *pass)
 {
 	pass->tree = annex_tree(pass->scratch);
-	find_short_calls(pass);
+	if (pass->longest)
+		find_short_calls(pass);
 	while (pass->read < pass->count)
 		if (!fold_next(pass))
 			keep_next(pass);

@@ -21,8 +21,9 @@ enum action {
 	EXTEND,
 	ROUND,
 	SCRIBBLE,
+	NODE,
 	EVENT, /* and all from here on */
-	ACTIONS = 12
+	ACTIONS = 13
 };
 
 static struct tracer tracer;
@@ -93,6 +94,25 @@ static void write_event(uint32_t slot, const uint8_t *step)
 	last[slot]->head += EVENT_SIZE;
 }
 
+/* Where the ids of EVENT_FOLDED point, among the first block's events. */
+static void write_node(const uint8_t *step)
+{
+	static const uint32_t kinds[] = { 0,
+		                          FOLD_TAIL,
+		                          FOLD_LEAF,
+		                          FOLD_OVERHEAD,
+		                          EVENT_ENTRY << FOLD_KIND_SHIFT,
+		                          (uint32_t)EVENT_COUNTED << FOLD_KIND_SHIFT };
+
+	((struct fold_node *)map->blocks)[2 + step[1] % 14] = (struct fold_node){
+		.key = kinds[step[2] / 16U % ARRAY_SIZE(kinds)] + step[2] % 16U,
+		.child = step[3] % 16U,
+		.sibling = step[3] / 16U,
+		.count = (uint64_t)step[4] << step[4] % 64,
+		.time = (uint64_t)step[5] << step[5] % 64,
+	};
+}
+
 static void scribble(const uint8_t *step)
 {
 	char *block = (char *)&map->blocks[step[2] % map->config.blocks];
@@ -152,6 +172,8 @@ static void act(const uint8_t *step)
 		return;
 	case SCRIBBLE:
 		return scribble(step);
+	case NODE:
+		return write_node(step);
 	default:
 		return write_event(slot, step);
 	}
@@ -171,7 +193,8 @@ static void check_trace(const char *path)
 
 	CHECK(!trace->error &&
 	      !trace_read(trace, NULL,
-	                  &(struct trace_visitor){ .leave = check_call, .values = true }));
+	                  &(struct trace_visitor){
+				  .leave = check_call, .folds = true, .values = true }));
 	CHECK(!trace->cut && !trace->damaged_chunks);
 	trace_close(trace);
 }
@@ -179,7 +202,9 @@ static void check_trace(const char *path)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char folder[] = "/tmp/latent-fuzz-XXXXXX", *path = xasprintf("%s/trace", mkdtemp(folder));
-	struct record_settings settings = { .output = path, .clock = CLOCK_CHOICE_MONOTONIC };
+	struct record_settings settings = { .output = path,
+		                            .clock = CLOCK_CHOICE_MONOTONIC,
+		                            .min_ns = size % 2 * 100 };
 	struct session_config config;
 	void *memory;
 

@@ -164,6 +164,23 @@ static void write_costs_and_a_segment(void)
 	trace_writer_run(writer, &(struct trace_run){ .filters = "-D 9" });
 }
 
+/* Seven calls of a function, and under them three that were only counted. */
+static void write_a_group(void)
+{
+	static const struct trace_bucket buckets[] = { { 6, 240 }, { 1, 160 } };
+	struct trace_writer_stack *stack = trace_writer_stack_begin(writer, TRACE_STACK_THREAD);
+	uint32_t mix;
+
+	trace_writer_function(
+		writer, &(struct trace_function_def){ ID(FUNCTIONS + 1), 1, .symbol = "mix" });
+	mix = trace_writer_edge(writer, ID(FUNCTIONS + 1), NULL, 0);
+	trace_writer_switch(writer, stack, 1);
+	trace_writer_fold(writer, mix,
+	                  &(struct trace_fold){ .parked_ns = 25, .buckets = buckets, .count = 2 });
+	trace_writer_fold(writer, mix, &(struct trace_fold){ .depth = 1, .untimed = 3 });
+	trace_writer_group(writer, AT(18600), AT(19600), 0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct trace_note_def notes[] = {
@@ -196,6 +213,7 @@ int main(int argc, char **argv)
 	write_main_thread(stack);
 	write_other_stacks();
 	write_costs_and_a_segment();
+	write_a_group();
 	trace_writer_switch(writer, stack, 1);
 	trace_writer_leave(writer, TRACE_END_UNFINISHED, AT(20000));
 

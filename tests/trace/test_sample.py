@@ -21,6 +21,7 @@ ROWS = [
     ["setjmp", 60, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0],
 ]
 GROW = ["grow", 0, 2, 0, 0, 0, 500, 430, 0, 300, 300, 500]
+MIX = ["mix", 0, 10, 0, 3, 0, 400, 293, 0, 40, 40, 160]
 INFO = {
     "complete": False, "cut": False, "damaged_chunks": 0, "lost_events": 6,
     "command": "sample --all", "recorder": "latent 0.1.0", "options": "-A parse",
@@ -37,8 +38,9 @@ INFO = {
                 {"build_id": "beef", "path": "/usr/lib/libio.so.1"}],
     "tracepoints": [{"hits": 2, "provider": "db", "name": "query"}],
 }
-MORE_INFO = {"calls": 62, "functions": 10, "coroutines": 2, "overhead_ns": 70,
-             "threads": [{**INFO["threads"][0], "calls": 59}, INFO["threads"][1]]}
+MORE_INFO = {"calls": 72, "folded": 10, "untimed": 5, "functions": 11, "coroutines": 2,
+             "overhead_ns": 152,
+             "threads": [{**INFO["threads"][0], "calls": 69}, INFO["threads"][1]]}
 ARGUMENTS = (r'''text="a \"b\""..., offset=-2, size=42, ratio=1.5, out=0x7f00, strict=true, '''
              r'''stop='\n', name=NULL, options={...}''')
 WARNINGS = ["lost 6 events", "libold.so has no sites", "process 77 was not traced: it is setuid",
@@ -49,9 +51,9 @@ class Sample(Case):
     def check(self, path, version=1):
         report = self.report(path)
         rows = [[row[key] for key in KEYS] for row in report["functions"]]
-        self.assertCountEqual(rows, ROWS + [GROW] * (version > 1))
+        self.assertCountEqual(rows, ROWS + [GROW, MIX] * (version > 1))
         overhead = sum(row["overhead_ns"] for row in report["functions"])
-        self.assertEqual((overhead, report["filters"]), (70, "-D 9") if version > 1 else (0, ""))
+        self.assertEqual((overhead, report["filters"]), (152, "-D 9") if version > 1 else (0, ""))
         self.assertEqual(report["functions"][2]["module"], "libio.so.1")
         self.assertEqual((report["lost_events"], report["max_depth"]), (6, 4))
 

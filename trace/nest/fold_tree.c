@@ -14,21 +14,6 @@ uint32_t fold_root(struct fold_tree *tree, uint32_t key)
 	return number;
 }
 
-static uint32_t find(const struct fold_tree *tree, uint32_t parent, uint32_t key)
-{
-	uint32_t *cached = fold_cached(tree, parent, key), node = *cached;
-
-	if (fold_at(tree, node)->parent == parent && fold_at(tree, node)->key == key)
-		return node;
-	node = fold_at(tree, parent)->child;
-	for (uint32_t left = tree->size; node && left; left--) {
-		if (fold_at(tree, node)->key == key)
-			return *cached = node;
-		node = fold_at(tree, node)->sibling;
-	}
-	return 0;
-}
-
 static void adopt(struct fold_tree *tree, uint32_t parent, uint32_t number)
 {
 	struct fold_node *node = fold_at(tree, number);
@@ -39,9 +24,27 @@ static void adopt(struct fold_tree *tree, uint32_t parent, uint32_t number)
 	*fold_cached(tree, parent, node->key) = number;
 }
 
+/* What is found moves to the front, ahead of the many buckets that are seldom used. */
+static inline uint32_t search(struct fold_tree *tree, uint32_t parent, uint32_t key)
+{
+	uint32_t *link = &fold_at(tree, parent)->child;
+
+	for (uint32_t left = tree->size, number; (number = *link) && left; left--) {
+		struct fold_node *node = fold_at(tree, number);
+
+		if (node->key == key) {
+			*link = node->sibling;
+			adopt(tree, parent, number);
+			return number;
+		}
+		link = &node->sibling;
+	}
+	return 0;
+}
+
 uint32_t fold_child_slowly(struct fold_tree *tree, uint32_t parent, uint32_t key)
 {
-	uint32_t node = find(tree, parent, key);
+	uint32_t node = search(tree, parent, key);
 
 	if (!node) {
 		node = fold_root(tree, key);
@@ -74,8 +77,10 @@ void fold_merge(struct fold_tree *tree, uint32_t into, uint32_t from)
 	for (uint32_t left = tree->size; waiting && left; left--) {
 		uint32_t number = waiting;
 		const struct fold_node *node = fold_at(tree, number);
-		uint32_t parent = node->parent & ~WAITING, twin = find(tree, parent, node->key);
+		uint32_t parent = node->parent & ~WAITING, twin;
 
+		if (!fold_recall(tree, parent, node->key, &twin))
+			twin = search(tree, parent, node->key);
 		waiting = node->sibling;
 		if (!twin) {
 			adopt(tree, parent, number);
