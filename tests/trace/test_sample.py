@@ -44,7 +44,7 @@ MORE_INFO = {"calls": 72, "folded": 10, "untimed": 5, "functions": 11, "coroutin
 ARGUMENTS = (r'''text="a \"b\""..., offset=-2, size=42, ratio=1.5, out=0x7f00, strict=true, '''
              r'''stop='\n', name=NULL, options={...}''')
 WARNINGS = ["lost 6 events", "libold.so has no sites", "process 77 was not traced: it is setuid",
-            "later calls of 1 function"]
+            "calls of 1 function"]
 
 
 class Sample(Case):
