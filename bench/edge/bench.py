@@ -10,7 +10,7 @@ from harness import Bench, Failure, Skip
 CALLS = 13529 * 500
 BARE = "bare ring"
 # The options, the threads, and the most that it may cost in bare rings.
-MODES = {
+MODES: dict[str, tuple[list[str], int, float]] = {
     "--ring": (["--ring", "256K"], 1, 1.1),
     "streamed": ([], 1, 1.25),
     "folded": (["-t", "1ms"], 1, 1.2),

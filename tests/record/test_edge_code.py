@@ -19,7 +19,8 @@ class EdgeCode(harness.Case):
         if platform.machine() != "x86_64" or not has_rseq():
             self.skipTest("edge code takes x86-64 and rseq")
         self.build("gcc", Path(__file__).with_name("edge_code.cc"))
-        run = self.latent("record", "-P", "hot*,try_hot", *options, "./prog", *arguments, status=None)
+        run = self.latent("record", "-P", "hot*,try_hot", *options, "./prog", *arguments,
+                          status=None)
         if run.returncode == 77:
             self.skipTest(run.stderr)
         self.assertEqual(run.returncode, 0, run.stderr)

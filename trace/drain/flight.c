@@ -132,7 +132,9 @@ static enum attempt try_copy(const struct session_map *copy, const struct sessio
 	copy_words(to, from, BLOCK_EVENTS + (size_t)block_events(head) * EVENT_SIZE);
 	copy_annex(copy, map, to->annex);
 	atomic_thread_fence(memory_order_acquire);
-	to->head = to->next = to->annex = 0;
+	to->head = 0;
+	to->next = 0;
+	to->annex = 0;
 	if (((from->folding | folding) & BLOCK_FOLDING && from->folding != folding) ||
 	    from->head / BLOCK_LIFE != head / BLOCK_LIFE)
 		return COPY_TORN;

@@ -104,7 +104,7 @@ struct group {
 	ARRAY(struct trace_bucket) buckets;
 	uint64_t span_ns;
 	/* While it is shown. */
-	ARRAY(struct group_path *) open;
+	ARRAY(size_t) open; /* by depth: a place among the paths */
 	const struct trace_fold *leaving;
 	struct trace_group *shown;
 };

@@ -119,7 +119,7 @@ static struct group_path *innermost(const struct walk *walk)
 {
 	const struct group *group = &walk->decoder->group;
 
-	return group->open.count ? *array_last(&group->open) : NULL;
+	return group->open.count ? &group->paths.items[*array_last(&group->open)] : NULL;
 }
 
 static void open_path(struct walk *walk, struct group_path *path)
@@ -136,7 +136,8 @@ static void open_path(struct walk *walk, struct group_path *path)
 	if (caller)
 		caller->cost += entry_cost(decoder, path);
 	decoder_reserve(decoder, &decoder->group.open, decoder->group.open.count + 1);
-	decoder->group.open.items[decoder->group.open.count++] = path;
+	decoder->group.open.items[decoder->group.open.count++] =
+		(size_t)(path - decoder->group.paths.items);
 	if (decoder->filtered)
 		filtering_open(decoder, stack, call);
 	else
