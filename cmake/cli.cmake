@@ -43,7 +43,7 @@ file(CONFIGURE OUTPUT ${cli_generated}/modules.inc CONTENT "${cli_modules}")
 
 include(${PROJECT_SOURCE_DIR}/cmake/loader.cmake)
 
-foreach(name dw elf iberty ncursesw tinfo z zstd Zydis)
+foreach(name dw elf iberty microhttpd ncursesw tinfo z zstd Zydis)
 	find_library(LATENT_LIB_${name} ${name})
 	if(NOT LATENT_LIB_${name})
 		message(FATAL_ERROR "The latent command needs lib${name} and its headers. "

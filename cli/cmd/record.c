@@ -10,7 +10,6 @@
 #include "cli/base/units.h"
 #include "cli/session/attach.h"
 #include "cli/session/launch.h"
-#include "cli/toolchain/process.h"
 #include "trace/drain/flight.h"
 
 #define NOT_GIVEN UINT64_MAX
@@ -169,7 +168,7 @@ static void check_settings(struct record_settings *settings)
 		settings->max_size = 0;
 	if (!settings->max_depth)
 		die_usage("-D 0 would keep nothing; the outermost calls are at depth 1");
-	settings_settle(settings);
+	settings_settle(settings, settings->pid);
 	check_flight(settings);
 	settle_folding(settings);
 }
@@ -204,20 +203,6 @@ static char *filters_text(const struct record_settings *settings)
 	return line;
 }
 
-/* A mistyped member is better found before the program is touched. */
-static void check_expressions(struct record_settings *settings, const char *command)
-{
-	struct values *values = &settings->selection.values;
-	char *path;
-
-	if (!values->expressions.count && !values->conditions.count)
-		return;
-	path = command ? process_find(command) : xasprintf("/proc/%d/exe", settings->pid);
-	if (path)
-		values_check(values, path);
-	free(path);
-}
-
 static int run(int argc, char **argv)
 {
 	struct record_settings settings = {
@@ -243,7 +228,7 @@ static int run(int argc, char **argv)
 	if (operands && settings.pid)
 		die_usage("record takes a command or -p, not both");
 	check_settings(&settings);
-	check_expressions(&settings, operands ? argv[0] : NULL);
+	settings_check_expressions(&settings, operands ? argv[0] : NULL);
 	if (settings.max_depth == UINT64_MAX)
 		settings.max_depth = 0;
 	argc -= operands;

@@ -13,6 +13,8 @@
 #include "cli/session/launch.h"
 #include "cli/views/top/display.h"
 
+/* A call that is shorter has hardly waited, so its self time is time on the CPU. */
+#define FOLD_NS (10 * NSEC_PER_USEC)
 #define FLUSH_NS (5 * NSEC_PER_MSEC)
 #define KEYS_NS (20 * NSEC_PER_MSEC)
 #define MIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
@@ -30,6 +32,8 @@ static struct top {
 	uint64_t turned_ns, keys_ns, flushed_ns;
 } top = {
 	.recording = { .output = "the table",
+	               .min_ns = FOLD_NS,
+	               .group_ns = USUAL_GROUP_NS,
 	               .clock = CLOCK_CHOICE_BEST,
 	               .duration_ns = NO_DURATION,
 	               .off_cpu = true,
@@ -62,6 +66,8 @@ static const struct option_spec options[] = {
 	  SETTING(PATTERNS, recording.selection.patch.patterns) },
 	{ 'U', "unpatch", "PATTERN", "leave these functions alone",
 	  SETTING(PATTERNS, recording.selection.unpatch.patterns) },
+	{ 0, "libcalls", NULL, "also show calls into libraries that have no sites",
+	  SETTING(FLAG, recording.libcalls) },
 	{ 0, "max-overhead", "PERCENT",
 	  "time fewer functions, to add about this much CPU time (default: off; with -p, 5)",
 	  SETTING(PERCENT, recording.max_overhead) },
@@ -98,7 +104,7 @@ static void close_display(void)
 	display_close(&top.display);
 }
 
-static void after_round(struct pipeline *pipeline)
+static void after_round(struct tracer *tracer)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 	bool due = now - top.turned_ns >= top.interval_ns;
@@ -117,7 +123,7 @@ static void after_round(struct pipeline *pipeline)
 	/* waits.c compares calls with the CPU time as it is now. */
 	if (now - top.flushed_ns > FLUSH_NS || due) {
 		top.flushed_ns = now;
-		trace_writer_flush(pipeline->writer);
+		trace_writer_flush(tracer->sink.pipeline.writer);
 	}
 	if (!due)
 		return;
@@ -162,7 +168,7 @@ static void check_settings(int operands)
 {
 	if (!operands == !top.recording.pid)
 		die_usage("top takes either a command or -p PID, as in: latent top ./prog");
-	settings_settle(&top.recording);
+	settings_settle(&top.recording, !operands);
 	if (top.interval_ns < MIN_INTERVAL_NS)
 		die_usage("--interval must be at least 10ms");
 	if (strlen(top.filter) >= sizeof(top.board.filter))

@@ -381,3 +381,8 @@ int record_process(struct record_settings *settings)
 	errand_memory_free(visitor, sizeof(*visitor));
 	return status;
 }
+
+bool record_was_interrupted(void)
+{
+	return interrupted;
+}

@@ -12,4 +12,7 @@ const char *option_add_pids(const struct option_spec *option, void *field, const
 /* Records settings->pids until they end, a signal comes or settings->duration_ns has passed. */
 int record_process(struct record_settings *settings);
 
+/* Whether it was a signal that ended that. */
+bool record_was_interrupted(void);
+
 #endif

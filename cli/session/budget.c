@@ -341,7 +341,7 @@ void budget_warn(const struct budget *budget)
 	if (share > budget->share && budget->fixed_ns > 2 * budget->share * SAVING_NS)
 		print_warning(
 			"recording took about %.0f%% of the program's CPU time, which is beyond --max-overhead\n"
-			"The functions that --snapshot-when, -F and -N name stay timed. Name some that are called less.",
+			"The functions that --snapshot-when, --when, -F and -N name stay timed. Name some that are called less.",
 			100 * fmin(share, 1));
 }
 

@@ -129,7 +129,7 @@ static int spawn(char **command)
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &reaping);
 	child = fork();
 	if (!child) {
-		if (tracer.settings->viewer)
+		if (tracer.settings->viewer && tracer.settings->viewer->before_command)
 			tracer.settings->viewer->before_command();
 		sigaction(SIGCHLD, &reaping, NULL);
 		sigprocmask(SIG_SETMASK, &mask, NULL);

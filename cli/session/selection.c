@@ -75,7 +75,7 @@ bool selection_wants(struct selection *selection, const struct candidate *candid
 
 bool selection_needs_timing(struct selection *selection, const struct candidate *candidate)
 {
-	return values_name(&selection->values, candidate) ||
+	return value_patterns_match(&selection->values.conditions, candidate) ||
 	       pattern_set_matches(&selection->only_under, candidate) ||
 	       pattern_set_matches(&selection->not_under, candidate) ||
 	       selection_watch(selection, candidate);
@@ -84,6 +84,7 @@ bool selection_needs_timing(struct selection *selection, const struct candidate 
 bool selection_counts(struct selection *selection, const struct candidate *candidate)
 {
 	return pattern_set_matches(&selection->count, candidate) &&
+	       !values_name(&selection->values, candidate) &&
 	       !selection_needs_timing(selection, candidate);
 }
 

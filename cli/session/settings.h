@@ -23,14 +23,14 @@ enum on_full {
 #define ANY_SNAPSHOTS UINT64_MAX
 #define USUAL_GROUP_NS UINT64_C(100000000)
 
-struct pipeline;
+struct tracer;
 
-/* What takes the trace as it is made, in place of a file. */
+/* What takes the trace as it is made, in place of a file. It needs a sink and a round(). */
 struct record_viewer {
 	const struct trace_sink *sink;
 	void (*start)(void);
 	void (*before_command)(void); /* in its process, before the exec */
-	void (*round)(struct pipeline *pipeline);
+	void (*round)(struct tracer *tracer);
 	void (*end)(void); /* before the last messages */
 };
 
@@ -63,6 +63,9 @@ struct record_settings {
 };
 
 /* Checks what all commands that record have in common, and fills in what depends on -p. */
-void settings_settle(struct record_settings *settings);
+void settings_settle(struct record_settings *settings, bool attaches);
+
+/* Exits if a --value or --when does not suit the @command or, given NULL, the process. */
+void settings_check_expressions(struct record_settings *settings, const char *command);
 
 #endif

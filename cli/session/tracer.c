@@ -146,7 +146,7 @@ void tracer_start(struct tracer *tracer)
 	tracer->flushed_ns = clock_ns(CLOCK_MONOTONIC);
 	tracer->levels = (struct levels){ .planner = &tracer->planner, .header = map->header };
 	budget_start(&tracer->budget, settings, &tracer->tasks, &tracer->levels, &tracer->timebase);
-	if (settings->viewer)
+	if (settings->viewer && settings->viewer->start)
 		settings->viewer->start();
 }
 
@@ -250,7 +250,7 @@ void tracer_round(struct tracer *tracer)
 	arena_beat(&tracer->arena);
 	keep_house(tracer);
 	if (tracer->settings->viewer)
-		tracer->settings->viewer->round(&tracer->sink.pipeline);
+		tracer->settings->viewer->round(tracer);
 	nap(tracer, events, answering);
 	/* The caller is in time to end the recording itself. */
 	if (is_overdue(tracer))
@@ -293,7 +293,7 @@ bool tracer_finish(struct tracer *tracer, enum trace_ending how, int status)
 	deadline_cancel();
 	if (is_overdue(tracer))
 		snapshots_hurry(&tracer->snapshots);
-	if (tracer->settings->viewer)
+	if (tracer->settings->viewer && tracer->settings->viewer->end)
 		tracer->settings->viewer->end();
 	timebase_update(&tracer->timebase);
 	ending = ending_now(&tracer->arena, &tracer->timebase);

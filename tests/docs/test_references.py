@@ -9,7 +9,7 @@ from pages import PAGES, blocks, prose
 # `latent` where a shell would take it for a command, up to the end of that command.
 USE = re.compile(r"""(?m)(?:^\s*(?:\$ )?|[|;&(] ?|=['"]|sudo )(?:\w+=\S+ )*(?:[\w./]*/)?latent """
                  r"""((?:'[^'\n]*'|"[^"\n]*"|(?!  )[^|;&()'"#\n])+)""")
-STARTS_PROGRAM = ("cc", "flags", "record", "top")
+STARTS_PROGRAM = ("cc", "flags", "metrics", "record", "top")
 
 
 def shell_text(text):

@@ -25,6 +25,9 @@ class Plain(Acting):
         self.assertEqual(list(self.table("--match", "*[pt]", "-s", "p99")), ["request", "step"])
         self.assertEqual(self.files(), [])
 
+    def test_calls_into_libraries(self):
+        self.assertEqual(self.table("--libcalls")["puts"], 3)
+
     def test_a_crash_keeps_its_status_and_its_table(self):
         self.assertEqual(self.table(script="others 3\ncrash\n", status=134)["other"], 3)
 

@@ -22,9 +22,8 @@ static uint32_t blocks_filled(const struct tracer *tracer)
 	return blocks;
 }
 
-static void move_on(struct pipeline *pipeline)
+static void move_on(struct tracer *tracer)
 {
-	struct tracer *tracer = container_of(pipeline, struct tracer, sink.pipeline);
 	const struct code_file *file;
 
 	if (blocks_filled(tracer) - blocks_before < 2 * tracer->tasks.live.count + 2)
@@ -38,15 +37,11 @@ static void move_on(struct pipeline *pipeline)
 			abort();
 }
 
-static void nothing(void)
-{
-}
-
 int main(int argc, char **argv)
 {
 	struct trace_file_sink file;
 	struct record_settings settings = {
-		.viewer = &(struct record_viewer){ &file.sink, nothing, nothing, move_on, nothing },
+		.viewer = &(struct record_viewer){ .sink = &file.sink, .round = move_on },
 		.on_full = ON_FULL_WAIT,
 		.clock = CLOCK_CHOICE_BEST,
 		.buffer = 1 << 20,

@@ -123,7 +123,7 @@ static struct trace_module *module_of(struct trace_file *file, uint32_t id)
 
 static struct trace_function *function_of(struct trace_file *file, uint32_t id, uint32_t module)
 {
-	return mention(file, TRACE_RECORD_FUNCTION, id, functions, .name = UNKNOWN_NAME,
+	return mention(file, TRACE_RECORD_FUNCTION, id, functions, .id = id, .name = UNKNOWN_NAME,
 	               .symbol = "", .file = "", .module = module_of(file, module));
 }
 

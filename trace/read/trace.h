@@ -34,6 +34,7 @@ struct trace_module {
 
 struct trace_function {
 	uint32_t index;
+	uint32_t id; /* the recorder's */
 	uint32_t line;
 	const char *name; /* demangled, without parameters; not unique */
 	const char *symbol;

@@ -44,6 +44,11 @@ static uint64_t time_off_cpu(struct board *board, struct trace_call *call)
 	uint64_t *unplaced_ns = array_at(&board->unplaced_ns, call->thread->index);
 	uint64_t self_ns = trace_call_self_ns(call), own_ns, more_ns;
 
+	if (call->flags & TRACE_CALL_FOLDED) {
+		if (call->stack->user)
+			waits_ran(call->stack->user, self_ns);
+		return 0;
+	}
 	if (call->stack->user)
 		return waits_guess(call->stack->user, (int)call->thread->tid, self_ns);
 	if (call->depth)
@@ -83,6 +88,7 @@ struct trace_visitor board_visitor(struct board *board)
 		.event = count_event,
 		.stack_begin = begin_stack,
 		.stack_end = end_stack,
+		.folds = true,
 	};
 }
 

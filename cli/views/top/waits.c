@@ -36,12 +36,17 @@ static uint64_t take(uint64_t *left_ns, uint64_t wanted_ns)
 	return taken_ns;
 }
 
+void waits_ran(struct waits *waits, uint64_t ns)
+{
+	take(&waits->running_ns, ns);
+}
+
 uint64_t waits_guess(struct waits *waits, int tid, uint64_t self_ns)
 {
 	uint64_t now_ns, waited_ns = 0;
 
 	if (self_ns < SHORT_NS) {
-		take(&waits->running_ns, self_ns);
+		waits_ran(waits, self_ns);
 		return 0;
 	}
 	now_ns = clock_ns(CLOCK_MONOTONIC);

@@ -15,6 +15,8 @@ struct waits {
 };
 
 void waits_begin(struct waits *waits, int tid);
+/* For time that was all spent on the CPU. */
+void waits_ran(struct waits *waits, uint64_t ns);
 /* How much of the self time of a call that has just ended was spent off the CPU. */
 uint64_t waits_guess(struct waits *waits, int tid, uint64_t self_ns);
 

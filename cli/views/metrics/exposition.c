@@ -1,0 +1,105 @@
+#include "cli/views/metrics/exposition.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/base/message.h"
+
+#define DURATIONS "latent_call_duration_seconds"
+
+/* Exactly, and with no zeros at the end. */
+static void print_seconds(FILE *out, uint64_t ns)
+{
+	uint64_t part = ns % NSEC_PER_SEC;
+	int digits = 9;
+
+	fprintf(out, "%" PRIu64, (uint64_t)(ns / NSEC_PER_SEC));
+	for (; part && part % 10 == 0; part /= 10)
+		digits--;
+	if (part)
+		fprintf(out, ".%0*" PRIu64, digits, part);
+}
+
+static void print_heading(FILE *out, const char *name, const char *type, const char *help)
+{
+	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void print_single(FILE *out, const char *name, const char *type, uint64_t value,
+                         const char *help)
+{
+	print_heading(out, name, type, help);
+	fprintf(out, "%s %" PRIu64 "\n", name, value);
+}
+
+static void print_histogram(FILE *out, const struct labelled *row, const struct bounds *bounds)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i <= bounds->count; i++) {
+		count += row->buckets[i];
+		fprintf(out, DURATIONS "_bucket{%s,le=\"", row->labels);
+		if (i < bounds->count)
+			print_seconds(out, bounds->ns[i]);
+		else
+			fputs("+Inf", out);
+		fprintf(out, "\"} %" PRIu64 "\n", count);
+	}
+	fprintf(out, DURATIONS "_sum{%s} ", row->labels);
+	print_seconds(out, row->sum_ns);
+	fprintf(out, "\n" DURATIONS "_count{%s} %" PRIu64 "\n", row->labels, count);
+}
+
+/* The sums go back to the start, so the choice settles down. */
+static int most_time_first(const void *a, const void *b)
+{
+	const struct labelled *left = *(void *const *)a, *right = *(void *const *)b;
+
+	if (left->sum_ns != right->sum_ns)
+		return left->sum_ns < right->sum_ns ? 1 : -1;
+	return strcmp(left->labels, right->labels);
+}
+
+static void print_all(FILE *out, const struct exposition *exposition,
+                      const struct counters *counters)
+{
+	ARRAY(const struct labelled *) shown = { 0 };
+	size_t omitted;
+
+	array_for_each(row, &counters->rows)
+		if (!(*row)->unpatched)
+			array_push(&shown, *row);
+	array_sort(&shown, most_time_first);
+	omitted = shown.count - min(shown.count, exposition->most_rows);
+	shown.count -= omitted;
+	print_heading(out, DURATIONS, "histogram", "How long the calls that were timed took.");
+	array_for_each(row, &shown)
+		print_histogram(out, *row, &counters->bounds);
+	print_heading(out, "latent_calls_total", "counter", "Calls, timed or only counted.");
+	array_for_each(row, &shown)
+		fprintf(out, "latent_calls_total{%s} %" PRIu64 "\n", (*row)->labels, (*row)->calls);
+	print_single(out, "latent_omitted_histograms", "gauge", omitted,
+	             "Histograms that --max-histograms leaves out.");
+	print_single(
+		out, "latent_unpatched_functions", "gauge", exposition->unpatched,
+		"Functions that --max-overhead has unpatched, which have no series meanwhile.");
+	print_single(out, "latent_lost_events_total", "counter", counters->lost,
+	             "Entries and exits that were lost.");
+	print_single(out, "latent_up", "gauge", exposition->up,
+	             "Whether a program is being watched.");
+	array_free(&shown);
+}
+
+char *exposition_text(const struct exposition *exposition, const struct counters *counters)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (out)
+		print_all(out, exposition, counters);
+	if (!out || fclose(out))
+		die("out of memory");
+	return text;
+}
