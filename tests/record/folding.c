@@ -11,12 +11,12 @@
 
 static atomic_bool stop;
 
-static inline long now_us(void)
+static inline __attribute__((always_inline)) long now_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 KEEP void mix(void)
@@ -29,10 +29,14 @@ KEEP void relay(void)
 	mix();
 }
 
-KEEP void spin(long us)
+/* Returns the nanoseconds that it has taken. */
+KEEP long spin(long us)
 {
-	for (long end = now_us() + us; now_us() <= end;)
+	long start = now_ns(), ns;
+
+	while ((ns = now_ns() - start) <= 1000 * us)
 		;
+	return ns;
 }
 
 KEEP void handle(const char *key, long mixes, long sleep_us)
@@ -80,12 +84,15 @@ KEEP void batch(void)
 
 int main(int argc, char **argv)
 {
+	static long spins[5000];
 	pthread_t thread;
 
 	CHECK(argc == 2);
 	if (!strcmp(argv[1], "spins")) {
 		for (int i = 0; i < 5000; i++)
-			spin(i % 5 ? 10 : 100);
+			spins[i] = spin(i % 5 ? 10 : 100);
+		for (int i = 0; i < 5000; i++)
+			printf("%ld\n", spins[i]);
 	} else if (!strcmp(argv[1], "idle")) {
 		idle(NULL);
 	} else if (!strcmp(argv[1], "batch")) {

@@ -81,12 +81,14 @@ class Folding(harness.Case):
         self.assertEqual(self.calls(), ALL)
 
     def test_percentiles_are_those_of_all_calls(self):
-        self.latent("record", "-t", "1s", "./prog", "spins")
-        spin = self.rows()["spin"]
+        out = self.latent("record", "-t", "1s", "./prog", "spins").stdout
+        own, spin = sorted(map(int, out.split())), self.rows()["spin"]
         self.assertEqual(spin["calls"], 5000)
-        self.assertTrue(10000 <= spin["p50_ns"] < 20000, spin)
-        self.assertTrue(99000 <= spin["p90_ns"], spin)
-        self.assertTrue(1000 <= self.calls("-t", "50us")["spin"] < 2500)
+        # A call that is preempted just outside its own readings of the clock changes its rank.
+        for key, rank in (("p50_ns", 2500), ("p90_ns", 4500)):
+            self.assertTrue(0.87 * own[rank - 1] < spin[key] < 1.2 * own[rank + 200], spin)
+        self.assertAlmostEqual(self.calls("-t", "50us")["spin"], sum(ns >= 50000 for ns in own),
+                               delta=400)
 
     def test_time_ranges_share_out_the_calls(self):
         self.latent("record", "-t", "1s", "./prog", "spins")
