@@ -8,7 +8,7 @@
 
 #define MEGABYTE ((rlim_t)1 << 20)
 #define RUNTIME_ROOM (4 * MEGABYTE)
-#define LOADING_ROOM (40 * MEGABYTE) /* until its space has become a reserve */
+#define LOADING_ROOM (48 * MEGABYTE) /* until its space has become a reserve */
 #define SPARE_ROOM (16 * MEGABYTE)
 
 /* What the program last set RLIMIT_AS to, and what the kernel was given for that. */
