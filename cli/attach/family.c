@@ -25,8 +25,10 @@ static uint64_t birth_of(int pid)
 static int thread_of(int pid)
 {
 	id_array threads = remote_threads(&(struct remote){ .pid = pid });
-	int tid = threads.count ? threads.items[0] : 0;
+	int tid = 0;
 
+	array_for_each(each, &threads)
+		tid = tid ?: thread_is_exiting(*each) ? 0 : *each;
 	array_free(&threads);
 	return tid;
 }

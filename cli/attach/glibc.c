@@ -110,7 +110,8 @@ static void find_dlopen(const struct remote *remote, const struct remote_module 
 bool glibc_find(const struct remote *remote, struct loader_glibc *glibc)
 {
 	const struct remote_module *libc = find_libc(remote);
-	const struct remote_module *threads = dynamic_lookup(remote, "__pthread_unwind").module;
+	const struct remote_module *threads =
+		dynamic_lookup(remote, "__pthread_unwind_next").module;
 	struct remote_symbol global = dynamic_lookup(remote, "_rtld_global");
 
 	*glibc = (struct loader_glibc){
@@ -122,6 +123,9 @@ bool glibc_find(const struct remote *remote, struct loader_glibc *glibc)
 	};
 	find_dlopen(remote, libc, glibc);
 	find_locks(remote, global, glibc);
+	/* Only before 2.34 can a process be without the code for threads. */
+	if (!(glibc->lock && glibc->unlock) && address_in(remote, libc, "pthread_create"))
+		return false;
 	return glibc->open && glibc->add_fork_handlers && glibc->errno_location &&
 	       glibc->locks[LOCK_LOAD];
 }

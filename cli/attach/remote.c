@@ -93,7 +93,7 @@ bool remote_is_there(const struct remote *remote)
 	return pread(remote->memory, &byte, 1, 0) != 0;
 }
 
-static bool is_exiting(int tid)
+bool thread_is_exiting(int tid)
 {
 	uint64_t flags = proc_stat_number(tid, STAT_FLAGS);
 
@@ -111,7 +111,7 @@ id_array remote_threads(const struct remote *remote)
 		int tid = (int)strtol(entry->d_name, NULL, 10);
 
 		/* Only the first thread lingers after its end. */
-		if (tid && (tid != remote->pid || !is_exiting(tid)))
+		if (tid && (tid != remote->pid || !thread_is_exiting(tid)))
 			array_push(&threads, tid);
 	}
 	if (entries)
@@ -314,7 +314,7 @@ const char *remote_fate(const struct remote *remote)
 		return NULL;
 	threads = remote_threads(remote);
 	array_for_each(tid, &threads)
-		lives |= !is_exiting(*tid);
+		lives |= !thread_is_exiting(*tid);
 	array_free(&threads);
 	return lives ? "has ended its program and started another" : "has ended";
 }
@@ -328,11 +328,12 @@ static int open_program(struct remote *remote)
 
 	array_free(&threads);
 	if (!tid)
-		return proc_state(remote->pid) && !is_exiting(remote->pid) ? -EAGAIN : -ESRCH;
+		return proc_state(remote->pid) && !thread_is_exiting(remote->pid) ? -EAGAIN
+		                                                                  : -ESRCH;
 	remote->view = tid;
 	remote->memory = open_path(xasprintf("/proc/%d/mem", tid), O_RDWR);
 	if (remote->memory < 0)
-		return is_exiting(tid) ? -EAGAIN : -EACCES;
+		return thread_is_exiting(tid) ? -EAGAIN : -EACCES;
 	loaded = proc_stat_number(tid, STAT_CODE_START);
 	remote_refresh(remote);
 	if (!loaded || glibc_is_starting(remote) || remote_runtime_is_starting(remote))
@@ -360,7 +361,7 @@ bool remote_open(struct remote *remote, int pid)
 {
 	if (remote_try_open(remote, pid))
 		return true;
-	if (!remote->view || is_exiting(remote->view))
+	if (!remote->view || thread_is_exiting(remote->view))
 		print_error("there is no running process %d", pid);
 	else
 		obstacle_explain(remote->view);

@@ -81,6 +81,9 @@ const struct remote_module *remote_module_at(const struct remote *remote, uint64
 /* Opens the module's file, even if it is deleted or lies under another root. -1 on failure. */
 int remote_module_open(const struct remote *remote, const struct remote_module *module);
 
+/* Also true if it has gone. */
+bool thread_is_exiting(int tid);
+
 /* The threads that have not ended; to be freed. */
 id_array remote_threads(const struct remote *remote);
 
