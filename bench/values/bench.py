@@ -1,6 +1,6 @@
 """What a recorded value adds to a call, by how it is reached, and what is left under a budget."""
 
-from harness import Bench
+from harness import Bench, Word
 
 CALLS = 300_000
 DEEP = "serve=r->words[0]->text"
@@ -15,9 +15,10 @@ KINDS = {
 
 def run(bench: Bench) -> None:
     program = bench.cc("calls", bench.source / "calls.c", "-g", sites=True)
-    record = [bench.latent, "record", "--ring", "8M", "-P", "serve"]
+    record: list[Word] = [bench.latent, "record", "--ring", "8M", "-P", "serve"]
     runs = {name: bench.printed(*record, *options, program, CALLS)
-            for name, options in {"none": [], **KINDS}.items()}
+            for name, options in KINDS.items()}
+    runs["none"] = bench.printed(*record, program, CALLS)
     # Long enough for the saved-up share not to count.
     runs["budget"] = bench.printed(*record, "--max-overhead", "5", "--value", DEEP, program,
                                    30 * CALLS)

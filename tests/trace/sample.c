@@ -54,18 +54,21 @@ static void define_functions(void)
 static void define_values(void)
 {
 	static const struct trace_field_def fields[] = {
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 0, TRACE_TYPE_STRING, 0, 0, "text" },
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 1, TRACE_TYPE_SIGNED, 4, 0, "offset" },
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 2, TRACE_TYPE_UNSIGNED, 0, 0, "size" },
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 3, TRACE_TYPE_FLOAT, 4, 0, "ratio" },
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 4, TRACE_TYPE_POINTER, 0, 0, "out" },
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 5, TRACE_TYPE_BOOL, 1, 0, "strict" },
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 6, TRACE_TYPE_CHAR, 1, 0, "stop" },
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 7, TRACE_TYPE_STRING, 0, 0, "name" },
-		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 8, TRACE_TYPE_OPAQUE, 0, 0, "options" },
-		{ TRACE_PAYLOAD_RESULT, ID(PARSE), 0, TRACE_TYPE_ENUM, 4, 3, NULL },
-		{ TRACE_PAYLOAD_TRACEPOINT, 5, 0, TRACE_TYPE_SIGNED, 0, 0, "id" },
-		{ TRACE_PAYLOAD_TRACEPOINT, 5, 1, TRACE_TYPE_FLOAT, 0, 0, "cost" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 0, TRACE_TYPE_STRING, 0, 0, .name = "text" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 1, TRACE_TYPE_SIGNED, 4, 0,
+		  .name = "offset" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 2, TRACE_TYPE_UNSIGNED, 0, 0,
+		  .name = "size" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 3, TRACE_TYPE_FLOAT, 4, 0, .name = "ratio" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 4, TRACE_TYPE_POINTER, 0, 0, .name = "out" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 5, TRACE_TYPE_BOOL, 1, 0, .name = "strict" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 6, TRACE_TYPE_CHAR, 1, 0, .name = "stop" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 7, TRACE_TYPE_STRING, 0, 0, .name = "name" },
+		{ TRACE_PAYLOAD_ARGUMENTS, ID(PARSE), 8, TRACE_TYPE_OPAQUE, 0, 0,
+		  .name = "options" },
+		{ TRACE_PAYLOAD_RESULT, ID(PARSE), 0, TRACE_TYPE_ENUM, 4, 3, .name = NULL },
+		{ TRACE_PAYLOAD_TRACEPOINT, 5, 0, TRACE_TYPE_SIGNED, 0, 0, .name = "id" },
+		{ TRACE_PAYLOAD_TRACEPOINT, 5, 1, TRACE_TYPE_FLOAT, 0, 0, .name = "cost" },
 	};
 
 	trace_writer_tracepoint(writer, &(struct trace_tracepoint_def){ 5, 1, "db", "query" });

@@ -25,7 +25,9 @@ class Emulated(Shown, Compared):
 
     def test_values(self):
         self.check(KINDS, *AARCH64.gcc, "-O0", HERE / "kinds.c")
-        self.check(KINDS, *AARCH64.clang, HERE / "kinds.c")
+        # clang gives this one no location, just as if it were unused.
+        self.check([call.replace("structs(p={a=1, b=2}", "structs(p={...}") for call in KINDS],
+                   *AARCH64.clang, HERE / "kinds.c")
         # The address of a result in memory is not kept.
         self.check([call.replace("{a=4, b=4}", "{...}") for call in CLASSES],
                    cxx(AARCH64.gcc[0]), HERE / "classes.cc")
