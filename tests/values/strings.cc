@@ -26,8 +26,8 @@ KEPT int Order::ship(int count) const
 }
 } // namespace shop
 
-KEPT size_t take(std::string copy, const std::string &same, std::string_view view,
-                 int after) // NOLINT
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+KEPT size_t take(std::string copy, const std::string &same, std::string_view view, int after)
 {
 	USE(view[0]);
 	return copy.size() + same.size() + view.size() + static_cast<size_t>(after);
@@ -43,7 +43,7 @@ int main()
 	shop::Order order;
 
 	take("short", std::string(40, 'l'), std::string_view("viewed", 4), 1);
-	take(std::string(200, 'x'), std::string("a\0b", 3), std::string_view("v", 0), 2);
+	take(std::string(200, 'x'), std::string("a\0b", 3), std::string_view("v").substr(1), 2);
 	give(order);
 	return order.ship(2) - 17;
 }

@@ -230,17 +230,14 @@ static bool order_floats(struct compiler *compiler, const struct node *node, str
 static bool compile_relation(struct compiler *compiler, const struct node *node, struct pair *pair)
 {
 	struct type type = type_builtin(TRACE_TYPE_SIGNED, sizeof(int64_t));
+	bool texts = compares_texts(compiler, pair);
 
-	if (compares_texts(compiler, pair)) {
-		if (!order_texts(compiler, pair))
-			return false;
-	} else if (!load_pair(compiler, pair)) {
+	if (!(texts ? order_texts : load_pair)(compiler, pair))
 		return false;
-	} else if (!is_float(&pair->operands[0]) && !is_float(&pair->operands[1])) {
+	if (!texts && !is_float(&pair->operands[0]) && !is_float(&pair->operands[1]))
 		type = balance(compiler->code, pair);
-	} else if (!order_floats(compiler, node, pair)) {
+	else if (!texts && !order_floats(compiler, node, pair))
 		return false;
-	}
 	code_add(compiler->code, STEP_RELATE, type_is_signed(&type), node->binary->relations);
 	return true;
 }

@@ -62,7 +62,7 @@ static unsigned __int128 named_registers(const struct convention *convention, st
 		uint64_t number = min(register_of(operation, DW_OP_reg0, DW_OP_regx),
 		                      register_of(operation, DW_OP_breg0, DW_OP_bregx));
 
-		if (convention->turn(number))
+		if (number < 8 * sizeof(named) && convention->turn(number))
 			named |= (unsigned __int128)1 << number;
 	}
 	return named;
