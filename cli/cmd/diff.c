@@ -1,12 +1,9 @@
 /* latent diff: what changed between two traces, or two sets of them. */
-#include <dirent.h>
-
 #include "cli/analysis/reader.h"
 #include "cli/base/command.h"
 #include "cli/views/report/changes.h"
 
 #define EXIT_SLOWER 3
-#define SUFFIX ".latent"
 
 static const char *const measure_names[] = { "self", "total", "calls", "median", "p99", NULL };
 
@@ -21,38 +18,8 @@ struct settings {
 struct diff {
 	struct settings settings;
 	struct comparison comparison;
-	ARRAY(char *) paths; /* of both sides, and then NULL */
+	ARRAY(struct trace *) traces; /* what they lack is said after the table */
 };
-
-static int is_trace_name(const struct dirent *entry)
-{
-	const char *suffix = strrchr(entry->d_name, '.');
-
-	return suffix && !strcmp(suffix, SUFFIX);
-}
-
-static void add_path(struct diff *diff, enum side side, char *path)
-{
-	array_push(&diff->comparison.sides[side].paths, *array_push(&diff->paths, path));
-}
-
-/* A folder stands for the traces in it. */
-static void add_operand(struct diff *diff, enum side side, const char *operand)
-{
-	struct dirent **entries;
-	int count =
-		strcmp(operand, "-") ? scandir(operand, &entries, is_trace_name, alphasort) : -1;
-
-	if (!count)
-		die("the folder %s has no *" SUFFIX " files", operand);
-	if (count < 0)
-		return add_path(diff, side, xstrdup(operand));
-	for (int i = 0; i < count; i++) {
-		add_path(diff, side, xasprintf("%s/%s", operand, entries[i]->d_name));
-		free(entries[i]);
-	}
-	free(entries);
-}
 
 static void take_operands(struct diff *diff, int count, char **operands)
 {
@@ -62,71 +29,68 @@ static void take_operands(struct diff *diff, int count, char **operands)
 		middle++;
 	if (count != SIDES && (!middle || middle >= count - 1))
 		die_usage("diff needs two traces: latent diff OLD NEW\n"
-		          "For several on a side, give two folders, or OLD... vs NEW...");
+		          "For several on a side: latent diff OLD... vs NEW...");
 	for (int i = 0; i < count; i++)
 		if (count == SIDES || i != middle)
-			add_operand(diff, i < middle ? OLD : NEW, operands[i]);
-	array_push(&diff->paths, NULL);
+			array_push(&diff->comparison.sides[i < middle ? OLD : NEW].paths,
+			           operands[i]);
 }
 
 static int read_run(struct diff *diff, enum side side, const char *path)
 {
 	const struct settings *settings = &diff->settings;
 	struct trace *trace = reader_open_path(path, &settings->filter);
-	int failed;
 
 	if (!trace)
 		return -1;
 	array_for_each(pattern, &settings->functions)
 		trace_check_pattern(trace, "--function", *pattern);
-	failed = comparison_read(&diff->comparison, side, trace, &settings->filter,
-	                         &settings->functions);
-	if (!failed)
-		trace_warn(trace);
-	reader_close(trace);
-	return failed;
+	array_push(&diff->traces, trace);
+	return comparison_read(&diff->comparison, side, trace, &settings->filter,
+	                       &settings->functions);
 }
 
 /* A check that has nothing to look at must not pass. */
-static int judge(const struct diff *diff)
+static int status_of(const struct comparison *comparison)
 {
-	const struct comparison *comparison = &diff->comparison;
-	bool shared = false;
+	int status = EXIT_FAILURE;
 
-	array_for_each(change, &comparison->changes)
-		shared |= change->verdict != VERDICT_ONE_SIDE;
-	if (!shared) {
-		print_error("no %sfunction is on both sides, so --fail-above has nothing to judge",
-		            diff->settings.functions.count ? "such " : "");
-		return EXIT_FAILURE;
+	array_for_each(change, &comparison->changes) {
+		if (change->verdict == VERDICT_SLOWER)
+			return EXIT_SLOWER;
+		if (change->verdict != VERDICT_ONE_SIDE)
+			status = EXIT_SUCCESS;
 	}
-	return changes_tell_verdicts(comparison, diff->settings.limit,
-	                             diff->settings.functions.count)
-	               ? EXIT_SLOWER
-	               : EXIT_SUCCESS;
+	return status;
 }
 
-static int compare_traces(struct diff *diff)
+static int compare_traces(struct diff *diff, char **operands)
 {
 	struct settings *settings = &diff->settings;
 	struct changes_view *view = &settings->view;
-	bool judging = settings->limit >= 0;
-	int status = EXIT_SUCCESS;
+	bool judging = settings->limit >= 0, named = settings->functions.count;
+	int status;
 
 	for (enum side side = 0; side < SIDES; side++)
 		array_for_each(path, &diff->comparison.sides[side].paths)
 			if (read_run(diff, side, *path))
 				return EXIT_FAILURE;
 	comparison_pair(&diff->comparison, view->sort);
-	if (judging) {
+	if (judging)
 		comparison_judge(&diff->comparison, settings->limit);
-		status = judge(diff);
-	}
-	view->percentiles = judging || settings->functions.count;
-	view->out = reader_output(diff->paths.items, settings->output);
+	status = judging ? status_of(&diff->comparison) : EXIT_SUCCESS;
+	view->percentiles = judging || named;
+	view->out = reader_output(operands, settings->output);
 	view->out->status = status;
 	changes_write(view, &diff->comparison);
 	out_close(view->out);
+	array_for_each(trace, &diff->traces)
+		trace_warn(*trace);
+	if (status == EXIT_FAILURE)
+		print_error("no %sfunction is on both sides, so --fail-above has nothing to judge",
+		            named ? "such " : "");
+	else if (judging)
+		changes_tell_verdicts(&diff->comparison, settings->limit, named);
 	return status;
 }
 
@@ -138,11 +102,11 @@ static int run(int argc, char **argv)
 	int status;
 
 	take_operands(&diff, command_parse(&cmd_diff, &diff.settings, argc, argv), argv);
-	status = compare_traces(&diff);
+	status = compare_traces(&diff, argv);
 	comparison_free(&diff.comparison);
-	array_for_each(path, &diff.paths)
-		free(*path);
-	array_free(&diff.paths);
+	array_for_each(trace, &diff.traces)
+		reader_close(*trace);
+	array_free(&diff.traces);
 	return status;
 }
 
@@ -181,7 +145,7 @@ const struct command cmd_diff = {
 	.usage = "[OPTION...] OLD NEW\n[OPTION...] OLD... vs NEW...",
 	.description =
 		"Lists each function's times, calls, median and p99 in NEW, with the change from OLD, the largest change first. Functions are matched by name, so the program may be rebuilt in between.\n"
-		"A folder stands for the traces in it. With several on a side, each figure is the median of theirs.",
+		"With several traces on a side, each figure is the median of theirs.",
 	.groups = groups,
 	.examples = examples,
 	.run = run,

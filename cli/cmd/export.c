@@ -13,8 +13,8 @@ struct settings {
 	struct export_job job;
 };
 
-static const char *const format_names[] = { "perfetto", "chrome", "folded", "pprof",
-	                                    "jsonl",    "csv",    NULL };
+static const char *const format_names[] = { "perfetto", "chrome", "jsonl", "csv",
+	                                    "folded",   "pprof",  NULL };
 
 /* In the order of their names. */
 static const struct format {
@@ -24,10 +24,10 @@ static const struct format {
 } formats[] = {
 	{ export_perfetto, true, { ".pftrace", ".perfetto-trace" } },
 	{ export_chrome, false, { ".json" } },
-	{ export_folded, false, { ".folded" } },
-	{ export_pprof, true, { ".pb.gz", ".pprof" } },
 	{ export_jsonl, false, { ".jsonl", ".ndjson" } },
 	{ export_csv, false, { ".csv" } },
+	{ export_folded, false, { ".folded" } },
+	{ export_pprof, true, { ".pb.gz", ".pprof" } },
 };
 
 static const char *const weight_names[] = {
@@ -53,7 +53,7 @@ static const struct format *choose_format(const struct settings *settings)
 		if (ends_with(settings->output, format->suffixes[0]) ||
 		    ends_with(settings->output, format->suffixes[1]))
 			return format;
-	die_usage("choose a format: --format perfetto, chrome, folded, pprof, jsonl or csv");
+	die_usage("choose a format: --format perfetto, chrome, jsonl, csv, folded or pprof");
 }
 
 extern const struct command cmd_export;
@@ -109,7 +109,7 @@ const struct command cmd_export = {
 	.name = "export",
 	.section = COMMAND_READ,
 	.summary = "convert a trace for Perfetto, Chrome, flame graphs, pprof or scripts",
-	.usage = "--format perfetto|chrome|folded|pprof|jsonl|csv [-o OUT] [OPTION...] [FILE...]",
+	.usage = "--format perfetto|chrome|jsonl|csv|folded|pprof [-o OUT] [OPTION...] [FILE...]",
 	.description =
 		"Converts a trace (default: trace.latent). perfetto and chrome are timelines of every call; folded and pprof hold the merged call tree; jsonl and csv have a row for each call.\n"
 		"--format can be left out if OUT ends in .pftrace, .json, .folded, .pb.gz, .jsonl or .csv.",

@@ -43,13 +43,12 @@ class Regressions(Case):
 
     def test_one_slow_run_among_several(self):
         for side, times in (("old", (5000, 5100, 4900)), ("new", (5050, 9000, 4950))):
-            (self.dir / side).mkdir()
             for run, time in enumerate(times):
-                self.save(f"{side}/{run}.latent", serve=[time] * 20)
-        row = self.judge("old", "new")[0]["serve"]
+                self.save(f"{side}{run}", serve=[time] * 20)
+        row = self.judge(*"old0 old1 old2 vs new0 new1 new2".split())[0]["serve"]
         self.assertEqual((row["old_p50_ns"], row["new_p99_ns"], row["new_calls"]), (5000, 5050, 20))
-        self.judge("old/0.latent", "old/1.latent", "vs", "new/1.latent", status=3)
-        self.latent("diff", "old", "new", "vs", status=2)
+        self.judge("old0", "old1", "vs", "new1", status=3)
+        self.latent("diff", "old0", "new0", "vs", status=2)
 
     def test_what_cannot_be_judged_is_said(self):
         old = self.save("old", rare=[1000] * 3, tiny=[20] * 50, gone=[1000] * 50, fine=[1000] * 50,

@@ -311,7 +311,7 @@ static void tell_verdict(const struct change *change, double percent)
 	free(name);
 }
 
-bool changes_tell_verdicts(const struct comparison *comparison, double percent, bool named)
+void changes_tell_verdicts(const struct comparison *comparison, double percent, bool named)
 {
 	size_t counts[ARRAY_SIZE(verdict_words)] = { 0 }, unjudged;
 
@@ -329,5 +329,4 @@ bool changes_tell_verdicts(const struct comparison *comparison, double percent, 
 	else
 		print_notice("%zu slower, %zu within %g%%, %zu not judged", counts[VERDICT_SLOWER],
 		             counts[VERDICT_PASSED], percent, unjudged);
-	return counts[VERDICT_SLOWER];
 }

@@ -14,7 +14,7 @@ struct changes_view {
 
 void changes_write(const struct changes_view *view, const struct comparison *comparison);
 
-/* Says on standard error what failed and what could not be judged. Returns whether any failed. */
-bool changes_tell_verdicts(const struct comparison *comparison, double percent, bool named);
+/* Says on standard error what failed and what could not be judged. */
+void changes_tell_verdicts(const struct comparison *comparison, double percent, bool named);
 
 #endif
