@@ -90,7 +90,8 @@ bool selection_counts(struct selection *selection, const struct candidate *candi
 
 bool selection_may_reach_callees(const struct selection *selection)
 {
-	return selection->only_under.patterns.count || selection->watches.count;
+	return selection->only_under.patterns.count || selection->watches.count ||
+	       selection->values.conditions.count;
 }
 
 bool selection_may_reach(const struct selection *selection)
@@ -117,6 +118,9 @@ enum reach selection_reach(const struct selection *selection, const struct reach
 			return REACH_CALLEES;
 	array_for_each(watch, &selection->watches)
 		if (reaches(watch->pattern, file, candidate))
+			return REACH_CALLEES;
+	array_for_each(condition, &selection->values.conditions)
+		if (reaches(condition->pattern, file, candidate))
 			return REACH_CALLEES;
 	array_for_each(pattern, &selection->patch.patterns)
 		if (reaches(*pattern, file, candidate))

@@ -73,6 +73,13 @@ class Expressions(Served):
         self.record("-A", "serve=r:ptr,n:int", "--when", "serve=n == 4", program)
         self.assertEqual([each["n"] for each in self.values()], [4])
 
+    def test_a_program_without_sites(self):
+        self.call("gcc", "-g", "-O2", *SOURCES, "-o", "plain")
+        self.latent("record", *options("--value", "r->count", "served"), "./plain", 3)
+        self.assertEqual(self.values(), [{"r->count": n + 2, "served": n} for n in range(3)])
+        self.latent("record", "--when", "serve=r->count == 3", "./plain")
+        self.assertEqual(self.calls(), {"serve": 1, "step": 1})
+
     def test_a_library_sees_the_copy_in_the_executable(self):
         self.build("gcc", "-g", "-shared", "-fPIC", HERE / "session.c",
                    self.write("poll.c", "extern long served; long poll(void) { return served; }"),

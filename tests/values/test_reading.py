@@ -60,7 +60,7 @@ class Reading(Served):
     def test_a_budget_rations_reads_but_not_for_slow_calls(self):
         rounds = 60000
         self.latent("record", "-P", "serve", "--max-overhead", "0.01", "--value", "serve=r->count",
-                    "-A", "serve", self.program, rounds)
+                    "-A", "serve", "--when", "serve=n >= 0", self.program, rounds)
         values = self.values()
         read = [each for each in values if "r->count" in each]
         self.assertEqual([each["n"] for each in values], list(range(rounds)))
