@@ -203,7 +203,7 @@ static void list_process(inventory *items, binary_array *binaries, int pid)
 	process_inventory(items, binaries, &remote);
 	remote_close(&remote);
 	if (!items->count)
-		die("process %d has no sites\nBuild it with `latent cc`.", pid);
+		die("process %d has no sites\n`latent check -p %d` says more.", pid, pid);
 }
 
 static int run(int argc, char **argv)

@@ -256,6 +256,7 @@ const struct command cmd_record = {
 	.description =
 		"Runs COMMAND and records each call of every function that has a site, in all its "
 		"threads and descendants, until the last of them has ended. Exits with the command's status.\n"
+		"A program without sites is patched where a pattern asks for it, as -P '*' does.\n"
 		"With -p, records a running process until Ctrl-C or --duration, and leaves its code as it was.\n"
 		"With --ring, Enter or SIGUSR1 writes a snapshot: trace.1.latent, trace.2.latent and so on.\n"
 		"Functions that -P and -U leave unpatched cost nothing. -F, -N and -D only make the trace smaller. "
@@ -272,6 +273,7 @@ const struct command cmd_record = {
 		(const struct command_example[]){
 			{ "latent record -- ./prog input.txt",
 	                  "record everything into trace.latent" },
+			{ "latent record -P '*' -- git log", "record a program that was not built for it" },
 			{ "latent record -P 'parse_*' -P '*@libz' ./prog",
 	                  "patch some functions and one library" },
 			{ "latent record --libcalls -A '*' -R '*' ls",
