@@ -273,7 +273,8 @@ const struct command cmd_record = {
 		(const struct command_example[]){
 			{ "latent record -- ./prog input.txt",
 	                  "record everything into trace.latent" },
-			{ "latent record -P '*' -- git log", "record a program that was not built for it" },
+			{ "latent record -P '*' -- git log",
+	                  "record a program that was not built for it" },
 			{ "latent record -P 'parse_*' -P '*@libz' ./prog",
 	                  "patch some functions and one library" },
 			{ "latent record --libcalls -A '*' -R '*' ls",

@@ -11,7 +11,7 @@ struct plain_file {
 	struct code_file asked; /* what tells it from others; it has the binary unless @file does */
 	struct code_file *file; /* NULL if none of its functions is chosen */
 	const char *refusal;
-	bool is_stripped;
+	bool is_stripped, warned;
 	size_t chosen, left_alone;
 	char *example; /* of those, with the reason */
 };
@@ -46,17 +46,20 @@ static enum reach find_reach(struct planner *planner, struct plain_file *known,
 	return reach;
 }
 
-static void note_left_alone(struct plain_file *known, const struct function_entry *entry,
-                            const struct candidate *candidate)
+/* A snapshot that can never come is not worth waiting for, so that is said at once. */
+static void note_left_alone(struct selection *selection, struct plain_file *known,
+                            const struct function_entry *entry, const struct candidate *candidate)
 {
-	char *name;
+	const char *reason = entry_obstacle_text(entry->obstacle)
+	                             ?: "--libcalls diverts one of its first instructions";
+	char *name = symbol_display_name(candidate->symbol);
 
-	if (known->left_alone++)
-		return;
-	name = symbol_display_name(candidate->symbol);
-	known->example = xasprintf("%s, since %s", name,
-	                           entry_obstacle_text(entry->obstacle)
-	                                   ?: "--libcalls diverts one of its first instructions");
+	if (!known->left_alone++)
+		known->example = xasprintf("%s, since %s", name, reason);
+	if (!known->warned && (known->warned = selection_watch(selection, candidate)))
+		print_warning(
+			"--snapshot-when matches %s, which is left alone since %s\nName its caller.",
+			name, reason);
 	free(name);
 }
 
@@ -67,7 +70,7 @@ static uint32_t plan_entry(struct planner *planner, struct plain_file *known,
 	known->chosen += chosen;
 	if (!is_movable(&planner->plain, entry)) {
 		if (chosen)
-			note_left_alone(known, entry, candidate);
+			note_left_alone(planner->selection, known, entry, candidate);
 		return PLAN_SKIP;
 	}
 	planner->catalog.wanted += chosen;

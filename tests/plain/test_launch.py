@@ -81,6 +81,13 @@ class Launch(harness.Case):
         self.assertRegex(self.messages, "(?s)'leaf' matches no.*is stripped.*DEBUGINFOD_URLS")
         self.assertIn("DEBUGINFOD_URLS", self.latent("list", "-P", "leaf", "prog", status=1).stderr)
 
+    def test_no_cold_part_of_a_large_program_is_taken_for_a_function(self):
+        functions = {row["address"] for row in self.listed(harness.LATENT)}
+        self.call("strip", "-o", "stripped", harness.LATENT)
+        found = {row["address"] for row in self.listed("stripped")}
+        self.assertEqual(found - functions, set())
+        self.assertGreater(len(found), 0.97 * len(functions))  # the rest is never used
+
     def test_values(self):
         self.plain("-g", "-fcf-protection")
         self.record("-P", "work,leaf", "-A", "work", "-R", "leaf")

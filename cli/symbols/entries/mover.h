@@ -35,10 +35,12 @@ struct instruction {
 	bool uses_red_zone;
 };
 
-/* Zero all but @code to begin. */
+/* Zero all but @code and @memory to begin. */
 struct decoder {
 	struct code code;
 	size_t at;
+	void *memory; /* optional, for speed: the mover's @memory_size bytes, which start as zeros
+	               */
 	uint64_t pages[32]; /* what each register has of an address that takes two instructions */
 };
 
@@ -64,6 +66,7 @@ struct mover {
 	int64_t entry_offset;
 	uint32_t all_flags;
 	bool has_word_tables; /* a jump table holds 32-bit distances from its own start */
+	size_t memory_size;
 	/* Reads the instruction at the decoder's place, and leaves that as it is. */
 	bool (*decode)(struct decoder *decoder, struct instruction *instruction);
 	/*
@@ -87,11 +90,7 @@ struct decoder decoder_open(const struct image *image, uint64_t start, uint64_t 
 static inline bool decoder_next(const struct mover *mover, struct decoder *decoder,
                                 struct instruction *instruction)
 {
-	if (decoder->at >= decoder->code.size)
-		return false;
-	*instruction = (struct instruction){ .address = decoder->code.address + decoder->at,
-		                             .bytes = decoder->code.bytes + decoder->at };
-	if (!mover->decode(decoder, instruction))
+	if (decoder->at >= decoder->code.size || !mover->decode(decoder, instruction))
 		return false;
 	decoder->at += instruction->length;
 	return true;

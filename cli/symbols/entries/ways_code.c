@@ -28,6 +28,7 @@ struct flag_use {
 
 struct sweep {
 	struct ways *ways;
+	void *memory;                     /* for the decoders */
 	struct part *part;                /* that is being decoded, or NULL between parts */
 	ARRAY(struct local_branch) loops; /* its branches to its first MOVE_MAX bytes */
 	struct flag_use call;             /* the latest, while the flags are as it left them */
@@ -129,6 +130,7 @@ static void sweep_code(struct sweep *sweep, uint64_t start, uint64_t end, struct
 	struct instruction instruction;
 	uint64_t site = start;
 
+	decoder.memory = sweep->memory;
 	sweep->part = part;
 	sweep->loops.count = 0;
 	sweep->call.callee = sweep->nops = 0;
@@ -298,7 +300,7 @@ static void mark_flag_results(struct sweep *sweep)
 
 void ways_from_code(struct ways *ways)
 {
-	struct sweep sweep = { .ways = ways };
+	struct sweep sweep = { .ways = ways, .memory = xcalloc(ways->mover->memory_size + 1, 1) };
 
 	array_for_each(part, &ways->parts)
 		sweep_code(&sweep, part->start, part->end, part);
@@ -308,6 +310,7 @@ void ways_from_code(struct ways *ways)
 	if (ways->mover->has_word_tables)
 		read_tables(&sweep);
 	mark_flag_results(&sweep);
+	free(sweep.memory);
 	array_free(&sweep.loops);
 	array_free(&sweep.crossings);
 	array_free(&sweep.references);

@@ -142,6 +142,8 @@ static bool decode(struct decoder *decoder, struct instruction *instruction)
 {
 	uint32_t word;
 
+	*instruction = (struct instruction){ .address = decoder->code.address + decoder->at,
+		                             .bytes = decoder->code.bytes + decoder->at };
 	if (decoder->code.size - decoder->at < SIZE || instruction->address % SIZE)
 		return false;
 	word = word_of(instruction);

@@ -3,137 +3,15 @@
  * are changed, to lead to an exit. A call, or an operand that is relative to %rip, needs the near
  * part. Either is as long as a jump or has to be the last, so the near part is one instruction.
  */
-#include "cli/symbols/entries/mover.h"
-
-#include <Zydis/Zydis.h>
 #include <string.h>
 
+#include "cli/symbols/arch/x86_64/decoder.h"
+
 #define DWARF_RSP 7
-#define RSP 4
 #define MODRM_REG 0x38
 #define MODRM_JUMP 0x20
-#define ARITHMETIC_FLAGS                                                             \
-	(ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | \
-	 ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
 
 static const uint8_t jump[] = { 0xe9, 0, 0, 0, 0 };
-
-static ZydisDecoder zydis;
-
-__attribute__((constructor)) static void start_zydis(void)
-{
-	ZydisDecoderInit(&zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-}
-
-static bool run_zydis(const uint8_t *bytes, size_t size, ZydisDecodedInstruction *decoded)
-{
-	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&zydis, NULL, bytes, size, decoded));
-}
-
-static bool has_memory_operand(const ZydisDecodedInstruction *decoded)
-{
-	return decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod != 3;
-}
-
-static enum flow flow_of(const ZydisDecodedInstruction *decoded)
-{
-	if (decoded->meta.category == ZYDIS_CATEGORY_CALL)
-		return FLOW_CALL;
-	if (decoded->mnemonic == ZYDIS_MNEMONIC_JMP)
-		return FLOW_JUMP;
-	if (decoded->raw.imm[0].is_relative)
-		return FLOW_BRANCH;
-	return decoded->meta.category == ZYDIS_CATEGORY_RET ||
-	                       decoded->mnemonic == ZYDIS_MNEMONIC_UD2
-	               ? FLOW_END
-	               : FLOW_ON;
-}
-
-/* Signal handlers know a trap by its address, and the kernel restarts a system call by its own. */
-static bool is_pinned(const ZydisDecodedInstruction *decoded)
-{
-	switch (decoded->meta.category) {
-	case ZYDIS_CATEGORY_SYSCALL:
-	case ZYDIS_CATEGORY_INTERRUPT:
-	case ZYDIS_CATEGORY_SYSTEM:
-	case ZYDIS_CATEGORY_IO:
-		return decoded->mnemonic != ZYDIS_MNEMONIC_RDTSC &&
-		       decoded->mnemonic != ZYDIS_MNEMONIC_RDTSCP;
-	default:
-		return decoded->mnemonic == ZYDIS_MNEMONIC_UD2 ||
-		       decoded->mnemonic == ZYDIS_MNEMONIC_UD0 ||
-		       decoded->mnemonic == ZYDIS_MNEMONIC_UD1 ||
-		       decoded->mnemonic == ZYDIS_MNEMONIC_XBEGIN ||
-		       decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-		       (decoded->attributes & ZYDIS_ATTRIB_IS_RELATIVE &&
-		        decoded->attributes & ZYDIS_ATTRIB_HAS_ADDRESSSIZE &&
-		        has_memory_operand(decoded));
-	}
-}
-
-static bool grows_stack(const ZydisDecodedInstruction *decoded)
-{
-	return decoded->mnemonic == ZYDIS_MNEMONIC_PUSH ||
-	       (decoded->mnemonic == ZYDIS_MNEMONIC_SUB && decoded->raw.imm[0].value.s > 0 &&
-	        decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod == 3 &&
-	        decoded->raw.modrm.rm == RSP && !decoded->raw.rex.B);
-}
-
-static bool is_based_on_rsp(const ZydisDecodedInstruction *decoded)
-{
-	return decoded->attributes & ZYDIS_ATTRIB_HAS_SIB && decoded->raw.sib.base == RSP &&
-	       !decoded->raw.rex.B;
-}
-
-static void read_operands(const ZydisDecodedInstruction *decoded, struct instruction *instruction)
-{
-	uint64_t end = instruction_end(instruction);
-
-	if (decoded->raw.imm[0].is_relative)
-		instruction->target = end + decoded->raw.imm[0].value.u;
-	else if (decoded->raw.imm[0].size >= 32 && decoded->mnemonic != ZYDIS_MNEMONIC_AND &&
-	         decoded->mnemonic != ZYDIS_MNEMONIC_TEST)
-		instruction->constant = decoded->raw.imm[0].value.u;
-	if (!has_memory_operand(decoded))
-		return;
-	if (!decoded->raw.modrm.mod && decoded->raw.modrm.rm == 5) {
-		instruction->operand = end + (uint64_t)decoded->raw.disp.value;
-		instruction->accesses = decoded->mnemonic != ZYDIS_MNEMONIC_LEA;
-		instruction->is_pinned |= !instruction->operand;
-	}
-	instruction->uses_red_zone = is_based_on_rsp(decoded) && decoded->raw.disp.value < 0;
-}
-
-static void read_flags(const ZydisDecodedInstruction *decoded, struct instruction *instruction)
-{
-	const ZydisAccessedFlags *flags = decoded->cpu_flags;
-
-	if (!flags)
-		return;
-	instruction->flags_read = flags->tested & ARITHMETIC_FLAGS;
-	instruction->flags_written =
-		(flags->modified | flags->set_0 | flags->set_1 | flags->undefined) &
-		ARITHMETIC_FLAGS;
-}
-
-static bool decode(struct decoder *decoder, struct instruction *instruction)
-{
-	ZydisDecodedInstruction decoded;
-
-	if (!run_zydis(instruction->bytes, decoder->code.size - decoder->at, &decoded))
-		return false;
-	instruction->length = decoded.length;
-	instruction->flow = flow_of(&decoded);
-	instruction->is_padding =
-		decoded.mnemonic == ZYDIS_MNEMONIC_NOP || decoded.mnemonic == ZYDIS_MNEMONIC_INT3;
-	instruction->is_landing = decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
-	instruction->is_pinned = is_pinned(&decoded);
-	instruction->grows_stack = grows_stack(&decoded);
-	read_operands(&decoded, instruction);
-	read_flags(&decoded, instruction);
-	instruction->is_pinned |= decoded.raw.imm[0].is_relative && !instruction->target;
-	return true;
-}
 
 static bool add_jump(struct moved_code *moved, uint64_t target)
 {
@@ -172,7 +50,7 @@ static bool add_call(struct moved_code *moved, const struct instruction *call,
 	if (call->target)
 		return add_jump(moved, call->target);
 	modrm = moved->near + moved->near_size + decoded->raw.modrm.offset;
-	if (is_based_on_rsp(decoded) || !add_copy(moved, call, decoded))
+	if (x86_is_based_on_rsp(decoded) || !add_copy(moved, call, decoded))
 		return false;
 	*modrm = (uint8_t)((*modrm & ~MODRM_REG) | MODRM_JUMP);
 	return true;
@@ -195,11 +73,11 @@ static bool move_near(struct moved_code *moved, const struct instruction *last)
 {
 	ZydisDecodedInstruction decoded;
 
-	if (!run_zydis(last->bytes, last->length, &decoded))
+	if (!x86_run_zydis(last->bytes, last->length, &decoded))
 		return false;
 	if (last->flow != FLOW_CALL)
 		return add_copy(moved, last, &decoded) && add_jump(moved, instruction_end(last));
-	if (has_memory_operand(&decoded) && !last->operand)
+	if (x86_has_memory(&decoded) && !last->operand)
 		add_probe(moved, last, &decoded);
 	return add_call(moved, last, &decoded);
 }
@@ -212,7 +90,7 @@ static bool aim_at_exit(struct moved_code *moved, const struct instruction *bran
 	ZydisDecodedInstruction decoded;
 
 	if (moved->exit_count == MOVE_MAX_EXITS ||
-	    !run_zydis(branch->bytes, branch->length, &decoded) ||
+	    !x86_run_zydis(branch->bytes, branch->length, &decoded) ||
 	    decoded.attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE)
 		return false;
 	moved->exits[moved->exit_count++] = branch->target;
@@ -256,6 +134,7 @@ const struct mover mover_x86_64 = {
 	.entry_offset = 8,
 	.all_flags = ARITHMETIC_FLAGS,
 	.has_word_tables = true,
-	.decode = decode,
+	.memory_size = sizeof(struct form) << KNOWN_BITS,
+	.decode = x86_read,
 	.move = move,
 };

@@ -1,0 +1,34 @@
+/* Reading x86-64 instructions with Zydis, for the mover. */
+#ifndef CLI_SYMBOLS_ARCH_X86_64_DECODER_H
+#define CLI_SYMBOLS_ARCH_X86_64_DECODER_H
+
+#include <Zydis/Zydis.h>
+
+#include "cli/symbols/entries/mover.h"
+
+#define ARITHMETIC_FLAGS                                                             \
+	(ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | \
+	 ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
+
+#define KNOWN_BITS 14
+
+struct field {
+	uint8_t offset, size;
+};
+
+/* What all instructions have in common that differ only in their displacements and immediates. */
+struct form {
+	uint64_t key; /* the bytes before those */
+	struct instruction common;
+	struct field displacement, immediate;
+	bool is_relative, has_constant, lowers_rsp, by_rip, by_rsp;
+};
+
+/* As a mover's decode(). */
+bool x86_read(struct decoder *decoder, struct instruction *instruction);
+
+bool x86_run_zydis(const uint8_t *bytes, size_t size, ZydisDecodedInstruction *decoded);
+bool x86_has_memory(const ZydisDecodedInstruction *decoded);
+bool x86_is_based_on_rsp(const ZydisDecodedInstruction *decoded);
+
+#endif
