@@ -61,7 +61,7 @@ def call_cost(bench: Bench) -> None:
         "a moved entry": bench.printed(bench.latent, "record", "-P", "step", plain, CALLS),
         "uftrace -P": uftrace,
     }
-    if subprocess.run([str(word) for word in probed], capture_output=True).returncode != NOT_ALLOWED:
+    if subprocess.run([*map(str, probed)], capture_output=True).returncode != NOT_ALLOWED:
         rivals["a uprobe and its return probe"] = bench.printed(*map(str, probed))
     ns = bench.compare(rivals)
     for name, sample in ns.items():
@@ -136,7 +136,8 @@ def pauses(bench: Bench) -> None:
 def analysis(bench: Bench) -> None:
     def ms_per_megabyte(path: Path) -> float:
         shutil.rmtree(bench.dir / "cache", ignore_errors=True)
-        done = bench.call(bench.latent, "check", path, env={"XDG_CACHE_HOME": str(bench.dir / "cache")})
+        done = bench.call(bench.latent, "check", path,
+                          env={"XDG_CACHE_HOME": str(bench.dir / "cache")})
         return done.seconds * 1e3 / (path.stat().st_size / 1e6)
 
     small, large = installed("bin/cmake"), installed("lib/*/libLLVM*.so.*")

@@ -115,8 +115,10 @@ int attach_open(struct attachment *attachment, void (*meanwhile)(void *attachmen
 
 static bool await_answer(const struct attachment *attachment)
 {
-	while (attachment->map->header->request && !errand_is_orphan())
-		usleep(ANSWER_POLL_US);
+	/* Examining a large file takes long, and the core is better used for that. */
+	for (unsigned nap = ANSWER_POLL_US; attachment->map->header->request && !errand_is_orphan();
+	     nap = min(nap + nap / 8, (unsigned)RETRY_US))
+		usleep(nap);
 	return !errand_is_orphan();
 }
 

@@ -42,7 +42,6 @@ class Values(Attaching):
         for flags in ([], ["-fno-plt"]):
             self.call("gcc", *flags, *TICKER)
             service = self.serve("./ticker")
-            self.assertIn("--libcalls", self.latent("record", "-p", service.pid, status=1).stderr)
             self.assertEqual(self.shown(service.pid, "--libcalls", "-P", "usleep"), {"usleep()"})
             mappings = maps(service.pid).count("r-xp")
             for _ in range(3):

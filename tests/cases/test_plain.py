@@ -1,4 +1,4 @@
-"""The cases again, built by the bare compiler. soak_variants.py runs them all with both compilers."""
+"""The cases again, built by the bare compiler. soak_variants.py runs all, with each compiler."""
 
 import os
 import platform

@@ -1,4 +1,4 @@
-"""Debian's own PostgreSQL, nginx and Redis: hundreds of attaches under load, and no failed request."""
+"""Debian's PostgreSQL, nginx and Redis: hundreds of attaches under load, and no failed request."""
 
 import os
 import pwd
@@ -85,7 +85,8 @@ class Stock(Loaded):
         server = self.start_postgres(*recorder)
         done = self.call(POSTGRES.parent / "lib/pgxs/src/test/regress/pg_regress", "--use-existing",
                          "--dbname=postgres", f"--bindir={POSTGRES}", f"--inputdir={source}",
-                         "test_setup", *REGRESSION, env=self.client, status=None, timeout=servers.HOUR)
+                         "test_setup", *REGRESSION, env=self.client, status=None,
+                         timeout=servers.HOUR)
         self.stop_postgres(server)
         shutil.rmtree(self.dir / "data")
         return re.findall(r"(?m)^test (\w+) +\.\.\. (\w+)", done.stdout)
@@ -95,7 +96,8 @@ class Stock(Loaded):
                             f"postgresql-{POSTGRES.parent.name}", status=None, timeout=servers.HOUR)
         if fetched.returncode:
             self.skipTest(f"no source of PostgreSQL: {fetched.stderr}")
-        source = shutil.copytree(Path(fetched.stdout.strip(), "src/test/regress"), self.dir / "tests")
+        source = shutil.copytree(Path(fetched.stdout.strip(), "src/test/regress"),
+                                 self.dir / "tests")
         untraced = self.regression_verdicts(source)
         self.assertGreater(sum(verdict == "ok" for _, verdict in untraced), 20, untraced)
         self.assertEqual(self.regression_verdicts(source, harness.LATENT, "record", "-P", "*", "-t",

@@ -2,7 +2,11 @@
 
 import json
 import os
+import random
+import signal
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import harness
@@ -41,6 +45,24 @@ class Attach(Attaching):
         self.assertLessEqual(set(HOT), seen)
         self.check_clean_end(self.service)
 
+    def test_the_command_may_be_killed_at_any_moment(self):
+        command = ["record", "-p", self.service.pid, "--duration", "10ms", *OPTIONS]
+        start = time.monotonic()
+        self.latent(*command)
+        whole, dice = time.monotonic() - start, random.Random(1)
+        for _ in range(2 * ROUNDS):
+            recorder = self.start(harness.LATENT, *command)
+            time.sleep(dice.uniform(0, whole))
+            children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()
+            for pid in (*children.split(), recorder.pid):
+                with suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
+            recorder.communicate()
+            self.check_serving(self.service)
+        self.latent(*command)
+        self.assertEqual(changed_code(self.service.pid), set())
+        self.check_clean_end(self.service)
+
     def test_a_signal_frame_inside_the_first_bytes(self):
         self.command("hold")
         recorder = self.start_recorder(self.service.pid, "-P", "held,hold,slow_start", "-t", "1s")
@@ -53,7 +75,8 @@ class Attach(Attaching):
 
     def test_libc_and_a_library_that_is_loaded_meanwhile(self):
         self.call("gcc", "-O2", "-shared", "-fPIC", HERE / "prog.c", "-o", "plugin.so")
-        recorder = self.start_recorder(self.service.pid, "-P", "leaf@plugin,fgets@libc,slow_start", "-t", "1s")
+        recorder = self.start_recorder(self.service.pid, "-P", "leaf@plugin,fgets@libc,slow_start",
+                                       "-t", "1s")
         self.command("load")
         self.until(lambda: changed_code(self.service.pid) == {"prog", "libc.so.6", "plugin.so"},
                    "all three were patched")

@@ -28,7 +28,8 @@ class Launch(harness.Case):
         return calls
 
     def listed(self, *arguments, **options):
-        return json.loads(self.latent("list", "--format", "json", *arguments, **options).stdout)["items"]
+        done = self.latent("list", "--format", "json", *arguments, **options)
+        return json.loads(done.stdout)["items"]
 
     def test_patterns_reach_into_the_program_alone(self):
         self.plain()
@@ -38,7 +39,8 @@ class Launch(harness.Case):
         self.assertEqual(self.record("--count", "leaf"), {"leaf": 10})
         self.assertEqual(self.record("--value", "leaf=arg1"), {"leaf": 10})
         self.assertEqual(self.record("-P", "twice"), {"by_adding": 10})
-        self.assertEqual(self.record("-F", "jumper"), {"jumper": 10, "only_jumped_to": 10, "leaf": 10})
+        self.assertEqual(self.record("-F", "jumper"),
+                         {"jumper": 10, "only_jumped_to": 10, "leaf": 10})
         self.assertEqual(self.record("-P", "*", "-U", "[a-s]*"), {"work": 1})
         through_shell = ("sh", "-c", "./prog; true")
         self.assertEqual(self.record("-P", "leaf", command=through_shell), {})
@@ -72,7 +74,8 @@ class Launch(harness.Case):
             addresses = {row["name"]: row["address"] for row in self.listed("prog")}
             self.assertNotIn("split.cold", addresses)
             self.call("strip", "prog")
-            self.assertLessEqual({row["address"] for row in self.listed("prog")}, set(addresses.values()))
+            self.assertLessEqual({row["address"] for row in self.listed("prog")},
+                                 set(addresses.values()))
             calls = self.record("-P", "*")
             del calls[hex(addresses["pick"])]
             self.assertEqual(calls, {hex(addresses[name]): count for name, count in WHOLE.items()})
@@ -98,7 +101,8 @@ class Launch(harness.Case):
     def test_a_fault_in_moved_code_unwinds_as_it_would_have(self):
         if os.uname().machine != "x86_64":
             self.skipTest("this is not x86-64")
-        self.call("g++", "-O2", "-fnon-call-exceptions", "-rdynamic", HERE / "faults.cc", "-o", "prog")
+        self.call("g++", "-O2", "-fnon-call-exceptions", "-rdynamic", HERE / "faults.cc",
+                  "-o", "prog")
         self.assertEqual(self.record("-P", "at_*"), Counter(
             at_caller=5, at_once=1, at_second=1, at_catcher=1, at_loop=1, at_call=1))
         self.assertIn("at_once+0 at_caller+", self.call("./prog").stdout)
@@ -112,7 +116,8 @@ class Launch(harness.Case):
     def test_go(self):
         self.need("go")
         self.write("main.go", 'package main\nimport "C"\nfunc main() { println("hello") }\n')
-        self.call("go", "build", "-o", "prog", "main.go", env={"GOCACHE": str(harness.BUILD / "go-cache"), "CGO_ENABLED": "1"})
+        self.call("go", "build", "-o", "prog", "main.go",
+                  env={"GOCACHE": str(harness.BUILD / "go-cache"), "CGO_ENABLED": "1"})
         self.assertEqual(self.record("-P", "*"), {})
         self.assertIn("written in Go", self.messages)
         self.assertIn("written in Go", self.latent("check", "prog", status=1).stdout)

@@ -7,7 +7,7 @@
 
 /* How many instructions are followed to see what becomes of the flags or the stack. */
 #define LOOK_AHEAD 32
-#define SMALLEST_PAGE 4096
+#define PAGE 4096
 
 static bool ends_path(const struct instruction *instruction)
 {
@@ -46,6 +46,7 @@ bool prologue_move(const struct prologue *prologue, const struct mover *mover,
 struct trial {
 	const struct ways *ways;
 	const struct part *part;
+	bool has_exceptions; /* so a handler may throw from a fault */
 	struct prologue prologue;
 	uint64_t site, end; /* of the instructions that move */
 	size_t jump_size;   /* that replaces them */
@@ -136,7 +137,7 @@ static bool can_move(const struct trial *trial)
 		bool calls_label =
 			each->target > trial->part->start && each->target < trial->part->end;
 
-		if (each->is_pinned ||
+		if (each->is_pinned || (each->faults_blindly && trial->has_exceptions) ||
 		    (each->flow == FLOW_CALL && (i + 1 < prologue->count || calls_label)))
 			return false;
 	}
@@ -199,7 +200,7 @@ static enum entry_obstacle judge(struct trial *trial)
 
 static bool crosses_page(uint64_t address, size_t size)
 {
-	return address % SMALLEST_PAGE + size > SMALLEST_PAGE;
+	return address % PAGE + size > PAGE;
 }
 
 /* Tries a short jump, back to a long one in the NOPs before the function. */
@@ -302,7 +303,8 @@ static void add_bare_symbols(struct entries *entries, struct binary *binary,
 
 void judge_functions(struct entries *entries, struct binary *binary, const struct ways *ways)
 {
-	struct trial trial = { .ways = ways };
+	struct trial trial = { .ways = ways,
+		               .has_exceptions = image_section(ways->image, ".gcc_except_table") };
 
 	array_for_each(part, &ways->parts) {
 		trial.part = part;

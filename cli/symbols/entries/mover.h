@@ -27,11 +27,12 @@ struct instruction {
 	uint64_t operand;  /* an address that it gives relative to its own, or 0 */
 	uint64_t constant; /* a number that may be an address if the file is not relocated */
 	uint32_t flags_read, flags_written;
-	bool accesses;    /* the memory at @operand, as opposed to taking its address */
-	bool is_padding;  /* a NOP or a trap, as lie between functions */
-	bool is_landing;  /* indirect branches may have to find it where it is */
-	bool is_pinned;   /* it works nowhere else, or the kernel knows it by its address */
-	bool grows_stack; /* as only a prologue does */
+	bool accesses;       /* the memory at @operand, as opposed to taking its address */
+	bool is_padding;     /* a NOP or a trap, as lie between functions */
+	bool is_landing;     /* indirect branches may have to find it where it is */
+	bool is_pinned;      /* it works nowhere else, or the kernel knows it by its address */
+	bool faults_blindly; /* it may fault, and would do so where no unwinder finds its way */
+	bool grows_stack;    /* as only a prologue does */
 	bool uses_red_zone;
 };
 

@@ -152,6 +152,8 @@ static bool decode(struct decoder *decoder, struct instruction *instruction)
 	instruction->is_landing =
 		is(word, 0xffffff3f, 0xd503241f) || word == PACIASP || word == PACIBSP;
 	instruction->is_pinned = is_pinned(word);
+	instruction->faults_blindly = is(word, 0x0a000000, 0x08000000) && !is_literal_load(word) &&
+	                              (word >> 5 & 31) != SP;
 	instruction->grows_stack = grows_stack(word);
 	instruction->flags_read = reads_flags(word);
 	instruction->flags_written = writes_flags(word);
