@@ -12,9 +12,11 @@ static _Atomic uint32_t applied;
 
 static void change_site(struct site_table *table, struct site *site, uint32_t word, bool may_time)
 {
-	if (site->function != word && !site_take_answer(table, site, word, may_time) &&
-	    site->next != site_resume)
-		site_rest(table, site);
+	if (site->function == word || site_take_answer(table, site, word, may_time) ||
+	    site->next == site_resume)
+		return;
+	site->function = word & EVENT_MAX_ID;
+	site_rest(table, site);
 }
 
 /* Moved entries lie in the order of their numbers. */
@@ -40,7 +42,7 @@ static void change_moved(struct site_table *table, uint32_t word, bool may_time)
 /* A module's functions are numbered as its sites are, but any branch may lead to a library's. */
 static void change_table(struct site_table *table, uint32_t count, bool may_time)
 {
-	uint32_t first = table->count ? table->sites->function & EVENT_MAX_ID : 0;
+	uint32_t first = table->first_function;
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t word = recorder.map.header->levels.words[i];

@@ -64,10 +64,9 @@ bool site_take_answer(struct site_table *table, struct site *site, uint32_t word
 {
 	uint32_t plan = word >> EVENT_ID_BITS;
 
-	if (plan == PLAN_SKIP) {
-		atomic_store_explicit(&site->function, word, memory_order_relaxed);
+	/* It gets no id, which a thread that is held up on its way from the site would record. */
+	if (plan == PLAN_SKIP)
 		return false;
-	}
 	if (plan >> PLAN_WATCH_SHIFT && !watch_prepare()) {
 		recorder_status()->patch_error = -ENOMEM;
 		return false;
@@ -87,8 +86,10 @@ static void apply_functions(struct questions *questions, struct module *module,
 	size_t count = sites_asked(questions, table);
 	bool may_time = !module->untimed && can_time_calls();
 
-	if (!questions->first)
+	if (!questions->first) {
 		position_add(module->start, module->end, request->position);
+		table->first_function = request->sites[0] & EVENT_MAX_ID;
+	}
 	for (size_t i = 0; i < count; i++)
 		questions->patches += site_take_answer(table, &table->sites[questions->first + i],
 		                                       request->sites[i], may_time);

@@ -113,9 +113,10 @@ struct site_table {
 	size_t stub_bytes;
 	uint8_t *far; /* the far parts of moved entries, or NULL */
 	size_t far_bytes;
-	struct site_hop *hops; /* by site, or NULL */
-	bool plain;            /* from a section, not from a note */
-	bool stubs_allocated;  /* as opposed to lying in reserved space */
+	struct site_hop *hops;   /* by site, or NULL */
+	uint32_t first_function; /* the recorder's own */
+	bool plain;              /* from a section, not from a note */
+	bool stubs_allocated;    /* as opposed to lying in reserved space */
 };
 
 #define for_each_site(site, table) \
