@@ -1,0 +1,152 @@
+"""What it costs to leave latent on a busy Redis, and whether it explains the slow commands."""
+
+import csv
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from harness import Bench, Failure, Sample, Word
+
+REQUESTS = 2_000_000
+KEYS = 1_000_000
+ROUNDS = 5
+SETTLING_SECONDS = 1
+# What the snapshot of each slow command must name.
+SLOW = {"KEYS *none*": "keysCommand", "DEL large": "delCommand|delGenericCommand",
+        "BGSAVE": "redisFork|rdbSaveBackground"}
+FILL_SET = "for i = 1, 1000000 do redis.call('SADD', 'large', 'member' .. i) end"
+UPROBES = ("uprobe:{0}:call {{ @start[tid] = nsecs }} "
+           "uretprobe:{0}:call /@start[tid]/ {{ @ns = hist(nsecs - @start[tid]) }}")
+
+
+def build_redis(bench: Bench) -> Path:
+    folder = bench.dir / "redis"
+    program = folder / "src" / "redis-server"
+    if not program.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(bench.debian_source("redis"), folder, symlinks=True)
+        bench.call("make", f"-j{os.cpu_count()}", f"CC={bench.latent} cc gcc", "redis-server",
+                   cwd=folder)
+    return program
+
+
+@contextmanager
+def running(bench: Bench, *command: Word) -> Iterator["subprocess.Popen[bytes]"]:
+    with open(bench.dir / f"{Path(str(command[0])).name}.log", "w") as log:
+        child = subprocess.Popen([str(word) for word in command], cwd=bench.dir,
+                                 stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    try:
+        time.sleep(SETTLING_SECONDS)
+        yield child
+    finally:
+        child.send_signal(signal.SIGINT)
+        child.wait()
+
+
+def cpu_ns(pid: int) -> int:
+    return sum(int(path.read_text().split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+
+
+class Redis:
+    def __init__(self, bench: Bench, pid: int, port: int) -> None:
+        self.bench, self.pid, self.port = bench, pid, port
+        self.p99: dict[str, list[float]] = {}
+        self.tracer_share: dict[str, list[float]] = {}
+
+    def ask(self, *words: Word) -> str:
+        return self.bench.call("redis-cli", "-p", self.port, *words).stdout
+
+    def gets(self, requests: int) -> list[Word]:
+        return ["redis-benchmark", "-p", self.port, "-t", "get", "-P", 16, "-r", KEYS, "-n",
+                requests, "--csv"]
+
+    def measure(self, name: str) -> float:
+        """Returns the server's CPU time for each request, in nanoseconds."""
+        before = cpu_ns(self.pid)
+        row, = csv.DictReader(self.bench.call(*self.gets(REQUESTS)).stdout.splitlines())
+        self.p99.setdefault(name, []).append(float(row["p99_latency_ms"]))
+        return (cpu_ns(self.pid) - before) / REQUESTS
+
+    def measure_under(self, name: str, tracer: Sequence[Word]) -> float:
+        with running(self.bench, *tracer) as child:
+            self.bench.call(*self.gets(REQUESTS // 10))
+            before, start = cpu_ns(child.pid), time.monotonic_ns()
+            ns = self.measure(name)
+            if child.poll() is not None:
+                raise Failure(f"{name} ended early; see its log in {self.bench.dir}")
+            self.tracer_share.setdefault(name, []).append(
+                100 * (cpu_ns(child.pid) - before) / (time.monotonic_ns() - start))
+        return ns
+
+
+def can_probe(bench: Bench, script: str, pid: int) -> bool:
+    return bool(shutil.which("bpftrace")) and "@ns" in bench.call(
+        "bpftrace", "-p", pid, "-e", script + " interval:ms:1 { @ns = hist(0); exit() }",
+        status=None).stdout
+
+
+def cost(bench: Bench, redis: Redis, program: Path) -> None:
+    tracers: dict[str, list[Word]] = {
+        "--snapshot-when": [bench.latent, "record", "-p", redis.pid, "--tree", "--snapshot-when",
+                            "call>30ms"],
+        "metrics": [bench.latent, "metrics", "-p", redis.pid, "-o", "redis.prom"],
+    }
+    if can_probe(bench, UPROBES.format(program), redis.pid):
+        tracers["bpftrace on call alone"] = ["bpftrace", "-p", redis.pid, "-e",
+                                             UPROBES.format(program)]
+    ns = bench.compare({"untraced": partial(redis.measure, "untraced"),
+                        **{name: partial(redis.measure_under, name, command)
+                           for name, command in tracers.items()}}, rounds=ROUNDS, warm_up=False)
+    bench.figure("untraced", ns["untraced"], "ns/request")
+    for name, command in tracers.items():
+        cpu = ns[name] / ns["untraced"]
+        p99 = Sample(redis.p99[name]) / Sample(redis.p99["untraced"])
+        if command[0] != bench.latent:
+            bench.figure(f"{name}: CPU / untraced", cpu, "x")
+            bench.figure(f"{name}: p99 / untraced", p99, "x")
+            continue
+        bench.target(f"{name}: CPU / untraced", cpu, at_most=1.05)
+        bench.target(f"{name}: p99 / untraced", p99, at_most=1.1)
+        bench.target(f"{name}: latent's own CPU", Sample(redis.tracer_share[name]), "% of a core",
+                     at_most=5)
+
+
+def explained(bench: Bench, redis: Redis) -> int:
+    """How many of the slow commands a snapshot explains. A fork takes only some milliseconds."""
+    folder = bench.dir / "snapshots"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    redis.ask("EVAL", FILL_SET, 0)
+    with running(bench, bench.latent, "record", "-p", redis.pid, "--tree", "--snapshot-when",
+                 "call>1ms", "-o", folder / "trace.latent"), running(bench, *redis.gets(10**9)):
+        for command in SLOW:
+            redis.ask(*command.split())
+            time.sleep(SETTLING_SECONDS)
+    texts = [bench.call(bench.latent, "report", "-f", "call", "--explain", path).stdout
+             for path in folder.glob("trace.*.latent")]
+    return sum(any(re.search(names, text) for text in texts) for names in SLOW.values())
+
+
+def run(bench: Bench) -> None:
+    bench.need("make", "redis-benchmark", "redis-cli")
+    program = build_redis(bench)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (bench.dir / "dump.rdb").unlink(missing_ok=True)
+    with running(bench, program, "--bind", "127.0.0.1", "--port", port, "--save", "") as server:
+        redis = Redis(bench, server.pid, port)
+        # These are the keys that redis-benchmark asks for.
+        bench.call("redis-benchmark", "-p", port, "-t", "set", "-P", 16, "-r", KEYS, "-n",
+                   3 * KEYS)
+        cost(bench, redis, program)
+        bench.target("slow commands explained, of KEYS, DEL and BGSAVE", explained(bench, redis),
+                     "", at_least=len(SLOW))
