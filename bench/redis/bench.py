@@ -127,7 +127,8 @@ def explained(bench: Bench, redis: Redis) -> int:
     folder.mkdir()
     redis.ask("EVAL", FILL_SET, 0)
     with running(bench, bench.latent, "record", "-p", redis.pid, "--tree", "--snapshot-when",
-                 "call>1ms", "-o", folder / "trace.latent"), running(bench, *redis.gets(10**9)):
+                 "call>1ms", "--snapshots", 1000, "-o", folder / "trace.latent"
+                 ), running(bench, *redis.gets(10**9)):
         for command in SLOW:
             redis.ask(*command.split())
             time.sleep(SETTLING_SECONDS)

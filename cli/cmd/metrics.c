@@ -138,9 +138,9 @@ static void publish(uint64_t now_ns)
 	}
 }
 
-static bool is_off(void *levels, uint32_t function)
+static bool is_off(void *budget, uint32_t function)
 {
-	return levels_get(levels, function) == LEVEL_OFF;
+	return budget_has_off(budget, function);
 }
 
 static void after_round(struct tracer *tracer)
@@ -152,7 +152,7 @@ static void after_round(struct tracer *tracer)
 		metrics.flushed_ns = now_ns;
 		trace_writer_flush(tracer->sink.pipeline.writer);
 		metrics.exposition.unpatched =
-			counters_find_unpatched(&metrics.counters, is_off, &tracer->levels);
+			counters_find_unpatched(&metrics.counters, is_off, &tracer->budget);
 		metrics.lacks_value = metrics.lacks_value || !counters_check(&metrics.counters);
 	}
 	publish(now_ns);

@@ -276,6 +276,7 @@ static void begin_trial(struct budget *budget, uint64_t now_ns)
 		budget->trial_gap_ns = CALM_NS;
 		return;
 	}
+	budget->trial_blocks = budget->usage.blocks;
 	budget->set_aside_ns = budget->savings_ns - LEAST_SAVINGS_NS;
 	budget->savings_ns = LEAST_SAVINGS_NS;
 	budget->changed_ns = now_ns;
@@ -283,24 +284,35 @@ static void begin_trial(struct budget *budget, uint64_t now_ns)
 	budget->trial_gap_ns = min(2 * budget->trial_gap_ns, LONGEST_TRIAL_GAP_NS);
 }
 
-/* After a whole period within the budget. */
+/* After a whole period within the budget. A trial shows nothing until a process has taken it up. */
 static void review(struct budget *budget, const struct spending *spending, double balance_ns,
                    uint64_t now_ns)
 {
 	bool is_calm = now_ns - budget->changed_ns >= CALM_NS;
+	bool trial_ends = budget->is_trial && budget->usage.blocks > budget->trial_blocks;
 
-	array_for_each(id, &budget->lowered)
-		budget->functions.items[*id].on_trial = false;
-	if (is_calm || budget->is_trial)
+	if (trial_ends) {
+		budget->is_trial = false;
+		array_for_each(id, &budget->lowered)
+			budget->functions.items[*id].on_trial = false;
+	}
+	if (trial_ends || (is_calm && !budget->is_trial))
 		raise_levels(budget,
 		             RAISE_TO * budget->earned_ns - spending->charged_ns -
 		                     spending->others_ns,
 		             now_ns);
 	begin_period(budget, spending, balance_ns + budget->set_aside_ns, now_ns);
 	budget->set_aside_ns = 0;
-	budget->is_trial = false;
-	if (is_calm && now_ns >= budget->next_trial_ns)
+	if (is_calm && !budget->is_trial && now_ns >= budget->next_trial_ns)
 		begin_trial(budget, now_ns);
+}
+
+bool budget_has_off(const struct budget *budget, uint32_t id)
+{
+	const struct budget_function *function =
+		id < budget->functions.count ? &budget->functions.items[id] : NULL;
+
+	return function && function->known && (function->level == LEVEL_OFF || function->on_trial);
 }
 
 bool budget_is_settling(const struct budget *budget)

@@ -32,6 +32,7 @@ struct budget {
 	double earned_ns;
 	double set_aside_ns; /* savings that a trial may not spend */
 	bool is_trial;
+	uint64_t trial_blocks; /* usage.blocks when it began */
 
 	uint64_t changed_ns; /* when levels were last lowered or put on trial */
 	uint64_t next_trial_ns, trial_gap_ns;
@@ -44,6 +45,9 @@ void budget_start(struct budget *budget, const struct record_settings *settings,
 
 /* Before the rings are drained. */
 void budget_round(struct budget *budget);
+
+/* Whether the function is unpatched, or only on trial. */
+bool budget_has_off(const struct budget *budget, uint32_t id);
 
 /* Whether levels have just changed, so that the next round should come soon. */
 bool budget_is_settling(const struct budget *budget);

@@ -7,6 +7,8 @@
 #define BLOCK_EVENT_COUNT (BLOCK_CAPACITY / EVENT_SIZE)
 /* Reading a block takes it from its thread's cache. */
 #define SAMPLED_BLOCKS 3U
+/* A folded block begins with at most so many events that have been there for a while. */
+#define KEPT_EVENTS (BLOCK_EVENT_COUNT / 4)
 #define MEAN_OF_CALLS 256U
 /* A read that takes longer has been preempted. */
 #define LONGEST_READ_TICKS 50000U
@@ -101,12 +103,14 @@ static void add_event(struct sample *sample, struct event event, struct event be
 }
 
 /* The block may be in use again by now. That only makes it a sample of other events. */
-static void sample_block(struct usage *usage, const struct session_block *block, double weight)
+static void sample_block(struct usage *usage, const struct session_block *block, size_t first,
+                         double weight)
 {
 	const struct code_file *last =
 		catalog_item(&usage->catalog->files, catalog_count(&usage->catalog->files) - 1);
 	struct sample sample = { .usage = usage,
-		                 .weight = weight,
+		                 .weight = weight * BLOCK_CAPACITY /
+		                           (double)(BLOCK_CAPACITY - first * EVENT_SIZE),
 		                 .functions = last->first_function + last->count };
 	struct event event = { 0 };
 
@@ -115,7 +119,8 @@ static void sample_block(struct usage *usage, const struct session_block *block,
 		struct event before = event;
 
 		event = block->events[at];
-		add_event(&sample, event, before);
+		if (at >= first)
+			add_event(&sample, event, before);
 	}
 	close_all(&sample);
 }
@@ -129,11 +134,11 @@ static void sample_task(struct usage *usage, const struct task *task, uint32_t c
 
 	/* Beyond its head, a block that is being folded still holds the events of the last pass. */
 	if (block && block->annex) {
-		sample_block(usage, block, count * weight);
+		sample_block(usage, block, KEPT_EVENTS, count * weight);
 		return;
 	}
 	while (block && count-- && (block = session_block_at(map, block->previous)))
-		sample_block(usage, block, weight);
+		sample_block(usage, block, 0, weight);
 }
 
 static uint32_t take_fresh_blocks(struct task *task)
@@ -156,6 +161,7 @@ void usage_sample(struct usage *usage)
 		total += (*task)->fresh_blocks = take_fresh_blocks(*task);
 	if (total == 0 || !catalog_count(&usage->catalog->files))
 		return;
+	usage->blocks += (uint64_t)total;
 	step = fmax(total / SAMPLED_BLOCKS, 1);
 	next = step * drand48();
 	array_for_each(task, &usage->tasks->live) {

@@ -20,6 +20,7 @@ struct usage {
 	ARRAY(struct function_usage) functions; /* by id */
 	ARRAY(uint32_t) seen;                   /* those with calls */
 	double reading_ticks;                   /* spent on following pointers to values */
+	uint64_t blocks;                        /* that threads have filled, ever */
 };
 
 /* Adds the blocks that threads have filled since the last time. It reads only a few of them. */

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -89,6 +90,13 @@ class File(Metrics):
         self.do("others 5", "busy 1")
         self.until(lambda: (seen := self.published())["latent_unpatched_functions"]
                    and CALLS % "step" not in seen and seen.get(CALLS % "other") == 5)
+
+    def test_a_trial_that_no_process_takes_up_shows_nothing(self):
+        self.attach("-o", "out.prom", "-i", "10ms", "-P", "step", command="metrics", budget=())
+        self.do("busy 1")
+        self.until(lambda: self.published()["latent_unpatched_functions"])
+        time.sleep(2)
+        self.assertNotIn(CALLS % "step", self.published())
 
     def test_names_and_values_stay_text(self):
         self.write("odd.c", r"""
