@@ -53,6 +53,7 @@
 #include <stdint.h>
 
 #define EVENT_TIME_MASK ((UINT64_C(1) << EVENT_TIME_BITS) - 1)
+#define EVENT_SP_MASK ((UINT64_C(1) << (64 - EVENT_ID_BITS + EVENT_SP_SHIFT)) - 1)
 #define EVENT_MAX_ID ((UINT32_C(1) << EVENT_ID_BITS) - 1)
 
 struct event {

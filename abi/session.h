@@ -1,7 +1,7 @@
 /*
  * The arena that traced processes share with their recorder. Assembly includes this file too.
  *
- *	header | threads | edges | blocks
+ *	header | threads | pasts | edges | blocks
  *
  * A thread's ring is a chain of blocks from one pool, so a busy thread gets deep buffering and a
  * thousand idle ones cost a block each. Threads take blocks; the recorder drains and frees them.
@@ -230,9 +230,36 @@ struct session_thread {
 	_Atomic uint64_t lost;    /* events, so far */
 	_Atomic uint32_t newest_block;
 	uint32_t image; /* shared by the copies of the runtime in one program; set before ready */
-	_Atomic uint32_t annex_blocks;  /* that it holds now */
-	_Atomic uint32_t folded_blocks; /* how often it has made room in a block by folding */
-	char last_name[16];             /* written as the thread ends */
+	_Atomic uint32_t annex_blocks;   /* that it holds now */
+	_Atomic uint32_t folded_blocks;  /* how often it has made room in a block by folding */
+	char last_name[16];              /* written as the thread ends */
+	_Atomic uint32_t trimming;       /* see trim.h */
+	_Atomic uint32_t protected_from; /* taken_blocks when a watched call began, or 0 */
+};
+
+static inline uint32_t session_blocks_held(const struct session_thread *slot)
+{
+	return slot->taken_blocks - slot->freed_blocks + slot->annex_blocks;
+}
+
+#define OPEN_CALLS 62U
+
+/* The calls on a thread's own stack that were open where one of its blocks begins. */
+struct open_calls {
+	_Atomic uint32_t sequence; /* of that block; 0 while this changes */
+	uint32_t count;
+	uint64_t top_sp;            /* the highest of any event before it */
+	uint64_t calls[OPEN_CALLS]; /* outermost first, as an event's second word with a function */
+};
+
+static inline uint64_t open_call_sp(uint64_t call)
+{
+	return event_sp((struct event){ .what = call });
+}
+
+/* What a flight recorder remembers of the blocks that a thread has overwritten. */
+struct session_past {
+	struct open_calls latest, kept;
 };
 
 /* Set in a head once nothing more may be added. */
@@ -406,6 +433,7 @@ struct session_map {
 	struct session *header;
 	struct session_config config;
 	struct session_thread *threads;
+	struct session_past *pasts; /* by thread, in a flight recorder */
 	_Atomic uint64_t *edges;
 	struct session_block *blocks;
 };
@@ -451,10 +479,16 @@ static inline size_t session_threads_offset(void)
 	return align_up(sizeof(struct session), SESSION_PAGE);
 }
 
+static inline size_t session_pasts_offset(const struct session_config *config)
+{
+	return session_threads_offset() + config->threads * sizeof(struct session_thread);
+}
+
 static inline size_t session_edges_offset(const struct session_config *config)
 {
-	return session_threads_offset() +
-	       align_up(config->threads * sizeof(struct session_thread), SESSION_PAGE);
+	size_t pasts = config->overwrite ? config->threads * sizeof(struct session_past) : 0;
+
+	return align_up(session_pasts_offset(config) + pasts, SESSION_PAGE);
 }
 
 static inline size_t session_blocks_offset(const struct session_config *config)
@@ -473,6 +507,7 @@ static inline void session_map_init(struct session_map *map, void *arena,
 	map->header = arena;
 	map->config = *config;
 	map->threads = (void *)((char *)arena + session_threads_offset());
+	map->pasts = (void *)((char *)arena + session_pasts_offset(config));
 	map->edges = (void *)((char *)arena + session_edges_offset(config));
 	map->blocks = (void *)((char *)arena + session_blocks_offset(config));
 }

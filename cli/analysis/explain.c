@@ -17,6 +17,7 @@ struct study {
 	const struct trace_thread *thread;
 	struct histogram durations;
 	uint64_t low_ns, high_ns, sum_ns;
+	uint64_t running_ns; /* of the slow call: all but the time that its stack was parked */
 	struct shares slow, typical;
 };
 
@@ -60,11 +61,26 @@ static void on_slow_call(void *context, struct trace_call *call)
 	struct study *study = context;
 
 	add_call(&study->slow, call);
+	study->running_ns += trace_call_self_ns(call) + call->overhead_ns;
 	if (call->depth)
 		return;
 	study->function = call->function;
 	study->thread = call->thread;
+	study->explanation->computing_ns =
+		study->running_ns - min(study->running_ns, call->off_cpu_ns);
 	slowest_offer(&study->explanation->call, study->trace, call);
+}
+
+static void on_slow_event(void *context, const struct trace_event *event)
+{
+	struct explanation *explanation = ((struct study *)context)->explanation;
+
+	if (event->kind != TRACE_EVENT_OFF_CPU || !event->call)
+		return;
+	if (event->preempted)
+		explanation->preempted_ns += event->end_ns - event->ns;
+	else
+		explanation->blocked_ns += event->end_ns - event->ns;
 }
 
 static bool is_outermost(const struct study *study, const struct trace_call *call)
@@ -251,12 +267,13 @@ int explain_call(struct explanation *explanation, struct trace *trace, struct tr
 		.context = &study,
 		.leave = on_slow_call,
 		.untimed = on_slow_call,
+		.event = on_slow_event,
 		.folds = true,
 		.values = true,
 	};
 	int result;
 
-	*explanation = (struct explanation){ .call.limit = 1 };
+	*explanation = (struct explanation){ .call.limit = 1, .has_off_cpu = trace->run.off_cpu };
 	one.call = handle;
 	result = trace_read(trace, &one, &visitor);
 	if (!result && !explanation->call.calls.count) {

@@ -20,6 +20,8 @@ struct difference {
 /* It points into the trace. */
 struct explanation {
 	struct slowest call; /* has just the one */
+	bool has_off_cpu;
+	uint64_t computing_ns, blocked_ns, preempted_ns; /* of the call, with that */
 	/* The typical calls are the middle half, by duration, of the function's other calls. */
 	uint64_t typical_calls;
 	uint64_t typical_ns;                  /* their mean */

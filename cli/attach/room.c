@@ -64,14 +64,17 @@ static uint64_t room_to_map(int pid, const char *use)
 	return room_under(pid, "Max address space", use);
 }
 
-/* The kernel can drop cached files, so only anonymous memory counts as used. */
-static uint64_t room_in_folder(const char *folder, const char *file, const char *limit,
-                               const char *use)
+/* The kernel can drop cached files, so only anonymous and shared memory count as used. */
+static uint64_t room_in_folder(const char *folder, const char *file, const char *anonymous,
+                               const char *shared)
 {
-	uint64_t most = read_number(xasprintf("%s/%s", folder, file), limit, 10);
-	uint64_t used = read_number(xasprintf("%s/memory.stat", folder), use, 10);
+	uint64_t most = read_number(xasprintf("%s/%s", folder, file), "", 10);
+	uint64_t used = read_number(xasprintf("%s/memory.stat", folder), anonymous, 10);
+	uint64_t more = read_number(xasprintf("%s/memory.stat", folder), shared, 10);
 
-	return used == UINT64_MAX ? UINT64_MAX : most - min(most, used);
+	if (used == UINT64_MAX)
+		return UINT64_MAX;
+	return most - min(most, used + (more == UINT64_MAX ? 0 : more));
 }
 
 /* The rings are charged to the process that fills them. Any of its groups may have the limit. */
@@ -91,9 +94,10 @@ static uint64_t room_in_cgroup(int pid)
 
 			*end = '\0';
 			folder = xasprintf("/sys/fs/cgroup%s%s", old ? "/memory" : "", path);
-			room = min(room, old ? room_in_folder(folder, "memory.limit_in_bytes", "",
-			                                      "total_rss ")
-			                     : room_in_folder(folder, "memory.max", "", "anon "));
+			room = min(room,
+			           old ? room_in_folder(folder, "memory.limit_in_bytes",
+			                                "total_rss ", "total_shmem ")
+			               : room_in_folder(folder, "memory.max", "anon ", "shmem "));
 			free(folder);
 		}
 	}
@@ -124,8 +128,10 @@ static bool halve(struct session_config *config, bool chosen)
 		return false;
 	config->blocks /= 2;
 	config->threads = min(config->threads, config->blocks / 4 * 3);
-	/* The user has chosen the size of a flight recorder's rings. */
-	if (!config->overwrite)
+	/* A flight recorder's rings keep their size for as long as two of them fit. */
+	if (config->overwrite)
+		config->ring_blocks = min(config->ring_blocks, config->blocks / 2);
+	else
 		config->ring_blocks = max(config->ring_blocks / 2, 2U);
 	return true;
 }
@@ -135,10 +141,9 @@ static bool fits(int pid, uint64_t needed, uint64_t room, const char *limit)
 {
 	if (needed <= room / 2)
 		return true;
-	print_error(
-		"process %d has %s left under its %s, and a recording would take %s of that\n"
-		"latent takes at most half. Raise the limit with `prlimit`, or give a smaller --buffer or --ring.",
-		pid, format_size(room).text, limit, format_size(needed).text);
+	print_error("process %d has %s left under its %s, and a recording would take %s of that\n"
+	            "latent takes at most half. Raise the limit, or give a smaller --buffer.",
+	            pid, format_size(room).text, limit, format_size(needed).text);
 	return false;
 }
 
@@ -147,13 +152,13 @@ bool room_fit_arena(const struct remote *remote, struct session_config *config, 
 {
 	int pid = remote->view;
 	uint64_t runtime = TABLE_BYTES + (remote->control_address ? 0 : LIBRARY_BYTES);
-	uint64_t share = min(room_to_map(pid, "VmPeak"), room_in_cgroup(pid)) / 4;
+	uint64_t in_cgroup = room_in_cgroup(pid);
+	uint64_t share = min(room_to_map(pid, "VmPeak"), in_cgroup) / 4;
 
-	while (session_size(config) > share &&
-	       halve(config,
-	             chosen || (config->overwrite && config->blocks / 4 < config->ring_blocks)))
+	while (session_size(config) > share && halve(config, chosen))
 		;
 	return fits(pid, session_size(config) + runtime, room_to_map(pid, "VmSize"), "RLIMIT_AS") &&
 	       fits(pid, runtime, room_under(pid, "Max data size", "VmData"), "RLIMIT_DATA") &&
-	       fits(pid, runtime, room_to_lock(pid), "RLIMIT_MEMLOCK");
+	       fits(pid, runtime, room_to_lock(pid), "RLIMIT_MEMLOCK") &&
+	       fits(pid, runtime, in_cgroup, "cgroup's memory limit");
 }

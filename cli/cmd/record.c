@@ -36,7 +36,7 @@ static const struct option_spec general[] = {
 	  "what a thread does when its ring is full (default: wait; with -p, drop)",
 	  SETTING(CHOICE, on_full, on_full_words) },
 	{ 0, "buffer", "SIZE",
-	  "shared memory for all rings together (default: 128M, or 64 of --ring)",
+	  "shared memory for all rings together (default: 128M; with -p or --ring, 48M)",
 	  SETTING(SIZE, buffer) },
 	{ 0, "max-size", "SIZE",
 	  "end the trace at about this size; or keep this much of snapshots (default: 256M)",
@@ -121,8 +121,6 @@ static void check_flight(struct record_settings *settings)
 			"--buffer holds the rings of all threads, and must be at least twice --ring");
 	if (settings->snapshots != ANY_SNAPSHOTS && !settings->ring)
 		die_usage("--snapshots goes with --ring or --snapshot-when");
-	if (settings->off_cpu && settings->ring)
-		die_usage("--off-cpu does not go with --ring or --snapshot-when");
 	if (settings->max_size && settings->ring &&
 	    (settings->snapshots != ANY_SNAPSHOTS || !settings->selection.watches.count))
 		die_usage("--max-size limits a stream, or --snapshot-when without --snapshots");

@@ -29,16 +29,17 @@ void arena_copy_add(struct arena_copy *copy, struct source_thread thread,
 		thread.ring.slot = NULL;
 	thread.command = thread.command ? xstrdup(thread.command) : NULL;
 	thread.running = size ? memcpy(xmalloc(size), thread.running, size) : NULL;
+	size = thread.absence_count * sizeof(*thread.absences);
+	thread.absences = size ? memcpy(xmalloc(size), thread.absences, size) : NULL;
 	copy->threads[copy->thread_count++] = thread;
 }
 
 struct arena_copy arena_copy_clone(const struct arena_copy *copy)
 {
-	struct arena_copy clone = { .clock = copy->clock,
-		                    .end_ticks = copy->end_ticks,
-		                    .threads =
-		                            xcalloc(copy->thread_count, sizeof(*copy->threads)) };
+	struct arena_copy clone = *copy;
 
+	clone.threads = xcalloc(copy->thread_count, sizeof(*copy->threads));
+	clone.thread_count = 0;
 	flight_copy(&copy->map, arena_blank(&copy->map.config), &clone.map);
 	for (size_t i = 0; i < copy->thread_count; i++)
 		arena_copy_add(&clone, copy->threads[i], &copy->map);
@@ -50,6 +51,7 @@ void arena_copy_free(struct arena_copy *copy)
 	for (size_t i = 0; i < copy->thread_count; i++) {
 		free(copy->threads[i].command);
 		free(copy->threads[i].running);
+		free(copy->threads[i].absences);
 	}
 	free(copy->threads);
 	munmap(copy->map.header, session_size(&copy->map.config));

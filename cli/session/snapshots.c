@@ -7,6 +7,7 @@
 #include "cli/session/copy.h"
 #include "cli/session/slow_values.h"
 #include "trace/drain/flight.h"
+#include "trace/drain/trim.h"
 
 #define AFTERMATH_NS NSEC_PER_MSEC          /* kept after a slow call */
 #define FILLING_IN_NS (500 * NSEC_PER_MSEC) /* after this, whoever took a ticket has died */
@@ -348,11 +349,15 @@ static void take_requests(struct snapshots *snapshots)
 
 void snapshots_round(struct snapshots *snapshots)
 {
+	switches_poll(&snapshots->tasks->switches);
 	take_requests(snapshots);
 	set_limits(snapshots);
 	serve(snapshots, 0);
-	if (!is_asked(snapshots))
+	if (!is_asked(snapshots)) {
 		tasks_evict(snapshots->tasks);
+		trim_pool(&snapshots->arena->map);
+	}
+	switches_trim(&snapshots->tasks->switches);
 	if (!snapshots_are_done(snapshots) || snapshots->stopped_ticks)
 		return;
 	snapshots->stopped_ticks = timebase_update(snapshots->timebase);

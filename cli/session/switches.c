@@ -23,6 +23,10 @@
 #define LONGEST_RECORD 128
 /* A thread's name is asked for until the recorder has noticed its end. */
 #define KEEP_ENDED_NS NSEC_PER_SEC
+/* What a flight recorder keeps. The writer can place fewer than 65,536 for one thread. */
+#define KEPT_ABSENCES (1U << 20)
+#define THREAD_ABSENCES 65000U
+#define KEPT_THREADS 4096U
 
 struct switch_buffer {
 	struct perf_event_mmap_page *page; /* NULL until the CPU has an event */
@@ -37,15 +41,11 @@ struct switch_record {
 	char name[THREAD_NAME_SIZE];
 };
 
-struct absence {
-	uint64_t start_ns, end_ns;
-	bool preempted;
-};
-
 struct switch_thread {
 	uint32_t tid;
-	struct absence open; /* if it has a start */
-	ARRAY(struct absence) absences;
+	struct off_cpu_time open; /* if it has a start */
+	ARRAY(struct off_cpu_time) absences;
+	uint64_t trimmed_ns; /* earlier ones have been dropped */
 	char name[THREAD_NAME_SIZE];
 	uint64_t ended_ns;
 };
@@ -188,7 +188,10 @@ void switches_add(struct switches *switches, int pid)
 {
 	int error = switches->buffers.count ? watch_process(switches, pid) : 0;
 
-	switches->overflowed |= error && error != -ESRCH;
+	if (!error || error == -ESRCH)
+		return;
+	switches->overflowed = true;
+	switches->unsure_ns = UINT64_MAX;
 }
 
 void switches_close(struct switches *switches)
@@ -285,9 +288,10 @@ static void apply_switch(const struct switches *switches, struct switch_thread *
                          const struct switch_record *record)
 {
 	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
-		thread->open = (struct absence){ .start_ns = record->ns,
-			                         .preempted = record->misc &
-			                                      PERF_RECORD_MISC_SWITCH_OUT_PREEMPT };
+		thread->open =
+			(struct off_cpu_time){ .start_ns = record->ns,
+			                       .preempted = record->misc &
+			                                    PERF_RECORD_MISC_SWITCH_OUT_PREEMPT };
 		return;
 	}
 	thread->open.end_ns = record->ns;
@@ -358,6 +362,7 @@ void switches_poll(struct switches *switches)
 	array_for_each(thread, &switches->threads)
 		(*thread)->open.start_ns = 0;
 	switches->doubt_ns = 0;
+	switches->unsure_ns = max(switches->unsure_ns, now);
 }
 
 void switches_summarise(const struct switches *switches, struct pipeline *pipeline)
@@ -407,6 +412,63 @@ bool switches_name(const struct switches *switches, int tid, char name[THREAD_NA
 	return true;
 }
 
+void switches_copy(const struct switches *switches, int tid, struct source_thread *thread)
+{
+	const struct switch_thread *known = (void *)trace_map_get(&switches->by_tid, (uint32_t)tid);
+	size_t first, count = 0;
+
+	if (!tid || !known)
+		return;
+	first = known->absences.count - min(known->absences.count, (size_t)THREAD_ABSENCES);
+	thread->absences = xcalloc(known->absences.count - first + 1, sizeof(*thread->absences));
+	thread->absences_ns = first ? known->absences.items[first - 1].end_ns : known->trimmed_ns;
+	for (size_t i = first; i < known->absences.count; i++)
+		thread->absences[count++] = known->absences.items[i];
+	if (known->open.start_ns && !known->ended_ns)
+		thread->absences[count++] = (struct off_cpu_time){ known->open.start_ns, UINT64_MAX,
+			                                           known->open.preempted };
+	thread->absence_count = count;
+}
+
+static void keep_newest(struct switch_thread *thread, size_t count)
+{
+	__typeof__(thread->absences) all = thread->absences;
+
+	thread->trimmed_ns = all.items[all.count - count - 1].end_ns;
+	thread->absences = (__typeof__(all)){ 0 };
+	for (size_t i = all.count - count; i < all.count; i++)
+		array_push(&thread->absences, all.items[i]);
+	array_free(&all);
+}
+
+static void free_thread(struct switches *switches, struct switch_thread *thread)
+{
+	trace_map_take(&switches->by_tid, thread->tid);
+	array_free(&thread->absences);
+	free(thread);
+}
+
+void switches_trim(struct switches *switches)
+{
+	size_t count = switches->threads.count, kept = 0;
+	size_t share = min(KEPT_ABSENCES / max(count, (size_t)1) + 1, (size_t)THREAD_ABSENCES);
+
+	array_for_each(item, &switches->threads) {
+		struct switch_thread *thread = *item;
+
+		if (thread->ended_ns && count > KEPT_THREADS) {
+			switches->unsure_ns = max(switches->unsure_ns, thread->ended_ns);
+			free_thread(switches, thread);
+			count--;
+			continue;
+		}
+		if (thread->absences.count >= 2 * share)
+			keep_newest(thread, share);
+		switches->threads.items[kept++] = thread;
+	}
+	switches->threads.count = kept;
+}
+
 void switches_forget(struct switches *switches, uint64_t ns)
 {
 	size_t threads = 0;
@@ -419,13 +481,10 @@ void switches_forget(struct switches *switches, uint64_t ns)
 			if (absence->end_ns >= ns)
 				thread->absences.items[kept++] = *absence;
 		thread->absences.count = kept;
-		if (!thread->ended_ns || thread->ended_ns + KEEP_ENDED_NS > ns) {
+		if (!thread->ended_ns || thread->ended_ns + KEEP_ENDED_NS > ns)
 			switches->threads.items[threads++] = thread;
-			continue;
-		}
-		trace_map_take(&switches->by_tid, thread->tid);
-		array_free(&thread->absences);
-		free(thread);
+		else
+			free_thread(switches, thread);
 	}
 	switches->threads.count = threads;
 }

@@ -14,8 +14,9 @@ struct switches {
 	ARRAY(struct switch_thread *) threads;
 	struct trace_map by_tid;
 	uint64_t order;
-	uint64_t doubt_ns; /* during a poll: records were lost after this, or 0 */
-	uint64_t lost;     /* as far as the kernel has told */
+	uint64_t doubt_ns;  /* during a poll: records were lost after this, or 0 */
+	uint64_t lost;      /* as far as the kernel has told */
+	uint64_t unsure_ns; /* some records from before this may be missing, or 0 */
 	bool overflowed;
 	bool unplaced;     /* some waits count for their thread alone */
 	bool places_later; /* the reader finds the calls of those */
@@ -45,6 +46,12 @@ void switches_summarise(const struct switches *switches, struct pipeline *pipeli
 
 /* False if @tid has not been seen to get a name since its program began. */
 bool switches_name(const struct switches *switches, int tid, char name[THREAD_NAME_SIZE]);
+
+/* For a flight recorder: gives @thread a copy of the times that @tid has been away, or is now. */
+void switches_copy(const struct switches *switches, int tid, struct source_thread *thread);
+
+/* For a flight recorder: drops the oldest times, and threads that have ended, if there are many. */
+void switches_trim(struct switches *switches);
 
 /* Drops what nobody has asked for from before @ns. */
 void switches_forget(struct switches *switches, uint64_t ns);

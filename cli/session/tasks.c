@@ -366,11 +366,16 @@ void tasks_copy(struct tasks *tasks, struct arena_copy *copy)
 	tasks_check(tasks, now_ns);
 	copy->threads = xcalloc(tasks->live.count, sizeof(*copy->threads));
 	copy->thread_count = 0;
+	switches_poll(&tasks->switches);
+	copy->off_cpu = tasks->switches.buffers.count;
+	copy->unsure_ns = tasks->switches.unsure_ns;
 	array_for_each(task, &tasks->live) {
 		if (!(*task)->ended)
 			read_name(tasks, *task, now_ns);
 		take_last_name(tasks, *task);
 		arena_copy_add(copy, (*task)->thread, tasks->map);
+		switches_copy(&tasks->switches, (*task)->process->replaced ? 0 : (*task)->tid,
+		              &copy->threads[copy->thread_count - 1]);
 	}
 }
 
@@ -387,7 +392,7 @@ static uint32_t blocks_of(const struct task *task)
 {
 	const struct session_thread *slot = task->thread.ring.slot;
 
-	return slot ? slot->taken_blocks - slot->freed_blocks + slot->annex_blocks : 0;
+	return slot ? session_blocks_held(slot) : 0;
 }
 
 /* Threads that have ended may have half of the blocks and slots that the others leave. */

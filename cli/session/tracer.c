@@ -8,6 +8,9 @@
 #include "trace/drain/flight.h"
 
 #define USUAL_BUFFER (128 << 20)
+/* With the runtime's own tables, a service then grows by less than 64 MB. */
+#define SERVICE_BUFFER (UINT64_C(48) << 20)
+#define LEAST_RINGS 3
 #define CHECK_NS (20 * NSEC_PER_MSEC)
 #define FLUSH_NS NSEC_PER_SEC
 #define VAIN_ROUNDS 1000
@@ -36,9 +39,12 @@ bool tracer_configure(const struct record_settings *settings, struct session_con
 	if (settings->clock == CLOCK_CHOICE_TICK)
 		config->clock = SESSION_CLOCK_TICK;
 	if (settings->ring)
-		flight_plan(config, settings->ring, settings->buffer);
+		flight_plan(config, settings->ring,
+		            settings->buffer ?: max(SERVICE_BUFFER, LEAST_RINGS * settings->ring));
 	else
-		arena_plan(config, settings->buffer ?: USUAL_BUFFER);
+		arena_plan(config, settings->buffer
+		                           ?: settings->pid ? SERVICE_BUFFER
+		                                            : USUAL_BUFFER);
 	return true;
 }
 
@@ -88,7 +94,7 @@ static void watch_switches(struct tracer *tracer)
 			error == -EACCES || error == -EPERM
 				? " (it takes kernel.perf_event_paranoid at 2 or less, and no seccomp filter against it)"
 				: "");
-	else if (!error)
+	else if (!error && !tracer->settings->ring)
 		trace_writer_run(tracer->sink.pipeline.writer,
 		                 &(struct trace_run){ .off_cpu = true });
 }

@@ -475,18 +475,27 @@ static void keep_next(struct pass *pass)
 
 /* The block as a whole */
 
+static void unprotect(void)
+{
+	if (own.sp && ring_is_joined())
+		atomic_store_explicit(&ring.thread->protected_from, 0, memory_order_release);
+	own.sp = 0;
+}
+
 void fold_protect(uintptr_t sp)
 {
 	if (sp < own.sp || !ring_is_joined())
 		return;
 	own.sp = sp;
 	own.since = ring_blocks_used();
+	atomic_store_explicit(&ring.thread->protected_from, ring.thread->taken_blocks,
+	                      memory_order_relaxed);
 }
 
 void fold_unprotect(uintptr_t sp)
 {
 	if (sp >= own.sp)
-		own.sp = 0;
+		unprotect();
 }
 
 static uint64_t under_pressure(uint64_t ticks)
@@ -494,7 +503,7 @@ static uint64_t under_pressure(uint64_t ticks)
 	uint32_t size = recorder.map.config.ring_blocks, used = ring_blocks_used() - own.since;
 
 	if (used >= size)
-		own.sp = 0;
+		unprotect();
 	return min(ticks, EVENT_TIME_MASK >> (DOUBLINGS + 2))
 	       << (own.sp ? used * DOUBLINGS / size : 0);
 }

@@ -4,6 +4,7 @@
 #include "record/recorder.h"
 #include "record/ring.h"
 #include "trace/drain/flight.h"
+#include "trace/drain/trim.h"
 
 #define LEAST_SHARE 2U
 
@@ -43,6 +44,7 @@ static struct session_block *take_oldest(void)
 
 	if (!block || block == ring.last)
 		return NULL;
+	trim_note(&recorder.map, ring.thread, block);
 	atomic_store_explicit(link, block->next, memory_order_relaxed);
 	atomic_fetch_add_explicit(&ring.thread->freed_blocks, 1, memory_order_relaxed);
 	return block;
@@ -59,6 +61,7 @@ static struct session_block *take_any(void)
 	if (block || !ring.last)
 		return block;
 	block = ring.last;
+	trim_note(&recorder.map, ring.thread, block);
 	ring.last = NULL;
 	atomic_fetch_add_explicit(&ring.thread->freed_blocks, 1, memory_order_relaxed);
 	return block;
@@ -75,14 +78,11 @@ static uint32_t shrink_to(uint32_t limit)
 	return ring_blocks_held() - ring.kept_count;
 }
 
-struct session_block *overwrite_next_block(void)
+static struct session_block *next_block(void)
 {
-	const struct own_hooks *own = recorder.own;
 	struct session_block *block;
 	uint32_t limit = share();
 
-	if (own)
-		own->block_taken(ring.thread);
 	/* A ring that is still too large is one block and its annex, which are not to be lost yet.
 	 */
 	block = shrink_to(limit) != limit ? claim_block() : NULL;
@@ -96,11 +96,38 @@ struct session_block *overwrite_next_block(void)
 	return block;
 }
 
-struct session_block *overwrite_spare_block(void)
+static struct session_block *spare_block(void)
 {
 	uint32_t limit = share();
 
 	return shrink_to(limit - 1) < limit || limit == recorder.map.config.ring_blocks
 	               ? claim_block()
 	               : NULL;
+}
+
+/* If the recorder has the chain, it is making room. */
+static struct session_block *with_chain(struct session_block *(*take)(void))
+{
+	struct session_thread *thread = ring.thread;
+	struct session_block *block;
+
+	if (!trim_begin(thread))
+		return claim_block();
+	block = take();
+	trim_end(thread);
+	return block;
+}
+
+struct session_block *overwrite_next_block(void)
+{
+	const struct own_hooks *own = recorder.own;
+
+	if (own)
+		own->block_taken(ring.thread);
+	return with_chain(next_block);
+}
+
+struct session_block *overwrite_spare_block(void)
+{
+	return with_chain(spare_block);
 }

@@ -110,10 +110,10 @@ void watch_leave(uint32_t epoch, uint32_t kind, uint32_t id, uintptr_t sp)
 	struct open_call *call = find_call(sp);
 
 	ring_write(epoch, kind, id, sp);
+	if (call) {
+		judge(call, end);
+		/* Release: pairs with the swap in add_call(). */
+		atomic_store_explicit(&call->key, 0, memory_order_release);
+	}
 	fold_unprotect(sp);
-	if (!call)
-		return;
-	judge(call, end);
-	/* Release: pairs with the swap in add_call(). */
-	atomic_store_explicit(&call->key, 0, memory_order_release);
 }

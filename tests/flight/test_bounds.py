@@ -5,11 +5,15 @@ import os
 import re
 import shlex
 import signal
+import subprocess
 import time
+from collections import Counter
+from pathlib import Path
 
 from acting import HERE, Acting
 from harness import LATENT, main
 
+SLOW = ("--snapshot-when", "request>200ms")
 EACH = ("--snapshot-when", "request>0")
 
 
@@ -108,6 +112,88 @@ class Streams(Acting):
         self.write("go", "")
         self.assertEqual((self.recorder.wait(), reader.wait()), (0, 0))
         self.assertGreater(self.calls("got")["step"], 100000)
+
+
+class Throng(Acting):
+    """Drives throng.c."""
+
+    def serve(self, *options, before="steps 0", prefix=()):
+        self.prog = self.build("gcc", HERE / "throng.c", out="throng")
+        actor = self.start(*prefix, self.prog, stdin=subprocess.PIPE)
+        self.attach(*options, before=before, actor=actor)
+
+    def peak(self):
+        status = Path(f"/proc/{self.actor.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) << 10
+
+    def explain(self, path="trace.1.latent"):
+        return self.report("-f", "request", "--explain", path)
+
+    def test_memory_does_not_grow_with_the_threads(self):
+        for options in (["--ring", "8M"], []):
+            self.serve(*options)
+            before = self.peak()
+            self.recorder.send_signal(signal.SIGSTOP)
+            self.do("bursts 24")
+            self.recorder.send_signal(signal.SIGCONT)
+            self.assertTrue(32 << 20 < self.peak() - before < 56 << 20)
+            self.finish()
+
+    def test_the_rings_shrink_near_a_limit(self):
+        self.need("prlimit")
+        self.serve(*SLOW, prefix=["prlimit", f"--as={40 << 20}"])
+        self.do("compute 300")
+        self.finish()
+        self.assertEqual(self.rows("trace.1.latent")["request"]["calls"], 1)
+
+    def test_idle_threads_give_way(self):
+        self.serve("--ring", "8M")
+        for _ in range(24):
+            self.do("bursts 1")
+        self.assertNotIn("warning", self.finish())
+        steps = [row["calls"] for row in self.report("--per-thread")["functions"]
+                 if row["name"] == "step"]
+        self.assertEqual(len(steps), 24)
+        self.assertGreater(min(steps), 20000)
+
+    def test_other_threads_keep_their_open_calls(self):
+        self.serve(*SLOW, "--ring", "512K", before="waiters 40")
+        self.do("waiters 40", "grinders 2", "bursts 2", "ground 600", "sleep 300")
+        self.finish()
+        self.assertIn("older events were overwritten", self.latent("info", "trace.1.latent").stdout)
+        rows = self.explain()["meanwhile"]
+        threads = Counter(row["name"] for row in rows if not row["calls"])
+        self.assertEqual((threads["grinder"], threads["grind"]), (2, 2))
+        idle = Counter(row["name"] for row in rows if row["total_ns"] > 290e6)
+        self.assertEqual([idle[name] for name in ("waiter", "burst", "rest", "leaps")],
+                         [80, 2, 82, 0])
+
+    def test_a_call_from_before_the_attach_outlasts_the_ring(self):
+        self.serve(*SLOW, "--ring", "512K", before="grinders 1")
+        self.do("ground 600", "sleep 300")
+        self.finish()
+        self.assertIn("older events were overwritten", self.latent("info", "trace.1.latent").stdout)
+        stacks = self.latent("export", "--format", "folded", "trace.1.latent").stdout
+        self.assertIn("grinder;grind;leaps", stacks)
+        self.assertIn("main;obey;request", stacks)
+
+    def test_off_the_cpu(self):
+        cpu = str(min(os.sched_getaffinity(0)))
+        self.serve(*SLOW, "--off-cpu", before="waiters 1", prefix=["taskset", "-c", cpu])
+        self.do("sleep 300", "compute 300", "spinners 2", "compute 210")
+        if "is not recorded" in self.finish():
+            self.skipTest("perf_event_open is not allowed here")
+        calls = self.report("-f", "request", "--slowest", "3", "trace.3.latent")["slowest"]
+        asleep, computing, crowded = (
+            self.report("--explain", "--call", call["handle"], "trace.3.latent")["states"][0]
+            for call in sorted(calls, key=lambda call: call["start_ns"]))
+        self.assertGreater(asleep["blocked_ns"], 290e6)
+        self.assertLess(asleep["computing_ns"], 50e6)
+        self.assertGreater(computing["computing_ns"], 280e6)
+        self.assertGreater(crowded["preempted_ns"], 100e6)
+        self.assertLess(computing["blocked_ns"] + crowded["blocked_ns"], 100e6)
+        (waiter,) = (row for row in self.explain()["meanwhile"] if row["name"] == "waiter")
+        self.assertGreater(waiter["off_cpu_ns"], 290e6)
 
 
 main()

@@ -70,6 +70,12 @@ void flight_free_block(const struct session_map *map, uint32_t number)
 	session_release(map->header->used_blocks, number - 1);
 }
 
+static void forget_calls(struct open_calls *open)
+{
+	open->sequence = open->count = 0;
+	open->top_sp = 0;
+}
+
 void flight_free_thread(const struct session_map *map, struct session_thread *slot)
 {
 	uint32_t at = (uint32_t)(slot - map->threads), number = slot->first_block;
@@ -85,6 +91,8 @@ void flight_free_thread(const struct session_map *map, struct session_thread *sl
 	if (session_block_at(map, slot->request))
 		flight_free_block(map, slot->request);
 	*slot = (struct session_thread){ 0 };
+	forget_calls(&map->pasts[at].latest);
+	forget_calls(&map->pasts[at].kept);
 	session_release(map->header->used_threads, at);
 	map->header->status.evicted++;
 }
@@ -159,6 +167,30 @@ static bool is_used(const _Atomic uint64_t *bits, uint32_t at)
 	return atomic_load_explicit(&bits[at / 64], memory_order_acquire) >> at % 64 & 1;
 }
 
+/* As a sequence lock's reader; the writer is trim_note(). */
+static void copy_calls(struct open_calls *to, const struct open_calls *from)
+{
+	uint32_t sequence = from->sequence;
+
+	if (!sequence)
+		return;
+	copy_words(to, from, sizeof(*to));
+	atomic_thread_fence(memory_order_acquire);
+	to->sequence = from->sequence == sequence ? sequence : 0;
+	to->count = min(to->count, OPEN_CALLS);
+}
+
+/* After the blocks, so that it is of none that was gone before it was copied. */
+static void copy_pasts(const struct session_map *copy, const struct session_map *map)
+{
+	for (uint32_t at = 0; map->header->fold.on && at < map->config.threads; at++) {
+		if (!is_used(copy->header->used_threads, at))
+			continue;
+		copy_calls(&copy->pasts[at].latest, &map->pasts[at].latest);
+		copy_calls(&copy->pasts[at].kept, &map->pasts[at].kept);
+	}
+}
+
 /* The threads keep changing the links, so none is followed: each block says where it belongs. */
 void flight_copy(const struct session_map *map, void *memory, struct session_map *copy)
 {
@@ -181,6 +213,7 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 	for (uint32_t at = 0; at < map->config.blocks; at++)
 		if (is_used(map->header->used_blocks, at) && copy_block(copy, map, at))
 			header->used_blocks[at / 64] |= UINT64_C(1) << at % 64;
+	copy_pasts(copy, map);
 	copy_words(copy->edges, map->edges,
 	           (min((uint32_t)map->header->edge_count, session_edge_limit(&map->config) - 1) +
 	            1) * sizeof(uint64_t));
@@ -238,6 +271,19 @@ static bool has_successor(const struct session_map *copy, const struct session_b
 	return false;
 }
 
+const struct open_calls *flight_open_calls(const struct session_map *copy,
+                                           const struct session_thread *slot)
+{
+	const struct session_block *first = session_block_at(copy, slot->first_block);
+	const struct session_past *past = &copy->pasts[slot - copy->threads];
+
+	if (!first || !first->sequence)
+		return NULL;
+	if (past->latest.sequence == first->sequence)
+		return &past->latest;
+	return past->kept.sequence == first->sequence ? &past->kept : NULL;
+}
+
 static void cut_ring(const struct session_map *copy, struct session_thread *slot, uint64_t ticks)
 {
 	struct session_block *block = session_block_at(copy, slot->first_block), *before;
@@ -253,7 +299,8 @@ static void cut_ring(const struct session_map *copy, struct session_thread *slot
 	has_later_blocks = (int32_t)(slot->taken_blocks - block->sequence) > 2;
 	slot->taken_blocks =
 		!shorten(block, ticks) && has_later_blocks && !has_successor(copy, block);
-	for (; (before = block_before(copy, block)); block = before) {
+	for (; !flight_open_calls(copy, slot) && (before = block_before(copy, block));
+	     block = before) {
 		before->next = slot->first_block;
 		slot->first_block = block->previous;
 	}

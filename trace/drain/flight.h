@@ -36,7 +36,13 @@ uint64_t flight_last_event(const struct session_map *copy, uint64_t since);
 /* Makes each ring of a copy one that drain_round() can read, without the events after @ticks. */
 void flight_cut(struct session_map *copy, uint64_t ticks);
 
-/* These two are for a slot of a copy that has been cut. Its first events have been overwritten: */
+/* The rest is for a slot of a copy that has been cut. */
+
+/* The calls whose entries have been overwritten, or NULL if they are not known. */
+const struct open_calls *flight_open_calls(const struct session_map *copy,
+                                           const struct session_thread *slot);
+
+/* Its first events have been overwritten: */
 static inline bool flight_lacks_start(const struct session_thread *slot)
 {
 	return slot->freed_blocks;

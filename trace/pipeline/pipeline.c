@@ -89,6 +89,21 @@ static struct nest_thread_info describe_thread(const struct source_thread *threa
 	return info;
 }
 
+/* The writer puts a wait into the call that waited only if it hears of the wait first. */
+static void write_absences(struct pipeline *pipeline, struct source_thread *thread,
+                           uint64_t since_ns)
+{
+	for (size_t i = 0; i < thread->absence_count; i++) {
+		const struct off_cpu_time *absence = &thread->absences[i];
+
+		trace_writer_off_cpu(pipeline->writer, thread->id, max(absence->start_ns, since_ns),
+		                     min(absence->end_ns, pipeline->end_ns), absence->preempted);
+	}
+	pipeline->absent_since_ns = min(pipeline->absent_since_ns, since_ns);
+	pipeline->short_of_absences += thread->absences_ns > since_ns;
+	thread->absence_count = thread->absences_ns = 0;
+}
+
 static struct nest_thread *begin_thread(void *context, struct drain_ring *ring)
 {
 	struct source_thread *thread = container_of(ring, struct source_thread, ring);
@@ -100,22 +115,28 @@ static struct nest_thread *begin_thread(void *context, struct drain_ring *ring)
 		return NULL;
 	info = describe_thread(thread);
 	nested = nest_thread_begin(pipeline->nest, &info);
+	if (thread->running_count)
+		write_absences(pipeline, thread, thread->running_ns);
 	for (size_t i = 0; nested && i < thread->running_count; i++)
 		nest_thread_running(nested, thread->running[i].function, thread->running[i].sp,
 		                    thread->running_ns);
+	for (size_t i = 0; nested && thread->open && i < thread->open->count; i++)
+		nest_thread_running(nested, thread->open->calls[i] & EVENT_MAX_ID,
+		                    open_call_sp(thread->open->calls[i]), thread->running_ns);
 	return nested;
 }
 
 /* The catalog may grow during a round, but always before the events that need it to. */
 static void feeding(void *context, struct drain_ring *ring, struct event first)
 {
+	struct source_thread *thread = container_of(ring, struct source_thread, ring);
 	struct pipeline *pipeline = context;
+	uint64_t first_ns = event_ns(&pipeline->drain.clock, first);
 
 	define_news(pipeline);
+	write_absences(pipeline, thread, first_ns);
 	if (pipeline->options.feeding)
-		pipeline->options.feeding(pipeline->options.context,
-		                          container_of(ring, struct source_thread, ring),
-		                          event_ns(&pipeline->drain.clock, first));
+		pipeline->options.feeding(pipeline->options.context, thread, first_ns);
 }
 
 static void freed(void *context)
@@ -200,12 +221,39 @@ void pipeline_end(struct pipeline *pipeline, uint64_t end_ns)
 		define_source_lines(pipeline);
 }
 
+/* The thread begins in mid-run, with the calls that are known to have been open then. */
+static void resume_thread(const struct arena_copy *copy, struct source_thread *thread)
+{
+	const struct session_thread *slot = thread->ring.slot;
+	size_t count = 0;
+
+	thread->open = flight_open_calls(&copy->map, slot);
+	while (thread->open && count < thread->running_count &&
+	       (thread->running[count].sp & EVENT_SP_MASK) > thread->open->top_sp)
+		count++;
+	thread->running_count = count;
+	if (thread->open)
+		thread->running_ns = event_ns(
+			&copy->clock, session_block_at(&copy->map, slot->first_block)->events[0]);
+}
+
+static void tell_of_absences(struct pipeline *pipeline, const struct arena_copy *copy)
+{
+	pipeline_overwritten(pipeline, "threads whose older time off the CPU was overwritten",
+	                     pipeline->short_of_absences);
+	if (copy->unsure_ns > pipeline->absent_since_ns)
+		pipeline_missing(
+			pipeline,
+			"some time off the CPU may be missing: the recorder could not follow every switch");
+}
+
 void pipeline_drain_copy(struct pipeline *pipeline, struct arena_copy *copy)
 {
 	uint64_t end_ns = event_ns(&copy->clock, (struct event){ .stamp = copy->end_ticks });
 	struct drain_ring **rings = calloc(copy->thread_count + 1, sizeof(void *));
 	size_t count = 0, overwritten = 0;
 
+	pipeline->end_ns = pipeline->absent_since_ns = end_ns;
 	flight_cut(&copy->map, copy->end_ticks);
 	for (size_t i = 0; rings && i < copy->thread_count; i++) {
 		struct source_thread *thread = &copy->threads[i];
@@ -213,7 +261,7 @@ void pipeline_drain_copy(struct pipeline *pipeline, struct arena_copy *copy)
 
 		thread->seen_ns = slot && flight_lacks_end(slot) ? 0 : min(thread->seen_ns, end_ns);
 		if (slot && flight_lacks_start(slot)) {
-			thread->running_count = 0;
+			resume_thread(copy, thread);
 			overwritten++;
 		}
 		if (slot)
@@ -226,7 +274,9 @@ void pipeline_drain_copy(struct pipeline *pipeline, struct arena_copy *copy)
 		pipeline_end_thread(pipeline, &copy->threads[i]);
 	free(rings);
 	pipeline_overwritten(pipeline, "threads whose older events were overwritten", overwritten);
-	trace_writer_run(pipeline->writer, &(struct trace_run){ .end_ticks = copy->end_ticks,
+	tell_of_absences(pipeline, copy);
+	trace_writer_run(pipeline->writer, &(struct trace_run){ .off_cpu = copy->off_cpu,
+	                                                        .end_ticks = copy->end_ticks,
 	                                                        .tick_scale = copy->clock.scale });
 	pipeline_end(pipeline, end_ns);
 }

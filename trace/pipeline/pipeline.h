@@ -18,6 +18,12 @@ struct running_call {
 	uint64_t sp;
 };
 
+/* A time that a thread spent off the CPU. */
+struct off_cpu_time {
+	uint64_t start_ns, end_ns;
+	bool preempted;
+};
+
 /* A thread, as its source knows it. */
 struct source_thread {
 	struct drain_ring ring; /* without a slot if all that it has is running calls */
@@ -30,6 +36,11 @@ struct source_thread {
 	struct running_call *running; /* at @running_ns, outermost first */
 	size_t running_count;
 	uint64_t running_ns;
+	/* The rest is only for a copy. */
+	const struct open_calls *open; /* inside those, and at the same time; or NULL */
+	struct off_cpu_time *absences;
+	size_t absence_count;
+	uint64_t absences_ns; /* earlier ones have been let go */
 };
 
 /* An arena that nothing writes to any more. */
@@ -39,6 +50,8 @@ struct arena_copy {
 	uint64_t end_ticks; /* later events do not count */
 	struct source_thread *threads;
 	size_t thread_count;
+	bool off_cpu;       /* was recorded */
+	uint64_t unsure_ns; /* some of that may be missing, up to here */
 };
 
 struct pipeline_options {
@@ -67,6 +80,8 @@ struct pipeline {
 	uint64_t events;
 	uint64_t lost; /* by the threads that have ended */
 	uint64_t end_ns;
+	uint64_t absent_since_ns;   /* the earliest that a copy's threads are followed from */
+	uint32_t short_of_absences; /* how many of them have events from before their absences */
 	int error;
 	struct pipeline_table processes, files, functions; /* a byte for each id */
 	struct pipeline_table call_sites;                  /* a position for each edge */

@@ -146,6 +146,29 @@ static struct cell difference_cell(void *context, size_t row, size_t column)
 	return cells[column];
 }
 
+static struct cell state_cell(void *context, size_t row, size_t column)
+{
+	const struct explanation *explanation = context;
+	uint64_t times[] = { explanation->computing_ns, explanation->blocked_ns,
+		             explanation->preempted_ns };
+
+	(void)row;
+	return (struct cell){ .number = times[column] };
+}
+
+static void write_states(struct page *page, struct explanation *explanation)
+{
+	static const struct column columns[] = {
+		{ "computing_ns", "Computing", COLUMN_TIME },
+		{ "blocked_ns", "Blocked", COLUMN_TIME },
+		{ "preempted_ns", "Preempted", COLUMN_TIME },
+	};
+
+	page_part(page, "states", "What its thread was doing");
+	page_sheet(page,
+	           &(struct sheet){ columns, ARRAY_SIZE(columns), 1, state_cell, explanation });
+}
+
 void details_explanation(struct page *page, struct explanation *explanation, uint64_t limit)
 {
 	static const struct column columns[] = {
@@ -180,6 +203,8 @@ void details_explanation(struct page *page, struct explanation *explanation, uin
 
 	page_part(page, "slowest", "The call");
 	details_slowest(page, &explanation->call, false);
+	if (explanation->has_off_cpu)
+		write_states(page, explanation);
 	page_number(page, "typical_calls", explanation->typical_calls);
 	page_number(page, "typical_ns", explanation->typical_ns);
 	page_part(page, "differences", heading);
