@@ -202,6 +202,7 @@ struct session {
 	/* A set bit is in use. Threads set them, the recorder clears them. */
 	_Alignas(64) _Atomic uint64_t used_threads[SESSION_MAX_THREADS / 64];
 	_Alignas(64) _Atomic uint64_t used_blocks[SESSION_MAX_BLOCKS / 64];
+	_Atomic uint32_t annex_blocks; /* of those */
 
 	_Alignas(64) struct session_flight flight;
 
@@ -453,6 +454,7 @@ static inline void session_free_annex(const struct session_map *map, struct sess
 		uint32_t next = atomic_exchange(&block->annex, 0);
 
 		session_release(map->header->used_blocks, number - 1);
+		map->header->annex_blocks--;
 		if (owner < map->config.threads)
 			map->threads[owner].annex_blocks--;
 		number = next;

@@ -10,6 +10,7 @@
 #include "cli/base/procfs.h"
 #include "cli/session/copy.h"
 #include "trace/drain/flight.h"
+#include "trace/drain/trim.h"
 
 #define UNNUMBERED UINT32_MAX
 #define NAME_CHECK_NS (250 * NSEC_PER_MSEC)
@@ -395,17 +396,24 @@ static uint32_t blocks_of(const struct task *task)
 	return slot ? session_blocks_held(slot) : 0;
 }
 
-/* Threads that have ended may have half of the blocks and slots that the others leave. */
+/*
+ * Threads that have ended may have half of the blocks and slots that the others leave. They lose no
+ * blocks while the pool has room, as after a crash that has ended them all.
+ */
 void tasks_evict(struct tasks *tasks)
 {
 	const struct session_map *map = tasks->map;
 	int64_t blocks = map->config.blocks, slots = map->config.threads;
+	bool any_runs = false;
 	size_t kept = 0;
 
 	array_for_each(task, &tasks->live) {
 		blocks -= (int64_t)blocks_of(*task) * ((*task)->ended ? 2 : 1);
 		slots -= (*task)->ended ? 2 : 1;
+		any_runs |= !(*task)->ended;
 	}
+	if (!any_runs || !trim_is_needed(map))
+		blocks = max(blocks, (int64_t)0);
 	if (blocks >= 0 && slots >= 0)
 		return;
 	array_sort(&tasks->live, last_ended_first);

@@ -18,12 +18,15 @@ static struct session_block *claim_annex(void)
 	else if (ring_blocks_held() < config->ring_blocks)
 		block = claim_block();
 	/* The end of the pool is left for events. */
-	if (block && block_number(block) > min(config->blocks / 4 * 3, ANNEX_POOL_BLOCKS)) {
+	if (block && block_number(block) >
+	                     min(config->blocks - config->blocks / (config->overwrite ? 16 : 4),
+	                         ANNEX_POOL_BLOCKS)) {
 		release_block(block);
 		return NULL;
 	}
 	if (block) {
 		ring.thread->annex_blocks++;
+		recorder.map.header->annex_blocks++;
 		ring.annexed++;
 	}
 	return block;

@@ -1,6 +1,7 @@
 #include "record/fold.h"
 
 #include "record/annex.h"
+#include "record/overwrite.h"
 #include "record/recorder.h"
 #include "record/ring.h"
 
@@ -498,6 +499,11 @@ void fold_unprotect(uintptr_t sp)
 		unprotect();
 }
 
+uint32_t fold_protected_blocks(void)
+{
+	return own.sp ? ring_blocks_used() - own.since + 1 : 0;
+}
+
 static uint64_t under_pressure(uint64_t ticks)
 {
 	uint32_t size = recorder.map.config.ring_blocks, used = ring_blocks_used() - own.since;
@@ -547,7 +553,7 @@ bool fold_block(struct session_block *block)
 		.edge_mask = session_edge_limit(&map->config) - 1,
 	};
 
-	if (snapshot_is_new() ||
+	if (snapshot_is_new() || (map->config.overwrite && !overwrite_may_fold()) ||
 	    !atomic_compare_exchange_strong(&block->folding, &state, block_progress(0, 0)))
 		return false;
 	pass.scratch = annex_open(block);

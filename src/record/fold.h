@@ -22,4 +22,7 @@ bool fold_block(struct session_block *block);
 void fold_protect(uintptr_t sp);
 void fold_unprotect(uintptr_t sp);
 
+/* How many blocks the protected call has used so far, or 0 if none is open. */
+uint32_t fold_protected_blocks(void);
+
 #endif

@@ -1,12 +1,25 @@
 #include "record/overwrite.h"
 
 #include "record/claim.h"
+#include "record/fold.h"
 #include "record/recorder.h"
 #include "record/ring.h"
 #include "trace/drain/flight.h"
 #include "trace/drain/trim.h"
 
 #define LEAST_SHARE 2U
+/* In blocks: a watched call that has used so many is long, and it may have so many in any case. */
+#define LONG_CALL 4U
+#define CALL_SHARE 32U
+
+bool overwrite_may_fold(void)
+{
+	uint32_t blocks = recorder.map.config.blocks;
+
+	return fold_protected_blocks() >= LONG_CALL || threads_taken() <= blocks / 8 ||
+	       (recorder.map.header->annex_blocks < blocks / 4 &&
+	        blocks_filled() < blocks - blocks / 8);
+}
 
 /* How many blocks a thread may go round in. As the pool runs out, the large rings make room. */
 static uint32_t share(void)
@@ -19,6 +32,7 @@ static uint32_t share(void)
 	fair = config->blocks / 2 / max(threads_taken(), 1U);
 	if (filled >= config->blocks - config->blocks / 32)
 		fair /= 4;
+	fair = max(fair, min(fold_protected_blocks() + 1, CALL_SHARE));
 	return min(max(fair, LEAST_SHARE), config->ring_blocks);
 }
 

@@ -10,4 +10,7 @@ struct session_block *overwrite_next_block(void);
 /* A block for an annex, in place of older events if need be; or NULL. */
 struct session_block *overwrite_spare_block(void);
 
+/* Counts take two more blocks. If there are too many threads for that, only long calls get them. */
+bool overwrite_may_fold(void);
+
 #endif

@@ -156,9 +156,21 @@ class Throng(Acting):
         self.assertEqual(len(steps), 24)
         self.assertGreater(min(steps), 20000)
 
+    def test_a_slow_call_among_threads_that_fill_the_pool(self):
+        self.serve(*SLOW, "--ring", "2M", "--buffer", "8M")
+        for _ in range(35):
+            self.do("steppers 4", "sleep 10")
+        self.do("compute 300")
+        self.wait_for("trace.1.latent")
+        self.finish()
+        explanation = self.explain()
+        self.assertGreater(explanation["slowest"][0]["duration_ns"], 290e6)
+        self.assertEqual(sum(row["name"] == "rest" for row in explanation["meanwhile"]), 140)
+
     def test_other_threads_keep_their_open_calls(self):
         self.serve(*SLOW, "--ring", "512K", before="waiters 40")
         self.do("waiters 40", "grinders 2", "bursts 2", "ground 600", "sleep 300")
+        self.wait_for("trace.1.latent")
         self.finish()
         self.assertIn("older events were overwritten", self.latent("info", "trace.1.latent").stdout)
         rows = self.explain()["meanwhile"]

@@ -5,6 +5,7 @@
  *	waiters N   starts N threads that rest  bursts N    N that first fill their rings
  *	spinners N  N that spin                 grinders N  N that go on filling their rings
  *	ground N    waits for N rounds of that  code        whether step()'s has changed
+ *	steppers N  N that fold, and then rest
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -53,6 +54,14 @@ FUNCTION void rest(void)
 
 FUNCTION void *waiter(void *unused)
 {
+	rest();
+	return unused;
+}
+
+FUNCTION void *stepper(void *unused)
+{
+	for (int i = 0; i < 5000; i++)
+		step(NULL);
 	rest();
 	return unused;
 }
@@ -125,6 +134,8 @@ FUNCTION const char *obey(const char *word, long number)
 		request(0, number);
 	else if (!strcmp(word, "waiters"))
 		start_threads(waiter, number);
+	else if (!strcmp(word, "steppers"))
+		start_threads(stepper, number);
 	else if (!strcmp(word, "bursts"))
 		start_threads(burst, number);
 	else if (!strcmp(word, "grinders"))

@@ -2,8 +2,6 @@
 
 #include "trace/drain/flight.h"
 
-#define LEAST_BLOCKS 2U
-
 /* The calls that are open */
 
 static uint32_t function_of(const struct session_map *map, struct event event)
@@ -112,7 +110,7 @@ static uint32_t blocks_in_use(const struct session_map *map)
 }
 
 /* The rest is for new threads, for counts, and for going on while a snapshot waits. */
-static bool is_crowded(const struct session_map *map)
+bool trim_is_needed(const struct session_map *map)
 {
 	return blocks_in_use(map) > map->config.blocks / 8 * 5;
 }
@@ -165,6 +163,6 @@ static uint32_t trim_rings(const struct session_map *map, uint32_t most)
 
 void trim_pool(const struct session_map *map)
 {
-	for (uint32_t most = map->config.ring_blocks; most > LEAST_BLOCKS && is_crowded(map);)
+	for (uint32_t most = map->config.ring_blocks; most > 1 && trim_is_needed(map);)
 		most = trim_rings(map, most - most / 8 - 1);
 }

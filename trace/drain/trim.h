@@ -24,6 +24,9 @@ static inline void trim_end(struct session_thread *slot)
 void trim_note(const struct session_map *map, const struct session_thread *slot,
                const struct session_block *block);
 
+/* Whether the pool is so full that the recorder makes room. */
+bool trim_is_needed(const struct session_map *map);
+
 /* The recorder's part. It spares what a snapshot waits for, and the calls that may yet be slow. */
 void trim_pool(const struct session_map *map);
 
