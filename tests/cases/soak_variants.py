@@ -28,7 +28,7 @@ class Variants(harness.Case):
         self.rerun("test_programs.py", GLIBC_TUNABLES="glibc.pthread.rseq=0")
 
     def test_in_a_ring(self):
-        self.rerun("test_programs.py", CASE_OPTIONS="--ring 1G --snapshot-when *>1h")
+        self.rerun("test_programs.py", CASE_OPTIONS="--ring 1G --snapshot-when *>1h -t 0")
 
     def test_tick_clock(self):
         self.rerun("test_programs.py", CASE_OPTIONS="--clock tick")

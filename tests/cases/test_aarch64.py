@@ -32,7 +32,8 @@ class Checks(test_programs.Checks):
 
 
 class Programs(Checks):
-    pass
+    def is_also_folded(self, name):
+        return name in WITH_CLANG + ["signal_storm"]
 
 
 class Plain(test_plain.Checks):

@@ -38,6 +38,9 @@ class Checks(harness.Case):
     runner = []  # what precedes the program when it runs untraced
     recorder = ["--"]  # and after the options of `latent record`
 
+    def is_also_folded(self, name):
+        return name != "step_and_unwind"  # which takes long
+
     def build_case(self, cc, folder, flags):
         common = [f"-I{harness.ROOT}", *(flag for flag in flags if not flag.startswith(LINK_ONLY))]
         objects = []

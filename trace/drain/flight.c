@@ -108,7 +108,7 @@ static void copy_words(void *to, const void *from, size_t size)
 static void copy_annex(const struct session_map *copy, const struct session_map *map,
                        uint32_t number)
 {
-	for (uint32_t left = ANNEX_MAX_BLOCKS; left && session_block_at(map, number); left--) {
+	for (uint32_t left = ANNEX_MAX_BLOCKS; left && number - 1 < map->config.blocks; left--) {
 		const struct session_block *from = &map->blocks[number - 1];
 
 		/* Not the header: should it be a ring's block by now, that is copied in its turn.
