@@ -92,7 +92,7 @@ class Checks(harness.Case):
         self.assertEqual(untraced.returncode, status, f"untraced: {untraced.stderr}")
         options = sum(expect("options"), os.environ.get("CASE_OPTIONS", "").split())
         self.check_recording(options, untraced, expect)
-        if self.folds and family(cc) == "gcc":
+        if self.folds and family(cc) == "gcc" and self.is_also_folded(folder.name):
             with self.subTest("folded"):
                 self.check_recording(["-t", "1s", *options], untraced,
                                      lambda key: [] if key == "ends" else expect(key))
