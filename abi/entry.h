@@ -19,6 +19,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/probe.h"
 #include "common/macros.h"
 
 #define ENTRY_EXIT_SIZE 8
@@ -29,6 +30,8 @@
 /* The landing pad before the site has signed the return address, with the key A or B. */
 #define ENTRY_SIGNED_A 2U
 #define ENTRY_SIGNED_B 4U
+/* It is no function's entry, but starts or ends with a USDT probe. A struct probe comes last. */
+#define ENTRY_PROBE 0x80U
 
 /* The field or instruction at @offset in the near part has to be aimed at @target. */
 struct entry_fixup {
@@ -67,10 +70,15 @@ static inline uint8_t *entry_near(const struct moved_entry *entry)
 	return entry_far(entry) + entry->far_size;
 }
 
+static inline struct probe *entry_probe(const struct moved_entry *entry)
+{
+	return (struct probe *)align_up((uintptr_t)entry_near(entry) + entry->near_size,
+	                                _Alignof(struct moved_entry));
+}
+
 static inline struct moved_entry *entry_next(const struct moved_entry *entry)
 {
-	return (struct moved_entry *)align_up((uintptr_t)entry_near(entry) + entry->near_size,
-	                                      _Alignof(struct moved_entry));
+	return (struct moved_entry *)(entry_probe(entry) + !!(entry->flags & ENTRY_PROBE));
 }
 
 static inline uint32_t entry_checksum(const uint8_t *code, size_t size)

@@ -70,6 +70,7 @@ struct session_config {
 	uint32_t ring_blocks; /* the most that one thread may hold */
 	uint32_t libcalls;
 	uint32_t moves;      /* some pattern may reach into a module without sites */
+	uint32_t probes;     /* some pattern may match a USDT probe */
 	uint32_t overwrite;  /* a flight recorder: see flight.h */
 	uint32_t edge_shift; /* halves the room for edges, in a process that has little to spare */
 };
@@ -358,6 +359,9 @@ enum request_kind {
 	REQUEST_FUNCTIONS,
 	/* Asked: @count bytes of struct latent_item in @sites. Answered: an id or 0 for each. */
 	REQUEST_TRACEPOINTS,
+	/* Answered as the next, which leaves the room of these alone. A word is a tracepoint's id.
+	 */
+	REQUEST_PROBES,
 	/*
 	 * Asked: @count is 1 for an executable. Answered: @count @entries, from the function @first
 	 * on;

@@ -51,8 +51,8 @@ static const char *on_or_off(bool on)
 static const char *plain_state(const struct remote *remote, uint64_t site, const struct item *item)
 {
 	uint32_t code;
-	const void *original =
-		image_at(binary_image(item->binary), item->address + item->lead, sizeof(code), 1);
+	const void *original = image_at(binary_image(item->binary),
+	                                item->address + (uint64_t)item->lead, sizeof(code), 1);
 
 	if (!strcmp(item->state, STATE_NEVER))
 		return item->state;
@@ -71,8 +71,8 @@ static const char *live_state(const struct remote *remote, const struct remote_m
 	struct latent_key key; /* a tracepoint starts with one */
 	uint32_t code;
 
-	if (item->is_plain)
-		return plain_state(remote, address + item->lead, item);
+	if (item->is_plain || item->is_probe)
+		return plain_state(remote, address + (uint64_t)item->lead, item);
 	if (!strcmp(item->kind, "function"))
 		return remote_read(remote, address, &code, sizeof(code))
 		               ? on_or_off(cpu_site_is_on(code))

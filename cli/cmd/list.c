@@ -244,7 +244,7 @@ const struct command cmd_list = {
 	.summary = "list what can be traced or switched in a program",
 	.usage = "[OPTION...] FILE\n[OPTION...] -p PID",
 	.description =
-		"Lists the functions, static keys, static calls and tracepoints of an executable or a shared library, in the state that they start in. A function marked "
+		"Lists the functions, static keys, static calls, tracepoints and USDT probes of an executable or a shared library, in the state that they start in. A function marked "
 		"as untimed depends on its return address, so its calls are only counted. In a file without sites, one whose state is \"never\" is left alone, for the reason that follows it.",
 	.groups = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
 	.examples =

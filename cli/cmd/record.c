@@ -10,6 +10,7 @@
 #include "cli/base/units.h"
 #include "cli/session/attach.h"
 #include "cli/session/launch.h"
+#include "cli/session/probes.h"
 #include "trace/drain/flight.h"
 
 #define NOT_GIVEN UINT64_MAX
@@ -61,8 +62,9 @@ static const struct option_spec choosing[] = {
 	  SETTING(PATTERNS, selection.only_under.patterns) },
 	{ 'N', "notrace", "PATTERN", "leave out these functions and what they call",
 	  SETTING(PATTERNS, selection.not_under.patterns) },
-	{ 'T', "tracepoint", "PATTERN", "also record these tracepoints, such as 'db:*'",
-	  SETTING(PATTERNS, selection.tracepoints.patterns) },
+	{ 'T', "tracepoint", "PATTERN",
+	  "also record these tracepoints and USDT probes, such as 'db:*' or 'db:query=int,str'",
+	  SETTING(CUSTOM, selection, option_set_tracepoints) },
 	{ 0, "libcalls", NULL, "also record calls into libraries that have no sites",
 	  SETTING(FLAG, libcalls) },
 	{ 'A', "arguments", "PATTERN",

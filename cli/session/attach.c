@@ -110,11 +110,12 @@ static char *find_refusal(const struct remote *remote, bool named)
 	string_array *patterns = &settings->selection.patch.patterns;
 	bool is_bare = !settings->libcalls && !process_has_sites(remote);
 
-	if (is_bare && !named && !selection_may_reach(&settings->selection))
+	if (is_bare && !named && !selection_may_reach(&settings->selection) &&
+	    !settings->selection.tracepoints.patterns.count)
 		return xasprintf(
 			"process %d has no function with a site\nAdd -P '*' to record it all the same.",
 			remote->pid);
-	is_bare &= !patterns->count;
+	is_bare &= !patterns->count && !settings->selection.tracepoints.patterns.count;
 	if (is_bare && named)
 		array_push(patterns, "*");
 	return process_refusal(remote, is_bare, settings->force ? 0 : syscalls_needed());

@@ -16,10 +16,19 @@ struct plain_file {
 	char *example; /* of those, with the reason */
 };
 
-static bool is_movable(const struct plain_files *plain, const struct function_entry *entry)
+/* Why the function is left alone, or NULL. */
+static const char *obstacle_of(const struct planner *planner, const struct plain_file *known,
+                               const struct function_entry *entry)
 {
-	/* --libcalls diverts such a branch where it lies. */
-	return !entry->obstacle && !(plain->libcalls && entry->imports);
+	uint64_t first = entry->address + entry->lead;
+
+	if (entry->obstacle)
+		return entry_obstacle_text(entry->obstacle);
+	if (planner->plain.libcalls && entry->imports)
+		return "--libcalls diverts one of its first instructions";
+	if (probes_cover(&planner->probes, &known->asked, first, first + entry->length))
+		return "a probe that -T has chosen lies among its first instructions";
+	return NULL;
 }
 
 static struct candidate candidate_of(struct plain_file *known, const struct function_entry *entry,
@@ -48,10 +57,8 @@ static enum reach find_reach(struct planner *planner, struct plain_file *known,
 
 /* A snapshot that can never come is not worth waiting for, so that is said at once. */
 static void note_left_alone(struct selection *selection, struct plain_file *known,
-                            const struct function_entry *entry, const struct candidate *candidate)
+                            const char *reason, const struct candidate *candidate)
 {
-	const char *reason = entry_obstacle_text(entry->obstacle)
-	                             ?: "--libcalls diverts one of its first instructions";
 	char *name = symbol_display_name(candidate->symbol);
 
 	if (!known->left_alone++)
@@ -67,10 +74,12 @@ static uint32_t plan_entry(struct planner *planner, struct plain_file *known,
                            const struct function_entry *entry, bool chosen,
                            const struct candidate *candidate)
 {
+	const char *obstacle = obstacle_of(planner, known, entry);
+
 	known->chosen += chosen;
-	if (!is_movable(&planner->plain, entry)) {
+	if (obstacle) {
 		if (chosen)
-			note_left_alone(planner->selection, known, entry, candidate);
+			note_left_alone(planner->selection, known, obstacle, candidate);
 		return PLAN_SKIP;
 	}
 	planner->catalog.wanted += chosen;

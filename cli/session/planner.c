@@ -311,6 +311,8 @@ void planner_answer(struct planner *planner, struct session_request *shared, int
 	planner_lock(planner);
 	if (request.kind == REQUEST_TRACEPOINTS)
 		answer_tracepoints(planner, &request);
+	else if (request.kind == REQUEST_PROBES)
+		probes_answer(planner, &request, pid);
 	else if (request.kind == REQUEST_ENTRIES)
 		plain_answer(planner, &request, pid);
 	else if (request.kind == REQUEST_IMPORTS)
@@ -338,4 +340,5 @@ void planner_free(struct planner *planner)
 	array_free(&planner->without_values);
 	libcalls_free(&planner->libcalls);
 	plain_free(&planner->plain);
+	probe_files_free(&planner->probes);
 }

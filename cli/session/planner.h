@@ -6,6 +6,7 @@
 
 #include "cli/session/libcalls.h"
 #include "cli/session/plain.h"
+#include "cli/session/probes.h"
 #include "cli/session/selection.h"
 #include "cli/symbols/binary.h"
 #include "trace/pipeline/catalog.h"
@@ -16,6 +17,7 @@ struct planner {
 	struct libcalls libcalls;
 	ARRAY(bool) without_values; /* by function: see levels.h */
 	struct plain_files plain;
+	probe_files probes;
 	bool saw_tracepoints;
 	pthread_mutex_t gate, lock;
 };

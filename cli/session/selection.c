@@ -161,6 +161,7 @@ void selection_free(struct selection *selection)
 	pattern_set_free(&selection->only_under);
 	pattern_set_free(&selection->not_under);
 	pattern_set_free(&selection->tracepoints);
+	array_free(&selection->probe_types);
 	values_free(&selection->values);
 	array_for_each(watch, &selection->watches)
 		free(watch->pattern);

@@ -29,6 +29,7 @@ struct selection {
 	struct pattern_set only_under;  /* -F */
 	struct pattern_set not_under;   /* -N */
 	struct pattern_set tracepoints; /* -T */
+	string_array probe_types;       /* for each of those, what follows its = */
 	struct values values;           /* -A, -R, --value and --when */
 	ARRAY(struct watch) watches;
 };

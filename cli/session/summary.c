@@ -63,6 +63,8 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 	else if (catalog->tracepoints.count && !catalog->wanted)
 		pipeline_missing(pipeline,
 		                 "the trace is empty: none of the chosen tracepoints fired");
+	else if (probes_were_left_alone(&planner->probes) && !catalog->wanted)
+		pipeline_missing(pipeline, "the trace is empty: the chosen probes are left alone");
 	else if (planner->saw_tracepoints && !catalog->files.count)
 		pipeline_missing(
 			pipeline,
@@ -102,6 +104,7 @@ void summarise(struct pipeline *pipeline, struct planner *planner,
 	summarise_plans(pipeline, planner);
 	libcalls_summarise(&planner->libcalls, pipeline);
 	plain_summarise(&planner->plain, pipeline);
+	probes_summarise(&planner->probes, pipeline);
 	if (pipeline->options.warn)
 		warn_of_choices(planner, settings);
 	explain_emptiness(pipeline, planner, settings);

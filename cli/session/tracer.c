@@ -34,6 +34,7 @@ bool tracer_configure(const struct record_settings *settings, struct session_con
 		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
 		.libcalls = settings->libcalls,
 		.moves = selection_may_reach(&settings->selection),
+		.probes = settings->selection.tracepoints.patterns.count > 0,
 		.wait = settings->on_full == ON_FULL_WAIT,
 	};
 	if (settings->clock == CLOCK_CHOICE_TICK)

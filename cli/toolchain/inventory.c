@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/base/message.h"
 #include "cli/symbols/census.h"
 #include "cli/symbols/entries/entries.h"
+#include "cli/symbols/entries/probes.h"
 #include "cli/toolchain/process.h"
 #include "common/item.h"
 
@@ -32,7 +34,7 @@ static void add_entries(inventory *items, struct binary *binary)
 
 		item.state = entry->obstacle ? STATE_NEVER : "off";
 		item.remark = entry->untimed ? "untimed" : entry_obstacle_text(entry->obstacle);
-		item.lead = entry->lead;
+		item.lead = (int8_t)entry->lead;
 		item.is_plain = true;
 		array_push(items, item);
 	}
@@ -117,6 +119,43 @@ static void add_table(inventory *items, struct binary *binary, uint32_t type, co
 	}
 }
 
+/* The remark, as above, is the arguments or else why it is left alone. */
+static void name_probe(struct item *row, const struct probe_site *site)
+{
+	size_t size;
+	FILE *text = open_memstream(&row->name, &size);
+
+	if (!text)
+		die("out of memory");
+	fprintf(text, "%s%c%s%s", site->name, '\0', site->obstacle ?: "", site->refusal ?: "");
+	for (size_t i = 0; !site->obstacle && i < site->count; i++)
+		fprintf(text, "%s%s arg%zu", i ? ", " : "", kind_name(site->arguments[i].kind), i);
+	if (fclose(text))
+		die("out of memory");
+	row->remark = site->obstacle || site->count ? row->name + strlen(site->name) + 1 : NULL;
+}
+
+static void add_probes(inventory *items, struct binary *binary)
+{
+	probe_array probes = probes_read(binary);
+
+	probes_judge(&probes, binary);
+	array_for_each(site, &probes) {
+		struct item row = {
+			.kind = "probe",
+			.address = site->address,
+			.state = site->obstacle ? STATE_NEVER : "off",
+			.binary = binary,
+			.is_probe = true,
+			.lead = (int8_t)(site->obstacle ? 0 : site->start - site->address)
+		};
+
+		name_probe(&row, site);
+		array_push(items, row);
+	}
+	probes_free(&probes);
+}
+
 void inventory_add(inventory *items, struct binary *binary, bool even_plain)
 {
 	if (even_plain && !binary_sites(binary)->count && !binary_entries(binary)->refusal)
@@ -125,6 +164,7 @@ void inventory_add(inventory *items, struct binary *binary, bool even_plain)
 	add_table(items, binary, LATENT_NOTE_KEYS, "key");
 	add_table(items, binary, LATENT_NOTE_CALLS, "call");
 	add_table(items, binary, LATENT_NOTE_TRACEPOINTS, "tracepoint");
+	add_probes(items, binary);
 }
 
 void inventory_free(inventory *items)

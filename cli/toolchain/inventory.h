@@ -7,7 +7,7 @@
 
 /* The strings last as long as the binary, but for @name, which the inventory frees. */
 struct item {
-	const char *kind; /* "function", "key", "call" or "tracepoint" */
+	const char *kind; /* "function", "key", "call", "tracepoint" or "probe" */
 	char *name;
 	const char *symbol;              /* or NULL */
 	const struct function *function; /* or NULL */
@@ -16,7 +16,8 @@ struct item {
 	const char *remark; /* or NULL */
 	struct binary *binary;
 	bool is_plain; /* a function without a site, at its own address */
-	uint8_t lead;  /* from there to where it is patched */
+	bool is_probe;
+	int8_t lead; /* from there to where it is patched */
 };
 
 /* The state of a function that is left alone. The remark says why. */

@@ -5,17 +5,17 @@
 #include "arch_record.h"
 #include "base/string.h"
 #include "record/position.h"
+#include "record/probe.h"
 #include "record/recorder.h"
 #include "site/moved.h"
-
-#define NO_MORE SIZE_MAX
 
 bool ask_entries(struct questions *questions, struct module *module,
                  struct session_request *request)
 {
 	const struct site_table *table = site_table_get(module);
 
-	if (!recorder.map.config.moves || !table || table->count || questions->first == NO_MORE)
+	if (!recorder.map.config.moves || !table || table->count ||
+	    questions->first == NO_MORE_ENTRIES)
 		return false;
 	request->total = 0;
 	request->first = (uint32_t)questions->first;
@@ -38,9 +38,20 @@ static bool is_sound(const struct module *module, const struct session_request *
 	for (uint32_t i = 0; i < request->count; i++, entry = entry_next(entry))
 		if ((const char *)(entry + 1) > request->entries + sizeof(request->entries) ||
 		    (const char *)entry_next(entry) > request->entries + sizeof(request->entries) ||
-		    !is_code(module, entry))
+		    !is_code(module, entry) ||
+		    entry_source(entry) != entry_source((const void *)request->entries) ||
+		    (entry->flags & ENTRY_PROBE && !probe_is_sound(module, entry_probe(entry))))
 			return false;
 	return true;
+}
+
+static bool is_same(const struct site_table *table, const struct site *site,
+                    const struct moved_entry *entry)
+{
+	return table->source == entry_source(entry) &&
+	       site_address(site) == table->module->start + entry->site &&
+	       (!(entry->flags & ENTRY_PROBE) ||
+	        bytes_equal(site_probe(table, site), entry_probe(entry), sizeof(struct probe)));
 }
 
 /* A table holds one answer, and is never freed while its module is there. */
@@ -51,8 +62,8 @@ static struct site_table *find_table(struct module *module, const struct moved_e
 		const struct moved_entry *entry = first;
 		size_t same = 0;
 
-		for (; table->source == &site_moved && table->count == count && same < count &&
-		       site_address(&table->sites[same]) == module->start + entry->site;
+		for (; table->count == count && same < count &&
+		       is_same(table, &table->sites[same], entry);
 		     same++)
 			entry = entry_next(entry);
 		if (same == count)
@@ -93,6 +104,22 @@ static void take_answers(struct questions *questions, struct site_table *table,
 	}
 }
 
+static void take_probes(struct questions *questions, struct site_table *table,
+                        const struct moved_entry *entry)
+{
+	bool checks_returns = arch_has_shadow_stack();
+
+	for_each_site(site, table) {
+		if (can_be_used(site, NULL, entry, checks_returns)) {
+			record_probe(table, site, entry->word & EVENT_MAX_ID);
+			questions->patches++;
+		} else {
+			recorder_status()->passed_over++;
+		}
+		entry = entry_next(entry);
+	}
+}
+
 void apply_entries(struct questions *questions, struct module *module,
                    const struct session_request *request)
 {
@@ -100,7 +127,8 @@ void apply_entries(struct questions *questions, struct module *module,
 	struct site_table *table;
 	int error = is_sound(module, request) ? 0 : -EPROTO;
 
-	questions->first = request->first < request->total && !error ? request->first : NO_MORE;
+	questions->first =
+		request->first < request->total && !error ? request->first : NO_MORE_ENTRIES;
 	if (!request->count)
 		return;
 	table = error ? NULL : find_table(module, first, request->count);
@@ -110,8 +138,12 @@ void apply_entries(struct questions *questions, struct module *module,
 		recorder_status()->patch_error = error;
 		return;
 	}
-	position_add(module->start, module->end, request->position);
-	take_answers(questions, table, first);
+	if (table->source == &site_probes) {
+		take_probes(questions, table, first);
+	} else {
+		position_add(module->start, module->end, request->position);
+		take_answers(questions, table, first);
+	}
 	questions->moved = table;
 }
 

@@ -5,6 +5,9 @@
 
 #include "record/question.h"
 
+/* What a struct questions has for its @first once the last answer is in. */
+#define NO_MORE_ENTRIES SIZE_MAX
+
 /* As for each kind of request. */
 bool ask_entries(struct questions *questions, struct module *module,
                  struct session_request *request);

@@ -74,7 +74,8 @@ static int apply(void *unused)
 	for_each_module(module)
 		if (module->state[MODULE_RECORD])
 			for_each_table(table, module)
-				change_table(table, count, may_time && !module->untimed);
+				if (table->source != &site_probes)
+					change_table(table, count, may_time && !module->untimed);
 	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) != -EBUSY)
 		applied = version;
 	return 0;

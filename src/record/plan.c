@@ -11,11 +11,12 @@
 #include "record/hazard.h"
 #include "record/loader.h"
 #include "record/position.h"
+#include "record/probe.h"
 #include "record/question.h"
 #include "record/recorder.h"
 #include "record/ring.h"
 #include "record/tracepoint.h"
-#include "site/site.h"
+#include "site/moved.h"
 #include "text/commit.h"
 
 /* Patching this many sites takes a fraction of a millisecond, page copies included. */
@@ -110,6 +111,7 @@ static void undo_module(struct module *module, size_t *budget)
 {
 	size_t before = 0; /* the sites of its earlier tables */
 
+	record_no_probes(module);
 	for_each_table(table, module) {
 		if (table->source->is_own)
 			continue;
@@ -382,7 +384,7 @@ static void stop_timing(void)
 	for_each_module(module)
 		for_each_table(table, module)
 			for_each_site(site, table)
-				if (site->next != site_resume)
+				if (site->next != site_resume && table->source != &site_probes)
 					site_take_answer(table, site, site->function, false);
 }
 

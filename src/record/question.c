@@ -11,6 +11,7 @@
 #include "record/import.h"
 #include "record/loader.h"
 #include "record/position.h"
+#include "record/probe.h"
 #include "record/recorder.h"
 #include "record/tracepoint.h"
 #include "record/watch.h"
@@ -146,6 +147,7 @@ static const struct {
 } kinds[REQUEST_KINDS] = {
 	[REQUEST_FUNCTIONS] = { ask_functions, apply_functions },
 	[REQUEST_TRACEPOINTS] = { ask_tracepoints, apply_tracepoints },
+	[REQUEST_PROBES] = { ask_probes, apply_entries },
 	[REQUEST_ENTRIES] = { ask_entries, apply_entries },
 	[REQUEST_IMPORTS] = { ask_imports, apply_imports },
 };

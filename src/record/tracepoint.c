@@ -1,9 +1,11 @@
 #include "record/tracepoint.h"
 
+#include "base/string.h"
 #include "module/item.h"
 #include "record/peek.h"
 #include "record/recorder.h"
 #include "record/ring.h"
+#include "trace/format.h"
 #include "tracepoint/tracepoint.h"
 
 #define MAX_STRING 256
@@ -11,52 +13,62 @@
 
 #define EVENT_WORDS (EVENT_SIZE / sizeof(uint64_t))
 
-/* An event's header, its words, and @extra bytes. */
-#define PAYLOAD(extra)                                                                        \
-	union {                                                                               \
-		struct event events[1 + (LATENT_MAX_ARGUMENTS * sizeof(uint64_t) + (extra)) / \
-		                                EVENT_SIZE];                                  \
-		uint64_t words[EVENT_WORDS + LATENT_MAX_ARGUMENTS];                           \
-	}
-
 /* The tracepoint has no id if the thread was held up on its way from an earlier recording. */
-static inline void write_hit(const struct tracepoint_state *state, struct event *events,
-                             size_t size)
-{
-	uint32_t epoch = recorder.epoch, id = __atomic_load_n(&state->id, __ATOMIC_RELAXED);
-
-	if (id)
-		ring_write_payload(epoch, EVENT_TRACEPOINT, id, events, size);
-}
-
 static void record_numbers(struct latent_tracepoint *tracepoint, const uint64_t *values)
 {
 	const struct tracepoint_state *state = tracepoint_state(tracepoint);
+	uint32_t epoch = recorder.epoch, id = __atomic_load_n(&state->id, __ATOMIC_RELAXED);
 	unsigned count = item_argument_count(state->item);
-	PAYLOAD(0) payload;
+	union {
+		struct event events[1 + LATENT_MAX_ARGUMENTS / EVENT_WORDS];
+		uint64_t words[EVENT_WORDS + LATENT_MAX_ARGUMENTS];
+	} payload;
 
 	for (unsigned i = 0; i < count; i++)
 		payload.words[EVENT_WORDS + i] = values[i];
-	write_hit(state, payload.events, count * sizeof(uint64_t));
+	if (id)
+		ring_write_payload(epoch, EVENT_TRACEPOINT, id, payload.events,
+		                   count * sizeof(uint64_t));
+}
+
+void record_hit(uint32_t epoch, uint32_t id, const struct hit *hit)
+{
+	struct trace_missing missing = { .unreadable = hit->unreadable };
+	size_t room = hit->strings ? MAX_STRINGS : 0, words = hit->count * sizeof(uint64_t);
+	struct event events[2 + event_payload_slots(words + room + sizeof(missing))];
+	char *start = (char *)&events[1], *end = start + words;
+	const char *limit = end + room;
+
+	for (unsigned i = 0; i < hit->count; i++) {
+		uint64_t word = hit->values[i];
+
+		if (hit->strings >> i & 1)
+			word = peek_string(&end, min((size_t)(limit - end), (size_t)MAX_STRING),
+			                   word);
+		bytes_copy(start + i * sizeof(word), &word, sizeof(word));
+	}
+	if (missing.unreadable) {
+		bytes_copy(end, &missing, sizeof(missing));
+		end += sizeof(missing);
+	}
+	ring_write_payload(epoch, EVENT_TRACEPOINT, id, events, (size_t)(end - start));
 }
 
 static void record_with_strings(struct latent_tracepoint *tracepoint, const uint64_t *values)
 {
 	const struct tracepoint_state *state = tracepoint_state(tracepoint);
-	unsigned count = item_argument_count(state->item);
-	PAYLOAD(MAX_STRINGS + EVENT_SIZE) payload;
-	char *start = (char *)&payload + EVENT_SIZE, *end = start + count * sizeof(uint64_t);
-	const char *limit = end + MAX_STRINGS;
+	uint32_t epoch = recorder.epoch, id = __atomic_load_n(&state->id, __ATOMIC_RELAXED);
+	struct hit hit;
 
-	for (unsigned i = 0; i < count; i++) {
-		uint64_t word = values[i];
-
-		if (item_argument_kind(state->item, i) == LATENT_KIND_STRING)
-			word = peek_string(&end, min((size_t)(limit - end), (size_t)MAX_STRING),
-			                   word);
-		payload.words[EVENT_WORDS + i] = word;
+	hit.count = item_argument_count(state->item);
+	hit.strings = hit.unreadable = 0;
+	for (unsigned i = 0; i < hit.count; i++) {
+		hit.values[i] = values[i];
+		hit.strings |= (uint32_t)(item_argument_kind(state->item, i) == LATENT_KIND_STRING)
+		               << i;
 	}
-	write_hit(state, payload.events, (size_t)(end - start));
+	if (id)
+		record_hit(epoch, id, &hit);
 }
 
 int record_tracepoint(const struct latent_item *item, uint32_t id)

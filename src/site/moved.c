@@ -21,7 +21,7 @@ static const struct moved_entry *source_entries;
 static size_t plan(struct site_table *table)
 {
 	const struct moved_entry *entry = source_entries;
-	size_t size = table->count * ARCH_MOVED_STUB_SIZE;
+	size_t size = table->count * table->source->stub_size;
 
 	for (size_t i = 0; i < table->count; i++, entry = entry_next(entry))
 		size += entry->near_size;
@@ -33,13 +33,18 @@ static bool suits(const struct site_table *table, const uint8_t *stubs, bool res
 	return route_by_own_stubs.suits(table, stubs, reserved);
 }
 
-static uintptr_t place_in(const struct module *module, int32_t distance)
+/* Instructions that come before a probe run on into its stub. */
+static uintptr_t place_in(const struct site_table *table, const struct site *site,
+                          const struct moved_entry *entry, int32_t distance)
 {
-	return module->start + (uintptr_t)(intptr_t)distance;
+	if (entry->flags & ENTRY_PROBE && entry_probe(entry)->address == (uint32_t)distance)
+		return (uintptr_t)probe_stub_at((uintptr_t)site_probe(table, site)) +
+		       ARCH_PROBE_VISIT;
+	return table->module->start + (uintptr_t)(intptr_t)distance;
 }
 
 static bool write_near(uint8_t *code, uintptr_t address, const struct moved_entry *entry,
-                       const struct module *module)
+                       const struct site_table *table, const struct site *site)
 {
 	const struct entry_fixup *fixup = entry_fixups(entry);
 	bool reaches = true;
@@ -47,24 +52,38 @@ static bool write_near(uint8_t *code, uintptr_t address, const struct moved_entr
 	bytes_copy(code, entry_near(entry), entry->near_size);
 	for (size_t i = 0; i < entry->fixup_count; i++, fixup++)
 		reaches &= arch_moved_aim(code + fixup->offset, address + fixup->offset,
-		                          place_in(module, fixup->target));
+		                          place_in(table, site, entry, fixup->target));
 	return reaches;
+}
+
+static void write_probe_stub(uint8_t *code, uintptr_t address, struct site *site,
+                             const struct probe *probe, const struct module *module)
+{
+	struct probe_stub *stub = (struct probe_stub *)(void *)code;
+
+	arch_probe_stub(stub->code, address, site, module->start + probe->address);
+	stub->module_start = module->start;
+	bytes_copy(&stub->probe, probe, sizeof(*probe));
 }
 
 /* Leaves each site with its near part for a body. */
 static void write_stubs(const struct site_table *table, uint8_t *draft)
 {
 	const struct moved_entry *entry = source_entries;
-	size_t stub = 0, near = table->count * ARCH_MOVED_STUB_SIZE;
+	size_t stub = 0, near = table->count * table->source->stub_size;
 	uintptr_t stubs = (uintptr_t)table->stubs;
 
 	for_each_site(site, table) {
-		arch_moved_stub(draft + stub, stubs + stub, site, entry->flags);
-		site->span = write_near(draft + near, stubs + near, entry, table->module)
+		if (entry->flags & ENTRY_PROBE)
+			write_probe_stub(draft + stub, stubs + stub, site, entry_probe(entry),
+			                 table->module);
+		else
+			arch_moved_stub(draft + stub, stubs + stub, site, entry->flags);
+		site->span = write_near(draft + near, stubs + near, entry, table, site)
 		                     ? entry->span
 		                     : 0;
 		site_move_body(site, stubs + near);
-		stub += ARCH_MOVED_STUB_SIZE;
+		stub += table->source->stub_size;
 		near += entry->near_size;
 		entry = entry_next(entry);
 	}
@@ -81,6 +100,10 @@ const struct site_source site_moved = { .size = ARCH_SITE_SIZE,
 	                                .stub_size = ARCH_MOVED_STUB_SIZE,
 	                                .route = &by_moved_code,
 	                                .spans = true };
+
+const struct site_source site_probes = {
+	.size = ARCH_SITE_SIZE, .stub_size = PROBE_STUB_SIZE, .route = &by_moved_code, .spans = true
+};
 
 /* Returns where the exits of @entry start, if room is free from *@used on, and moves that past
  * them. */
@@ -101,7 +124,7 @@ static void set_origin(uint8_t *code, uintptr_t origin)
 }
 
 static void write_far(uint8_t *exits, const struct moved_entry *entry, const struct site *site,
-                      const struct module *module)
+                      const struct site_table *table)
 {
 	bytes_copy(exits - entry->far_size, entry_far(entry), entry->far_size);
 	for (size_t back = ENTRY_EXIT_SIZE; back - ENTRY_EXIT_SIZE < entry->far_size;
@@ -111,7 +134,8 @@ static void write_far(uint8_t *exits, const struct moved_entry *entry, const str
 		int32_t target = entry_exits(entry)[i];
 
 		arch_moved_exit(exits);
-		set_origin(exits, target == ENTRY_TO_NEAR ? site->body : place_in(module, target));
+		set_origin(exits, target == ENTRY_TO_NEAR ? site->body
+		                                          : place_in(table, site, entry, target));
 	}
 }
 
@@ -126,7 +150,7 @@ static void write_far_parts(void *draft, size_t size, void *data)
 		if (entry->far_size) {
 			size_t exits = place_far(entry, &used);
 
-			write_far((uint8_t *)draft + exits, entry, site, table->module);
+			write_far((uint8_t *)draft + exits, entry, site, table);
 			site_move_body(site, (uintptr_t)table->far + exits - entry->far_size);
 		}
 		entry = entry_next(entry);
@@ -166,7 +190,7 @@ static int add_hops(struct site_table *table)
 int site_table_add_moved(struct module *module, const struct moved_entry *first, size_t count,
                          struct site_table **made)
 {
-	struct site_table *table = *made = site_table_add(module, &site_moved, count);
+	struct site_table *table = *made = site_table_add(module, entry_source(first), count);
 	const struct moved_entry *entry = source_entries = first;
 	int error;
 

@@ -161,6 +161,20 @@ static bool stays_near(const struct moved_code *code, uint64_t start)
 	return true;
 }
 
+bool moved_code_pack(const struct moved_code *code, const struct image *image, uint64_t site,
+                     size_t span, uint64_t start, struct moved_entry *moved)
+{
+	const uint8_t *bytes = image_at(image, site, span, 1);
+
+	if (!bytes || !is_near(site, start) || !stays_near(code, start))
+		return false;
+	*moved = (struct moved_entry){ .site = (uint32_t)(site - start),
+		                       .checksum = entry_checksum(bytes, span),
+		                       .span = (uint8_t)span };
+	write_entry(moved, code, start);
+	return true;
+}
+
 bool entry_move(struct binary *binary, const struct function_entry *entry, uint64_t start,
                 struct moved_entry *moved)
 {
@@ -170,18 +184,13 @@ bool entry_move(struct binary *binary, const struct function_entry *entry, uint6
 	              max((size_t)entry->length, entry->hop ? mover->hop_size : mover->jump_size);
 	struct decoder decoder =
 		decoder_open(&binary->image, entry->address, site + entry->hop + entry->length);
-	const uint8_t *bytes = image_at(&binary->image, site, span, 1);
 	struct prologue prologue;
 	struct moved_code code;
 
-	if (!bytes || !prologue_read(&prologue, mover, &decoder, entry->length) ||
+	if (!prologue_read(&prologue, mover, &decoder, entry->length) ||
 	    decoder.at != decoder.code.size || !prologue_move(&prologue, mover, &code) ||
-	    !is_near(site, start) || !stays_near(&code, start))
+	    !moved_code_pack(&code, &binary->image, site, span, start, moved))
 		return false;
-	*moved = (struct moved_entry){ .site = (uint32_t)(site - start),
-		                       .checksum = entry_checksum(bytes, span),
-		                       .span = (uint8_t)span,
-		                       .hop = entry->hop };
-	write_entry(moved, &code, start);
+	moved->hop = entry->hop;
 	return true;
 }

@@ -224,13 +224,9 @@ static bool can_hop(struct trial *trial)
 
 static bool branches_to_library(const struct trial *trial)
 {
-	for (size_t i = 0; i < trial->prologue.count; i++) {
-		const struct instruction *each = &trial->prologue.moved[i];
-
-		if (each->flow != FLOW_ON && each->flow != FLOW_END &&
-		    (!each->target || plts_hold(&trial->ways->plts, each->target)))
+	for (size_t i = 0; i < trial->prologue.count; i++)
+		if (instruction_may_import(&trial->prologue.moved[i], &trial->ways->plts))
 			return true;
-	}
 	return false;
 }
 

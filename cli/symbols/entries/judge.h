@@ -21,4 +21,15 @@ bool prologue_read(struct prologue *prologue, const struct mover *mover, struct 
 bool prologue_move(const struct prologue *prologue, const struct mover *mover,
                    struct moved_code *moved);
 
+/* Whether it may be a branch into a library. */
+static inline bool instruction_may_import(const struct instruction *each, const struct plts *plts)
+{
+	return each->flow != FLOW_ON && each->flow != FLOW_END &&
+	       (!each->target || plts_hold(plts, each->target));
+}
+
+/* Writes all but the word of @moved, for @span bytes at @site in a module that starts at @start. */
+bool moved_code_pack(const struct moved_code *code, const struct image *image, uint64_t site,
+                     size_t span, uint64_t start, struct moved_entry *moved);
+
 #endif

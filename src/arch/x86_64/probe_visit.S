@@ -1,0 +1,86 @@
+/*
+ * A probe's stub calls this with the site in %r11. Above the return address lie the program's %r11,
+ * the address of the probe, and the red zone. To an unwinder it is a signal that has interrupted
+ * the program at the probe.
+ */
+#include "arch_probe.h"
+#include "arch_site.h"
+#include "site/site.h"
+
+#define FRAME		(3 * 8 + ARCH_RED_ZONE)
+#define REGISTERS	(ARCH_PROBE_REGISTERS * 8)
+#define BELOW_STUB	(8 + REGISTERS)
+
+.macro SAVE register
+	push	%\register
+	.cfi_adjust_cfa_offset 8
+	.cfi_rel_offset %\register, 0
+.endm
+
+.macro RESTORE register
+	pop	%\register
+	.cfi_adjust_cfa_offset -8
+	.cfi_restore %\register
+.endm
+
+.macro PASS bytes
+	lea	\bytes(%rsp), %rsp
+	.cfi_adjust_cfa_offset -(\bytes)
+.endm
+
+BEGIN probe_visit
+	.cfi_signal_frame
+	.cfi_def_cfa_offset FRAME
+	.cfi_rel_offset %r11, 8
+	.cfi_rel_offset %rip, 16
+	pushf
+	.cfi_adjust_cfa_offset 8
+	cld
+	/* In the order of DWARF's numbers. The places of %r11 and %rsp are filled below. */
+	.irp register, r15, r14, r13, r12
+	SAVE	\register
+	.endr
+	PASS	-8
+	.irp register, r10, r9, r8
+	SAVE	\register
+	.endr
+	PASS	-8
+	.irp register, rbp, rdi, rsi, rbx, rcx, rdx, rax
+	SAVE	\register
+	.endr
+	mov	BELOW_STUB + 8(%rsp), %rax
+	mov	%rax, 11 * 8(%rsp)
+	lea	BELOW_STUB + FRAME(%rsp), %rax
+	mov	%rax, 7 * 8(%rsp)
+
+	mov	%rsp, %rbx
+	.cfi_def_cfa_register %rbx
+	mov	SITE_OPS(%r11), %rax
+	lea	site_resume(%rip), %rcx
+	cmp	%rax, %rcx
+	je	1f
+	mov	%r11, %rdi
+	mov	BELOW_STUB(%rsp), %rsi
+	mov	%rsp, %rdx
+	and	$-16, %rsp
+	call	*%rax
+	mov	%rbx, %rsp
+1:	.cfi_def_cfa_register %rsp
+
+	.irp register, rax, rdx, rcx, rbx, rsi, rdi, rbp
+	RESTORE	\register
+	.endr
+	PASS	8
+	.irp register, r8, r9, r10
+	RESTORE	\register
+	.endr
+	PASS	8
+	.irp register, r12, r13, r14, r15
+	RESTORE	\register
+	.endr
+	popf
+	.cfi_adjust_cfa_offset -8
+	ret
+END probe_visit
+
+	.section .note.GNU-stack, "", @progbits
