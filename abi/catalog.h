@@ -11,9 +11,11 @@
 #ifndef ABI_CATALOG_H
 #define ABI_CATALOG_H
 
+#include "abi/lock.h"
 #include "abi/session.h"
 
 #define CATALOG_MAX_FILES 65536
+#define CATALOG_FIRST_TRACEPOINT (1 + LOCK_EVENT_KINDS) /* those before it are for locks */
 
 /* Tells files without a build id apart. */
 struct file_stamp {
@@ -70,7 +72,7 @@ struct catalog_run {
 struct catalog {
 	struct catalog_run run;
 	CATALOG_LIST(struct code_file) files; /* rising in id, position and first function */
-	CATALOG_LIST(struct latent_item) tracepoints; /* an id is a place here, from 1 */
+	CATALOG_LIST(struct latent_item) tracepoints; /* in the order of their ids */
 	CATALOG_LIST(struct trace_note_def) notes;    /* for every trace of the recording */
 	uint64_t wanted;                              /* sites that are to be recorded */
 	uint64_t refused;                             /* files that found no ids or no memory */

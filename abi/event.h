@@ -43,6 +43,7 @@
 #define EVENT_TRACEPOINT 18 /* the id is the tracepoint */
 #define EVENT_MARK 19       /* text from the program */
 #define EVENT_PIN 20        /* empty: the thread must not fold the calls around it */
+#define EVENT_LOCK 21       /* see lock.h */
 /* Added to the first two, for a call that has met its function's condition. */
 #define EVENT_CHOSEN 64U
 

@@ -160,6 +160,7 @@ struct session_fold {
 	_Atomic uint32_t on;
 	_Atomic uint64_t longest; /* a call that is shorter than this; with 0, only counted ones */
 	_Atomic uint64_t span;    /* a group takes no call that begins so long after its first */
+	_Atomic uint64_t long_hold; /* a lock that is held this long is recorded */
 };
 
 /* The functions whose plans have changed since the answers. Each keeps its place in the list. */

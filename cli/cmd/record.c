@@ -78,6 +78,8 @@ static const struct option_spec choosing[] = {
 	{ 0, "when", "PATTERN=COND",
 	  "keep only the calls for which it holds, and what they call, as in 'serve=r->size > 100'",
 	  SETTING(CUSTOM, selection.values.conditions, option_set_expression) },
+	{ 0, "locks", NULL, "also record waits for mutexes and rwlocks, and who held them",
+	  SETTING(FLAG, locks) },
 	{ 0, "off-cpu", NULL, "also record when threads wait or are preempted",
 	  SETTING(FLAG, off_cpu) },
 	{ 'D', "depth", "DEPTH", "keep calls at most this deep", SETTING(COUNT, max_depth) },
@@ -171,6 +173,7 @@ static void check_settings(struct record_settings *settings)
 	settings_settle(settings, settings->pid);
 	check_flight(settings);
 	settle_folding(settings);
+	settings->off_cpu |= settings->locks;
 }
 
 static void add_option(string_array *words, const char *option, const char *value)

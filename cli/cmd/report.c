@@ -4,6 +4,7 @@
 #include "cli/analysis/series.h"
 #include "cli/base/command.h"
 #include "cli/base/text.h"
+#include "cli/views/report/contention.h"
 #include "cli/views/report/details.h"
 #include "cli/views/report/functions.h"
 
@@ -20,6 +21,7 @@ struct settings {
 	string_array functions;
 	uint64_t slowest;
 	bool explain;
+	bool locks;
 	const char *by;
 	struct trace_filter filter;
 };
@@ -64,6 +66,8 @@ static const struct option_spec options[] = {
 	  OPTION_CUSTOM(struct settings, slowest, set_slowest) },
 	{ 0, "by", "VALUE", "a row for each value that the --function's calls were recorded with",
 	  OPTION_STRING(struct settings, by) },
+	{ 0, "locks", NULL, "the locks that were waited for, with their holders and waiters",
+	  OPTION_FLAG(struct settings, locks) },
 	{ 0, "explain", NULL,
 	  "compare the --call, or the --function's slowest call, with a typical one, and show "
 	  "what other threads did meanwhile",
@@ -232,6 +236,40 @@ static int summarize_groups(struct report *report)
 	return 0;
 }
 
+static int summarize_locks(struct report *report)
+{
+	struct settings *settings = &report->settings;
+	struct trace_filter filter = settings->filter;
+	struct locks locks = { 0 };
+	struct trace *trace;
+	int result;
+
+	if (settings->by || settings->slowest || settings->view.by_thread)
+		die_usage("--locks does not go with --by, --slowest or --per-thread");
+	if (report->path_count > 1)
+		die_usage("--locks takes one file");
+	filter.only_under = report->focus.patterns;
+	trace = reader_open_path(report->paths[0], &filter);
+	if (!trace)
+		return -1;
+	result = locks_read(&locks, trace, &filter);
+	if (!result) {
+		struct page page;
+
+		finish_trace(report, trace);
+		if (!locks.contended)
+			print_notice(strstr(trace->run.options, "--locks")
+			                     ? "no thread waited for a mutex or an rwlock"
+			                     : "the trace has no locks; record with --locks");
+		page = open_page(report);
+		contention_write(&page, &locks, settings->view.limit);
+		page_close(&page);
+	}
+	locks_free(&locks);
+	reader_close(trace);
+	return result;
+}
+
 static int find_slowest(struct report *report, struct trace *trace, struct trace_handle *handle)
 {
 	struct focus *focus = &report->focus;
@@ -257,6 +295,7 @@ static int explain(struct report *report)
 {
 	struct trace_handle handle = report->settings.filter.call;
 	struct explanation explanation = { 0 };
+	struct locks locks = { 0 };
 	struct trace *trace;
 	int result;
 
@@ -270,14 +309,17 @@ static int explain(struct report *report)
 	result = handle.stack ? 0 : find_slowest(report, trace, &handle);
 	if (!result)
 		result = explain_call(&explanation, trace, handle, &report->settings.filter);
+	if (!result)
+		result = locks_read(&locks, trace, &(struct trace_filter){ .call = handle });
 	if (!result) {
 		struct page page;
 
 		finish_trace(report, trace);
 		page = open_page(report);
-		details_explanation(&page, &explanation, report->settings.view.limit);
+		details_explanation(&page, &explanation, &locks, report->settings.view.limit);
 		page_close(&page);
 	}
+	locks_free(&locks);
 	explanation_free(&explanation);
 	reader_close(trace);
 	return result;
@@ -302,9 +344,10 @@ static int run(int argc, char **argv)
 	focus->slowest_only = settings->slowest;
 	focus->slowest.limit = settings->slowest ?: settings->functions.count ? SLOWEST_SHOWN : 0;
 	report.groups = (struct groups){ .by = settings->by, .limit = MOST_GROUPS };
-	result = (settings->by        ? summarize_groups
-	          : settings->explain ? explain
-	                              : summarize)(&report);
+	result = (settings->locks && !settings->explain ? summarize_locks
+	          : settings->by                        ? summarize_groups
+	          : settings->explain                   ? explain
+	                                                : summarize)(&report);
 	groups_free(&report.groups);
 	focus_free(focus);
 	free(report.filters);
@@ -322,6 +365,7 @@ static const struct command_example examples[] = {
 	{ "latent report -f parse", "how long parse takes, who calls it and what it calls" },
 	{ "latent report -f handle_request --explain", "why its slowest call was slow" },
 	{ "latent report -f serve --by 'r->path'", "calls and percentiles for each recorded path" },
+	{ "latent report --locks", "which locks were waited for, and who held them" },
 	{ "latent report --format json host*.latent", "many traces added up, for a script" },
 	{ 0 },
 };

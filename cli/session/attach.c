@@ -108,7 +108,7 @@ static char *find_refusal(const struct remote *remote, bool named)
 {
 	struct record_settings *settings = tracer.settings;
 	string_array *patterns = &settings->selection.patch.patterns;
-	bool is_bare = !settings->libcalls && !process_has_sites(remote);
+	bool is_bare = !settings->libcalls && !settings->locks && !process_has_sites(remote);
 
 	if (is_bare && !named && !selection_may_reach(&settings->selection) &&
 	    !settings->selection.tracepoints.patterns.count)

@@ -2,6 +2,7 @@
 
 #include "cli/session/planner.h"
 #include "cli/symbols/entries/entries.h"
+#include "cli/symbols/inlining.h"
 #include "trace/nest/nest.h"
 
 static void *alloc(size_t size)
@@ -74,12 +75,21 @@ static const char *source(struct catalog *catalog, const struct code_file *file,
 {
 	struct planner *planner = lock(catalog);
 	struct source_line found = { 0 };
-	bool known =
-		file->binary && binary_source_line(file->binary, file->file_start + offset, &found);
+	bool known = file->binary &&
+	             binary_user_line(file->binary, file->file_start + offset, &found, NULL);
 
 	planner_unlock(planner);
 	*line = found.line;
 	return known ? found.file : NULL;
 }
 
-const struct catalog_ops define_ops = { alloc, release, define, holds, source };
+static struct catalog_place place(struct catalog *catalog, uint64_t position, bool is_code)
+{
+	struct planner *planner = lock(catalog);
+	struct catalog_place found = places_find(&planner->places, catalog, position, is_code);
+
+	planner_unlock(planner);
+	return found;
+}
+
+const struct catalog_ops define_ops = { alloc, release, define, holds, source, place };

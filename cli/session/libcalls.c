@@ -146,6 +146,20 @@ static bool is_caller(const scope *scope, const struct object *object)
 	       !matches_any(system_parts, ARRAY_SIZE(system_parts), object->soname ?: "");
 }
 
+static bool takes_locks(const struct object *object)
+{
+	const struct exports *exports = &object->exports;
+
+	for (size_t i = 0; !object->is_runtime && i < exports->count; i++) {
+		const Elf64_Sym *symbol = &exports->symbols[i];
+		const char *name = image_string(exports->image, exports->strings, symbol->st_name);
+
+		if (symbol->st_shndx == SHN_UNDEF && name && lock_operation_of(name))
+			return true;
+	}
+	return false;
+}
+
 static bool has_site(const struct object *object, const Elf64_Sym *symbol)
 {
 	uint64_t reach = min(max(symbol->st_size, UINT64_C(1)), (uint64_t)SITE_REACH);
@@ -201,11 +215,19 @@ static uint32_t plan_export(struct planner *planner, struct object *object, cons
 }
 
 static uint32_t plan_import(struct planner *planner, const scope *scope,
-                            const struct object *caller, const struct import *import, int pid)
+                            const struct object *caller, const struct import *import, bool all,
+                            int pid)
 {
+	enum lock_operation locking =
+		planner->libcalls.locks ? lock_operation_of(import->symbol) : LOCK_NONE;
 	/* An undefined symbol leads to the program's PLT. A CPU that diverts that sees it there. */
 	bool is_seen_in_plt = import->is_address && binary_machine(caller->binary) == EM_X86_64;
 
+	/* No function stands for it, so no filter and no budget can take it away. */
+	if (locking)
+		return (uint32_t)locking << PLAN_WATCH_SHIFT << EVENT_ID_BITS;
+	if (!all)
+		return 0;
 	/* The runtime calls this in the midst of recording a call. */
 	if (caller->holds_runtime && !strcmp(import->symbol, "pthread_setspecific"))
 		return 0;
@@ -235,6 +257,7 @@ static uint32_t list_imports(struct planner *planner, const scope *scope, struct
                              struct session_request *request, int pid)
 {
 	const struct code_file *file = planner_find(planner, request, pid);
+	bool all = planner->libcalls.all && is_caller(scope, caller);
 	size_t first = request->first;
 	uint32_t count = 0;
 
@@ -248,7 +271,7 @@ static uint32_t list_imports(struct planner *planner, const scope *scope, struct
 	caller->scanned = true;
 	for (; count < REQUEST_IMPORT_COUNT && first + count < caller->imports.count; count++) {
 		const struct import *import = &caller->imports.items[first + count];
-		uint32_t word = plan_import(planner, scope, caller, import, pid);
+		uint32_t word = plan_import(planner, scope, caller, import, all, pid);
 
 		if (import->kind == IMPORT_MISSED ||
 		    (import->kind == IMPORT_BY_REGISTER && planner->libcalls.attached)) {
@@ -268,6 +291,13 @@ static uint32_t list_imports(struct planner *planner, const scope *scope, struct
 	return count;
 }
 
+static bool is_wanted(const struct libcalls *libcalls, const scope *scope,
+                      const struct object *object)
+{
+	return (libcalls->all && is_caller(scope, object)) ||
+	       (libcalls->locks && takes_locks(object));
+}
+
 void libcalls_answer(struct planner *planner, struct session_request *request, int pid)
 {
 	struct object *caller;
@@ -276,7 +306,7 @@ void libcalls_answer(struct planner *planner, struct session_request *request, i
 	read_scope(&scope, planner, request->paths,
 	           min((size_t)request->count, sizeof(request->paths)), pid);
 	caller = find_object(planner, request->path, pid);
-	request->count = caller && is_caller(&scope, caller)
+	request->count = caller && is_wanted(&planner->libcalls, &scope, caller)
 	                         ? list_imports(planner, &scope, caller, request, pid)
 	                         : 0;
 	array_free(&scope);

@@ -5,6 +5,7 @@
 #include "cli/base/units.h"
 #include "cli/session/planner.h"
 #include "cli/symbols/entries/entries.h"
+#include "cli/symbols/inlining.h"
 #include "cli/toolchain/diagnosis.h"
 
 struct plain_file {
@@ -175,7 +176,7 @@ void plain_answer(struct planner *planner, struct session_request *request, int 
 {
 	struct plain_files *plain = &planner->plain;
 	bool is_executable = request->count;
-	struct reaching how = { .path = request->path, .by_module = !plain->libcalls };
+	struct reaching how = { .path = request->path, .by_module = !planner->libcalls.all };
 	struct plain_file *known;
 
 	request->count = request->total = 0;
@@ -222,6 +223,13 @@ bool plain_was_searched(const struct plain_files *plain)
 		if (!(*each)->refusal)
 			return true;
 	return false;
+}
+
+void plain_inlined_into(const struct plain_files *plain, const char *pattern, string_array *hosts)
+{
+	array_for_each(each, &plain->files)
+		if ((*each)->asked.binary)
+			binary_inlined_into((*each)->asked.binary, pattern, hosts);
 }
 
 char *plain_advice(const struct plain_files *plain)

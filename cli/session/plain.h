@@ -19,6 +19,9 @@ void plain_answer(struct planner *planner, struct session_request *request, int 
 /* Whether the functions of any such file were tried on the patterns. */
 bool plain_was_searched(const struct plain_files *plain);
 
+/* As binary_inlined_into(), for the files that patterns have reached into. */
+void plain_inlined_into(const struct plain_files *plain, const char *pattern, string_array *hosts);
+
 /* Says which of the chosen functions were left alone. */
 void plain_summarise(const struct plain_files *plain, struct pipeline *pipeline);
 

@@ -341,4 +341,5 @@ void planner_free(struct planner *planner)
 	libcalls_free(&planner->libcalls);
 	plain_free(&planner->plain);
 	probe_files_free(&planner->probes);
+	places_free(&planner->places);
 }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "cli/session/libcalls.h"
+#include "cli/session/locks.h"
 #include "cli/session/plain.h"
 #include "cli/session/probes.h"
 #include "cli/session/selection.h"
@@ -18,6 +19,7 @@ struct planner {
 	ARRAY(bool) without_values; /* by function: see levels.h */
 	struct plain_files plain;
 	probe_files probes;
+	struct places places;
 	bool saw_tracepoints;
 	pthread_mutex_t gate, lock;
 };

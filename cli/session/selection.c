@@ -44,7 +44,7 @@ uint32_t selection_watch(struct selection *selection, const struct candidate *ca
 void selection_warn_of_watches(struct selection *selection)
 {
 	array_for_each(watch, &selection->watches) {
-		if (!watch->matched)
+		if (!watch->matched && !watch->warned)
 			print_warning(
 				"--snapshot-when '%s' matches no function that is recorded\n"
 				"`latent list` shows the names. A function that was inlined has no site.",
@@ -54,7 +54,7 @@ void selection_warn_of_watches(struct selection *selection)
 				"--snapshot-when '%s' matches a function that cannot be timed, since it depends on its return address\n"
 				"Name its caller.",
 				watch->pattern);
-		watch->matched = true;
+		watch->warned = true;
 		watch->untimed = false;
 	}
 }

@@ -19,6 +19,7 @@ struct watch {
 	char *pattern;
 	uint64_t ns;
 	bool matched;
+	bool warned;  /* that it matches nothing */
 	bool untimed; /* it names a function whose returns cannot be seen */
 };
 

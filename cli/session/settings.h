@@ -49,6 +49,7 @@ struct record_settings {
 	uint64_t max_size;   /* of a stream, or of the snapshots of slow calls; 0: the usual */
 	double max_overhead; /* in percent; negative: any */
 	bool libcalls;
+	bool locks;
 	bool off_cpu;
 	bool verbose;
 	int pid; /* the first of @pids, or 0 */

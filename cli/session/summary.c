@@ -1,6 +1,7 @@
 #include "cli/session/summary.h"
 
 #include "cli/base/units.h"
+#include "cli/session/inlined.h"
 #include "cli/toolchain/diagnosis.h"
 
 static void summarise_plans(struct pipeline *pipeline, const struct planner *planner)
@@ -54,6 +55,8 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 	const struct catalog *catalog = &planner->catalog;
 	const struct nest_options *filters = &pipeline->options.nest;
 
+	if (settings->locks && !catalog->wanted && pipeline->options.map->header->status.processes)
+		return; /* its locks are all that was asked for */
 	if (pipeline->threads && trace_writer_is_empty(pipeline->writer) &&
 	    (filters->only_under || filters->not_under))
 		pipeline_missing(pipeline, "the trace is empty: -F and -N left no call\n"
@@ -92,6 +95,7 @@ static void warn_of_choices(struct planner *planner, const struct record_setting
 			format_count(dropped).text);
 	if (planner->catalog.files.count || plain_was_searched(&planner->plain))
 		selection_warn(planner->selection, advice);
+	inlined_tell(planner);
 	pattern_set_warn(&planner->selection->tracepoints, "-T", "tracepoint's provider:name", "");
 	free(advice);
 }

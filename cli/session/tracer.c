@@ -32,7 +32,7 @@ bool tracer_configure(const struct record_settings *settings, struct session_con
 	}
 	*config = (struct session_config){
 		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
-		.libcalls = settings->libcalls,
+		.libcalls = settings->libcalls || settings->locks,
 		.moves = selection_may_reach(&settings->selection),
 		.probes = settings->selection.tracepoints.patterns.count > 0,
 		.wait = settings->on_full == ON_FULL_WAIT,
@@ -62,7 +62,9 @@ bool tracer_open(struct tracer *tracer, struct record_settings *settings)
 		.sink = { .settings = settings, .planner = &tracer->planner },
 	};
 	planner_init(&tracer->planner, &settings->selection);
-	tracer->planner.plain.libcalls = settings->libcalls;
+	tracer->planner.plain.libcalls = settings->libcalls || settings->locks;
+	tracer->planner.libcalls.all = settings->libcalls;
+	tracer->planner.libcalls.locks = settings->locks;
 	tracer->planner.libcalls.attached = settings->pid != 0;
 	return settings->viewer || tracefile_open(&tracer->sink.file, settings->output);
 }
@@ -126,6 +128,7 @@ static void start_folding(struct tracer *tracer)
 
 	tell_time(tracer);
 	fold->on = settings->min_ns || settings->selection.count.patterns.count;
+	fold->long_hold = ticks_in(clock, LONG_HOLD_NS);
 	fold->span = ticks_in(clock, max(settings->group_ns, settings->min_ns));
 	fold->longest = ticks_in(clock, settings->min_ns - settings->min_ns / 64);
 }

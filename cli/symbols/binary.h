@@ -75,6 +75,9 @@ struct candidate function_candidate(struct binary *binary, const struct function
 /* Reads the names now, if they would be lost when the file is overwritten. */
 void binary_keep_names(struct binary *binary);
 
+/* As `table` or `cache+40`, allocated; NULL if no symbol covers @address. */
+char *binary_variable_name(struct binary *binary, uint64_t address);
+
 /* False if neither the file nor its separate debug file has a line for @address. */
 bool binary_source_line(struct binary *binary, uint64_t address, struct source_line *source);
 

@@ -4,6 +4,7 @@
 #include "record/clock.h"
 #include "record/edge_code.h"
 #include "record/lifetime.h"
+#include "record/lock.h"
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/ring.h"
@@ -43,7 +44,10 @@ static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp,
 
 void record_leave(struct edge *edge, uintptr_t sp, const struct arch_registers *registers)
 {
-	record_end(EVENT_EXIT, edge, sp, registers);
+	if (edge->client == &lock_client)
+		lock_leave(sp, registers);
+	else
+		record_end(EVENT_EXIT, edge, sp, registers);
 	/* Only an entry knows its site, so the next one is brought here. */
 	if (!(edge->tag & TAG_SLOW) && edge_code_sample(edge))
 		add_flags(edge, TAG_SLOW);
@@ -186,14 +190,17 @@ uintptr_t record_enter(struct site *site, uintptr_t *return_address, uintptr_t s
 	uint32_t flags = tag_flags(word);
 	struct edge *edge = edge_at(*return_address);
 	bool tail_call = edge && edge->client == &record_client;
+	enum lock_operation locking = plan_lock_operation(word >> EVENT_ID_BITS);
 	enum choice choice = CHOICE_NONE;
 	uint32_t id;
 
 	if (!epoch_is_on(epoch)) {
 		record_notice_end();
-		if (plan == PLAN_TIMED)
+		if (plan == PLAN_TIMED || locking)
 			return site->body;
 	}
+	if (locking)
+		return lock_enter(epoch, locking, site, *return_address, sp, registers);
 	if (word >> EVENT_ID_BITS & PLAN_ARGUMENTS)
 		choice = record_arguments(epoch, word, site_address(site), registers, sp);
 	if (plan != PLAN_TIMED) {

@@ -85,6 +85,13 @@ static struct range *find_range(uintptr_t address)
 	return NULL;
 }
 
+uint64_t position_in_module(uintptr_t address)
+{
+	const struct range *range = find_range(address);
+
+	return range ? range->position + (address - range->start) : POSITION_UNKNOWN;
+}
+
 uint64_t position_of(uintptr_t address)
 {
 	const struct range *range;

@@ -12,6 +12,8 @@ struct module;
 
 /* The position of a return address, or one of POSITION_*. It takes no lock. */
 uint64_t position_of(uintptr_t address);
+/* The same for any address, which it does not read: POSITION_UNKNOWN outside the modules. */
+uint64_t position_in_module(uintptr_t address);
 bool position_is_in_libc(uintptr_t address);
 
 /* These are called inside module_run(). */

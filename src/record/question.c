@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "abi/lock.h"
 #include "arch_record.h"
 #include "base/string.h"
 #include "module/item.h"
@@ -66,9 +67,9 @@ bool site_take_answer(struct site_table *table, struct site *site, uint32_t word
 	uint32_t plan = word >> EVENT_ID_BITS;
 
 	/* It gets no id, which a thread that is held up on its way from the site would record. */
-	if (plan == PLAN_SKIP)
+	if (plan == PLAN_SKIP || (plan_lock_operation(plan) && !may_time))
 		return false;
-	if (plan >> PLAN_WATCH_SHIFT && !watch_prepare()) {
+	if (plan >> PLAN_WATCH_SHIFT && !plan_lock_operation(plan) && !watch_prepare()) {
 		recorder_status()->patch_error = -ENOMEM;
 		return false;
 	}

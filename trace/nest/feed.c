@@ -1,4 +1,6 @@
 /* What each event does. */
+#include <string.h>
+
 #include "trace/nest/state.h"
 
 /* A payload whose call has not come after this many events was parted from it by a jump. */
@@ -325,6 +327,21 @@ static bool on_call_event(const struct step *step)
 	}
 }
 
+static void on_lock(const struct step *step, const void *bytes, size_t size)
+{
+	const struct nest_options *options = &step->thread->nest->options;
+	struct lock_event event;
+
+	if (!options->lock || size != sizeof(event) || step->id >= LOCK_EVENT_KINDS) {
+		refuse(step);
+		return;
+	}
+	memcpy(&event, bytes, size);
+	if (event.time != LOCK_UNKNOWN_TIME)
+		event.time = (uint64_t)((unsigned __int128)event.time * step->clock->scale >> 32);
+	options->lock(options->context, step->id, &event, step->ns);
+}
+
 /* It has no stack pointer, so it goes where the thread was last seen. */
 static void on_payload(const struct step *step, const void *bytes, size_t size)
 {
@@ -344,6 +361,8 @@ static void on_payload(const struct step *step, const void *bytes, size_t size)
 		trace_writer_hit(writer, step->id, bytes, size, step->ns);
 	else if (step->kind == EVENT_MARK)
 		trace_writer_mark(writer, bytes, size, step->ns);
+	else if (step->kind == EVENT_LOCK)
+		on_lock(step, bytes, size);
 	else
 		refuse(step);
 }

@@ -13,6 +13,7 @@
 
 #include "abi/event.h"
 #include "abi/fold.h"
+#include "abi/lock.h"
 
 struct nest;
 struct nest_thread;
@@ -61,6 +62,8 @@ struct nest_options {
 	 * flags.
 	 */
 	bool (*function)(void *context, uint32_t id, struct nest_edge *edge, unsigned *flags);
+	/* Optional. Writes an EVENT_LOCK, whose time is in nanoseconds by now. */
+	void (*lock)(void *context, uint32_t kind, const struct lock_event *event, uint64_t ns);
 	bool only_under;    /* keep just what is under a NEST_ONLY_UNDER function */
 	bool not_under;     /* some function may be NEST_NOT_UNDER */
 	uint32_t max_depth; /* 0: any */

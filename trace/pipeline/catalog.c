@@ -148,15 +148,16 @@ uint32_t catalog_tracepoint(struct catalog *catalog, const struct latent_item *i
 
 		if (!memcmp(known, item, offsetof(struct latent_item, object)) &&
 		    !memcmp(known + 1, item + 1, item->size - sizeof(*item)))
-			return (uint32_t)i + 1;
+			return (uint32_t)i + CATALOG_FIRST_TRACEPOINT;
 	}
-	if (count == EVENT_MAX_ID || !reserve(catalog, &catalog->tracepoints))
+	if (count + CATALOG_FIRST_TRACEPOINT > EVENT_MAX_ID ||
+	    !reserve(catalog, &catalog->tracepoints))
 		return 0;
 	copy = catalog_keep(catalog, item, item->size);
 	if (!copy)
 		return 0;
 	append(&catalog->tracepoints, copy);
-	return (uint32_t)count + 1;
+	return (uint32_t)count + CATALOG_FIRST_TRACEPOINT;
 }
 
 void catalog_note(struct catalog *catalog, struct trace_note_def note)

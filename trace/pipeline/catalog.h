@@ -7,6 +7,12 @@
 #include "abi/catalog.h"
 #include "trace/write/writer.h"
 
+/* A function with a line in it, or a variable. Any of it may be missing. */
+struct catalog_place {
+	char *name, *file;
+	uint32_t line;
+};
+
 /* What the command and the library do differently. @index is a site's place in @file. */
 struct catalog_ops {
 	void *(*alloc)(size_t size); /* zeroed, or NULL */
@@ -20,6 +26,8 @@ struct catalog_ops {
 	/* Optional. The source file of the code at @offset, or NULL. */
 	const char *(*source)(struct catalog *catalog, const struct code_file *file,
 	                      uint64_t offset, uint32_t *line);
+	/* Optional. What lies at @position. Its strings last as long as the catalog. */
+	struct catalog_place (*place)(struct catalog *catalog, uint64_t position, bool is_code);
 };
 
 /* Zeroed memory that lasts until catalog_free(), or NULL. */

@@ -188,7 +188,7 @@ void define_news(struct pipeline *pipeline)
 		size_t at = pipeline->tracepoints++;
 
 		define_tracepoint(pipeline->writer, catalog_item(&catalog->tracepoints, at),
-		                  (uint32_t)at + 1);
+		                  (uint32_t)at + CATALOG_FIRST_TRACEPOINT);
 	}
 	while (pipeline->notes < catalog_count(&catalog->notes)) {
 		const struct trace_note_def *note =

@@ -175,6 +175,7 @@ int pipeline_open(struct pipeline *pipeline, const struct pipeline_options *opti
 	nest.context = pipeline;
 	nest.edge = define_edge;
 	nest.function = define_function;
+	nest.lock = define_lock_event;
 	pipeline->nest = nest_create(&nest);
 	if (!pipeline->nest) {
 		trace_writer_close(pipeline->writer);

@@ -88,6 +88,7 @@ struct pipeline {
 	struct pipeline_table free_ids;                    /* of ended threads */
 	size_t free_id_count;
 	size_t tracepoints, notes; /* of the catalog's, so far */
+	bool has_locks;            /* their tracepoints are defined */
 };
 
 /* A sink that makes no file may run for ever, so it is told nothing that would pile up there. */

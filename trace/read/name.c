@@ -168,3 +168,14 @@ const char *label_marks(const char *label)
 		marks = open - 1;
 	return marks;
 }
+
+bool source_is_system(const char *path)
+{
+	static const char *const folders[] = { "/usr/include/", "/include/c++/", "/lib/gcc/",
+		                               "/lib/clang/", "/rustc/" };
+
+	for (size_t i = 0; i < sizeof(folders) / sizeof(*folders); i++)
+		if (strstr(path, folders[i]))
+			return true;
+	return false;
+}

@@ -19,6 +19,9 @@ bool symbol_is_cold_part(const char *symbol);
 /* "strtol" for "__isoc23_strtol", which glibc's headers put in its place. Otherwise @symbol. */
 const char *symbol_without_standard(const char *symbol);
 
+/* Whether a source file is a header of the system, or part of a language's own library. */
+bool source_is_system(const char *path);
+
 /* A further symbol of a function: an alias, or that of a function with the same code. */
 struct alias {
 	const struct alias *next;

@@ -22,6 +22,7 @@ enum box_kind {
 	BOX_TRACEPOINT,
 	BOX_MARK,
 	BOX_LOST,
+	BOX_LOCK,
 	BOX_KINDS
 };
 

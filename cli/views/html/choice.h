@@ -8,6 +8,7 @@
 #define CLI_VIEWS_HTML_CHOICE_H
 
 #include "cli/analysis/histogram.h"
+#include "cli/analysis/locks.h"
 #include "cli/views/html/summary.h"
 
 /* One of the slowest calls of its function. */
@@ -26,6 +27,7 @@ struct survey {
 	struct histogram durations; /* of calls and events alike */
 	uint64_t events[TRACE_EVENT_OFF_CPU + 1];
 	pick_array picks;
+	struct locks locks;
 };
 
 struct choice {

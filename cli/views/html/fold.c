@@ -10,6 +10,7 @@
 #include "cli/base/value_text.h"
 #include "cli/views/html/boxes.h"
 #include "cli/views/html/choice.h"
+#include "cli/views/report/contention.h"
 
 /* A run of calls and events that are left out. Empty when zeroed. */
 struct fold {
@@ -42,6 +43,7 @@ struct folder {
 	struct boxes boxes;
 	struct choice choice;
 	ARRAY(struct track) stackless; /* by thread */
+	const struct locks *locks;
 	bool values;
 };
 
@@ -242,6 +244,31 @@ static void open_event(struct folder *folder, struct lane *lane, const struct tr
 	}
 }
 
+static void open_lock_wait(struct boxes *boxes, struct lane *lane, const struct lock_span *wait,
+                           uint64_t ns)
+{
+	char *text =
+		contention_sentence(wait->lock, wait->end_ns - wait->start_ns, lock_blocker(wait));
+
+	box_open(boxes, lane, BOX_LOCK, ns);
+	box_text(boxes, NOTE_TEXT, text);
+	free(text);
+}
+
+/* The wait for a lock that @event ends, or spends asleep. */
+static const struct lock_span *lock_wait_of(const struct folder *folder,
+                                            const struct trace_event *event)
+{
+	bool sleeps = event->kind == TRACE_EVENT_OFF_CPU && !event->preempted;
+	const struct lock_span *wait = locks_wait_at(folder->locks, event->thread->tid, event->ns);
+
+	if (!wait || sleeps)
+		return wait;
+	return event->tracepoint && event->ns == wait->end_ns && !folder->boxes.trace->run.off_cpu
+	               ? wait
+	               : NULL;
+}
+
 static struct track *track_of(struct folder *folder, const struct trace_event *event)
 {
 	struct track *track;
@@ -259,18 +286,24 @@ static void on_event(void *context, const struct trace_event *event)
 	struct folder *folder = context;
 	struct track *track = track_of(folder, event);
 	struct level *level = &track->levels.items[depth_inside(event->call)];
-	uint64_t end_ns = max(event->end_ns, event->ns);
+	const struct lock_span *wait = lock_wait_of(folder, event);
+	uint64_t start_ns = event->ns, end_ns = max(event->end_ns, event->ns);
 
 	track->ordinal++;
 	note_suspension(folder, track, event->call, event->ns);
+	if (wait && event->tracepoint)
+		start_ns = min(start_ns, max(wait->start_ns, level->now));
 	level->now = end_ns;
-	if (!folder->choice.events[event->kind] && !keeps(folder, level, end_ns - event->ns)) {
+	if (!folder->choice.events[event->kind] && !keeps(folder, level, end_ns - start_ns)) {
 		add_to_fold(folder, track, event->call,
-		            (struct fold){ event->ns, end_ns, .events = 1 });
+		            (struct fold){ start_ns, end_ns, .events = 1 });
 		return;
 	}
 	write_up_to(folder, track, event->call);
-	open_event(folder, lane_of(folder, track, event->ns), event);
+	if (wait)
+		open_lock_wait(&folder->boxes, lane_of(folder, track, start_ns), wait, start_ns);
+	else
+		open_event(folder, lane_of(folder, track, start_ns), event);
 	box_close(&folder->boxes, track->lane, end_ns, 0);
 }
 
@@ -344,6 +377,7 @@ static int try_budget(const struct view_job *job, const struct summary *summary,
 {
 	struct folder folder = { .boxes = { .trace = job->trace, .summary = summary },
 		                 .choice = choose_calls(survey, budget),
+		                 .locks = &survey->locks,
 		                 .values = !job->no_values };
 	int failed = budget ? fold_trace(&folder, job) : 0;
 

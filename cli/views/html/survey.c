@@ -129,6 +129,8 @@ int survey_read(struct survey *survey, const struct view_job *job, const struct 
 		take(survey, list);
 	array_free(&surveyor.shortlists);
 	array_free(&surveyor.ordinals);
+	if (!failed && trace_has_locks(job->trace))
+		failed = locks_read(&survey->locks, job->trace, &job->filter);
 	return failed;
 }
 
@@ -136,4 +138,5 @@ void survey_free(struct survey *survey)
 {
 	histogram_free(&survey->durations);
 	array_free(&survey->picks);
+	locks_free(&survey->locks);
 }

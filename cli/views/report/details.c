@@ -1,6 +1,7 @@
 #include "cli/views/report/details.h"
 
 #include "cli/base/units.h"
+#include "cli/views/report/contention.h"
 #include "cli/views/report/functions.h"
 
 #define MOST_BINS 32
@@ -169,7 +170,8 @@ static void write_states(struct page *page, struct explanation *explanation)
 	           &(struct sheet){ columns, ARRAY_SIZE(columns), 1, state_cell, explanation });
 }
 
-void details_explanation(struct page *page, struct explanation *explanation, uint64_t limit)
+void details_explanation(struct page *page, struct explanation *explanation,
+                         const struct locks *locks, uint64_t limit)
 {
 	static const struct column columns[] = {
 		{ "extra_ns", "Extra", COLUMN_CHANGE },
@@ -205,6 +207,7 @@ void details_explanation(struct page *page, struct explanation *explanation, uin
 	details_slowest(page, &explanation->call, false);
 	if (explanation->has_off_cpu)
 		write_states(page, explanation);
+	contention_explain(page, locks);
 	page_number(page, "typical_calls", explanation->typical_calls);
 	page_number(page, "typical_ns", explanation->typical_ns);
 	page_part(page, "differences", heading);

@@ -6,6 +6,10 @@
 
 #define A64_ARGUMENT_REGISTERS 8
 
+#define ARCH_FIRST_ARGUMENT 0
+#define ARCH_SECOND_ARGUMENT 1
+#define ARCH_RESULT 0
+
 /* As record_call.S saves them. */
 struct arch_registers {
 	uint64_t x[A64_ARGUMENT_REGISTERS];

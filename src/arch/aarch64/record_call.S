@@ -250,6 +250,10 @@ BEGIN record_exit
 	ret
 END record_exit
 
+BEGIN record_lock_exit
+	b	record_exit
+END record_lock_exit
+
 /* bool arch_ring_append(struct event *events, size_t count, uint32_t kind) */
 BEGIN arch_ring_append
 	mov	x17, x30

@@ -4,6 +4,11 @@
 
 #include <stdint.h>
 
+/* By their DWARF numbers. */
+#define ARCH_FIRST_ARGUMENT 5
+#define ARCH_SECOND_ARGUMENT 4
+#define ARCH_RESULT 0
+
 /* As ENTER_C in record_call.S pushes them. */
 struct arch_registers {
 	uint64_t rbp, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax;

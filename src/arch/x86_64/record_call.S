@@ -256,6 +256,10 @@ BEGIN record_exit
 	ret
 END record_exit
 
+BEGIN record_lock_exit
+	jmp	record_exit
+END record_lock_exit
+
 BEGIN arch_ring_append
 	mov	%rdi, %r8			/* the events */
 	shl	$4, %esi			/* their size */

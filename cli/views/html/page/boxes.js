@@ -18,6 +18,7 @@ export const KINDS = [
 	{ name: 'tracepoint', title: 'tracepoint', standsOut: true },
 	{ name: 'mark', title: 'mark', standsOut: true },
 	{ name: 'lost', title: 'lost', standsOut: true },
+	{ name: 'lock', title: 'waiting for a lock', standsOut: false },
 ];
 
 /** The function of each label, or -1 for a kind. */

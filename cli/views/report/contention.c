@@ -1,0 +1,186 @@
+#include "cli/views/report/contention.h"
+
+#include "cli/base/units.h"
+
+#define LOCKS_DETAILED 10
+#define USERS_SHOWN 5
+#define WAITS_EXPLAINED 5
+
+static const struct column lock_columns[] = {
+	{ "wait_ns", "Waited", COLUMN_TIME },  { "waits", "Waits", COLUMN_COUNT },
+	{ "max_wait_ns", "Max", COLUMN_TIME }, { "hold_ns", "Held", COLUMN_TIME },
+	{ "pid", "PID", COLUMN_ID },           { "name", "Lock", COLUMN_NAME },
+	{ "unfinished", "", COLUMN_COUNT },
+};
+
+static struct cell lock_cell(void *context, size_t row, size_t column)
+{
+	const struct lock *lock = ((const struct locks *)context)->all.items[row];
+	struct cell cells[] = {
+		{ .number = lock->wait_ns },
+		{ .number = lock->waits.count },
+		{ .number = lock->longest_ns },
+		{ .number = lock->hold_ns },
+		{ .number = lock->process ? lock->process->pid : 0,
+		  .text = lock->process ? NULL : "shared" },
+		{ .text = lock->name },
+		{ .number = lock->unfinished, .text = lock->unfinished ? "[still waiting]" : "" },
+	};
+
+	return cells[column];
+}
+
+static struct cell holder_cell(void *context, size_t row, size_t column)
+{
+	const struct lock_user *user = &((const user_array *)context)->items[row];
+	struct cell cells[] = {
+		{ .number = user->blocked_ns },    { .number = user->ns },
+		{ .number = user->count },         { .number = user->worst->tid },
+		{ .text = user->worst->function }, { .text = user->worst->source },
+	};
+
+	return cells[column];
+}
+
+static struct cell waiter_cell(void *context, size_t row, size_t column)
+{
+	return holder_cell(context, row, column + 1);
+}
+
+static void write_users(struct page *page, struct lock *lock)
+{
+	static const struct column holders[] = {
+		{ "blocked_ns", "Blocked", COLUMN_TIME }, { "hold_ns", "Held", COLUMN_TIME },
+		{ "holds", "Holds", COLUMN_COUNT },       { "tid", "TID", COLUMN_ID },
+		{ "function", "Holder", COLUMN_NAME },    { "source", "Source", COLUMN_TEXT },
+	};
+	static const struct column waiters[] = {
+		{ "wait_ns", "Waited", COLUMN_TIME }, { "waits", "Waits", COLUMN_COUNT },
+		{ "tid", "TID", COLUMN_ID },          { "function", "Waiter", COLUMN_NAME },
+		{ "source", "Source", COLUMN_TEXT },
+	};
+	size_t most = page->format == SHEET_TABLE ? USERS_SHOWN : SIZE_MAX;
+
+	page_part(page, "holders", lock->name);
+	page_sheet(page,
+	           &(struct sheet){ holders, ARRAY_SIZE(holders), min(lock->holders.count, most),
+	                            holder_cell, &lock->holders });
+	page_part(page, "waiters", NULL);
+	page_sheet(page,
+	           &(struct sheet){ waiters, ARRAY_SIZE(waiters), min(lock->waiters.count, most),
+	                            waiter_cell, &lock->waiters });
+}
+
+static void write_json(struct page *page, const struct locks *locks, size_t count)
+{
+	page_part(page, "locks", NULL);
+	out_char(page->out, '[');
+	for (size_t row = 0; row < count; row++) {
+		struct page inner = { page->out, SHEET_JSON, false };
+
+		out_string(page->out, row ? ",\n " : "");
+		for (size_t i = 0; i < ARRAY_SIZE(lock_columns); i++) {
+			struct cell cell = lock_cell((void *)locks, row, i);
+
+			if (lock_columns[i].type == COLUMN_NAME)
+				page_text(&inner, lock_columns[i].key, cell.text);
+			else
+				page_number(&inner, lock_columns[i].key, cell.number);
+		}
+		page_number(&inner, "address", locks->all.items[row]->address);
+		write_users(&inner, locks->all.items[row]);
+		out_char(page->out, '}');
+	}
+	out_char(page->out, ']');
+}
+
+void contention_write(struct page *page, const struct locks *locks, uint64_t limit)
+{
+	size_t count = limit ? min(locks->contended, (size_t)limit) : locks->contended;
+
+	if (page->format == SHEET_JSON) {
+		write_json(page, locks, count);
+		return;
+	}
+	page_part(page, "locks", NULL);
+	page_sheet(page, &(struct sheet){ lock_columns, ARRAY_SIZE(lock_columns), count, lock_cell,
+	                                  (void *)locks });
+	if (!limit)
+		count = min(count, (size_t)LOCKS_DETAILED);
+	for (size_t i = 0; page->format == SHEET_TABLE && i < count; i++)
+		write_users(page, locks->all.items[i]);
+}
+
+char *contention_sentence(const struct lock *lock, uint64_t wait_ns, const struct lock_span *hold)
+{
+	char *holder = !hold              ? xstrdup("")
+	               : hold->unfinished ? xasprintf(", still held by thread %u", hold->tid)
+	                                  : xasprintf(", held by thread %u in `%s`", hold->tid,
+	                                              hold->function);
+	char *text =
+		xasprintf("waited %s for `%s`%s", format_time(wait_ns).text, lock->name, holder);
+
+	free(holder);
+	return text;
+}
+
+static struct cell blockage_cell(void *context, size_t row, size_t column)
+{
+	const struct blockage *blockage = &((const struct locks *)context)->blockages.items[row];
+	struct cell cells[] = {
+		{ .number = blockage->ns },
+		{ .number = blockage->count },
+		{ .text = blockage->function->name },
+	};
+
+	return cells[column];
+}
+
+/* Frees @sentence. */
+static void write_line(struct page *page, char *sentence, const char *source)
+{
+	out_text(page->out, sentence);
+	out_string(page->out, *source ? " at " : "");
+	out_text(page->out, source);
+	out_char(page->out, '\n');
+	free(sentence);
+}
+
+static void write_sentences(struct page *page, const struct locks *locks)
+{
+	page_part(page, "waits", "Waits");
+	for (size_t i = 0; i < min(locks->contended, (size_t)WAITS_EXPLAINED); i++) {
+		const struct lock *lock = locks->all.items[i];
+		const struct lock_user *holder = lock->holders.items;
+		const struct lock_span *hold = holder && holder->blocked_ns ? holder->worst : NULL;
+
+		write_line(page, contention_sentence(lock, lock->wait_ns, hold),
+		           hold ? hold->source : "");
+	}
+	for (size_t i = 0; i < min(locks->blockages.count, (size_t)WAITS_EXPLAINED); i++) {
+		const struct blockage *blockage = &locks->blockages.items[i];
+
+		write_line(page,
+		           xasprintf("blocked %s in `%s`", format_time(blockage->ns).text,
+		                     blockage->function->name),
+		           "");
+	}
+}
+
+void contention_explain(struct page *page, const struct locks *locks)
+{
+	static const struct column columns[] = {
+		{ "blocked_ns", NULL, COLUMN_TIME },
+		{ "waits", NULL, COLUMN_COUNT },
+		{ "function", NULL, COLUMN_NAME },
+	};
+
+	if (page->format == SHEET_TABLE && (locks->contended || locks->blockages.count))
+		write_sentences(page, locks);
+	if (page->format != SHEET_JSON)
+		return;
+	write_json(page, locks, locks->contended);
+	page_part(page, "blocked", NULL);
+	page_sheet(page, &(struct sheet){ columns, ARRAY_SIZE(columns), locks->blockages.count,
+	                                  blockage_cell, (void *)locks });
+}

@@ -1,0 +1,17 @@
+/* Locks, as `report --locks` and `report --explain` show them. */
+#ifndef CLI_VIEWS_REPORT_CONTENTION_H
+#define CLI_VIEWS_REPORT_CONTENTION_H
+
+#include "cli/analysis/locks.h"
+#include "cli/views/report/sheet.h"
+
+/* The first @limit locks, or all with 0. */
+void contention_write(struct page *page, const struct locks *locks, uint64_t limit);
+
+/* What one call waited for, if anything. */
+void contention_explain(struct page *page, const struct locks *locks);
+
+/* As "waited 93 ms for `table`, held by thread 4 in `compact`". @hold may be NULL. Allocated. */
+char *contention_sentence(const struct lock *lock, uint64_t wait_ns, const struct lock_span *hold);
+
+#endif

@@ -1,0 +1,198 @@
+#include "record/lock.h"
+
+#include <errno.h>
+
+#include "arch_values.h"
+#include "record/clock.h"
+#include "record/lifetime.h"
+#include "record/lock_state.h"
+#include "record/position.h"
+#include "record/recorder.h"
+#include "record/ring.h"
+#include "record/writers.h"
+
+/* Thread-local room is scarce in a library that is loaded late. */
+#define MAX_HOLDS 6U
+
+struct hold {
+	void *lock;
+	uintptr_t caller;
+	uint64_t since;
+};
+
+/* A call that has yet to return. */
+struct attempt {
+	struct hold hold;
+	uintptr_t sp;
+	uint8_t operation;
+	bool waits, shared;
+};
+
+static __thread struct {
+	struct hold holds[MAX_HOLDS]; /* oldest first */
+	struct attempt attempt;
+	uint32_t count;
+	uint32_t epoch; /* of all this */
+} own;
+
+static struct lock_state state_of(const void *lock, enum lock_operation operation)
+{
+	if (operation == LOCK_READER || operation == LOCK_WRITER ||
+	    operation == LOCK_RELEASE_RWLOCK)
+		return rwlock_state(lock, operation == LOCK_READER);
+	return operation == LOCK_TRY ? (struct lock_state){ 0 } : mutex_state(lock);
+}
+
+/* A thread that moves to another CPU may find its clock a little behind. */
+static uint64_t ticks_since(uint64_t since)
+{
+	uint64_t ticks = (clock_read() - since) & EVENT_TIME_MASK;
+
+	return ticks <= EVENT_TIME_MASK / 2 ? ticks : 0;
+}
+
+static void write_event(enum lock_event_kind kind, struct hold hold, struct lock_state state)
+{
+	struct {
+		struct event head;
+		struct lock_event body;
+	} event = { .body = { .address = (uintptr_t)hold.lock,
+		              .position = position_in_module((uintptr_t)hold.lock),
+		              .caller = position_in_module(edge_caller(hold.caller)),
+		              .time = hold.since ? ticks_since(hold.since) : LOCK_UNKNOWN_TIME,
+		              .holder = kind == LOCK_WAITS ? state.holder : 0,
+		              .shared = state.shared } };
+
+	ring_write_payload(own.epoch, EVENT_LOCK, kind, &event.head, sizeof(event.body));
+}
+
+/* The count is read once, since a signal handler may take locks too. */
+static struct hold *find_hold(const void *lock)
+{
+	for (uint32_t at = min(own.count, MAX_HOLDS); at--;)
+		if (own.holds[at].lock == lock)
+			return &own.holds[at];
+	return NULL;
+}
+
+static void remove_hold(struct hold *hold)
+{
+	uint32_t at = (uint32_t)(hold - own.holds), count = min(own.count, MAX_HOLDS);
+
+	for (; at + 1 < count; at++)
+		own.holds[at] = own.holds[at + 1];
+	own.count = at;
+}
+
+static void add_hold(struct hold hold)
+{
+	uint32_t at;
+
+	if (own.count >= MAX_HOLDS)
+		remove_hold(own.holds);
+	at = min(own.count, MAX_HOLDS - 1);
+	own.holds[at] = hold;
+	own.count = at + 1;
+}
+
+/* Returns the caller that took the lock, if that is known, and else @hold's. */
+static uintptr_t release(struct hold hold, struct lock_state state)
+{
+	struct hold *known = find_hold(hold.lock);
+
+	if (state.nested)
+		return hold.caller;
+	if (known) {
+		hold = *known;
+		remove_hold(known);
+	}
+	if (state.awaited ||
+	    (known && ticks_since(hold.since) >= recorder.map.header->fold.long_hold))
+		write_event(LOCK_HELD, hold, state);
+	return hold.caller;
+}
+
+uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct site *site,
+                     uintptr_t return_address, uintptr_t sp, const struct arch_registers *registers)
+{
+	void *lock = (void *)arch_general_register(registers, operation == LOCK_CONDITION
+	                                                              ? ARCH_SECOND_ARGUMENT
+	                                                              : ARCH_FIRST_ARGUMENT);
+	struct attempt attempt = { { lock, return_address, 0 },
+		                   sp,
+		                   .operation = (uint8_t)operation };
+	struct lock_state state = state_of(lock, operation);
+	struct edge *edge;
+
+	if (own.epoch != epoch)
+		own.count = 0;
+	own.epoch = epoch;
+	if (operation >= LOCK_RELEASE_MUTEX)
+		attempt.hold.caller = release(attempt.hold, state);
+	if (operation == LOCK_RELEASE_MUTEX || operation == LOCK_RELEASE_RWLOCK)
+		return site->body;
+	edge = edge_get(&lock_client, site->body, return_address);
+	if (!edge) {
+		recorder_status()->without_edge++;
+		return site->body;
+	}
+	attempt.shared = state.shared;
+	attempt.waits = operation < LOCK_TRY && state.taken && !find_hold(lock);
+	if (attempt.waits)
+		write_event(LOCK_WAITS, attempt.hold, state);
+	attempt.hold.since = clock_read();
+	own.attempt = attempt;
+	return edge_thunk(edge);
+}
+
+/* Another thread may have got in after the look at the lock. That leaves a mark on it. */
+static bool lost_race(const struct attempt *attempt, struct lock_state state)
+{
+	return attempt->operation < LOCK_TRY && state.awaited &&
+	       ticks_since(attempt->hold.since) >= recorder.map.header->fold.long_hold;
+}
+
+/* A lock that is listed already has been taken again, or else was released unseen. */
+static void take(struct attempt attempt)
+{
+	struct hold *known = find_hold(attempt.hold.lock);
+
+	attempt.hold.since = clock_read();
+	if (!known)
+		add_hold(attempt.hold);
+	else if (attempt.operation != LOCK_READER && attempt.operation != LOCK_TRY)
+		*known = attempt.hold;
+}
+
+static void finish_attempt(uintptr_t sp, int error)
+{
+	WRITER_SECTION();
+	struct attempt attempt = own.attempt;
+	struct lock_state state = { .shared = attempt.shared };
+	bool holds = !error || error == EOWNERDEAD ||
+	             (error == ETIMEDOUT && attempt.operation == LOCK_CONDITION);
+
+	if (attempt.sp != sp || own.epoch != recorder.epoch || !epoch_is_on(own.epoch))
+		return;
+	own.attempt.sp = 0;
+	if (holds)
+		state = state_of(attempt.hold.lock, attempt.operation);
+	if (attempt.waits || lost_race(&attempt, state))
+		write_event(LOCK_WAITED, attempt.hold, state);
+	if (holds && !state.nested)
+		take(attempt);
+}
+
+void lock_leave(uintptr_t sp, const struct arch_registers *registers)
+{
+	finish_attempt(sp, (int)arch_general_register(registers, ARCH_RESULT));
+}
+
+/* A thread that is cancelled in a wait for a condition has the mutex back. */
+static void lock_unwind(struct edge *edge, uintptr_t sp)
+{
+	(void)edge;
+	finish_attempt(sp, own.attempt.operation == LOCK_CONDITION ? 0 : ECANCELED);
+}
+
+const struct edge_client lock_client = { .exit = record_lock_exit, .unwind = lock_unwind };
