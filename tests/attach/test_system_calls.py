@@ -1,9 +1,12 @@
 """Attaching cuts no transfer short, and a timed wait ends when it would have."""
 
 import errno
+import platform
+import re
 import signal
 import socket
 import time
+from pathlib import Path
 
 from attaching import HERE, Attaching, changed_code
 from harness import LATENT, main
@@ -27,6 +30,25 @@ class SystemCalls(Attaching):
                         self.visit(service)
                     self.assertEqual(changed_code(service.pid), set())
                     self.check_clean_end(service)
+
+    def test_a_call_that_is_about_to_restart_has_moved_nothing(self):
+        # A stop meets that state once in many thousands. SIGSTOP holds the thread in it.
+        if platform.machine() != "x86_64":
+            self.skipTest("it sets the registers of x86-64")
+        service = self.serve(self.build("gcc", HERE / "rewound.c"))
+        status = Path(f"/proc/{service.pid}/task/{service.pid}/status")
+
+        def stops():
+            return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", status.read_text())[1])
+
+        recorder = self.start_recorder(service.pid)
+        self.ask(service)
+        before = stops()
+        recorder.terminate()
+        self.until(lambda: stops() > before + 4, "latent stopped the thread")
+        service.send_signal(signal.SIGCONT)
+        recorder.communicate(timeout=120)
+        self.check_clean_end(service)
 
     def test_waits_end_on_time(self):
         """A limit that began again at the attach would end after 4.5 s, or later."""

@@ -24,11 +24,23 @@ void cpu_before_stop(int tid)
 	(void)tid;
 }
 
+/*
+ * To restart a call, the kernel puts its number where the result was and steps back, but still
+ * counts the thread as inside it. The instruction has left the address of the next one in rcx.
+ */
+static bool is_wound_back(const struct user_regs_struct *r)
+{
+	return r->rcx == r->rip + SYSCALL_SIZE &&
+	       (r->rax == r->orig_rax || r->rax == SYS_restart_syscall);
+}
+
 bool registers_get(int tid, struct registers *registers)
 {
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &registers->user))
 		return false;
 	registers->syscall = (long)registers->user.orig_rax;
+	if (is_wound_back(&registers->user))
+		registers_leave_syscall(registers);
 	return true;
 }
 
@@ -77,6 +89,7 @@ void registers_set_call(struct registers *registers, const struct proc_syscall *
 	for (unsigned i = 0; i < ARRAY_SIZE(call->arguments); i++)
 		registers_set_argument(registers, i, call->arguments[i]);
 	registers_move(registers, call->pc, call->sp);
+	registers->user.rcx = call->pc;
 	registers->syscall = call->number;
 	registers->user.orig_rax = (unsigned long long)call->number;
 	registers->user.rax = (unsigned long long)result;
