@@ -30,7 +30,7 @@ static bool is_ours(const void *memory)
 }
 
 /* Nothing is used twice, so a new block is zeroed. */
-static void *carve(size_t size)
+void *heap_carve(size_t size)
 {
 	struct block *block = (void *)&heap[used];
 
@@ -44,14 +44,14 @@ static void *carve(size_t size)
 static void *heap_malloc(size_t size)
 {
 	if (is_loading())
-		return carve(size);
+		return heap_carve(size);
 	return program(HEAP_MALLOC, void *(*)(size_t))(size);
 }
 
 static void *heap_calloc(size_t count, size_t size)
 {
 	if (is_loading())
-		return carve(count * size);
+		return heap_carve(count * size);
 	return program(HEAP_CALLOC, void *(*)(size_t, size_t))(count, size);
 }
 
@@ -62,7 +62,7 @@ static void *heap_realloc(char *old, size_t size)
 	if (!is_ours(old) && !is_loading())
 		return program(HEAP_REALLOC, void *(*)(void *, size_t))(old, size);
 	if (!is_ours(old))
-		return old ? NULL : carve(size);
+		return old ? NULL : heap_carve(size);
 	new = heap_malloc(size);
 	for (size_t i = min(size, ((struct block *)(void *)old)[-1].size); new &&i--;)
 		new[i] = old[i];

@@ -15,6 +15,8 @@
 
 #include "loader/loader.h"
 
+#define TLS_ENTRIES 64
+
 /* A table of TLS blocks has its length in the entry before the first. */
 struct tls_entry {
 	size_t length;
@@ -68,10 +70,21 @@ static bool take_locks(void)
 	return taken == LOADER_LOCKS;
 }
 
+/* It comes from the heap, since ld.so grows it with realloc(), and exits if that fails. */
+static struct tls_entry *spare_tls_table(void)
+{
+	static struct tls_entry *table;
+
+	if (!table) {
+		table = heap_carve(TLS_ENTRIES * sizeof(*table));
+		table->length = TLS_ENTRIES - 2;
+	}
+	return table + 1;
+}
+
 /* The thread's real table catches up by itself, as every other thread's does. */
 static struct link_map *open_aside(const char *path)
 {
-	static struct tls_entry tls_table[256];
 	void *none = NULL, **message = &none, *old_message, *old_table = *thread_tls_table();
 	struct link_map *library;
 
@@ -80,8 +93,7 @@ static struct link_map *open_aside(const char *path)
 			(void *)((char *)setup.glibc.errno_location() + setup.glibc.dlerror_offset);
 	old_message = *message;
 	*message = NULL;
-	tls_table[0].length = ARRAY_SIZE(tls_table) - 2;
-	*thread_tls_table() = &tls_table[1];
+	*thread_tls_table() = spare_tls_table();
 
 	/* Global, so that later modules find its __gmon_start__. */
 	library = setup.glibc.open(path, RTLD_NOW | RTLD_GLOBAL);

@@ -52,5 +52,6 @@ void gate_chain(const struct fork_handlers *handlers);
 
 int heap_divert(void);
 void heap_restore(void);
+void *heap_carve(size_t size);
 
 #endif

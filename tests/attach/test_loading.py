@@ -27,6 +27,22 @@ class Loading(hazards.Hazards):
     def test_static_jemalloc(self):
         self.attach_afresh(self.build_with_jemalloc(), "churn", 5)
 
+    def test_hundreds_of_libraries_with_thread_local_data(self):
+        self.call("gcc", "-shared", "-fPIC", self.write("own.c", "__thread int own;"), "-o", "own")
+        for number in range(300):
+            (self.dir / f"{number}.so").write_bytes((self.dir / "own").read_bytes())
+        opener = self.write("opener.c", """
+            #include <dlfcn.h>
+            #include <stdio.h>
+            #include <stdlib.h>
+            __attribute__((constructor)) static void open_all(void) {
+                char name[32];
+                for (int i = 0; i < 300; i++)
+                    if (sprintf(name, "./%d.so", i) < 0 || !dlopen(name, RTLD_NOW))
+                        abort();
+            }""")
+        self.attach_afresh(self.build_hazards(opener), "allocator", 1)
+
     def test_a_load_that_fails_leaves_no_error_and_no_more_memory(self):
         service = self.serve(self.build_hazards("-DOWN_ALLOCATOR"), "dlerror")
         self.call("cp", LATENT, ".")
