@@ -10,7 +10,8 @@ from harness import BUILD, main
 
 SUITE = "trixie"
 # QEMU 7.2 takes an iretq in user mode for the kernel's, which SMAP forbids to read the stack.
-CPU = "max,-smap"
+# The second CPU, like those of many virtual machines, has no XSAVE.
+CPUS = {"ptrace": "max,-smap", "never": "qemu64"}
 KEYS = "/usr/share/keyrings/debian-archive-keyring.gpg"
 # It prints a line for each thing that has worked.
 INIT = """#!/bin/busybox sh
@@ -83,10 +84,10 @@ class Kernel(Attaching):
         self.fill(self.dir / "root")
         self.call("sh", "-c", "find . | cpio --quiet -o -H newc >../initramfs",
                   cwd=self.dir / "root")
-        for mode in ("ptrace", "never"):
+        for mode, cpu in CPUS.items():
             with self.subTest(mode):
                 console = self.call(
-                    "qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", CPU, "-smp", 2,
+                    "qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", cpu, "-smp", 2,
                     "-m", "1G", "-nic", "none", "-display", "none", "-serial", "stdio",
                     "-no-reboot", "-kernel", kernel, "-initrd", "initramfs", "-append",
                     f"console=ttyS0 quiet oops=panic panic=-1 proc_mem.force_override={mode}",

@@ -3,10 +3,23 @@
 #include "abi/loader.h"
 
 #define OLD_SP		(-8)		/* from the top of the stack */
+#define HAS_XSAVE	(-16)
+#define OSXSAVE		(1 << 27)	/* virtual machines often lack it */
 #define STATE		(-8192)
 #define STATE_PARTS	0x800ff		/* x87, all vectors and APX; libc touches no tiles */
 #define SETUP_ROOM	1024
 #define TLS_TABLE	8
+
+.macro with_state extended, plain
+	cmpl	$0, setup + HAS_XSAVE(%rip)
+	je	1f
+	mov	$STATE_PARTS, %eax
+	xor	%edx, %edx
+	\extended setup + STATE(%rip)
+	jmp	2f
+1:	\plain	setup + STATE(%rip)
+2:
+.endm
 
 	.section .bss.memory, "aw", @nobits
 	.globl	setup
@@ -26,15 +39,15 @@ loader_switch:
 	.endr
 	mov	%rsp, setup + OLD_SP(%rip)
 	lea	setup + STATE(%rip), %rsp
-	mov	$STATE_PARTS, %eax
-	xor	%edx, %edx
-	xsave64	(%rsp)
+	mov	$1, %eax
+	cpuid
+	and	$OSXSAVE, %ecx
+	mov	%ecx, setup + HAS_XSAVE(%rip)
+	with_state xsave64, fxsave64
 	call	loader_step
 .Lswitch_back:
 	mov	%eax, %ecx
-	mov	$STATE_PARTS, %eax
-	xor	%edx, %edx
-	xrstor64 setup + STATE(%rip)
+	with_state xrstor64, fxrstor64
 	mov	%ecx, %eax
 	mov	setup + OLD_SP(%rip), %rsp
 	.irp register, r15, r14, r13, r12, rbp, rbx
