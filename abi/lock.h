@@ -30,6 +30,7 @@ enum lock_event_kind {
 };
 
 #define LOCK_UNKNOWN_TIME UINT64_MAX
+#define LOCK_FRAMES 5
 
 /* Its payload. */
 struct lock_event {
@@ -37,8 +38,9 @@ struct lock_event {
 	uint64_t position; /* of the lock, if it lies in a module */
 	uint64_t caller;   /* the position of the call that took it, or else of the release */
 	uint64_t time;     /* that it was waited for or held, in ticks */
-	uint32_t holder;   /* for LOCK_WAITS: the thread that has it, or 0 */
-	uint32_t shared;   /* 1 if it is for several processes */
+	uint64_t outer[LOCK_FRAMES]; /* where frame pointers lead from there; they may be wrong */
+	uint32_t holder;             /* for LOCK_WAITS: the thread that has it, or 0 */
+	uint32_t shared;             /* 1 if it is for several processes */
 };
 
 #endif

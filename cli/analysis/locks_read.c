@@ -97,16 +97,6 @@ static struct lock *lock_of(struct locks *locks, const struct trace_event *event
 	return *array_push(&locks->all, lock);
 }
 
-static bool is_wrapper(const char *function, const char *file)
-{
-	static const char *const prefixes[] = { "std::", "__gthread_", "__glibcxx_" };
-
-	for (size_t i = 0; !*file && i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(function, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return source_is_system(file);
-}
-
 /* Where std::mutex::lock and its like were not inlined, the recorded calls lead to their user. */
 static void name_user(struct locks *locks, const struct trace_event *event, struct lock_span *span)
 {
@@ -115,10 +105,10 @@ static void name_user(struct locks *locks, const struct trace_event *event, stru
 	uint64_t line = number_of(event, "line");
 
 	span->function = intern(locks, text_of(event, "function") ?: xstrdup(UNKNOWN_FUNCTION));
-	for (; call && is_wrapper(call->function->name, call->function->file);
+	for (; call && function_is_system(call->function->name, call->function->file);
 	     call = trace_caller(call))
 		callee = call;
-	if (call && is_wrapper(span->function, file)) {
+	if (call && function_is_system(span->function, file)) {
 		span->function = intern(locks, xstrdup(call->function->name));
 		file = callee ? callee->edge->file : "";
 		line = callee ? callee->edge->line : 0;

@@ -51,6 +51,7 @@ static struct catalog_place name_place(const struct code_file *file, uint64_t po
 		name ?: xasprintf("%s+0x%" PRIx64, basename(file->path), address),
 		source.file ? xstrdup(source.file) : NULL,
 		source.line,
+		name && is_code && function_is_system(name, source.file ?: ""),
 	};
 }
 

@@ -6,6 +6,7 @@
 #include "record/clock.h"
 #include "record/lifetime.h"
 #include "record/lock_state.h"
+#include "record/peek.h"
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/ring.h"
@@ -13,6 +14,7 @@
 
 /* Thread-local room is scarce in a library that is loaded late. */
 #define MAX_HOLDS 6U
+#define WRAPPER_FRAME 256U /* the most stack that a function such as std::mutex::lock takes */
 
 struct hold {
 	void *lock;
@@ -26,6 +28,10 @@ struct attempt {
 	uintptr_t sp;
 	uint8_t operation;
 	bool waits, shared;
+};
+
+struct frame {
+	uintptr_t sp, fp;
 };
 
 static __thread struct {
@@ -51,7 +57,23 @@ static uint64_t ticks_since(uint64_t since)
 	return ticks <= EVENT_TIME_MASK / 2 ? ticks : 0;
 }
 
-static void write_event(enum lock_event_kind kind, struct hold hold, struct lock_state state)
+/* Without optimisation the caller is a wrapper in a wrapper, but all have frame pointers. */
+static void find_outer(uint64_t *outer, struct frame frame)
+{
+	struct peeker peeker;
+	uintptr_t saved[2]; /* a frame pointer and a return address */
+
+	peeker_init(&peeker, frame.sp, false, NULL);
+	for (unsigned i = 0; i < LOCK_FRAMES && frame.fp - frame.sp < WRAPPER_FRAME; i++) {
+		if (peek(&peeker, saved, frame.fp, sizeof(saved)))
+			break;
+		outer[i] = position_in_module(edge_caller(saved[1]));
+		frame = (struct frame){ frame.fp + sizeof(saved), saved[0] };
+	}
+}
+
+static void write_event(enum lock_event_kind kind, struct hold hold, struct lock_state state,
+                        struct frame frame)
 {
 	struct {
 		struct event head;
@@ -63,6 +85,7 @@ static void write_event(enum lock_event_kind kind, struct hold hold, struct lock
 		              .holder = kind == LOCK_WAITS ? state.holder : 0,
 		              .shared = state.shared } };
 
+	find_outer(event.body.outer, frame);
 	ring_write_payload(own.epoch, EVENT_LOCK, kind, &event.head, sizeof(event.body));
 }
 
@@ -96,7 +119,7 @@ static void add_hold(struct hold hold)
 }
 
 /* Returns the caller that took the lock, if that is known, and else @hold's. */
-static uintptr_t release(struct hold hold, struct lock_state state)
+static uintptr_t release(struct hold hold, struct lock_state state, struct frame frame)
 {
 	struct hold *known = find_hold(hold.lock);
 
@@ -108,7 +131,7 @@ static uintptr_t release(struct hold hold, struct lock_state state)
 	}
 	if (state.awaited ||
 	    (known && ticks_since(hold.since) >= recorder.map.header->fold.long_hold))
-		write_event(LOCK_HELD, hold, state);
+		write_event(LOCK_HELD, hold, state, frame);
 	return hold.caller;
 }
 
@@ -122,13 +145,14 @@ uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct
 		                   sp,
 		                   .operation = (uint8_t)operation };
 	struct lock_state state = state_of(lock, operation);
+	struct frame frame = { sp, arch_frame_pointer(registers) };
 	struct edge *edge;
 
 	if (own.epoch != epoch)
 		own.count = 0;
 	own.epoch = epoch;
 	if (operation >= LOCK_RELEASE_MUTEX)
-		attempt.hold.caller = release(attempt.hold, state);
+		attempt.hold.caller = release(attempt.hold, state, frame);
 	if (operation == LOCK_RELEASE_MUTEX || operation == LOCK_RELEASE_RWLOCK)
 		return site->body;
 	edge = edge_get(&lock_client, site->body, return_address);
@@ -139,7 +163,7 @@ uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct
 	attempt.shared = state.shared;
 	attempt.waits = operation < LOCK_TRY && state.taken && !find_hold(lock);
 	if (attempt.waits)
-		write_event(LOCK_WAITS, attempt.hold, state);
+		write_event(LOCK_WAITS, attempt.hold, state, frame);
 	attempt.hold.since = clock_read();
 	own.attempt = attempt;
 	return edge_thunk(edge);
@@ -164,7 +188,7 @@ static void take(struct attempt attempt)
 		*known = attempt.hold;
 }
 
-static void finish_attempt(uintptr_t sp, int error)
+static void finish_attempt(struct frame frame, int error)
 {
 	WRITER_SECTION();
 	struct attempt attempt = own.attempt;
@@ -172,27 +196,29 @@ static void finish_attempt(uintptr_t sp, int error)
 	bool holds = !error || error == EOWNERDEAD ||
 	             (error == ETIMEDOUT && attempt.operation == LOCK_CONDITION);
 
-	if (attempt.sp != sp || own.epoch != recorder.epoch || !epoch_is_on(own.epoch))
+	if (attempt.sp != frame.sp || own.epoch != recorder.epoch || !epoch_is_on(own.epoch))
 		return;
 	own.attempt.sp = 0;
 	if (holds)
 		state = state_of(attempt.hold.lock, attempt.operation);
 	if (attempt.waits || lost_race(&attempt, state))
-		write_event(LOCK_WAITED, attempt.hold, state);
+		write_event(LOCK_WAITED, attempt.hold, state, frame);
 	if (holds && !state.nested)
 		take(attempt);
 }
 
 void lock_leave(uintptr_t sp, const struct arch_registers *registers)
 {
-	finish_attempt(sp, (int)arch_general_register(registers, ARCH_RESULT));
+	finish_attempt((struct frame){ sp, arch_frame_pointer(registers) },
+	               (int)arch_general_register(registers, ARCH_RESULT));
 }
 
 /* A thread that is cancelled in a wait for a condition has the mutex back. */
 static void lock_unwind(struct edge *edge, uintptr_t sp)
 {
 	(void)edge;
-	finish_attempt(sp, own.attempt.operation == LOCK_CONDITION ? 0 : ECANCELED);
+	finish_attempt((struct frame){ sp, 0 },
+	               own.attempt.operation == LOCK_CONDITION ? 0 : ECANCELED);
 }
 
 const struct edge_client lock_client = { .exit = record_lock_exit, .unwind = lock_unwind };

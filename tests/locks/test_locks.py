@@ -78,7 +78,11 @@ class Locks(harness.Case):
             self.assertTrue(lock["waiters"][0]["source"].endswith(line_of("// lookup")), lock)
 
     def test_wrappers_that_are_not_inlined(self):
-        self.scene("mutex", "table", "maintain", "lookup", program=self.program("-O0"))
+        for sites in (True, False):
+            program = self.program("-O0", sites=sites)
+            lock = self.scene("mutex", "table", "Cache::compact", "lookup", program=program)
+            self.assertTrue(lock["waiters"][0]["source"].endswith(line_of("// lookup")), lock)
+            self.scene("writer", "catalog", "rebuild", "find", program=program)
 
     def test_rwlock(self):
         self.scene("reader", "catalog", "scan", "insert")

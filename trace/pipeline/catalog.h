@@ -11,6 +11,7 @@
 struct catalog_place {
 	char *name, *file;
 	uint32_t line;
+	bool is_wrapper; /* part of the language's library, such as std::mutex::lock */
 };
 
 /* What the command and the library do differently. @index is a site's place in @file. */

@@ -67,6 +67,16 @@ static void add_text(struct hit *hit, unsigned field, const char *text)
 	add_number(hit, field, length, text);
 }
 
+static struct catalog_place find_user(struct catalog *catalog, const struct lock_event *event)
+{
+	struct catalog_place caller = catalog->ops->place(catalog, event->caller - 1, true);
+	struct catalog_place outer = caller;
+
+	for (unsigned i = 0; i < LOCK_FRAMES && outer.is_wrapper; i++)
+		outer = catalog->ops->place(catalog, event->outer[i] - 1, true);
+	return outer.name && !outer.is_wrapper ? outer : caller;
+}
+
 void define_lock_event(void *context, uint32_t kind, const struct lock_event *event, uint64_t ns)
 {
 	struct pipeline *pipeline = context;
@@ -80,7 +90,7 @@ void define_lock_event(void *context, uint32_t kind, const struct lock_event *ev
 		define_locks(pipeline->writer);
 	pipeline->has_locks = true;
 	lock = catalog->ops->place(catalog, event->position, false);
-	caller = catalog->ops->place(catalog, event->caller - 1, true);
+	caller = find_user(catalog, event);
 	add_text(&hit, NAME, lock.name);
 	add_text(&hit, FUNCTION, caller.name);
 	add_text(&hit, SOURCE, caller.file);

@@ -179,3 +179,13 @@ bool source_is_system(const char *path)
 			return true;
 	return false;
 }
+
+bool function_is_system(const char *function, const char *file)
+{
+	static const char *const prefixes[] = { "std::", "__gthread_", "__glibcxx_" };
+
+	for (size_t i = 0; !*file && i < sizeof(prefixes) / sizeof(*prefixes); i++)
+		if (!strncmp(function, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return source_is_system(file);
+}

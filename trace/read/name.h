@@ -21,6 +21,8 @@ const char *symbol_without_standard(const char *symbol);
 
 /* Whether a source file is a header of the system, or part of a language's own library. */
 bool source_is_system(const char *path);
+/* The same for a function, by its name if @file is empty. */
+bool function_is_system(const char *function, const char *file);
 
 /* A further symbol of a function: an alias, or that of a function with the same code. */
 struct alias {

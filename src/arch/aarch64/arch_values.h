@@ -20,6 +20,13 @@ static inline uint64_t arch_general_register(const struct arch_registers *saved,
 	return number < A64_ARGUMENT_REGISTERS ? saved->x[number] : 0;
 }
 
+/* It is not among them. */
+static inline uintptr_t arch_frame_pointer(const struct arch_registers *saved)
+{
+	(void)saved;
+	return 0;
+}
+
 /* The assembler knows no vector register here, so the instruction is spelled out. */
 static inline uint64_t arch_vector_register(uint32_t number)
 {

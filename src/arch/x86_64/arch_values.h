@@ -27,6 +27,11 @@ static inline uint64_t arch_general_register(const struct arch_registers *saved,
 	               : 0;
 }
 
+static inline uintptr_t arch_frame_pointer(const struct arch_registers *saved)
+{
+	return saved->rbp;
+}
+
 /* The low word of one of the first eight. The library never touches them, so they are not saved. */
 static inline uint64_t arch_vector_register(uint32_t number)
 {
