@@ -37,11 +37,14 @@ static void explain_no_sites(struct pipeline *pipeline, const struct record_sett
 			"the trace is empty: the program could not load the runtime or reach the shared memory\n`latent check` may tell more.");
 	else if (settings->program && !selection_may_reach(&settings->selection) &&
 	         can_move_entries(settings->program))
-		pipeline_missing(
-			pipeline,
-			"the trace is empty: %s has no sites\n"
-			"Build it with `latent cc`, or record it as it is: latent record -P '*' -- %s",
-			settings->program, settings->command);
+		pipeline_missing(pipeline,
+		                 "the trace is empty: %s has no sites\n"
+		                 "%s it as it is: latent record -P '*' -- %s",
+		                 settings->program,
+		                 is_written_in_rust(settings->program)
+		                         ? "Record"
+		                         : "Build it with `latent cc`, or record",
+		                 settings->command);
 	else
 		pipeline_missing(pipeline, "the trace is empty: no function with a site was found");
 	free(cause);

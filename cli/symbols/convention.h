@@ -65,6 +65,14 @@ struct placement {
 	bool lost; /* nothing further can be placed */
 };
 
+/* Where a function keeps a parameter once its frame is built. */
+struct home {
+	unsigned base; /* DWARF's number of a register */
+	int64_t offset;
+	uint64_t size;
+	bool is_bool;
+};
+
 struct convention {
 	/* Comes first, unless there is no result, since it may take a hidden argument. */
 	struct place (*result)(struct placement *placement, const struct shape *shape);
@@ -72,6 +80,9 @@ struct convention {
 	struct place (*argument)(struct placement *placement, const struct shape *shape);
 	/* The turn, from 1, in which arguments take the register with DWARF's @number; else 0. */
 	unsigned (*turn)(uint64_t number);
+	/* The registers that a function with this @code begins by storing in @home. It may be NULL.
+	 */
+	struct place (*stored)(const uint8_t *code, size_t size, const struct home *home);
 	bool splits_structs; /* to clang, each of a struct's registers is an argument of its own */
 	unsigned first_vector;  /* DWARF's number of it */
 	unsigned frame_pointer; /* the same, if it lies two words below the arguments; else 0 */
@@ -79,6 +90,8 @@ struct convention {
 };
 
 extern const struct convention convention_x86_64, convention_aarch64;
+
+struct place stored_on_x86_64(const uint8_t *code, size_t size, const struct home *home);
 
 /* NULL for another CPU. */
 const struct convention *convention_by_machine(unsigned machine);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <latent/note.h>
 #include <link.h>
 #include <stdarg.h>
@@ -292,6 +293,45 @@ static bool check_kind(struct diagnosis *diagnosis, const struct binary *binary)
 	return scanner_by_machine(binary_machine(binary));
 }
 
+/* Its standard library names its own source files in messages, even once it is stripped. */
+static bool is_rust(const struct binary *binary)
+{
+	static const char mark[] = "library/core/src/";
+	const struct image *image = binary_image(binary);
+	size_t size;
+	const char *data = image_contents(image, image_section(image, ".rodata"), 1, &size);
+
+	return data && memmem(data, size, mark, strlen(mark));
+}
+
+bool is_written_in_rust(const char *command)
+{
+	char *path = process_find(command);
+	struct binary *binary = NULL;
+	bool found = path && !binary_open(path, &binary) && is_rust(binary);
+
+	binary_close(binary);
+	free(path);
+	return found;
+}
+
+/* The standard library has debugging information even where the program has none. */
+static void check_rust_values(struct diagnosis *diagnosis, struct binary *binary)
+{
+	size_t count;
+	struct function *functions = binary_functions(binary, &count);
+
+	for (struct function *each = functions; each < functions + count; each++)
+		if (strstr(each->symbol, "4main") && !fnmatch("*::main", function_name(each), 0) &&
+		    binary_source_line(binary, each->address, &(struct source_line){ 0 }))
+			return;
+	diagnosis_add(
+		diagnosis, FINDING_NOTE,
+		"Build it with `rustc -g`, or with `debug = true` and `strip = false` in Cargo's profile.",
+		"%s is in Rust and has no debugging information, which -A needs",
+		binary_path(binary));
+}
+
 /* Whether `latent cc` would help a file that is refused without sites. */
 static bool is_ours_to_build(struct binary *binary)
 {
@@ -308,16 +348,27 @@ static void check_binary(struct diagnosis *diagnosis, struct binary *binary)
 
 	if (!check_kind(diagnosis, binary))
 		return;
+	if (is_static_executable(binary) && !has_note(binary, LATENT_NOTE_RUNTIME) &&
+	    is_rust(binary)) {
+		diagnosis_add(
+			diagnosis, FINDING_ERROR,
+			"Build it for a linux-gnu target, without `-C target-feature=+crt-static`.",
+			"%s is a static Rust program, and the runtime cannot be loaded into it",
+			path);
+		return;
+	}
 	own = diagnose_sites(diagnosis, binary, path);
 	if (!binary_sites(binary)->count && !is_static_executable(binary)) {
 		own = is_quick ? !binary_entries_refusal(binary)
 		               : diagnose_entries(diagnosis, binary, path);
 		refusal = own ? NULL : binary_entries(binary)->refusal;
 	}
+	if (own && !is_quick && is_rust(binary))
+		check_rust_values(diagnosis, binary);
 	others = check_libraries(diagnosis, binary);
 	if (!own)
 		diagnosis_add(diagnosis, others ? FINDING_WARNING : FINDING_ERROR,
-		              refusal && !is_ours_to_build(binary)
+		              refusal && (!is_ours_to_build(binary) || is_rust(binary))
 		                      ? "Record its calls into libraries with --libcalls."
 		                      : FIX_REBUILD,
 		              "%s has no sites%s%s%s", path, refusal ? " and " : "", refusal ?: "",

@@ -48,4 +48,7 @@ char *diagnose_untraced(const char *command);
 /* Whether @command is an executable that `-P '*'` would reach into. */
 bool can_move_entries(const char *command);
 
+/* If so, `latent cc` cannot build it. */
+bool is_written_in_rust(const char *command);
+
 #endif

@@ -9,6 +9,7 @@
 #define SMALL_FIELDS 8
 #define SMALL_SIZE 64
 #define MAX_NESTING 8
+#define SLICE_ELEMENTS 4
 
 struct showing {
 	struct scope *scope;
@@ -162,6 +163,48 @@ static bool show_aggregate(struct showing *outer, const char *name, struct opera
 	return shown && code->fields.count > before;
 }
 
+static bool load_view_member(struct bytecode *code, const struct operand *whole,
+                             const struct member *member)
+{
+	struct operand part = operand_part(whole, member->type, member->at);
+
+	return operand_load(code, &part);
+}
+
+/* Its length and its first elements. Those past the end get no address, and so are absent. */
+static bool show_slice(struct showing *showing, const char *name, const struct operand *slice,
+                       struct view *view)
+{
+	struct bytecode *code = showing->code;
+	struct type element = type_target(&view->address.type);
+	bool is_simple =
+		type_shown(&element) != TRACE_TYPE_OPAQUE || type_is_text(showing->scope, &element);
+	bool fits = show_part(showing, xasprintf("%s.length", name),
+	                      operand_part(slice, view->length.type, view->length.at));
+
+	for (unsigned i = 0;
+	     fits && is_simple && i < SLICE_ELEMENTS && code->fields.count < showing->limit; i++) {
+		size_t steps = code->steps.count;
+
+		code_constant(code, i);
+		if (!load_view_member(code, slice, &view->length))
+			return false;
+		code_add(code, STEP_RELATE, 0, RELATION_LESS);
+		if (!load_view_member(code, slice, &view->address)) {
+			code_cut(code, steps, code->fields.count);
+			break;
+		}
+		code_add(code, STEP_MISSING, 0, 0);
+		code_add(code, STEP_CHOOSE, 0, 0);
+		fits = show_part(showing, xasprintf("%s.%u", name, i),
+		                 (struct operand){ .type = element,
+		                                   .storage = IN_MEMORY,
+		                                   .at.offset = i * type_size(&element) });
+		code_add(code, STEP_DROP, 0, 0);
+	}
+	return fits;
+}
+
 /* A reference that is not const is often for a result, and holds nothing yet. */
 static bool stands_for_value(const struct showing *showing, struct type *reference)
 {
@@ -194,6 +237,7 @@ static bool show(struct showing *showing, const char *name, struct operand opera
 {
 	enum type_kind kind = type_kind(&operand.type);
 	bool letters = kind == TYPE_ARRAY && operand.storage == IN_PLACE;
+	struct view view;
 
 	if (operand.storage == IN_TEXT ||
 	    (!letters && type_is_text(showing->scope, &operand.type))) {
@@ -202,6 +246,8 @@ static bool show(struct showing *showing, const char *name, struct operand opera
 		add_text(showing->code, name, operand.terminated ? TEXT_TERMINATED : TEXT_COUNTED);
 		return true;
 	}
+	if (operand.storage == IN_PLACE && type_is_slice(&operand.type, &view))
+		return show_slice(showing, name ?: "", &operand, &view);
 	if (kind == TYPE_CLASS || kind == TYPE_ARRAY)
 		return show_aggregate(showing, name, operand);
 	return (kind == TYPE_REFERENCE ? show_reference : show_word)(showing, name, operand);

@@ -231,6 +231,24 @@ struct place location_first_registers(const struct callee *callee, Dwarf_Die *va
 	return in_registers(callee->convention, first_location(&anywhere, variable, &is_list));
 }
 
+struct place location_stored(struct callee *callee, const struct location *location,
+                             struct type *type)
+{
+	struct home home = { .offset = (int64_t)location->home,
+		             .size = type_size(type),
+		             .is_bool = type_shown(type) == TRACE_TYPE_BOOL };
+	Dwarf_Attribute attribute;
+	struct operations base;
+
+	if (!callee->convention->stored || !location->in_memory || location->is_list ||
+	    location->passing != PASS_BY_VALUE || home.offset != (int32_t)home.offset ||
+	    !dwarf_attr(&callee->entry, DW_AT_frame_base, &attribute) ||
+	    dwarf_getlocation(&attribute, &base.items, &base.count) || base.count != 1)
+		return (struct place){ 0 };
+	home.base = (unsigned)register_of(base.items, DW_OP_reg0, DW_OP_regx);
+	return callee->convention->stored(callee->code, callee->code_size, &home);
+}
+
 static bool has_part(const struct place *place, const struct part *part)
 {
 	for (const struct part *own = place->parts; own < place->parts + place->count; own++)

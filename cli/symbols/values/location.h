@@ -4,6 +4,7 @@
 
 #include "cli/symbols/convention.h"
 #include "cli/symbols/values/producer.h"
+#include "cli/symbols/values/type.h"
 
 /* A function whose parameters are being looked for. */
 struct callee {
@@ -11,6 +12,8 @@ struct callee {
 	struct producer producer;
 	Dwarf_Die entry;
 	uint64_t address, body; /* its own code starts after its site */
+	const uint8_t *code;    /* from its address on */
+	size_t code_size;
 };
 
 struct location {
@@ -34,6 +37,10 @@ uint64_t location_live_bytes(Dwarf_Die *parameter);
 
 /* The registers that @variable is in when it first has a value, whenever that is. */
 struct place location_first_registers(const struct callee *callee, Dwarf_Die *variable);
+
+/* The registers that the function's first instructions store in the home that @location names. */
+struct place location_stored(struct callee *callee, const struct location *location,
+                             struct type *type);
 
 /* Whether nothing in @location speaks against @place. */
 bool location_allows(const struct location *location, const struct place *place);

@@ -30,6 +30,8 @@ static enum language language_of(Dwarf_Die *unit)
 	case DW_LANG_Fortran03:
 	case DW_LANG_Fortran08:
 		return LANGUAGE_FORTRAN;
+	case DW_LANG_Rust:
+		return LANGUAGE_RUST;
 	default:
 		return LANGUAGE_OTHER;
 	}

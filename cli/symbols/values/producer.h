@@ -6,6 +6,7 @@
 
 enum language {
 	LANGUAGE_OTHER, /* its calling convention is not known */
+	LANGUAGE_RUST,  /* nor is this one's */
 	LANGUAGE_C,
 	LANGUAGE_CXX,
 	LANGUAGE_FORTRAN,

@@ -7,13 +7,15 @@
  * compilers give a parameter the place of what the first statement assigns to it.
  *
  * So the convention is used as far as it is certain and no location speaks against it, and beyond
- * that the locations, if they can be trusted. What is left has no place.
+ * that the locations, if they can be trusted. What is left has no place. Rust has no fixed
+ * convention, so in its unoptimised code the stores that fill a location tell what was passed.
  */
 #include "cli/symbols/values/signature.h"
 
 #include <string.h>
 
 #include "cli/symbols/dwarf.h"
+#include "cli/symbols/image.h"
 #include "cli/symbols/values/location.h"
 #include "cli/symbols/values/shape.h"
 
@@ -26,8 +28,9 @@ struct parameter {
 	struct value value; /* placed by the convention */
 	struct location location;
 	bool aggregate;
-	bool empty;    /* nothing is passed for it */
-	uint64_t live; /* as location_live_bytes(), for clang's structs and bools */
+	struct place stored; /* as location_stored() */
+	bool empty;          /* nothing is passed for it */
+	uint64_t live;       /* as location_live_bytes(), for clang's structs and bools */
 };
 
 struct reading {
@@ -144,7 +147,7 @@ static bool is_called_normally(struct reading *reading)
 {
 	const struct producer *producer = &reading->callee.producer;
 
-	return producer->language != LANGUAGE_OTHER &&
+	return producer->language != LANGUAGE_OTHER && producer->language != LANGUAGE_RUST &&
 	       (producer->gcc || producer->language != LANGUAGE_FORTRAN) &&
 	       !producer_has(producer, "-mabi=ms") &&
 	       entry_number(&reading->callee.entry, DW_AT_calling_convention, DW_CC_normal) ==
@@ -339,13 +342,47 @@ static bool only_propagates(const char *symbol)
 	       !symbol_is_clone(dot + 1);
 }
 
+/*
+ * Optimised code may store one parameter in the home of another that it assigns to. So the stores
+ * count only if all parameters have homes, and take the registers in turn. An aggregate, or a
+ * result that is one, may have taken some unseen.
+ */
+static bool find_stores(struct reading *reading, bool may_skip)
+{
+	struct callee *callee = &reading->callee;
+	unsigned last[2] = { 0, callee->convention->turn(callee->convention->first_vector) - 1 };
+
+	array_for_each(parameter, &reading->parameters) {
+		const struct location *location = &parameter->location;
+		struct place *place = &parameter->stored;
+
+		if (!parameter->empty && !location->in_memory && !location->registers.loads)
+			return false;
+		*place = location_stored(callee, location, &parameter->value.type);
+		for (const struct part *part = place->parts; part < place->parts + place->count;
+		     part++) {
+			unsigned turn =
+				callee->convention->turn(part_register(part, callee->convention));
+			unsigned *before = &last[part->source == STEP_VECTOR];
+
+			if (turn <= *before || (turn > *before + 1 && !may_skip))
+				return false;
+			*before = turn;
+		}
+		may_skip |= !place->count && type_kind(&parameter->value.type) == TYPE_CLASS;
+	}
+	return entry_number(&callee->entry, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
+}
+
 static void place_arguments(struct signature *signature, struct reading *reading, bool conventional)
 {
-	bool located;
+	bool located, stored;
 
 	if (symbol_is_clone(reading->symbol))
 		array_sort(&reading->parameters, compare_declarations);
 	located = locations_hold(reading, conventional);
+	stored = reading->callee.producer.language == LANGUAGE_RUST &&
+	         find_stores(reading, type_kind(&signature->result.type) == TYPE_CLASS);
 	array_for_each(parameter, &reading->parameters) {
 		struct value *value = array_push(&signature->arguments, parameter->value);
 
@@ -353,6 +390,8 @@ static void place_arguments(struct signature *signature, struct reading *reading
 			value->place = as_passed(reading, parameter);
 		else if (located && parameter->location.registers.count)
 			value->place = located_alone(reading, parameter);
+		else if (stored && parameter->stored.count)
+			value->place = parameter->stored;
 		else
 			value->place = constant(reading, parameter);
 	}
@@ -379,6 +418,8 @@ bool signature_from_dwarf(struct signature *signature, struct binary *binary,
 	if (!callee->convention || !binary_function_entry(binary, callee->address, &callee->entry))
 		return false;
 	callee->producer = producer_of(&callee->entry);
+	callee->code = image_rest(binary_image(binary), callee->address, &callee->code_size);
+	callee->code_size = callee->code ? min(callee->code_size, function->size) : 0;
 	signature->entry = callee->entry;
 	signature->result = read_result(&reading);
 	add_parameters(&reading);

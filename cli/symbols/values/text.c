@@ -5,7 +5,7 @@
 
 enum layout {
 	LAYOUT_NONE,
-	LAYOUT_VIEW,      /* of either library: DWARF has its members */
+	LAYOUT_VIEW,      /* of either library, or Rust's: DWARF has its members */
 	LAYOUT_LIBSTDCXX, /* the address, then the length */
 	LAYOUT_SHARED,    /* libstdc++'s old one: the length lies three words before the text */
 	/*
@@ -13,10 +13,6 @@ enum layout {
 	 * length in one byte, and the text.
 	 */
 	LAYOUT_LIBCXX,
-};
-
-struct view {
-	struct member address, length;
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -28,11 +24,29 @@ static bool note_view_member(void *context, const struct member *member)
 {
 	struct view *view = context;
 
-	if (!strcmp(member->name, "_M_str") || starts_with(member->name, "__data"))
+	if (!strcmp(member->name, "_M_str") || !strcmp(member->name, "data_ptr") ||
+	    starts_with(member->name, "__data"))
 		view->address = *member;
-	if (!strcmp(member->name, "_M_len") || starts_with(member->name, "__size"))
+	if (!strcmp(member->name, "_M_len") || !strcmp(member->name, "length") ||
+	    starts_with(member->name, "__size"))
 		view->length = *member;
 	return view->address.name && view->length.name;
+}
+
+/* What a Rust reference refers to, as in "str" or "[u8]"; else "". */
+static const char *referent(struct type *type)
+{
+	const char *name = type_kind(type) == TYPE_CLASS ? entry_name(&type->entry) : "";
+
+	if (*name != '&')
+		return "";
+	return starts_with(name, "&mut ") ? name + strlen("&mut ") : name + 1;
+}
+
+bool type_is_slice(struct type *type, struct view *view)
+{
+	*view = (struct view){ 0 };
+	return *referent(type) == '[' && class_each_member(&type->entry, note_view_member, view);
 }
 
 static enum layout layout_of(struct scope *scope, struct type *type, struct view *view)
@@ -40,7 +54,8 @@ static enum layout layout_of(struct scope *scope, struct type *type, struct view
 	const char *name = type_kind(type) == TYPE_CLASS ? entry_name(&type->entry) : "";
 
 	*view = (struct view){ 0 };
-	if (starts_with(name, "basic_string_view<char,"))
+	if (starts_with(name, "basic_string_view<char,") || !strcmp(referent(type), "str") ||
+	    !strcmp(referent(type), "[u8]"))
 		return class_each_member(&type->entry, note_view_member, view) ? LAYOUT_VIEW
 		                                                               : LAYOUT_NONE;
 	if (!starts_with(name, "basic_string<char,") || !strstr(name, "::allocator<char>"))

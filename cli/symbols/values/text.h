@@ -13,4 +13,12 @@ bool type_is_text(struct scope *scope, struct type *type);
  */
 bool operand_to_text(struct scope *scope, struct bytecode *code, struct operand *operand);
 
+/* The members of something that refers to a run of elements. */
+struct view {
+	struct member address, length;
+};
+
+/* Whether it is one of Rust's, such as &[u32]. */
+bool type_is_slice(struct type *type, struct view *view);
+
 #endif

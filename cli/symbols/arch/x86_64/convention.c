@@ -143,6 +143,7 @@ static unsigned turn(uint64_t number)
 const struct convention convention_x86_64 = {
 	.result = place_result,
 	.argument = place_argument,
+	.stored = stored_on_x86_64,
 	.turn = turn,
 	.splits_structs = true,
 	.first_vector = DWARF_XMM0,
