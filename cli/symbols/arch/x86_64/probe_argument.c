@@ -74,7 +74,7 @@ static const Elf64_Sym *only_symbol(const struct image *image, const char *name,
 		const char *other =
 			image_string(image, image_linked(image, table), symbols[i].st_name);
 
-		if (symbols[i].st_shndx == SHN_UNDEF || strncmp(other, name, length) ||
+		if (symbols[i].st_shndx == SHN_UNDEF || strncmp(other, name, length) != 0 ||
 		    other[length])
 			continue;
 		if (found)
