@@ -26,8 +26,8 @@ struct binary {
 	Dwfl_Module *module;
 	ARRAY(struct mapped_file)
 	mapped; /* the binary, unless it was copied, and its debug files */
-	bool sought_dwarf;
 	Dwarf *dwarf;
+	bool sought_dwarf;
 	bool missed_split_unit;
 
 	bool read_sites;
@@ -42,8 +42,8 @@ struct binary {
 
 	struct line_index *lines;
 
-	bool examined_returns;
 	address_array return_sites; /* sorted */
+	bool examined_returns;
 
 	bool examined_entries;
 	struct entries entries;

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <linux/futex.h>
 #include <mutex>
+#include <poll.h>
 #include <shared_mutex>
 #include <string>
 #include <sys/syscall.h>
@@ -148,6 +149,11 @@ APART void keep_until_told()
 	table.lock();
 	puts("held");
 	fflush(stdout);
+	/* These long holds show the test when the recording has begun. */
+	for (struct pollfd input = { 0, POLLIN, 0 }; !poll(&input, 1, 0);) {
+		std::lock_guard<std::mutex> guard(calm);
+		usleep(1000);
+	}
 	getchar();
 	dawdle();
 	table.unlock();

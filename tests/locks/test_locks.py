@@ -32,10 +32,6 @@ def code_of(pid, start, end):
         return memory.read(end - start)
 
 
-def is_attaching(pid):
-    return bool(Path(f"/proc/{pid}/task/{pid}/children").read_text())
-
-
 class Locks(harness.Case):
     programs = {}
 
@@ -111,6 +107,7 @@ class Locks(harness.Case):
         self.assertGreater(lock["wait_ns"], 0)
 
     def test_uncontended_locks_take_no_room(self):
+        self.play("mutex")  # its trace must not pass for the next
         count, _ = self.play("calm", program=self.program(sites=False))
         self.assertEqual(count, 1000000)
         self.assertEqual(self.report("--locks")["locks"], [])
@@ -166,9 +163,9 @@ class Locks(harness.Case):
         code = code_range(child.pid)
         before = code_of(child.pid, *code)
         recorder = self.start(LATENT, "record", "--locks", "-p", child.pid)
-        while code_of(child.pid, *code) == before or is_attaching(recorder.pid):
+        while "lock_held" not in self.latent("replay", status=None).stdout:
             self.assertIsNone(recorder.poll())
-            time.sleep(0.02)
+            time.sleep(0.1)
         child.stdin.write("1")
         child.stdin.flush()
         lines = [child.stdout.readline().split() for _ in range(3)]

@@ -167,7 +167,7 @@ int pipeline_open(struct pipeline *pipeline, const struct pipeline_options *opti
 	*pipeline = (struct pipeline){
 		.options = *options,
 		.writer = trace_writer_create(options->sink),
-		.drain = { options->map, { 0 }, pipeline, begin_thread, feeding, freed },
+		.drain = { options->map, { 0 }, pipeline, begin_thread, feeding, freed, false },
 	};
 	if (!pipeline->writer)
 		return -ENOMEM;
