@@ -24,6 +24,7 @@
 /* PTRACE_GET_SYSCALL_INFO, which older headers lack. */
 #define GET_SYSCALL_INFO 0x420e
 #define SYSCALL_ENTRY 1
+#define EOLDKERNEL ENOPKG
 
 struct syscall_info {
 	uint8_t op;
@@ -299,12 +300,20 @@ static int watch(const struct loan *loan)
 	return result;
 }
 
+static bool can_watch(int tid)
+{
+	return ptrace(GET_SYSCALL_INFO, tid, 0UL, NULL) >= 0 || errno != EIO;
+}
+
 /* With a place for the reply, the thread is let go as soon as it needs nothing more. */
 static int lend(struct loan *loan)
 {
 	const struct remote_call *call = loan->call;
+	bool watched = !loan->reply || call->serve;
 	uint64_t none = 0;
 
+	if (watched && !can_watch(loan->tracee->tid))
+		return -EOLDKERNEL;
 	if (cpu_has_shadow_stack(loan->tracee->tid))
 		return -ESHADOW;
 	loan->code = code_get(loan->remote, loan->tracee->tid);
@@ -313,7 +322,7 @@ static int lend(struct loan *loan)
 	if ((loan->reply && !remote_write(loan->remote, loan->reply, &none, sizeof(none))) ||
 	    !send_off(loan))
 		return remote_is_there(loan->remote) ? -EAGAIN : -ESRCH;
-	return loan->reply && !call->serve ? see_home(loan) : watch(loan);
+	return watched ? watch(loan) : see_home(loan);
 }
 
 int borrow_watched(const struct remote *remote, struct tracee *tracee,
@@ -388,6 +397,8 @@ static const char *reason_for(int error)
 		return "the process that does the ptrace work was killed";
 	case ESHADOW:
 		return SHADOW_STACK_REASON;
+	case EOLDKERNEL:
+		return "that takes Linux 5.3 or later\nStart it under `latent record` instead.";
 	case ELIBBAD:
 		return UNKNOWN_GLIBC_REASON;
 	case ENOSPC:

@@ -1,12 +1,13 @@
 """The runtime is loaded without harm, wherever the threads are."""
 
 import os
+import platform
 import random
 import time
 from pathlib import Path
 
 import hazards
-from attaching import maps
+from attaching import HERE, changed_code, maps
 from harness import LATENT, main
 
 
@@ -42,6 +43,52 @@ class Loading(hazards.Hazards):
                         abort();
             }""")
         self.attach_afresh(self.build_hazards(opener), "allocator", 1)
+
+    def test_registers_are_kept_with_and_without_xsave(self):
+        if platform.machine() != "x86_64":
+            self.skipTest("it sets the registers of x86-64")
+        self.need("qemu-x86_64")
+        top = HERE.parent.parent
+        self.call("gcc", f"-I{top}", top / "loader/arch/x86_64/switch.S", self.write("step.c", """
+            int loader_switch(void);
+            int loader_step(void) { asm volatile("pxor %xmm9, %xmm9"); return 7; }
+            int main(void) {
+                long kept = 42;
+                asm volatile("movq %0, %%xmm9" : : "r"(kept));
+                int result = loader_switch();
+                asm volatile("movq %%xmm9, %0" : "=r"(kept));
+                return result != 7 || kept != 42;
+            }"""), "-o", "switch")
+        for cpu in ("qemu64", "max"):
+            self.call("qemu-x86_64", "-cpu", cpu, "./switch")
+
+    def test_a_kernel_that_cannot_show_system_calls_is_refused(self):
+        old = self.build("gcc", self.write("old.c", """
+            #include <errno.h>
+            #include <linux/filter.h>
+            #include <linux/seccomp.h>
+            #include <sys/prctl.h>
+            #include <sys/syscall.h>
+            #include <unistd.h>
+            int main(int argc, char **argv) {
+                struct sock_filter filter[] = {
+                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                    BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ptrace, 0, 3),
+                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 16),
+                    BPF_JUMP(BPF_JMP | BPF_JEQ, 0x420e, 0, 1), /* PTRACE_GET_SYSCALL_INFO */
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EIO),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+                };
+                return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+                       prctl(PR_SET_SECCOMP, 2, &(struct sock_fprog){ 6, filter }) ||
+                       execv(argv[1], argv + 1);
+            }"""), out="old")
+        service = self.serve(self.build_hazards(), "allocator")
+        result = self.call(old, LATENT, "record", "-p", service.pid, status=1, timeout=60)
+        self.assertIn("Linux 5.3", result.stderr)
+        self.check_serving(service)
+        self.assertEqual(changed_code(service.pid), set())
+        self.check_clean_end(service)
 
     def test_a_load_that_fails_leaves_no_error_and_no_more_memory(self):
         service = self.serve(self.build_hazards("-DOWN_ALLOCATOR"), "dlerror")

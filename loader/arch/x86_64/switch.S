@@ -23,6 +23,7 @@
 
 	.section .bss.memory, "aw", @nobits
 	.globl	setup
+	.balign	64
 	.skip	LOADER_STACK_SIZE
 setup:
 	.skip	SETUP_ROOM
