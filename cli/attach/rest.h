@@ -44,7 +44,7 @@ struct rest_places {
 bool is_transfer(const struct proc_syscall *call);
 
 /* Whether it may also have done so in a way that cannot be continued. */
-bool is_uninterruptible(const struct proc_syscall *call);
+bool is_uninterruptible(const struct remote *remote, const struct proc_syscall *call);
 
 /* The time limit of a call that the kernel would not keep over a restart, or NO_TIMEOUT. */
 uint64_t timeout_of(const struct remote *remote, const struct proc_syscall *call);

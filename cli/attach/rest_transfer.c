@@ -113,11 +113,24 @@ bool is_transfer(const struct proc_syscall *call)
 	return transfer && transfer->goes_on != reads_endless;
 }
 
-bool is_uninterruptible(const struct proc_syscall *call)
+/* Once the call has returned, the size of its buffer for control data is lost. */
+static bool awaits_descriptors(const struct remote *remote, const struct proc_syscall *call)
+{
+	struct msghdr message;
+	int domain = 0;
+
+	return call->number == SYS_recvmsg && socket_flags(call) & MSG_WAITALL &&
+	       remote_read(remote, call->arguments[1], &message, sizeof(message)) &&
+	       message.msg_control &&
+	       socket_option(remote, call->arguments[0], SO_DOMAIN, &domain, sizeof(domain)) &&
+	       domain == AF_UNIX;
+}
+
+bool is_uninterruptible(const struct remote *remote, const struct proc_syscall *call)
 {
 	if (call->number == SYS_sendto || call->number == SYS_sendmsg)
 		return socket_flags(call) & SEND_ZEROCOPY;
-	return call->number == SYS_sendmmsg ||
+	return call->number == SYS_sendmmsg || awaits_descriptors(remote, call) ||
 	       (call->number == SYS_recvmmsg && !(call->arguments[3] & MSG_WAITFORONE));
 }
 
@@ -156,6 +169,7 @@ static bool skip_message(struct rest *rest, const struct remote *remote, uint64_
 
 	return remote_read(remote, rest->call.arguments[1], &old, sizeof(old)) &&
 	       (rest->call.number == SYS_sendmsg || !old.msg_controllen) &&
+	       !awaits_descriptors(remote, &rest->call) &&
 	       skip_pieces(rest, remote, (uintptr_t)old.msg_iov, old.msg_iovlen, done);
 }
 

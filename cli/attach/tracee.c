@@ -60,7 +60,7 @@ enum activity tracee_activity(const struct remote *remote, int tid, struct proc_
 		call->number = -1;
 		return ACTIVITY_RUNNING;
 	}
-	if (is_uninterruptible(call))
+	if (is_uninterruptible(remote, call))
 		return ACTIVITY_FRAGILE;
 	if (resume_holds(remote, call))
 		return ACTIVITY_IDLE;

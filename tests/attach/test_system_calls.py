@@ -50,6 +50,33 @@ class SystemCalls(Attaching):
         recorder.communicate(timeout=120)
         self.check_clean_end(service)
 
+    def test_a_descriptor_that_comes_late_in_a_message_arrives(self):
+        program = self.build("gcc", self.write("receiver.c", """
+            #include <sys/socket.h>
+            #include <unistd.h>
+            int main(void) {
+                char bytes[2], control[64];
+                struct iovec piece = { bytes, 2 };
+                struct msghdr message = { 0, 0, &piece, 1, control, 64 };
+                long size = write(1, "0\\n", 2) == 2 ? recvmsg(0, &message, MSG_WAITALL) : 0;
+                if (size == 1) { /* it was stopped as it woke */
+                    message.msg_controllen = 64;
+                    size += recvmsg(0, &message, 0);
+                }
+                return size == 2 && CMSG_FIRSTHDR(&message) ? 0 : 2;
+            }"""))
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.send(b"x")
+            service = self.start(program, stdin=theirs)
+            self.assertEqual(service.stdout.readline(), "0\n")
+            self.await_sleep(service)
+            recorder = self.start(LATENT, "record", "-p", service.pid)
+            time.sleep(1)
+            socket.send_fds(ours, [b"y"], [ours.fileno()])
+            self.assertEqual(service.wait(60), 0)
+            recorder.communicate(timeout=120)
+
     def test_waits_end_on_time(self):
         """A limit that began again at the attach would end after 4.5 s, or later."""
         program = self.build("g++", HERE / "waits.cc")
