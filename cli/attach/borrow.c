@@ -302,7 +302,10 @@ static int watch(const struct loan *loan)
 
 static bool can_watch(int tid)
 {
-	return ptrace(GET_SYSCALL_INFO, tid, 0UL, NULL) >= 0 || errno != EIO;
+	static bool can;
+
+	can = can || ptrace(GET_SYSCALL_INFO, tid, 0UL, NULL) >= 0 || errno != EIO;
+	return can;
 }
 
 /* With a place for the reply, the thread is let go as soon as it needs nothing more. */
