@@ -49,8 +49,9 @@ static int receive_descriptor(int socket)
 	struct descriptor_message parcel;
 
 	descriptor_message_init(&parcel, -1);
-	recvmsg(socket, &parcel.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-	return parcel.control.fd;
+	return recvmsg(socket, &parcel.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0
+	               ? -1
+	               : parcel.control.fd;
 }
 
 static void pass_arena(void *data, int tid, int fd, uint64_t text)

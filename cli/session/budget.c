@@ -66,7 +66,7 @@ void budget_start(struct budget *budget, const struct record_settings *settings,
 	*budget = (struct budget){
 		.levels = levels,
 		.timebase = timebase,
-		.usage = { tasks, &levels->planner->catalog },
+		.usage = { .tasks = tasks, .catalog = &levels->planner->catalog },
 		.share = share,
 		.timed_ns = TIMED_NS + 2 * clock,
 		.watched_ns = WATCH_NS + 2 * clock,

@@ -1,7 +1,7 @@
 /*
  * A compiler may call these wherever a structure is copied or cleared. libc's use the vector
- * registers, which hold a traced function's arguments, and the program may have replaced them. These
- * are hidden, so only the library finds them.
+ * registers, which hold a traced function's arguments, and the program may have replaced them.
+ * These are hidden, so only the library finds them.
  */
 #include "base/string.h"
 

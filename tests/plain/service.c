@@ -45,6 +45,7 @@ static void on_fault(int number)
 	char byte;
 
 	parked = true;
+	/* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call */
 	if (read(gate[0], &byte, 1) != 1 || mprotect(page, 4096, PROT_READ))
 		_exit(number);
 }
