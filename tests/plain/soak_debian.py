@@ -20,8 +20,9 @@ message(STATUS "${text}")
 
 class Long(test_debian.Debian):
     def test_jq(self):
+        """Its hash tables have a random seed."""
         self.compare(["jq", "-n", "[range(200) | {n: ., text: tostring}] | group_by(.n % 7)"],
-                     harness.system_library("*/libjq.so.1"))
+                     harness.system_library("*/libjq.so.1"), may_differ=0.02)
 
     def test_cmake(self):
         self.compare(["cmake", "-P", self.write("script.cmake", CMAKE)])
