@@ -16,6 +16,7 @@
 /* Shares of the income. The gaps between them keep a function from going up and down. */
 #define LOWER_TO 0.7
 #define RAISE_TO 0.6
+#define TRIFLE 0.002       /* a function that costs less is lowered last */
 #define FIXED_AT_MOST 0.55 /* what cannot be lowered leaves the others something */
 
 #define SAVING_NS 5e8 /* the income of so long can be saved */
@@ -223,7 +224,7 @@ static void begin_period(struct budget *budget, const struct spending *spending,
 /* Decisions */
 
 /* False if no function was seen often enough to be blamed. */
-static bool lower(struct budget *budget, double room_ns, uint64_t now_ns)
+static bool lower(struct budget *budget, double room_ns, double trifle_ns, uint64_t now_ns)
 {
 	struct usage *usage = &budget->usage;
 	bool changed = false;
@@ -236,7 +237,8 @@ static bool lower(struct budget *budget, double room_ns, uint64_t now_ns)
 			continue;
 		if (usage->functions.items[*id].sampled >= LEAST_SAMPLED)
 			changed |= set_level(budget, *id,
-			                     level_within(budget, *id, function->level, room_ns),
+			                     level_within(budget, *id, function->level,
+			                                  fmax(room_ns, trifle_ns)),
 			                     now_ns);
 		room_ns -= cost_at(budget, *id, function->level);
 	}
@@ -324,7 +326,7 @@ void budget_round(struct budget *budget)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	struct spending spending;
-	double balance_ns;
+	double balance_ns, room_ns;
 
 	if (budget->share == 0 ||
 	    now_ns - budget->sampled_ns <
@@ -337,8 +339,9 @@ void budget_round(struct budget *budget)
 	spending = spending_of(budget);
 	balance_ns =
 		budget->savings_ns + budget->earned_ns - spending.charged_ns - spending.others_ns;
-	if (balance_ns < 0 &&
-	    lower(budget, LOWER_TO * budget->earned_ns - spending.charged_ns, now_ns)) {
+	room_ns = LOWER_TO * budget->earned_ns - spending.charged_ns;
+	if (balance_ns < 0 && (lower(budget, room_ns, TRIFLE * budget->earned_ns, now_ns) ||
+	                       lower(budget, room_ns, 0, now_ns))) {
 		begin_period(budget, &spending, 0, now_ns);
 		budget->changed_ns = now_ns;
 	} else if (now_ns - budget->period_ns >= PERIOD_NS) {

@@ -52,7 +52,8 @@ static void note(struct levels *levels, uint32_t function, enum level level, con
 {
 	struct level_change *change = &levels->changes.items[function];
 
-	if (level >= LEVEL_TIMED || change->noted >> level & 1)
+	/* To go back up from a lower level is no news. */
+	if (level >= LEVEL_TIMED || change->noted & ((2U << level) - 1))
 		return;
 	change->noted |= (uint8_t)(1 << level);
 	catalog_note(&levels->planner->catalog,
