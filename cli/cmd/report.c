@@ -2,6 +2,7 @@
 #include "cli/analysis/groups.h"
 #include "cli/analysis/reader.h"
 #include "cli/analysis/series.h"
+#include "cli/analysis/trigger.h"
 #include "cli/base/command.h"
 #include "cli/base/text.h"
 #include "cli/views/report/contention.h"
@@ -69,7 +70,7 @@ static const struct option_spec options[] = {
 	{ 0, "locks", NULL, "the locks that were waited for, with their holders and waiters",
 	  OPTION_FLAG(struct settings, locks) },
 	{ 0, "explain", NULL,
-	  "compare the --call, or the --function's slowest call, with a typical one, and show "
+	  "compare the --call, or the --function's slowest call (in a snapshot, the one that caused it), with a typical one, and show "
 	  "what other threads did meanwhile",
 	  OPTION_FLAG(struct settings, explain) },
 	{ 0 },
@@ -291,6 +292,19 @@ static int find_slowest(struct report *report, struct trace *trace, struct trace
 	return 0;
 }
 
+static int find_call(struct report *report, struct trace *trace, struct trace_handle *handle)
+{
+	struct trigger trigger;
+
+	if (trigger_find(&trigger, trace, &report->settings.filter))
+		return -1;
+	*handle = trigger.handle;
+	array_for_each(pattern, &report->settings.functions)
+		if (trigger.is_whole && trace_function_matches(*pattern, trigger.function))
+			return 0;
+	return find_slowest(report, trace, handle);
+}
+
 static int explain(struct report *report)
 {
 	struct trace_handle handle = report->settings.filter.call;
@@ -306,7 +320,7 @@ static int explain(struct report *report)
 	trace = reader_open_path(report->paths[0], &report->settings.filter);
 	if (!trace)
 		return -1;
-	result = handle.stack ? 0 : find_slowest(report, trace, &handle);
+	result = handle.stack ? 0 : find_call(report, trace, &handle);
 	if (!result)
 		result = explain_call(&explanation, trace, handle, &report->settings.filter);
 	if (!result)

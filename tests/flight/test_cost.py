@@ -122,6 +122,7 @@ class Ranking(Case):
     def test_a_function_that_cools_is_timed_again(self):
         self.record(seconds=6)
         self.assertIn("tiny was dropped", self.notes)
+        self.assertNotIn("about 0 calls", self.notes)
         tiny = [row for row in self.report("-F", "cool")["functions"] if row["name"] == "tiny"]
         self.assertGreater(tiny[0]["calls"], tiny[0]["untimed"])
 

@@ -77,6 +77,15 @@ class Ring(Acting):
             self.assertEqual(rows["request"]["calls"], number)
         self.assertIn("request took", self.latent("info", "trace.1.latent").stdout)
 
+    def test_a_snapshot_explains_its_own_call_and_not_a_slower_one(self):
+        self.launch(*WATCH)
+        self.do("request 600", "request 100")
+        self.finish()
+        first, second = (int(self.latent("report", "-f", "request", "--explain", name)
+                             .stdout.split("@")[1].split()[0])
+                         for name in ("trace.1.latent", "trace.2.latent"))
+        self.assertGreater(second - first, 500e6)
+
     def test_the_slow_call_is_named_as_readers_name_it(self):
         source = self.write("slow.cc", """namespace db { void query(int) {} }
                                           int main() { db::query(1); }""")
