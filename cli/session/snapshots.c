@@ -390,9 +390,14 @@ static void tell_of_misses(const struct snapshots *snapshots, struct pipeline *p
 			format_count(flight->unwatched).text);
 }
 
-void snapshots_hurry(struct snapshots *snapshots)
+void snapshots_hurry(struct snapshots *snapshots, uint64_t end_ns)
 {
-	snapshots->hurry_ns = clock_ns(CLOCK_MONOTONIC) + LAST_WRITES_NS;
+	const struct nest_clock *clock = &snapshots->timebase->line;
+	uint64_t now = timebase_update(snapshots->timebase), now_ns = ns_at(clock, now);
+
+	if (!snapshots->stopped_ticks)
+		snapshots->stopped_ticks = now - ticks_in(clock, now_ns - min(now_ns, end_ns));
+	snapshots->hurry_ns = end_ns + LAST_WRITES_NS;
 }
 
 bool snapshots_finish(struct snapshots *snapshots, struct sink *sink, const struct ending *ending)

@@ -37,7 +37,7 @@ struct snapshots {
 	uint64_t count;         /* of the moments so far */
 	uint32_t served;        /* as in the arena */
 	uint64_t waiting_ns;    /* since when the next ticket has been taken and not filled in */
-	uint64_t stopped_ticks; /* when --snapshots was reached, or 0 */
+	uint64_t stopped_ticks; /* when --snapshots or --duration was reached, or 0 */
 	struct snapshot_batch held; /* with one moment, or none and no copy */
 	_Atomic uint64_t passed_over;
 	_Atomic uint64_t hurry_ns; /* unless 0: from then on, only the slowest call is written */
@@ -60,8 +60,8 @@ void snapshots_round(struct snapshots *snapshots);
 /* Whether as many have been taken as --snapshots allows. */
 bool snapshots_are_done(const struct snapshots *snapshots);
 
-/* The recording's time is up, so few of those that are due will be written. */
-void snapshots_hurry(struct snapshots *snapshots);
+/* The recording's time was up at @end_ns, so few of those that are due will be written. */
+void snapshots_hurry(struct snapshots *snapshots, uint64_t end_ns);
 
 /* Writes those that are due, and then the rings to @sink. False if writing any failed. */
 bool snapshots_finish(struct snapshots *snapshots, struct sink *sink, const struct ending *ending);

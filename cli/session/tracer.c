@@ -301,8 +301,8 @@ bool tracer_finish(struct tracer *tracer, enum trace_ending how, int status)
 	bool written;
 
 	deadline_cancel();
-	if (is_overdue(tracer))
-		snapshots_hurry(&tracer->snapshots);
+	if (tracer->settings->ring && is_overdue(tracer))
+		snapshots_hurry(&tracer->snapshots, end_ns);
 	if (tracer->settings->viewer && tracer->settings->viewer->end)
 		tracer->settings->viewer->end();
 	timebase_update(&tracer->timebase);

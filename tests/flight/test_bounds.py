@@ -68,6 +68,17 @@ class Quota(Acting):
         self.assertEqual(len(self.files()), 3)
         self.assertEqual(os.listdir(self.dir / "trace.old.1"), ["trace.1.latent"])
 
+    def test_a_storm_ends_with_its_duration(self):
+        storm = self.start(self.build("gcc", HERE / "storm.c", out="storm"), "endless")
+        storm.stdout.readline()
+        result = self.latent("record", "-p", storm.pid, *EACH, "--duration", "1s", status=None)
+        if "ptrace" in result.stderr or "Yama" in result.stderr:
+            self.skipTest(result.stderr)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("passed over", result.stderr)
+        self.assertTrue(2 <= len(self.files()) <= 23)
+        self.assertGreater(self.calls()["request"], 20)
+
     def test_mistakes(self):
         for options in (["0"], ["1M", "--ring", "1M"], ["1M", *EACH, "--snapshots", "2"]):
             error = self.latent("record", "--max-size", *options, self.prog, status=2).stderr

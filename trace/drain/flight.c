@@ -183,7 +183,9 @@ static void copy_calls(struct open_calls *to, const struct open_calls *from)
 /* After the blocks, so that it is of none that was gone before it was copied. */
 static void copy_pasts(const struct session_map *copy, const struct session_map *map)
 {
-	for (uint32_t at = 0; map->header->fold.on && at < map->config.threads; at++) {
+	if (!map->config.overwrite || !map->header->fold.on)
+		return;
+	for (uint32_t at = 0; at < map->config.threads; at++) {
 		if (!is_used(copy->header->used_threads, at))
 			continue;
 		copy_calls(&copy->pasts[at].latest, &map->pasts[at].latest);
@@ -277,7 +279,7 @@ const struct open_calls *flight_open_calls(const struct session_map *copy,
 	const struct session_block *first = session_block_at(copy, slot->first_block);
 	const struct session_past *past = &copy->pasts[slot - copy->threads];
 
-	if (!first || !first->sequence)
+	if (!copy->config.overwrite || !first || !first->sequence)
 		return NULL;
 	if (past->latest.sequence == first->sequence)
 		return &past->latest;
