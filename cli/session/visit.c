@@ -129,8 +129,13 @@ static void forget_addresses(struct tracer *tracer)
 		(*file)->loaded_at = NOWHERE;
 }
 
-/* Patches first if there is a @meanwhile for that. */
-static int let_events_flow(struct visitor *visitor, void (*meanwhile)(void *attachment))
+static int prepare_and_start(void *attachment)
+{
+	return attach_prepare(attachment) ?: attach_start(attachment);
+}
+
+/* With @is_apart it patches first, while the rings of the other processes are being drained. */
+static int let_events_flow(struct visitor *visitor, int (*start)(void *attachment), bool is_apart)
 {
 	struct attachment *attachment = &visitor->attachment;
 	struct unwinder unwinder;
@@ -138,9 +143,9 @@ static int let_events_flow(struct visitor *visitor, void (*meanwhile)(void *atta
 
 	unwinder_open(&unwinder, attachment->remote);
 	attachment->unwinder = &unwinder;
-	error = meanwhile ? errand_run(attach_prepare, meanwhile, attachment) : 0;
+	error = is_apart ? errand_run(attach_prepare, answer_and_drain, attachment) : 0;
 	if (!error)
-		error = errand_run(attach_start, answer, attachment);
+		error = errand_run(start, answer, attachment);
 	if (!error) {
 		answers_finish(&visitor->tracer->answers);
 		declare_running(visitor, &unwinder);
@@ -170,7 +175,7 @@ int visit_attach(struct visitor *visitor, struct remote *remote)
 		switches_add(&tracer->tasks.switches, remote->pid);
 	forget_addresses(tracer);
 	begun_ns = clock_ns(CLOCK_MONOTONIC);
-	error = let_events_flow(visitor, is_first ? answer : answer_and_drain);
+	error = let_events_flow(visitor, is_first ? prepare_and_start : attach_start, !is_first);
 	if (!error)
 		tracer->arena.map.header->status.patch_ns += attachment->start_ns - begun_ns;
 	return error;
@@ -181,7 +186,7 @@ int visit_start_child(struct visitor *visitor, struct remote *remote)
 	int error;
 
 	visitor->attachment.remote = remote;
-	error = let_events_flow(visitor, NULL);
+	error = let_events_flow(visitor, attach_start, false);
 	return error == -EALREADY ? 0 : error;
 }
 
