@@ -90,7 +90,8 @@ void sleep_for(long nanoseconds)
 {
 	struct timespec left = { .tv_nsec = nanoseconds };
 
-	while (sys(nanosleep, &left, &left) == -EINTR)
+	/* nanosleep() would overwrite what restarts a borrowed thread's own wait. */
+	while (sys(ppoll, NULL, 0, &left, NULL) == -EINTR)
 		;
 }
 
