@@ -115,7 +115,7 @@ static char *find_refusal(const struct remote *remote, bool named)
 		return xasprintf(
 			"process %d has no function with a site\nAdd -P '*' to record it all the same.",
 			remote->pid);
-	is_bare &= !patterns->count && !settings->selection.tracepoints.patterns.count;
+	is_bare &= !patterns->count;
 	if (is_bare && named)
 		array_push(patterns, "*");
 	return process_refusal(remote, is_bare, settings->force ? 0 : syscalls_needed());

@@ -159,10 +159,12 @@ static bool set_level(struct budget *budget, uint32_t id, enum level level, uint
 {
 	struct budget_function *function = &budget->functions.items[id];
 	double rate = calls_of(budget, id) * 1e9 / fmax((double)(now_ns - budget->period_ns), 1);
-	char why[96];
+	char why[96] = "other functions had used up --max-overhead";
 
-	snprintf(why, sizeof(why), "about %s calls a second were too many for --max-overhead",
-	         format_count((uint64_t)rate).text);
+	if (rate >= 1)
+		snprintf(why, sizeof(why),
+		         "about %s calls a second were too many for --max-overhead",
+		         format_count((uint64_t)rate).text);
 	if (level == function->level || !levels_set(budget->levels, id, level, why))
 		return false;
 	if (function->level == function->asked)
