@@ -88,7 +88,7 @@ static bool read_tracepoint(const struct core *core, const struct catalog *dumpe
 	return old && room.item.size <= sizeof(room) &&
 	       core_read(core, old, &room, room.item.size) &&
 	       item_next(&room, room.bytes + room.item.size, NULL) == &room.item &&
-	       catalog_tracepoint(catalog, &room.item) == at + 1;
+	       catalog_tracepoint(catalog, &room.item) == at + CATALOG_FIRST_TRACEPOINT;
 }
 
 #define terminate(text) ((text)[sizeof(text) - 1] = 0)
