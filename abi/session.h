@@ -238,6 +238,8 @@ struct session_thread {
 	char last_name[16];              /* written as the thread ends */
 	_Atomic uint32_t trimming;       /* see trim.h */
 	_Atomic uint32_t protected_from; /* taken_blocks when a watched call began, or 0 */
+
+	_Alignas(64) uint64_t locker[24]; /* the thread's own notes on the locks that it holds */
 };
 
 static inline uint32_t session_blocks_held(const struct session_thread *slot)

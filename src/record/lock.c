@@ -12,7 +12,6 @@
 #include "record/ring.h"
 #include "record/writers.h"
 
-/* Thread-local room is scarce in a library that is loaded late. */
 #define MAX_HOLDS 6U
 #define WRAPPER_FRAME 256U /* the most stack that a function such as std::mutex::lock takes */
 
@@ -34,12 +33,39 @@ struct frame {
 	uintptr_t sp, fp;
 };
 
-static __thread struct {
+struct locker {
 	struct hold holds[MAX_HOLDS]; /* oldest first */
 	struct attempt attempt;
 	uint32_t count;
-	uint32_t epoch; /* of all this */
-} own;
+	uint32_t epoch;
+};
+
+/* Thread-local room is scarce in a library that is loaded late, so this lies in the arena. */
+static __thread struct locker *own;
+static __thread uint64_t own_generation;
+
+_Static_assert(sizeof(*own) <= sizeof(ring.thread->locker), "it fits the thread's slot");
+
+static bool is_own_current(void)
+{
+	return ring_is_joined() && own_generation == ring.generation;
+}
+
+static bool find_own(uint32_t epoch)
+{
+	struct session_thread *slot;
+
+	if (is_own_current())
+		return own->epoch == epoch;
+	slot = ring_join();
+	if (!slot || generation_epoch(ring.generation) != epoch)
+		return false;
+	own = (struct locker *)slot->locker;
+	*own = (struct locker){ .epoch = epoch };
+	atomic_signal_fence(memory_order_seq_cst);
+	own_generation = ring.generation;
+	return true;
+}
 
 static struct lock_state state_of(const void *lock, enum lock_operation operation)
 {
@@ -86,36 +112,36 @@ static void write_event(enum lock_event_kind kind, struct hold hold, struct lock
 		              .shared = state.shared } };
 
 	find_outer(event.body.outer, frame);
-	ring_write_payload(own.epoch, EVENT_LOCK, kind, &event.head, sizeof(event.body));
+	ring_write_payload(own->epoch, EVENT_LOCK, kind, &event.head, sizeof(event.body));
 }
 
 /* The count is read once, since a signal handler may take locks too. */
 static struct hold *find_hold(const void *lock)
 {
-	for (uint32_t at = min(own.count, MAX_HOLDS); at--;)
-		if (own.holds[at].lock == lock)
-			return &own.holds[at];
+	for (uint32_t at = min(own->count, MAX_HOLDS); at--;)
+		if (own->holds[at].lock == lock)
+			return &own->holds[at];
 	return NULL;
 }
 
 static void remove_hold(struct hold *hold)
 {
-	uint32_t at = (uint32_t)(hold - own.holds), count = min(own.count, MAX_HOLDS);
+	uint32_t at = (uint32_t)(hold - own->holds), count = min(own->count, MAX_HOLDS);
 
 	for (; at + 1 < count; at++)
-		own.holds[at] = own.holds[at + 1];
-	own.count = at;
+		own->holds[at] = own->holds[at + 1];
+	own->count = at;
 }
 
 static void add_hold(struct hold hold)
 {
 	uint32_t at;
 
-	if (own.count >= MAX_HOLDS)
-		remove_hold(own.holds);
-	at = min(own.count, MAX_HOLDS - 1);
-	own.holds[at] = hold;
-	own.count = at + 1;
+	if (own->count >= MAX_HOLDS)
+		remove_hold(own->holds);
+	at = min(own->count, MAX_HOLDS - 1);
+	own->holds[at] = hold;
+	own->count = at + 1;
 }
 
 /* Returns the caller that took the lock, if that is known, and else @hold's. */
@@ -148,9 +174,8 @@ uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct
 	struct frame frame = { sp, arch_frame_pointer(registers) };
 	struct edge *edge;
 
-	if (own.epoch != epoch)
-		own.count = 0;
-	own.epoch = epoch;
+	if (!find_own(epoch))
+		return site->body;
 	if (operation >= LOCK_RELEASE_MUTEX)
 		attempt.hold.caller = release(attempt.hold, state, frame);
 	if (operation == LOCK_RELEASE_MUTEX || operation == LOCK_RELEASE_RWLOCK)
@@ -165,7 +190,7 @@ uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct
 	if (attempt.waits)
 		write_event(LOCK_WAITS, attempt.hold, state, frame);
 	attempt.hold.since = clock_read();
-	own.attempt = attempt;
+	own->attempt = attempt;
 	return edge_thunk(edge);
 }
 
@@ -191,14 +216,18 @@ static void take(struct attempt attempt)
 static void finish_attempt(struct frame frame, int error)
 {
 	WRITER_SECTION();
-	struct attempt attempt = own.attempt;
-	struct lock_state state = { .shared = attempt.shared };
-	bool holds = !error || error == EOWNERDEAD ||
-	             (error == ETIMEDOUT && attempt.operation == LOCK_CONDITION);
+	struct attempt attempt;
+	struct lock_state state;
+	bool holds;
 
-	if (attempt.sp != frame.sp || own.epoch != recorder.epoch || !epoch_is_on(own.epoch))
+	if (!is_own_current() || own->attempt.sp != frame.sp || !epoch_is_on(own->epoch))
 		return;
-	own.attempt.sp = 0;
+	attempt = own->attempt;
+	state = (struct lock_state){ .shared = attempt.shared };
+	/* A thread that is cancelled in a wait for a condition has the mutex back. */
+	holds = !error || error == EOWNERDEAD ||
+	        ((error == ETIMEDOUT || error == ECANCELED) && attempt.operation == LOCK_CONDITION);
+	own->attempt.sp = 0;
 	if (holds)
 		state = state_of(attempt.hold.lock, attempt.operation);
 	if (attempt.waits || lost_race(&attempt, state))
@@ -213,12 +242,10 @@ void lock_leave(uintptr_t sp, const struct arch_registers *registers)
 	               (int)arch_general_register(registers, ARCH_RESULT));
 }
 
-/* A thread that is cancelled in a wait for a condition has the mutex back. */
 static void lock_unwind(struct edge *edge, uintptr_t sp)
 {
 	(void)edge;
-	finish_attempt((struct frame){ sp, 0 },
-	               own.attempt.operation == LOCK_CONDITION ? 0 : ECANCELED);
+	finish_attempt((struct frame){ sp, 0 }, ECANCELED);
 }
 
 const struct edge_client lock_client = { .exit = record_lock_exit, .unwind = lock_unwind };
