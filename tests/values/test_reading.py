@@ -52,7 +52,7 @@ class Reading(Served):
         for how in (["--explain"], ["--slowest", "1"]):
             self.assertIn("n=7, r->path=",
                           self.latent("report", "-f", "serve", *how, "trace.1.latent").stdout)
-        # So small a ring may lose the call's entry.
+        # However small the ring, it keeps the call's entry.
         self.assertRegex(self.latent(*record, "--ring", "64K", self.program).stderr,
                          r"serve took .*, with n=7")
         self.assertNotIn("took", self.latent(*record, "--when", "serve=0", self.program).stderr)
