@@ -110,7 +110,7 @@ class Examples(Case):
 
         self.assertIn("handle_request", run(top + ["--duration", "500ms"]))
         for _ in range(30):
-            run(record)
+            run(record + ["--snapshots", "1"])  # in place of Ctrl-C
             shown = "".join(map(run, readers))
             rows = {row["name"]: row for row in self.report("trace.1.latent")["functions"]}
             self.assertGreater(rows["handle_request"]["max_ns"], 5e6)

@@ -1,5 +1,6 @@
 """On a hardened or failing host a program is traced in another way, or runs on with a warning."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -83,8 +84,9 @@ class Hosts(Scenes):
         segments = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
         self.assertEqual([row[2][-3:] for row in segments if row[4] == str(child.pid)], ["600"])
         for link in Path(f"/proc/{child.pid}/fd").iterdir():
-            if link.is_file() and os.readlink(link).startswith(("/SYSV", str(self.dir))):
-                self.assertEqual(link.stat().st_mode & 0o077, 0)
+            with contextlib.suppress(FileNotFoundError):  # the recorder opens files in passing
+                if link.is_file() and os.readlink(link).startswith(("/SYSV", str(self.dir))):
+                    self.assertEqual(link.stat().st_mode & 0o077, 0)
         child.communicate("\n")
 
     def test_privileged_program_ignores_the_variables(self):

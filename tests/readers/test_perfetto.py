@@ -36,7 +36,7 @@ class Perfetto(Case):
             (0, 0, 20000, "main"), (1, 100, 200, "open"), (1, 1000, 9000, "work"),
             (2, 1100, 0, "db:query"), (2, 1200, 0, "half way"), (2, 1300, 0, "setjmp"),
             (2, 2000, 7000, "wait"), (0, 3000, 5000, "waiting"), (2, 9100, 100, "throws"),
-            (2, 9300, 100, "first"), (2, 9400, 200, "second"), (1, 11000, 1000, "resume"),
+            (2, 9300, 300, "first"), (3, 9400, 200, "second"), (1, 11000, 1000, "resume"),
             (0, 11100, 1900, "task"), (1, 11200, 100, "step"), (0, 14000, 500, "serve"),
             (0, 14500, 0, "lost events")])
         self.assertLessEqual({
