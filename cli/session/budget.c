@@ -155,6 +155,12 @@ static int worthiest_first(const void *a, const void *b, void *data)
 	       (usage[left].mean_ticks > usage[right].mean_ticks);
 }
 
+static void sort_by_worth(struct budget *budget, uint32_t *ids, size_t count)
+{
+	if (count)
+		qsort_r(ids, count, sizeof(*ids), worthiest_first, budget);
+}
+
 static bool set_level(struct budget *budget, uint32_t id, enum level level, uint64_t now_ns)
 {
 	struct budget_function *function = &budget->functions.items[id];
@@ -231,7 +237,7 @@ static bool lower(struct budget *budget, double room_ns, double trifle_ns, uint6
 	struct usage *usage = &budget->usage;
 	bool changed = false;
 
-	qsort_r(usage->seen.items, usage->seen.count, sizeof(uint32_t), worthiest_first, budget);
+	sort_by_worth(budget, usage->seen.items, usage->seen.count);
 	array_for_each(id, &usage->seen) {
 		const struct budget_function *function = &budget->functions.items[*id];
 
@@ -251,8 +257,7 @@ static void raise_levels(struct budget *budget, double room_ns, uint64_t now_ns)
 {
 	size_t left = 0;
 
-	qsort_r(budget->lowered.items, budget->lowered.count, sizeof(uint32_t), worthiest_first,
-	        budget);
+	sort_by_worth(budget, budget->lowered.items, budget->lowered.count);
 	array_for_each(id, &budget->lowered) {
 		const struct budget_function *function = &budget->functions.items[*id];
 
