@@ -224,7 +224,7 @@ int main(int argc, char **argv)
 		{ "epoll", wait_in_epoll }, { "spin", spin },
 	};
 	size_t way = 0;
-	long kills = 0;
+	long kills = 0, stride = strtol(getenv("STRIDE") ?: "1", NULL, 10);
 
 	CHECK(argc > 2 && argc <= MAX_WORDS);
 	while (strcmp(ways[way].name, argv[1]) != 0)
@@ -232,7 +232,7 @@ int main(int argc, char **argv)
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 	              0);
 	CHECK(shared != MAP_FAILED);
-	while (try_once(ways[way].wait_for_end, argv + 2, (size_t)argc - 2, kills + 1))
+	while (try_once(ways[way].wait_for_end, argv + 2, (size_t)argc - 2, kills * stride + 1))
 		kills++;
 	printf("%ld\n", kills);
 	return 0;

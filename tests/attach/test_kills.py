@@ -1,11 +1,14 @@
 """Killing the ptrace process, or signalling its target, after each of its requests in turn."""
 
 import itertools
+import os
 
 from attaching import HERE, Attaching, changed_code
 from harness import LATENT, SUPPORT, main
 
 WAYS = ("read", "futex", "ppoll", "epoll", "spin")
+# A recording makes hundreds of requests. The soak tries each of them.
+STRIDE = os.environ.get("LATENT_KILL_STRIDE", "5")
 
 
 class Kills(Attaching):
@@ -30,17 +33,17 @@ class Kills(Attaching):
 
     def test_loading_the_runtime_and_recording(self):
         self.check(self.build_service("sites", "survivor.c"), ["futex", "spin"],
-                   "record", "--duration", "1ms")
+                   "record", "--duration", "1ms", env={"STRIDE": STRIDE})
 
     def test_stopping_every_thread(self):
         self.check(self.build_service("plain", "survivor.c"), ["epoll"],
-                   "record", "--duration", "1ms")
+                   "record", "--duration", "1ms", env={"STRIDE": STRIDE})
 
     def test_threads_that_keep_crossing_five_nops(self):
         service = self.serve(self.build_service("plain", "crossing.c"))
         record = ("record", "-p", service.pid, "--duration", "1ms", "--ring", "256K")
         self.latent(*record)
-        for last in itertools.count(1):
+        for last in itertools.count(1, int(STRIDE)):
             self.latent(*record, status=None,
                         env={"LD_PRELOAD": "./last_request.so", "LAST_REQUEST": str(last)})
             self.assertIsNone(service.poll(), f"after request {last}")
