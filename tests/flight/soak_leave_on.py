@@ -15,9 +15,9 @@ SLACK = 2 << 20
 KEYS = 500_000
 
 
-def resident(pid):
+def resident(pid, kind="Anon"):
     status = Path(f"/proc/{pid}/status").read_text()
-    return sum(int(size) << 10 for size in re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status))
+    return int(re.search(rf"Rss{kind}:\s*(\d+)", status)[1]) << 10
 
 
 class LeaveOn(servers.Servers):
@@ -28,7 +28,7 @@ class LeaveOn(servers.Servers):
         self.benchmark = ("redis-benchmark", "-p", self.port, "-r", KEYS)
 
     def soak(self, seconds, *command):
-        """Rings fill up in the first quarter. A snapshot takes memory while it is written."""
+        """The shared rings fill slowly, up to their pool. A snapshot takes memory for a while."""
         self.call(*self.benchmark, "-t", "set", "-P", 16, "-n", 4 * KEYS)
         self.redis(self.port, "KEYS", "*none*")
         untraced = resident(self.server.pid)
@@ -40,11 +40,12 @@ class LeaveOn(servers.Servers):
             time.sleep(seconds / LOOKS)
             sizes["Redis"].append(resident(self.server.pid))
             sizes["latent"].append(resident(tracer.pid))
+        rings = max(resident(self.server.pid, "Shmem"), resident(tracer.pid, "Shmem"))
         tracer.terminate()
-        print(tracer.communicate()[1], {name: [size >> 10 for size in seen]
-                                        for name, seen in sizes.items()})
+        print(rings >> 10, tracer.communicate()[1],
+              {name: [size >> 10 for size in seen] for name, seen in sizes.items()})
         self.assertEqual(tracer.returncode, 0)
-        self.assertLess(max(sizes["Redis"]) - untraced, 64 << 20)
+        self.assertLess(max(sizes["Redis"]) - untraced + rings, 64 << 20)
         for name, seen in sizes.items():
             self.assertLess(min(seen[-LOOKS // 4:]) - min(seen[LOOKS // 4:LOOKS // 2]), SLACK, name)
 
@@ -59,7 +60,7 @@ class LeaveOn(servers.Servers):
         self.assertIn('function="readQueryFromClient"', (self.dir / "redis.prom").read_text())
 
     def test_metrics_by_command_agree_with_commandstats(self):
-        name, path = "c->cmd->declared_name", self.dir / "redis.prom"
+        name, path = "c->cmd->fullname", self.dir / "redis.prom"
         tracer = self.start(LATENT, "metrics", "-p", self.server.pid, "-o", path, "-P", "call",
                             "--value", f"call={name}", "--by", name, "--max-overhead", "off")
         while not (path.exists() and "latent_up 1" in path.read_text()):
@@ -72,7 +73,7 @@ class LeaveOn(servers.Servers):
         for command in "set", "get", "incr":
             calls = re.search(rf"cmdstat_{command}:calls=(\d+)", stats)[1]
             self.assertIn(f'_count{{function="call",value="{command}"}} {calls}\n',
-                          path.read_text())
+                          path.read_text(), re.findall(r".*(?:_count|lost).*", path.read_text()))
 
 
 main()

@@ -116,6 +116,13 @@ class Ring(Acting):
         self.launch("--ring", "64K", *WATCH)
         self.do("long 100000")
         self.finish()
+        slow = self.rows("trace.1.latent")["request"]
+        self.assertEqual((slow["calls"], slow["partial"]), (1, 0))
+
+    def test_a_slow_call_longer_than_the_ring_with_nothing_folded(self):
+        self.launch("--ring", "64K", "-t", "0", *WATCH)
+        self.do("long 100000")
+        self.finish()
         self.assertEqual(self.rows("trace.1.latent")["request"]["partial"], 1)
 
     def test_attached_among_busy_threads(self):
