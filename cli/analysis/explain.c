@@ -56,11 +56,30 @@ static void add_call(struct shares *shares, struct trace_call *call)
 		trace_caller(call)->user += call->off_cpu_ns;
 }
 
+/* Keeps the longest call at each depth. Those that took over half lie inside one another. */
+static void extend_path(struct explanation *explanation, const struct trace_call *call)
+{
+	size_t length = 0;
+
+	if (call->depth) {
+		struct path_step *step = array_at(&explanation->path, call->depth - 1);
+
+		if (trace_call_ns(call) > step->ns)
+			*step = (struct path_step){ call->function, trace_call_ns(call) };
+		return;
+	}
+	while (length < explanation->path.count &&
+	       explanation->path.items[length].ns > trace_call_ns(call) / 2)
+		length++;
+	explanation->path.count = length;
+}
+
 static void on_slow_call(void *context, struct trace_call *call)
 {
 	struct study *study = context;
 
 	add_call(&study->slow, call);
+	extend_path(study->explanation, call);
 	study->running_ns += trace_call_self_ns(call) + call->overhead_ns;
 	if (call->depth)
 		return;
@@ -294,6 +313,7 @@ int explain_call(struct explanation *explanation, struct trace *trace, struct tr
 void explanation_free(struct explanation *explanation)
 {
 	slowest_free(&explanation->call);
+	array_free(&explanation->path);
 	array_free(&explanation->differences);
 	profile_free(&explanation->meanwhile);
 }

@@ -17,11 +17,18 @@ struct difference {
 	int64_t extra_ns;     /* of self time, against their mean */
 };
 
+struct path_step {
+	const struct trace_function *function;
+	uint64_t ns;
+};
+
 /* It points into the trace. */
 struct explanation {
 	struct slowest call; /* has just the one */
 	bool has_off_cpu;
 	uint64_t computing_ns, blocked_ns, preempted_ns; /* of the call, with that */
+	ARRAY(struct path_step)
+	path; /* the callees that each took over half of it, outermost first */
 	/* The typical calls are the middle half, by duration, of the function's other calls. */
 	uint64_t typical_calls;
 	uint64_t typical_ns;                  /* their mean */

@@ -106,6 +106,7 @@ class Report(Case):
     def test_explain(self):
         report = self.report("-f", "request", "--explain")
         self.assertEqual((report["typical_calls"], report["typical_ns"]), (99, 1000))
+        self.assertEqual(pick(report["path"], "name", "total_ns"), [("lock", 50100)])
         rows = report["differences"]
         self.assertEqual(pick(rows, "name", "extra_ns", "off_cpu_ns", "typical_calls"),
                          [("lock", 50000, 50000, 1), ("request", 0, 0, 1), ("parse", 0, 0, 1)])

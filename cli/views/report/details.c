@@ -170,6 +170,29 @@ static void write_states(struct page *page, struct explanation *explanation)
 	           &(struct sheet){ columns, ARRAY_SIZE(columns), 1, state_cell, explanation });
 }
 
+static struct cell step_cell(void *context, size_t row, size_t column)
+{
+	const struct path_step *step = &((const struct explanation *)context)->path.items[row];
+
+	return column ? (struct cell){ .text = step->function->name }
+	              : (struct cell){ .number = step->ns };
+}
+
+static void write_path(struct page *page, struct explanation *explanation)
+{
+	static const struct column columns[] = {
+		{ "total_ns", "Total", COLUMN_TIME },
+		{ "name", "Function", COLUMN_NAME },
+	};
+	size_t count = explanation->path.count;
+
+	if (page->format == SHEET_TABLE)
+		count = min(count, (size_t)DIFFERENCES_SHOWN);
+	page_part(page, "path", "Most of it was in these, each called by the one above");
+	page_sheet(page,
+	           &(struct sheet){ columns, ARRAY_SIZE(columns), count, step_cell, explanation });
+}
+
 void details_explanation(struct page *page, struct explanation *explanation,
                          const struct locks *locks, uint64_t limit)
 {
@@ -205,6 +228,8 @@ void details_explanation(struct page *page, struct explanation *explanation,
 
 	page_part(page, "slowest", "The call");
 	details_slowest(page, &explanation->call, false);
+	if (explanation->path.count || !table)
+		write_path(page, explanation);
 	if (explanation->has_off_cpu)
 		write_states(page, explanation);
 	contention_explain(page, locks);
