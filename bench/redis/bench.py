@@ -17,7 +17,7 @@ from harness import Bench, Failure, Sample, Word
 
 REQUESTS = 2_000_000
 KEYS = 1_000_000
-ROUNDS = 5
+ROUNDS = 3
 SETTLING_SECONDS = 1
 # What the snapshot of each slow command must name.
 SLOW = {"KEYS *none*": "keysCommand", "DEL large": "delCommand|delGenericCommand",
