@@ -5,10 +5,8 @@
 #include "cli/attach/tracee.h"
 #include "cli/base/clock.h"
 
-#define RETRY_NS (5 * NSEC_PER_SEC)
-/* On a busy machine each try waits for a CPU, so there is more time for that many. */
-#define FEWEST_TURNS 2000
-#define STARVED_NS (30 * NSEC_PER_SEC)
+/* On a busy machine, a loader lock that is seldom free can take some seconds to get. */
+#define RETRY_NS (30 * NSEC_PER_SEC)
 #define CHOOSY_NS (NSEC_PER_SEC / 2) /* for so long, the better threads alone are tried */
 #define PAUSE_US 160
 #define TRIES_EACH 4
@@ -59,7 +57,7 @@ int choose_thread(const struct remote *remote,
 		    (result != -EREFUSED || ++refusals > MAX_REFUSALS))
 			return result;
 		spent = clock_ns(CLOCK_MONOTONIC) - start;
-		if (spent > (turn < FEWEST_TURNS ? STARVED_NS : RETRY_NS))
+		if (spent > RETRY_NS)
 			return -EAGAIN;
 		usleep(PAUSE_US);
 	}
