@@ -55,7 +55,8 @@ static void read_relocations(struct pointers *pointers, int64_t table_tag, int64
 	const Elf64_Sym *symbols = image_contents(image, image_section_of_type(image, SHT_DYNSYM),
 	                                          sizeof(*symbols), &symbol_count);
 
-	for (const Elf64_Rela *each = relocations; each < relocations + count; each++) {
+	for (size_t i = 0; i < count; i++) {
+		const Elf64_Rela *each = &relocations[i];
 		size_t index = ELF64_R_SYM(each->r_info);
 
 		if (!index)
