@@ -79,7 +79,8 @@ static uint64_t share_of(const struct walk *walk, uint64_t number)
 /* Leaves the calls that are long enough, and their share of the time range. False if none. */
 static bool narrow(const struct walk *walk, struct group_path *path)
 {
-	struct trace_bucket *buckets = walk->decoder->group.buckets.items + path->first;
+	struct trace_bucket *buckets =
+		path->fold.count ? walk->decoder->group.buckets.items + path->first : NULL;
 	uint64_t min_ns = walk->decoder->filtering.filter->min_ns, seen = 0, ns = 0;
 	size_t kept = 0;
 

@@ -287,7 +287,7 @@ static void add_bare_symbols(struct entries *entries, struct binary *binary,
 	size_t count;
 	const struct function *symbols = binary_functions(binary, &count);
 
-	for (const struct function *each = symbols; each < symbols + count; each++)
+	for (const struct function *each = symbols; count--; each++)
 		if (each->size &&
 		    (ways_at(ways, each->address) & (WAY_START | WAY_CALL)) == WAY_CALL &&
 		    !plts_hold(&ways->plts, each->address))
