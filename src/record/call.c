@@ -30,16 +30,35 @@ static void record_end(uint32_t kind, struct edge *edge, uintptr_t sp,
 	uint32_t epoch = recorder.epoch;
 	/* Acquire: pairs with the store in edge_id(). */
 	uint32_t tag = atomic_load_explicit(&edge->tag, memory_order_acquire);
+	uint64_t end;
 
 	/* Without an id the call began in an earlier recording. */
 	if (!tag || !epoch_is_on(epoch))
 		return;
 	if (registers && tag & TAG_RESULT)
 		record_result(epoch, tag & EVENT_MAX_ID, registers, sp);
+	/* The call is timed between its two events, so it is at least as slow in the trace. */
+	end = tag & TAG_WATCHED ? clock_read_exactly() : 0;
+	ring_write(epoch, kind, tag & EVENT_MAX_ID, sp);
 	if (tag & TAG_WATCHED)
-		watch_leave(epoch, kind, tag & EVENT_MAX_ID, sp);
-	else
-		ring_write(epoch, kind, tag & EVENT_MAX_ID, sp);
+		watch_leave(sp, end);
+}
+
+void record_hot_entry(const struct site *site, uintptr_t sp)
+{
+	WRITER_SECTION();
+	uint32_t word = atomic_load_explicit(&site->function, memory_order_relaxed);
+
+	if (epoch_is_on(recorder.epoch) && plan_is_only_watched(word >> EVENT_ID_BITS))
+		watch_enter(word, sp, true);
+}
+
+void record_hot_exit(uintptr_t sp, uint64_t end)
+{
+	WRITER_SECTION();
+
+	if (epoch_is_on(recorder.epoch))
+		watch_leave(sp, end);
 }
 
 void record_leave(struct edge *edge, uintptr_t sp, const struct arch_registers *registers)
@@ -168,15 +187,27 @@ static uintptr_t relay(uint32_t epoch, const struct site *site, uint32_t word,
 		add_flags(edge, TAG_SLOW | TAG_WATCHED);
 	if (tag_flags(word) & TAG_WATCHED && choice != CHOICE_FAILED &&
 	    (!watched || watch_is_sooner(word, sp)))
-		watch_enter(word, sp);
+		watch_enter(word, sp, false);
 	return edge_thunk(edge);
 }
 
-static void make_code(uint32_t epoch, struct site *site, const struct edge *edge)
+/* Without edge code, every call of a watched function comes here. A few of them are samples. */
+static bool is_sample(uint32_t plan)
 {
-	uint64_t start = clock_read_exactly();
+	static __thread uint32_t watched_calls;
 
-	edge_code_make(site, edge);
+	return plan == PLAN_TIMED ||
+	       (plan_is_only_watched(plan) && !clock_tick && ++watched_calls % 127 == 0);
+}
+
+static void sample(uint32_t epoch, struct site *site, uint32_t plan, const struct edge *edge)
+{
+	uint64_t start;
+
+	if (!is_sample(plan) || !edge_code_sample(edge))
+		return;
+	start = clock_read_exactly();
+	edge_code_make(site, edge, plan != PLAN_TIMED);
 	ring_write_overhead(epoch, start);
 }
 
@@ -228,13 +259,12 @@ uintptr_t record_enter(struct site *site, uintptr_t *return_address, uintptr_t s
 		ring_write(epoch, EVENT_UNTIMED, function, sp);
 		return site->body;
 	}
-	if (!(word >> EVENT_ID_BITS & ~PLAN_MASK) && edge_code_sample(edge))
-		make_code(epoch, site, edge);
+	sample(epoch, site, word >> EVENT_ID_BITS, edge);
 	ring_write(epoch, EVENT_ENTRY, id, sp);
 	if (choice == CHOICE_MET)
 		ring_write_payload(epoch, EVENT_PIN, 0, &(struct event){ 0 }, 0);
 	if (flags & TAG_WATCHED && choice != CHOICE_FAILED)
-		watch_enter(word, sp);
+		watch_enter(word, sp, false);
 	if (position_is_in_libc(edge->return_address))
 		thread_exit_watch();
 	return edge_thunk(edge);

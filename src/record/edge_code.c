@@ -29,7 +29,7 @@ static atomic_bool busy;
 static struct {
 	uint32_t edge;
 	uint16_t next; /* the place of the function's next one, or 0 */
-	bool tick;
+	uint8_t pattern;
 } codes[MOST_CODES];
 static uint32_t count;
 
@@ -68,7 +68,7 @@ static void write_page(void *draft, size_t size, void *page)
 	uint32_t first = (uint32_t)(((uintptr_t)page - edge_code_start) / EDGE_CODE_SIZE);
 
 	for (uint32_t at = first; at < count && at < first + size / EDGE_CODE_SIZE; at++) {
-		struct edge_code code = { edge_by_number(codes[at].edge), codes[at].tick,
+		struct edge_code code = { edge_by_number(codes[at].edge), codes[at].pattern,
 			                  codes[at].next ? address_of(codes[at].next) : 0 };
 
 		arch_edge_code((uint8_t *)draft + (size_t)(at - first) * EDGE_CODE_SIZE,
@@ -86,19 +86,19 @@ static int map_page(uint32_t place)
 	return code_map_fill(page, page_size(), write_page, page);
 }
 
-/* The place of the first code that the function has for this clock, or else @count. */
-static uint32_t first_of(uintptr_t body, bool tick)
+/* The place of the first code that the function has from this pattern, or else @count. */
+static uint32_t first_of(uintptr_t body, uint8_t pattern)
 {
 	uint32_t at = 0;
 
 	while (at < count &&
-	       (codes[at].tick != tick || edge_by_number(codes[at].edge)->body != body))
+	       (codes[at].pattern != pattern || edge_by_number(codes[at].edge)->body != body))
 		at++;
 	return at;
 }
 
 /* Adds to the function's codes from @first on. False if no more can ever be made. */
-static bool add(uint32_t first, uint32_t edge, bool tick)
+static bool add(uint32_t first, uint32_t edge, uint8_t pattern)
 {
 	uint32_t last = first, place = count;
 
@@ -110,7 +110,7 @@ static bool add(uint32_t first, uint32_t edge, bool tick)
 	}
 	if (place == edge_code_size / EDGE_CODE_SIZE)
 		return true;
-	codes[count++] = (typeof(*codes)){ .edge = edge, .tick = tick };
+	codes[count++] = (typeof(*codes)){ .edge = edge, .pattern = pattern };
 	if (map_page(place))
 		return false;
 	if (last == place)
@@ -120,25 +120,26 @@ static bool add(uint32_t first, uint32_t edge, bool tick)
 }
 
 /* By swaps, since whoever has the patching lock may be giving the site another routine. */
-static void divert(struct site *site, site_routine *code)
+static void divert(struct site *site, site_routine *general, site_routine *code)
 {
-	if (atomic_compare_exchange_strong(&site->next, &(site_routine *){ record_entry }, code))
-		atomic_compare_exchange_strong(&site->ops, &(site_routine *){ record_entry }, code);
+	if (atomic_compare_exchange_strong(&site->next, &(site_routine *){ general }, code))
+		atomic_compare_exchange_strong(&site->ops, &(site_routine *){ general }, code);
 }
 
-void edge_code_make(struct site *site, const struct edge *edge)
+void edge_code_make(struct site *site, const struct edge *edge, bool watched)
 {
-	bool tick = clock_tick;
+	uint8_t pattern = watched ? PATTERN_WATCHED : clock_tick ? PATTERN_TICK : PATTERN_COUNTER;
 	uint32_t first;
 
 	set_heat(heat_of(edge), 0);
 	if (atomic_exchange(&busy, true))
 		return;
-	first = first_of(edge->body, tick);
-	if (!add(first, edge_number(edge), tick))
+	first = first_of(edge->body, pattern);
+	if (!add(first, edge_number(edge), pattern))
 		return;
 	if (first < count)
-		divert(site, (site_routine *)arch_edge_code_entry(address_of(first), tick));
+		divert(site, watched ? record_watch : record_entry,
+		       (site_routine *)arch_edge_code_entry(address_of(first), pattern));
 	busy = false;
 }
 #else
@@ -148,9 +149,10 @@ bool edge_code_sample(const struct edge *edge)
 	return false;
 }
 
-void edge_code_make(struct site *site, const struct edge *edge)
+void edge_code_make(struct site *site, const struct edge *edge, bool watched)
 {
 	(void)site;
 	(void)edge;
+	(void)watched;
 }
 #endif

@@ -16,7 +16,10 @@
 /* A call through @edge could not be recorded at once. Returns whether the edge is now hot. */
 bool edge_code_sample(const struct edge *edge);
 
-/* Gives a hot edge of @site its code, if there is room and the site has record_entry(). */
-void edge_code_make(struct site *site, const struct edge *edge);
+/*
+ * Gives a hot edge of @site its code, if there is room and the site has record_entry() or, if it is
+ * @watched, record_watch().
+ */
+void edge_code_make(struct site *site, const struct edge *edge, bool watched);
 
 #endif

@@ -35,8 +35,7 @@ struct pass {
 };
 
 static __thread struct {
-	uintptr_t sp;   /* of the outermost protected call, or 0 */
-	uint32_t since; /* ring_blocks_used() at its entry */
+	uint32_t since; /* ring_blocks_used() at the entry of the protected call */
 	uint32_t asked; /* snapshots, when the thread last looked */
 	bool has_coroutines;
 } own;
@@ -478,30 +477,37 @@ static void keep_next(struct pass *pass)
 
 static void unprotect(void)
 {
-	if (own.sp && ring_is_joined())
+	if (ring.protected_sp && ring_is_joined())
 		atomic_store_explicit(&ring.thread->protected_from, 0, memory_order_release);
-	own.sp = 0;
+	ring.protected_sp = 0;
 }
 
 void fold_protect(uintptr_t sp)
 {
-	if (sp < own.sp || !ring_is_joined())
-		return;
-	own.sp = sp;
-	own.since = ring_blocks_used();
-	atomic_store_explicit(&ring.thread->protected_from, ring.thread->taken_blocks,
-	                      memory_order_relaxed);
+	ring.protected_sp = max(ring.protected_sp, sp);
 }
 
 void fold_unprotect(uintptr_t sp)
 {
-	if (sp >= own.sp)
+	if (sp >= ring.protected_sp)
 		unprotect();
+}
+
+void fold_begin_protection(void)
+{
+	struct session_thread *thread = ring.thread;
+
+	if (ring.protected_sp % 2)
+		return;
+	atomic_store_explicit(&thread->protected_from, ring.protected_sp ? thread->taken_blocks : 0,
+	                      memory_order_release);
+	own.since = ring_blocks_used();
+	ring.protected_sp -= ring.protected_sp != 0;
 }
 
 uint32_t fold_protected_blocks(void)
 {
-	return own.sp ? ring_blocks_used() - own.since + 1 : 0;
+	return ring.protected_sp ? ring_blocks_used() - own.since + 1 : 0;
 }
 
 static uint64_t under_pressure(uint64_t ticks)
@@ -511,7 +517,7 @@ static uint64_t under_pressure(uint64_t ticks)
 	if (used >= size)
 		unprotect();
 	return min(ticks, EVENT_TIME_MASK >> (DOUBLINGS + 2))
-	       << (own.sp ? used * DOUBLINGS / size : 0);
+	       << (ring.protected_sp ? used * DOUBLINGS / size : 0);
 }
 
 /* A block that a snapshot may be about to copy has to stand still. */

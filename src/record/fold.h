@@ -18,9 +18,17 @@
 /* With the ring locked. Returns whether the thread should go on in @block, which then has room. */
 bool fold_block(struct session_block *block);
 
-/* Around a call at @sp that the ring must hold whole: threads fold more as it fills the ring. */
+/*
+ * Around a call at @sp that the ring must hold whole: threads fold more as it fills the ring. Most
+ * such calls end in the block where they began. So the outermost is only noted, in
+ * ring.protected_sp, and assembly can do that too.
+ */
 void fold_protect(uintptr_t sp);
 void fold_unprotect(uintptr_t sp);
+
+/* Before room is made in the ring. It lowers ring.protected_sp by one, to show that it has acted.
+ */
+void fold_begin_protection(void);
 
 /* How many blocks the protected call has used so far, or 0 if none is open. */
 uint32_t fold_protected_blocks(void);

@@ -59,6 +59,8 @@ static site_routine *routine_for(uint32_t plan)
 {
 	if (plan == PLAN_COUNTED)
 		return record_count;
+	if (plan_is_only_watched(plan))
+		return record_watch;
 	return plan == PLAN_TIMED ? record_entry : record_entry_slow;
 }
 

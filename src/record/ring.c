@@ -18,6 +18,7 @@
 _Static_assert(offsetof(struct ring, fast) == RING_FAST, "for assembly");
 _Static_assert(offsetof(struct ring, block) == RING_BLOCK, "for assembly");
 _Static_assert(offsetof(struct ring, room) == RING_ROOM, "for assembly");
+_Static_assert(offsetof(struct ring, protected_sp) == RING_PROTECTED, "for assembly");
 
 /* Of this block only the head is ever read. */
 static _Alignas(struct session_block) _Atomic uint64_t sealed_head = BLOCK_SEALED;
@@ -252,6 +253,7 @@ static void make_room_locked(uint32_t epoch)
 {
 	struct session_block *block = ring.block;
 
+	fold_begin_protection();
 	if (block != NO_ROOM && block->folding == BLOCK_OWN && fold_block(block))
 		return;
 	if (!is_joined_in(epoch))

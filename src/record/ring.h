@@ -13,6 +13,7 @@
 #define RING_FAST 0
 #define RING_BLOCK 16
 #define RING_ROOM 24
+#define RING_PROTECTED 32
 
 #ifndef __ASSEMBLER__
 
@@ -27,6 +28,7 @@ struct ring {
 	/* For edge code, by whether it reads the tick: a block's capacity, or 0 with another clock.
 	 */
 	uint32_t room[2];
+	uintptr_t protected_sp; /* see fold_protect() */
 	uint64_t generation; /* the fields around it count only while this equals the process's */
 	struct session_thread *thread;
 	struct session_block *last; /* of the chain */

@@ -1,13 +1,16 @@
 /*
  * Calls a function until its edge has code of its own, which shows in the address that it returns
  * to. Then throws through that code, and takes backtraces from wherever a timer stops it.
+ * usage: edge_code [mdwe | slow]; the second ends with a slow call through that code.
  */
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <ucontext.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include "check.h"
@@ -21,7 +24,8 @@ enum {
 enum Deed {
 	NOTHING,
 	LOOK,
-	THROW
+	THROW,
+	DAWDLE
 };
 
 static uintptr_t returns_to;
@@ -59,6 +63,8 @@ KEEP void hot(Deed deed)
 		_Unwind_Backtrace(note_caller, &inside);
 	if (deed == THROW)
 		throw deed;
+	if (deed == DAWDLE)
+		usleep(1100000);
 	hot_tail();
 }
 
@@ -88,12 +94,12 @@ static void on_tick(int, siginfo_t *, void *context)
 }
 }
 
-int main(int argc, char **)
+int main(int argc, char **argv)
 {
 	struct itimerval often = { { 0, 200 }, { 0, 200 } };
 	struct sigaction action = {};
 
-	if (argc > 1 && prctl(SET_MDWE, 1, 0, 0, 0))
+	if (argc > 1 && !strcmp(argv[1], "mdwe") && prctl(SET_MDWE, 1, 0, 0, 0))
 		SKIP("the kernel has no PR_SET_MDWE");
 	call_hot(1, LOOK);
 	for (uintptr_t thunk = returns_to; returns_to == thunk; call_hot(1000, LOOK))
@@ -106,5 +112,7 @@ int main(int argc, char **)
 	for (long before = calls; ticks_in_code < 300; call_hot(1000, NOTHING))
 		CHECK(calls - before < MOST_CALLS);
 	signal(SIGALRM, SIG_IGN);
+	if (argc > 1 && !strcmp(argv[1], "slow"))
+		call_hot(3, DAWDLE);
 	printf("%ld %ld\n", calls, throws);
 }

@@ -21,6 +21,7 @@ void record_entry(void);
 void record_exit(void);
 void record_count(void);
 void record_entry_slow(void);
+#define record_watch record_entry_slow
 bool arch_ring_append(struct event *events, size_t count, uint32_t kind);
 
 static inline void arch_record_prepare(void)

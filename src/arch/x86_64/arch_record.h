@@ -20,6 +20,9 @@ void record_exit(void);
 /* For PLAN_COUNTED alone. */
 void record_count(void);
 
+/* For a function that is timed and watched. It is the next one, until edge code replaces it. */
+void record_watch(void);
+
 /* A site's routine for the other plans. It always calls record_enter(). */
 void record_entry_slow(void);
 

@@ -1,11 +1,12 @@
 /*
- * The pattern of an edge's own code, for each clock. It is never run here: record/edge_code.c has
- * it copied, with the blanks filled in. It does what record_entry, the thunk and record_exit do
- * together, and leaves all else to them.
+ * The patterns of an edge's own code. They are never run here: record/edge_code.c has one copied,
+ * with the blanks filled in. It does what record_entry, the thunk and record_exit do together, and
+ * leaves all else to them.
  */
 #include "arch_edge.h"
 #include "arch_edge_code.h"
 #include "arch_site.h"
+#include "record/call.h"
 #include "record/ring.h"
 
 #define WAYS_OUT	31		/* bytes before the entry, where short jumps reach them */
@@ -30,8 +31,8 @@
 	BLANK	BLANK_ADD_BASE
 .endm
 
-/* As RECORD in record_call.S, with %rax saved already. */
-.macro RECORD kind, tick, name
+/* As RECORD in record_call.S, with %rax saved already. It leaves the counter in %edx and %eax. */
+.macro RECORD kind, pattern, name
 	mov	%rcx, SAVED_RCX(%rsp)
 	mov	%rdx, SAVED_RDX(%rsp)
 	lea	\name\()_descriptor(%rip), %rax
@@ -46,14 +47,20 @@
 	mov	%fs:RING_BLOCK, %rcx
 	BLANK	BLANK_ADD_RING
 	mov	BLOCK_HEAD(%rcx), %eax
-	cmp	%fs:RING_ROOM + 4 * \tick, %eax
+	cmp	%fs:RING_ROOM + 4 * (\pattern & PATTERN_TICK), %eax
 	BLANK	BLANK_ADD_RING
 	jae	\name\()_abort
 	mov	EDGE_TAG(%rip), %edx
 	BLANK	BLANK_ADD_EDGE
+.if \pattern == PATTERN_WATCHED
+	xor	$(TAG_SLOW | TAG_WATCHED), %edx
+	cmp	$(1 << EVENT_ID_BITS), %edx
+	jae	\name\()_abort
+.else
 	test	%edx, %edx
 	jle	\name\()_abort
-.if \tick
+.endif
+.if \pattern == PATTERN_TICK
 	cmp	BLOCK_STACK_LOW(%rcx), %rsp
 	jb	\name\()_abort
 	cmp	BLOCK_STACK_HIGH(%rcx), %rsp
@@ -68,7 +75,7 @@
 	shl	$EVENT_ID_BITS, %rax
 	or	%rdx, %rax
 	mov	%rax, BLOCK_EVENTS + 8(%rcx)
-.if \tick
+.if \pattern == PATTERN_TICK
 	movabs	BLANK64, %rax
 	BLANK	BLANK_TICK
 	mov	(%rax), %rax
@@ -79,13 +86,10 @@
 	mov	%edx, BLOCK_EVENTS + 4(%rcx)
 .endif
 	movb	$\kind, BLOCK_EVENTS + 7(%rcx)
-	mov	%fs:RING_BLOCK, %rax
+	mov	%fs:RING_BLOCK, %rcx
 	BLANK	BLANK_ADD_RING
-	addl	$EVENT_SIZE, BLOCK_HEAD(%rax)
+	addl	$EVENT_SIZE, BLOCK_HEAD(%rcx)
 \name\()_end:
-	mov	SAVED_RAX(%rsp), %rax
-	mov	SAVED_RCX(%rsp), %rcx
-	mov	SAVED_RDX(%rsp), %rdx
 .endm
 
 .macro ABORT name
@@ -94,14 +98,14 @@
 \name\()_abort:
 .endm
 
-.macro GO_TO routine
-	movabs	$BLANK64, %rax
+.macro GO_TO routine, scratch=%rax
+	movabs	$BLANK64, \scratch
 	BLANK	\routine
-	jmp	*%rax
+	jmp	*\scratch
 .endm
 
 /* Unwinders go by EDGE_CODE_CALL, so @start is chosen for the entry to end just there. */
-.macro PATTERN name, tick, start
+.macro PATTERN name, pattern, start
 	.balign	EDGE_CODE_SIZE, 0xcc
 \name:
 	.quad	0
@@ -122,17 +126,29 @@
 	.byte	0x0f, 0x85		/* jne, in its long form */
 	.long	.L\name\()_miss - . - 4
 	BLANK	BLANK_NEXT
-	RECORD	EVENT_ENTRY, \tick, .L\name\()_enter
+	RECORD	EVENT_ENTRY, \pattern, .L\name\()_enter
+.if \pattern == PATTERN_WATCHED
+	lea	1f(%rip), %rcx
+	mov	%rcx, CONTINUATION(%rsp)
+	GO_TO	BLANK_ENTERED, %rcx
+.else
+	RESTORE_THREE
 	mov	SAVED_R11(%rsp), %r11
+.endif
 	.org	\name + EDGE_CODE_CALL - 4, 0x90
-	add	$8, %rsp
+1:	add	$8, %rsp
 	call	*EDGE_TARGET(%rip)
 	BLANK	BLANK_ADD_EDGE
 	push	EDGE_RETURN(%rip)
 	BLANK	BLANK_ADD_EDGE
 	mov	%rax, SAVED_RAX(%rsp)
-	RECORD	EVENT_EXIT, \tick, .L\name\()_leave
+	RECORD	EVENT_EXIT, \pattern, .L\name\()_leave
+.if \pattern == PATTERN_WATCHED
+	GO_TO	BLANK_LEFT, %rcx
+.else
+	RESTORE_THREE
 	ret
+.endif
 
 	ABORT	.L\name\()_leave
 	movl	$BLANK32, EXIT_EDGE(%rsp)
@@ -154,8 +170,9 @@ edge_code_blanks:
 	.text
 	.balign	EDGE_CODE_SIZE
 edge_code_patterns:
-	PATTERN	edge_code_counter, 0, EDGE_CODE_COUNTER_START
-	PATTERN	edge_code_tick, 1, EDGE_CODE_TICK_START
+	PATTERN	edge_code_counter, PATTERN_COUNTER, EDGE_CODE_COUNTER_START
+	PATTERN	edge_code_tick, PATTERN_TICK, EDGE_CODE_TICK_START
+	PATTERN	edge_code_watched, PATTERN_WATCHED, EDGE_CODE_WATCHED_START
 
 	.section .rodata.edge_code_blanks, "a"
 	.short	BLANK_NONE, 0

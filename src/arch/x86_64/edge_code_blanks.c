@@ -11,8 +11,9 @@ typedef uint32_t __attribute__((may_alias, aligned(1))) narrow_blank;
 typedef uint64_t __attribute__((may_alias, aligned(1))) wide_blank;
 
 void record_entry_missed(void), record_entry_aborted(void), record_exit_aborted(void);
+void record_watch_missed(void), record_watch_entered(void), record_watch_left(void);
 
-extern const uint8_t edge_code_patterns[2][EDGE_CODE_SIZE] __attribute__((visibility("hidden")));
+extern const uint8_t edge_code_patterns[][EDGE_CODE_SIZE] __attribute__((visibility("hidden")));
 extern const struct blank {
 	uint16_t kind;
 	uint16_t end; /* among the patterns */
@@ -31,8 +32,8 @@ static uint64_t value_of(const struct edge_code *code, unsigned kind, uintptr_t 
 	case BLANK_NUMBER:
 		return edge_number(code->edge);
 	case BLANK_NEXT:
-		return code->next ? arch_edge_code_entry(code->next, code->tick) + EDGE_CODE_RETRY -
-		                            end
+		return code->next ? arch_edge_code_entry(code->next, code->pattern) +
+		                            EDGE_CODE_RETRY - end
 		                  : old;
 	case BLANK_ADD_BASE:
 		return old + align_down(end - 1, EDGE_CODE_SIZE);
@@ -41,7 +42,12 @@ static uint64_t value_of(const struct edge_code *code, unsigned kind, uintptr_t 
 	case BLANK_ENTRY:
 		return (uintptr_t)record_entry_aborted;
 	case BLANK_MISS:
-		return (uintptr_t)record_entry_missed;
+		return code->pattern == PATTERN_WATCHED ? (uintptr_t)record_watch_missed
+		                                        : (uintptr_t)record_entry_missed;
+	case BLANK_ENTERED:
+		return (uintptr_t)record_watch_entered;
+	case BLANK_LEFT:
+		return (uintptr_t)record_watch_left;
 	case BLANK_EXIT:
 		return (uintptr_t)record_exit_aborted;
 	case BLANK_GENERATION:
@@ -53,9 +59,9 @@ static uint64_t value_of(const struct edge_code *code, unsigned kind, uintptr_t 
 
 void arch_edge_code(uint8_t *bytes, uintptr_t address, const struct edge_code *code)
 {
-	bytes_copy(bytes, edge_code_patterns[code->tick], EDGE_CODE_SIZE);
+	bytes_copy(bytes, edge_code_patterns[code->pattern], EDGE_CODE_SIZE);
 	for (const struct blank *blank = edge_code_blanks; blank->kind != BLANK_NONE; blank++) {
-		size_t end = blank->end - (code->tick ? EDGE_CODE_SIZE : 0U);
+		size_t end = blank->end - (size_t)code->pattern * EDGE_CODE_SIZE;
 
 		if (end - 1 >= EDGE_CODE_SIZE)
 			continue;

@@ -6,10 +6,10 @@
 #include "arch_edge_code.h"
 #include "arch_site.h"
 #include "record/ring.h"
+#include "record/watch.h"
 #include "site/site.h"
 
 /* The red zone. */
-#define CONTINUATION	(-16)
 #define SAVED_RSI	(-48)
 #define SAVED_RDI	(-56)
 
@@ -33,9 +33,7 @@
 .endm
 
 .macro RESTORE
-	mov	SAVED_RAX(%rsp), %rax
-	mov	SAVED_RCX(%rsp), %rcx
-	mov	SAVED_RDX(%rsp), %rdx
+	RESTORE_THREE
 	mov	SAVED_RSI(%rsp), %rsi
 	mov	SAVED_RDI(%rsp), %rdi
 .endm
@@ -255,6 +253,83 @@ BEGIN record_exit
 	LEAVE_C
 	ret
 END record_exit
+
+BEGIN record_watch
+	jmp	record_entry_slow
+	WAY_IN	record_watch_missed
+	mov	SAVED_RAX(%rsp), %rax
+	jmp	record_entry_slow
+END record_watch
+
+/*
+ * A watched edge's code goes on here after each event, with its time. Puts that in %rax and the
+ * call's own struct open_call in %rcx, or jumps to \miss.
+ */
+.macro WATCH_FIND miss
+	shl	$32, %rdx
+	or	%rdx, %rax
+	movabs	$WATCH_HASH_FACTOR, %rcx
+	imul	%rsp, %rcx
+	shr	$(64 - WATCH_BUCKET_BITS), %rcx
+	shl	$WATCH_BUCKET_SHIFT, %ecx
+	add	open_calls(%rip), %rcx
+	mov	recorder_process + 4(%rip), %edx	/* the epoch */
+	shl	$WATCH_EPOCH_SHIFT, %rdx
+	or	%rsp, %rdx
+	cmp	WATCH_KEY(%rcx), %rdx
+	jne	\miss
+.endm
+
+BEGIN record_watch_entered
+	WATCH_FIND .Lentered_slowly
+	mov	SITE_FUNCTION(%r11), %edx
+	cmp	WATCH_WORD(%rcx), %edx
+	jne	.Lentered_slowly
+	mov	%rax, WATCH_START(%rcx)
+	mov	ring@gottpoff(%rip), %rcx
+	cmp	%fs:RING_PROTECTED(%rcx), %rsp		/* as fold_protect() */
+	jb	1f
+	mov	%rsp, %fs:RING_PROTECTED(%rcx)
+1:	RESTORE_THREE
+	mov	SAVED_R11(%rsp), %r11
+	jmp	*CONTINUATION(%rsp)
+
+.Lentered_slowly:
+	RESTORE_THREE
+	ENTER_C
+	mov	%r11, %rdi
+	lea	FRAME(%rbp), %rsi
+	call	record_hot_entry
+	LEAVE_C
+	mov	SAVED_R11(%rsp), %r11
+	jmp	*CONTINUATION(%rsp)
+END record_watch_entered
+
+BEGIN record_watch_left
+	WATCH_FIND .Lleft_slowly
+	mov	%rax, %rdx
+	sub	WATCH_START(%rcx), %rdx
+	cmp	WATCH_SHORT(%rcx), %rdx
+	jae	.Lleft_slowly
+	mov	ring@gottpoff(%rip), %rdx
+	cmp	%fs:RING_PROTECTED(%rdx), %rsp		/* as fold_unprotect() */
+	ja	.Lleft_slowly
+	jb	1f
+	movq	$0, %fs:RING_PROTECTED(%rdx)
+1:	movq	$0, WATCH_START(%rcx)
+	RESTORE_THREE
+	ret
+
+.Lleft_slowly:
+	mov	%rax, CONTINUATION(%rsp)
+	RESTORE_THREE
+	ENTER_C
+	lea	FRAME(%rbp), %rdi
+	mov	FRAME + CONTINUATION(%rbp), %rsi
+	call	record_hot_exit
+	LEAVE_C
+	ret
+END record_watch_left
 
 BEGIN record_lock_exit
 	jmp	record_exit
