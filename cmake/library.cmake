@@ -8,6 +8,7 @@ if(LATENT_ARCH STREQUAL generic)
 else()
 	# A program that records itself writes its own snapshots.
 	latent_sources(snapshot_sources trace/layout trace/write trace/nest trace/drain trace/pipeline)
+	list(FILTER snapshot_sources EXCLUDE REGEX "/shard\\.c$")
 	list(APPEND library_sources ${snapshot_sources})
 endif()
 # A port can begin without hooks.

@@ -1,8 +1,8 @@
 #include "cli/analysis/profile.h"
+#include "cli/base/worker.h"
 #include "trace/read/name.h"
 
 #include <endian.h>
-#include <sched.h>
 #include <string.h>
 
 /* Each reading thread has histograms of its own, so memory bounds how many there are. */
@@ -250,15 +250,6 @@ void profile_take(struct profile *profile, const struct trace *trace, struct tal
 	normalize(profile);
 }
 
-static size_t count_readers(void)
-{
-	cpu_set_t cpus;
-
-	if (sched_getaffinity(0, sizeof(cpus), &cpus))
-		return MAX_READERS; /* there are too many for the set */
-	return (size_t)min(CPU_COUNT(&cpus), MAX_READERS);
-}
-
 int profile_read(struct profile *profile, struct trace *trace, const struct trace_filter *filter,
                  bool by_thread)
 {
@@ -271,7 +262,7 @@ int profile_read(struct profile *profile, struct trace *trace, const struct trac
 		visitors[i] = tally_visitor(&tallies[i]);
 	}
 	do {
-		result = trace_read_parallel(trace, filter, visitors, count_readers());
+		result = trace_read_parallel(trace, filter, visitors, usable_cpus(MAX_READERS));
 		if (!result)
 			profile_take(profile, trace, tallies, MAX_READERS);
 		for (size_t i = 0; i < MAX_READERS; i++)

@@ -1,8 +1,10 @@
 #include "cli/base/worker.h"
 
+#include <sched.h>
 #include <signal.h>
 
 #include "cli/base/clock.h"
+#include "common/macros.h"
 
 int worker_start(struct worker *worker, void *(*job)(void *data), void *data)
 {
@@ -36,4 +38,13 @@ void worker_join(struct worker *worker)
 	if (worker->busy)
 		pthread_join(worker->thread, NULL);
 	worker->busy = false;
+}
+
+size_t usable_cpus(size_t most)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return most; /* there are too many for the set */
+	return min((size_t)CPU_COUNT(&cpus), most);
 }

@@ -19,4 +19,7 @@ int worker_start(struct worker *worker, void *(*job)(void *data), void *data);
 bool worker_wait(struct worker *worker, uint64_t ns);
 void worker_join(struct worker *worker);
 
+/* How many CPUs this process may run on, or @most. */
+size_t usable_cpus(size_t most);
+
 #endif

@@ -41,6 +41,8 @@ static const struct option_spec general[] = {
 	{ 0, "buffer", "SIZE",
 	  "shared memory for all rings together (default: 128M; with -p or --ring, 48M)",
 	  SETTING(SIZE, buffer) },
+	{ 0, "workers", "N", "drain on at most this many cores (default: all, as far as needed)",
+	  SETTING(COUNT, workers) },
 	{ 0, "max-size", "SIZE",
 	  "end the trace at about this size; or keep this much of snapshots (default: 256M)",
 	  SETTING(SIZE, max_size) },
@@ -169,6 +171,10 @@ static void check_settings(struct record_settings *settings)
 		settings->buffer = 0;
 	else if (settings->buffer < SESSION_MIN_BUFFER || settings->buffer > MAX_BUFFER)
 		die_usage("--buffer must be between 256K and 4G");
+	if (settings->workers == NOT_GIVEN)
+		settings->workers = 0;
+	else if (!settings->workers || settings->workers > MAX_WORKERS)
+		die_usage("--workers must be between 1 and %d", MAX_WORKERS);
 	if (!settings->max_size)
 		die_usage("--max-size 0 would record nothing");
 	if (settings->max_size == NOT_GIVEN)
@@ -221,6 +227,7 @@ static int run(int argc, char **argv)
 		.clock = CLOCK_CHOICE_BEST,
 		.duration_ns = NO_DURATION,
 		.buffer = NOT_GIVEN,
+		.workers = NOT_GIVEN,
 		.ring = NOT_GIVEN,
 		.snapshots = ANY_SNAPSHOTS,
 		.max_size = NOT_GIVEN,

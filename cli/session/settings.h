@@ -43,8 +43,9 @@ struct record_settings {
 	uint64_t group_ns; /* about the most that a group of them covers */
 	enum on_full on_full;
 	enum clock_choice clock;
-	uint64_t buffer; /* 0: the usual */
-	uint64_t ring;   /* 0 unless it is a flight recorder */
+	uint64_t buffer;  /* 0: the usual */
+	uint64_t ring;    /* 0 unless it is a flight recorder */
+	uint64_t workers; /* the most that drain at once; 0: one for each CPU */
 	uint64_t snapshots;
 	uint64_t max_size;   /* of a stream, or of the snapshots of slow calls; 0: the usual */
 	double max_overhead; /* in percent; negative: any */

@@ -31,6 +31,7 @@ void sink_start(struct sink *sink, struct pipeline_options source)
 	};
 	if (pipeline_open(&sink->pipeline, &source))
 		die("out of memory");
+	shards_init(&sink->shards, &sink->pipeline, settings->viewer ? 1 : settings->workers);
 	trace_writer_run(sink->pipeline.writer, &(struct trace_run){ .command = settings->command,
 	                                                             .options = settings->options,
 	                                                             .filters = settings->filters,
@@ -92,6 +93,9 @@ static void tell_sizes(const struct sink *sink)
 		format_count(status->patched).text, format_time(status->patch_ns).text,
 		format_count(status->syncs).text, format_count(pipeline->events).text,
 		format_count(pipeline->threads).text, format_size(sink->file.bytes.size).text);
+	if (sink->shards.events)
+		print_notice("%zu workers shared %s of the events", sink->shards.count,
+		             format_count(sink->shards.events).text);
 }
 
 bool sink_finish(struct sink *sink, const struct ending *ending)
@@ -105,6 +109,7 @@ bool sink_finish(struct sink *sink, const struct ending *ending)
 	/* After a failure the recorder stopped answering, which would pass for other faults. */
 	if (!sink->file.failed)
 		tell_missing(sink, ending);
+	shards_stop(&sink->shards);
 	tracefile_check(&sink->file, pipeline_close(&sink->pipeline, ending->run));
 	if (sink->settings->verbose && !sink->quiet)
 		tell_sizes(sink);

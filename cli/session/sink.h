@@ -5,6 +5,7 @@
 #include "cli/session/arena.h"
 #include "cli/session/planner.h"
 #include "cli/session/settings.h"
+#include "cli/session/shards.h"
 #include "cli/session/timebase.h"
 #include "cli/session/tracefile.h"
 
@@ -23,6 +24,7 @@ struct sink {
 	bool quiet; /* what the trace lacks is said only in the trace */
 	struct tracefile file;
 	struct pipeline pipeline;
+	struct shards shards;
 	uint64_t checked_size;
 	bool disk_is_low;
 };

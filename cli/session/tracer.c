@@ -70,13 +70,23 @@ bool tracer_open(struct tracer *tracer, struct record_settings *settings)
 }
 
 /* A thread that waits for room can go on long before the round ends. */
-static void block_freed(void *context)
+static void blocks_freed(void *context, uint32_t blocks)
 {
 	struct tracer *tracer = context;
 
 	sink_check_room(&tracer->sink);
-	if (++tracer->blocks_freed % max(tracer->arena.map.config.ring_blocks / 4, 1U) == 0)
-		arena_beat(&tracer->arena);
+	tracer->blocks_freed += blocks;
+	if (tracer->blocks_freed < tracer->arena.map.config.ring_blocks / 4)
+		return;
+	tracer->blocks_freed = 0;
+	arena_beat(&tracer->arena);
+}
+
+static void share(void *context, struct drain_ring **rings, size_t count)
+{
+	struct tracer *tracer = context;
+
+	shards_drain(&tracer->sink.shards, rings, count);
 }
 
 static void feeding(void *context, struct source_thread *thread, uint64_t first_ns)
@@ -150,7 +160,8 @@ void tracer_start(struct tracer *tracer)
 		sink_start(&tracer->sink, (struct pipeline_options){ .map = map,
 		                                                     .context = tracer,
 		                                                     .feeding = feeding,
-		                                                     .freed = block_freed });
+		                                                     .freed = blocks_freed,
+		                                                     .share = share });
 	if (settings->off_cpu)
 		watch_switches(tracer);
 	tracer->flushed_ns = clock_ns(CLOCK_MONOTONIC);

@@ -76,17 +76,20 @@ static void free_block(const struct drain *drain, uint32_t number)
 	session_release(drain->map->header->used_blocks, number - 1);
 }
 
-static void move_on(const struct drain *drain, struct drain_ring *ring, uint32_t next)
+/* Returns whether to go on. */
+static bool move_on(const struct drain *drain, struct drain_ring *ring, uint32_t next)
 {
+	bool goes_on = true;
+
 	if (ring->block) {
 		free_block(drain, ring->block);
 		atomic_fetch_add_explicit(&ring->slot->freed_blocks, 1, memory_order_relaxed);
-		if (drain->freed)
-			drain->freed(drain->context);
+		goes_on = !drain->freed || drain->freed(drain->context, 1);
 	}
 	ring->block = next;
 	ring->at = 0;
 	report_lost(drain, ring, block_at(drain, next)->lost);
+	return goes_on;
 }
 
 /*
@@ -108,6 +111,10 @@ static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_
 		struct session_block *block = block_at(drain, ring->block);
 		uint32_t count = block && take(ring, block) ? events_in(block) : 0;
 
+		if (block && ring->block == ring->last_block) {
+			count = min(count, ring->last_count);
+			next = 0;
+		}
 		if (ring->at < count) {
 			size_t used = count - ring->at;
 
@@ -134,9 +141,36 @@ static bool advance(const struct drain *drain, struct drain_ring *ring, bool in_
 		if (!next || !ring->budget)
 			return false;
 		ring->budget--;
-		move_on(drain, ring, next);
+		if (!move_on(drain, ring, next))
+			break;
 	}
 	return false;
+}
+
+/* The newest block is named before it is linked, and so before it has an event. */
+bool drain_lend(const struct drain *drain, struct drain_ring *ring)
+{
+	uint32_t newest = ring->slot->newest_block, budget = ring->budget;
+	const struct session_block *block = block_at(drain, ring->block);
+	bool held;
+
+	if (!block_at(drain, newest) || drain->map->header->fold.on)
+		return false;
+	ring->last_block = newest;
+	ring->last_count = events_in(block_at(drain, newest));
+	/* To feed a few events is to make the callbacks, and lets the nest measure their cost. */
+	ring->budget = !block || ring->at >= events_in(block);
+	held = advance(drain, ring, false);
+	ring->budget = budget;
+	return !held && !drain->stopped && ring->nest;
+}
+
+uint64_t drain_lent(const struct drain *drain, struct drain_ring *ring)
+{
+	uint64_t before = ring->events;
+
+	ring->caught_up = !advance(drain, ring, false);
+	return ring->events - before;
 }
 
 static bool is_before(uint64_t a, uint64_t b)
@@ -181,7 +215,8 @@ static size_t advance_all(const struct drain *drain, struct drain_ring **rings, 
 		struct drain_ring *ring = rings[i];
 
 		ring->busy = false;
-		if (advance(drain, ring, false) && is_due(ring, now)) {
+		ring->last_block = 0;
+		if (!ring->caught_up && advance(drain, ring, false) && is_due(ring, now)) {
 			rings[i] = rings[held];
 			rings[held++] = ring;
 		}
@@ -234,8 +269,11 @@ uint64_t drain_round(const struct drain *drain, struct drain_ring **rings, size_
 		/* A ring holds no more than this, so it covers every event before @now. */
 		rings[i]->budget = drain->map->config.ring_blocks;
 		rings[i]->taking = now_ns - rings[i]->taken_ns >= patience;
+		rings[i]->caught_up = false;
 		events -= rings[i]->events;
 	}
+	if (drain->share)
+		drain->share(drain->context, rings, count);
 	held = advance_all(drain, rings, count, now);
 	if (held && drain->map->header->fold.on)
 		held = take_all(drain, rings, count, now);

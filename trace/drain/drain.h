@@ -24,6 +24,8 @@ struct drain_ring {
 	uint64_t held_at;         /* the ticks of the event that waits for its turn */
 	uint32_t held_rank;       /* its place among those of the same tick */
 	uint64_t events;
+	uint32_t last_block, last_count; /* where a loan ends */
+	bool caught_up;                  /* a loan has read all that this round needs */
 	uint64_t taken_ns;  /* when the block that its thread was folding in was last taken */
 	uint32_t postponed; /* rounds, since then */
 	bool taking;        /* in this round */
@@ -39,8 +41,10 @@ struct drain {
 	struct nest_thread *(*begin)(void *context, struct drain_ring *ring);
 	/* Optional. Events from @first on, all committed before this call, are about to be fed. */
 	void (*feeding)(void *context, struct drain_ring *ring, struct event first);
-	/* Optional. A block has been freed. */
-	void (*freed)(void *context);
+	/* Optional. So many blocks have been freed. Returns whether to go on. */
+	bool (*freed)(void *context, uint32_t blocks);
+	/* Optional. May lend rings to other threads as a round begins, and reorder them. */
+	void (*share)(void *context, struct drain_ring **rings, size_t count);
 	bool stopped; /* nothing more is to be read; a callback may set it */
 };
 
@@ -51,6 +55,14 @@ struct drain {
  */
 uint64_t drain_round(const struct drain *drain, struct drain_ring **rings, size_t count,
                      uint64_t now);
+
+/*
+ * For share(). Makes the callbacks for all that the ring holds now. Returns whether another thread
+ * can go on with it.
+ */
+bool drain_lend(const struct drain *drain, struct drain_ring *ring);
+/* Reads such a ring, on any thread, with a @drain that has only freed(). Returns the events. */
+uint64_t drain_lent(const struct drain *drain, struct drain_ring *ring);
 
 /* Whether everything that the thread has committed has been read. */
 bool drain_is_empty(const struct drain *drain, const struct drain_ring *ring);

@@ -21,7 +21,7 @@ struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
 {
 	struct payload *payload;
 
-	if (nest->payload_bytes + size > MAX_PAYLOAD_BYTES)
+	if (nest->used.payloads + size > MAX_PAYLOAD_BYTES)
 		return NULL;
 	payload = malloc(sizeof(*payload) + size);
 	if (!payload) {
@@ -34,7 +34,7 @@ struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
 	payload->size = (uint32_t)size;
 	for (size_t i = 0; i < size; i++)
 		payload->bytes[i] = bytes[i];
-	nest->payload_bytes += sizeof(*payload) + size;
+	nest->used.payloads += sizeof(*payload) + size;
 	return payload;
 }
 
@@ -42,7 +42,7 @@ void payload_free(struct nest *nest, struct payload *payload)
 {
 	if (!payload)
 		return;
-	nest->payload_bytes -= sizeof(*payload) + payload->size;
+	nest->used.payloads -= sizeof(*payload) + payload->size;
 	free(payload);
 }
 

@@ -108,7 +108,19 @@ static uint32_t edge_shown(const struct step *step, uint32_t otherwise)
 	return step->kind == EVENT_ENTRY || step->kind == EVENT_RELAY ? step->id : otherwise;
 }
 
+static bool must_wait(const struct step *step, struct place place)
+{
+	if (step->thread->nest->whole)
+		return !place.sure || place.stack != step->thread->home;
+	return !place.sure && !step->in_order;
+}
+
 /* These return false, having changed nothing, if the event has to wait for the other threads. */
+
+static bool on_unknown(const struct step *step)
+{
+	return !step->thread->nest->whole && refuse(step);
+}
 
 static bool on_entry(const struct step *step, struct edge *edge)
 {
@@ -117,7 +129,7 @@ static bool on_entry(const struct step *step, struct edge *edge)
 	struct stack *stack;
 	struct call call;
 
-	if (!place.sure && !step->in_order)
+	if (must_wait(step, place))
 		return false;
 	stack = go_to(step, place);
 	if (!stack || !stack_reserve(nest, stack))
@@ -138,7 +150,7 @@ static bool on_tail(const struct step *step, struct edge *function)
 
 	if (!place.stack)
 		return on_entry(step, function);
-	if (!place.sure && !step->in_order)
+	if (must_wait(step, place))
 		return false;
 	stack = go_to(step, place);
 	if (!stack_reserve(step->thread->nest, stack))
@@ -156,7 +168,7 @@ static bool on_outer_exit(const struct step *step, const struct edge *edge, enum
 	struct payload *result;
 	struct stack *stack;
 
-	if (!step->in_order && !place.sure)
+	if (must_wait(step, place))
 		return false;
 	stack = go_to(step, place);
 	if (!stack)
@@ -179,11 +191,11 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
 	struct place place;
 
 	if (!edge)
-		return refuse(step);
+		return on_unknown(step);
 	place = place_frame(thread, step->id, step->sp);
 	if (!place.stack)
 		return on_outer_exit(step, edge, how);
-	if (!place.sure && !step->in_order)
+	if (must_wait(step, place))
 		return false;
 	stack = go_to(step, place);
 	calls_leave_run(thread->nest, stack, how, step->ns, edge->function,
@@ -272,7 +284,7 @@ static bool on_folded(const struct step *step)
 	if (!edge)
 		return refuse(step);
 	place = place_entry(thread, edge, step->sp);
-	if (!place.sure && !step->in_order)
+	if (must_wait(step, place))
 		return false;
 	if (!go_to(step, place))
 		return refuse_depth(step);
@@ -299,16 +311,16 @@ static bool on_call_event(const struct step *step)
 	switch (step->kind) {
 	case EVENT_ENTRY:
 		edge = nest_edge(nest, step->id);
-		return edge ? on_entry(step, edge) : refuse(step);
+		return edge ? on_entry(step, edge) : on_unknown(step);
 	case EVENT_UNTIMED:
 		edge = nest_function(nest, step->id);
-		return edge ? on_entry(step, edge) : refuse(step);
+		return edge ? on_entry(step, edge) : on_unknown(step);
 	case EVENT_TAIL:
 		edge = nest_function(nest, step->id);
-		return edge ? on_tail(step, edge) : refuse(step);
+		return edge ? on_tail(step, edge) : on_unknown(step);
 	case EVENT_RELAY:
 		edge = nest_edge(nest, step->id);
-		return edge ? on_tail(step, nest_function(nest, edge->function)) : refuse(step);
+		return edge ? on_tail(step, nest_function(nest, edge->function)) : on_unknown(step);
 	case EVENT_EXIT:
 		return on_exit_event(step, TRACE_END_RETURN);
 	case EVENT_UNWIND:
@@ -373,6 +385,13 @@ static uint64_t overhead_of(struct event event, const struct nest_clock *clock)
 	                  32);
 }
 
+/* These change what all threads share, or write definitions. */
+static bool needs_whole_nest(uint32_t kind)
+{
+	return kind == EVENT_FORK || kind == EVENT_FOLDED || kind == EVENT_COUNTED ||
+	       kind == EVENT_LOCK;
+}
+
 /* Returns how many of the @count events it took. */
 static size_t feed_unusual(struct nest_thread *thread, const struct event *events, size_t count,
                            const struct nest_clock *clock, bool in_order)
@@ -396,6 +415,8 @@ static size_t feed_unusual(struct nest_thread *thread, const struct event *event
 		return 1;
 	}
 	if (!in_order && step.ns - thread->ns > longest_pause(thread))
+		return 0;
+	if (thread->nest->whole && needs_whole_nest(step.kind))
 		return 0;
 	if (thread->lost) {
 		thread->ns = step.ns;

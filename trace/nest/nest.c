@@ -39,6 +39,7 @@ static struct edge *table_add(struct nest *nest, struct edge_table *table, uint3
 			edges[table->size++] = unknown_edge;
 		table->edges = edges;
 	}
+	nest->version++;
 	table->edges[id] = (struct edge){
 		.distance = NO_DISTANCE,
 		.function = known->function,
@@ -77,6 +78,7 @@ struct edge *nest_edge(struct nest *nest, uint32_t id)
 
 void nest_function_dropped(struct nest *nest, uint32_t function)
 {
+	nest->version++;
 	for (uint32_t id = 0; id < nest->edges.size; id++)
 		if (nest->edges.edges[id].caller == function)
 			nest->edges.edges[id].caller = NEST_NO_FUNCTION;
@@ -158,7 +160,7 @@ static void enter_stack(struct nest_thread *thread, struct stack *stack)
 static void forget_oldest(struct nest *nest)
 {
 	while (nest->suspended_count > NEST_MAX_SUSPENDED ||
-	       (nest->suspended_count && nest->frame_room > NEST_MAX_FRAMES - 2 * NEST_MAX_DEPTH))
+	       (nest->suspended_count && nest->used.frames > NEST_MAX_FRAMES - 2 * NEST_MAX_DEPTH))
 		end_stack(nest, TAILQ_FIRST(&nest->suspended));
 }
 

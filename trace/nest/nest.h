@@ -145,4 +145,20 @@ void nest_lose(struct nest_thread *thread, uint64_t count);
 size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t count,
                  const struct nest_clock *clock, bool in_order);
 
+/*
+ * Shards are nests that stand in for a @whole one, on several threads at once. That is left alone
+ * from the first shard's beginning to the last one's end. They are never fed @in_order, and stop
+ * short at more events than it would. Each writes to a shard of its writer.
+ */
+struct nest *nest_create_shard(struct nest *whole, struct trace_writer *writer);
+/* Asks for every edge up to @last now, since a shard stops at one that is new. */
+void nest_know_edges(struct nest *whole, uint32_t last);
+/* False if there is no memory. */
+bool nest_shard_begin(struct nest *shard);
+/* One at a time, once all have stopped. */
+void nest_shard_end(struct nest *shard);
+bool nest_thread_fits_shard(const struct nest_thread *thread);
+/* To a shard, or back. */
+void nest_thread_move(struct nest_thread *thread, struct nest *nest);
+
 #endif

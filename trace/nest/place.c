@@ -110,7 +110,9 @@ static void ask_other_threads(struct search *search)
 			continue;
 		if (other->current && other->current != other->home)
 			search->ask(search, other->current);
-		if (thread_owns(other, search->sp) && !thread_owns(thread, search->sp))
+		/* Another shard may be changing that stack. This one will not go there anyway. */
+		if (thread_owns(other, search->sp) && !thread_owns(thread, search->sp) &&
+		    !thread->nest->whole)
 			search->ask(search, other->home);
 	}
 }

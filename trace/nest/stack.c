@@ -9,7 +9,7 @@
 
 static bool resize(struct nest *nest, struct stack *stack, uint32_t capacity)
 {
-	size_t room = nest->frame_room - stack->capacity + capacity;
+	size_t room = nest->used.frames - stack->capacity + capacity;
 	struct frame *frames;
 
 	if (room > NEST_MAX_FRAMES)
@@ -21,7 +21,7 @@ static bool resize(struct nest *nest, struct stack *stack, uint32_t capacity)
 	}
 	stack->frames = frames;
 	stack->capacity = capacity;
-	nest->frame_room = room;
+	nest->used.frames = room;
 	return true;
 }
 
@@ -46,7 +46,7 @@ struct stack *stack_create(struct nest *nest, struct process *process, uint64_t 
 
 void stack_destroy(struct nest *nest, struct stack *stack)
 {
-	nest->frame_room -= stack->capacity;
+	nest->used.frames -= stack->capacity;
 	free(stack->frames);
 	free(stack);
 }

@@ -10,6 +10,7 @@
  *	fork.c		the calls that a forked child inherits
  *	fold.c		short calls, as counts
  *	sample.c	what recording costs, by way of meter.c
+ *	shard.c		several nests for the threads of one
  */
 #ifndef TRACE_NEST_STATE_H
 #define TRACE_NEST_STATE_H
@@ -138,19 +139,26 @@ struct nest_thread {
 	LIST_ENTRY(nest_thread) link;
 };
 
+struct nest_usage {
+	size_t frames;   /* the sum of all capacities */
+	size_t payloads; /* in bytes */
+};
+
 struct nest {
 	struct nest_options options;
+	struct nest *whole; /* if this is a shard */
 	bool filtering;
 	int error;
 	uint64_t ns; /* the latest of any thread */
 	struct edge_table edges;
 	struct edge_table functions;
+	uint64_t version;     /* of those two, not counting what they learn */
+	uint32_t known_edges; /* all up to this one have been asked for */
 	LIST_HEAD(, process) processes;
 	TAILQ_HEAD(, stack) suspended; /* oldest first */
 	uint32_t suspended_count;
 	uint64_t turns;
-	size_t frame_room; /* the sum of all capacities */
-	size_t payload_bytes;
+	struct nest_usage used, used_before; /* the second, when a shard began */
 	uint64_t too_deep;
 	uint64_t fed, next_sample; /* in events */
 	struct event_cost cost;    /* as the trace has it */

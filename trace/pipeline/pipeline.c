@@ -139,12 +139,21 @@ static void feeding(void *context, struct drain_ring *ring, struct event first)
 		pipeline->options.feeding(pipeline->options.context, thread, first_ns);
 }
 
-static void freed(void *context)
+static bool freed(void *context, uint32_t blocks)
 {
 	struct pipeline *pipeline = context;
 
 	if (pipeline->options.freed)
-		pipeline->options.freed(pipeline->options.context);
+		pipeline->options.freed(pipeline->options.context, blocks);
+	return !pipeline->drain.stopped;
+}
+
+static void share(void *context, struct drain_ring **rings, size_t count)
+{
+	struct pipeline *pipeline = context;
+
+	if (pipeline->options.share)
+		pipeline->options.share(pipeline->options.context, rings, count);
 }
 
 static void write_run(struct trace_writer *writer, const struct catalog_run *run)
@@ -167,7 +176,7 @@ int pipeline_open(struct pipeline *pipeline, const struct pipeline_options *opti
 	*pipeline = (struct pipeline){
 		.options = *options,
 		.writer = trace_writer_create(options->sink),
-		.drain = { options->map, { 0 }, pipeline, begin_thread, feeding, freed, false },
+		.drain = { options->map, { 0 }, pipeline, begin_thread, feeding, freed, share },
 	};
 	if (!pipeline->writer)
 		return -ENOMEM;

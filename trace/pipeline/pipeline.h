@@ -63,7 +63,8 @@ struct pipeline_options {
 	void (*warn)(const char *text); /* of what the trace lacks; further lines are advice */
 	void *context;
 	void (*feeding)(void *context, struct source_thread *thread, uint64_t first_ns);
-	void (*freed)(void *context); /* these two as in struct drain */
+	void (*freed)(void *context, uint32_t blocks); /* these three as in struct drain */
+	void (*share)(void *context, struct drain_ring **rings, size_t count);
 };
 
 struct pipeline_table {

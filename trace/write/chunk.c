@@ -29,7 +29,7 @@ void encoder_end_chunk(struct encoder *e)
 	};
 
 	encoder_deselect(e);
-	if (e->lost != e->lost_recorded) {
+	if (e->lost != e->lost_recorded && e->whole == e) {
 		struct trace_run run;
 
 		output_zero(&run, sizeof(run));
@@ -130,10 +130,10 @@ void encoder_put_time(struct encoder *e, uint64_t ns)
 
 void encoder_put_anchor(struct encoder *e, uint64_t ns)
 {
+	e->stack->anchor = ++e->whole->anchors;
 	put(e, TRACE_OP_ANCHOR);
-	put(e, ++e->anchors);
+	put(e, e->stack->anchor);
 	encoder_put_time(e, ns);
-	e->stack->anchor = e->anchors;
 	e->stack->anchor_ns = e->hot.now;
 	e->stack->outer_exits = 0;
 }
@@ -153,7 +153,7 @@ void encoder_select_stack(struct encoder *e, uint64_t ns)
 		put(e, stack->thread);
 		return;
 	}
-	stack->number = ++e->stacks;
+	stack->number = ++e->whole->stacks;
 	TAILQ_INSERT_TAIL(&e->numbered, stack, by_number);
 	put(e, TRACE_OP_STACK);
 	put_stack(e, stack);

@@ -5,6 +5,7 @@
  *	chunk.c		filling a chunk of events, and restating the stacks at its head
  *	off_cpu.c	time off the CPU, held back until the events pass it
  *	define.c	definitions
+ *	shard.c		several encoders for one trace
  */
 #ifndef TRACE_WRITE_ENCODER_H
 #define TRACE_WRITE_ENCODER_H
@@ -39,6 +40,7 @@ struct held_payload {
 
 struct encoder {
 	struct trace_writer hot;
+	struct encoder *whole; /* itself, unless it is a shard: it has the tables and the numbers */
 	struct trace_writer_stack *stack;
 	bool selected; /* this chunk has named the current stack and thread */
 	bool chunk_open;
@@ -49,7 +51,8 @@ struct encoder {
 	TAILQ_HEAD(, trace_writer_stack) numbered; /* so a segment follows the stack below it */
 	struct event_cost cost;
 	bool cost_stated;
-	uint64_t stacks, segments, anchors, lost, lost_recorded;
+	_Atomic uint64_t stacks, anchors;
+	uint64_t segments, lost, lost_recorded;
 	uint32_t edges, slots_used, free_slot;
 	struct output_table slots;
 	struct output_table queues;                            /* by thread */

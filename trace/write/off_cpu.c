@@ -34,7 +34,7 @@ static void put_interval(struct encoder *e, uint32_t thread, const struct interv
 /* Intervals and events come from two clocks that agree only closely, so the middle decides. */
 void encoder_place_intervals(struct encoder *e, uint64_t ns)
 {
-	struct interval_queue *queue = queue_of(e, e->hot.thread);
+	struct interval_queue *queue = queue_of(e->whole, e->hot.thread);
 
 	for (; queue && queue->head < queue->tail; queue->head++) {
 		struct interval interval = ((struct interval *)queue->intervals.items)[queue->head];

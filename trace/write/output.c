@@ -60,18 +60,23 @@ static void write_bytes(struct trace_output *out, const void *data, size_t size)
 	out->offset += size;
 }
 
-/* The body is in place, up to @end. */
-static void write_chunk(struct trace_output *out, struct trace_chunk_header *header,
-                        const uint8_t *end)
+/* Completes the header of the chunk whose body is in place, up to @end, but for its number. */
+static struct trace_chunk_header *seal(struct trace_output *out, struct trace_chunk_header header,
+                                       const uint8_t *end)
 {
-	header->marker = TRACE_CHUNK_MARKER;
-	header->sequence = out->sequence++;
-	header->size = (uint32_t)(end - out->chunk.body);
-	header->body_crc = trace_crc(&out->crc, out->chunk.body, header->size);
-	header->header_crc =
-		trace_crc(&out->crc, header, offsetof(struct trace_chunk_header, header_crc));
-	out->chunk.header = *header;
-	write_bytes(out, &out->chunk, sizeof(*header) + header->size);
+	header.marker = TRACE_CHUNK_MARKER;
+	header.size = (uint32_t)(end - out->chunk.body);
+	header.body_crc = trace_crc(&out->crc, out->chunk.body, header.size);
+	out->chunk.header = header;
+	return (void *)&out->chunk;
+}
+
+static void write_chunk(struct trace_output *out, struct trace_chunk_header *chunk)
+{
+	chunk->sequence = out->sequence++;
+	chunk->header_crc =
+		trace_crc(&out->crc, chunk, offsetof(struct trace_chunk_header, header_crc));
+	write_bytes(out, chunk, sizeof(*chunk) + chunk->size);
 }
 
 static struct trace_chunk_header timeless(enum trace_chunk_type type)
@@ -85,7 +90,7 @@ static void write_index(struct trace_output *out)
 	size_t size = sizeof(out->index.header) + out->indexed * sizeof(header);
 	uint64_t offset = out->offset;
 
-	write_chunk(out, &header, output_copy(out->chunk.body, &out->index, size));
+	write_chunk(out, seal(out, header, output_copy(out->chunk.body, &out->index, size)));
 	out->index.header.previous = offset;
 	out->indexed = 0;
 }
@@ -109,6 +114,14 @@ static uint8_t *put_section(const struct trace_sink *sink, uint8_t *at,
 	return data + header.stored_size;
 }
 
+void output_append(struct trace_output *out, struct trace_chunk_header *chunk)
+{
+	write_chunk(out, chunk);
+	out->index.chunks[out->indexed++] = *chunk;
+	if (out->indexed == OUTPUT_INDEX_CHUNKS)
+		write_index(out);
+}
+
 void output_chunk(struct trace_output *out, struct trace_chunk_header header,
                   const struct trace_section *sections, size_t count)
 {
@@ -120,10 +133,10 @@ void output_chunk(struct trace_output *out, struct trace_chunk_header header,
 		return;
 	for (size_t i = 0; i < count; i++)
 		end = put_section(&out->sink, end, &sections[i]);
-	write_chunk(out, &header, end);
-	out->index.chunks[out->indexed++] = header;
-	if (out->indexed == OUTPUT_INDEX_CHUNKS)
-		write_index(out);
+	if (out->sink.append)
+		out->sink.append(out->sink.context, seal(out, header, end));
+	else
+		output_append(out, seal(out, header, end));
 }
 
 void output_flush_records(struct trace_output *out)
@@ -196,5 +209,5 @@ void output_end(struct trace_output *out)
 
 	write_index(out);
 	body.index = out->index.header.previous;
-	write_chunk(out, &header, output_copy(out->chunk.body, &body, sizeof(body)));
+	write_chunk(out, seal(out, header, output_copy(out->chunk.body, &body, sizeof(body))));
 }

@@ -50,6 +50,8 @@ void output_flush_records(struct trace_output *out);
 /* Completes @header, whose type, flags and times are set, and writes the chunk. */
 void output_chunk(struct trace_output *out, struct trace_chunk_header header,
                   const struct trace_section *sections, size_t count);
+/* Numbers, writes and indexes a chunk that is otherwise complete. Its body follows its header. */
+void output_append(struct trace_output *out, struct trace_chunk_header *chunk);
 
 /* Item @index, which starts as zeros, or NULL with the error set. The items may move. */
 void *output_table_at(struct trace_output *out, struct output_table *table, size_t index,

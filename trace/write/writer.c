@@ -27,7 +27,7 @@ static void load_frames(struct encoder *e)
 static inline void put_payload(struct encoder *e, enum trace_payload kind, uint32_t owner,
                                const uint8_t *payload, size_t size)
 {
-	const struct output_table *counts = &e->field_counts[kind];
+	const struct output_table *counts = &e->whole->field_counts[kind];
 	size_t words = owner < counts->size ? ((const uint8_t *)counts->items)[owner] : 0;
 	uint64_t *last = trace_history_row(&e->history, kind, owner), word;
 	uint8_t *at = e->hot.ops;
@@ -342,10 +342,10 @@ void trace_writer_hit(struct trace_writer *writer, uint32_t tracepoint, const vo
                       size_t size, uint64_t ns)
 {
 	struct encoder *e = encoder_of(writer);
+	const struct output_table *defined = &e->whole->tracepoints;
 
 	/* The id comes from a ring. Readers would take an unknown one for a damaged chunk. */
-	if (tracepoint >= e->tracepoints.size ||
-	    !((const uint8_t *)e->tracepoints.items)[tracepoint]) {
+	if (tracepoint >= defined->size || !((const uint8_t *)defined->items)[tracepoint]) {
 		put_event(e, TRACE_OP_LOST, 1, ns);
 		e->lost++;
 	} else if (begin_event(e, TRACE_OP_TRACEPOINT, ns)) {
@@ -458,6 +458,7 @@ struct trace_writer *trace_writer_create(const struct trace_sink *sink)
 	if (!e)
 		return NULL;
 	output_zero(e, offsetof(struct encoder, held));
+	e->whole = e;
 	e->hot.ops = e->ops;
 	e->hot.times = e->times;
 	TAILQ_INIT(&e->numbered);

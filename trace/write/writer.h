@@ -30,6 +30,8 @@ struct trace_sink {
 	 */
 	size_t (*compress)(void *context, void *out, size_t room, const void *data, size_t size,
 	                   bool noisy);
+	/* Only for a shard, in place of write(). Takes a chunk, whose body follows its header. */
+	void (*append)(void *context, struct trace_chunk_header *chunk);
 	/* In place of write(), these two take the writer's memory as it is, and no file is made. */
 	void (*define)(void *context, enum trace_record type, const void *definition);
 	int (*events)(void *context, const struct trace_chunk_header *header,
@@ -64,6 +66,19 @@ int trace_writer_close(struct trace_writer *writer);
 int trace_writer_error(const struct trace_writer *writer);
 /* Whether no event has been written yet. */
 bool trace_writer_is_empty(const struct trace_writer *writer);
+
+/*
+ * Shards are writers that encode events for another, on several threads at once. Each has other
+ * stacks, begins and ends none, and defines nothing. From the writer's pause to the end of the last
+ * shard, the writer takes only notes and the shards' chunks, one at a time.
+ */
+
+/* Ends the chunk and leaves the current stack. A shard needs this too before its end. */
+void trace_writer_pause(struct trace_writer *writer);
+void trace_shard_begin(struct trace_writer *shard, struct trace_writer *writer);
+void trace_writer_append(struct trace_writer *writer, struct trace_chunk_header *chunk);
+/* Once all shards have paused. */
+void trace_shard_end(struct trace_writer *shard);
 
 /* Definitions */
 
