@@ -23,8 +23,21 @@
 #define RESUME_TIMED_OUT 8
 #define RESUME_NEXT 16
 #define RESUME_SP 24
+#define RESUME_STEP 32
+#define RESUME_EVENTS 46 /* those that the poll has returned */
+#define RESUME_INPUT 48
+
+#define RESUME_STEP_NUMBER 0
+#define RESUME_STEP_ARGUMENTS 8
+#define RESUME_STEP_LEAST 56
+#define RESUME_STEP_SPAN 64
+#define RESUME_STEP_TALLY_AT 72
+#define RESUME_STEP_TALLY 80
+#define RESUME_STEP_FAILURES 84
+#define RESUME_STEP_SIZE 88
 
 #ifndef __ASSEMBLER__
+#include <poll.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -42,21 +55,39 @@ struct borrow_frame {
 };
 
 /*
- * borrow_resume() makes the system call that is in its registers, in place of the rest of one that
- * a stop has cut. The way home is set up to make the original call again. But the thread goes to
- * @next with a result, unless it was only to wait for a socket and that is now ready.
+ * borrow_resume() makes a few system calls in place of the rest of one that a stop has cut, and
+ * goes home with the result of the whole. It begins with the first step's call in its registers.
  */
 struct resume_frame {
-	int64_t done;      /* if not 0, is added to the result, or stands for an error */
-	int64_t timed_out; /* if not 0, the call is that wait, and this its result for 0 */
-	uint64_t next;
-	uint64_t sp; /* the original; cleared when the call has ended */
+	/* If not 0, the result: with the last step's added, if it comes to that and succeeds. */
+	int64_t done;
+	int64_t timed_out; /* else the result if an earlier step ends the call without an error */
+	uint64_t next;     /* the original pc */
+	uint64_t sp;       /* the original; cleared when the call has ended */
+	uint64_t step;     /* the one in hand */
+	struct pollfd watched;
+	uint32_t input; /* the bytes that can be read, if a step has asked */
+};
+
+struct resume_step {
+	int64_t number;
+	uint64_t arguments[6];
+	/* The @span results from @least on lead to the next step. The last step has none. */
+	int64_t least;
+	uint64_t span;
+	uint64_t tally_at; /* if not 0, 32 bits to set to @tally plus a positive result */
+	uint32_t tally;
+	uint32_t failures; /* events that end the call after this step, unless there is input */
 };
 
 _Static_assert(offsetof(struct borrow_frame, result) == BORROW_RESULT &&
                        sizeof(struct borrow_frame) == BORROW_HOME &&
-                       offsetof(struct resume_frame, timed_out) == RESUME_TIMED_OUT &&
-                       offsetof(struct resume_frame, sp) == RESUME_SP,
+                       offsetof(struct resume_frame, step) == RESUME_STEP &&
+                       offsetof(struct resume_frame, watched.revents) == RESUME_EVENTS &&
+                       offsetof(struct resume_frame, input) == RESUME_INPUT &&
+                       offsetof(struct resume_step, least) == RESUME_STEP_LEAST &&
+                       offsetof(struct resume_step, failures) == RESUME_STEP_FAILURES &&
+                       sizeof(struct resume_step) == RESUME_STEP_SIZE,
                "for assembly");
 
 /* From the first to the last of these, the code works at any address. */

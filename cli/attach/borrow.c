@@ -393,7 +393,7 @@ static const char *reason_for(int error)
 {
 	switch (-error) {
 	case EAGAIN:
-		return "for some seconds no thread of it could be borrowed safely\nIt may be stopped, or stuck in the loader, in fork() or on a disk. Try again later.";
+		return "for some seconds no thread of it could be borrowed safely\nIt may be stopped, stuck in the loader, in fork() or on a disk, or in a system call that a stop would cut. Try again later.";
 	case ETIMEDOUT:
 		return "the thread that was borrowed has not come back yet; it will by itself";
 	case ECHILD:

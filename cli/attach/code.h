@@ -10,6 +10,7 @@
 
 /* What the errands of one command have done to a process. It lies in errand_memory(). */
 struct code_use {
+	bool is_confined; /* a seccomp filter forbids the calls that only make a remainder exact */
 	bool in_slack;
 	uint8_t slack_before[LOADER_GIVE_UP];
 	/* The threads that were left in borrow_resume(), in another copy than the runtime's. */

@@ -1,20 +1,16 @@
 /* Waits whose time limit starts again when they are restarted. */
-#include <sys/time.h>
-#include <unistd.h>
-
 #include "cli/attach/rest.h"
 #include "cli/attach/restart.h"
 
 #define URING_EXTENDED 8     /* the fifth argument is a structure that points to the limit */
 #define URING_OTHER_FORMS 96 /* but the limit is absolute, or lies in a registered area */
 #define URING_TIMEOUT 2      /* that pointer's word */
-#define LONGEST_S (100UL * 365 * 24 * 3600)
 
 enum limit_form {
 	LIMIT_MILLISECONDS,
 	LIMIT_TIMESPEC,
 	LIMIT_URING,
-	LIMIT_RECEIVING, /* the socket's SO_RCVTIMEO */
+	LIMIT_RECEIVING, /* a socket's SO_RCVTIMEO, or a terminal's VTIME */
 	LIMIT_SENDING,
 };
 
@@ -36,6 +32,8 @@ static const struct timed_wait {
 	{ SYS_connect, LIMIT_SENDING, 0 },          { SYS_write, LIMIT_SENDING, 0 },
 	{ SYS_writev, LIMIT_SENDING, 0 },           { SYS_sendto, LIMIT_SENDING, 0 },
 	{ SYS_sendmsg, LIMIT_SENDING, 0 },          { SYS_sendfile, LIMIT_SENDING, 0 },
+	{ SYS_sendmmsg, LIMIT_SENDING, 0 },         { SYS_pwritev2, LIMIT_SENDING, 0 },
+	{ SYS_preadv2, LIMIT_RECEIVING, 0 },
 };
 
 static const struct timed_wait *find_wait(long number)
@@ -46,43 +44,13 @@ static const struct timed_wait *find_wait(long number)
 	return NULL;
 }
 
-bool socket_option(const struct remote *remote, uint64_t fd, int name, void *value, size_t size)
-{
-	int copy;
-	bool found;
-
-	/* To close a copy of anything else could flush it. */
-	if (!S_ISSOCK(remote_file(remote, fd).st_mode))
-		return false;
-	copy = remote_copy_file(remote, (int)fd);
-	found = !getsockopt(copy, SOL_SOCKET, name, value, &(socklen_t){ (socklen_t)size });
-	close(copy);
-	return found;
-}
-
-static uint64_t to_ns(time_t seconds, long nanoseconds)
-{
-	if ((uint64_t)seconds > LONGEST_S)
-		return NO_TIMEOUT;
-	return (uint64_t)seconds * NSEC_PER_SEC + (uint64_t)nanoseconds;
-}
-
 static uint64_t timespec_at(const struct remote *remote, uint64_t address)
 {
 	struct timespec limit;
 
 	if (!address || !remote_read(remote, address, &limit, sizeof(limit)))
 		return NO_TIMEOUT;
-	return to_ns(limit.tv_sec, limit.tv_nsec);
-}
-
-static uint64_t socket_timeout(const struct remote *remote, uint64_t fd, int name)
-{
-	struct timeval limit;
-
-	if (!socket_option(remote, fd, name, &limit, sizeof(limit)))
-		return NO_TIMEOUT;
-	return to_ns(limit.tv_sec, limit.tv_usec * 1000) ?: NO_TIMEOUT;
+	return timeout_ns(limit.tv_sec, limit.tv_nsec);
 }
 
 static bool read_uring(struct rest_data *data, const struct remote *remote,
@@ -109,25 +77,33 @@ uint64_t timeout_of(const struct remote *remote, const struct proc_syscall *call
 	case LIMIT_URING:
 		return timespec_at(remote,
 		                   read_uring(&data, remote, call) ? data.uring[URING_TIMEOUT] : 0);
+	case LIMIT_RECEIVING:
+		return stream_of(remote, argument).receive_ns;
 	default:
-		return socket_timeout(remote, argument,
-		                      wait->form == LIMIT_SENDING ? SO_SNDTIMEO : SO_RCVTIMEO);
+		return stream_of(remote, argument).send_ns;
 	}
 }
 
-/* A socket's limit is no argument, so the thread polls, and makes its call if that succeeds. */
-static void poll_first(struct rest *rest, enum limit_form form, uint64_t data)
+/* With VMIN, a terminal's limit begins with the first byte. */
+bool timeout_runs(const struct remote *remote, const struct proc_syscall *call, long result)
 {
-	struct proc_syscall *call = &rest->call;
+	if (result == -ERESTARTSYS && (call->number == SYS_read || call->number == SYS_readv))
+		return !stream_of(remote, call->arguments[0]).low_water;
+	return result == -EINTR || result == -ERESTARTNOHAND;
+}
 
-	rest->data.socket = (struct pollfd){ .fd = (int)call->arguments[0],
-		                             .events = form == LIMIT_SENDING ? POLLOUT : POLLIN };
-	rest->timed_out = call->number == SYS_connect ? -EINPROGRESS : -EAGAIN;
-	*call = (struct proc_syscall){
-		.number = SYS_ppoll,
-		.arguments = { data + offsetof(struct rest_data, socket), 1,
-		               data + offsetof(struct rest_data, timeout) },
-	};
+/*
+ * The limit is no argument, so the thread polls, and makes its call if that succeeds. A terminal's
+ * read may have been one to restart after a handler, which no poll does.
+ */
+static void poll_first(struct rest *rest, const struct remote *remote, enum limit_form form)
+{
+	bool is_terminal = stream_of(remote, rest->call.arguments[0]).kind == STREAM_TERMINAL;
+
+	rest->poll = (struct rest_poll){ .events = form == LIMIT_SENDING ? POLLOUT : POLLIN,
+		                         .outlasts_signals = is_terminal };
+	if (!is_terminal)
+		rest->timed_out = rest->call.number == SYS_connect ? -EINPROGRESS : -EAGAIN;
 }
 
 void rest_of_wait(struct rest *rest, const struct remote *remote, uint64_t left_ns,
@@ -152,8 +128,8 @@ void rest_of_wait(struct rest *rest, const struct remote *remote, uint64_t left_
 		*argument = places.data + offsetof(struct rest_data, uring);
 		break;
 	default:
-		/* The remainder of a transfer has the whole limit again. */
 		if (!rest->done)
-			poll_first(rest, wait->form, places.data);
+			poll_first(rest, remote, wait->form);
+		rest->poll.timed = true;
 	}
 }

@@ -7,8 +7,11 @@
 
 #include "cli/attach/tracee.h"
 
-/* Notes since when the thread has waited, if that will matter. Call it just before the stop. */
-void resume_prepare(struct tracee *tracee, const struct remote *remote);
+/*
+ * Call it just before the stop. Notes since when the thread has waited, if that will matter. False
+ * if it is in a call that it could not finish.
+ */
+bool resume_prepare(struct tracee *tracee, const struct remote *remote);
 
 /*
  * Call it at each stop, and when there is a better copy of the code. Returns whether it has set the

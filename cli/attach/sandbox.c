@@ -2,16 +2,21 @@
 
 #include <linux/seccomp.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/attach/code.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/restart.h"
 #include "cli/attach/slack.h"
 #include "cli/attach/tracee.h"
+#include "cli/base/clock.h"
 #include "common/seccomp.h"
 
+#define PATIENCE_NS (5 * NSEC_PER_SEC)
+#define RETRY_US 1000
 #define GET_FILTER 0x420c /* PTRACE_SECCOMP_GET_FILTER */
 #define CAP_SYS_ADMIN_BIT (1UL << 21)
 #define PROBED EXDEV /* what a probe's own filter answers */
@@ -22,6 +27,12 @@ static const struct runtime_syscall stop_syscalls[] = {
 	SYSCALL_(ALWAYS, ppoll, 0, 1),
 	SYSCALL_(ALWAYS, restart_syscall, 0),
 	SYSCALL_(ALWAYS, rt_sigreturn, 0),
+};
+
+/* What it can do without: see rest_transfer.c. */
+static const struct runtime_syscall remainder_syscalls[] = {
+	SYSCALL_(ALWAYS, ioctl, 3, FIONREAD),
+	SYSCALL_(ALWAYS, sendmsg, 3, 0, MSG_NOSIGNAL),
 };
 
 /* What the loader, dlopen() and a borrowed thread's way home add to the runtime's calls. */
@@ -149,6 +160,8 @@ static int inspect_thread(struct inquiry *inquiry, const struct remote *remote, 
 
 	if (!error && !read_filters(&filters, tid))
 		error = -EACCES;
+	if (find_in(remainder_syscalls, &filters, SYSCALL_ALWAYS, SECCOMP_REFUSES))
+		remote->code.use->is_confined = true;
 	if (tracee.held &&
 	    (error || find_in(stop_syscalls, &filters, SYSCALL_ALWAYS, SECCOMP_HARMS)))
 		restart_plainly(&tracee);
@@ -172,12 +185,18 @@ static bool is_filtered(int tid)
 static int inspect_threads(struct remote *remote, void *data)
 {
 	struct inquiry *inquiry = data;
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
 	id_array threads = remote_threads(remote);
 	int error = 0;
 
 	array_for_each(tid, &threads)
-		if (!error && !inquiry->harmful && is_filtered(*tid))
+		while (!error && !inquiry->harmful && is_filtered(*tid)) {
 			error = inspect_thread(inquiry, remote, *tid);
+			if (error != -EAGAIN || clock_ns(CLOCK_MONOTONIC) > deadline)
+				break;
+			usleep(RETRY_US);
+			error = 0;
+		}
 	array_free(&threads);
 	return error;
 }
@@ -193,6 +212,8 @@ static int probe_own(void *data)
 {
 	struct inquiry *inquiry = data;
 
+	if (find_in(remainder_syscalls, NULL, SYSCALL_ALWAYS, SECCOMP_HARMS))
+		inquiry->remote->code.use->is_confined = true;
 	inquiry->harmful = find_harmful(NULL, inquiry->uses);
 	return 0;
 }
@@ -244,9 +265,16 @@ char *sandbox_obstacle(const struct remote *remote, unsigned uses)
 	struct inquiry *inquiry = errand_memory(sizeof(*inquiry));
 	struct remote copy = *remote; /* the errand's to refresh */
 	char *obstacle = NULL;
+	int error;
 
 	*inquiry = (struct inquiry){ .remote = &copy, .uses = uses };
-	if (inquire(inquiry))
+	error = inquire(inquiry);
+	if (error == -EAGAIN)
+		obstacle = xasprintf(
+			"process %d has a seccomp filter, on a thread that cannot be stopped safely to read it\n"
+			"Try again later. If the filter only returns errors, add --force.",
+			remote->pid);
+	else if (error)
 		obstacle = xasprintf(
 			"process %d has a seccomp filter that this command cannot read, and that might kill it\n"
 			"Run latent as root, outside any container or sandbox. If the filter only returns errors, add --force.",

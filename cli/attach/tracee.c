@@ -128,7 +128,8 @@ int tracee_interrupt(struct tracee *tracee, const struct remote *remote, int tid
 	*tracee = (struct tracee){ .tid = tid };
 	if (syscall(SYS_tgkill, remote->pid, tid, 0) && errno == ESRCH)
 		return -ESRCH;
-	resume_prepare(tracee, remote);
+	if (!resume_prepare(tracee, remote))
+		return -EAGAIN;
 	error = seize(tid);
 	if (error) {
 		int state = proc_state(tid);

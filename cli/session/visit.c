@@ -24,7 +24,7 @@ void visit_explain(const struct remote *remote, int error)
 	else if (error == -ERESTLESS)
 		print_error(
 			"process %d has code that can only be patched while all its threads are stopped, and they could not be\n"
-			"One may be blocked in sendmmsg() or on a disk. Try again later, or build it with `latent cc`.",
+			"One may be blocked in close() or on a disk. Try again later, or build it with `latent cc`.",
 			remote->pid);
 	else if (error == -ENOEXEC)
 		print_error(

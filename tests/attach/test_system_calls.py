@@ -11,9 +11,11 @@ from pathlib import Path
 from attaching import HERE, Attaching, changed_code
 from harness import LATENT, main
 
-TRANSFERS = ("write", "writev", "send", "sendmsg", "sendfile", "recv", "recvmsg", "zero", "random")
+TRANSFERS = ("write", "writev", "send", "sendmsg", "sendmmsg", "zerocopy", "sendfile", "recv",
+             "recvmsg", "zero", "random")
 WAITS = {"epoll": 0, "registers": 0, "sigtimedwait": -errno.EAGAIN, "semtimedop": -errno.EAGAIN,
-         "recv": -errno.EAGAIN, "accept": -errno.EAGAIN, "aio": 0, "uring": 1, "poll": 0}
+         "recv": -errno.EAGAIN, "accept": -errno.EAGAIN, "aio": 0, "uring": 1, "poll": 0,
+         "terminal": 0}
 
 
 class SystemCalls(Attaching):

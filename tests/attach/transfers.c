@@ -2,9 +2,11 @@
  * A single thread that makes one kind of large transfer again and again, with a child at the other
  * end. No call may come back short, and no byte may be lost or repeated. It ends with its input.
  *
- * usage: transfers write | writev | send | sendmsg | sendfile | recv | recvmsg | zero | random
+ * usage: transfers write | writev | send | sendmsg | sendmmsg | zerocopy | sendfile
+ *        transfers recv | recvmsg | zero | random
  */
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -30,6 +32,40 @@ static bool is(const char *way, const char *name)
 	return !strcmp(way, name);
 }
 
+static ssize_t send_messages(struct iovec pieces[3])
+{
+	struct mmsghdr messages[] = { { { .msg_iov = pieces, .msg_iovlen = 1 }, 0 },
+		                      { { .msg_iov = pieces + 1, .msg_iovlen = 2 }, 0 },
+		                      { { .msg_iov = pieces, .msg_iovlen = 3 }, 0 } };
+
+	CHECK_EQ(sendmmsg(ends[1], messages, 3, 0), 3);
+	CHECK_EQ(messages[0].msg_len + messages[1].msg_len, SIZE);
+	return messages[2].msg_len;
+}
+
+/* The notices that the pages are free again would fill the socket. */
+static ssize_t send_pages(void)
+{
+	while (!recv(ends[1], NULL, 0, MSG_ERRQUEUE))
+		;
+	return send(ends[1], pattern, SIZE, MSG_ZEROCOPY);
+}
+
+static void connect_over_tcp(void)
+{
+	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) }, { 0 } };
+	int server = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(address);
+
+	ends[1] = socket(AF_INET, SOCK_STREAM, 0);
+	CHECK(!setsockopt(ends[1], SOL_SOCKET, SO_ZEROCOPY, &(int){ 1 }, sizeof(int)) &&
+	      !setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){ PART }, sizeof(int)));
+	CHECK(!bind(server, (void *)&address, size) && !listen(server, 1) &&
+	      !getsockname(server, (void *)&address, &size) &&
+	      !connect(ends[1], (void *)&address, size));
+	ends[0] = accept(server, NULL, NULL);
+}
+
 KEEP ssize_t transfer(const char *way)
 {
 	char *bytes = strstr(way, "recv") ? buffer : pattern;
@@ -46,6 +82,10 @@ KEEP ssize_t transfer(const char *way)
 		return send(ends[1], pattern, SIZE, 0);
 	if (is(way, "sendmsg"))
 		return sendmsg(ends[1], &message, 0);
+	if (is(way, "sendmmsg"))
+		return send_messages(pieces);
+	if (is(way, "zerocopy"))
+		return send_pages();
 	if (is(way, "sendfile"))
 		return sendfile(ends[1], file, &(off_t){ 0 }, SIZE);
 	if (is(way, "recv"))
@@ -84,6 +124,8 @@ int main(int argc, char **argv)
 	file = is(way, "zero") ? open("/dev/zero", O_RDONLY) : memfd_create("pattern", 0);
 	CHECK(is(way, "zero") || write(file, pattern, SIZE) == SIZE);
 	CHECK(!(strstr(way, "write") ? pipe(ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, ends)));
+	if (is(way, "zerocopy"))
+		connect_over_tcp();
 	if (!fork())
 		be_other_end(receives);
 	close(ends[0]);

@@ -3,13 +3,16 @@
  * milliseconds and the result after. SIGUSR1 has a handler, and SIGUSR2 ends the thread.
  *
  * usage: waits epoll | registers | sigtimedwait | semtimedop | recv | accept | aio | uring | poll
+ *        waits terminal
  *        waits minute | input	(these last for long)
  */
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <poll.h>
@@ -20,6 +23,7 @@
 #include <sys/sem.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <termios.h>
 
 #include "check.h"
 
@@ -86,6 +90,22 @@ static long wait_for_socket(bool listens)
 	return listens ? accept(ends[0], nullptr, nullptr) : recv(ends[0], &byte, 1, 0);
 }
 
+static long wait_for_key()
+{
+	int master = posix_openpt(O_RDWR | O_NOCTTY), terminal;
+	termios modes;
+	char key;
+
+	CHECK(!unlockpt(master));
+	terminal = open(ptsname(master), O_RDWR | O_NOCTTY);
+	CHECK(!tcgetattr(terminal, &modes));
+	cfmakeraw(&modes);
+	modes.c_cc[VMIN] = 0;
+	modes.c_cc[VTIME] = limit_ms / 100;
+	CHECK(!tcsetattr(terminal, TCSANOW, &modes));
+	return read(terminal, &key, 1);
+}
+
 /* A byte on standard input, which is a socket, ends this one. */
 static long wait_for_input()
 {
@@ -139,6 +159,8 @@ KEEP long wait_once(const char *way)
 		return wait_for_socket(*way == 'a');
 	if (!strcmp(way, "uring"))
 		return wait_in_uring();
+	if (!strcmp(way, "terminal"))
+		return wait_for_key();
 	if (!strcmp(way, "input"))
 		return wait_for_input();
 	if (!strcmp(way, "aio") && !syscall(SYS_io_setup, 1, &context))

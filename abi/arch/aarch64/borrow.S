@@ -103,11 +103,37 @@ borrow_resume:
 	.cfi_escape DW_CFA_expression, OTHER_RETURN_COLUMN, 2, DW_OP_breg_sp, RESUME_NEXT
 	svc	#0
 
-	ldr	x1, [sp, #RESUME_TIMED_OUT]
-	cbz	x1, .Ladd_done
+	ldr	x8, [sp, #RESUME_STEP]
+	ldp	x1, x2, [x8, #RESUME_STEP_LEAST]	/* and the span */
+	cbz	x2, .Ladd_done
+	ldr	x3, [x8, #RESUME_STEP_TALLY_AT]
+	ldp	w4, w5, [x8, #RESUME_STEP_TALLY]	/* and the failures */
+	cbz	x3, .Ljudge
 	cmp	x0, #0
-	b.gt	.Lhome
-	csel	x0, x1, x0, eq
+	b.le	.Ljudge
+	add	w4, w4, w0
+	str	w4, [x3]
+.Ljudge:
+	sub	x1, x0, x1
+	cmp	x1, x2
+	b.hs	.Lend_early
+	ldrh	w1, [sp, #RESUME_EVENTS]
+	tst	w1, w5
+	b.eq	.Lnext_step
+	ldr	w1, [sp, #RESUME_INPUT]
+	cbz	w1, .Lend_early
+.Lnext_step:
+	add	x8, x8, #RESUME_STEP_SIZE
+	str	x8, [sp, #RESUME_STEP]
+	ldp	x0, x1, [x8, #RESUME_STEP_ARGUMENTS]
+	ldp	x2, x3, [x8, #RESUME_STEP_ARGUMENTS + 16]
+	ldp	x4, x5, [x8, #RESUME_STEP_ARGUMENTS + 32]
+	ldr	x8, [x8, #RESUME_STEP_NUMBER]
+	b	borrow_resume
+
+.Lend_early:
+	tbnz	x0, #63, .Ladd_done
+	ldr	x0, [sp, #RESUME_TIMED_OUT]
 .Ladd_done:
 	ldr	x1, [sp, #RESUME_DONE]
 	cbz	x1, .Lreturn
@@ -115,8 +141,6 @@ borrow_resume:
 	add	x0, x0, x1
 .Lreturn:
 	str	x0, [sp, #SAVED(0)]
-	ldr	x0, [sp, #RESUME_NEXT]
-	str	x0, [sp, #SAVED(32)]
 	b	.Lhome
 	.cfi_endproc
 	.size	borrow_resume, . - borrow_resume

@@ -6,7 +6,6 @@
 #define SIG_SETMASK	2
 #define MASK_SIZE	8
 #define HOME_RAX	BORROW_HOME
-#define HOME_RIP	(BORROW_HOME + 15 * 8)
 
 #define DW_CFA_def_cfa_expression 0x0f
 #define DW_CFA_expression	0x10
@@ -67,11 +66,41 @@ borrow_resume:
 	.cfi_escape DW_CFA_expression, RIP, 2, DW_OP_breg_rsp, RESUME_NEXT
 	syscall
 
-	mov	RESUME_TIMED_OUT(%rsp), %rcx
-	jrcxz	.Ladd_done
+	mov	RESUME_STEP(%rsp), %r11
+	cmpq	$0, RESUME_STEP_SPAN(%r11)
+	je	.Ladd_done
+	mov	RESUME_STEP_TALLY_AT(%r11), %rcx
+	jrcxz	.Ljudge
 	test	%rax, %rax
-	jg	.Lhome
-	cmovz	%rcx, %rax
+	jle	.Ljudge
+	mov	RESUME_STEP_TALLY(%r11), %edx
+	add	%eax, %edx
+	mov	%edx, (%rcx)
+.Ljudge:
+	mov	%rax, %rdx
+	sub	RESUME_STEP_LEAST(%r11), %rdx
+	cmp	RESUME_STEP_SPAN(%r11), %rdx
+	jae	.Lend_early
+	movzwl	RESUME_EVENTS(%rsp), %edx
+	test	%edx, RESUME_STEP_FAILURES(%r11)
+	jz	.Lnext_step
+	cmpl	$0, RESUME_INPUT(%rsp)
+	je	.Lend_early
+.Lnext_step:
+	add	$RESUME_STEP_SIZE, %r11
+	mov	%r11, RESUME_STEP(%rsp)
+	mov	RESUME_STEP_NUMBER(%r11), %rax
+	mov	RESUME_STEP_ARGUMENTS(%r11), %rdi
+	mov	RESUME_STEP_ARGUMENTS + 8(%r11), %rsi
+	mov	RESUME_STEP_ARGUMENTS + 16(%r11), %rdx
+	mov	RESUME_STEP_ARGUMENTS + 24(%r11), %r10
+	mov	RESUME_STEP_ARGUMENTS + 32(%r11), %r8
+	mov	RESUME_STEP_ARGUMENTS + 40(%r11), %r9
+	jmp	borrow_resume
+
+.Lend_early:
+	test	%rax, %rax
+	cmovns	RESUME_TIMED_OUT(%rsp), %rax
 .Ladd_done:
 	mov	RESUME_DONE(%rsp), %rcx
 	jrcxz	.Lreturn
@@ -80,8 +109,6 @@ borrow_resume:
 	cmovl	%rcx, %rax
 .Lreturn:
 	mov	%rax, HOME_RAX(%rsp)
-	mov	RESUME_NEXT(%rsp), %rax
-	mov	%rax, HOME_RIP(%rsp)
 	jmp	.Lhome
 	.cfi_endproc
 	.size	borrow_resume, . - borrow_resume
