@@ -48,20 +48,49 @@ static bool has_ended(uint32_t at)
 	       !snapshot_thread_lives(&map.threads[at]);
 }
 
-/* Frees the rings that ended in the earlier half of the time over which they did. */
+static bool ended_by(const uint64_t *ended, uint32_t at, uint64_t ticks)
+{
+	return ended[at / 64] >> at % 64 & 1 && last_active(&map.threads[at]) <= ticks;
+}
+
+/* The earliest time by which @count of the @ended threads had ended. */
+static uint64_t time_of_rank(const uint64_t *ended, uint32_t count)
+{
+	uint64_t low = 0, high = UINT64_C(1) << EVENT_TIME_BITS;
+
+	while (low < high) {
+		uint64_t middle = low + (high - low) / 2;
+		uint32_t earlier = 0;
+
+		for (uint32_t at = 0; at < map.config.threads; at++)
+			earlier += ended_by(ended, at, middle);
+		if (earlier < count)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Frees the rings of the older half of the threads that have ended. */
 static int evict(void *unused)
 {
-	uint64_t first = UINT64_MAX, last = 0;
+	static uint64_t ended[SESSION_MAX_THREADS / 64];
+	uint32_t count = 0;
+	uint64_t median;
 
 	(void)unused;
 	for (uint32_t at = 0; running && at < map.config.threads; at++) {
-		if (has_ended(at)) {
-			first = min(first, last_active(&map.threads[at]));
-			last = max(last, last_active(&map.threads[at]));
-		}
+		bool is_over = has_ended(at);
+
+		ended[at / 64] = (at % 64 ? ended[at / 64] : 0) | (uint64_t)is_over << at % 64;
+		count += is_over;
 	}
-	for (uint32_t at = 0; first <= last && at < map.config.threads; at++)
-		if (has_ended(at) && last_active(&map.threads[at]) <= first + (last - first) / 2)
+	if (!count)
+		return 0;
+	median = time_of_rank(ended, (count + 1) / 2);
+	for (uint32_t at = 0; at < map.config.threads; at++)
+		if (ended_by(ended, at, median))
 			flight_free_thread(&map, &map.threads[at]);
 	return 0;
 }

@@ -126,11 +126,17 @@ static void churn(void)
 	CHECK(latent_record_start(OPTS(.ring_size = 128 << 10, .buffer_size = 2 << 20)) == 0);
 	for (int i = 0; i < 200; i++) {
 		pthread_t thread;
+		char name[32];
 
 		CHECK(!pthread_create(&thread, NULL, worker, NULL));
 		pthread_join(thread, NULL);
+		if (i < 188)
+			continue;
+		/* A pause does not cost the threads before it their rings. */
+		snprintf(name, sizeof(name), "churn.%d.latent", i);
+		CHECK(latent_record_snapshot(name) == 0);
+		usleep(i == 188 ? 200000 : 0);
 	}
-	CHECK(latent_record_snapshot("churn.latent") == 0);
 }
 
 /* A plugin's file is overwritten in place, as by cp, before the snapshot. */

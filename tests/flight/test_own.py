@@ -61,10 +61,11 @@ class Own(Case):
 
     def test_ended_threads_make_room(self):
         self.play("churn")
-        calls = self.calls("churn.latent")
-        self.assertTrue(4 <= calls["worker"] <= 21)
-        self.assertEqual(calls["step"], 3000 * calls["worker"])
-        self.assertEqual(self.latent("report", "churn.latent").stderr, "")
+        for last in range(188, 200):
+            calls = self.calls(f"churn.{last}.latent")
+            self.assertIn(calls["worker"], range(5, 22))
+            self.assertEqual(calls["step"], 3000 * calls["worker"])
+        self.assertEqual(self.latent("report", "churn.199.latent").stderr, "")
 
     def test_names_outlast_their_file(self):
         self.build("gcc", "-fPIC", "-shared", HERE.parent / "record" / "plugin.c", out="plugin.so")
