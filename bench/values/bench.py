@@ -1,8 +1,9 @@
-"""What a recorded value adds to a call, by how it is reached, and what is left under a budget."""
+"""What a recorded value adds to a call, by how it is reached, and what --locks adds to a lock."""
 
 from harness import Bench, Word
 
-CALLS = 300_000
+CALLS = 100_000
+LOCKS = 2_000_000
 DEEP = "serve=r->words[0]->text"
 KINDS = {
     "in a register": ["--value", "serve=n"],
@@ -13,17 +14,30 @@ KINDS = {
 }
 
 
-def run(bench: Bench) -> None:
+def measure_values(bench: Bench) -> None:
     program = bench.cc("calls", bench.source / "calls.c", "-g", sites=True)
     record: list[Word] = [bench.latent, "record", "--ring", "8M", "-P", "serve"]
     runs = {name: bench.printed(*record, *options, program, CALLS)
             for name, options in KINDS.items()}
     runs["none"] = bench.printed(*record, program, CALLS)
-    # Long enough for the saved-up share not to count.
-    runs["budget"] = bench.printed(*record, "--max-overhead", "5", "--value", DEEP, program,
-                                   30 * CALLS)
+    # -F keeps it timed. It runs long enough for the saved-up share not to count.
+    runs["budget"] = bench.printed(*record, "--max-overhead", "5", "-F", "serve", "--value", DEEP,
+                                   program, 50 * CALLS)
     ns = bench.compare(runs, rounds=5)
     bench.figure("a call without values", ns["none"], "ns")
     for name in KINDS:
-        bench.figure(f"call with a value: {name}", ns[name] / ns["none"], "x")
-    bench.figure("call with a value: the string under a 5% budget", ns["budget"] / ns["none"], "x")
+        bench.figure(f"with a value: {name}", ns[name], "ns")
+    bench.figure("with a value: the string, as often as a 5% budget allows", ns["budget"], "ns")
+
+
+def measure_locks(bench: Bench) -> None:
+    program = bench.cc("locks", bench.source / "locks.c")
+    runs = {"alone": bench.printed(program, LOCKS),
+            "under --locks": bench.printed(bench.latent, "record", "--locks", program, LOCKS)}
+    for name, ns in bench.compare(runs, rounds=5).items():
+        bench.figure(f"locking and unlocking a free mutex, {name}", ns, "ns")
+
+
+def run(bench: Bench) -> None:
+    measure_values(bench)
+    measure_locks(bench)
