@@ -26,6 +26,7 @@ enum lock_event_kind {
 	LOCK_WAITS,  /* the thread has found it taken */
 	LOCK_WAITED, /* it has got it, or given up */
 	LOCK_HELD,   /* it is about to release it */
+	LOCK_FOLDED, /* a tally of holds */
 	LOCK_EVENT_KINDS
 };
 
@@ -38,9 +39,36 @@ struct lock_event {
 	uint64_t position; /* of the lock, if it lies in a module */
 	uint64_t caller;   /* the position of the call that took it, or else of the release */
 	uint64_t time;     /* that it was waited for or held, in ticks */
-	uint64_t outer[LOCK_FRAMES]; /* where frame pointers lead from there; they may be wrong */
-	uint32_t holder;             /* for LOCK_WAITS: the thread that has it, or 0 */
-	uint32_t shared;             /* 1 if it is for several processes */
+	union {
+		uint64_t outer[LOCK_FRAMES]; /* where frame pointers lead from there; they may be
+		                                wrong */
+		struct {
+			uint64_t count, first, last; /* for LOCK_FOLDED, as in struct locker */
+		};
+	};
+	uint32_t holder; /* for LOCK_WAITS: the thread that has it, or 0 */
+	uint32_t flags;  /* enum lock_flag */
 };
+
+struct lock_record {
+	struct event head;
+	struct lock_event body;
+};
+
+static inline struct lock_event lock_event_of(struct lock_use use, uint64_t time, uint32_t flags)
+{
+	return (struct lock_event){ use.address, use.position, use.caller, time, .flags = flags };
+}
+
+static inline struct lock_event lock_tally_event(const struct locker *locker, uint32_t at)
+{
+	const struct lock_tally *tally = &locker->tallies[at];
+	struct lock_event event = lock_event_of(tally->use, tally->ticks, tally->flags);
+
+	event.count = tally->count;
+	event.first = locker->first;
+	event.last = locker->last;
+	return event;
+}
 
 #endif

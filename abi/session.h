@@ -1,7 +1,7 @@
 /*
  * The arena that traced processes share with their recorder. Assembly includes this file too.
  *
- *	header | threads | pasts | edges | blocks
+ *	header | threads | pasts | lockers | edges | blocks
  *
  * A thread's ring is a chain of blocks from one pool, so a busy thread gets deep buffering and a
  * thousand idle ones cost a block each. Threads take blocks; the recorder drains and frees them.
@@ -26,6 +26,7 @@
 #include <stdint.h>
 
 #include "abi/fold.h"
+#include "abi/locker.h"
 #include "abi/recipe.h"
 #include "common/macros.h"
 
@@ -69,6 +70,7 @@ struct session_config {
 	uint32_t threads;     /* fewer than blocks, since each thread holds on to one */
 	uint32_t ring_blocks; /* the most that one thread may hold */
 	uint32_t libcalls;
+	uint32_t locks;
 	uint32_t moves;      /* some pattern may reach into a module without sites */
 	uint32_t probes;     /* some pattern may match a USDT probe */
 	uint32_t overwrite;  /* a flight recorder: see flight.h */
@@ -160,7 +162,8 @@ struct session_fold {
 	_Atomic uint32_t on;
 	_Atomic uint64_t longest; /* a call that is shorter than this; with 0, only counted ones */
 	_Atomic uint64_t span;    /* a group takes no call that begins so long after its first */
-	_Atomic uint64_t long_hold; /* a lock that is held this long is recorded */
+	_Atomic uint64_t long_hold;  /* a lock that is held this long is recorded */
+	_Atomic uint64_t tally_span; /* a thread writes one tally of locks in this time, or fewer */
 };
 
 /* The functions whose plans have changed since the answers. Each keeps its place in the list. */
@@ -238,8 +241,6 @@ struct session_thread {
 	char last_name[16];              /* written as the thread ends */
 	_Atomic uint32_t trimming;       /* see trim.h */
 	_Atomic uint32_t protected_from; /* taken_blocks when a watched call began, or 0 */
-
-	_Alignas(64) uint64_t locker[24]; /* the thread's own notes on the locks that it holds */
 };
 
 static inline uint32_t session_blocks_held(const struct session_thread *slot)
@@ -442,6 +443,7 @@ struct session_map {
 	struct session_config config;
 	struct session_thread *threads;
 	struct session_past *pasts; /* by thread, in a flight recorder */
+	struct locker *lockers;     /* by thread, if locks are recorded */
 	_Atomic uint64_t *edges;
 	struct session_block *blocks;
 };
@@ -450,6 +452,17 @@ struct session_map {
 static inline struct session_block *session_block_at(const struct session_map *map, uint32_t number)
 {
 	return number - 1 < map->config.blocks ? &map->blocks[number - 1] : NULL;
+}
+
+/* NULL unless the thread has used a lock. */
+static inline const struct locker *session_locker(const struct session_map *map,
+                                                  const struct session_thread *slot)
+{
+	const struct locker *locker =
+		slot && map->config.locks ? &map->lockers[slot - map->threads] : NULL;
+
+	return locker && locker->process == slot->process && locker->tid == slot->tid ? locker
+	                                                                              : NULL;
 }
 
 /* For a block that nobody will read any more. */
@@ -493,11 +506,18 @@ static inline size_t session_pasts_offset(const struct session_config *config)
 	return session_threads_offset() + config->threads * sizeof(struct session_thread);
 }
 
-static inline size_t session_edges_offset(const struct session_config *config)
+static inline size_t session_lockers_offset(const struct session_config *config)
 {
 	size_t pasts = config->overwrite ? config->threads * sizeof(struct session_past) : 0;
 
 	return align_up(session_pasts_offset(config) + pasts, SESSION_PAGE);
+}
+
+static inline size_t session_edges_offset(const struct session_config *config)
+{
+	size_t lockers = config->locks ? config->threads * sizeof(struct locker) : 0;
+
+	return align_up(session_lockers_offset(config) + lockers, SESSION_PAGE);
 }
 
 static inline size_t session_blocks_offset(const struct session_config *config)
@@ -517,6 +537,7 @@ static inline void session_map_init(struct session_map *map, void *arena,
 	map->config = *config;
 	map->threads = (void *)((char *)arena + session_threads_offset());
 	map->pasts = (void *)((char *)arena + session_pasts_offset(config));
+	map->lockers = (void *)((char *)arena + session_lockers_offset(config));
 	map->edges = (void *)((char *)arena + session_edges_offset(config));
 	map->blocks = (void *)((char *)arena + session_blocks_offset(config));
 }

@@ -123,26 +123,47 @@ static int compare_users(const void *left, const void *right)
 	               ?: ORDER(b->ns, a->ns) ?: strcmp(a->worst->function, b->worst->function);
 }
 
-static void list_users(user_array *users, const span_array *spans, const step_array *steps)
+/* Of one list of users. */
+struct listing {
+	user_array *users;
+	struct trace_map numbers; /* from 1, by function */
+	ARRAY(struct progress) progress;
+};
+
+static size_t find_user(struct listing *listing, const struct lock_span *span)
 {
-	ARRAY(struct progress) progress = { 0 };
-	struct trace_map numbers = { 0 };
+	uintptr_t number = trace_map_get(&listing->numbers, (uintptr_t)span->function);
+
+	if (!number) {
+		array_push(listing->users, (struct lock_user){ .worst = span });
+		array_push(&listing->progress, (struct progress){ .from_ns = UINT64_MAX });
+		number = listing->users->count;
+		trace_map_put(&listing->numbers, (uintptr_t)span->function, number);
+	}
+	return number - 1;
+}
+
+/* @steps is NULL for the waiters. */
+static void list_users(struct lock *lock, const step_array *steps)
+{
+	struct listing listing = { .users = steps ? &lock->holders : &lock->waiters };
+	const span_array *spans = steps ? &lock->holds : &lock->waits;
 
 	for (size_t i = spans->count; i--;) {
-		const struct lock_span *span = &spans->items[i];
-		uintptr_t number = trace_map_get(&numbers, (uintptr_t)span->function);
+		size_t at = find_user(&listing, &spans->items[i]);
 
-		if (!number) {
-			array_push(users, (struct lock_user){ 0 });
-			number = users->count;
-			array_at(&progress, number)->from_ns = UINT64_MAX;
-			trace_map_put(&numbers, (uintptr_t)span->function, number);
-		}
-		add_span(&users->items[number - 1], array_at(&progress, number), span, steps);
+		add_span(&listing.users->items[at], &listing.progress.items[at], &spans->items[i],
+		         steps);
 	}
-	array_sort(users, compare_users);
-	array_free(&progress);
-	trace_map_free(&numbers);
+	for (size_t i = 0; steps && i < lock->folded.count; i++) {
+		size_t at = find_user(&listing, &lock->folded.items[i].span);
+
+		listing.users->items[at].count += lock->folded.items[i].count;
+		listing.users->items[at].ns += lock->folded.items[i].ns;
+	}
+	array_sort(listing.users, compare_users);
+	array_free(&listing.progress);
+	trace_map_free(&listing.numbers);
 }
 
 static void sum_up(struct lock *lock)
@@ -154,11 +175,12 @@ static void sum_up(struct lock *lock)
 	array_sort(&lock->holds, compare_ends);
 	find_steps(&steps, &lock->waits);
 	bound_holds(&lock->holds, &steps);
-	list_users(&lock->waiters, &lock->waits, NULL);
-	list_users(&lock->holders, &lock->holds, &steps);
+	list_users(lock, NULL);
+	list_users(lock, &steps);
 	array_for_each(wait, &lock->waits) {
 		lock->wait_ns += wait->end_ns - wait->start_ns;
 		lock->longest_ns = max(lock->longest_ns, wait->end_ns - wait->start_ns);
+		lock->partial += wait->partial;
 		lock->unfinished += wait->unfinished;
 	}
 	for (size_t i = lock->holds.count; i--;) {
@@ -166,6 +188,10 @@ static void sum_up(struct lock *lock)
 
 		lock->hold_ns += uncovered_end(hold, &from_ns) - hold->start_ns;
 	}
+	array_for_each(folded, &lock->folded)
+		lock->hold_ns += folded->ns;
+	array_for_each(holder, &lock->holders)
+		lock->hold_count += holder->count;
 	array_free(&steps);
 }
 
@@ -174,7 +200,7 @@ static int compare_locks(const void *left, const void *right)
 	const struct lock *a = *(struct lock *const *)left, *b = *(struct lock *const *)right;
 
 	return ORDER(b->wait_ns, a->wait_ns)
-	               ?: ORDER(b->waits.count, a->waits.count) ?: ORDER(a->address, b->address);
+	               ?: ORDER(b->waits.count, a->waits.count) ?: ORDER(b->hold_ns, a->hold_ns) ?: ORDER(b->hold_count, a->hold_count) ?: ORDER(a->address, b->address);
 }
 
 static int compare_blockages(const void *left, const void *right)
@@ -192,20 +218,8 @@ static int compare_waits(const void *left, const void *right)
 	return ORDER(a->tid, b->tid) ?: ORDER(a->start_ns, b->start_ns);
 }
 
-void locks_rank(struct locks *locks)
-{
-	array_for_each(lock, &locks->all) {
-		sum_up(*lock);
-		locks->contended += (*lock)->waits.count > 0;
-		array_for_each(wait, &(*lock)->waits)
-			array_push(&locks->waits, wait);
-	}
-	array_sort(&locks->all, compare_locks);
-	array_sort(&locks->blockages, compare_blockages);
-	array_sort(&locks->waits, compare_waits);
-}
-
-const struct lock_span *locks_wait_at(const struct locks *locks, uint32_t tid, uint64_t ns)
+/* The last that the thread had begun by @ns, or NULL. */
+static const struct lock_span *last_wait(const struct locks *locks, uint32_t tid, uint64_t ns)
 {
 	const struct lock_span *moment = &(struct lock_span){ .start_ns = ns, .tid = tid }, *wait;
 	size_t low = 0, high = locks->waits.count;
@@ -219,7 +233,52 @@ const struct lock_span *locks_wait_at(const struct locks *locks, uint32_t tid, u
 			high = middle;
 	}
 	wait = low ? locks->waits.items[low - 1] : NULL;
-	return wait && wait->tid == tid && ns <= wait->end_ns ? wait : NULL;
+	return wait && wait->tid == tid ? wait : NULL;
+}
+
+/* The lock that a holder of @lock was waiting for in the end, or NULL. */
+static struct lock *awaited_by_holder(const struct locks *locks, const struct lock *lock)
+{
+	for (size_t i = lock->holds.count; i-- && lock->holds.items[i].unfinished;) {
+		const struct lock_span *hold = &lock->holds.items[i];
+		const struct lock_span *wait = last_wait(locks, hold->tid, UINT64_MAX);
+
+		if (wait && wait->unfinished)
+			return wait->lock;
+	}
+	return NULL;
+}
+
+static bool is_deadlocked(const struct locks *locks, const struct lock *lock)
+{
+	const struct lock *next = lock->unfinished ? awaited_by_holder(locks, lock) : NULL;
+
+	for (size_t left = locks->contended; left && next && next != lock; left--)
+		next = awaited_by_holder(locks, next);
+	return next == lock;
+}
+
+void locks_rank(struct locks *locks)
+{
+	array_for_each(lock, &locks->all) {
+		sum_up(*lock);
+		locks->used += (*lock)->waits.count || (*lock)->hold_count;
+		locks->contended += (*lock)->waits.count > 0;
+		array_for_each(wait, &(*lock)->waits)
+			array_push(&locks->waits, wait);
+	}
+	array_sort(&locks->all, compare_locks);
+	array_sort(&locks->blockages, compare_blockages);
+	array_sort(&locks->waits, compare_waits);
+	array_for_each(lock, &locks->all)
+		(*lock)->deadlock = is_deadlocked(locks, *lock);
+}
+
+const struct lock_span *locks_wait_at(const struct locks *locks, uint32_t tid, uint64_t ns)
+{
+	const struct lock_span *wait = last_wait(locks, tid, ns);
+
+	return wait && ns <= wait->end_ns ? wait : NULL;
 }
 
 const struct lock_span *lock_blocker(const struct lock_span *wait)
@@ -254,6 +313,7 @@ void locks_free(struct locks *locks)
 	array_for_each(lock, &locks->all) {
 		array_free(&(*lock)->waits);
 		array_free(&(*lock)->holds);
+		array_free(&(*lock)->folded);
 		array_free(&(*lock)->waiters);
 		array_free(&(*lock)->holders);
 		free(*lock);

@@ -13,10 +13,17 @@ struct lock_span {
 	struct lock *lock;
 	const char *function, *source; /* that took the lock; equal texts are one pointer */
 	uint32_t tid;
-	bool unfinished;
+	bool reads;
+	bool partial, unfinished; /* it had begun before the recording; it did not end in it */
 };
 
 typedef ARRAY(struct lock_span) span_array;
+
+/* Short holds that kept nobody waiting. They lie somewhere in @span. */
+struct folded_holds {
+	struct lock_span span;
+	uint64_t count, ns;
+};
 
 /* One function's waits for a lock, or its holds of it. */
 struct lock_user {
@@ -29,13 +36,16 @@ typedef ARRAY(struct lock_user) user_array;
 
 struct lock {
 	const char *name; /* its symbol, or else its address */
-	uint64_t address;
+	uint64_t address; /* 0 for all the locks that their threads could not tell apart */
 	const struct trace_process *process; /* NULL if several share it */
 	struct lock *next;                   /* with the same address */
 	span_array waits, holds;             /* by their ends */
 	user_array waiters, holders;         /* worst first */
-	uint64_t wait_ns, hold_ns, longest_ns;
-	uint64_t unfinished; /* waits */
+	ARRAY(struct folded_holds) folded;
+	uint64_t wait_ns, hold_ns, longest_ns, hold_count;
+	uint64_t partial, unfinished; /* waits */
+	uint64_t released_ns;         /* for the last time */
+	bool deadlock;                /* its holder waits for it, perhaps by way of other threads */
 };
 
 /* Time off the CPU in one function, other than for these locks or by preemption. */
@@ -47,7 +57,7 @@ struct blockage {
 /* Zero it. */
 struct locks {
 	ARRAY(struct lock *) all;         /* worst first */
-	size_t contended;                 /* so many of them were waited for */
+	size_t contended, used;           /* so many of them were waited for; or at least held */
 	ARRAY(struct blockage) blockages; /* worst first */
 	/* The rest is private. */
 	struct trace_map by_address, text_numbers;

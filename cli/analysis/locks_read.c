@@ -6,19 +6,25 @@
 #include "trace/read/name.h"
 
 #define UNKNOWN_FUNCTION "(unknown)"
+#define CLOCK_SLACK_NS 100000 /* by which two threads' times may disagree */
+#define LONG_WAIT_NS 1000000  /* its holder has noticed it */
 
 /* The wait that a thread is in, if that has a lock. */
 struct waiter {
 	struct lock_span wait;
 	uint32_t holder;
+	bool has_end;
+	bool is_sure; /* the thread saw the lock taken; else it may just have been about to get it
+	               */
 };
 
 struct reading {
 	struct locks *locks;
 	const struct trace *trace;
 	uint64_t from_ns, to_ns;
-	ARRAY(struct waiter) waiters; /* by thread */
-	struct trace_map blockages;   /* their numbers from 1, by function */
+	ARRAY(struct waiter) waiters;  /* by thread */
+	ARRAY(struct waiter) unserved; /* those that ended with no release */
+	struct trace_map blockages;    /* their numbers from 1, by function */
 };
 
 static bool is_hit(const struct trace_tracepoint *point, const char *name)
@@ -89,7 +95,9 @@ static struct lock *lock_of(struct locks *locks, const struct trace_event *event
 		if (lock->process == process)
 			return lock;
 	lock = xcalloc(1, sizeof(*lock));
-	lock->name = intern(locks, text_of(event, "name") ?: xasprintf("0x%" PRIx64, address));
+	lock->name = intern(locks, text_of(event, "name")
+	                                   ?: address ? xasprintf("0x%" PRIx64, address)
+	                                              : xstrdup("(others)"));
 	lock->address = address;
 	lock->process = process;
 	lock->next = first;
@@ -98,10 +106,11 @@ static struct lock *lock_of(struct locks *locks, const struct trace_event *event
 }
 
 /* Where std::mutex::lock and its like were not inlined, the recorded calls lead to their user. */
-static void name_user(struct locks *locks, const struct trace_event *event, struct lock_span *span)
+static void name_user(struct locks *locks, const struct trace_event *event,
+                      const struct trace_call *call, struct lock_span *span)
 {
 	const char *file = intern(locks, text_of(event, "file") ?: xstrdup(""));
-	const struct trace_call *call = event->call, *callee = NULL;
+	const struct trace_call *callee = NULL;
 	uint64_t line = number_of(event, "line");
 
 	span->function = intern(locks, text_of(event, "function") ?: xstrdup(UNKNOWN_FUNCTION));
@@ -124,9 +133,12 @@ static struct lock_span span_of(struct locks *locks, const struct trace_event *e
 		.end_ns = event->ns,
 		.lock = lock_of(locks, event),
 		.tid = event->thread->tid,
+		.reads = number_of(event, "reads"),
+		.partial = number_of(event, "partial"),
+		.unfinished = number_of(event, "unfinished"),
 	};
 
-	name_user(locks, event, &span);
+	name_user(locks, event, value_of(event, "holds") ? NULL : event->call, &span);
 	return span;
 }
 
@@ -140,15 +152,43 @@ static bool clip(const struct reading *reading, struct lock_span *span)
 	return span->start_ns <= span->end_ns;
 }
 
+/* A range that cuts through the holds' time gets the same share of them. */
+static void add_folded(const struct reading *reading, const struct trace_event *event,
+                       struct lock_span span)
+{
+	struct folded_holds folded = { span, number_of(event, "holds"), number_of(event, "ns") };
+	uint64_t whole_ns;
+
+	folded.span.start_ns = event->ns - min(number_of(event, "first_ns_ago"), event->ns);
+	folded.span.end_ns = event->ns - min(number_of(event, "last_ns_ago"), event->ns);
+	span.lock->released_ns = max(span.lock->released_ns, folded.span.end_ns);
+	whole_ns = folded.span.end_ns - folded.span.start_ns;
+	if (!clip(reading, &folded.span))
+		return;
+	if (whole_ns) {
+		unsigned __int128 part_ns = folded.span.end_ns - folded.span.start_ns;
+
+		folded.count = (uint64_t)(folded.count * part_ns / whole_ns);
+		folded.ns = (uint64_t)(folded.ns * part_ns / whole_ns);
+	}
+	if (folded.count)
+		array_push(&span.lock->folded, folded);
+}
+
 static void on_hold(void *context, const struct trace_event *event)
 {
 	struct reading *reading = context;
 	struct lock_span hold;
 
+	if (is_hit(event->tracepoint, "lock_folded"))
+		add_folded(reading, event, span_of(reading->locks, event));
 	if (!is_hit(event->tracepoint, "lock_held"))
 		return;
 	hold = span_of(reading->locks, event);
-	if (clip(reading, &hold))
+	if (!hold.unfinished)
+		hold.lock->released_ns = max(hold.lock->released_ns, hold.end_ns);
+	/* One that is unfinished may yet be found to last longer. */
+	if (hold.unfinished || clip(reading, &hold))
 		array_push(&hold.lock->holds, hold);
 }
 
@@ -167,22 +207,44 @@ static void add_blockage(struct reading *reading, const struct trace_event *even
 	locks->blockages.items[number - 1].ns += event->end_ns - event->ns;
 }
 
+static void begin_wait(struct reading *reading, struct waiter *waiter,
+                       const struct trace_event *event)
+{
+	*waiter = (struct waiter){ span_of(reading->locks, event),
+		                   (uint32_t)number_of(event, "holder"), .is_sure = true };
+	waiter->wait.start_ns = event->ns;
+	waiter->wait.end_ns = max(reading->trace->last_ns, reading->trace->run.end_ns);
+	waiter->wait.unfinished = true;
+}
+
+static void end_wait(struct reading *reading, struct waiter *waiter, struct lock_span wait)
+{
+	if (waiter->wait.lock != wait.lock)
+		*waiter = (struct waiter){ .wait = wait };
+	if (wait.unfinished) {
+		waiter->wait.end_ns = wait.end_ns;
+		waiter->has_end = true;
+		return;
+	}
+	waiter->wait.lock = NULL;
+	if (wait.start_ns == LOCK_NO_START)
+		return;
+	if (wait.lock->released_ns < wait.start_ns && wait.end_ns - wait.start_ns >= LONG_WAIT_NS)
+		array_push(&reading->unserved,
+		           (struct waiter){ wait, waiter->holder, .is_sure = true });
+	else if (clip(reading, &wait))
+		array_push(&wait.lock->waits, wait);
+}
+
 static void on_wait(void *context, const struct trace_event *event)
 {
 	struct reading *reading = context;
 	struct waiter *waiter = array_at(&reading->waiters, event->thread->index);
 
 	if (is_hit(event->tracepoint, "lock_waits")) {
-		*waiter = (struct waiter){ span_of(reading->locks, event),
-			                   (uint32_t)number_of(event, "holder") };
-		waiter->wait.start_ns = event->ns;
-		waiter->wait.end_ns = max(reading->trace->last_ns, reading->trace->run.end_ns);
+		begin_wait(reading, waiter, event);
 	} else if (is_hit(event->tracepoint, "lock_waited")) {
-		struct lock_span wait = span_of(reading->locks, event);
-
-		waiter->wait.lock = NULL;
-		if (wait.start_ns != LOCK_NO_START && clip(reading, &wait))
-			array_push(&wait.lock->waits, wait);
+		end_wait(reading, waiter, span_of(reading->locks, event));
 	} else if (event->kind == TRACE_EVENT_LOST) {
 		waiter->wait.lock = NULL;
 	} else if (event->kind == TRACE_EVENT_OFF_CPU && !event->preempted && event->call &&
@@ -195,28 +257,59 @@ static void on_wait(void *context, const struct trace_event *event)
 static void on_leave(void *context, struct trace_call *call)
 {
 	struct reading *reading = context;
+	struct waiter *waiter = array_at(&reading->waiters, call->thread->index);
 
-	if (call->end == TRACE_END_UNFINISHED)
-		array_at(&reading->waiters, call->thread->index)->wait.end_ns = call->end_ns;
+	if (call->end == TRACE_END_UNFINISHED && !waiter->has_end)
+		waiter->wait.end_ns = call->end_ns;
+}
+
+/* A thread goes on listing a lock that another has released for it. */
+static bool is_stale(const struct lock_span *hold)
+{
+	return hold->unfinished && !hold->reads &&
+	       hold->lock->released_ns > hold->start_ns + CLOCK_SLACK_NS;
+}
+
+/* A lock that was never released is held throughout @wait, even by a thread that has ended. */
+static bool extend_holds(const struct lock_span *wait)
+{
+	bool found = false;
+
+	array_for_each(hold, &wait->lock->holds) {
+		if (!hold->unfinished || is_stale(hold) || (hold->reads && wait->reads))
+			continue;
+		if (hold->partial)
+			hold->start_ns = min(hold->start_ns, wait->start_ns);
+		hold->end_ns = max(hold->end_ns, wait->end_ns);
+		found = true;
+	}
+	return found;
 }
 
 /* If nobody has released the lock since, it is still with the thread that the waiter saw. */
-static void add_unfinished(struct reading *reading, struct waiter waiter)
+static void add_unserved(struct reading *reading, struct waiter waiter)
 {
-	struct lock_span hold;
+	struct lock_span wait = waiter.wait;
+	bool has_holder = wait.lock && extend_holds(&wait);
 
-	waiter.wait.unfinished = true;
-	if (!waiter.wait.lock || !clip(reading, &waiter.wait))
-		return;
-	hold = *array_push(&waiter.wait.lock->waits, waiter.wait);
-	array_for_each(other, &hold.lock->holds)
-		if (!other->unfinished && other->end_ns > hold.start_ns)
-			return;
-	hold.function = intern(reading->locks, xstrdup(UNKNOWN_FUNCTION));
-	hold.source = "";
-	hold.tid = waiter.holder;
-	if (hold.tid)
-		array_push(&hold.lock->holds, hold);
+	if (!has_holder && waiter.holder && wait.lock && wait.lock->released_ns < wait.start_ns)
+		array_push(&wait.lock->holds,
+		           (struct lock_span){ wait.start_ns, wait.end_ns, wait.lock,
+		                               intern(reading->locks, xstrdup(UNKNOWN_FUNCTION)),
+		                               "", waiter.holder, .partial = true,
+		                               .unfinished = true });
+	if (wait.lock && (has_holder || waiter.is_sure) && clip(reading, &wait))
+		array_push(&wait.lock->waits, wait);
+}
+
+static void settle_holds(const struct reading *reading, span_array *holds)
+{
+	size_t kept = 0;
+
+	array_for_each(hold, holds)
+		if (!is_stale(hold) && clip(reading, hold))
+			holds->items[kept++] = *hold;
+	holds->count = kept;
 }
 
 int locks_read(struct locks *locks, struct trace *trace, const struct trace_filter *filter)
@@ -224,7 +317,7 @@ int locks_read(struct locks *locks, struct trace *trace, const struct trace_filt
 	struct reading reading = {
 		.locks = locks,
 		.trace = trace,
-		.from_ns = trace->first_ns + filter->range.from_ns,
+		.from_ns = filter->range.from_ns ? trace->first_ns + filter->range.from_ns : 0,
 		.to_ns = filter->range.to_ns ? trace->first_ns + filter->range.to_ns : UINT64_MAX,
 	};
 	struct trace_visitor holds = { .context = &reading, .event = on_hold, .values = true };
@@ -239,9 +332,14 @@ int locks_read(struct locks *locks, struct trace *trace, const struct trace_filt
 	if (!result && (trace_has_locks(trace) || trace->run.off_cpu))
 		result = trace_read(trace, &unclipped, &waits);
 	array_for_each(waiter, &reading.waiters)
-		add_unfinished(&reading, *waiter);
+		add_unserved(&reading, *waiter);
+	array_for_each(waiter, &reading.unserved)
+		add_unserved(&reading, *waiter);
+	array_for_each(lock, &locks->all)
+		settle_holds(&reading, &(*lock)->holds);
 	locks_rank(locks);
 	array_free(&reading.waiters);
+	array_free(&reading.unserved);
 	trace_map_free(&reading.blockages);
 	return result;
 }

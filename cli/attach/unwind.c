@@ -61,7 +61,7 @@ static bool reaches_first_frame(struct unwinder *unwinder, const struct stack_sa
 static bool sample_blocked(struct stack_sample *sample, struct unwinder *unwinder, int tid,
                            const struct proc_syscall *call)
 {
-	*sample = (struct stack_sample){ .tid = tid };
+	*sample = (struct stack_sample){ .tid = tid, .call = *call };
 	registers_move(&sample->registers, call->pc, call->sp);
 	copy_stack(sample, unwinder->remote);
 	return reaches_first_frame(unwinder, sample);
@@ -83,6 +83,7 @@ bool sample_thread(struct stack_sample *sample, struct unwinder *unwinder, int t
 	if (error)
 		return false;
 	sample_stopped(sample, remote, &tracee);
+	sample->call = call;
 	tracee_release(&tracee);
 	return true;
 }

@@ -14,6 +14,7 @@ struct stack_sample {
 	int tid;
 	bool all_registers;
 	struct registers registers;
+	struct proc_syscall call; /* that sample_thread() found it in; else its number is -1 */
 	size_t size;
 	uint8_t stack[SAMPLE_STACK];
 };

@@ -5,6 +5,7 @@
 #include "cli/analysis/trigger.h"
 #include "cli/base/command.h"
 #include "cli/base/text.h"
+#include "cli/base/units.h"
 #include "cli/views/report/contention.h"
 #include "cli/views/report/details.h"
 #include "cli/views/report/functions.h"
@@ -237,6 +238,18 @@ static int summarize_groups(struct report *report)
 	return 0;
 }
 
+static void warn_of_other_locks(const struct locks *locks)
+{
+	uint64_t count = 0;
+
+	array_for_each(lock, &locks->all)
+		count += (*lock)->address ? 0 : (*lock)->hold_count;
+	if (count)
+		print_notice(
+			"%s short holds count for (others) and not for their own locks, since their functions took too many different ones",
+			format_count(count).text);
+}
+
 static int summarize_locks(struct report *report)
 {
 	struct settings *settings = &report->settings;
@@ -262,6 +275,7 @@ static int summarize_locks(struct report *report)
 			print_notice(strstr(trace->run.options, "--locks")
 			                     ? "no thread waited for a mutex or an rwlock"
 			                     : "the trace has no locks; record with --locks");
+		warn_of_other_locks(&locks);
 		page = open_page(report);
 		contention_write(&page, &locks, settings->view.limit);
 		page_close(&page);

@@ -10,6 +10,7 @@
 #include "cli/attach/process.h"
 #include "cli/attach/room.h"
 #include "cli/base/terminal.h"
+#include "cli/session/early_waits.h"
 #include "cli/session/visit.h"
 
 #define MAX_SWEEPS 100
@@ -288,6 +289,7 @@ static int follow(uint64_t duration_ns)
 	selection_warn_of_watches(&tracer.settings->selection);
 	while (!should_stop() && family.members.count && spent_ns < duration_ns) {
 		tracer_round(&tracer);
+		early_waits_watch(&tracer.tasks);
 		patch_late_modules();
 		look_at_family();
 		spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
@@ -295,6 +297,7 @@ static int follow(uint64_t duration_ns)
 			hint_at_tree();
 	}
 	hint_at_tree();
+	early_waits_finish(&tracer.tasks);
 	ending = detach_all() ? TRACE_ENDING_DETACH : TRACE_ENDING_UNKNOWN;
 	return tracer_finish(&tracer, ending, 0) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

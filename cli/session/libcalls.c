@@ -256,7 +256,7 @@ static void note_missed(struct object *caller, const char *symbol)
 static uint32_t list_imports(struct planner *planner, const scope *scope, struct object *caller,
                              struct session_request *request, int pid)
 {
-	const struct code_file *file = planner_find(planner, request, pid);
+	struct code_file *file = planner_find(planner, request, pid);
 	bool all = planner->libcalls.all && is_caller(scope, caller);
 	size_t first = request->first;
 	uint32_t count = 0;
@@ -288,6 +288,7 @@ static uint32_t list_imports(struct planner *planner, const scope *scope, struct
 		};
 	}
 	request->position = file->position;
+	file->loaded_at = request->start;
 	return count;
 }
 

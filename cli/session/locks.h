@@ -7,8 +7,9 @@
 #include "heap/memory.h"
 #include "trace/pipeline/catalog.h"
 
-/* A hold that lasts this long is recorded even if nobody waits. */
+/* A hold that lasts this long is not folded, even if nobody waits. */
 #define LONG_HOLD_NS 100000
+#define TALLY_SPAN_NS 10000000
 
 enum lock_operation lock_operation_of(const char *symbol);
 

@@ -105,7 +105,8 @@ bool sink_finish(struct sink *sink, const struct ending *ending)
 	                (sink->pipeline.threads && sink->pipeline.options.catalog->wanted);
 
 	/* So is the finding that nobody waited. */
-	recorded |= sink->settings->locks && sink->pipeline.options.map->header->status.processes;
+	recorded |= sink->settings->locks &&
+	            (sink->settings->pid || sink->pipeline.options.map->header->status.processes);
 	/* After a failure the recorder stopped answering, which would pass for other faults. */
 	if (!sink->file.failed)
 		tell_missing(sink, ending);

@@ -58,7 +58,8 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 	const struct catalog *catalog = &planner->catalog;
 	const struct nest_options *filters = &pipeline->options.nest;
 
-	if (settings->locks && !catalog->wanted && pipeline->options.map->header->status.processes)
+	if (settings->locks && !catalog->wanted &&
+	    (settings->pid || pipeline->options.map->header->status.processes))
 		return; /* its locks are all that was asked for */
 	if (pipeline->threads && trace_writer_is_empty(pipeline->writer) &&
 	    (filters->only_under || filters->not_under))

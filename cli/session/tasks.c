@@ -18,7 +18,7 @@
 static struct process *find_process(const struct tasks *tasks, uint32_t number)
 {
 	array_for_each(process, &tasks->processes)
-		if ((*process)->number == number)
+		if ((*process)->number == number && number != UNNUMBERED)
 			return *process;
 	return NULL;
 }
@@ -111,17 +111,24 @@ static struct task *add_task(struct tasks *tasks, struct session_thread *slot)
 	return task;
 }
 
-void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls calls, uint64_t ns)
+struct task *tasks_add_early(struct tasks *tasks, int pid, int tid, uint64_t ns)
 {
 	struct session_thread slot = { .process = UNNUMBERED, .pid = pid, .tid = tid };
-	struct source_thread *thread;
+	struct task *task;
 
 	proc_thread_name(pid, pid, slot.program);
-	thread = &add_task(tasks, &slot)->thread;
-	thread->ring.slot = NULL;
+	task = add_task(tasks, &slot);
+	task->thread.ring.slot = NULL;
+	task->thread.seen_ns = task->thread.running_ns = ns;
+	return task;
+}
+
+void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls calls, uint64_t ns)
+{
+	struct source_thread *thread = &tasks_add_early(tasks, pid, tid, ns)->thread;
+
 	thread->running = calls.items;
 	thread->running_count = calls.count;
-	thread->seen_ns = thread->running_ns = ns;
 }
 
 void tasks_discover(struct tasks *tasks)

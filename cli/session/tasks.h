@@ -27,11 +27,13 @@ struct task {
 	int tid;        /* as this command sees it; 0 if it cannot */
 	uint64_t order; /* of discovery */
 	uint64_t found_ns, named_ns, events_at_check;
-	uint64_t first_ns; /* since when its waits count, with --off-cpu */
-	uint64_t ended_at; /* when it was first found gone */
+	uint64_t first_ns;                    /* since when its waits count, with --off-cpu */
+	uint64_t ended_at;                    /* when it was first found gone */
+	uint64_t early_wait_sp, next_look_ns; /* see early_waits.h */
 	bool ended;
 	bool asking;                          /* its request is being answered */
 	uint32_t blocks_filled, fresh_blocks; /* as usage.c last saw them */
+	uint64_t lock_calls, lock_events;     /* likewise */
 };
 
 struct tasks {
@@ -50,7 +52,10 @@ struct tasks {
 void tasks_init(struct tasks *tasks, const struct session_map *map, struct pipeline *pipeline);
 void tasks_free(struct tasks *tasks);
 
-/* Takes over the calls that a thread was in at @ns, before any event of its process. */
+/* The task of a thread that was there at @ns, before any event of its process. */
+struct task *tasks_add_early(struct tasks *tasks, int pid, int tid, uint64_t ns);
+
+/* Takes over the calls that such a thread was in. */
 void tasks_add_running(struct tasks *tasks, int pid, int tid, running_calls calls, uint64_t ns);
 
 /* Takes in the threads that have claimed a slot since the last call. */

@@ -33,6 +33,7 @@ bool tracer_configure(const struct record_settings *settings, struct session_con
 	*config = (struct session_config){
 		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
 		.libcalls = settings->libcalls || settings->locks,
+		.locks = settings->locks,
 		.moves = selection_may_reach(&settings->selection),
 		.probes = settings->selection.tracepoints.patterns.count > 0,
 		.wait = settings->on_full == ON_FULL_WAIT,
@@ -139,6 +140,7 @@ static void start_folding(struct tracer *tracer)
 	tell_time(tracer);
 	fold->on = settings->min_ns || settings->selection.count.patterns.count;
 	fold->long_hold = ticks_in(clock, LONG_HOLD_NS);
+	fold->tally_span = ticks_in(clock, TALLY_SPAN_NS);
 	fold->span = ticks_in(clock, max(settings->group_ns, settings->min_ns));
 	fold->longest = ticks_in(clock, settings->min_ns - settings->min_ns / 64);
 }

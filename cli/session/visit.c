@@ -6,6 +6,7 @@
 #include "cli/attach/errand.h"
 #include "cli/attach/room.h"
 #include "cli/attach/sandbox.h"
+#include "cli/session/early_waits.h"
 
 #define NOWHERE (UINT64_MAX / 2)
 
@@ -149,6 +150,9 @@ static int let_events_flow(struct visitor *visitor, int (*start)(void *attachmen
 	if (!error) {
 		answers_finish(&visitor->tracer->answers);
 		declare_running(visitor, &unwinder);
+		if (visitor->config.locks)
+			early_waits_find(&visitor->tracer->tasks, &visitor->tracer->planner.catalog,
+			                 attachment);
 	}
 	unwinder_close(&unwinder);
 	return error;

@@ -2,53 +2,42 @@
 
 #include <errno.h>
 
+#include "abi/lock_state.h"
 #include "arch_values.h"
 #include "record/clock.h"
 #include "record/lifetime.h"
-#include "record/lock_state.h"
+#include "record/lock_tally.h"
 #include "record/peek.h"
 #include "record/position.h"
 #include "record/recorder.h"
 #include "record/ring.h"
 #include "record/writers.h"
 
-#define MAX_HOLDS 6U
 #define WRAPPER_FRAME 256U /* the most stack that a function such as std::mutex::lock takes */
-
-struct hold {
-	void *lock;
-	uintptr_t caller;
-	uint64_t since;
-};
-
-/* A call that has yet to return. */
-struct attempt {
-	struct hold hold;
-	uintptr_t sp;
-	uint8_t operation;
-	bool waits, shared;
-};
 
 struct frame {
 	uintptr_t sp, fp;
 };
 
-struct locker {
-	struct hold holds[MAX_HOLDS]; /* oldest first */
-	struct attempt attempt;
-	uint32_t count;
-	uint32_t epoch;
-};
-
-/* Thread-local room is scarce in a library that is loaded late, so this lies in the arena. */
 static __thread struct locker *own;
 static __thread uint64_t own_generation;
-
-_Static_assert(sizeof(*own) <= sizeof(ring.thread->locker), "it fits the thread's slot");
 
 static bool is_own_current(void)
 {
 	return ring_is_joined() && own_generation == ring.generation;
+}
+
+static void begin_locker(struct locker *locker, const struct session_thread *slot, uint32_t epoch)
+{
+	tallies_clear(locker);
+	locker->epoch = epoch;
+	locker->hold_count = 0;
+	locker->began = locker->first;
+	locker->calls = locker->events = locker->attempt.sp = 0;
+	/* Release: whoever finds these two right sees nothing of an earlier thread. */
+	atomic_thread_fence(memory_order_release);
+	locker->process = slot->process;
+	locker->tid = slot->tid;
 }
 
 static bool find_own(uint32_t epoch)
@@ -58,29 +47,34 @@ static bool find_own(uint32_t epoch)
 	if (is_own_current())
 		return own->epoch == epoch;
 	slot = ring_join();
-	if (!slot || generation_epoch(ring.generation) != epoch)
+	if (!slot || generation_epoch(ring.generation) != epoch || !recorder.map.config.locks)
 		return false;
-	own = (struct locker *)slot->locker;
-	*own = (struct locker){ .epoch = epoch };
+	own = &recorder.map.lockers[slot - recorder.map.threads];
+	begin_locker(own, slot, epoch);
 	atomic_signal_fence(memory_order_seq_cst);
 	own_generation = ring.generation;
 	return true;
 }
 
-static struct lock_state state_of(const void *lock, enum lock_operation operation)
+static struct lock_state state_of(uintptr_t lock, enum lock_operation operation)
 {
 	if (operation == LOCK_READER || operation == LOCK_WRITER ||
 	    operation == LOCK_RELEASE_RWLOCK)
-		return rwlock_state(lock, operation == LOCK_READER);
-	return operation == LOCK_TRY ? (struct lock_state){ 0 } : mutex_state(lock);
+		return rwlock_state((const void *)lock, operation == LOCK_READER);
+	return operation == LOCK_TRY ? (struct lock_state){ 0 } : mutex_state((const void *)lock);
 }
 
 /* A thread that moves to another CPU may find its clock a little behind. */
-static uint64_t ticks_since(uint64_t since)
+static uint64_t ticks_between(uint64_t since, uint64_t now)
 {
-	uint64_t ticks = (clock_read() - since) & EVENT_TIME_MASK;
+	uint64_t ticks = (now - since) & EVENT_TIME_MASK;
 
 	return ticks <= EVENT_TIME_MASK / 2 ? ticks : 0;
+}
+
+static bool is_long(uint64_t ticks)
+{
+	return ticks >= recorder.map.header->fold.long_hold;
 }
 
 /* Without optimisation the caller is a wrapper in a wrapper, but all have frame pointers. */
@@ -98,86 +92,145 @@ static void find_outer(uint64_t *outer, struct frame frame)
 	}
 }
 
-static void write_event(enum lock_event_kind kind, struct hold hold, struct lock_state state,
+static void write_event(enum lock_event_kind kind, const struct lock_hold *hold, uint32_t holder,
                         struct frame frame)
 {
-	struct {
-		struct event head;
-		struct lock_event body;
-	} event = { .body = { .address = (uintptr_t)hold.lock,
-		              .position = position_in_module((uintptr_t)hold.lock),
-		              .caller = position_in_module(edge_caller(hold.caller)),
-		              .time = hold.since ? ticks_since(hold.since) : LOCK_UNKNOWN_TIME,
-		              .holder = kind == LOCK_WAITS ? state.holder : 0,
-		              .shared = state.shared } };
+	uint64_t time = hold->since ? ticks_between(hold->since, clock_read()) : LOCK_UNKNOWN_TIME;
+	struct lock_record record = { .body = lock_event_of(hold->use, time, hold->flags) };
 
-	find_outer(event.body.outer, frame);
-	ring_write_payload(own->epoch, EVENT_LOCK, kind, &event.head, sizeof(event.body));
+	record.body.holder = holder;
+	find_outer(record.body.outer, frame);
+	own->events++;
+	ring_write_payload(own->epoch, EVENT_LOCK, kind, &record.head, sizeof(record.body));
+}
+
+/* Positions take a search, so they come from the tally if they can. */
+static struct lock_use use_of(uintptr_t lock, uintptr_t return_address)
+{
+	const struct lock_use *use = &tally_get(own, lock, return_address)->use;
+
+	return (struct lock_use){
+		lock, return_address, use->address ? use->position : position_in_module(lock),
+		use->return_address ? use->caller : position_in_module(edge_caller(return_address))
+	};
 }
 
 /* The count is read once, since a signal handler may take locks too. */
-static struct hold *find_hold(const void *lock)
+static struct lock_hold *find_hold(uintptr_t lock)
 {
-	for (uint32_t at = min(own->count, MAX_HOLDS); at--;)
-		if (own->holds[at].lock == lock)
+	for (uint32_t at = min(own->hold_count, LOCKER_HOLDS); at--;)
+		if (own->holds[at].use.address == lock)
 			return &own->holds[at];
 	return NULL;
 }
 
-static void remove_hold(struct hold *hold)
+static void remove_hold(struct lock_hold *hold)
 {
-	uint32_t at = (uint32_t)(hold - own->holds), count = min(own->count, MAX_HOLDS);
+	uint32_t at = (uint32_t)(hold - own->holds), count = min(own->hold_count, LOCKER_HOLDS);
 
 	for (; at + 1 < count; at++)
 		own->holds[at] = own->holds[at + 1];
-	own->count = at;
+	own->hold_count = at;
 }
 
-static void add_hold(struct hold hold)
+static struct lock_hold *add_hold(void)
 {
 	uint32_t at;
 
-	if (own->count >= MAX_HOLDS)
+	if (own->hold_count >= LOCKER_HOLDS)
 		remove_hold(own->holds);
-	at = min(own->count, MAX_HOLDS - 1);
-	own->holds[at] = hold;
-	own->count = at + 1;
+	at = min(own->hold_count, LOCKER_HOLDS - 1);
+	own->hold_count = at + 1;
+	return &own->holds[at];
 }
 
-/* Returns the caller that took the lock, if that is known, and else @hold's. */
-static uintptr_t release(struct hold hold, struct lock_state state, struct frame frame)
+static void end_hold(struct lock_hold *hold, struct lock_state state, struct frame frame)
 {
-	struct hold *known = find_hold(hold.lock);
+	uint64_t now = clock_read(), ticks = hold->since ? ticks_between(hold->since, now) : 0;
+	struct lock_tally *tally;
+
+	hold->flags |= state.shared ? LOCK_SHARED : 0;
+	if (state.awaited || is_long(ticks)) {
+		write_event(LOCK_HELD, hold, 0, frame);
+		return;
+	}
+	tally = tally_get(own, hold->use.address, hold->use.return_address);
+	tally->count++;
+	tally->ticks += ticks;
+	tally->flags = tally->use.address ? hold->flags & LOCK_SHARED : 0;
+	own->last = now;
+}
+
+/* Returns the return address of the call that took the lock, or else this one's. */
+static uintptr_t release(uintptr_t lock, uintptr_t return_address, enum lock_operation operation,
+                         struct frame frame)
+{
+	struct lock_state state = state_of(lock, operation);
+	struct lock_hold *hold = find_hold(lock);
 
 	if (state.nested)
-		return hold.caller;
-	if (known) {
-		hold = *known;
-		remove_hold(known);
+		return return_address;
+	if (!hold) {
+		end_hold(&(struct lock_hold){ .use = use_of(lock, return_address) }, state, frame);
+		return return_address;
 	}
-	if (state.awaited ||
-	    (known && ticks_since(hold.since) >= recorder.map.header->fold.long_hold))
-		write_event(LOCK_HELD, hold, state, frame);
-	return hold.caller;
+	return_address = hold->use.return_address;
+	if (operation == LOCK_RELEASE_RWLOCK && hold->again) {
+		hold->again--;
+		return return_address;
+	}
+	end_hold(hold, state, frame);
+	remove_hold(hold);
+	return return_address;
+}
+
+static bool must_wait(struct lock_state state, enum lock_operation operation)
+{
+	return operation < LOCK_TRY && state.taken &&
+	       !(state.recursive && state.holder == (uint32_t)own->tid);
+}
+
+static void begin_attempt(uintptr_t lock, uintptr_t return_address, enum lock_operation operation,
+                          struct frame frame)
+{
+	struct lock_attempt *attempt = &own->attempt;
+	uint64_t now = clock_read();
+	struct lock_state state;
+
+	if (tallies_are_due(own, now)) {
+		tallies_write(own);
+		now = clock_read();
+	}
+	state = state_of(lock, operation);
+	own->calls++;
+	attempt->hold.use = use_of(lock, return_address);
+	attempt->hold.flags =
+		(state.shared ? LOCK_SHARED : 0) | (operation == LOCK_READER ? LOCK_READS : 0);
+	attempt->operation = operation;
+	attempt->waits = must_wait(state, operation);
+	if (attempt->waits) {
+		attempt->hold.since = 0;
+		write_event(LOCK_WAITS, &attempt->hold, state.holder, frame);
+		now = clock_read();
+	}
+	attempt->hold.since = now;
+	attempt->sp = frame.sp;
 }
 
 uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct site *site,
                      uintptr_t return_address, uintptr_t sp, const struct arch_registers *registers)
 {
-	void *lock = (void *)arch_general_register(registers, operation == LOCK_CONDITION
-	                                                              ? ARCH_SECOND_ARGUMENT
-	                                                              : ARCH_FIRST_ARGUMENT);
-	struct attempt attempt = { { lock, return_address, 0 },
-		                   sp,
-		                   .operation = (uint8_t)operation };
-	struct lock_state state = state_of(lock, operation);
+	uintptr_t lock =
+		arch_general_register(registers, operation == LOCK_CONDITION ? ARCH_SECOND_ARGUMENT
+	                                                                     : ARCH_FIRST_ARGUMENT);
 	struct frame frame = { sp, arch_frame_pointer(registers) };
+	uintptr_t taker = return_address;
 	struct edge *edge;
 
 	if (!find_own(epoch))
 		return site->body;
 	if (operation >= LOCK_RELEASE_MUTEX)
-		attempt.hold.caller = release(attempt.hold, state, frame);
+		taker = release(lock, return_address, operation, frame);
 	if (operation == LOCK_RELEASE_MUTEX || operation == LOCK_RELEASE_RWLOCK)
 		return site->body;
 	edge = edge_get(&lock_client, site->body, return_address);
@@ -185,53 +238,49 @@ uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct
 		recorder_status()->without_edge++;
 		return site->body;
 	}
-	attempt.shared = state.shared;
-	attempt.waits = operation < LOCK_TRY && state.taken && !find_hold(lock);
-	if (attempt.waits)
-		write_event(LOCK_WAITS, attempt.hold, state, frame);
-	attempt.hold.since = clock_read();
-	own->attempt = attempt;
+	begin_attempt(lock, taker, operation, frame);
 	return edge_thunk(edge);
 }
 
 /* Another thread may have got in after the look at the lock. That leaves a mark on it. */
-static bool lost_race(const struct attempt *attempt, struct lock_state state)
+static bool lost_race(const struct lock_attempt *attempt, struct lock_state state)
 {
 	return attempt->operation < LOCK_TRY && state.awaited &&
-	       ticks_since(attempt->hold.since) >= recorder.map.header->fold.long_hold;
+	       is_long(ticks_between(attempt->hold.since, clock_read()));
 }
 
 /* A lock that is listed already has been taken again, or else was released unseen. */
-static void take(struct attempt attempt)
+static void take(const struct lock_attempt *attempt)
 {
-	struct hold *known = find_hold(attempt.hold.lock);
+	struct lock_hold *hold = find_hold(attempt->hold.use.address);
 
-	attempt.hold.since = clock_read();
-	if (!known)
-		add_hold(attempt.hold);
-	else if (attempt.operation != LOCK_READER && attempt.operation != LOCK_TRY)
-		*known = attempt.hold;
+	if (hold && (attempt->operation == LOCK_READER || attempt->operation == LOCK_TRY)) {
+		hold->again++;
+		return;
+	}
+	hold = hold ?: add_hold();
+	*hold = (struct lock_hold){ attempt->hold.use, clock_read(), attempt->hold.flags, 0 };
 }
 
 static void finish_attempt(struct frame frame, int error)
 {
 	WRITER_SECTION();
-	struct attempt attempt;
-	struct lock_state state;
+	const struct lock_attempt *attempt;
+	struct lock_state state = { 0 };
 	bool holds;
 
 	if (!is_own_current() || own->attempt.sp != frame.sp || !epoch_is_on(own->epoch))
 		return;
-	attempt = own->attempt;
-	state = (struct lock_state){ .shared = attempt.shared };
+	attempt = &own->attempt;
 	/* A thread that is cancelled in a wait for a condition has the mutex back. */
 	holds = !error || error == EOWNERDEAD ||
-	        ((error == ETIMEDOUT || error == ECANCELED) && attempt.operation == LOCK_CONDITION);
+	        ((error == ETIMEDOUT || error == ECANCELED) &&
+	         attempt->operation == LOCK_CONDITION);
 	own->attempt.sp = 0;
 	if (holds)
-		state = state_of(attempt.hold.lock, attempt.operation);
-	if (attempt.waits || lost_race(&attempt, state))
-		write_event(LOCK_WAITED, attempt.hold, state, frame);
+		state = state_of(attempt->hold.use.address, attempt->operation);
+	if (attempt->waits || lost_race(attempt, state))
+		write_event(LOCK_WAITED, &attempt->hold, 0, frame);
 	if (holds && !state.nested)
 		take(attempt);
 }

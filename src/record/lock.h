@@ -1,8 +1,9 @@
 /*
  * Recording who waits for the program's locks, and who holds them.
  *
- * A thread lists the locks that it holds, and writes nothing unless one is contended or held for
- * long. The lock's own words tell whether it is contended, so threads share nothing here.
+ * A thread lists the locks that it holds. A hold gets an event if it is contended or long, and is
+ * folded otherwise. The lock's own words tell whether it is contended, so threads share nothing
+ * here.
  */
 #ifndef RECORD_LOCK_H
 #define RECORD_LOCK_H

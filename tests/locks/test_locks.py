@@ -110,16 +110,20 @@ class Locks(harness.Case):
         self.play("mutex")  # its trace must not pass for the next
         count, _ = self.play("calm", program=self.program(sites=False))
         self.assertEqual(count, 1000000)
-        self.assertEqual(self.report("--locks")["locks"], [])
+        report = self.report("--locks")
+        self.assertEqual(report["locks"], [])
+        self.assertEqual([(lock["name"], lock["holds"]) for lock in report["uncontended"]],
+                         [("calm", count)])
         self.assertLess((self.dir / "trace.latent").stat().st_size, 100000)
 
     def test_crowd_still_excludes(self):
         count, _ = self.play("crowd", "-t", "1ms")
         self.assertEqual(count, 400000)
-        for lock in self.report("--locks")["locks"]:
-            self.assertEqual(lock["name"], "busy")
-            self.assertLessEqual(sum(each["blocked_ns"] for each in lock["holders"]),
-                                 lock["wait_ns"] * 1.01)
+        report = self.report("--locks")
+        lock, = report["locks"] + report["uncontended"]
+        self.assertEqual((lock["name"], lock["holds"]), ("busy", count))
+        self.assertLessEqual(sum(each["blocked_ns"] for each in lock["holders"]),
+                             lock["wait_ns"] * 1.01)
 
     def test_explain(self):
         for options, trace in (([], "trace.latent"),

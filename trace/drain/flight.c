@@ -193,6 +193,21 @@ static void copy_pasts(const struct session_map *copy, const struct session_map 
 	}
 }
 
+/* Most of a locker is never touched, and reading it would take memory. */
+static void copy_locker(const struct session_map *copy, const struct session_map *map, uint32_t at)
+{
+	const struct locker *from = session_locker(map, &map->threads[at]);
+	struct locker *to;
+
+	if (!from)
+		return;
+	to = &copy->lockers[at];
+	copy_words(to, from, offsetof(struct locker, index));
+	atomic_thread_fence(memory_order_acquire);
+	copy_words(to->tallies, from->tallies,
+	           min(to->tally_count, LOCKER_TALLIES) * sizeof(*to->tallies));
+}
+
 /* The threads keep changing the links, so none is followed: each block says where it belongs. */
 void flight_copy(const struct session_map *map, void *memory, struct session_map *copy)
 {
@@ -208,6 +223,7 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 			continue;
 		copy_words(&copy->threads[at], &map->threads[at], sizeof(*map->threads));
 		copy->threads[at].first_block = copy->threads[at].request = 0;
+		copy_locker(copy, map, at);
 		header->used_threads[at / 64] |= UINT64_C(1) << at % 64;
 	}
 	/* Pairs with session_block_renew(): no block is older than its slot's counts. */

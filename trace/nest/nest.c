@@ -280,6 +280,14 @@ void nest_thread_seen(struct nest_thread *thread, uint64_t ns)
 	thread->ns = max(thread->ns, ns);
 }
 
+uint64_t nest_thread_begin_hit(struct nest_thread *thread, uint64_t ns)
+{
+	nest_thread_seen(thread, ns);
+	thread_follow(thread);
+	calls_release(thread->nest, thread_stack(thread));
+	return thread->ns;
+}
+
 void nest_thread_flush(struct nest_thread *thread, uint64_t ns)
 {
 	uint64_t min_ns = thread->nest->options.min_ns;

@@ -107,6 +107,9 @@ void nest_destroy(struct nest *nest);
 struct nest_thread *nest_thread_begin(struct nest *nest, const struct nest_thread_info *info);
 /* The thread was still there at @ns: calls that it never finishes last at least until then. */
 void nest_thread_seen(struct nest_thread *thread, uint64_t ns);
+/* Lets the caller write a hit for the thread. Returns its time: @ns, or the thread's last if later.
+ */
+uint64_t nest_thread_begin_hit(struct nest_thread *thread, uint64_t ns);
 /* The thread is gone, and @thread with it. Stacks that it had borrowed may go on elsewhere. */
 void nest_thread_end(struct nest_thread *thread);
 /* The address space is gone, and all its threads have been ended. */

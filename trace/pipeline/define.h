@@ -11,9 +11,6 @@ void *table_at(struct pipeline *pipeline, struct pipeline_table *table, size_t i
 bool define_edge(void *pipeline, uint32_t id, struct nest_edge *edge);
 bool define_function(void *pipeline, uint32_t id, struct nest_edge *edge, unsigned *flags);
 
-/* Writes for the nest what a thread has said of a lock. */
-void define_lock_event(void *pipeline, uint32_t kind, const struct lock_event *event, uint64_t ns);
-
 /* With its process, if that is new. */
 void define_thread(struct pipeline *pipeline, const struct source_thread *thread);
 

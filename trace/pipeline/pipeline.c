@@ -6,6 +6,7 @@
 
 #include "trace/drain/flight.h"
 #include "trace/pipeline/define.h"
+#include "trace/pipeline/lock.h"
 
 struct source_thread source_thread_of(struct session_thread *slot)
 {
@@ -80,7 +81,7 @@ static struct nest_thread_info describe_thread(const struct source_thread *threa
 		info.stack_top = slot->stack_top;
 		info.stack_size = slot->stack_size;
 		info.fork = slot->fork;
-	} else {
+	} else if (thread->running_count) {
 		/* It never said where its stack is, so that is just where these calls are. */
 		info.stack_top = thread->running[0].sp + 2 * sizeof(uint64_t);
 		info.stack_size = info.stack_top - thread->running[thread->running_count - 1].sp +
@@ -135,6 +136,7 @@ static void feeding(void *context, struct drain_ring *ring, struct event first)
 
 	define_news(pipeline);
 	write_absences(pipeline, thread, first_ns);
+	lock_begin_thread(pipeline, thread, first_ns);
 	if (pipeline->options.feeding)
 		pipeline->options.feeding(pipeline->options.context, thread, first_ns);
 }
@@ -184,7 +186,7 @@ int pipeline_open(struct pipeline *pipeline, const struct pipeline_options *opti
 	nest.context = pipeline;
 	nest.edge = define_edge;
 	nest.function = define_function;
-	nest.lock = define_lock_event;
+	nest.lock = lock_write_event;
 	pipeline->nest = nest_create(&nest);
 	if (!pipeline->nest) {
 		trace_writer_close(pipeline->writer);
@@ -210,10 +212,12 @@ void pipeline_end_thread(struct pipeline *pipeline, struct source_thread *thread
 {
 	struct drain_ring *ring = &thread->ring;
 
-	if (thread->running_count && !ring->nest)
+	if ((thread->running_count || lock_has_notes(pipeline, thread)) && !ring->nest)
 		ring->nest = begin_thread(pipeline, ring);
-	if (ring->nest && !pipeline->drain.stopped)
+	if (ring->nest && !pipeline->drain.stopped) {
+		lock_end_thread(pipeline, thread);
 		nest_thread_seen(ring->nest, thread->seen_ns);
+	}
 	if (ring->slot)
 		drain_retire(&pipeline->drain, ring);
 	else if (ring->nest)
@@ -242,6 +246,7 @@ static void resume_thread(const struct arena_copy *copy, struct source_thread *t
 	       (thread->running[count].sp & EVENT_SP_MASK) > thread->open->top_sp)
 		count++;
 	thread->running_count = count;
+	thread->early_wait.event.address = 0;
 	if (thread->open)
 		thread->running_ns = event_ns(
 			&copy->clock, session_block_at(&copy->map, slot->first_block)->events[0]);

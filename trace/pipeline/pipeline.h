@@ -24,6 +24,12 @@ struct off_cpu_time {
 	bool preempted;
 };
 
+/* A wait for a lock that had begun before the recording. */
+struct early_wait {
+	struct lock_event event; /* its address is 0 if there is none */
+	uint64_t end_ns;         /* when it was first seen to be over, or 0 */
+};
+
 /* A thread, as its source knows it. */
 struct source_thread {
 	struct drain_ring ring; /* without a slot if all that it has is running calls */
@@ -36,6 +42,8 @@ struct source_thread {
 	struct running_call *running; /* at @running_ns, outermost first */
 	size_t running_count;
 	uint64_t running_ns;
+	struct early_wait early_wait; /* likewise */
+	uint64_t leaving_ns; /* unless 0, its recording was stopped at some time after this */
 	/* The rest is only for a copy. */
 	const struct open_calls *open; /* inside those, and at the same time; or NULL */
 	struct off_cpu_time *absences;

@@ -247,8 +247,8 @@ static void open_event(struct folder *folder, struct lane *lane, const struct tr
 static void open_lock_wait(struct boxes *boxes, struct lane *lane, const struct lock_span *wait,
                            uint64_t ns)
 {
-	char *text =
-		contention_sentence(wait->lock, wait->end_ns - wait->start_ns, lock_blocker(wait));
+	char *text = contention_sentence(wait->lock, wait->end_ns - wait->start_ns,
+	                                 wait->partial || wait->unfinished, lock_blocker(wait));
 
 	box_open(boxes, lane, BOX_LOCK, ns);
 	box_text(boxes, NOTE_TEXT, text);

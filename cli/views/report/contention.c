@@ -5,29 +5,54 @@
 #define LOCKS_DETAILED 10
 #define USERS_SHOWN 5
 #define WAITS_EXPLAINED 5
+#define UNCONTENDED_SHOWN 10
+#define WAIT_COLUMNS 3 /* those that a lock without waits goes without */
+#define USE_COLUMNS 4
 
 static const struct column lock_columns[] = {
 	{ "wait_ns", "Waited", COLUMN_TIME },  { "waits", "Waits", COLUMN_COUNT },
 	{ "max_wait_ns", "Max", COLUMN_TIME }, { "hold_ns", "Held", COLUMN_TIME },
-	{ "pid", "PID", COLUMN_ID },           { "name", "Lock", COLUMN_NAME },
-	{ "unfinished", "", COLUMN_COUNT },
+	{ "holds", "Holds", COLUMN_COUNT },    { "pid", "PID", COLUMN_ID },
+	{ "name", "Lock", COLUMN_NAME },       { "unfinished", "", COLUMN_COUNT },
+	{ "partial", NULL, COLUMN_COUNT },     { "deadlock", NULL, COLUMN_FLAG },
 };
+
+static const char *remark_on(const struct lock *lock)
+{
+	if (lock->deadlock)
+		return "[deadlock]";
+	if (lock->unfinished)
+		return "[still waiting]";
+	return lock->partial ? "[waiting from the start]" : "";
+}
 
 static struct cell lock_cell(void *context, size_t row, size_t column)
 {
-	const struct lock *lock = ((const struct locks *)context)->all.items[row];
+	const struct lock *lock = ((struct lock **)context)[row];
 	struct cell cells[] = {
 		{ .number = lock->wait_ns },
 		{ .number = lock->waits.count },
 		{ .number = lock->longest_ns },
 		{ .number = lock->hold_ns },
+		{ .number = lock->hold_count },
 		{ .number = lock->process ? lock->process->pid : 0,
 		  .text = lock->process ? NULL : "shared" },
 		{ .text = lock->name },
-		{ .number = lock->unfinished, .text = lock->unfinished ? "[still waiting]" : "" },
+		{ .number = lock->unfinished, .text = remark_on(lock) },
+		{ .number = lock->partial },
+		{ .number = lock->deadlock },
 	};
 
 	return cells[column];
+}
+
+static struct cell uncontended_cell(void *context, size_t row, size_t column)
+{
+	const struct lock *lock = ((struct lock **)context)[row];
+
+	if (column < USE_COLUMNS)
+		return lock_cell(context, row, WAIT_COLUMNS + column);
+	return (struct cell){ .text = lock->holders.items[0].worst->function };
 }
 
 static struct cell holder_cell(void *context, size_t row, size_t column)
@@ -71,54 +96,85 @@ static void write_users(struct page *page, struct lock *lock)
 	                            waiter_cell, &lock->waiters });
 }
 
-static void write_json(struct page *page, const struct locks *locks, size_t count)
+static void write_json(struct page *page, const char *key, struct lock **locks, size_t count)
 {
-	page_part(page, "locks", NULL);
+	page_part(page, key, NULL);
 	out_char(page->out, '[');
 	for (size_t row = 0; row < count; row++) {
 		struct page inner = { page->out, SHEET_JSON, false };
 
 		out_string(page->out, row ? ",\n " : "");
 		for (size_t i = 0; i < ARRAY_SIZE(lock_columns); i++) {
-			struct cell cell = lock_cell((void *)locks, row, i);
+			struct cell cell = lock_cell(locks, row, i);
 
 			if (lock_columns[i].type == COLUMN_NAME)
 				page_text(&inner, lock_columns[i].key, cell.text);
+			else if (lock_columns[i].type == COLUMN_FLAG)
+				page_flag(&inner, lock_columns[i].key, cell.number);
 			else
 				page_number(&inner, lock_columns[i].key, cell.number);
 		}
-		page_number(&inner, "address", locks->all.items[row]->address);
-		write_users(&inner, locks->all.items[row]);
+		page_number(&inner, "address", locks[row]->address);
+		write_users(&inner, locks[row]);
 		out_char(page->out, '}');
 	}
 	out_char(page->out, ']');
+}
+
+static void write_uncontended(struct page *page, const struct locks *locks, uint64_t limit)
+{
+	static const struct column columns[] = {
+		{ NULL, "Held", COLUMN_TIME },        { NULL, "Holds", COLUMN_COUNT },
+		{ NULL, "PID", COLUMN_ID },           { NULL, "Lock", COLUMN_NAME },
+		{ NULL, "Main holder", COLUMN_NAME },
+	};
+	struct lock **first =
+		locks->used > locks->contended ? &locks->all.items[locks->contended] : NULL;
+	size_t count = locks->used - locks->contended;
+
+	if (page->format == SHEET_JSON) {
+		write_json(page, "uncontended", first, min(count, (size_t)(limit ?: count)));
+	} else if (page->format == SHEET_TABLE && count) {
+		page_part(page, "uncontended", "Never waited for");
+		page_sheet(page, &(struct sheet){ columns, ARRAY_SIZE(columns),
+		                                  min(count, (size_t)(limit ?: UNCONTENDED_SHOWN)),
+		                                  uncontended_cell, first });
+	}
+}
+
+static void write_table(struct page *page, struct lock **locks, size_t count, size_t detailed)
+{
+	if (!count && page->format == SHEET_TABLE)
+		return;
+	page_part(page, "locks", NULL);
+	page_sheet(page, &(struct sheet){ lock_columns, ARRAY_SIZE(lock_columns), count, lock_cell,
+	                                  locks });
+	for (size_t i = 0; page->format == SHEET_TABLE && i < min(count, detailed); i++)
+		write_users(page, locks[i]);
 }
 
 void contention_write(struct page *page, const struct locks *locks, uint64_t limit)
 {
 	size_t count = limit ? min(locks->contended, (size_t)limit) : locks->contended;
 
-	if (page->format == SHEET_JSON) {
-		write_json(page, locks, count);
-		return;
-	}
-	page_part(page, "locks", NULL);
-	page_sheet(page, &(struct sheet){ lock_columns, ARRAY_SIZE(lock_columns), count, lock_cell,
-	                                  (void *)locks });
-	if (!limit)
-		count = min(count, (size_t)LOCKS_DETAILED);
-	for (size_t i = 0; page->format == SHEET_TABLE && i < count; i++)
-		write_users(page, locks->all.items[i]);
+	if (page->format == SHEET_JSON)
+		write_json(page, "locks", locks->all.items, count);
+	else
+		write_table(page, locks->all.items, count, limit ?: LOCKS_DETAILED);
+	write_uncontended(page, locks, limit);
 }
 
-char *contention_sentence(const struct lock *lock, uint64_t wait_ns, const struct lock_span *hold)
+char *contention_sentence(const struct lock *lock, uint64_t wait_ns, bool at_least,
+                          const struct lock_span *hold)
 {
-	char *holder = !hold              ? xstrdup("")
-	               : hold->unfinished ? xasprintf(", still held by thread %u", hold->tid)
-	                                  : xasprintf(", held by thread %u in `%s`", hold->tid,
-	                                              hold->function);
-	char *text =
-		xasprintf("waited %s for `%s`%s", format_time(wait_ns).text, lock->name, holder);
+	bool is_named = hold && !hold->partial;
+	char *holder =
+		hold ? xasprintf(", %sheld by thread %u%s%s%s", hold->unfinished ? "still " : "",
+	                         hold->tid, is_named ? " in `" : "", is_named ? hold->function : "",
+	                         is_named ? "`" : "")
+		     : xstrdup("");
+	char *text = xasprintf("waited %s%s for `%s`%s", at_least ? "at least " : "",
+	                       format_time(wait_ns).text, lock->name, holder);
 
 	free(holder);
 	return text;
@@ -154,7 +210,9 @@ static void write_sentences(struct page *page, const struct locks *locks)
 		const struct lock_user *holder = lock->holders.items;
 		const struct lock_span *hold = holder && holder->blocked_ns ? holder->worst : NULL;
 
-		write_line(page, contention_sentence(lock, lock->wait_ns, hold),
+		write_line(page,
+		           contention_sentence(lock, lock->wait_ns,
+		                               lock->partial || lock->unfinished, hold),
 		           hold ? hold->source : "");
 	}
 	for (size_t i = 0; i < min(locks->blockages.count, (size_t)WAITS_EXPLAINED); i++) {
@@ -179,7 +237,7 @@ void contention_explain(struct page *page, const struct locks *locks)
 		write_sentences(page, locks);
 	if (page->format != SHEET_JSON)
 		return;
-	write_json(page, locks, locks->contended);
+	write_json(page, "locks", locks->all.items, locks->contended);
 	page_part(page, "blocked", NULL);
 	page_sheet(page, &(struct sheet){ columns, ARRAY_SIZE(columns), locks->blockages.count,
 	                                  blockage_cell, (void *)locks });

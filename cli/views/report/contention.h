@@ -12,6 +12,7 @@ void contention_write(struct page *page, const struct locks *locks, uint64_t lim
 void contention_explain(struct page *page, const struct locks *locks);
 
 /* As "waited 93 ms for `table`, held by thread 4 in `compact`". @hold may be NULL. Allocated. */
-char *contention_sentence(const struct lock *lock, uint64_t wait_ns, const struct lock_span *hold);
+char *contention_sentence(const struct lock *lock, uint64_t wait_ns, bool at_least,
+                          const struct lock_span *hold);
 
 #endif

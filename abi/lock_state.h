@@ -2,8 +2,8 @@
  * What the words of glibc's locks say, since version 2.25. They are only ever read, and only while
  * the program's own call needs the lock to exist.
  */
-#ifndef RECORD_LOCK_STATE_H
-#define RECORD_LOCK_STATE_H
+#ifndef ABI_LOCK_STATE_H
+#define ABI_LOCK_STATE_H
 
 #include <linux/futex.h>
 #include <pthread.h>
@@ -27,6 +27,7 @@ struct lock_state {
 	bool taken;   /* so that this thread would have to wait */
 	bool awaited; /* by some other thread */
 	bool shared;
+	bool recursive;
 	bool nested;     /* a recursive mutex that its owner has taken more than once */
 	uint32_t holder; /* or 0 */
 };
@@ -35,13 +36,14 @@ static inline struct lock_state mutex_state(const pthread_mutex_t *mutex)
 {
 	uint32_t word = LOCK_WORD(mutex, __lock), kind = LOCK_WORD(mutex, __kind);
 	bool has_owner = kind & (MUTEX_ROBUST | MUTEX_INHERITS);
+	bool recursive = (kind & MUTEX_TYPE) == PTHREAD_MUTEX_RECURSIVE;
 
 	return (struct lock_state){
 		.taken = word & (has_owner ? FUTEX_TID_MASK : MUTEX_STATE),
 		.awaited = has_owner ? word & FUTEX_WAITERS : (word & MUTEX_STATE) > 1,
 		.shared = kind & MUTEX_SHARED,
-		.nested = (kind & MUTEX_TYPE) == PTHREAD_MUTEX_RECURSIVE &&
-		          LOCK_WORD(mutex, __count) > 1,
+		.recursive = recursive,
+		.nested = recursive && LOCK_WORD(mutex, __count) > 1,
 		.holder = has_owner ? word & FUTEX_TID_MASK : LOCK_WORD(mutex, __owner),
 	};
 }
