@@ -11,6 +11,8 @@
 #define TIMED_NS 20.0
 #define WATCH_NS 20.0  /* more, for --snapshot-when */
 #define VALUES_NS 40.0 /* more, without the pointers that are followed */
+#define LOCK_NS 40.0   /* taking a lock and releasing it, for --locks */
+#define LOCK_EVENT_NS 100.0
 #define CLOCK_TRIES 64
 
 /* Shares of the income. The gaps between them keep a function from going up and down. */
@@ -71,6 +73,7 @@ void budget_start(struct budget *budget, const struct record_settings *settings,
 		.share = share,
 		.timed_ns = TIMED_NS + 2 * clock,
 		.watched_ns = WATCH_NS + 2 * clock,
+		.lock_ns = LOCK_NS + 3 * clock,
 		.cpus = 1,
 		.cpus_ns = now_ns,
 		.period_ns = now_ns,
@@ -195,6 +198,8 @@ static struct spending spending_of(struct budget *budget)
 		            (double)ticks_in(&budget->timebase->line, NSEC_PER_SEC),
 	};
 
+	spending.fixed_ns += (double)budget->usage.lock_calls * budget->lock_ns +
+	                     (double)budget->usage.lock_events * LOCK_EVENT_NS;
 	array_for_each(id, &budget->usage.seen) {
 		const struct budget_function *function = function_at(budget, *id);
 
@@ -363,7 +368,7 @@ void budget_warn(const struct budget *budget)
 	if (share > budget->share && budget->fixed_ns > 2 * budget->share * SAVING_NS)
 		print_warning(
 			"recording took about %.0f%% of the program's CPU time, which is beyond --max-overhead\n"
-			"The functions that --snapshot-when, --when, -F and -N name stay timed. Name some that are called less.",
+			"The functions that --snapshot-when, --when, -F and -N name stay timed, and --locks sees every lock. Name some that are called less, or leave --locks out.",
 			100 * fmin(share, 1));
 }
 

@@ -21,7 +21,7 @@ struct budget {
 	ARRAY(struct budget_function) functions; /* by id */
 	ARRAY(uint32_t) lowered;                 /* those below the level that was asked for */
 	double share;                            /* of the CPU time; 0: there is no budget */
-	double timed_ns, watched_ns;             /* what a call costs */
+	double timed_ns, watched_ns, lock_ns;    /* what a call costs */
 
 	double cpus; /* how many the program keeps busy */
 	uint64_t cpus_ns;

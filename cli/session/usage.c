@@ -152,13 +152,26 @@ static uint32_t take_fresh_blocks(struct task *task)
 	return task->blocks_filled - before;
 }
 
+static void add_locking(struct usage *usage, struct task *task)
+{
+	const struct locker *locker = session_locker(usage->tasks->map, task->thread.ring.slot);
+	uint64_t calls = locker ? locker->calls : 0, events = locker ? locker->events : 0;
+
+	usage->lock_calls += calls - min(task->lock_calls, calls);
+	usage->lock_events += events - min(task->lock_events, events);
+	task->lock_calls = calls;
+	task->lock_events = events;
+}
+
 /* Each fresh block has the same chance: they are laid end to end and picked at even steps. */
 void usage_sample(struct usage *usage)
 {
 	double total = 0, step, next;
 
-	array_for_each(task, &usage->tasks->live)
+	array_for_each(task, &usage->tasks->live) {
 		total += (*task)->fresh_blocks = take_fresh_blocks(*task);
+		add_locking(usage, *task);
+	}
 	if (total == 0 || !catalog_count(&usage->catalog->files))
 		return;
 	usage->blocks += (uint64_t)total;
@@ -183,6 +196,7 @@ void usage_clear(struct usage *usage)
 	}
 	usage->seen.count = 0;
 	usage->reading_ticks = 0;
+	usage->lock_calls = usage->lock_events = 0;
 }
 
 void usage_free(struct usage *usage)

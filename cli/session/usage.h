@@ -20,6 +20,7 @@ struct usage {
 	ARRAY(struct function_usage) functions; /* by id */
 	ARRAY(uint32_t) seen;                   /* those with calls */
 	double reading_ticks;                   /* spent on following pointers to values */
+	uint64_t lock_calls, lock_events;       /* as in struct locker, since usage_clear() */
 	uint64_t blocks;                        /* that threads have filled, ever */
 };
 
