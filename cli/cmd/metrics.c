@@ -206,13 +206,12 @@ static void check_settings(int operands)
 static int watch(char **command)
 {
 	struct record_settings *settings = &metrics.recording;
-	struct trace_visitor visitor = counters_visitor(&metrics.counters);
+	struct trace_watcher watcher = counters_watcher(&metrics.counters);
 	struct record_viewer viewer = { .round = after_round };
 	int status;
 
 	settings_check_expressions(settings, command[0]);
-	metrics.counters.trace = trace_live_begin("the recording", &visitor);
-	viewer.sink = trace_live_sink(metrics.counters.trace);
+	metrics.counters.trace = trace_live_begin(&watcher, &viewer.sink, &viewer.counter);
 	settings->viewer = &viewer;
 	status = settings->pid ? record_process(settings) : record_command(settings, command);
 	settings->viewer = NULL;

@@ -15,7 +15,6 @@
 
 /* A call that is shorter has hardly waited, so its self time is time on the CPU. */
 #define FOLD_NS (10 * NSEC_PER_USEC)
-#define FLUSH_NS (5 * NSEC_PER_MSEC)
 #define KEYS_NS (20 * NSEC_PER_MSEC)
 #define MIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
 
@@ -29,7 +28,7 @@ static struct top {
 	struct display display;
 	bool interactive, quitting;
 	FILE *in, *out; /* the recording lets go of the standard ones */
-	uint64_t turned_ns, keys_ns, flushed_ns;
+	uint64_t turned_ns, keys_ns;
 } top = {
 	.recording = { .output = "the table",
 	               .min_ns = FOLD_NS,
@@ -120,13 +119,9 @@ static void after_round(struct tracer *tracer)
 			quit();
 		}
 	}
-	/* waits.c compares calls with the CPU time as it is now. */
-	if (now - top.flushed_ns > FLUSH_NS || due) {
-		top.flushed_ns = now;
-		trace_writer_flush(tracer->sink.pipeline.writer);
-	}
 	if (!due)
 		return;
+	trace_writer_flush(tracer->sink.pipeline.writer); /* for the count of lost events */
 	turn(now);
 	if (top.display.terminal)
 		display_draw(&top.display, &top.board);
@@ -178,8 +173,11 @@ static void check_settings(int operands)
 static int run(int argc, char **argv)
 {
 	struct record_settings *settings = &top.recording;
-	struct trace_visitor visitor = board_visitor(&top.board);
-	struct record_viewer viewer = { NULL, at_start, before_command, after_round, at_end };
+	struct trace_watcher watcher = board_watcher(&top.board);
+	struct record_viewer viewer = { .start = at_start,
+		                        .before_command = before_command,
+		                        .round = after_round,
+		                        .end = at_end };
 	int status;
 
 	check_settings(command_parse(&cmd_top, &top, argc, argv));
@@ -187,8 +185,7 @@ static int run(int argc, char **argv)
 	top.interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && display_fits();
 	top.in = top.interactive ? keep_stream(STDIN_FILENO, "r") : NULL;
 	top.out = keep_stream(STDOUT_FILENO, "w");
-	top.board.trace = trace_live_begin("the recording", &visitor);
-	viewer.sink = trace_live_sink(top.board.trace);
+	top.board.trace = trace_live_begin(&watcher, &viewer.sink, &viewer.counter);
 	settings->viewer = &viewer;
 	settings->command = settings->pid ? proc_command(settings->pid) : shell_line(argv);
 	top.display.title = settings->command ?: "";

@@ -28,6 +28,7 @@ struct tracer;
 /* What takes the trace as it is made, in place of a file. It needs a sink and a round(). */
 struct record_viewer {
 	const struct trace_sink *sink;
+	const struct nest_counter *counter; /* or NULL */
 	void (*start)(void);
 	void (*before_command)(void); /* in its process, before the exec */
 	void (*round)(struct tracer *tracer);

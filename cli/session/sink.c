@@ -29,6 +29,9 @@ void sink_start(struct sink *sink, struct pipeline_options source)
 		.min_ns = settings->min_ns,
 		.group_ns = settings->group_ns,
 	};
+	/* A counter takes the short calls that threads have not folded as they come. */
+	if (settings->viewer && settings->viewer->counter)
+		source.nest = (struct nest_options){ .counter = settings->viewer->counter };
 	if (pipeline_open(&sink->pipeline, &source))
 		die("out of memory");
 	shards_init(&sink->shards, &sink->pipeline, settings->viewer ? 1 : settings->workers);

@@ -372,24 +372,24 @@ void switches_summarise(const struct switches *switches, struct pipeline *pipeli
 			pipeline,
 			"some time off the CPU is missing: threads switched faster than the recorder read, and at least %s switches were lost",
 			format_count(max(switches->lost, UINT64_C(1))).text);
-	if (switches->unplaced && !switches->places_later)
+	if (switches->unplaced)
 		pipeline_missing(
 			pipeline,
 			"some time off the CPU is missing from its calls: a thread waited too many times with no event in between\n"
 			"Record a function that it calls between its waits, with -P or --libcalls.");
 }
 
-void switches_write(struct switches *switches, int tid, struct trace_writer *writer,
-                    uint32_t thread, uint64_t since_ns)
+void switches_write(struct switches *switches, int tid, struct pipeline *pipeline,
+                    const struct source_thread *thread, uint64_t since_ns)
 {
 	struct switch_thread *known = (void *)trace_map_get(&switches->by_tid, (uint32_t)tid);
 
 	if (!known)
 		return;
-	array_for_each(absence, &known->absences)
-		if (!trace_writer_off_cpu(writer, thread, max(absence->start_ns, since_ns),
-		                          absence->end_ns, absence->preempted))
-			switches->unplaced = true;
+	array_for_each(absence, &known->absences) {
+		absence->start_ns = max(absence->start_ns, since_ns);
+		switches->unplaced |= !pipeline_off_cpu(pipeline, thread, *absence);
+	}
 	known->absences.count = 0;
 }
 

@@ -18,8 +18,7 @@ struct switches {
 	uint64_t lost;      /* as far as the kernel has told */
 	uint64_t unsure_ns; /* some records from before this may be missing, or 0 */
 	bool overflowed;
-	bool unplaced;     /* some waits count for their thread alone */
-	bool places_later; /* the reader finds the calls of those */
+	bool unplaced; /* some waits count for their thread alone */
 };
 
 /*
@@ -34,9 +33,9 @@ void switches_close(struct switches *switches);
 /* Reads what the kernel has written. It is cheap if there is nothing. */
 void switches_poll(struct switches *switches);
 
-/* Gives @writer, for its @thread, the times that @tid has been away since @since_ns. */
-void switches_write(struct switches *switches, int tid, struct trace_writer *writer,
-                    uint32_t thread, uint64_t since_ns);
+/* Gives @pipeline, for its @thread, the times that @tid has been away since @since_ns. */
+void switches_write(struct switches *switches, int tid, struct pipeline *pipeline,
+                    const struct source_thread *thread, uint64_t since_ns);
 
 /* The threads that are away now count as away until @ns. */
 void switches_end(struct switches *switches, uint64_t ns);

@@ -167,7 +167,7 @@ static void write_absences(struct tasks *tasks, struct task *task)
 	if (thread->running_count && pipeline_define_thread(tasks->pipeline, thread))
 		task->first_ns = thread->running_ns;
 	if (task->first_ns)
-		switches_write(&tasks->switches, task->tid, tasks->pipeline->writer, thread->id,
+		switches_write(&tasks->switches, task->tid, tasks->pipeline, thread,
 		               task->first_ns);
 }
 

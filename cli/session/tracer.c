@@ -101,7 +101,6 @@ static void watch_switches(struct tracer *tracer)
 {
 	int error = switches_open(&tracer->tasks.switches, tracer->settings->pid);
 
-	tracer->tasks.switches.places_later = tracer->settings->viewer;
 	if (error && !tracer->settings->viewer)
 		print_notice(
 			"time off the CPU is not recorded: perf_event_open: %s%s", strerror(-error),

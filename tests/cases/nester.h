@@ -23,6 +23,7 @@ struct nester {
 	struct nest_options options;
 	unsigned flags[FUNCTIONS];
 	struct trace_sink sink;
+	const struct trace_sink *live; /* in its place, with a counter */
 	struct nest *nest;
 	uint32_t fork; /* the ticket of the next thread */
 	char *bytes;
@@ -82,7 +83,7 @@ static void nester_begin(struct nester *nester)
 	nester->sink = (struct trace_sink){ .context = nester,
 		                            .write = nester_write,
 		                            .resize = nester_resize };
-	nester->options.writer = trace_writer_create(&nester->sink);
+	nester->options.writer = trace_writer_create(nester->live ?: &nester->sink);
 	nester->options.context = nester;
 	nester->options.edge = nester_edge;
 	nester->options.function = nester_function;
@@ -112,16 +113,21 @@ static struct event make_event(uint32_t kind, uint32_t id, uint64_t sp, uint64_t
 		               upper << EVENT_ID_BITS | id };
 }
 
+static void nester_end(struct nester *nester, uint64_t end_ns)
+{
+	CHECK_EQ(nest_finish(nester->nest, end_ns), 0);
+	nest_destroy(nester->nest);
+	CHECK_EQ(trace_writer_close(nester->options.writer), 0);
+}
+
 /* Ends the trace, checks that it is whole, and shows it to @visitor. Returns the events lost. */
-static uint64_t nester_read(struct nester *nester, uint64_t end_ns,
-                            const struct trace_visitor *visitor)
+static inline uint64_t nester_read(struct nester *nester, uint64_t end_ns,
+                                   const struct trace_visitor *visitor)
 {
 	struct trace *trace;
 	uint64_t lost;
 
-	CHECK_EQ(nest_finish(nester->nest, end_ns), 0);
-	nest_destroy(nester->nest);
-	CHECK_EQ(trace_writer_close(nester->options.writer), 0);
+	nester_end(nester, end_ns);
 	trace = trace_open_memory("events", nester->bytes, nester->size);
 	CHECK(!trace->error && trace_read(trace, NULL, visitor) == 0);
 	CHECK(!trace->cut && !trace->damaged_chunks);

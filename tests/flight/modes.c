@@ -1,6 +1,7 @@
 /*
  * Does the same however it is recorded, and then calls last(). usage: modes MODE [PROGRAM]
- * In the modes "own" and "core" it records itself, and takes a snapshot or aborts.
+ * In the modes "own" and "core" it records itself, and takes a snapshot or aborts. In
+ * those that begin with "attached" it first waits for the end of its input.
  */
 #include <errno.h>
 #include <latent/record.h>
@@ -71,6 +72,8 @@ int main(int argc, char **argv)
 
 	if (own || core)
 		CHECK(latent_record_start(NULL) == 0);
+	if (!strncmp(argv[1], "attached", strlen("attached")))
+		CHECK(puts("ready") && !fflush(stdout) && getchar() == EOF);
 	if (argc > 2)
 		CHECK(system(argv[2]) == 0);
 	CHECK(!pthread_create(&thread, NULL, brief, NULL) && !pthread_join(thread, NULL));

@@ -1,6 +1,9 @@
 """Every way of recording tells the same of one program, since all go through one pipeline."""
 
 import signal
+import subprocess
+import time
+from pathlib import Path
 
 from acting import HERE, Acting
 from cores import Cores
@@ -11,8 +14,11 @@ COMMANDS = {
     "ring": ["record", "-T", "*", "--ring", "1M"],
     "snapshot": ["record", "-T", "*", "--snapshot-when", "last>0"],
     "top": ["top"],
+    "metrics": ["metrics", "-o", "calls.prom"],
 }
-MODES = [*COMMANDS, "own", "core"]
+ATTACHED = {"attached": COMMANDS["stream"], "attached ring": COMMANDS["ring"]}
+LAUNCHED = [*COMMANDS, "own", "core"]
+TRACES = {"top": None, "metrics": None, "snapshot": "trace.1.latent"}
 CALLS = {"brief": 1, "step": 1, "who_called": 1, "last": 1}
 
 
@@ -21,7 +27,7 @@ class Modes(Cores):
         super().setUp()
         self.prog = self.build("gcc", f"-I{ROOT}", HERE / "modes.c")
 
-    def each(self, check, *arguments, modes=MODES, before=()):
+    def each(self, check, *arguments, modes=LAUNCHED, before=()):
         """Calls check() with what the command printed, and the trace if the mode makes one."""
         for mode in modes:
             with self.subTest(mode):
@@ -31,8 +37,25 @@ class Modes(Cores):
                            self.prog, mode, *arguments]
                 if mode == "core":
                     command = [*before, LATENT, "recover", self.gdb_core(*command)[0]]
-                trace = {"top": None, "snapshot": "trace.1.latent"}.get(mode, "trace.latent")
-                check(self.call(*command), trace)
+                result = self.attached(mode) if mode in ATTACHED else self.call(*command)
+                if mode == "metrics":
+                    result.stdout = (self.dir / "calls.prom").read_text().replace('"', " ")
+                check(result, TRACES.get(mode, "trace.latent"))
+
+    def attached(self, mode):
+        program = self.start(self.prog, mode, stdin=subprocess.PIPE)
+        program.stdout.readline()
+        recorder = self.start(LATENT, *ATTACHED[mode], "-p", program.pid, "--max-overhead", "off")
+        maps = Path(f"/proc/{program.pid}/maps")
+        # Events flow once the process that does the attaching has gone.
+        children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
+        while "memfd:latent " not in maps.read_text() or children.read_text():
+            self.assertIsNone(recorder.poll())
+            time.sleep(0.01)
+        program.communicate("")
+        out, error = recorder.communicate()
+        self.assertEqual((program.returncode, recorder.returncode), (0, 0), error)
+        return subprocess.CompletedProcess(recorder.args, 0, out, error)
 
     def check_calls(self, result, trace):
         if trace:
@@ -55,7 +78,7 @@ class Modes(Cores):
             for alias in "walk", "pace":
                 self.assertEqual(sum(self.calls("-F", alias, trace).values()), 1)
 
-        self.each(check)
+        self.each(check, modes=[*LAUNCHED, *ATTACHED])
 
     def test_programs_that_ran_untraced(self):
         def check(result, trace):

@@ -92,6 +92,11 @@ static void check_call(void *context, struct trace_call *call)
 	CHECK(!caller || caller->start_ns <= call->start_ns);
 }
 
+static void check_counted(void *context, const struct trace_call *call)
+{
+	CHECK(!context && call->thread && trace_call_self_ns(call) <= trace_call_ns(call));
+}
+
 static void choose_filters(uint8_t bits)
 {
 	nester = (struct nester){
@@ -105,9 +110,13 @@ static void choose_filters(uint8_t bits)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	struct trace *live = NULL;
 	uint64_t ns = 1000;
 
 	choose_filters(size && data[0] & 128 ? data[0] : 0);
+	if (size && (data[0] & (128 | 16 | 8)) == (128 | 16))
+		live = trace_live_begin(&(struct trace_watcher){ .call = check_counted },
+		                        &nester.live, &nester.options.counter);
 	nester_begin(&nester);
 	trace_writer_tracepoint(nester.options.writer, &(struct trace_tracepoint_def){ .id = 1 });
 	memset(threads, 0, sizeof(threads));
@@ -128,6 +137,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			flush();
 	}
 	flush();
-	nester_read(&nester, ns, &(struct trace_visitor){ .leave = check_call, .values = true });
+	if (live)
+		nester_end(&nester, ns);
+	else
+		nester_read(&nester, ns,
+		            &(struct trace_visitor){ .leave = check_call, .values = true });
+	trace_close(live);
 	return 0;
 }

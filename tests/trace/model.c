@@ -163,7 +163,6 @@ static void define(void)
 struct shape {
 	uint32_t steps, flush_every, depth;
 	bool outer_calls, plain;
-	const struct trace_sink *live; /* in place of a file */
 };
 
 static int generate(uint64_t seed, struct shape shape, size_t disk)
@@ -179,7 +178,7 @@ static int generate(uint64_t seed, struct shape shape, size_t disk)
 	file.sink.write = write_bytes;
 	if (shape.plain)
 		file.sink.compress = NULL;
-	writer = trace_writer_create(shape.live ?: &file.sink);
+	writer = trace_writer_create(&file.sink);
 	define();
 	for (size_t i = STACKS; i--;) {
 		lanes[i].now = ORIGIN + i;
@@ -319,31 +318,13 @@ static struct trace_filter random_filter(const struct trace *trace)
 	return filter;
 }
 
-/* Of what a visitor sees when the same calls reach it without a file. */
-static uint64_t digest_live(uint64_t seed, struct shape shape)
-{
-	struct witness witness = { 0 };
-	struct trace_visitor visitor = witness_visitor(&witness);
-	struct trace *trace = trace_live_begin("live", &visitor);
-
-	witness.trace = trace;
-	shape.live = trace_live_sink(trace);
-	CHECK(!generate(seed, shape, SIZE_MAX));
-	CHECK(!witness.open && !witness.stacks && !bytes.count);
-	trace_close(trace);
-	return witness.digest;
-}
-
 static void round_trip(uint64_t seed, struct shape shape, int filters)
 {
-	uint64_t live_digest = shape.outer_calls ? 0 : digest_live(seed, shape);
 	struct trace *trace;
 
 	CHECK(!generate(seed, shape, SIZE_MAX));
 	trace = trace_open_memory("model", bytes.items, bytes.count);
 	compare(trace, &(struct trace_filter){ 0 });
-	if (!shape.outer_calls)
-		CHECK_EQ(live_digest, witness_read(trace, NULL).digest);
 	while (filters--) {
 		struct trace_filter filter = random_filter(trace);
 

@@ -23,6 +23,12 @@ struct event_cost {
 	uint32_t entry, exit;
 };
 
+/* Of folded calls. Most untimed ones are counted ones, whose events read no clock. */
+static inline uint64_t cost_of_entries(struct event_cost cost, uint64_t timed, uint64_t untimed)
+{
+	return timed * cost.entry + untimed * min((uint64_t)cost.entry, 4 * COST_UNIT);
+}
+
 /* How much a function may owe: more would come from a wrong estimate, not from chance.
  */
 static inline uint32_t cost_credit(uint64_t resolution_ns)

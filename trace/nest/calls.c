@@ -168,7 +168,7 @@ void calls_release(struct nest *nest, struct stack *stack)
 
 void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost)
 {
-	if (nest->options.min_ns && stack->written < stack->depth)
+	if (nest->options.counter || (nest->options.min_ns && stack->written < stack->depth))
 		stack_top(stack)->overhead += cost;
 	else
 		trace_writer_overhead(nest->options.writer, cost);
@@ -183,17 +183,21 @@ void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns)
 		return;
 	}
 	calls_release(nest, stack);
+	stack_top(stack)->away_ns += ns - stack->ns;
 	trace_writer_suspended(nest->options.writer, stack->ns, ns);
 }
 
 void calls_enter(struct nest *nest, struct stack *stack, const struct call *call)
 {
-	struct frame *frame = &stack->frames[++stack->depth];
+	struct frame *frame = stack_top(stack) + 1;
 
+	if (nest->options.counter)
+		count_entry(nest, stack, call);
+	stack->depth++;
 	if (frame[-1].sp < call->sp)
 		stack->detour = stack->depth;
 	fill_frame(nest, frame, call);
-	if (!nest->options.min_ns)
+	if (!nest->options.min_ns && !nest->options.counter)
 		write_entry(nest, frame);
 }
 
@@ -233,6 +237,12 @@ static void leave(struct nest *nest, struct stack *stack, enum trace_end how, ui
 	struct trace_writer *writer = nest->options.writer;
 	const struct frame *frame = stack_top(stack);
 
+	if (nest->options.counter) {
+		count_exit(nest, stack, how, ns, result);
+		payload_free(nest, frame->arguments);
+		stack->depth--;
+		return;
+	}
 	if (!nest->filtering || settle(nest, stack, how, ns)) {
 		if (result)
 			trace_writer_result(writer, frame->function, result->bytes, result->size);
@@ -283,6 +293,9 @@ void calls_untimed(struct nest *nest, struct stack *stack, const struct call *ca
 	if (!shown_under(nest, stack_top(stack), call)) {
 		payload_free(nest, call->arguments);
 		calls_charge(nest, stack, nest->cost.entry);
+	} else if (nest->options.counter) {
+		count_untimed(nest, stack, call);
+		payload_free(nest, call->arguments);
 	} else if (nest->options.min_ns) {
 		payload_free(nest, call->arguments);
 		folds_add_untimed(nest, stack, call->edge->function, call->ns);

@@ -219,6 +219,8 @@ static struct stack *begin_counts(const struct step *step)
 
 static void end_counts(struct nest *nest, struct stack *stack)
 {
+	if (nest->options.counter)
+		count_group(nest, stack);
 	if (!nest->options.min_ns)
 		folds_write(nest, stack_top(stack));
 }

@@ -16,8 +16,8 @@ struct nest *nest_create(const struct nest_options *options)
 	if (!nest)
 		return NULL;
 	nest->options = *options;
-	nest->filtering =
-		options->only_under || options->not_under || options->max_depth || options->min_ns;
+	nest->filtering = options->only_under || options->not_under || options->max_depth ||
+	                  options->min_ns || options->counter;
 	nest->fold_span_ns = min(max(options->group_ns, options->min_ns), UINT64_MAX / 4);
 	LIST_INIT(&nest->processes);
 	TAILQ_INIT(&nest->suspended);
@@ -93,7 +93,8 @@ static struct stack *begin_stack(struct nest_thread *thread, uint64_t top,
 	if (!stack)
 		return NULL;
 	calls_begin_stack(nest, stack);
-	stack->trace = trace_writer_stack_begin(nest->options.writer, kind);
+	if (!nest->options.counter)
+		stack->trace = trace_writer_stack_begin(nest->options.writer, kind);
 	stack->last_thread = thread->id;
 	return stack;
 }

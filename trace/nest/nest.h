@@ -2,7 +2,8 @@
  * From raw events to well-nested calls.
  *
  * The traced program keeps no shadow stack, so this is where longjmp, signals, coroutines and lost
- * events are made sense of. Calls go to a trace writer, keyed by stack. Events are untrusted.
+ * events are made sense of. Calls go to a trace writer, keyed by stack, or to a counter. Events are
+ * untrusted.
  */
 #ifndef TRACE_NEST_NEST_H
 #define TRACE_NEST_NEST_H
@@ -14,6 +15,7 @@
 #include "abi/event.h"
 #include "abi/fold.h"
 #include "abi/lock.h"
+#include "trace/format.h"
 
 struct nest;
 struct nest_thread;
@@ -51,8 +53,38 @@ enum {
 		8, /* as NEST_ONLY_UNDER, but only for calls that come with EVENT_CHOSEN */
 };
 
+/* Raw and untrusted, laid out as enum trace_payload says. Without @bytes there is none. */
+struct nest_payload {
+	const uint8_t *bytes;
+	size_t size;
+};
+
+/* A call that has ended or, with @fold, the folded calls of one path together. */
+struct nest_call {
+	uint32_t function, thread;
+	enum trace_end end;
+	bool partial, untimed;
+	uint64_t ns;
+	uint64_t away_ns; /* of that: in callees, suspended or off the CPU */
+	uint64_t cost;    /* of recording, outside its callees; in COST_UNIT */
+	const struct trace_fold *fold;
+	struct nest_payload arguments, result;
+};
+
+/* A sink that only adds calls up. */
+struct nest_counter {
+	void *context;
+	void (*call)(void *context, const struct nest_call *call);
+	/* The source tells of each time off the CPU, before it feeds the events that follow. */
+	void (*wait)(void *context, uint32_t thread, uint64_t start_ns, uint64_t end_ns);
+	/* How long those before @ns took, since this was last asked. */
+	uint64_t (*waited)(void *context, uint32_t thread, uint64_t ns);
+};
+
 struct nest_options {
 	struct trace_writer *writer;
+	/* Optional, and without @min_ns. The writer then gets no stacks, and so ignores events. */
+	const struct nest_counter *counter;
 	void *context;
 	/* Asked once for each edge. False if the program never made it. */
 	bool (*edge)(void *context, uint32_t id, struct nest_edge *edge);

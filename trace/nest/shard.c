@@ -84,7 +84,8 @@ void nest_shard_end(struct nest *shard)
 bool nest_thread_fits_shard(const struct nest_thread *thread)
 {
 	/* The groups of a duration filter lie in the nest's own tree. */
-	return thread->current == thread->home && !thread->nest->options.min_ns;
+	return thread->current == thread->home && !thread->nest->options.min_ns &&
+	       !thread->nest->options.counter;
 }
 
 void nest_thread_move(struct nest_thread *thread, struct nest *nest)

@@ -6,6 +6,7 @@
  *	usual.c		the fast path for most of them
  *	place.c		which stack and which frame an event belongs to
  *	calls.c		opening and closing calls: the filters and the trace writer
+ *	count.c		the same calls, for a counter
  *	stack.c		stacks, and the index of those that are suspended
  *	fork.c		the calls that a forked child inherits
  *	fold.c		short calls, as counts
@@ -66,10 +67,11 @@ struct frame {
 	uint32_t function;
 	/* The rest is kept up only if the nest is filtering. */
 	uint64_t start_ns;
-	/* These two, while the entry is held back. */
+	/* These two, while the entry is held back, as it always is for a counter. */
 	struct payload *arguments;
 	uint64_t overhead;
-	uint32_t group; /* the root of its short callees that are not written yet, or 0 */
+	uint64_t away_ns; /* as in struct nest_call */
+	uint32_t group;   /* the root of its short callees that are not written yet, or 0 */
 	uint32_t trace_id;
 	uint32_t level : 28; /* depth as the filters count it */
 	uint32_t shown : 1;
@@ -318,6 +320,15 @@ const struct event *calls_feed(struct nest_thread *thread, const struct event *n
 struct payload *payload_copy(struct nest *nest, uint32_t kind, uint32_t id,
                              const unsigned char *bytes, size_t size);
 void payload_free(struct nest *nest, struct payload *payload);
+
+/* count.c: these come before the frame is pushed, or popped. */
+
+void count_entry(const struct nest *nest, const struct stack *stack, const struct call *call);
+void count_untimed(const struct nest *nest, const struct stack *stack, const struct call *call);
+void count_exit(const struct nest *nest, const struct stack *stack, enum trace_end how, uint64_t ns,
+                const struct payload *result);
+/* The innermost frame's. */
+void count_group(struct nest *nest, const struct stack *stack);
 
 /* usual.c: these take events while they are usual, and return the first that is not. */
 

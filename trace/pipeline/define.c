@@ -42,13 +42,9 @@ void define_thread(struct pipeline *pipeline, const struct source_thread *thread
 	struct trace_process_def process = { thread->process, thread->pid, thread->parent_pid,
 		                             thread->program, thread->command };
 
-	/* All that matters to such a sink is whether the process was forked. */
-	if (pipeline_is_endless(pipeline)) {
-		process = (struct trace_process_def){ .id = thread->parent_pid ? 2 : 1,
-			                              .parent_pid = thread->parent_pid };
-		def = (struct trace_thread_def){ thread->id, process.id, thread->tid, NULL };
-	}
-	if (is_first_use(pipeline, &pipeline->processes, process.id))
+	if (pipeline_is_endless(pipeline))
+		def = (struct trace_thread_def){ .id = thread->id, .tid = thread->tid };
+	else if (is_first_use(pipeline, &pipeline->processes, process.id))
 		trace_writer_process(pipeline->writer, &process);
 	trace_writer_thread(pipeline->writer, &def);
 }

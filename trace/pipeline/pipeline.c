@@ -90,6 +90,17 @@ static struct nest_thread_info describe_thread(const struct source_thread *threa
 	return info;
 }
 
+bool pipeline_off_cpu(struct pipeline *pipeline, const struct source_thread *thread,
+                      struct off_cpu_time time)
+{
+	const struct nest_counter *counter = pipeline->options.nest.counter;
+
+	if (counter)
+		counter->wait(counter->context, thread->id, time.start_ns, time.end_ns);
+	return counter || trace_writer_off_cpu(pipeline->writer, thread->id, time.start_ns,
+	                                       time.end_ns, time.preempted);
+}
+
 /* The writer puts a wait into the call that waited only if it hears of the wait first. */
 static void write_absences(struct pipeline *pipeline, struct source_thread *thread,
                            uint64_t since_ns)

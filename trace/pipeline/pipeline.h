@@ -66,7 +66,7 @@ struct pipeline_options {
 	const struct session_map *map;
 	struct catalog *catalog;
 	const struct trace_sink *sink;
-	struct nest_options nest; /* only its filters */
+	struct nest_options nest; /* only its filters and its counter */
 	/* The rest is optional. */
 	void (*warn)(const char *text); /* of what the trace lacks; further lines are advice */
 	void *context;
@@ -100,10 +100,10 @@ struct pipeline {
 	bool has_locks;            /* their tracepoints are defined */
 };
 
-/* A sink that makes no file may run for ever, so it is told nothing that would pile up there. */
+/* A counter may run for ever, so it is told nothing that would pile up. */
 static inline bool pipeline_is_endless(const struct pipeline *pipeline)
 {
-	return pipeline->options.sink->events;
+	return pipeline->options.nest.counter;
 }
 
 /* Starts a trace with what the catalog knows of the run. Returns 0 or -ENOMEM. */
@@ -115,6 +115,10 @@ uint64_t pipeline_drain(struct pipeline *pipeline, struct drain_ring **rings, si
 
 /* For a thread that needs an id before its first event. False if there is none left. */
 bool pipeline_define_thread(struct pipeline *pipeline, struct source_thread *thread);
+
+/* As trace_writer_off_cpu(), for either sink. */
+bool pipeline_off_cpu(struct pipeline *pipeline, const struct source_thread *thread,
+                      struct off_cpu_time time);
 
 /* Its name has changed. */
 void pipeline_rename_thread(struct pipeline *pipeline, const struct source_thread *thread);

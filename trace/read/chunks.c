@@ -74,7 +74,9 @@ static bool unpack_section(struct chunk_reader *reader, const struct trace_secti
 	                           section->stored_size) == section->size;
 }
 
-uint8_t *chunk_room(struct chunk_reader *reader, size_t which, size_t size, struct cursor *cursor)
+/* Room for section @which, with SECTION_PADDING zeros behind it, and a @cursor over it. */
+static uint8_t *chunk_room(struct chunk_reader *reader, size_t which, size_t size,
+                           struct cursor *cursor)
 {
 	uint8_t *room;
 

@@ -91,8 +91,6 @@ bool file_within_limit(struct trace_file *file, size_t spent);
 /* chunks.c */
 /* Fills file->chunks from the index or, failing that, from the file itself. */
 void chunks_find(struct trace_file *file);
-/* Room for section @which, with SECTION_PADDING zeros behind it, and a @cursor over it. */
-uint8_t *chunk_room(struct chunk_reader *reader, size_t which, size_t size, struct cursor *cursor);
 /* Checks the chunk, and gives its first @count sections. */
 bool chunk_read(const struct trace_file *file, struct chunk_reader *reader,
                 const struct chunk *chunk, struct cursor *sections, size_t count);

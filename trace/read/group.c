@@ -7,9 +7,6 @@
  */
 #include "trace/read/show.h"
 
-/* Most untimed calls in a group are counted ones, whose events read no clock. */
-#define UNTIMED_COST (4 * (uint32_t)COST_UNIT)
-
 static uint64_t add_saturating(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
@@ -44,8 +41,8 @@ bool group_add_path(struct decoder *decoder, const struct trace_edge *edge, stru
 
 static uint64_t entry_cost(const struct decoder *decoder, const struct group_path *path)
 {
-	return (path->fold.tail ? 0 : path->calls * decoder->cost.entry) +
-	       path->fold.untimed * min(decoder->cost.entry, UNTIMED_COST);
+	return cost_of_entries(decoder->cost, path->fold.tail ? 0 : path->calls,
+	                       path->fold.untimed);
 }
 
 uint64_t group_total(const struct decoder *decoder, uint64_t *cost)

@@ -337,22 +337,17 @@ static void add_note(struct trace_file *file, const struct trace_note_def *def)
 	file->spent += 2 * sizeof(note);
 }
 
-/* A live trace has shown the calls inside by the time it learns of one, so it does without. */
 static void add_outer(struct trace_file *file, const struct trace_outer_def *def)
 {
-	struct outer_call call = { def->anchor, def->position, NULL };
+	struct outer_call call = { def->anchor, def->position,
+		                   edge_of(file, def->edge, UNKNOWN_ID) };
 
-	if (file->live)
-		return;
-	call.edge = edge_of(file, def->edge, UNKNOWN_ID);
 	array_push(&file->outer_calls, call);
 	file->spent += 2 * sizeof(call);
 }
 
 static void add_segment(struct trace_file *file, const struct trace_segment_def *def)
 {
-	if (file->live)
-		return;
 	trace_map_put(&file->segments, def->stack, (uintptr_t)def->below + 1);
 	file->spent += TABLE_COST;
 }

@@ -22,6 +22,7 @@
 
 #define TRACE_DEFAULT_PATH "trace.latent"
 
+struct nest_counter;
 struct trace_fields;
 struct trace_sink;
 
@@ -333,9 +334,21 @@ bool trace_function_matches(const char *pattern, const struct trace_function *fu
 /* Whether a thread's id, or a glob on its name, matches. */
 bool trace_thread_matches(const char *pattern, const struct trace_thread *thread);
 
-/* A trace without a file. @visitor sees the calls of a writer on its sink whenever that flushes. */
-struct trace *trace_live_begin(const char *name, const struct trace_visitor *visitor);
-const struct trace_sink *trace_live_sink(struct trace *trace);
+/* Who watches a recording as it is made. */
+struct trace_watcher {
+	void *context;
+	/*
+	 * A call has ended. It starts at 0, has no stack and no edge, and its children_ns include
+	 * its own time off the CPU.
+	 */
+	void (*call)(void *context, const struct trace_call *call);
+	/* Optional. A thread has begun, perhaps with the index of one that has ended. */
+	void (*thread)(void *context, const struct trace_thread *thread);
+};
+
+/* A trace with only definitions, which the pipeline fills through @sink and @counter. */
+struct trace *trace_live_begin(const struct trace_watcher *watcher, const struct trace_sink **sink,
+                               const struct nest_counter **counter);
 
 /* Names one call of one file, for --call. */
 struct trace_handle_text {

@@ -127,9 +127,7 @@ void output_chunk(struct trace_output *out, struct trace_chunk_header header,
 {
 	uint8_t *end = out->chunk.body;
 
-	if (!out->error && out->sink.events)
-		out->error = out->sink.events(out->sink.context, &header, sections);
-	if (out->error || out->sink.events)
+	if (out->error)
 		return;
 	for (size_t i = 0; i < count; i++)
 		end = put_section(&out->sink, end, &sections[i]);

@@ -34,6 +34,12 @@ struct trace_output {
 	} chunk;
 };
 
+struct trace_section {
+	const void *data;
+	size_t size;
+	bool noisy;
+};
+
 /* An array that grows to hold any index. */
 struct output_table {
 	void *items;

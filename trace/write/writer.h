@@ -12,12 +12,6 @@
 #include "trace/layout/cost.h"
 #include "trace/layout/layout.h"
 
-struct trace_section {
-	const void *data;
-	size_t size;
-	bool noisy;
-};
-
 struct trace_sink {
 	void *context;
 	/* Writes all of @data. Returns 0 or a negative errno. */
@@ -32,10 +26,9 @@ struct trace_sink {
 	                   bool noisy);
 	/* Only for a shard, in place of write(). Takes a chunk, whose body follows its header. */
 	void (*append)(void *context, struct trace_chunk_header *chunk);
-	/* In place of write(), these two take the writer's memory as it is, and no file is made. */
+	/* In place of write(), for a writer that gets only definitions. It takes them as they are.
+	 */
 	void (*define)(void *context, enum trace_record type, const void *definition);
-	int (*events)(void *context, const struct trace_chunk_header *header,
-	              const struct trace_section sections[2]);
 };
 
 struct trace_writer_stack;

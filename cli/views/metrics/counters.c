@@ -87,7 +87,7 @@ static void add_durations(struct labelled *row, const struct bounds *bounds, uin
 	row->sum_ns += sum_ns;
 }
 
-static void count_call(void *context, struct trace_call *call)
+static void count_call(void *context, const struct trace_call *call)
 {
 	struct counters *counters = context;
 	struct labelled *row;
@@ -104,24 +104,9 @@ static void count_call(void *context, struct trace_call *call)
 		add_durations(row, &counters->bounds, 1, trace_call_ns(call));
 }
 
-static void count_event(void *context, const struct trace_event *event)
+struct trace_watcher counters_watcher(struct counters *counters)
 {
-	struct counters *counters = context;
-
-	if (event->kind == TRACE_EVENT_LOST)
-		counters->lost += event->count;
-}
-
-struct trace_visitor counters_visitor(struct counters *counters)
-{
-	return (struct trace_visitor){
-		.context = counters,
-		.leave = count_call,
-		.untimed = count_call,
-		.event = count_event,
-		.folds = true,
-		.values = counters->by,
-	};
+	return (struct trace_watcher){ .context = counters, .call = count_call };
 }
 
 size_t counters_find_unpatched(struct counters *counters,

@@ -22,10 +22,9 @@ struct counters {
 	ARRAY(struct labelled *) rows;
 	struct trace_map by_labels;               /* the rows, by a hash */
 	ARRAY(struct counted_function) functions; /* by index */
-	uint64_t lost;
 };
 
-struct trace_visitor counters_visitor(struct counters *counters);
+struct trace_watcher counters_watcher(struct counters *counters);
 
 /* Marks the rows of the functions that are unpatched now, and returns how many those are. */
 size_t counters_find_unpatched(struct counters *counters,

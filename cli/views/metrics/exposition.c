@@ -84,7 +84,8 @@ static void print_all(FILE *out, const struct exposition *exposition,
 	print_single(
 		out, "latent_unpatched_functions", "gauge", exposition->unpatched,
 		"Functions that --max-overhead has unpatched, which have no series meanwhile.");
-	print_single(out, "latent_lost_events_total", "counter", counters->lost,
+	print_single(out, "latent_lost_events_total", "counter",
+	             counters->trace ? counters->trace->run.lost_events : 0,
 	             "Entries and exits that were lost.");
 	print_single(out, "latent_up", "gauge", exposition->up,
 	             "Whether a program is being watched.");

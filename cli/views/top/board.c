@@ -5,7 +5,6 @@
 
 #include "cli/base/text.h"
 #include "cli/base/units.h"
-#include "cli/views/top/waits.h"
 #include "trace/read/name.h"
 
 #define FIGURES_WIDTH 58
@@ -18,78 +17,32 @@ struct row {
 	uint64_t key;
 };
 
-static void begin_stack(void *context, struct trace_stack *stack)
+static void begin_thread(void *context, const struct trace_thread *thread)
 {
 	struct board *board = context;
 
-	*array_at(&board->unplaced_ns, stack->thread->index) = 0;
-	if (board->trace->run.off_cpu)
-		return;
-	stack->user = xmalloc(sizeof(struct waits));
-	waits_begin(stack->user, (int)stack->thread->tid);
-}
-
-static void end_stack(void *context, struct trace_stack *stack)
-{
-	(void)context;
-	free(stack->user);
-}
-
-/*
- * A call's `user` word sums its callees' time off the CPU, which leaves its own. One that waits too
- * many times with no event in between has those waits come with no call, before its end.
- */
-static uint64_t time_off_cpu(struct board *board, struct trace_call *call)
-{
-	uint64_t *unplaced_ns = array_at(&board->unplaced_ns, call->thread->index);
-	uint64_t self_ns = trace_call_self_ns(call), own_ns, more_ns;
-
-	if (call->flags & TRACE_CALL_FOLDED) {
-		if (call->stack->user)
-			waits_ran(call->stack->user, self_ns);
-		return 0;
-	}
-	if (call->stack->user)
-		return waits_guess(call->stack->user, (int)call->thread->tid, self_ns);
-	if (call->depth)
-		trace_caller(call)->user += call->off_cpu_ns;
-	own_ns = min(call->off_cpu_ns - call->user, self_ns);
-	more_ns = min(*unplaced_ns, self_ns - own_ns);
-	*unplaced_ns -= more_ns;
-	return own_ns + more_ns;
+	if (!board->trace->run.off_cpu)
+		waits_begin(array_at(&board->waits, thread->index), (int)thread->tid);
 }
 
 /* Threads that sleep would otherwise outrank those that work. */
-static void count_call(void *context, struct trace_call *call)
+static void count_call(void *context, const struct trace_call *call)
 {
 	struct board *board = context;
 	struct call_stats *stats = array_at(&board->current.functions, call->function->index);
+	struct waits *waits = array_at(&board->waits, call->thread->index);
 
 	call_stats_add(stats, call);
-	stats->self_ns -= time_off_cpu(board, call);
+	if (call->flags & TRACE_CALL_FOLDED)
+		waits_ran(waits, trace_call_self_ns(call));
+	else if (!board->trace->run.off_cpu)
+		stats->self_ns -=
+			waits_guess(waits, (int)call->thread->tid, trace_call_self_ns(call));
 }
 
-static void count_event(void *context, const struct trace_event *event)
+struct trace_watcher board_watcher(struct board *board)
 {
-	struct board *board = context;
-
-	if (event->kind == TRACE_EVENT_LOST)
-		board->current.lost += event->count;
-	else if (event->kind == TRACE_EVENT_OFF_CPU && !event->stack)
-		*array_at(&board->unplaced_ns, event->thread->index) += event->end_ns - event->ns;
-}
-
-struct trace_visitor board_visitor(struct board *board)
-{
-	return (struct trace_visitor){
-		.context = board,
-		.leave = count_call,
-		.untimed = count_call,
-		.event = count_event,
-		.stack_begin = begin_stack,
-		.stack_end = end_stack,
-		.folds = true,
-	};
+	return (struct trace_watcher){ board, count_call, begin_thread };
 }
 
 static void period_free(struct period *period)
@@ -104,6 +57,7 @@ void board_turn(struct board *board, uint64_t ns)
 	period_free(&board->last);
 	board->last = board->current;
 	board->last.ns = ns;
+	board->last.lost = board->trace->run.lost_events - board->whole.lost;
 	board->current = (struct period){ 0 };
 	for (size_t i = 0; i < board->last.functions.count; i++)
 		call_stats_merge(array_at(&board->whole.functions, i),
@@ -227,5 +181,5 @@ void board_free(struct board *board)
 	period_free(&board->current);
 	period_free(&board->last);
 	period_free(&board->whole);
-	array_free(&board->unplaced_ns);
+	array_free(&board->waits);
 }

@@ -3,6 +3,7 @@
 #define CLI_VIEWS_TOP_BOARD_H
 
 #include "cli/analysis/profile.h"
+#include "cli/views/top/waits.h"
 
 enum board_order {
 	BOARD_BY_SELF,
@@ -24,7 +25,7 @@ struct period {
 struct board {
 	struct trace *trace;
 	struct period current, last, whole;
-	ARRAY(uint64_t) unplaced_ns; /* by thread: its waits that came with no call */
+	ARRAY(struct waits) waits; /* by thread */
 	enum board_order order;
 	char filter[64]; /* a part of a name, or a PATTERN; empty for all */
 };
@@ -32,7 +33,7 @@ struct board {
 typedef ARRAY(char *) board_lines;
 
 /* Counts calls into @board->current. */
-struct trace_visitor board_visitor(struct board *board);
+struct trace_watcher board_watcher(struct board *board);
 
 /* Ends the current period, which lasted @ns. */
 void board_turn(struct board *board, uint64_t ns);
