@@ -1,12 +1,12 @@
-/* Nanoseconds for a call that takes each path of library.S, and for one between two timestamps. */
+/* Nanoseconds for a call along each path of the assembly, and for one between two timestamps. */
 #include "../loop.h"
 
 typedef void routine(void);
-routine bare_hook, saving_hook, bare_recorder, patched, patched_body;
+routine bare_hook, saving_hook, guarded_hook, bare_recorder, patched, patched_body;
 
 struct site {
-	routine *ops, *body, *callback;
-} site;
+	routine *ops, *body;
+} site = { bare_recorder, patched_body };
 
 /* An empty function whose site is on, and its stub. */
 __asm__(".pushsection .text\n"
@@ -18,10 +18,6 @@ __asm__(".pushsection .text\n"
         "jmp *(%r11)\n"
         ".popsection");
 
-static void nothing(void)
-{
-}
-
 static inline void stamped(void)
 {
 	static volatile unsigned long long stamps[2];
@@ -31,21 +27,19 @@ static inline void stamped(void)
 	stamps[1] = __builtin_ia32_rdtsc();
 }
 
+DEFINE_TIMER(time_bare, bare_hook)
+DEFINE_TIMER(time_saving, saving_hook)
+DEFINE_TIMER(time_guarded, guarded_hook)
 DEFINE_TIMER(time_patched, patched)
 DEFINE_TIMER(time_stamped, stamped)
-
-static void time_path(const char *label, routine *ops)
-{
-	site = (struct site){ ops, patched_body, nothing };
-	printf("%s %.3f\n", label, time_patched(100000));
-}
 
 int main(void)
 {
 	printf("a plain call %.3f\n", nanoseconds_per_call(100000));
-	time_path("a hook's branches", bare_hook);
-	time_path("a hook's branches and arguments", saving_hook);
-	time_path("a recorded call's branches", bare_recorder);
+	printf("a hook's branches %.3f\n", time_bare(100000));
+	printf("a hook's branches and arguments %.3f\n", time_saving(100000));
+	printf("a hook's branches, arguments and guard %.3f\n", time_guarded(100000));
+	printf("a recorded call's branches %.3f\n", time_patched(100000));
 	printf("two timestamps %.3f\n", time_stamped(20000));
 	return 0;
 }

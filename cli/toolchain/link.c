@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "abi/hook_code.h"
 #include "cli/base/message.h"
 #include "cli/toolchain/entries.h"
 #include "cli/toolchain/file.h"
@@ -180,6 +181,8 @@ int link_module(const struct compiler *compiler, const struct link_options *opti
 	struct link link = {
 		.compiler = compiler,
 		.reserve = { .stub_bytes = guess_stub_bytes(compiler),
+		             .hook_codes = compiler->request.shared ? HOOK_CODES_IN_LIBRARY
+		                                                    : HOOK_CODES_IN_PROGRAM,
 		             .is_final = !probe_prepare(compiler) },
 		.table.promote = compiler->promote,
 	};

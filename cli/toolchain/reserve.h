@@ -13,6 +13,7 @@ struct reserve {
 	size_t holes;      /* spare entries in the table of sites */
 	size_t untimed;    /* entries in the list of functions that need their return address */
 	size_t stub_bytes; /* 0 in a shared library */
+	size_t hook_codes; /* slots for the code of hooked sites */
 	bool is_final;     /* the link cannot be run again */
 };
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "abi/branches.h"
+#include "abi/hook_code.h"
 #include "cli/base/cache.h"
 #include "cli/base/message.h"
 #include "cli/toolchain/entries.h"
@@ -69,6 +70,25 @@ static void write_stub_space(FILE *out, const struct target *target, size_t size
 	        "\t.size latent_stubs, . - latent_stubs\n",
 	        target->page_size, target->stub_rule, size);
 	write_note(out, LATENT_NOTE_STUB_SPACE, 1, ".Lstubs");
+}
+
+static void write_hook_space(FILE *out, const struct target *target, size_t codes)
+{
+	fprintf(out,
+	        "\t.section .bss.latent_hooks, \"aw\", %%nobits\n"
+	        "\t.balign %u\n"
+	        "latent_hooks:\n"
+	        ".Lhooks:\n"
+	        "\t.zero %d\n"
+	        "\t.cfi_startproc\n"
+	        "\t.cfi_personality 0x9b, .Lhooks\n" /* indirect, pcrel, sdata4 */
+	        "%s"
+	        "\t.zero %zu\n"
+	        ".Lhooks_end:\n"
+	        "\t.cfi_endproc\n"
+	        "\t.size latent_hooks, . - latent_hooks\n",
+	        target->page_size, HOOK_SPACE_DATA, target->hook_rule, codes * HOOK_CODE_SIZE);
+	write_note(out, LATENT_NOTE_HOOK_SPACE, HOOK_SPACE_VERSION, ".Lhooks");
 }
 
 static void write_holes(FILE *out, size_t count)
@@ -167,6 +187,8 @@ static char *make_source(const struct target *target, const struct reserve *rese
 	write_untimed_space(out, reserve->untimed);
 	if (reserve->stub_bytes)
 		write_stub_space(out, target, reserve->stub_bytes);
+	if (target->hook_rule)
+		write_hook_space(out, target, reserve->hook_codes);
 	if (table->target)
 		write_branches(out, table);
 	fputs("\t.section .note.GNU-stack, \"\", %progbits\n", out);

@@ -24,6 +24,7 @@ struct target {
 	unsigned page_size;       /* the largest that a kernel may use */
 	unsigned stub_size;       /* stub space for each site; 0 if one page serves them all */
 	const char *stub_rule;    /* directives that say how to unwind from a stub */
+	const char *hook_rule;    /* and from the code of a hooked site; NULL if it gets none */
 
 	/* Has gcc and clang leave room for a site in each function. */
 	const char *site_flag;

@@ -25,6 +25,7 @@
 #define LATENT_NOTE_THUNKS 12 /* retpoline thunks, and room for the stubs of promoted branches */
 #define LATENT_NOTE_TRAMPOLINES 13 /* of static calls */
 #define LATENT_NOTE_UNTIMED 14     /* sites that need their return address; version 0: not known */
+#define LATENT_NOTE_HOOK_SPACE 15  /* zero pages with unwind information, for hooked sites */
 #define LATENT_NOTE_TYPES 16       /* types below this are kept for each loaded module */
 #define LATENT_NOTE_KEEP 255       /* names no table: it only keeps entries from --gc-sections */
 

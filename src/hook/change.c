@@ -5,8 +5,10 @@
  */
 #include "hook/change.h"
 
+#include "abi/hook_code.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "hook/code.h"
 #include "hook/frame.h"
 #include "hook/returns.h"
 
@@ -22,6 +24,7 @@ static void publish(struct site_table *table, struct site *site, struct chain *c
 	/* Pairs with the second load of it, in a trampoline or in guard_chain(). */
 	site->hooks = chain;
 	route(table, site, chain);
+	hook_code_publish(table, site, chain);
 	chain_put(old);
 }
 
@@ -95,10 +98,19 @@ int change_plan(struct change *change, const struct selection *selection, struct
 #define for_each_step(step, change) \
 	for (struct step *step = (change)->steps; step < (change)->steps + (change)->count; step++)
 
+/* A hook on many functions would use up the room on the first of them, however cold those are. */
+static void choose_code(const struct change *change)
+{
+	if (change->selected <= HOOK_CODES_IN_PROGRAM)
+		for_each_step(step, change) if (step->adds && !step->site->hooks)
+			hook_code_choose(step->table, step->site, step->chain);
+}
+
 int change_patch(struct change *change, unsigned flags)
 {
 	long result;
 
+	choose_code(change);
 	for_each_step(step, change) if (!step->chain || !step->site->hooks)
 		route(step->table, step->site, step->chain);
 	result = site_commit(flags);

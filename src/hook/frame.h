@@ -57,6 +57,9 @@ void hook_divert(struct latent_frame *frame);
 int arch_hook_start(void);
 site_routine *arch_hook_entry(unsigned form);
 
+/* Encodes, into @bytes, the shortcut's code. Only a CPU whose modules have room for it is asked. */
+void arch_hook_code(uint8_t *bytes, const struct site_shortcut *shortcut);
+
 site_routine arch_hook_exit;    /* an edge's exit routine */
 site_routine arch_hook_resume;  /* an edge's target */
 site_routine arch_hook_replace; /* goes to frame->replacement as if it had been called */

@@ -34,7 +34,8 @@ static void write_stubs(const struct site_table *table, uint8_t *draft)
 
 static bool encode(const struct site_table *table, const struct site *site, uint8_t *code)
 {
-	const uint8_t *stub = table->stubs + stub_offset(table, site);
+	const uint8_t *stub = site->has_shortcut ? site_shortcut(table, site)->code
+	                                         : table->stubs + stub_offset(table, site);
 
 	return table->source->divert ? table->source->divert(code, site, stub)
 	                             : arch_make_jump(code, (const void *)site_address(site), stub);

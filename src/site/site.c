@@ -60,8 +60,12 @@ void site_set_hooks(struct site_table *table, struct site *site, site_routine *r
 
 void site_set_recorder(struct site_table *table, struct site *site, site_routine *routine)
 {
+	struct site_shortcut *shortcut = site->has_shortcut ? site_shortcut(table, site) : NULL;
+
 	site->resting = site->resting && routine;
 	atomic_store_explicit(&site->next, routine ?: site_resume, memory_order_release);
+	if (shortcut)
+		site_shortcut_offer(shortcut, shortcut->offered);
 	if (!site->hooked)
 		set_ops(table, site, routine ?: site_resume);
 }
@@ -250,6 +254,8 @@ static void settle_table(struct commit *commit, struct site_table *table)
 		site->patched = (site->patched || site->queued) && !is_off(table, site);
 		if (site->patched && site->hooked)
 			site_stay_joined(site);
+		if (site->has_shortcut && !site->patched && !site->hooked)
+			site_take_shortcut(table, site, NULL);
 		commit->passed_over += site_is_turning_on(site) && !table->source->is_own;
 		site->dirty = false;
 	}

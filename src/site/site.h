@@ -55,8 +55,9 @@ struct site {
 	bool resting : 1; /* split, but kept joined since it was on, so no thread is inside */
 	bool patched : 1;
 	bool has_literal : 1; /* the route's own */
-	bool dirty : 1;       /* changed since the last commit */
-	bool queued : 1;      /* to be turned on by this one */
+	bool has_shortcut : 1;
+	bool dirty : 1;  /* changed since the last commit */
+	bool queued : 1; /* to be turned on by this one */
 };
 
 #define SITE_HOP_SIZE 2
@@ -65,6 +66,19 @@ struct site {
 struct site_hop {
 	uint8_t distance; /* 0 if the site has none */
 	uint8_t off[SITE_HOP_SIZE], on[SITE_HOP_SIZE];
+};
+
+/*
+ * Code of the hooks' own, which a NOP jumps to in place of its stub. It runs @hooks and goes on to
+ * the body. While that is NULL, it does what the stub would.
+ */
+struct site_shortcut {
+	void *_Atomic hooks; /* @offered, or NULL while the recorder listens too */
+	void *offered;
+	struct site *site;
+	const uint8_t *code;
+	uint8_t form; /* the hooks' own */
+	bool taken;   /* of a site's, one at most is */
 };
 
 /* Where sites come from. */
@@ -113,7 +127,9 @@ struct site_table {
 	size_t stub_bytes;
 	uint8_t *far; /* the far parts of moved entries, or NULL */
 	size_t far_bytes;
-	struct site_hop *hops;   /* by site, or NULL */
+	struct site_hop *hops; /* by site, or NULL */
+	struct site_shortcut *shortcuts;
+	size_t shortcut_count;
 	uint32_t first_function; /* the recorder's own */
 	bool plain;              /* from a section, not from a note */
 	bool stubs_allocated;    /* as opposed to lying in reserved space */
@@ -121,6 +137,10 @@ struct site_table {
 
 #define for_each_site(site, table) \
 	for (struct site *site = (table)->sites; site < (table)->sites + (table)->count; site++)
+
+#define for_each_shortcut(each, table)                        \
+	for (struct site_shortcut *each = (table)->shortcuts; \
+	     each && each < (table)->shortcuts + (table)->shortcut_count; each++)
 
 #define for_each_table(table, module) \
 	for (struct site_table *table = (module)->state[MODULE_SITE]; table; table = table->sibling)
@@ -192,6 +212,15 @@ void site_set_recorder(struct site_table *table, struct site *site, site_routine
 
 /* Clears the recorder, in such a way that it can be set again under running threads. */
 void site_rest(struct site_table *table, struct site *site);
+
+/* The one that @site has taken, or NULL. */
+struct site_shortcut *site_shortcut(const struct site_table *table, const struct site *site);
+
+/* For a site that is not patched. It holds until the site is off again. @shortcut may be NULL. */
+void site_take_shortcut(struct site_table *table, struct site *site,
+                        struct site_shortcut *shortcut);
+
+void site_shortcut_offer(struct site_shortcut *shortcut, void *hooks);
 
 /* Whether @site has a listener but still its old bytes. If so, encodes what it is to hold. */
 bool site_awaits_jump(const struct site_table *table, const struct site *site, uint8_t *code);

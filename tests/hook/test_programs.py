@@ -38,6 +38,17 @@ class Programs(Case):
         for cpu in ("Nehalem", "Haswell"):
             self.call("qemu-x86_64", "-cpu", cpu, program)
 
+    @unittest.skipUnless(platform.machine() == "x86_64", "only there do sites get their own code")
+    def test_code_of_a_site(self):
+        source = HERE / "arch" / "x86_64" / "own_code.c"
+        program = self.build("gcc", source)
+        self.call(program, self.build("gcc", *SHARED, source, out="libown.so"))
+        self.call(program, "mdwe")
+        registers = self.build("gcc", source.with_name("registers.c"), out="registers")
+        self.call(registers)
+        self.need("qemu-x86_64")
+        self.call("qemu-x86_64", "-cpu", "Nehalem", registers)
+
     def test_modules(self):
         host = self.build("gcc", HERE / "modules.c")
         for plain in (False, True):

@@ -60,6 +60,12 @@ int arch_hook_start(void)
 	return 0;
 }
 
+void arch_hook_code(uint8_t *bytes, const struct site_shortcut *shortcut)
+{
+	(void)bytes, (void)shortcut;
+	__builtin_trap();
+}
+
 site_routine *arch_hook_entry(unsigned form)
 {
 	return hook_machine.entries[form];

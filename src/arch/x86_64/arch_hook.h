@@ -15,6 +15,15 @@
 #define HOOK_ROUTINE (-24)
 #define HOOK_THUNK (-16)
 
+/* What a blank in the pattern of a site's own code gets, in 32 bits. */
+#define HOOK_BLANK_NONE 0
+#define HOOK_BLANK_THREAD 1 /* these three from the thread pointer */
+#define HOOK_BLANK_CLEANUPS 2
+#define HOOK_BLANK_ERRNO 3
+#define HOOK_BLANK_CHAIN 4 /* these two from the end of the instruction */
+#define HOOK_BLANK_BODY 5
+#define HOOK_BLANK_SITE 6 /* 64 bits */
+
 #ifndef __ASSEMBLER__
 #include <stdint.h>
 

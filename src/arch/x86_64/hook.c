@@ -1,6 +1,7 @@
 /* Which trampolines suit this machine, and where the calling convention puts things. */
 #include <cpuid.h>
 
+#include "abi/hook_code.h"
 #include "base/memory.h"
 #include "base/string.h"
 #include "common/arch/x86_64/return_slot.h"
@@ -26,6 +27,18 @@ AT(replacement, FRAME_SIZE + HOOK_REPLACEMENT);
 AT(routine, FRAME_SIZE + HOOK_ROUTINE);
 AT(thunk, FRAME_SIZE + HOOK_THUNK);
 AT(return_address, FRAME_SIZE);
+_Static_assert(FRAME_SIZE == HOOK_CODE_FRAME, "the modules' unwind information says so");
+
+typedef int32_t unaligned_int __attribute__((aligned(1), may_alias));
+
+struct pattern {
+	uint8_t code[HOOK_CODE_SIZE];
+	struct blank {
+		uint16_t kind, end;
+	} blanks[];
+};
+
+extern const struct pattern hook_code_fast, hook_code_sse, hook_code_avx, hook_code_avx512;
 
 site_routine hook_entry_fast, hook_entry_sse, hook_entry_avx, hook_entry_avx512, hook_entry_full;
 site_routine hook_exit_sse, hook_exit_avx, hook_exit_avx512;
@@ -41,6 +54,13 @@ static site_routine *entries[] = {
 	[FORM_SAFE] = hook_entry_sse,
 	[FORM_FULL] = hook_entry_full,
 };
+
+static const struct pattern *patterns[] = {
+	[FORM_FAST] = &hook_code_fast,
+	[FORM_SAFE] = &hook_code_sse,
+};
+
+static uintptr_t thread_offset;
 
 static uint32_t enabled_state(void)
 {
@@ -58,6 +78,7 @@ int arch_hook_start(void)
 	uintptr_t thread_pointer;
 
 	__asm__("mov %%fs:0, %0" : "=r"(thread_pointer));
+	thread_offset = (uintptr_t)&latent_grace_self - thread_pointer;
 	hook_errno_offset = (uintptr_t)&errno - thread_pointer;
 	hook_cleanups_offset = (uintptr_t)grace_cleanups() - thread_pointer;
 
@@ -73,9 +94,11 @@ int arch_hook_start(void)
 
 	if ((hook_xsave_mask & XSTATE_AVX512) == XSTATE_AVX512) {
 		entries[FORM_SAFE] = hook_entry_avx512;
+		patterns[FORM_SAFE] = &hook_code_avx512;
 		hook_exit_safe = hook_exit_avx512;
 	} else if ((hook_xsave_mask & XSTATE_AVX) == XSTATE_AVX) {
 		entries[FORM_SAFE] = hook_entry_avx;
+		patterns[FORM_SAFE] = &hook_code_avx;
 		hook_exit_safe = hook_exit_avx;
 	}
 	return 0;
@@ -84,6 +107,39 @@ int arch_hook_start(void)
 site_routine *arch_hook_entry(unsigned form)
 {
 	return entries[form];
+}
+
+static uintptr_t value_of(const struct blank *blank, const struct site_shortcut *shortcut)
+{
+	uintptr_t end = (uintptr_t)shortcut->code + blank->end;
+
+	switch (blank->kind) {
+	case HOOK_BLANK_THREAD:
+		return thread_offset;
+	case HOOK_BLANK_CLEANUPS:
+		return hook_cleanups_offset;
+	case HOOK_BLANK_ERRNO:
+		return hook_errno_offset;
+	case HOOK_BLANK_CHAIN:
+		return (uintptr_t)&shortcut->hooks - end;
+	case HOOK_BLANK_BODY:
+		return shortcut->site->body - end;
+	default:
+		return (uintptr_t)shortcut->site;
+	}
+}
+
+void arch_hook_code(uint8_t *bytes, const struct site_shortcut *shortcut)
+{
+	const struct pattern *pattern = patterns[shortcut->form];
+
+	bytes_copy(bytes, pattern->code, sizeof(pattern->code));
+	for (const struct blank *blank = pattern->blanks; blank->kind != HOOK_BLANK_NONE; blank++) {
+		uintptr_t value = value_of(blank, shortcut);
+		size_t size = blank->kind == HOOK_BLANK_SITE ? sizeof(value) : sizeof(int32_t);
+
+		bytes_copy(bytes + blank->end - size, &value, size);
+	}
 }
 
 void *arch_hook_original(const struct site *site)
@@ -142,8 +198,6 @@ uintptr_t arch_hook_site_stack(const struct latent_frame *frame)
 {
 	return (uintptr_t)&frame->return_address;
 }
-
-typedef int32_t unaligned_int __attribute__((aligned(1), may_alias));
 
 static bool is_landing_pad(uintptr_t code)
 {

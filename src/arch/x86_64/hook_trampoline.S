@@ -7,6 +7,7 @@
  * full        saves everything with xsave. The others hand over to it whatever is unusual: wide
  *             vectors, x87 results, a misaligned stack, a chain that has just changed.
  */
+#include "abi/hook_code.h"
 #include "arch_edge.h"
 #include "arch_hook.h"
 #include "arch_site.h"
@@ -17,6 +18,7 @@
 #define DW_EH_PE_pcrel_sdata4	0x1b
 #define ENTRY			0
 #define EXIT			1	/* LATENT_FRAME_EXIT */
+#define X86_JUMP		0xe9
 #define X87_TOP			0x3800
 #define TERNARY_OR		0xfe
 #define XSAVE_HEADER		512
@@ -42,15 +44,18 @@
 	.endr
 .endm
 
+/* These two go through %rax, which halves the size of their code. */
 .macro SAVE_XMM move, frame
+	lea	FRAME_VECTORS(\frame), %rax
 	.irp n, 0, 1, 2, 3, 4, 5, 6, 7
-	\move	%xmm\n, FRAME_VECTORS + 16 * \n(\frame)
+	\move	%xmm\n, 16 * \n(%rax)
 	.endr
 .endm
 
 .macro LOAD_XMM move, frame
+	lea	FRAME_VECTORS(\frame), %rax
 	.irp n, 0, 1, 2, 3, 4, 5, 6, 7
-	\move	FRAME_VECTORS + 16 * \n(\frame), %xmm\n
+	\move	16 * \n(%rax), %xmm\n
 	.endr
 .endm
 
@@ -329,6 +334,153 @@ TRAMPOLINE hook_exit_sse,	EXIT,  sse,	FORM_SAFE, %rsp, hook_exit_full
 TRAMPOLINE hook_exit_avx,	EXIT,  avx,	FORM_SAFE, %rsp, hook_exit_full
 TRAMPOLINE hook_exit_avx512,	EXIT,  avx512,	FORM_SAFE, %rsp, hook_exit_full
 TRAMPOLINE hook_exit_full,	EXIT,  full,	FORM_FULL, %rbp, hook_exit_full
+
+/*
+ * The pattern of a site's own code (hook/code.h), which is never run here. It is a stub and an entry
+ * trampoline in one, for the usual call alone. abi/hook_code.h says how it is unwound.
+ */
+
+/* The instruction before this ends in a blank. They are listed after the pattern. */
+.macro BLANK kind, name
+.Lblank\@:
+	.subsection 1
+	.short	\kind, .Lblank\@ - \name
+	.subsection 0
+.endm
+
+.macro REGISTER_AT move, register, index
+	.ifc \move, SAVE
+	mov	%\register, FRAME_REGISTERS + 8 * \index(%rsp)
+	.else
+	mov	FRAME_REGISTERS + 8 * \index(%rsp), %\register
+	.endif
+.endm
+
+/* The registers that the code changes before it knows that the call is a usual one. */
+.macro SCRATCH move
+	REGISTER_AT \move, rsi, 1
+	REGISTER_AT \move, rdx, 2
+	REGISTER_AT \move, rcx, 3
+	REGISTER_AT \move, rax, 6
+.endm
+
+.macro PATTERN name, kind, form
+	.section .data.rel.ro.\name, "aw"
+	.globl	\name
+	.hidden	\name
+	.balign	8
+\name:
+	sub	$FRAME_SIZE, %rsp
+	SCRATCH	SAVE
+	mov	.L\name\()_site(%rip), %rax
+	mov	%rax, FRAME_SITE(%rsp)
+	mov	0(%rip), %rcx
+	BLANK	HOOK_BLANK_CHAIN, \name
+	test	%rcx, %rcx
+	jz	.L\name\()_decline
+
+	/* The stack is aligned, the thread has no section open, and its list of cleanups is empty. */
+	mov	%fs:0, %rsi
+	BLANK	HOOK_BLANK_THREAD, \name
+	test	%rsi, %rsi
+	jz	.L\name\()_decline
+	mov	%esp, %edx
+	and	$15, %edx
+	or	GRACE_GUARDED(%rsi), %rdx
+	or	%fs:0, %rdx
+	BLANK	HOOK_BLANK_CLEANUPS, \name
+	jnz	.L\name\()_decline
+	SAVE_\kind .L\name\()_decline
+
+	/* Open a guarded section on the chain, as a trampoline does. %rdx is 0. */
+	mov	.L\name\()_abandon(%rip), %rax
+	mov	%rax, GUARD_ROUTINE(%rsp)
+	mov	%rdx, GUARD_PREVIOUS(%rsp)
+	mov	%rsp, %fs:0
+	BLANK	HOOK_BLANK_CLEANUPS, \name
+	mov	%rcx, GRACE_GUARDED(%rsi)
+	cmp	0(%rip), %rcx
+	BLANK	HOOK_BLANK_CHAIN, \name
+	jne	.L\name\()_retreat
+
+	REGISTER_AT SAVE, rdi, 0
+	REGISTER_AT SAVE, r8, 4
+	REGISTER_AT SAVE, r9, 5
+	REGISTER_AT SAVE, r10, 7
+	.if \form == FORM_FAST
+	mov	%edx, FRAME_STATE(%rsp)
+	.else
+	movl	$(\form << 16), FRAME_STATE(%rsp)
+	mov	%r11, FRAME_SIZE + SAVED_R11(%rsp)
+	mov	%fs:0, %eax
+	BLANK	HOOK_BLANK_ERRNO, \name
+	mov	%eax, FRAME_ERRNO(%rsp)
+	.endif
+	mov	%rsp, %rdi
+	mov	CHAIN_DATA(%rcx), %rsi
+	call	*CHAIN_CALL(%rcx)
+
+	mov	%fs:0, %rax
+	BLANK	HOOK_BLANK_THREAD, \name
+	xor	%edx, %edx
+	mov	%rdx, GRACE_GUARDED(%rax)
+	mov	%rdx, %fs:0
+	BLANK	HOOK_BLANK_CLEANUPS, \name
+	cmp	%dl, FRAME_STATE(%rsp)
+	jne	.L\name\()_divert
+	.if \form != FORM_FAST
+	mov	FRAME_ERRNO(%rsp), %eax
+	mov	%eax, %fs:0
+	BLANK	HOOK_BLANK_ERRNO, \name
+	mov	FRAME_SIZE + SAVED_R11(%rsp), %r11
+	.endif
+	LOAD_\kind
+	LOAD_REGISTERS %rsp
+	add	$FRAME_SIZE, %rsp
+	.byte	X86_JUMP
+	.long	0
+	BLANK	HOOK_BLANK_BODY, \name
+
+	/* The library does the rest, in the same frame. */
+.L\name\()_decline:
+	jmp	*.L\name\()_routines(%rip)
+.L\name\()_retreat:
+	jmp	*.L\name\()_routines + 8(%rip)
+.L\name\()_divert:
+	jmp	*.L\name\()_routines + 16(%rip)
+
+	.balign	8, 0xcc
+.L\name\()_routines:
+	.quad	.Ldecline, hook_code_retreat, .Lhook_entry_\kind\()_divert
+.L\name\()_abandon:
+	.quad	grace_abandon
+.L\name\()_site:
+	.quad	0
+	BLANK	HOOK_BLANK_SITE, \name
+	.org	\name + HOOK_CODE_SIZE, 0xcc
+	BLANK	HOOK_BLANK_NONE, \name
+.endm
+
+PATTERN hook_code_fast,		fast,	FORM_FAST
+PATTERN hook_code_sse,		sse,	FORM_SAFE
+PATTERN hook_code_avx,		avx,	FORM_SAFE
+PATTERN hook_code_avx512,	avx512,	FORM_SAFE
+
+/* Takes back what a site's own code has done, and goes on as the site's stub does. */
+BEGIN hook_code_retreat
+	.cfi_personality DW_EH_PE_pcrel_sdata4, grace_personality
+	.cfi_adjust_cfa_offset FRAME_SIZE
+	movq	$0, GRACE_GUARDED(%rsi)
+	mov	hook_cleanups_offset(%rip), %rdx
+	movq	$0, %fs:(%rdx)
+.Ldecline:
+	mov	%r11, FRAME_SIZE + SAVED_R11(%rsp)
+	mov	FRAME_SITE(%rsp), %r11
+	SCRATCH	LOAD
+	add	$FRAME_SIZE, %rsp
+	.cfi_adjust_cfa_offset -FRAME_SIZE
+	jmp	*SITE_OPS(%r11)
+END hook_code_retreat
 
 /* Finds the edge's site, and goes on as a stub does. */
 #define SAVED_RAX (-16)

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <string.h>
 
+#include "abi/hook_code.h"
 #include "cli/base/message.h"
 #include "cli/toolchain/entries.h"
 
@@ -169,6 +170,16 @@ static int find_clang_room(const uint8_t *code, size_t size)
 static const char *const mark_flags[] = { "-fprofile", "-mfentry", ("-mfentry-name=" MARK_SYMBOL),
 	                                  0 };
 
+_Static_assert(HOOK_CODE_SIZE == 0x200 && HOOK_CODE_FRAME == 0x148, "the rule has them");
+
+/* The CFA that abi/hook_code.h describes, as a DWARF expression. */
+static const char hook_rule[] =
+	"\t.cfi_escape 0x0f, 23"
+	", 0x80, 0, 0x0a, 0xff, 0x01, 0x1a, 0x30, 0x2e" /* %rip % 0x200 != 0 */
+	", 0x80, 0, 0x94, 1, 0x08, 0xe9, 0x2e, 0x1a"    /* and *%rip != jmp */
+	", 0x0a, 0x48, 0x01, 0x1e"                      /* times 0x148 */
+	", 0x77, 8, 0x22\n";                            /* plus %rsp + 8 */
+
 const struct target target_x86_64 = {
 	.name = "x86_64",
 	.build_folder = "x86_64",
@@ -176,6 +187,7 @@ const struct target target_x86_64 = {
 	.page_size = 4096,
 	.stub_size = 16,
 	.stub_rule = "", /* the one that holds at a function's entry */
+	.hook_rule = hook_rule,
 	.site_flag = "-fpatchable-function-entry=5",
 	.mark_flags = mark_flags,
 	.padding_flags = "-m*branch*-boundar*",
