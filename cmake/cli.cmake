@@ -14,7 +14,7 @@ target_include_directories(latent_cli PUBLIC ${PROJECT_SOURCE_DIR}/cli/attach/ar
 # Packing neighbouring stores into vectors only lengthens the loops that write and read calls.
 target_compile_options(latent_cli PRIVATE -fno-tree-slp-vectorize)
 find_package(Threads REQUIRED)
-target_link_libraries(latent_cli PUBLIC latent_source Threads::Threads m)
+target_link_libraries(latent_cli PUBLIC latent_source Threads::Threads m ${CMAKE_DL_LIBS})
 
 # Each cli/cmd/NAME.c defines cmd_NAME.
 set(cli_generated ${PROJECT_BINARY_DIR}/generated)
@@ -43,7 +43,7 @@ file(CONFIGURE OUTPUT ${cli_generated}/modules.inc CONTENT "${cli_modules}")
 
 include(${PROJECT_SOURCE_DIR}/cmake/loader.cmake)
 
-foreach(name dw elf iberty microhttpd ncursesw tinfo z zstd Zydis)
+foreach(name dw elf iberty ncursesw tinfo z zstd Zydis)
 	find_library(LATENT_LIB_${name} ${name})
 	if(NOT LATENT_LIB_${name})
 		message(FATAL_ERROR "The latent command needs lib${name} and its headers. "
@@ -51,6 +51,10 @@ foreach(name dw elf iberty microhttpd ncursesw tinfo z zstd Zydis)
 	endif()
 	target_link_libraries(latent_cli PUBLIC ${LATENT_LIB_${name}})
 endforeach()
+
+# `latent metrics --listen` loads libmicrohttpd when it needs it.
+find_path(LATENT_MICROHTTPD_FOLDER microhttpd.h REQUIRED)
+target_include_directories(latent_cli SYSTEM PRIVATE ${LATENT_MICROHTTPD_FOLDER})
 
 # Debian gives libiberty's headers a folder, and Red Hat does not. Some have names such as sha1.h.
 find_path(LATENT_DEMANGLE_FOLDER demangle.h PATH_SUFFIXES libiberty REQUIRED)

@@ -28,6 +28,11 @@ class Interface(Case):
             with self.subTest(library):
                 self.assertEqual(self.exports(library), functions | variables | UNDECLARED)
 
+    def test_the_command_starts_without_a_web_server(self):
+        libraries = self.call("ldd", BUILD / "latent").stdout
+        self.assertIn("libzstd", libraries)
+        self.assertNotRegex(libraries, "microhttpd|tls|ssl")
+
     def test_libc_alone(self):
         for library in ("liblatent.so", "libexec/latent/preload.so"):
             dynamic = self.call("readelf", "-d", BUILD / library).stdout

@@ -1,5 +1,6 @@
 #include "cli/views/metrics/endpoint.h"
 
+#include <dlfcn.h>
 #include <microhttpd.h>
 #include <netdb.h>
 #include <string.h>
@@ -13,20 +14,47 @@
 #define MOST_CLIENTS 64U
 #define IDLE_SECONDS 30U
 
+/* It brings a TLS library and nine others, which would double every command's time to start. */
+#define LIBRARY "libmicrohttpd.so.12"
+#define DECLARE(name) __typeof__(MHD_##name) *name
+#define FIND(library, name) (mhd.name = dlsym(library, "MHD_" #name))
+
+static struct {
+	DECLARE(start_daemon);
+	DECLARE(run);
+	DECLARE(stop_daemon);
+	DECLARE(create_response_from_buffer);
+	DECLARE(add_response_header);
+	DECLARE(queue_response);
+	DECLARE(destroy_response);
+} mhd;
+
+static void load_library(void)
+{
+	void *library = dlopen(LIBRARY, RTLD_NOW);
+
+	if (!library || !FIND(library, start_daemon) || !FIND(library, run) ||
+	    !FIND(library, stop_daemon) || !FIND(library, create_response_from_buffer) ||
+	    !FIND(library, add_response_header) || !FIND(library, queue_response) ||
+	    !FIND(library, destroy_response))
+		die("--listen needs libmicrohttpd: %s\nInstall it, or keep a file up to date with -o.",
+		    dlerror());
+}
+
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status, char *text)
 {
 	struct MHD_Response *response =
-		MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
+		mhd.create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
 	enum MHD_Result result;
 
 	free(text);
 	if (!response)
 		return MHD_NO;
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, EXPOSITION_TYPE);
-	MHD_add_response_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
-	MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-	result = MHD_queue_response(connection, status, response);
-	MHD_destroy_response(response);
+	mhd.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, EXPOSITION_TYPE);
+	mhd.add_response_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+	mhd.add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	result = mhd.queue_response(connection, status, response);
+	mhd.destroy_response(response);
 	return result;
 }
 
@@ -81,7 +109,8 @@ static int listen_on(const char *place)
 
 void endpoint_open(struct endpoint *endpoint, const char *place)
 {
-	endpoint->daemon = MHD_start_daemon(
+	load_library();
+	endpoint->daemon = mhd.start_daemon(
 		MHD_USE_EPOLL, 0, NULL, NULL, answer, endpoint, MHD_OPTION_LISTEN_SOCKET,
 		listen_on(place), MHD_OPTION_CONNECTION_LIMIT, MOST_CLIENTS,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
@@ -92,12 +121,12 @@ void endpoint_open(struct endpoint *endpoint, const char *place)
 void endpoint_round(struct endpoint *endpoint)
 {
 	if (endpoint->daemon)
-		MHD_run(endpoint->daemon);
+		mhd.run(endpoint->daemon);
 }
 
 void endpoint_close(struct endpoint *endpoint)
 {
 	if (endpoint->daemon)
-		MHD_stop_daemon(endpoint->daemon);
+		mhd.stop_daemon(endpoint->daemon);
 	endpoint->daemon = NULL;
 }
