@@ -173,6 +173,21 @@ class Texts(Served):
                 self.record("-A", "take", "--when", 'take=same == "a\\0b" && view != copy', program)
                 self.assertEqual([each["after"] for each in self.values(name="take")], [2])
 
+    def test_cxx_containers(self):
+        wanted = {"r.user->name": "ann", "(*r.owner).name.size()": 30, "r.raw": "x",
+                  "r.owner.get()->name[1]": "b", "r.friends[1].name.c_str()": "di",
+                  "r.friends.size()": 2, "r.ports[1]": 443, "r.tries": 3}
+        condition = "serve=r.kind == Put && r.user && r.tries > 2"
+        for cc, *flags in self.libraries():
+            with self.subTest(cc=cc, flags=flags):
+                program = self.build(cc, "-g", "-std=c++17", *flags, HERE / "containers.cc")
+                self.record(*options("--value", *wanted, function="serve"), "--when", condition,
+                            program)
+                self.assertEqual(self.values(name="serve"), [wanted])
+        for text in ("r.bits.size()", "r.user->name.front()"):
+            done = self.latent("record", "--value", f"serve={text}", program, status=2)
+            self.assertIn("a function cannot be called here", done.stderr)
+
     def test_buffers_of_libc(self):
         self.record("--libcalls", "-A", "*", "-R", "*", self.build("gcc", "-g", HERE / "buffers.c"))
         self.assertEqual([re.sub(r"fd=\d+, |, flags=\d+", "", call) for call in self.replayed()

@@ -3,6 +3,7 @@
 
 #include "cli/base/suggest.h"
 #include "cli/symbols/values/compiler.h"
+#include "cli/symbols/values/container.h"
 #include "cli/symbols/values/spec.h"
 
 #define NAMES_OFFERED 3
@@ -79,6 +80,7 @@ bool compiler_refuse(struct compiler *compiler, const struct node *node, struct 
 
 bool compiler_load(struct compiler *compiler, const struct node *node, struct operand *operand)
 {
+	operand_unwrap(compiler->subject->scope, operand);
 	if (operand_load(compiler->code, operand))
 		return true;
 	if (operand->storage == IN_TEXT)
@@ -217,12 +219,13 @@ static bool no_such_name(struct compiler *compiler, const struct node *node)
 		if (subject->arguments->items[i].name)
 			add_choice(&choices, subject->arguments->items[i].name);
 	hint = offer(&choices, "Its arguments are");
-	expression_fail(compiler->expression, node->span, "there is no argument or global '%s'%s",
-	                node->text,
-	                !strcmp(node->text, "arg0") ? "\nThe first argument is arg1."
-	                : subject->arguments
-	                        ? hint
-	                        : "\nWithout -g, the arguments are arg1, arg2 and so on.");
+	expression_fail(
+		compiler->expression, node->span, "there is no argument or global '%s'%s",
+		node->text,
+		!strcmp(node->text, "arg0") ? "\nThe first argument is arg1."
+		: subject->arguments
+			? hint
+			: "\nWithout -g, the arguments are arg1, arg2 and so on. A distribution's program needs its debug package.");
 	free(hint);
 	return false;
 }
@@ -288,23 +291,69 @@ static bool no_such_member(struct compiler *compiler, const struct node *node, s
 }
 
 /* As in gdb, . and -> both do for a struct and for a pointer to one. */
-bool compile_member(struct compiler *compiler, const struct node *node, struct operand *result)
+static bool reach_class(struct compiler *compiler, const struct node *node, struct operand *result)
 {
-	struct wanted_member wanted = { .name = node->text };
-
-	if (!compile_node(compiler, node->operands[0], result))
-		return false;
+	operand_unwrap(compiler->subject->scope, result);
 	if (type_kind(&result->type) != TYPE_CLASS &&
 	    (!compiler_load(compiler, node->operands[0], result) ||
 	     !compiler_follow(compiler, node, result)))
 		return false;
-	if (type_kind(&result->type) != TYPE_CLASS)
-		return compiler_refuse(compiler, node, &result->type, "has no members");
 	scope_complete(compiler->subject->scope, &result->type);
+	return type_kind(&result->type) == TYPE_CLASS ||
+	       compiler_refuse(compiler, node, &result->type, "has no members");
+}
+
+bool compile_member(struct compiler *compiler, const struct node *node, struct operand *result)
+{
+	struct wanted_member wanted = { .name = node->text };
+
+	if (!compile_node(compiler, node->operands[0], result) ||
+	    !reach_class(compiler, node, result))
+		return false;
 	if (!class_each_member(&result->type.entry, is_wanted, &wanted))
 		return no_such_member(compiler, node, &result->type);
 	*result = operand_part(result, wanted.found.type, wanted.found.at);
 	return see_through(compiler, node, result);
+}
+
+/* Nothing is called: the answer is read from the members. */
+bool compile_method(struct compiler *compiler, const struct node *node, struct operand *result)
+{
+	struct scope *scope = compiler->subject->scope;
+	bool is_size = !strcmp(node->text, "size") || !strcmp(node->text, "length");
+	bool is_start = !strcmp(node->text, "data") || !strcmp(node->text, "c_str");
+
+	if (!compile_node(compiler, node->operands[0], result))
+		return false;
+	if (!strcmp(node->text, "get") && operand_unwrap(scope, result))
+		return true;
+	if (!reach_class(compiler, node, result))
+		return false;
+	if (is_size ? operand_to_size(scope, compiler->code, result)
+	            : is_start && operand_to_elements(scope, compiler->code, result))
+		return true;
+	return expression_fail(
+		compiler->expression, node->span,
+		"a function cannot be called here\n"
+		"Only these are known: size(), length(), data() and c_str() of a string or a vector, and get() of a smart pointer.");
+}
+
+/* Opposite a value of an enum, its enumerators need no scope. */
+bool compile_enumerator(struct compiler *compiler, const struct node *node, struct type *type,
+                        struct operand *result)
+{
+	struct value value = { .type = type_builtin(TRACE_TYPE_SIGNED, sizeof(int64_t)) };
+
+	if (node->kind != NODE_NAME || type_shown(type) != TRACE_TYPE_ENUM || !type->entry.addr ||
+	    find_argument(compiler->subject, node->text))
+		return false;
+	for_each_child(child, &type->entry)
+		if (dwarf_tag(&child) == DW_TAG_enumerator &&
+		    !strcmp(entry_name(&child), node->text))
+			return global_from_entry(compiler->subject->scope->binary, &child,
+			                         &value.place) == LOOKUP_FOUND &&
+			       take_value(compiler, node, &value, result);
+	return false;
 }
 
 static bool index_in_place(struct compiler *compiler, const struct node *index,
@@ -331,6 +380,7 @@ bool compile_index(struct compiler *compiler, const struct node *node, struct op
 
 	if (!compile_node(compiler, node->operands[0], result))
 		return false;
+	operand_to_elements(compiler->subject->scope, compiler->code, result);
 	if (type_kind(&result->type) == TYPE_ARRAY && result->storage == IN_PLACE)
 		return index_in_place(compiler, node->operands[1], result);
 	if (!compiler_load(compiler, node->operands[0], result))

@@ -99,7 +99,9 @@ static bool compile_pair(struct compiler *compiler, struct node *const *nodes, s
 {
 	for (int side = 0; side < 2; side++) {
 		pair->nodes[side] = nodes[side];
-		if (!compile_node(compiler, nodes[side], &pair->operands[side]))
+		if (!(side && compile_enumerator(compiler, nodes[1], &pair->operands[0].type,
+		                                 &pair->operands[1])) &&
+		    !compile_node(compiler, nodes[side], &pair->operands[side]))
 			return false;
 		pair->ends[side] = compiler->code->steps.count;
 	}
@@ -415,7 +417,7 @@ bool compile_node(struct compiler *compiler, const struct node *node, struct ope
 		[NODE_MEMBER] = compile_member,   [NODE_INDEX] = compile_index,
 		[NODE_CAST] = compile_cast,       [NODE_UNARY] = compile_unary,
 		[NODE_BINARY] = compile_binary,   [NODE_BUFFER] = compile_buffer,
-		[NODE_CHOICE] = compile_choice,
+		[NODE_CHOICE] = compile_choice,   [NODE_METHOD] = compile_method,
 	};
 
 	return compilers[node->kind](compiler, node, result);

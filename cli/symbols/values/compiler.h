@@ -18,9 +18,14 @@ bool compile_integer(struct compiler *compiler, const struct node *node, struct 
 
 bool compile_name(struct compiler *compiler, const struct node *node, struct operand *result);
 bool compile_member(struct compiler *compiler, const struct node *node, struct operand *result);
+bool compile_method(struct compiler *compiler, const struct node *node, struct operand *result);
 bool compile_index(struct compiler *compiler, const struct node *node, struct operand *result);
 bool compile_cast(struct compiler *compiler, const struct node *node, struct operand *result);
 bool compile_buffer(struct compiler *compiler, const struct node *node, struct operand *result);
+
+/* False, with no error, unless @node names an enumerator of @type. */
+bool compile_enumerator(struct compiler *compiler, const struct node *node, struct type *type,
+                        struct operand *result);
 
 /* Brings the @operand that came of @node IN_WORD. */
 bool compiler_load(struct compiler *compiler, const struct node *node, struct operand *operand);

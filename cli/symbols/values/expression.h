@@ -14,6 +14,7 @@ enum node_kind {
 	NODE_STRING,
 	NODE_NAME,
 	NODE_MEMBER, /* by . or -> */
+	NODE_METHOD, /* a member with () after it */
 	NODE_INDEX,
 	NODE_CAST,
 	NODE_UNARY,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/symbols/values/container.h"
 #include "cli/symbols/values/text.h"
 
 /* A struct that nobody has asked for by name is shown if it is this small. */
@@ -235,10 +236,14 @@ static bool show_reference(struct showing *showing, const char *name, struct ope
 
 static bool show(struct showing *showing, const char *name, struct operand operand)
 {
-	enum type_kind kind = type_kind(&operand.type);
-	bool letters = kind == TYPE_ARRAY && operand.storage == IN_PLACE;
+	enum type_kind kind;
 	struct view view;
+	bool letters;
 
+	if (showing->asked)
+		operand_unwrap(showing->scope, &operand);
+	kind = type_kind(&operand.type);
+	letters = kind == TYPE_ARRAY && operand.storage == IN_PLACE;
 	if (operand.storage == IN_TEXT ||
 	    (!letters && type_is_text(showing->scope, &operand.type))) {
 		if (!operand_to_text(showing->scope, showing->code, &operand))

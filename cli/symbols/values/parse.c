@@ -152,6 +152,16 @@ static struct node *parse_primary(struct parser *parser)
 	               : NULL;
 }
 
+static bool take_empty_call(struct parser *parser)
+{
+	struct parser ahead = *parser;
+
+	if (!take(&ahead, "(") || !take(&ahead, ")"))
+		return false;
+	*parser = ahead;
+	return true;
+}
+
 static struct node *parse_postfix(struct parser *parser)
 {
 	struct node *node = parse_primary(parser);
@@ -162,6 +172,8 @@ static struct node *parse_postfix(struct parser *parser)
 				return expected(parser, "the name of a member");
 			node = new_node(parser, NODE_MEMBER, node);
 			node->text = text_of(parser, node->span);
+			if (take_empty_call(parser))
+				node->kind = NODE_METHOD;
 		} else if (at_word(parser, "[")) {
 			node = new_node(parser, NODE_INDEX, node);
 			if (!(node->operands[1] = parse_choice(parser)))
