@@ -388,7 +388,7 @@ struct session_patch {
 	uint64_t address;
 	uint8_t size, span;
 	uint8_t hop; /* unless 0, the next two bytes of each go this far from @address */
-	uint8_t old[7], new[7];
+	uint8_t old[8], new[8];
 };
 
 /* "Which of these sites shall I patch?" A module with many sites is asked about in parts. */

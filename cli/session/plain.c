@@ -21,13 +21,13 @@ struct plain_file {
 static const char *obstacle_of(const struct planner *planner, const struct plain_file *known,
                                const struct function_entry *entry)
 {
-	uint64_t first = entry->address + entry->lead;
+	uint64_t end = entry->address + entry->lead + entry_span(entry);
 
 	if (entry->obstacle)
 		return entry_obstacle_text(entry->obstacle);
 	if (planner->plain.libcalls && entry->imports)
 		return "--libcalls diverts one of its first instructions";
-	if (probes_cover(&planner->probes, &known->asked, first, first + entry->length))
+	if (probes_cover(&planner->probes, &known->asked, entry_site(entry), end))
 		return "a probe that -T has chosen lies among its first instructions";
 	return NULL;
 }
@@ -151,23 +151,32 @@ static struct plain_file *find_file(struct planner *planner, struct session_requ
 	return *array_push(&planner->plain.files, known);
 }
 
+/* An answer has one kind of jump. So the file is gone through twice, first for the long ones. */
 static void list_entries(struct planner *planner, struct code_file *file,
-                         struct session_request *request, uint32_t index)
+                         struct session_request *request, uint32_t turn)
 {
 	const char *last = request->entries + sizeof(request->entries) - MOVED_ENTRY_MAX;
 	struct moved_entry *moved = (void *)request->entries;
+	bool has_long = false;
 
-	for (; index < file->count && (char *)moved <= last && request->count < REQUEST_ENTRY_COUNT;
-	     index++) {
-		if (file->plans[index] == PLAN_SKIP ||
-		    !entry_move(file->binary, &file->entries[index], file->file_start, moved))
+	for (; turn < 2 * file->count; turn++) {
+		uint32_t index = turn % file->count;
+		const struct function_entry *entry = &file->entries[index];
+
+		if (file->plans[index] == PLAN_SKIP || entry->is_long != (turn == index))
 			continue;
+		if ((char *)moved > last || request->count == REQUEST_ENTRY_COUNT ||
+		    (has_long && !entry->is_long))
+			break;
+		if (!entry_move(file->binary, entry, file->file_start, moved))
+			continue;
+		has_long = entry->is_long;
 		moved->word = planner_site_word(planner, file, index);
 		moved = entry_next(moved);
 		request->count++;
 	}
-	request->first = index;
-	request->total = file->count;
+	request->first = turn;
+	request->total = 2 * file->count;
 	request->position = file->position;
 	file->loaded_at = request->start;
 }

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 
+#include "arch_moved.h"
 #include "arch_record.h"
 #include "base/string.h"
+#include "module/dynamic.h"
 #include "record/position.h"
 #include "record/probe.h"
 #include "record/recorder.h"
@@ -72,20 +74,44 @@ static struct site_table *find_table(struct module *module, const struct moved_e
 	return NULL;
 }
 
-/* The code in memory may not be the file's: a debugger or another tracer may have changed it. */
-static bool can_be_used(struct site *site, struct site_hop *hop, const struct moved_entry *entry,
-                        bool checks_returns)
+/* Two changes that overlap would fail their whole batch. */
+static bool meets_own_site(const struct module *module, uintptr_t start, size_t size)
 {
+	for_each_table(table, module) {
+		const struct site *last =
+			table->source->is_own ? site_before(table, start + size - 1) : NULL;
+
+		if (last && site_address(last) + table->source->size > start)
+			return true;
+	}
+	return false;
+}
+
+/* The code in memory may not be the file's: a debugger or another tracer may have changed it. */
+static bool can_be_used(const struct site_table *table, struct site *site,
+                        const struct moved_entry *entry, bool checks_returns)
+{
+	struct site_hop *hop = site_hop(table, site);
 	const uint8_t *code = (const uint8_t *)site_address(site);
 
-	if (!site->span || (checks_returns && entry->flags & ENTRY_SETS_RETURN))
+	if (!site->span || (checks_returns && entry->flags & ENTRY_SETS_RETURN) ||
+	    meets_own_site(table->module, (uintptr_t)code, entry->span))
 		return false;
 	if (site->patched)
 		return true;
-	bytes_copy(site->original, code, ARCH_SITE_SIZE);
+	bytes_copy(site->original, code, table->source->size);
 	if (hop)
 		bytes_copy(hop->off, code + hop->distance, SITE_HOP_SIZE);
 	return entry_checksum(code, entry->span) == entry->checksum;
+}
+
+/* Such a thread would skip its callers' destructors wherever they cannot be found. */
+static bool may_cancel_anywhere(void)
+{
+	for_each_module(module)
+		if (module_imports(module, "pthread_setcanceltype"))
+			return true;
+	return false;
 }
 
 static void take_answers(struct questions *questions, struct site_table *table,
@@ -93,10 +119,12 @@ static void take_answers(struct questions *questions, struct site_table *table,
 {
 	bool may_time = !table->module->untimed && can_time_calls();
 	bool checks_returns = arch_has_shadow_stack();
+	bool cancels = ARCH_MOVES_FAR && table->source == &site_moved && may_cancel_anywhere();
 
 	for_each_site(site, table) {
 		site->function = entry->word & EVENT_MAX_ID;
-		if (can_be_used(site, site_hop(table, site), entry, checks_returns))
+		if (can_be_used(table, site, entry, checks_returns) &&
+		    !(cancels && site_hides_callers(table, site)))
 			questions->patches += site_take_answer(table, site, entry->word, may_time);
 		else
 			recorder_status()->passed_over++;
@@ -110,7 +138,7 @@ static void take_probes(struct questions *questions, struct site_table *table,
 	bool checks_returns = arch_has_shadow_stack();
 
 	for_each_site(site, table) {
-		if (can_be_used(site, NULL, entry, checks_returns)) {
+		if (can_be_used(table, site, entry, checks_returns)) {
 			record_probe(table, site, entry->word & EVENT_MAX_ID);
 			questions->patches++;
 		} else {
@@ -158,13 +186,13 @@ uint32_t entries_list_patches(const struct site_table *table, struct session_req
 		if (count == REQUEST_ENTRY_COUNT || !site_awaits_jump(table, site, patch->new))
 			continue;
 		patch->address = site_address(site);
-		patch->size = ARCH_SITE_SIZE;
+		patch->size = (uint8_t)table->source->size;
 		patch->span = site->span;
-		bytes_copy(patch->old, site->original, ARCH_SITE_SIZE);
+		bytes_copy(patch->old, site->original, table->source->size);
 		patch->hop = hop ? hop->distance : 0;
 		if (hop) {
-			bytes_copy(patch->old + ARCH_SITE_SIZE, hop->off, SITE_HOP_SIZE);
-			bytes_copy(patch->new + ARCH_SITE_SIZE, hop->on, SITE_HOP_SIZE);
+			bytes_copy(patch->old + table->source->size, hop->off, SITE_HOP_SIZE);
+			bytes_copy(patch->new + table->source->size, hop->on, SITE_HOP_SIZE);
 		}
 		count++;
 	}

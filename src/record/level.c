@@ -50,7 +50,7 @@ static void change_table(struct site_table *table, uint32_t count, bool may_time
 
 		if (table->source == &site_nops && first && function - first < table->count)
 			change_site(table, &table->sites[function - first], word, may_time);
-		else if (table->source == &site_moved && function)
+		else if (table->source->spans && function)
 			change_moved(table, word, may_time);
 		else if (table->source != &site_nops && function)
 			for_each_site(site, table)

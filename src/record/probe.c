@@ -28,7 +28,7 @@ bool probe_is_sound(const struct module *module, const struct probe *probe)
 {
 	const ElfW(Phdr) *segment = module_segment(module, module->start + probe->semaphore);
 
-	if (!ARCH_PROBE_CODE_SIZE || probe->count > LATENT_MAX_ARGUMENTS)
+	if (!ARCH_PROBE_REGISTERS || probe->count > LATENT_MAX_ARGUMENTS)
 		return false;
 	for (uint32_t i = 0; i < probe->count; i++) {
 		const struct probe_argument *argument = &probe->arguments[i];
@@ -80,13 +80,11 @@ static __attribute__((noinline)) void read_arguments(struct hit *hit, const stru
 	peeker_finish(&peeker);
 }
 
-/* @caller is an address in the site's stub. */
-static void visit(const struct site *site, uintptr_t caller, const uint64_t *registers)
+static void visit(const struct probe_stub *stub, const uint64_t *registers)
 {
 	WRITER_SECTION();
-	const struct probe_stub *stub = probe_stub_at(caller);
 	uint32_t epoch = recorder.epoch;
-	uint32_t id = atomic_load_explicit(&site->function, memory_order_relaxed);
+	uint32_t id = atomic_load_explicit(&stub->site->function, memory_order_relaxed);
 	struct hit hit;
 
 	if (!epoch_is_on(epoch)) {

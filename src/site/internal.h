@@ -18,7 +18,7 @@ bool site_is_turning_on(const struct site *site);
 /* Gives each of the table's sites its stub, unless that has been done. */
 int stubs_create(struct site_table *table);
 
-/* Finds the table @size bytes, in whole pages, for far parts. */
+/* Finds the table @size bytes, in whole pages, for moved code. */
 int far_create(struct site_table *table, size_t size);
 
 /* Gives back both. */

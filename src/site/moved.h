@@ -7,38 +7,41 @@
 #include "arch_probe.h"
 #include "site/site.h"
 
-extern const struct site_source site_moved;
+/* Entries with a plain jump, and those with ENTRY_LONG. */
+extern const struct site_source site_moved, site_moved_long;
 
 /*
- * Entries with ENTRY_PROBE. Their listener is a C function, which gets the site, an address in its
- * stub, and the registers by DWARF's numbers. A site's function is a tracepoint's id.
+ * Entries with ENTRY_PROBE. Their listener is a C function, which gets the stub, and the registers
+ * by DWARF's numbers. A site's function is a tracepoint's id.
  */
 extern const struct site_source site_probes;
 
-#define PROBE_STUB_SIZE 256
-
+/* Like any stub of a long jump it is only data, and starts with where that leads. */
 struct probe_stub {
-	_Alignas(PROBE_STUB_SIZE) uint8_t code[ARCH_PROBE_CODE_SIZE];
+	uintptr_t code;
+	site_routine *routine;
+	const struct site *site;
 	uintptr_t module_start;
 	struct probe probe;
 };
 
-_Static_assert(sizeof(struct probe_stub) == PROBE_STUB_SIZE, "an address in it tells its start");
-
-static inline const struct probe_stub *probe_stub_at(uintptr_t address)
-{
-	return (const struct probe_stub *)align_down(address, (uintptr_t)PROBE_STUB_SIZE);
-}
-
 static inline const struct probe *site_probe(const struct site_table *table,
                                              const struct site *site)
 {
-	return &probe_stub_at((uintptr_t)table->stubs)[site - table->sites].probe;
+	return &((const struct probe_stub *)(const void *)table->stubs)[site - table->sites].probe;
 }
 
 static inline const struct site_source *entry_source(const struct moved_entry *entry)
 {
-	return entry->flags & ENTRY_PROBE ? &site_probes : &site_moved;
+	if (entry->flags & ENTRY_PROBE)
+		return &site_probes;
+	return entry->flags & ENTRY_LONG ? &site_moved_long : &site_moved;
+}
+
+/* Of a site with a plain jump: whether an unwinder would find no callers on the way to its stub. */
+static inline bool site_hides_callers(const struct site_table *table, const struct site *site)
+{
+	return table->stubs_allocated || site_hop(table, site);
 }
 
 /*

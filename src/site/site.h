@@ -125,7 +125,7 @@ struct site_table {
 	size_t dirty_first, dirty_end, dirty_count;
 	uint8_t *stubs; /* made when the first site is turned on */
 	size_t stub_bytes;
-	uint8_t *far; /* the far parts of moved entries, or NULL */
+	uint8_t *far; /* the code of moved entries, or NULL */
 	size_t far_bytes;
 	struct site_hop *hops; /* by site, or NULL */
 	struct site_shortcut *shortcuts;

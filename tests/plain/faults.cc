@@ -10,12 +10,13 @@
 
 static _Unwind_Reason_Code print_frame(_Unwind_Context *context, void *)
 {
+	int is_exact;
+	char *place = (char *)_Unwind_GetIPInfo(context, &is_exact);
 	Dl_info info;
 
-	if (dladdr((void *)_Unwind_GetIP(context), &info) && info.dli_sname &&
-	    !strncmp(info.dli_sname, "at_", 3))
-		printf("%s+%ld ", info.dli_sname,
-		       (long)(_Unwind_GetIP(context) - (long)info.dli_saddr));
+	place -= !is_exact;
+	if (dladdr(place, &info) && info.dli_sname && !strncmp(info.dli_sname, "at_", 3))
+		printf("%s+%td ", info.dli_sname, place - (char *)info.dli_saddr);
 	return _URC_NO_REASON;
 }
 

@@ -11,6 +11,19 @@ import harness
 HERE = Path(__file__).resolve().parent
 WHOLE = {"main": 1, "work": 1, "split": 10, "rarely": 1, "jumper": 10, "only_jumped_to": 10,
          "leaf": 10, "by_adding": 10}
+TIGHT = r"""
+#include <pthread.h>
+__asm__(".text; tight: .type tight, @function; .cfi_startproc; xor %eax, %eax; inc %eax; ret;"
+        ".cfi_endproc; .size tight, 5; next: .cfi_startproc; ret; .cfi_endproc");
+int tight(void);
+int main(void)
+{
+#ifdef CANCELS
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+#endif
+    return tight() - 1;
+}
+"""
 
 
 class Launch(harness.Case):
@@ -106,6 +119,36 @@ class Launch(harness.Case):
         self.assertEqual(self.record("-P", "at_*"), Counter(
             at_caller=5, at_once=1, at_second=1, at_catcher=1, at_loop=1, at_call=1))
         self.assertIn("at_once+0 at_caller+", self.call("./prog").stdout)
+
+    def test_unwinding_from_every_instruction(self):
+        if os.uname().machine != "x86_64":
+            self.skipTest("this is not x86-64")
+        self.need_flags("g++", "-include", "sys/sdt.h")
+        self.call("g++", "-O2", HERE / "steps.cc", "-o", "prog")
+        libunwind = harness.system_library("*/libunwind.so.8")
+        if not libunwind:
+            harness.note_skip("libunwind is not installed")
+        for way in filter(None, ["leave", libunwind]):
+            with self.subTest(way):
+                untraced = self.call("./prog", way)
+                traced = self.latent("record", "-P", "by_*", "-T", "steps:*", "./prog", way)
+                self.assertEqual(traced.stdout, untraced.stdout)
+                self.assertRegex(traced.stderr, r"^\d+ steps, 0 without callers\n")
+                self.assertGreater(int(traced.stderr.split()[0]),
+                                   2 * int(untraced.stderr.split()[0]))
+                self.assertNotIn("left alone", traced.stderr)
+                self.assertEqual(len(self.calls()), 11)
+
+    def test_a_plain_jump_is_not_for_threads_that_are_cancelled_anywhere(self):
+        """The stub that it leads to is near the program, and has no unwind information."""
+        if os.uname().machine != "x86_64":
+            self.skipTest("this is not x86-64")
+        self.write("tight.c", TIGHT)
+        self.call("gcc", "-O2", "tight.c", "-o", "prog")
+        self.assertEqual(self.record("-P", "tight,main"), {"main": 1, "tight": 1})
+        self.call("gcc", "-O2", "-DCANCELS", "-pthread", "tight.c", "-o", "prog")
+        self.assertEqual(self.record("-P", "tight,main"), {"main": 1})
+        self.assertIn("1 sites were left alone", self.messages)
 
     def test_without_unwind_tables(self):
         self.plain("-fno-asynchronous-unwind-tables")

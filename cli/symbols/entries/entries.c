@@ -7,8 +7,9 @@
 #include "cli/symbols/entries/saved.h"
 #include "cli/symbols/internal.h"
 
-_Static_assert(sizeof(struct moved_entry) + MOVE_MAX_EXITS * sizeof(int32_t) +
-                               MOVE_MAX_FIXUPS * sizeof(struct entry_fixup) + 2 * MOVE_MAX <=
+_Static_assert(sizeof(struct moved_entry) + MOVE_MAX_FIXUPS * sizeof(struct entry_fixup) +
+                               MOVE_MAX_CODE / ENTRY_CELL_SIZE * sizeof(struct entry_cell) +
+                               MOVE_MAX_CODE <
                        MOVED_ENTRY_MAX,
                "any entry fits");
 
@@ -130,19 +131,22 @@ const struct entries *binary_entries(struct binary *binary)
 static void write_entry(struct moved_entry *moved, const struct moved_code *code, uint64_t start)
 {
 	moved->flags = code->flags;
-	moved->exit_count = (uint8_t)code->exit_count;
 	moved->fixup_count = (uint8_t)code->fixup_count;
-	moved->far_size = (uint8_t)code->far_size;
-	moved->near_size = (uint8_t)code->near_size;
-	for (size_t i = 0; i < code->exit_count; i++)
-		entry_exits(moved)[i] =
-			code->exits[i] ? (int32_t)(code->exits[i] - start) : ENTRY_TO_NEAR;
-	for (size_t i = 0; i < code->fixup_count; i++)
+	moved->cell_count = (uint8_t)code->cell_count;
+	moved->size = (uint8_t)code->size;
+	moved->start = (uint8_t)code->start;
+	for (size_t i = 0; i < code->fixup_count; i++) {
+		uint64_t target = code->fixups[i].target;
+
 		entry_fixups(moved)[i] =
 			(struct entry_fixup){ (uint32_t)code->fixups[i].offset,
-			                      (int32_t)(code->fixups[i].target - start) };
-	memcpy(entry_far(moved), code->far, code->far_size);
-	memcpy(entry_near(moved), code->near, code->near_size);
+			                      target ? (int32_t)(target - start) : ENTRY_TO_STUB };
+	}
+	for (size_t i = 0; i < code->cell_count; i++)
+		entry_cells(moved)[i] =
+			(struct entry_cell){ (int32_t)(code->cells[i].origin - start),
+			                     code->cells[i].state };
+	memcpy(entry_code(moved), code->code, code->size);
 }
 
 static bool is_near(uint64_t address, uint64_t start)
@@ -152,11 +156,11 @@ static bool is_near(uint64_t address, uint64_t start)
 
 static bool stays_near(const struct moved_code *code, uint64_t start)
 {
-	for (size_t i = 0; i < code->exit_count; i++)
-		if (code->exits[i] && !is_near(code->exits[i], start))
+	for (size_t i = 0; i < code->cell_count; i++)
+		if (!is_near(code->cells[i].origin, start))
 			return false;
 	for (size_t i = 0; i < code->fixup_count; i++)
-		if (!is_near(code->fixups[i].target, start))
+		if (code->fixups[i].target && !is_near(code->fixups[i].target, start))
 			return false;
 	return true;
 }
@@ -180,8 +184,7 @@ bool entry_move(struct binary *binary, const struct function_entry *entry, uint6
 {
 	const struct mover *mover = mover_by_machine(binary_machine(binary));
 	uint64_t site = entry_site(entry);
-	size_t span = entry->hop +
-	              max((size_t)entry->length, entry->hop ? mover->hop_size : mover->jump_size);
+	size_t span = entry->hop + entry_span(entry);
 	struct decoder decoder =
 		decoder_open(&binary->image, entry->address, site + entry->hop + entry->length);
 	struct prologue prologue;
@@ -192,5 +195,6 @@ bool entry_move(struct binary *binary, const struct function_entry *entry, uint6
 	    !moved_code_pack(&code, &binary->image, site, span, start, moved))
 		return false;
 	moved->hop = entry->hop;
+	moved->flags |= entry->is_long ? ENTRY_LONG : 0;
 	return true;
 }

@@ -32,8 +32,10 @@ struct function_entry {
 	uint32_t size;
 	uint8_t lead;     /* the size of its landing pad, which stays */
 	uint8_t length;   /* of the instructions that move */
+	uint8_t jump;     /* the size of what replaces them */
 	uint8_t hop;      /* as in struct moved_entry */
 	uint8_t obstacle; /* enum entry_obstacle */
+	bool is_long : 1; /* as ENTRY_LONG */
 	bool untimed : 1; /* as binary_needs_return_address() */
 	bool imports : 1; /* one of those instructions may be a branch into a library */
 };
@@ -42,6 +44,12 @@ struct function_entry {
 static inline uint64_t entry_site(const struct function_entry *entry)
 {
 	return entry->address + entry->lead - entry->hop;
+}
+
+/* How many bytes change or move, after the landing pad. */
+static inline size_t entry_span(const struct function_entry *entry)
+{
+	return entry->length > entry->jump ? entry->length : entry->jump;
 }
 
 struct entries {
@@ -61,7 +69,7 @@ const char *binary_entries_refusal(const struct binary *binary);
 const char *entry_obstacle_text(enum entry_obstacle obstacle);
 
 /* Enough for any that entry_move() writes. */
-#define MOVED_ENTRY_MAX 256
+#define MOVED_ENTRY_MAX 512
 
 /* Writes all but the word of @moved, for a module that starts at the address @start. */
 bool entry_move(struct binary *binary, const struct function_entry *entry, uint64_t start,

@@ -28,7 +28,7 @@ bool prologue_read(struct prologue *prologue, const struct mover *mover, struct 
 			return false;
 	}
 	while (++prologue->count < MOVE_MAX && decoder->at < prologue->pad.length + least &&
-	       (!ends_path(next) || least > mover->jump_size))
+	       (!ends_path(next) || least > max(mover->jump_size, mover->long_size)))
 		if (!decoder_next(mover, decoder, ++next))
 			return false;
 	return decoder->at <= prologue->pad.length + (size_t)MOVE_MAX;
@@ -138,6 +138,7 @@ static bool can_move(const struct trial *trial)
 			each->target > trial->part->start && each->target < trial->part->end;
 
 		if (each->is_pinned || (each->faults_blindly && trial->has_exceptions) ||
+		    instruction_spoils_red_zone(each, trial->part) ||
 		    (each->flow == FLOW_CALL && (i + 1 < prologue->count || calls_label)))
 			return false;
 	}
@@ -154,12 +155,17 @@ static enum entry_obstacle read_prologue(struct trial *trial)
 	if (!prologue_read(prologue, mover, &decoder, trial->jump_size))
 		return OBSTACLE_SHORT;
 	trial->site = prologue->moved[0].address;
-	if (trial->jump_size == mover->jump_size && part->loops_end > part->start + decoder.at) {
+	if (trial->jump_size >= mover->jump_size && part->loops_end > part->start + decoder.at) {
 		decoder.at = 0;
 		if (!prologue_read(prologue, mover, &decoder, part->loops_end - trial->site))
 			return OBSTACLE_LOOP;
 	}
 	trial->end = part->start + decoder.at;
+	/* The loops that are known are those into the bytes of a plain jump. */
+	for (uint64_t at = trial->site + mover->jump_size; at < trial->site + trial->jump_size;
+	     at++)
+		if (ways_at(trial->ways, at) & WAY_LOCAL && part->loops_end <= at)
+			return OBSTACLE_LOOP;
 	return has_room(trial) ? OBSTACLE_NONE : OBSTACLE_SHORT;
 }
 
@@ -196,6 +202,16 @@ static enum entry_obstacle judge(struct trial *trial)
 	if (can_move(trial))
 		return OBSTACLE_NONE;
 	return part->loops_end ? OBSTACLE_LOOP : OBSTACLE_INSTRUCTION;
+}
+
+/* A long jump comes first, since it leads straight to code that has unwind information. */
+static enum entry_obstacle judge_each_jump(struct trial *trial, bool may_be_long)
+{
+	trial->jump_size = trial->ways->mover->long_size;
+	if (may_be_long && trial->jump_size && !judge(trial))
+		return OBSTACLE_NONE;
+	trial->jump_size = trial->ways->mover->jump_size;
+	return judge(trial);
 }
 
 static bool crosses_page(uint64_t address, size_t size)
@@ -239,6 +255,15 @@ static bool is_special(const struct function *function)
 	return function && uses_caller(function->symbol, CALLER_SEEN);
 }
 
+/* The runtime has a site of its own in these, just after the first instructions. */
+static bool is_loaders(const struct function *function)
+{
+	for (size_t i = 0; function && i < LOADER_FUNCTIONS; i++)
+		if (!strcmp(function->symbol + strspn(function->symbol, "_"), loader_functions[i]))
+			return true;
+	return false;
+}
+
 static bool is_function(const struct ways *ways, const struct part *part,
                         const struct function *symbol)
 {
@@ -265,14 +290,17 @@ static void add_part(struct entries *entries, struct binary *binary, struct tria
 		symbol = NULL;
 	if (part->start == part->end || !is_function(trial->ways, part, symbol))
 		return;
-	trial->jump_size = trial->ways->mover->jump_size;
-	entry.obstacle = (uint8_t)(is_special(symbol) ? OBSTACLE_SPECIAL : judge(trial));
+	entry.obstacle =
+		(uint8_t)(is_special(symbol) ? OBSTACLE_SPECIAL
+	                                     : judge_each_jump(trial, !is_loaders(symbol)));
 	if (entry.obstacle > OBSTACLE_SPECIAL && can_hop(trial)) {
 		entry.obstacle = OBSTACLE_NONE;
 		entry.hop = (uint8_t)(part->nops + trial->prologue.pad.length);
 	}
 	if (!entry.obstacle) {
 		trial->taken = trial->site + trial->jump_size;
+		entry.jump = (uint8_t)trial->jump_size;
+		entry.is_long = trial->jump_size == trial->ways->mover->long_size;
 		entry.lead = trial->prologue.pad.length;
 		entry.length = (uint8_t)(trial->end - trial->site);
 		entry.imports = branches_to_library(trial);

@@ -28,6 +28,13 @@ static inline bool instruction_may_import(const struct instruction *each, const 
 	       (!each->target || plts_hold(plts, each->target));
 }
 
+/* The copy of a jump through a variable keeps its target below the stack pointer. */
+static inline bool instruction_spoils_red_zone(const struct instruction *each,
+                                               const struct part *part)
+{
+	return each->flow == FLOW_JUMP && each->operand && part->uses_red_zone;
+}
+
 /* Writes all but the word of @moved, for @span bytes at @site in a module that starts at @start. */
 bool moved_code_pack(const struct moved_code *code, const struct image *image, uint64_t site,
                      size_t span, uint64_t start, struct moved_entry *moved);

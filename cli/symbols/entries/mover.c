@@ -18,10 +18,10 @@ struct decoder decoder_open(const struct image *image, uint64_t start, uint64_t 
 
 bool moved_append(struct moved_code *moved, const void *bytes, size_t size)
 {
-	if (size > sizeof(moved->near) - moved->near_size)
+	if (size > sizeof(moved->code) - moved->size)
 		return false;
-	memcpy(moved->near + moved->near_size, bytes, size);
-	moved->near_size += size;
+	memcpy(moved->code + moved->size, bytes, size);
+	moved->size += size;
 	return true;
 }
 
@@ -29,7 +29,7 @@ bool moved_aim(struct moved_code *moved, size_t back, uint64_t target)
 {
 	if (moved->fixup_count == MOVE_MAX_FIXUPS)
 		return false;
-	moved->fixups[moved->fixup_count].offset = moved->near_size - back;
+	moved->fixups[moved->fixup_count].offset = moved->size - back;
 	moved->fixups[moved->fixup_count++].target = target;
 	return true;
 }

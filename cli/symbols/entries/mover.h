@@ -7,7 +7,7 @@
 
 /* Only a loop back into the first instructions makes them this many bytes. */
 #define MOVE_MAX 64
-#define MOVE_MAX_EXITS 6
+#define MOVE_MAX_CODE 248
 #define MOVE_MAX_FIXUPS 8
 
 enum flow {
@@ -34,6 +34,7 @@ struct instruction {
 	bool faults_blindly; /* it may fault, and would do so where no unwinder finds its way */
 	bool grows_stack;    /* as only a prologue does */
 	bool uses_red_zone;
+	bool is_probe; /* the mover's caller sets this */
 };
 
 /* Zero all but @code and @memory to begin. */
@@ -47,19 +48,23 @@ struct decoder {
 
 /* As struct moved_entry, with addresses of the file. */
 struct moved_code {
-	uint8_t far[MOVE_MAX], near[MOVE_MAX];
-	size_t far_size, near_size;
-	uint64_t exits[MOVE_MAX_EXITS]; /* 0 for the near part */
+	uint8_t code[MOVE_MAX_CODE];
+	size_t size, start;
 	struct {
 		size_t offset;
-		uint64_t target;
+		uint64_t target; /* 0 for the site's stub */
 	} fixups[MOVE_MAX_FIXUPS];
-	size_t exit_count, fixup_count;
+	struct {
+		uint64_t origin;
+		uint8_t state;
+	} cells[MOVE_MAX_CODE / ENTRY_CELL_SIZE];
+	size_t fixup_count, cell_count;
 	uint8_t flags;
 };
 
 struct mover {
 	size_t jump_size;
+	size_t long_size; /* of a jump that reaches any address, or 0 */
 	size_t hop_size;  /* of a shorter jump, or 0 */
 	size_t alignment; /* of instructions */
 	/* The frame at a function's entry, as in struct frame_row. */
@@ -102,7 +107,7 @@ static inline uint64_t instruction_end(const struct instruction *instruction)
 	return instruction->address + instruction->length;
 }
 
-/* These append to the near part, and return false if it is full. */
+/* These append to the code, and return false if it is full. */
 bool moved_append(struct moved_code *moved, const void *bytes, size_t size);
 /* For what lies @back bytes before its end. */
 bool moved_aim(struct moved_code *moved, size_t back, uint64_t target);

@@ -4,6 +4,7 @@
 #include "cli/symbols/entries/judge.h"
 
 #define NOP 0x90
+#define LONG_JUMP UINT64_C(6)
 
 /* One probe, as it is being judged. */
 struct trial {
@@ -14,18 +15,18 @@ struct trial {
 	uint64_t low, high; /* the room that its neighbours leave */
 };
 
-/* Reads what moves, which does not include a NOP at its end. */
 static bool read_window(struct prologue *window, const struct image *image,
                         const struct probe_site *site)
 {
-	uint64_t end = site->start == site->address ? site->end : site->address;
-	struct decoder decoder = decoder_open(image, site->start, end);
+	struct decoder decoder = decoder_open(image, site->start, site->end);
+	struct instruction *next = window->moved;
 
 	window->count = window->pad.length = 0;
-	while (window->count < MOVE_MAX &&
-	       decoder_next(&mover_x86_64, &decoder, &window->moved[window->count]))
+	for (; window->count < MOVE_MAX && decoder_next(&mover_x86_64, &decoder, next); next++) {
+		next->is_probe = next->address == site->address;
 		window->count++;
-	return window->count && site->start + decoder.at == end;
+	}
+	return window->count && site->start + decoder.at == site->end;
 }
 
 /* What merely looks like an address counts only where an instruction starts. */
@@ -63,17 +64,20 @@ static bool can_move(const struct trial *trial, const struct instruction *each,
 	const struct probe_site *site = trial->site;
 	const struct part *part = trial->part;
 
-	if (each->is_pinned || each->is_landing ||
+	if (each->address >= part->end)
+		return each->is_padding && !ways_at(trial->ways, each->address);
+	if (each->is_pinned || each->is_landing || instruction_spoils_red_zone(each, part) ||
 	    (each->target >= site->start && each->target < site->end) ||
 	    (each->flow == FLOW_CALL && each->target > part->start && each->target < part->end))
 		return false;
-	if (each->flow == FLOW_ON || each->flow == FLOW_BRANCH ||
-	    instruction_end(each) == site->end)
+	if (each->flow == FLOW_ON || each->flow == FLOW_BRANCH)
+		return instruction_end(each) != part->end;
+	if (instruction_end(each) == site->end)
 		return true;
 	for (const struct instruction *next = each + 1; next < end; next++)
-		if (!next->is_padding)
+		if (!next->is_padding || next->is_probe)
 			return false;
-	return each->flow != FLOW_CALL && site->start == site->address;
+	return each->flow != FLOW_CALL;
 }
 
 static const char *try_window(const struct trial *trial, uint64_t start, uint64_t end)
@@ -85,7 +89,7 @@ static const char *try_window(const struct trial *trial, uint64_t start, uint64_
 	site->start = start;
 	site->end = end;
 	site->imports = false;
-	if (end - start < mover_x86_64.jump_size || start < trial->low || end > trial->high ||
+	if (end - start < LONG_JUMP || start < trial->low || end > trial->high ||
 	    covers_function_site(trial) || !read_window(&window, trial->ways->image, site))
 		return "there is no room for a jump beside it";
 	if (is_entered(trial, &window))
@@ -101,23 +105,45 @@ static const char *try_window(const struct trial *trial, uint64_t start, uint64_
 	               : "the instructions beside it cannot be moved";
 }
 
-/* Decodes the part for the nearest instructions that leave room for a jump on either side. */
-static bool find_bounds(const struct trial *trial, uint64_t *start, uint64_t *end)
+/* Where the instructions near a probe start, and the last of them ends. */
+struct bounds {
+	uint64_t before[LONG_JUMP], after[LONG_JUMP]; /* by their distance from the NOP, or 0 */
+};
+
+/* A window may end in the padding after its function. False if the probe is no NOP. */
+static bool find_bounds(const struct trial *trial, struct bounds *bounds)
 {
-	uint64_t nop = trial->site->address, size = mover_x86_64.jump_size;
+	uint64_t nop = trial->site->address;
 	struct decoder decoder =
-		decoder_open(trial->ways->image, trial->part->start, trial->part->end);
+		decoder_open(trial->ways->image, trial->part->start, trial->part->end + MOVE_MAX);
 	struct instruction each;
 	bool found = false;
 
-	*start = *end = nop;
-	while (*end < nop + size && decoder_next(&mover_x86_64, &decoder, &each)) {
-		if (each.address + size <= nop + 1)
-			*start = each.address;
+	*bounds = (struct bounds){ 0 };
+	while (decoder_next(&mover_x86_64, &decoder, &each) && each.address < nop + LONG_JUMP) {
 		found |= each.address == nop && each.bytes[0] == NOP;
-		*end = instruction_end(&each);
+		if (each.address <= nop)
+			bounds->before[min(nop - each.address, LONG_JUMP - 1)] = each.address;
+		if (each.address >= nop)
+			bounds->after[each.address - nop] = instruction_end(&each);
 	}
 	return found;
+}
+
+/* Starts as early as it can: what comes before a probe is seldom a call, which is slow to move. */
+static const char *find_window(const struct trial *trial, const struct bounds *bounds)
+{
+	const char *obstacle = NULL;
+
+	for (size_t back = LONG_JUMP; back--;) {
+		uint64_t start = bounds->before[back], end = 0;
+
+		for (size_t on = 0; on < LONG_JUMP && end < start + LONG_JUMP; on++)
+			end = max(end, bounds->after[on]);
+		if (start && !(obstacle = try_window(trial, start, end)))
+			break;
+	}
+	return obstacle;
 }
 
 /* It has to be a variable that stays writable. */
@@ -142,7 +168,7 @@ static const char *judge(struct trial *trial)
 {
 	const struct probe_site *site = trial->site;
 	const struct part *part = trial->part = ways_part_at(trial->ways, site->address);
-	uint64_t start, end;
+	struct bounds bounds;
 
 	if (!part)
 		return "its function has no unwind information";
@@ -150,13 +176,11 @@ static const char *judge(struct trial *trial)
 		return "not all of its function can be decoded";
 	if (part->jumps_indirectly && part->takes_own_labels)
 		return "a computed jump may lead to the instructions beside it";
-	if (!find_bounds(trial, &start, &end))
+	if (!find_bounds(trial, &bounds))
 		return "it is no NOP";
 	if (site->semaphore && !is_semaphore(trial->ways->image, site->semaphore))
 		return "its semaphore is no variable";
-	/* What comes before a probe is seldom a call, which would be slower to move. */
-	return try_window(trial, start, site->address + 1) ? try_window(trial, site->address, end)
-	                                                   : NULL;
+	return find_window(trial, &bounds);
 }
 
 static void judge_all(probe_array *probes, struct binary *binary, const struct ways *ways)
@@ -200,7 +224,7 @@ bool probe_move(struct binary *binary, const struct probe_site *site, uint64_t s
 	if (!read_window(&window, image, site) || !prologue_move(&window, &mover_x86_64, &code) ||
 	    !moved_code_pack(&code, image, site->start, site->end - site->start, start, moved))
 		return false;
-	moved->flags |= ENTRY_PROBE;
+	moved->flags |= ENTRY_PROBE | ENTRY_LONG;
 	probe = entry_probe(moved);
 	*probe = (struct probe){ .address = (uint32_t)(site->address - start),
 		                 .semaphore =

@@ -20,7 +20,7 @@ struct probe_site {
 	/* The rest is set by probes_judge(). */
 	const char *obstacle; /* why it is left alone, as a clause; or NULL */
 	const char *refusal;  /* of its file, if that is the obstacle: as in struct entries */
-	uint64_t start, end;  /* of what moves. It starts or ends with the NOP */
+	uint64_t start, end;  /* of what moves, the NOP included */
 	bool imports;         /* as in struct function_entry */
 };
 

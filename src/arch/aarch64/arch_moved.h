@@ -1,6 +1,6 @@
 /*
  * Installing the moved entry of a function on aarch64. x86_64/arch_moved.h describes the names. No
- * entry has a far part or a hop here.
+ * entry has cells, a long jump or a hop here.
  */
 #ifndef ARCH_MOVED_H
 #define ARCH_MOVED_H
@@ -8,7 +8,9 @@
 #include "abi/entry.h"
 #include "arch_prologue.h"
 
-#define ARCH_FAR_HALF 2048
+#define ARCH_MOVES_FAR 0
+#define ARCH_LONG_JUMP_SIZE ARCH_SITE_SIZE
+#define ARCH_FAR_STUB_SIZE 0
 #define ARCH_MOVED_STUB_SIZE 24
 
 #define A64_AUTIBSP 0xd50323ffU
@@ -36,9 +38,8 @@ static inline void arch_moved_hop(uint8_t *code, size_t distance)
 	code[0] = code[1] = (uint8_t)distance;
 }
 
-static inline void arch_moved_exit(uint8_t *code)
-{
-	a64_write(code, A64_BRK);
-}
+#define arch_far_stub(code, site) ((void)(code), (void)(site))
+#define arch_long_jump(code, address, pointer) \
+	((void)(code), (void)(address), (void)(pointer), false)
 
 #endif

@@ -1,18 +1,23 @@
 /*
  * Installing the moved entry of a function on x86-64: see abi/entry.h.
  *
- * Far parts fill the first half of each 4 KB. For each 8 bytes of it, the second half has the
- * address that they stand for, which is where space.S sends an unwinder. An exit stands for its
- * target, and jumps through that same word.
+ * Cells fill the first half of each 4 KB. In the second half each has a word, with its state in the
+ * top byte and its origin below, which is where space.S sends an unwinder.
+ *
+ * A long jump goes through a pointer. So only data lies near the module, where nothing has unwind
+ * information.
  */
 #ifndef ARCH_MOVED_H
 #define ARCH_MOVED_H
 
-#define ARCH_FAR_HALF 2048
+#include "abi/entry.h"
+
+#define ARCH_MOVES_FAR 1
+#define ARCH_LONG_JUMP_SIZE 6
+#define ARCH_FAR_STUB_SIZE 24
 
 #ifndef __ASSEMBLER__
-#include "arch_site.h"
-#include "arch_text.h"
+#include "arch_import.h"
 #include "site/site.h"
 
 #define ARCH_MOVED_STUB_SIZE ARCH_STUB_SIZE
@@ -25,13 +30,38 @@ static inline void arch_moved_stub(uint8_t *code, uintptr_t address, struct site
 	arch_site_stub(code, address, site);
 }
 
+/* The same for a stub that may lie anywhere. */
+static inline void arch_far_stub(uint8_t *code, struct site *site)
+{
+	struct __attribute__((packed, may_alias)) far_stub {
+		uint8_t save_and_load[7]; /* mov %r11, SAVED_R11(%rsp); movabs $site, %r11 */
+		struct site *site;
+		uint8_t jump[3]; /* jmp *SITE_OPS(%r11) */
+	};
+
+	*(struct far_stub *)code =
+		(struct far_stub){ { 0x4c, 0x89, 0x5c, 0x24, (uint8_t)SAVED_R11, 0x49, 0xbb },
+		                   site,
+		                   { 0x41, 0xff, 0x23 } };
+}
+
+/* Encodes a jump at @address to where @pointer leads. False if that is out of reach. */
+static inline bool arch_long_jump(uint8_t *code, uintptr_t address, const void *pointer)
+{
+	code[0] = X86_INDIRECT;
+	code[1] = X86_JUMP_BY_RIP;
+	x86_aim_branch(code, address, (uintptr_t)pointer);
+	return arch_in_reach((const void *)(address + 1), pointer);
+}
+
 /* Carries out a fixup in @code, which will lie at @address. False if @target is out of reach. */
 static inline bool arch_moved_aim(uint8_t *code, uintptr_t address, uintptr_t target)
 {
-	intptr_t distance = (intptr_t)(target - address - sizeof(x86_displacement));
+	typedef uintptr_t __attribute__((aligned(1), may_alias)) immediate;
 
-	*(x86_displacement *)code = (int32_t)distance;
-	return distance == (int32_t)distance;
+	(void)address;
+	*(immediate *)code = target;
+	return true;
 }
 
 /* A short jump that goes back by @distance. */
@@ -39,17 +69,6 @@ static inline void arch_moved_hop(uint8_t *code, size_t distance)
 {
 	code[0] = X86_SHORT_JUMP;
 	code[1] = (uint8_t)(-distance - SITE_HOP_SIZE);
-}
-
-/* jmp *word(%rip) */
-static inline void arch_moved_exit(uint8_t *code)
-{
-	const int32_t size = 6;
-
-	code[0] = 0xff;
-	code[1] = 0x25;
-	*(x86_displacement *)(code + 2) = ARCH_FAR_HALF - size;
-	code[size] = code[size + 1] = X86_INT3;
 }
 #endif
 

@@ -1,13 +1,13 @@
 /*
- * A probe's stub calls this with the site in %r11. Above the return address lie the program's %r11,
- * the address of the probe, and the red zone. To an unwinder it is a signal that has interrupted
- * the program at the probe.
+ * A probe's code calls this with its stub in %r11. Above the return address lie the program's %r11
+ * and the red zone.
  */
+#include "abi/entry.h"
 #include "arch_probe.h"
 #include "arch_site.h"
 #include "site/site.h"
 
-#define FRAME		(3 * 8 + ARCH_RED_ZONE)
+#define FRAME		(8 + ENTRY_PROBE_DEPTH)
 #define REGISTERS	(ARCH_PROBE_REGISTERS * 8)
 #define BELOW_STUB	(8 + REGISTERS)
 
@@ -29,10 +29,6 @@
 .endm
 
 BEGIN probe_visit
-	.cfi_signal_frame
-	.cfi_def_cfa_offset FRAME
-	.cfi_rel_offset %r11, 8
-	.cfi_rel_offset %rip, 16
 	pushf
 	.cfi_adjust_cfa_offset 8
 	cld
@@ -55,13 +51,13 @@ BEGIN probe_visit
 
 	mov	%rsp, %rbx
 	.cfi_def_cfa_register %rbx
-	mov	SITE_OPS(%r11), %rax
+	mov	PROBE_STUB_SITE(%r11), %rdi
+	mov	SITE_OPS(%rdi), %rax
 	lea	site_resume(%rip), %rcx
 	cmp	%rax, %rcx
 	je	1f
 	mov	%r11, %rdi
-	mov	BELOW_STUB(%rsp), %rsi
-	mov	%rsp, %rdx
+	mov	%rsp, %rsi
 	and	$-16, %rsp
 	call	*%rax
 	mov	%rbx, %rsp

@@ -20,6 +20,8 @@
 #define DW_OP_plus		0x22
 #define DW_OP_plus_uconst	0x23
 #define DW_OP_shl		0x24
+#define DW_OP_shr		0x25
+#define DW_OP_not		0x20
 #define DW_OP_xor		0x27
 #define DW_OP_ge		0x2a
 #define DW_OP_deref_size	0x94
@@ -40,13 +42,22 @@
 	DW_OP_plus_uconst, (THUNK_PUSHED - 4), DW_OP_dup, DW_OP_deref_size, 4, \
 	BIT_31, DW_OP_xor, BIT_31, DW_OP_minus, DW_OP_plus, DW_OP_plus_uconst, 4
 
-/* The address that a moved instruction was taken from. 15 bytes. */
-#define ORIGIN \
-	REGISTER(RIP), DW_OP_const1s, (256 - 8), DW_OP_and, \
-	DW_OP_const2u, (ARCH_FAR_HALF & 255), (ARCH_FAR_HALF >> 8), DW_OP_plus, DW_OP_deref, \
-	REGISTER(RIP), LITERAL(7), DW_OP_and, DW_OP_plus
-
 #define SHORT(n) ((n) & 255), (((n) >> 8) & 255)
+
+/* The word that describes the cell of moved code that is running: see arch_moved.h. 9 bytes. */
+#define SHADOW \
+	REGISTER(RIP), DW_OP_const1s, (256 - ENTRY_CELL_SIZE), DW_OP_and, \
+	DW_OP_const2u, SHORT(ENTRY_CELL_SHADOW), DW_OP_plus
+
+/* The stack pointer that the cell's origin would have. 18 bytes. DW_OP_deref_size crashes libdw. */
+#define ORIGIN_SP \
+	SHADOW, DW_OP_deref, DW_OP_const1s, 59, DW_OP_shr, LITERAL(3), DW_OP_shl, REGISTER(RSP), DW_OP_plus
+
+/* One byte into the instruction that the running one stands for. 27 bytes. */
+#define INTO_ORIGIN \
+	SHADOW, DW_OP_deref, DW_OP_dup, DW_OP_const1s, 56, DW_OP_shr, DW_OP_not, \
+	REGISTER(RIP), DW_OP_and, LITERAL(7), DW_OP_and, DW_OP_plus, \
+	LITERAL(8), DW_OP_shl, LITERAL(8), DW_OP_shr, LITERAL(1), DW_OP_plus
 
 /* In edge code, how far past the call the instruction is. 10 bytes. */
 #define PAST_CALL \
@@ -64,17 +75,17 @@
 SPACE_SECTION
 	.p2align 12
 /*
- * Moved instructions pass for a signal frame that has interrupted their function, at the place that
- * they came from. Its own rules then apply. libgcc tells frames apart by their CFAs, so this one's
- * lies between those of its neighbours.
+ * Moved instructions pass for a callee of their function that takes no stack, and returns into the
+ * instruction that they came from. The function's own rules then apply. A signal frame would give
+ * the exact address, but libgcc could not tell it from the real one, and libunwind would look for
+ * the kernel's registers in it.
  */
 far_parts:
 #if SPACE_FAR_BYTES
 	.cfi_startproc
-	.cfi_signal_frame
-	.cfi_def_cfa %rsp, 4
-	.cfi_escape DW_CFA_val_expression, RSP, 2, REGISTER(RSP)
-	.cfi_escape DW_CFA_val_expression, RIP, 15, ORIGIN
+	.cfi_escape DW_CFA_def_cfa_expression, 18, ORIGIN_SP
+	.cfi_escape DW_CFA_val_expression, RSP, 18, ORIGIN_SP
+	.cfi_escape DW_CFA_val_expression, RIP, 27, INTO_ORIGIN
 	.skip	SPACE_FAR_BYTES
 	.cfi_endproc
 #endif

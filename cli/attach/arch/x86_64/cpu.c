@@ -9,6 +9,7 @@
 
 #define SYSCALL_SIZE 2
 #define JUMP 0xe9
+#define JUMP_BY_POINTER 0x25ff
 #define NOP 0x90
 #define SIZE_PREFIX 0x66
 #define SITE_SIZE 5
@@ -148,7 +149,7 @@ size_t cpu_home(const struct registers *registers, uint64_t *home)
 
 bool cpu_site_is_on(uint32_t code)
 {
-	return (uint8_t)code == JUMP;
+	return (uint8_t)code == JUMP || (uint16_t)code == JUMP_BY_POINTER;
 }
 
 static uint8_t byte_at(const struct remote *remote, uint64_t address)

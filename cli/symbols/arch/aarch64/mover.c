@@ -1,6 +1,6 @@
 /*
- * Moving aarch64 instructions. A jump from afar would need a register, so all go into the near
- * part, where each one that depends on its address becomes a few that do not.
+ * Moving aarch64 instructions. A jump from afar would need a register, so the code lies near the
+ * module. Each instruction that depends on its address becomes a few that do not.
  */
 #include "cli/symbols/entries/mover.h"
 
@@ -237,7 +237,7 @@ static bool move(const struct instruction *pad, const struct instruction *instru
 		bool stays = instructions[i].flow != FLOW_CALL &&
 		             instructions[i].target - site < count * SIZE;
 
-		places[i] = moved->near_size;
+		places[i] = moved->size;
 		if (!(stays ? add(moved, 0) : add_instruction(moved, &instructions[i])))
 			return false;
 	}
@@ -248,7 +248,7 @@ static bool move(const struct instruction *pad, const struct instruction *instru
 		if (instructions[i].flow == FLOW_CALL || to >= count)
 			continue;
 		word = with_distance(word_of(&instructions[i]), places[to] - places[i]);
-		memcpy(moved->near + places[i], &word, SIZE);
+		memcpy(moved->code + places[i], &word, SIZE);
 	}
 	return add_aimed(moved, B, site + count * SIZE);
 }

@@ -70,6 +70,29 @@ bool x86_is_based_on_rsp(const ZydisDecodedInstruction *decoded)
 	       !decoded->raw.rex.B;
 }
 
+bool x86_is_only_base(const uint8_t *bytes, size_t size, unsigned number)
+{
+	ZydisRegister base = ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, (uint8_t)number);
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+	size_t uses = 0;
+
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&zydis, bytes, size, &decoded, operands)))
+		return false;
+	for (const ZydisDecodedOperand *each = operands; each < operands + decoded.operand_count;
+	     each++) {
+		ZydisRegister whole = each->type == ZYDIS_OPERAND_TYPE_REGISTER
+		                              ? ZydisRegisterGetLargestEnclosing(zydis.machine_mode,
+		                                                                 each->reg.value)
+		                              : ZYDIS_REGISTER_NONE;
+
+		if (whole == base || whole == ZYDIS_REGISTER_RSP)
+			return false;
+		uses += each->type == ZYDIS_OPERAND_TYPE_MEMORY && each->mem.base == base;
+	}
+	return uses == 1;
+}
+
 static void read_flags(const ZydisAccessedFlags *flags, struct instruction *instruction)
 {
 	instruction->flags_read = flags->tested & ARITHMETIC_FLAGS;

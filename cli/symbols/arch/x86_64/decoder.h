@@ -31,4 +31,7 @@ bool x86_run_zydis(const uint8_t *bytes, size_t size, ZydisDecodedInstruction *d
 bool x86_has_memory(const ZydisDecodedInstruction *decoded);
 bool x86_is_based_on_rsp(const ZydisDecodedInstruction *decoded);
 
+/* Whether the register with this number is the base of an operand, and neither it nor %rsp more. */
+bool x86_is_only_base(const uint8_t *bytes, size_t size, unsigned number);
+
 #endif
