@@ -50,6 +50,7 @@
 #define EVENT_MAX_PAYLOAD 2048
 
 #ifndef __ASSEMBLER__
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -70,6 +71,12 @@ static inline uint32_t event_kind(struct event event)
 static inline uint64_t event_ticks(struct event event)
 {
 	return event.stamp & EVENT_TIME_MASK;
+}
+
+/* Ticks wrap around. */
+static inline bool ticks_before(uint64_t a, uint64_t b)
+{
+	return (a - b) >> (EVENT_TIME_BITS - 1) & 1;
 }
 
 static inline uint32_t event_id(struct event event)

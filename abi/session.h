@@ -431,6 +431,22 @@ static inline uint64_t session_edge(uint32_t function, uint64_t position)
 	return position << EVENT_ID_BITS | function;
 }
 
+/* Acquire: pairs with the release below. */
+static inline bool session_is_used(const _Atomic uint64_t *bits, uint32_t at)
+{
+	return atomic_load_explicit(&bits[at / 64], memory_order_acquire) >> at % 64 & 1;
+}
+
+/* Of the first @count. */
+static inline uint32_t session_count_used(const _Atomic uint64_t *bits, uint32_t count)
+{
+	uint32_t used = 0;
+
+	for (uint32_t word = 0; word * 64 < count; word++)
+		used += (uint32_t)__builtin_popcountll(bits[word]);
+	return used;
+}
+
 /* Clears a bit of used_threads or used_blocks. A slot is given back zeroed. */
 static inline void session_release(_Atomic uint64_t *bits, uint32_t at)
 {

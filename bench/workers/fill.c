@@ -44,15 +44,6 @@ static double now(void)
 	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
-static int blocks_in_use(const struct session *arena)
-{
-	int count = 0;
-
-	for (uint32_t word = 0; word < arena->config.blocks / 64; word++)
-		count += __builtin_popcountll(arena->used_blocks[word]);
-	return count;
-}
-
 static double fill_and_drain(const struct session *arena)
 {
 	double start;
@@ -62,7 +53,7 @@ static double fill_and_drain(const struct session *arena)
 	pthread_barrier_wait(&barrier);
 	start = now();
 	kill(getppid(), SIGCONT);
-	while (blocks_in_use(arena) > THREADS + 1)
+	while (session_count_used(arena->used_blocks, arena->config.blocks) > THREADS + 1)
 		usleep(500);
 	return (now() - start) / THREADS / CALLS;
 }

@@ -18,11 +18,6 @@ static struct session_flight *flight_of(const struct snapshots *snapshots)
 	return &snapshots->arena->map.header->flight;
 }
 
-static uint64_t ns_at(const struct nest_clock *clock, uint64_t ticks)
-{
-	return event_ns(clock, (struct event){ .stamp = ticks });
-}
-
 static void set_limits(struct snapshots *snapshots)
 {
 	const struct selection *selection = &snapshots->settings->selection;
@@ -92,10 +87,10 @@ static char *explain(struct planner *planner, const struct session_moment *momen
 		code_file_candidate(file, moment->function - file->first_function, &room).symbol);
 	planner_unlock(planner);
 	name = text_shorten(whole, 120);
-	reason =
-		xasprintf("%s took %s in thread %d", name,
-	                  format_time(ns_at(clock, moment->end) - ns_at(clock, moment->start)).text,
-	                  moment->tid);
+	reason = xasprintf(
+		"%s took %s in thread %d", name,
+		format_time(ticks_ns(clock, moment->end) - ticks_ns(clock, moment->start)).text,
+		moment->tid);
 	free(name);
 	free(whole);
 	return reason;
@@ -115,8 +110,8 @@ static void announce(struct planner *planner, const char *path, const char *reas
 			code_file_candidate(file, moment->function - file->first_function, &room)
 				.symbol);
 		planner_unlock(planner);
-		values = slow_call_values(path, symbol, ns_at(clock, moment->start),
-		                          ns_at(clock, moment->end));
+		values = slow_call_values(path, symbol, ticks_ns(clock, moment->start),
+		                          ticks_ns(clock, moment->end));
 	}
 	print_notice("wrote %s: %s%s%s", path, reason, values ? ", with " : "", values ?: "");
 	free(values);
@@ -145,7 +140,7 @@ static void write_snapshot(struct snapshots *snapshots, const struct session_mom
 	char *path = next_path(snapshots), *reason = explain(sink.planner, moment, &copy->clock);
 	struct ending ending = snapshots->batch.ending;
 
-	if (ns_at(&copy->clock, ticks) < ns_at(&copy->clock, copy->end_ticks))
+	if (ticks_ns(&copy->clock, ticks) < ticks_ns(&copy->clock, copy->end_ticks))
 		copy->end_ticks = ticks;
 	ending.run.reason = reason;
 	if (tracefile_open(&sink.file, path) && sink_write_copy(&sink, copy, &ending)) {
@@ -393,7 +388,7 @@ static void tell_of_misses(const struct snapshots *snapshots, struct pipeline *p
 void snapshots_hurry(struct snapshots *snapshots, uint64_t end_ns)
 {
 	const struct nest_clock *clock = &snapshots->timebase->line;
-	uint64_t now = timebase_update(snapshots->timebase), now_ns = ns_at(clock, now);
+	uint64_t now = timebase_update(snapshots->timebase), now_ns = ticks_ns(clock, now);
 
 	if (!snapshots->stopped_ticks)
 		snapshots->stopped_ticks = now - ticks_in(clock, now_ns - min(now_ns, end_ns));

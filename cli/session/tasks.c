@@ -255,18 +255,9 @@ static void forget_processes(struct tasks *tasks, bool all)
 	tasks->processes.count = kept;
 }
 
-static uint32_t slots_taken(const struct tasks *tasks)
-{
-	const struct session_map *map = tasks->map;
-	uint32_t count = 0;
-
-	for (uint32_t word = 0; word * 64 < map->config.threads; word++)
-		count += (uint32_t)__builtin_popcountll(map->header->used_threads[word]);
-	return count;
-}
-
 void tasks_check(struct tasks *tasks, uint64_t now_ns)
 {
+	uint32_t slots = tasks->map->config.threads;
 	size_t running = 0;
 
 	array_for_each(task, &tasks->live) {
@@ -283,7 +274,8 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 	}
 	/* A slot may be taken and have no task, if its thread was killed while taking it. */
 	tasks->map->header->crowded =
-		running == tasks->live.count && slots_taken(tasks) >= tasks->map->config.threads;
+		running == tasks->live.count &&
+		session_count_used(tasks->map->header->used_threads, slots) >= slots;
 	forget_processes(tasks, false);
 }
 
@@ -362,7 +354,7 @@ uint64_t tasks_drain(struct tasks *tasks, const struct nest_clock *clock, uint64
 			tasks->live.items[kept++] = *task;
 	}
 	tasks->live.count = kept;
-	switches_forget(&tasks->switches, event_ns(clock, (struct event){ .stamp = now_ticks }));
+	switches_forget(&tasks->switches, ticks_ns(clock, now_ticks));
 	return events;
 }
 

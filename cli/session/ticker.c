@@ -30,7 +30,7 @@ void ticker_start(struct ticker *ticker, _Atomic uint64_t *word)
 	int error;
 
 	ticker->word = word;
-	*word = ticker->last_ns = ticker->start_ns = clock_ns(CLOCK_MONOTONIC);
+	*word = ticker->last_ns = clock_ns(CLOCK_MONOTONIC);
 	error = worker_start(&ticker->worker, tick, ticker);
 	if (error)
 		die("cannot start the thread of the tick clock: %s\nChoose another --clock.",

@@ -12,7 +12,6 @@ struct ticker {
 	_Atomic uint64_t *word; /* NULL unless it runs */
 	struct worker worker;
 	atomic_bool stop;
-	uint64_t start_ns;
 	_Atomic uint64_t last_ns, longest_ns;
 };
 

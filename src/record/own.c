@@ -44,7 +44,7 @@ static uint64_t last_active(const struct session_thread *slot)
 
 static bool has_ended(uint32_t at)
 {
-	return map.header->used_threads[at / 64] >> at % 64 & 1 && map.threads[at].ready &&
+	return session_is_used(map.header->used_threads, at) && map.threads[at].ready &&
 	       !snapshot_thread_lives(&map.threads[at]);
 }
 

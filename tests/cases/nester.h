@@ -42,15 +42,6 @@ static int nester_write(void *context, const void *data, size_t size)
 	return 0;
 }
 
-static void *nester_resize(void *context, void *memory, size_t old_size, size_t size)
-{
-	(void)context, (void)old_size;
-	if (size)
-		return realloc(memory, size);
-	free(memory);
-	return NULL;
-}
-
 static bool nester_function(void *context, uint32_t id, struct nest_edge *edge, unsigned *flags)
 {
 	struct nester *nester = context;
@@ -80,9 +71,7 @@ static bool nester_edge(void *context, uint32_t id, struct nest_edge *edge)
 /* Set the filters and the flags first. */
 static void nester_begin(struct nester *nester)
 {
-	nester->sink = (struct trace_sink){ .context = nester,
-		                            .write = nester_write,
-		                            .resize = nester_resize };
+	nester->sink = (struct trace_sink){ .context = nester, .write = nester_write };
 	nester->options.writer = trace_writer_create(nester->live ?: &nester->sink);
 	nester->options.context = nester;
 	nester->options.edge = nester_edge;

@@ -385,8 +385,7 @@ int main(void)
 {
 	for (uint64_t seed = 0; seed < 16; seed++)
 		round_trip(seed,
-		           (struct shape){ 4000, 1U << (2 + seed % 8), 0, seed % 3 == 0, seed & 1,
-		                           NULL },
+		           (struct shape){ 4000, 1U << (2 + seed % 8), 0, seed % 3 == 0, seed & 1 },
 		           40);
 	round_trip(100, (struct shape){ .steps = 400000, .flush_every = UINT32_MAX }, 3);
 	round_trip(101, (struct shape){ .steps = 200000, .flush_every = 50, .depth = 200000 }, 1);

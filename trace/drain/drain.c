@@ -173,15 +173,10 @@ uint64_t drain_lent(const struct drain *drain, struct drain_ring *ring)
 	return ring->events - before;
 }
 
-static bool is_before(uint64_t a, uint64_t b)
-{
-	return (a - b) >> (EVENT_TIME_BITS - 1) & 1;
-}
-
 static bool goes_first(const struct drain_ring *a, const struct drain_ring *b)
 {
 	return a->held_at == b->held_at ? a->held_rank < b->held_rank
-	                                : is_before(a->held_at, b->held_at);
+	                                : ticks_before(a->held_at, b->held_at);
 }
 
 /* The rings that wait form a heap, earliest first. */
@@ -202,7 +197,7 @@ static void sift_down(struct drain_ring **heap, size_t count, size_t at)
 /* An event that is stamped many seconds ahead is damage, and waiting would not help it. */
 static bool is_due(const struct drain_ring *ring, uint64_t now)
 {
-	return !is_before(now, ring->held_at) || ((ring->held_at - now) & EVENT_TIME_MASK) >> 34;
+	return !ticks_before(now, ring->held_at) || ((ring->held_at - now) & EVENT_TIME_MASK) >> 34;
 }
 
 /* Moves the rings that have to wait for their turn to the front, and returns how many they are. */
@@ -261,7 +256,7 @@ static void advance_in_order(const struct drain *drain, struct drain_ring **heap
 uint64_t drain_round(const struct drain *drain, struct drain_ring **rings, size_t count,
                      uint64_t now)
 {
-	uint64_t now_ns = event_ns(&drain->clock, (struct event){ .stamp = now }), events = 0;
+	uint64_t now_ns = ticks_ns(&drain->clock, now), events = 0;
 	uint64_t patience = max(TAKE_NS, count * TAKE_NS_PER_RING);
 	size_t held;
 

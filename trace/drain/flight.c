@@ -162,11 +162,6 @@ static bool copy_block(const struct session_map *copy, const struct session_map 
 	return attempt == COPY_WHOLE || attempt == COPY_FOLDING;
 }
 
-static bool is_used(const _Atomic uint64_t *bits, uint32_t at)
-{
-	return atomic_load_explicit(&bits[at / 64], memory_order_acquire) >> at % 64 & 1;
-}
-
 /* As a sequence lock's reader; the writer is trim_note(). */
 static void copy_calls(struct open_calls *to, const struct open_calls *from)
 {
@@ -186,7 +181,7 @@ static void copy_pasts(const struct session_map *copy, const struct session_map 
 	if (!map->config.overwrite || !map->header->fold.on)
 		return;
 	for (uint32_t at = 0; at < map->config.threads; at++) {
-		if (!is_used(copy->header->used_threads, at))
+		if (!session_is_used(copy->header->used_threads, at))
 			continue;
 		copy_calls(&copy->pasts[at].latest, &map->pasts[at].latest);
 		copy_calls(&copy->pasts[at].kept, &map->pasts[at].kept);
@@ -218,7 +213,7 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 	copy_words(header, map->header, offsetof(struct session, edge_count));
 	header->edge_count = map->header->edge_count;
 	for (uint32_t at = 0; at < map->config.threads; at++) {
-		if (!is_used(map->header->used_threads, at) ||
+		if (!session_is_used(map->header->used_threads, at) ||
 		    !atomic_load_explicit(&map->threads[at].ready, memory_order_acquire))
 			continue;
 		copy_words(&copy->threads[at], &map->threads[at], sizeof(*map->threads));
@@ -229,7 +224,7 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 	/* Pairs with session_block_renew(): no block is older than its slot's counts. */
 	atomic_thread_fence(memory_order_acquire);
 	for (uint32_t at = 0; at < map->config.blocks; at++)
-		if (is_used(map->header->used_blocks, at) && copy_block(copy, map, at))
+		if (session_is_used(map->header->used_blocks, at) && copy_block(copy, map, at))
 			header->used_blocks[at / 64] |= UINT64_C(1) << at % 64;
 	copy_pasts(copy, map);
 	copy_words(copy->edges, map->edges,
@@ -239,7 +234,7 @@ void flight_copy(const struct session_map *map, void *memory, struct session_map
 
 static bool is_after(struct event event, uint64_t ticks)
 {
-	return (ticks - event_ticks(event)) >> (EVENT_TIME_BITS - 1) & 1;
+	return ticks_before(ticks, event_ticks(event));
 }
 
 /* Leaves in each slot's first_block the last of its blocks that begins by @ticks. */
@@ -248,7 +243,7 @@ static void find_tails(const struct session_map *copy, uint64_t ticks)
 	for (uint32_t at = 0; at < copy->config.blocks; at++) {
 		const struct session_block *block = &copy->blocks[at], *rival;
 
-		if (!is_used(copy->header->used_blocks, at) ||
+		if (!session_is_used(copy->header->used_blocks, at) ||
 		    block->owner >= copy->config.threads || is_after(block->events[0], ticks))
 			continue;
 		rival = session_block_at(copy, copy->threads[block->owner].first_block);
@@ -283,7 +278,7 @@ static struct session_block *block_before(const struct session_map *copy,
 static bool has_successor(const struct session_map *copy, const struct session_block *block)
 {
 	for (uint32_t at = 0; at < copy->config.blocks; at++)
-		if (is_used(copy->header->used_blocks, at) &&
+		if (session_is_used(copy->header->used_blocks, at) &&
 		    block_before(copy, &copy->blocks[at]) == block)
 			return true;
 	return false;
@@ -335,8 +330,9 @@ uint64_t flight_last_event(const struct session_map *copy, uint64_t since)
 
 	for (uint32_t number = 0; number < copy->config.blocks; number++) {
 		const struct session_block *block = &copy->blocks[number];
-		size_t count =
-			is_used(copy->header->used_blocks, number) ? block_events(block->head) : 0;
+		size_t count = session_is_used(copy->header->used_blocks, number)
+		                       ? block_events(block->head)
+		                       : 0;
 
 		for (size_t at = 0; at < count; at += event_slots(block->events[at]))
 			if (is_after(block->events[at], last))
@@ -349,7 +345,7 @@ void flight_cut(struct session_map *copy, uint64_t ticks)
 {
 	find_tails(copy, ticks);
 	for (uint32_t at = 0; at < copy->config.threads; at++) {
-		if (!is_used(copy->header->used_threads, at))
+		if (!session_is_used(copy->header->used_threads, at))
 			continue;
 		cut_ring(copy, &copy->threads[at], ticks);
 		/* The calls that it began in may have ended unseen. */

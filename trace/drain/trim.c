@@ -100,19 +100,11 @@ void trim_note(const struct session_map *map, const struct session_thread *slot,
 
 /* The pool */
 
-static uint32_t blocks_in_use(const struct session_map *map)
-{
-	uint32_t count = 0;
-
-	for (uint32_t word = 0; word * 64 < map->config.blocks; word++)
-		count += (uint32_t)__builtin_popcountll(map->header->used_blocks[word]);
-	return count;
-}
-
 /* The rest is for new threads, for counts, and for going on while a snapshot waits. */
 bool trim_is_needed(const struct session_map *map)
 {
-	return blocks_in_use(map) > map->config.blocks / 8 * 5;
+	return session_count_used(map->header->used_blocks, map->config.blocks) >
+	       map->config.blocks / 8 * 5;
 }
 
 /* A thread asks for its snapshot before it takes the protection off, so the order counts. */
@@ -147,7 +139,7 @@ static uint32_t trim_rings(const struct session_map *map, uint32_t most)
 	for (uint32_t at = 0; at < map->config.threads; at++) {
 		struct session_thread *slot = &map->threads[at];
 
-		if (!(map->header->used_threads[at / 64] >> at % 64 & 1) ||
+		if (!session_is_used(map->header->used_threads, at) ||
 		    slot->taken_blocks - slot->freed_blocks < 2)
 			continue;
 		largest = max(largest, min(session_blocks_held(slot), most));

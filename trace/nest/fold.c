@@ -170,7 +170,7 @@ bool folds_import(struct nest_thread *thread, struct fold_node root, uint64_t st
 	struct fold_level *at;
 	struct fold_node node;
 
-	thread->ns = max(thread->ns, event_ns(clock, (struct event){ .stamp = root.end }));
+	thread->ns = max(thread->ns, ticks_ns(clock, root.end));
 	at = nest->path = nest->path ?: calloc(MAX_PATH + 1, sizeof(*at));
 	if (!at)
 		return false;

@@ -111,12 +111,17 @@ struct nest_clock {
 	uint32_t reading_cost; /* in COST_UNIT; with 0, no cost is taken out of self time */
 };
 
-static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
+static inline uint64_t ticks_ns(const struct nest_clock *clock, uint64_t ticks)
 {
 	const int spare = 64 - EVENT_TIME_BITS;
-	int64_t ticks = (int64_t)((event.stamp - clock->base_ticks) << spare);
+	int64_t since = (int64_t)((ticks - clock->base_ticks) << spare);
 
-	return clock->base_ns + (uint64_t)((__int128)ticks * (int64_t)clock->scale >> (32 + spare));
+	return clock->base_ns + (uint64_t)((__int128)since * (int64_t)clock->scale >> (32 + spare));
+}
+
+static inline uint64_t event_ns(const struct nest_clock *clock, struct event event)
+{
+	return ticks_ns(clock, event.stamp);
 }
 
 struct nest_thread_info {

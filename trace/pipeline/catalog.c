@@ -12,7 +12,8 @@ struct catalog_chunk {
 	size_t size, used;
 };
 
-void *catalog_alloc(struct catalog *catalog, size_t size)
+/* Zeroed memory that lasts until catalog_free(), or NULL. */
+static void *catalog_alloc(struct catalog *catalog, size_t size)
 {
 	struct catalog_chunk *chunk = catalog->memory;
 

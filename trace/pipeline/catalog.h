@@ -31,10 +31,7 @@ struct catalog_ops {
 	struct catalog_place (*place)(struct catalog *catalog, uint64_t position, bool is_code);
 };
 
-/* Zeroed memory that lasts until catalog_free(), or NULL. */
-void *catalog_alloc(struct catalog *catalog, size_t size);
-
-/* A copy of @data in such memory. */
+/* A copy of @data that lasts until catalog_free(), or NULL. */
 void *catalog_keep(struct catalog *catalog, const void *data, size_t size);
 
 /* Leaves it empty. */

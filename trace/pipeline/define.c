@@ -1,6 +1,5 @@
 #include "trace/pipeline/define.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,25 +12,9 @@
 #define DEFINED 0x80U
 #define STARTS_STACK 0x40U
 
-void *table_at(struct pipeline *pipeline, struct pipeline_table *table, size_t index, size_t size)
+static bool is_first_use(struct pipeline *pipeline, struct trace_table *table, uint32_t id)
 {
-	if (index >= table->count) {
-		size_t count = max(index + 1, 2 * table->count);
-		char *items = realloc(table->items, count * size);
-
-		if (!items) {
-			pipeline->error = -ENOMEM;
-			return NULL;
-		}
-		memset(items + table->count * size, 0, (count - table->count) * size);
-		*table = (struct pipeline_table){ items, count };
-	}
-	return (char *)table->items + index * size;
-}
-
-static bool is_first_use(struct pipeline *pipeline, struct pipeline_table *table, uint32_t id)
-{
-	uint8_t *state = table_at(pipeline, table, id, 1);
+	uint8_t *state = trace_table_at(table, id, 1, &pipeline->error);
 
 	return state && !*state && (*state = DEFINED);
 }
@@ -94,7 +77,8 @@ static unsigned write_function(struct pipeline *pipeline, const struct code_file
 static unsigned define_once(struct pipeline *pipeline, uint32_t id)
 {
 	const struct code_file *file = catalog_by_function(pipeline->options.catalog, id);
-	uint8_t *state = file ? table_at(pipeline, &pipeline->functions, id, 1) : NULL;
+	uint8_t *state =
+		file ? trace_table_at(&pipeline->functions, id, 1, &pipeline->error) : NULL;
 
 	if (state && !*state)
 		*state = (uint8_t)write_function(pipeline, file, id);
@@ -120,7 +104,8 @@ static unsigned new_edge(struct pipeline *pipeline, uint32_t function, uint64_t 
 	else if (position == POSITION_STACK_END || state & STARTS_STACK)
 		edge->origin = NEST_FROM_NEW_STACK;
 	else
-		call_site = table_at(pipeline, &pipeline->call_sites, edge->id, sizeof(*call_site));
+		call_site = trace_table_at(&pipeline->call_sites, edge->id, sizeof(*call_site),
+		                           &pipeline->error);
 	if (call_site)
 		*call_site = position;
 	return state;

@@ -4,9 +4,6 @@
 
 #include "trace/pipeline/pipeline.h"
 
-/* Item @index, which starts as zeros, or NULL with the pipeline's error set. */
-void *table_at(struct pipeline *pipeline, struct pipeline_table *table, size_t index, size_t size);
-
 /* These two answer the nest. */
 bool define_edge(void *pipeline, uint32_t id, struct nest_edge *edge);
 bool define_function(void *pipeline, uint32_t id, struct nest_edge *edge, unsigned *flags);

@@ -90,7 +90,7 @@ static struct catalog_place find_user(struct catalog *catalog, const struct lock
 
 static uint64_t ns_at(const struct pipeline *pipeline, uint64_t ticks)
 {
-	return event_ns(&pipeline->drain.clock, (struct event){ .stamp = ticks });
+	return ticks_ns(&pipeline->drain.clock, ticks);
 }
 
 static uint64_t ns_between(uint64_t start_ns, uint64_t end_ns)

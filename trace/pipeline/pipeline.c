@@ -63,8 +63,8 @@ void pipeline_rename_thread(struct pipeline *pipeline, const struct source_threa
 
 static void give_id_back(struct pipeline *pipeline, uint32_t id)
 {
-	uint32_t *place =
-		table_at(pipeline, &pipeline->free_ids, pipeline->free_id_count, sizeof(id));
+	uint32_t *place = trace_table_at(&pipeline->free_ids, pipeline->free_id_count, sizeof(id),
+	                                 &pipeline->error);
 
 	if (place) {
 		*place = id;
@@ -275,7 +275,7 @@ static void tell_of_absences(struct pipeline *pipeline, const struct arena_copy 
 
 void pipeline_drain_copy(struct pipeline *pipeline, struct arena_copy *copy)
 {
-	uint64_t end_ns = event_ns(&copy->clock, (struct event){ .stamp = copy->end_ticks });
+	uint64_t end_ns = ticks_ns(&copy->clock, copy->end_ticks);
 	struct drain_ring **rings = calloc(copy->thread_count + 1, sizeof(void *));
 	size_t count = 0, overwritten = 0;
 

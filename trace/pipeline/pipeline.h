@@ -11,6 +11,7 @@
 
 #include "trace/drain/drain.h"
 #include "trace/pipeline/catalog.h"
+#include "trace/write/table.h"
 
 /* A call that had begun before the recording. */
 struct running_call {
@@ -75,11 +76,6 @@ struct pipeline_options {
 	void (*share)(void *context, struct drain_ring **rings, size_t count);
 };
 
-struct pipeline_table {
-	void *items;
-	size_t count;
-};
-
 struct pipeline {
 	struct pipeline_options options;
 	struct trace_writer *writer;
@@ -92,9 +88,9 @@ struct pipeline {
 	uint64_t absent_since_ns;   /* the earliest that a copy's threads are followed from */
 	uint32_t short_of_absences; /* how many of them have events from before their absences */
 	int error;
-	struct pipeline_table processes, files, functions; /* a byte for each id */
-	struct pipeline_table call_sites;                  /* a position for each edge */
-	struct pipeline_table free_ids;                    /* of ended threads */
+	struct trace_table processes, files, functions; /* a byte for each id */
+	struct trace_table call_sites;                  /* a position for each edge */
+	struct trace_table free_ids;                    /* of ended threads */
 	size_t free_id_count;
 	size_t tracepoints, notes; /* of the catalog's, so far */
 	bool has_locks;            /* their tracepoints are defined */

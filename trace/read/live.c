@@ -7,7 +7,7 @@
 #include "trace/layout/cost.h"
 #include "trace/nest/nest.h"
 #include "trace/read/file.h"
-#include "trace/write/file.h"
+#include "trace/write/writer.h"
 
 #define MAX_WAITS 65536
 
@@ -133,9 +133,7 @@ struct trace *trace_live_begin(const struct trace_watcher *watcher, const struct
 	file->live = xmalloc(sizeof(*file->live));
 	*file->live = (struct trace_live){
 		.watcher = *watcher,
-		.sink = { .context = file,
-		          .resize = trace_sink_realloc,
-		          .define = take_definition },
+		.sink = { .context = file, .define = take_definition },
 		.counter = { file, take_call, add_wait, take_waits },
 	};
 	*sink = &file->live->sink;

@@ -30,11 +30,9 @@ void encoder_end_chunk(struct encoder *e)
 
 	encoder_deselect(e);
 	if (e->lost != e->lost_recorded && e->whole == e) {
-		struct trace_run run;
-
-		output_zero(&run, sizeof(run));
-		run.lost_events = e->lost_recorded = e->lost;
-		output_record(&e->out, TRACE_RECORD_RUN, &run);
+		e->lost_recorded = e->lost;
+		output_record(&e->out, TRACE_RECORD_RUN,
+		              &(struct trace_run){ .lost_events = e->lost });
 	}
 	output_flush_records(&e->out);
 	if (e->chunk_open)

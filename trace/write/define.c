@@ -37,7 +37,7 @@ void trace_writer_tracepoint(struct trace_writer *writer, const struct trace_tra
 {
 	struct encoder *e = encoder_of(writer);
 	uint8_t *defined = point->id <= TRACE_MAX_ID
-	                           ? output_table_at(&e->out, &e->tracepoints, point->id, 1)
+	                           ? trace_table_at(&e->tracepoints, point->id, 1, &e->out.error)
 	                           : NULL;
 
 	if (defined)
@@ -63,7 +63,7 @@ void trace_writer_field(struct trace_writer *writer, const struct trace_field_de
 	if (field->payload >= TRACE_PAYLOAD_KINDS || field->position >= TRACE_MAX_FIELDS ||
 	    field->owner > TRACE_MAX_ID)
 		return;
-	count = output_table_at(&e->out, &e->field_counts[field->payload], field->owner, 1);
+	count = trace_table_at(&e->field_counts[field->payload], field->owner, 1, &e->out.error);
 	if (count && *count <= field->position)
 		*count = (uint8_t)(field->position + 1);
 	define(writer, TRACE_RECORD_FIELD, field);

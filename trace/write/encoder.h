@@ -10,12 +10,14 @@
 #ifndef TRACE_WRITE_ENCODER_H
 #define TRACE_WRITE_ENCODER_H
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/queue.h>
 
 #include "trace/write/output.h"
 
 struct trace_writer_stack {
-	struct output_table frames;
+	struct trace_table frames;
 	size_t depth;  /* for the current stack, this and `now` are in struct trace_writer */
 	size_t excess; /* calls beyond TRACE_MAX_DEPTH, which were written as untimed */
 	uint64_t now;
@@ -54,10 +56,10 @@ struct encoder {
 	_Atomic uint64_t stacks, anchors;
 	uint64_t segments, lost, lost_recorded;
 	uint32_t edges, slots_used, free_slot;
-	struct output_table slots;
-	struct output_table queues;                            /* by thread */
-	struct output_table field_counts[TRACE_PAYLOAD_KINDS]; /* a byte for each owner */
-	struct output_table tracepoints; /* a byte for each id: it is defined */
+	struct trace_table slots;
+	struct trace_table queues;                            /* by thread */
+	struct trace_table field_counts[TRACE_PAYLOAD_KINDS]; /* a byte for each owner */
+	struct trace_table tracepoints; /* a byte for each id: it is defined */
 	bool holding[TRACE_PAYLOAD_TRACEPOINT];
 	bool has_history;
 

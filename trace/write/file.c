@@ -1,7 +1,6 @@
 #include "trace/write/file.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,20 +23,8 @@ static int write_all(void *context, const void *data, size_t size)
 	return 0;
 }
 
-void *trace_sink_realloc(void *context, void *memory, size_t old_size, size_t size)
-{
-	(void)context;
-	(void)old_size;
-	if (size)
-		return realloc(memory, size);
-	free(memory);
-	return NULL;
-}
-
 void trace_file_sink_plain(struct trace_file_sink *file, int fd)
 {
-	*file = (struct trace_file_sink){
-		.sink = { .context = file, .write = write_all, .resize = trace_sink_realloc },
-		.fd = fd
-	};
+	*file = (struct trace_file_sink){ .sink = { .context = file, .write = write_all },
+		                          .fd = fd };
 }

@@ -1,4 +1,4 @@
-/* A trace writer's way to a file descriptor, with memory from malloc(). */
+/* A trace writer's way to a file descriptor. */
 #ifndef TRACE_WRITE_FILE_H
 #define TRACE_WRITE_FILE_H
 
@@ -10,8 +10,6 @@ struct trace_file_sink {
 	uint64_t size;            /* written so far */
 	struct ZSTD_CCtx_s *zstd; /* only in the command */
 };
-
-void *trace_sink_realloc(void *context, void *memory, size_t old_size, size_t size);
 
 /* It does not compress. */
 void trace_file_sink_plain(struct trace_file_sink *file, int fd);

@@ -9,7 +9,7 @@ struct interval {
 };
 
 struct interval_queue {
-	struct output_table intervals;
+	struct trace_table intervals;
 	uint32_t head, tail;
 };
 
@@ -17,7 +17,7 @@ static struct interval_queue *queue_of(const struct encoder *e, uint32_t thread)
 {
 	struct interval_queue *queues = e->queues.items;
 
-	return thread < e->queues.size / sizeof(*queues) ? &queues[thread] : NULL;
+	return thread < e->queues.count ? &queues[thread] : NULL;
 }
 
 static void put_interval(struct encoder *e, uint32_t thread, const struct interval *interval,
@@ -62,8 +62,8 @@ void encoder_spill_intervals(struct encoder *e, uint32_t thread)
 		encoder_make_room(e);
 		put_interval(e, thread, (struct interval *)queue->intervals.items + queue->head, 0);
 	}
-	queue->head = queue->tail = 0;
-	output_table_free(&e->out, &queue->intervals);
+	free(queue->intervals.items);
+	*queue = (struct interval_queue){ 0 };
 }
 
 bool trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t start_ns,
@@ -76,19 +76,19 @@ bool trace_writer_off_cpu(struct trace_writer *writer, uint32_t thread, uint64_t
 
 	if (end_ns <= start_ns || thread > TRACE_MAX_ID)
 		return true;
-	queue = output_table_at(&e->out, &e->queues, thread, sizeof(*queue));
+	queue = trace_table_at(&e->queues, thread, sizeof(*queue), &e->out.error);
 	if (!queue)
 		return true;
 	items = queue->intervals.items;
 	if (queue->head && queue->head >= queue->tail - queue->head) {
 		queue->tail -= queue->head;
-		output_copy((uint8_t *)items, items + queue->head, queue->tail * sizeof(*items));
+		memcpy(items, items + queue->head, queue->tail * sizeof(*items));
 		queue->head = 0;
 	}
 	full = queue->tail - queue->head == MAX_QUEUED_INTERVALS;
 	if (full)
 		encoder_spill_intervals(e, thread);
-	items = output_table_at(&e->out, &queue->intervals, queue->tail, sizeof(*items));
+	items = trace_table_at(&queue->intervals, queue->tail, sizeof(*items), &e->out.error);
 	if (items) {
 		*items = (struct interval){ start_ns, end_ns, preempted };
 		queue->tail++;
@@ -100,5 +100,5 @@ void encoder_end_intervals(struct encoder *e)
 {
 	for (uint32_t thread = 0; queue_of(e, thread); thread++)
 		encoder_spill_intervals(e, thread);
-	output_table_free(&e->out, &e->queues);
+	free(e->queues.items);
 }

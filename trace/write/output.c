@@ -1,56 +1,11 @@
 #include "trace/write/output.h"
 
-#include <errno.h>
-
-uint8_t *output_copy(uint8_t *to, const void *from, size_t size)
-{
-	const uint8_t *bytes = from;
-
-	for (; size >= 8; size -= 8, to += 8, bytes += 8)
-		__builtin_memcpy(to, bytes, 8);
-	while (size--)
-		*to++ = *bytes++;
-	return to;
-}
-
-void output_zero(void *memory, size_t size)
-{
-	for (uint8_t *byte = memory; size; size--)
-		*byte++ = 0;
-}
+#include <string.h>
 
 void output_fail(struct trace_output *out, int error)
 {
 	if (!out->error)
 		out->error = error;
-}
-
-void *output_table_at(struct trace_output *out, struct output_table *table, size_t index,
-                      size_t item_size)
-{
-	size_t needed = (index + 1) * item_size;
-
-	if (needed > table->size) {
-		size_t size = max(needed, 2 * table->size);
-		char *items = out->sink.resize(out->sink.context, table->items, table->size, size);
-
-		if (!items) {
-			output_fail(out, -ENOMEM);
-			return NULL;
-		}
-		output_zero(items + table->size, size - table->size);
-		table->items = items;
-		table->size = size;
-	}
-	return (char *)table->items + index * item_size;
-}
-
-void output_table_free(struct trace_output *out, struct output_table *table)
-{
-	if (table->items)
-		out->sink.resize(out->sink.context, table->items, table->size, 0);
-	table->items = NULL;
-	table->size = 0;
 }
 
 static void write_bytes(struct trace_output *out, const void *data, size_t size)
@@ -90,7 +45,7 @@ static void write_index(struct trace_output *out)
 	size_t size = sizeof(out->index.header) + out->indexed * sizeof(header);
 	uint64_t offset = out->offset;
 
-	write_chunk(out, seal(out, header, output_copy(out->chunk.body, &out->index, size)));
+	write_chunk(out, seal(out, header, mempcpy(out->chunk.body, &out->index, size)));
 	out->index.header.previous = offset;
 	out->indexed = 0;
 }
@@ -108,9 +63,9 @@ static uint8_t *put_section(const struct trace_sink *sink, uint8_t *at,
 	if (!header.stored_size) {
 		header.codec = TRACE_CODEC_PLAIN;
 		header.stored_size = header.size;
-		output_copy(data, section->data, section->size);
+		memcpy(data, section->data, section->size);
 	}
-	output_copy(at, &header, sizeof(header));
+	memcpy(at, &header, sizeof(header));
 	return data + header.stored_size;
 }
 
@@ -155,7 +110,7 @@ static uint8_t *put_text(uint8_t *at, size_t tag, const char *text)
 	if (!size)
 		return at;
 	at = trace_put_varint(at, tag << 1 | 1);
-	return output_copy(trace_put_varint(at, size), text, size);
+	return mempcpy(trace_put_varint(at, size), text, size);
 }
 
 static uint8_t *put_attribute(uint8_t *at, size_t tag, const void *member, size_t width)
@@ -194,7 +149,7 @@ void output_begin(struct trace_output *out, const struct trace_sink *sink)
 {
 	struct trace_file_header header = { .magic = TRACE_MAGIC, .version = TRACE_VERSION };
 
-	output_zero(out, offsetof(struct trace_output, index.chunks));
+	memset(out, 0, offsetof(struct trace_output, index.chunks));
 	out->sink = *sink;
 	trace_crc_init(&out->crc);
 	write_bytes(out, &header, sizeof(header));
@@ -207,5 +162,5 @@ void output_end(struct trace_output *out)
 
 	write_index(out);
 	body.index = out->index.header.previous;
-	write_chunk(out, seal(out, header, output_copy(out->chunk.body, &body, sizeof(body))));
+	write_chunk(out, seal(out, header, mempcpy(out->chunk.body, &body, sizeof(body))));
 }

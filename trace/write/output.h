@@ -2,6 +2,7 @@
 #ifndef TRACE_WRITE_OUTPUT_H
 #define TRACE_WRITE_OUTPUT_H
 
+#include "trace/write/table.h"
 #include "trace/write/writer.h"
 
 /* A chunk is written once a section passes its mark. The room behind holds the last addition. */
@@ -40,12 +41,6 @@ struct trace_section {
 	bool noisy;
 };
 
-/* An array that grows to hold any index. */
-struct output_table {
-	void *items;
-	size_t size;
-};
-
 void output_begin(struct trace_output *out, const struct trace_sink *sink);
 void output_end(struct trace_output *out);
 void output_fail(struct trace_output *out, int error);
@@ -58,14 +53,5 @@ void output_chunk(struct trace_output *out, struct trace_chunk_header header,
                   const struct trace_section *sections, size_t count);
 /* Numbers, writes and indexes a chunk that is otherwise complete. Its body follows its header. */
 void output_append(struct trace_output *out, struct trace_chunk_header *chunk);
-
-/* Item @index, which starts as zeros, or NULL with the error set. The items may move. */
-void *output_table_at(struct trace_output *out, struct output_table *table, size_t index,
-                      size_t item_size);
-void output_table_free(struct trace_output *out, struct output_table *table);
-
-/* Returns the end of the copy. */
-uint8_t *output_copy(uint8_t *to, const void *from, size_t size);
-void output_zero(void *memory, size_t size);
 
 #endif

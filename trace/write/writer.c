@@ -15,11 +15,10 @@
 static void load_frames(struct encoder *e)
 {
 	struct trace_writer_stack *stack = e->stack;
-	size_t room = stack->frames.size / sizeof(*e->hot.top);
 
 	e->hot.bottom = stack->frames.items;
 	e->hot.top = e->hot.bottom + stack->depth;
-	e->hot.ceiling = e->hot.bottom + min(room, (size_t)TRACE_MAX_DEPTH);
+	e->hot.ceiling = e->hot.bottom + min(stack->frames.count, (size_t)TRACE_MAX_DEPTH);
 }
 
 /* Payloads */
@@ -27,13 +26,13 @@ static void load_frames(struct encoder *e)
 static inline void put_payload(struct encoder *e, enum trace_payload kind, uint32_t owner,
                                const uint8_t *payload, size_t size)
 {
-	const struct output_table *counts = &e->whole->field_counts[kind];
-	size_t words = owner < counts->size ? ((const uint8_t *)counts->items)[owner] : 0;
+	const struct trace_table *counts = &e->whole->field_counts[kind];
+	size_t words = owner < counts->count ? ((const uint8_t *)counts->items)[owner] : 0;
 	uint64_t *last = trace_history_row(&e->history, kind, owner), word;
 	uint8_t *at = e->hot.ops;
 
 	if (unlikely(!e->has_history))
-		output_zero(&e->history, sizeof(e->history));
+		memset(&e->history, 0, sizeof(e->history));
 	e->has_history = true;
 	size = min(size, (size_t)TRACE_MAX_PAYLOAD);
 	words = min(words, size / sizeof(word));
@@ -44,7 +43,7 @@ static inline void put_payload(struct encoder *e, enum trace_payload kind, uint3
 		*last++ = word;
 	}
 	at = trace_put_varint(at, size);
-	e->hot.ops = size ? output_copy(at, payload, size) : at;
+	e->hot.ops = size ? mempcpy(at, payload, size) : at;
 }
 
 /* A payload waits for its event, so that no chunk ends between the two. */
@@ -55,7 +54,7 @@ static void hold_payload(struct encoder *e, enum trace_payload kind, uint32_t fu
 
 	held->function = function;
 	held->size = min(size, sizeof(held->bytes));
-	output_copy(held->bytes, payload, held->size);
+	memcpy(held->bytes, payload, held->size);
 	e->holding[kind] = true;
 	go_slowly(e);
 }
@@ -170,7 +169,7 @@ static bool grow_frames(struct encoder *e)
 
 	stack->depth = (size_t)(e->hot.top - e->hot.bottom);
 	if (stack->depth == TRACE_MAX_DEPTH ||
-	    !output_table_at(&e->out, &stack->frames, stack->depth, sizeof(*e->hot.top)))
+	    !trace_table_at(&stack->frames, stack->depth, sizeof(*e->hot.top), &e->out.error))
 		return false;
 	load_frames(e);
 	return true;
@@ -335,17 +334,17 @@ void trace_writer_mark(struct trace_writer *writer, const char *text, size_t siz
 
 	size = min(size, (size_t)TRACE_MAX_TEXT);
 	if (begin_event(e, TRACE_OP_MARK, ns))
-		writer->ops = output_copy(trace_put_varint(writer->ops, size), text, size);
+		writer->ops = mempcpy(trace_put_varint(writer->ops, size), text, size);
 }
 
 void trace_writer_hit(struct trace_writer *writer, uint32_t tracepoint, const void *payload,
                       size_t size, uint64_t ns)
 {
 	struct encoder *e = encoder_of(writer);
-	const struct output_table *defined = &e->whole->tracepoints;
+	const struct trace_table *defined = &e->whole->tracepoints;
 
 	/* The id comes from a ring. Readers would take an unknown one for a damaged chunk. */
-	if (tracepoint >= defined->size || !((const uint8_t *)defined->items)[tracepoint]) {
+	if (tracepoint >= defined->count || !((const uint8_t *)defined->items)[tracepoint]) {
 		put_event(e, TRACE_OP_LOST, 1, ns);
 		e->lost++;
 	} else if (begin_event(e, TRACE_OP_TRACEPOINT, ns)) {
@@ -368,7 +367,7 @@ static struct slot *take_slot(struct encoder *e)
 		output_fail(&e->out, -EOVERFLOW);
 		return NULL;
 	}
-	slot = output_table_at(&e->out, &e->slots, e->slots_used, sizeof(*slot));
+	slot = trace_table_at(&e->slots, e->slots_used, sizeof(*slot), &e->out.error);
 	if (slot)
 		e->slots_used++;
 	return slot;
@@ -379,14 +378,11 @@ struct trace_writer_stack *trace_writer_stack_begin(struct trace_writer *writer,
 {
 	struct encoder *e = encoder_of(writer);
 	struct slot *slot = take_slot(e);
-	struct output_table memory = { 0 };
-	struct trace_writer_stack *stack;
+	struct trace_writer_stack *stack = slot ? calloc(1, sizeof(*stack)) : NULL;
 
-	stack = slot ? output_table_at(&e->out, &memory, 0, sizeof(*stack)) : NULL;
-	if (!stack)
-		return NULL;
-	if (!output_table_at(&e->out, &stack->frames, 7, sizeof(*writer->top))) {
-		output_table_free(&e->out, &memory);
+	if (!stack || !trace_table_at(&stack->frames, 7, sizeof(*writer->top), &e->out.error)) {
+		output_fail(&e->out, -ENOMEM);
+		free(stack);
 		return NULL;
 	}
 	stack->kind = kind;
@@ -417,8 +413,8 @@ void trace_writer_stack_end(struct trace_writer *writer, struct trace_writer_sta
 	slot = (struct slot *)e->slots.items + stack->slot;
 	*slot = (struct slot){ .next_free = e->free_slot };
 	e->free_slot = stack->slot + 1;
-	output_table_free(&e->out, &stack->frames);
-	output_table_free(&e->out, &(struct output_table){ stack, sizeof(*stack) });
+	free(stack->frames.items);
+	free(stack);
 }
 
 void trace_writer_segment(struct trace_writer *writer, const struct trace_writer_stack *stack,
@@ -453,11 +449,11 @@ void trace_writer_switch(struct trace_writer *writer, struct trace_writer_stack 
 
 struct trace_writer *trace_writer_create(const struct trace_sink *sink)
 {
-	struct encoder *e = sink->resize(sink->context, NULL, 0, sizeof(*e));
+	struct encoder *e = malloc(sizeof(*e));
 
 	if (!e)
 		return NULL;
-	output_zero(e, offsetof(struct encoder, held));
+	memset(e, 0, offsetof(struct encoder, held));
 	e->whole = e;
 	e->hot.ops = e->ops;
 	e->hot.times = e->times;
@@ -481,7 +477,6 @@ int trace_writer_flush(struct trace_writer *writer)
 int trace_writer_close(struct trace_writer *writer)
 {
 	struct encoder *e = encoder_of(writer);
-	struct trace_sink sink = e->out.sink;
 	int error;
 
 	for (uint32_t i = 0; i < e->slots_used; i++)
@@ -491,11 +486,11 @@ int trace_writer_close(struct trace_writer *writer)
 	output_end(&e->out);
 	error = e->out.error;
 
-	output_table_free(&e->out, &e->slots);
-	output_table_free(&e->out, &e->tracepoints);
+	free(e->slots.items);
+	free(e->tracepoints.items);
 	for (size_t i = 0; i < ARRAY_SIZE(e->field_counts); i++)
-		output_table_free(&e->out, &e->field_counts[i]);
-	sink.resize(sink.context, e, sizeof(*e), 0);
+		free(e->field_counts[i].items);
+	free(e);
 	return error;
 }
 

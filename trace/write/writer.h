@@ -1,5 +1,5 @@
 /*
- * Writes a trace file, for the command and for the runtime alike: it calls nothing but its sink.
+ * Writes a trace file, for the command and for the runtime alike.
  *
  * One thread uses a writer at a time. No function fails: the first error is remembered, nothing is
  * written after it, and the file is readable up to there. Strings are copied at once. Define a
@@ -16,8 +16,6 @@ struct trace_sink {
 	void *context;
 	/* Writes all of @data. Returns 0 or a negative errno. */
 	int (*write)(void *context, const void *data, size_t size);
-	/* As realloc(), with the old size given. A @size of 0 frees. */
-	void *(*resize)(void *context, void *memory, size_t old_size, size_t size);
 	/*
 	 * Optional. Makes one zstd frame and returns its size, or 0 if it does not fit in @room.
 	 * Data that is @noisy has few repeats worth looking for.
