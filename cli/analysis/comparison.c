@@ -133,9 +133,11 @@ static void fill_side(struct change *change, const struct sample *samples, size_
 		                  measure < MEDIAN ? runs : 0);
 	change->overhead_ns[side] =
 		median_of(samples, count, offsetof(struct sample, overhead_ns), runs);
-	change->below_median_ns[side] =
-		median_of(samples, count, offsetof(struct sample, below_median_ns), 0);
 	for (size_t i = 0; i < count; i++) {
+		if (samples[i].timed &&
+		    (!change->timed[side] ||
+		     samples[i].below_median_ns < change->below_median_ns[side]))
+			change->below_median_ns[side] = samples[i].below_median_ns;
 		change->timed[side] += samples[i].timed;
 		change->lacks |= samples[i].lacks;
 	}
@@ -193,7 +195,8 @@ static bool exceeds(const uint64_t values[SIDES], double percent)
 
 /*
  * If half the calls are fast and half are slow, the median is the slowest of the fast ones, and one
- * hiccup sets it. So the calls just below it must be slower too, by at least half the limit.
+ * hiccup sets it. A busy machine also slows whole runs. So the calls just below the median of each
+ * side's best run must be slower too, by at least half the limit.
  */
 static enum verdict verdict_on(const struct change *change, double percent, uint64_t noise_ns)
 {

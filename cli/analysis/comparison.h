@@ -41,7 +41,7 @@ struct change {
 	bool present[SIDES];
 	uint64_t values[MEASURES][SIDES];
 	uint64_t overhead_ns[SIDES];
-	uint64_t below_median_ns[SIDES]; /* by more than chance would move the median */
+	uint64_t below_median_ns[SIDES]; /* of the best run, by more than chance moves a median */
 	uint64_t timed[SIDES];           /* whole calls, in all runs */
 	unsigned int lacks;              /* on either side */
 	enum verdict verdict;

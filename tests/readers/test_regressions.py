@@ -50,6 +50,13 @@ class Regressions(Case):
         self.judge("old0", "old1", "vs", "new1", status=3)
         self.latent("diff", "old0", "new0", "vs", status=2)
 
+    def test_a_busy_machine_slows_most_runs_of_one_side(self):
+        for name, time in (("calm", 5000), ("busy", 6000), ("slow", 6100)):
+            self.save(name, serve=[time] * 20)
+        rows, _ = self.judge(*"calm calm busy vs busy calm busy".split())
+        self.assertEqual(rows["serve"]["verdict"], "unsteady")
+        self.judge(*"calm calm busy vs slow slow slow".split(), status=3)
+
     def test_what_cannot_be_judged_is_said(self):
         old = self.save("old", rare=[1000] * 3, tiny=[20] * 50, gone=[1000] * 50, fine=[1000] * 50,
                         halves=[1000] * 50 + [90000] * 50)
