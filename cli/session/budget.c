@@ -11,7 +11,7 @@
 #define TIMED_NS 20.0
 #define WATCH_NS 20.0  /* more, for --snapshot-when */
 #define VALUES_NS 40.0 /* more, without the pointers that are followed */
-#define LOCK_NS 40.0   /* taking a lock and releasing it, for --locks */
+#define LOCK_NS 60.0   /* taking a lock and releasing it, for --locks */
 #define LOCK_EVENT_NS 100.0
 #define CLOCK_TRIES 64
 

@@ -63,10 +63,11 @@ void record_hot_exit(uintptr_t sp, uint64_t end)
 
 void record_leave(struct edge *edge, uintptr_t sp, const struct arch_registers *registers)
 {
-	if (edge->client == &lock_client)
+	if (edge->client == &lock_client) {
 		lock_leave(sp, registers);
-	else
-		record_end(EVENT_EXIT, edge, sp, registers);
+		return;
+	}
+	record_end(EVENT_EXIT, edge, sp, registers);
 	/* Only an entry knows its site, so the next one is brought here. */
 	if (!(edge->tag & TAG_SLOW) && edge_code_sample(edge))
 		add_flags(edge, TAG_SLOW);

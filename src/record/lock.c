@@ -56,7 +56,9 @@ static bool find_own(uint32_t epoch)
 	return true;
 }
 
-static struct lock_state state_of(uintptr_t lock, enum lock_operation operation)
+/* Returned through memory, its flags would stall every reader. */
+static inline __attribute__((always_inline)) struct lock_state
+state_of(uintptr_t lock, enum lock_operation operation)
 {
 	if (operation == LOCK_READER || operation == LOCK_WRITER ||
 	    operation == LOCK_RELEASE_RWLOCK)
