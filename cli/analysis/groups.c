@@ -4,9 +4,10 @@
 
 #include "cli/analysis/focus.h"
 #include "cli/base/message.h"
+#include "cli/base/units.h"
 #include "cli/base/value_text.h"
 
-#define NAMES_OFFERED 12
+#define NAMES_OFFERED (2 * TRACE_MAX_FIELDS)
 
 /* Whether the @length bytes of @name are @typed, but for spaces. */
 static bool is_spelled(const char *name, size_t length, const char *typed)
@@ -209,6 +210,21 @@ int groups_read(struct groups *groups, struct trace *trace, const struct trace_f
 	return result;
 }
 
+static void warn_of_calls_without(const struct groups *groups)
+{
+	uint64_t calls = 0, without = 0;
+
+	array_for_each(group, &groups->rows) {
+		calls += group->stats.calls;
+		without += strcmp(group->text, GROUP_WITHOUT) ? 0 : group->stats.calls;
+	}
+	if (without)
+		print_warning(
+			"%s of %s calls lack the value, so the other groups may be too small\n"
+			"Folded calls have none, and a budget may skip some. Record with -t 0 --max-overhead off to have them all.",
+			format_count(without).text, format_count(calls).text);
+}
+
 bool groups_check(const struct groups *groups)
 {
 	char *list = xstrdup("");
@@ -226,6 +242,8 @@ bool groups_check(const struct groups *groups)
 		print_error("no call of that function has any value\n"
 		            "Record one with --value 'FUNCTION=%s', or with -A or -R.",
 		            groups->by);
+	else
+		warn_of_calls_without(groups);
 	free(list);
 	return groups->found;
 }

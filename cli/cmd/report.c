@@ -272,9 +272,10 @@ static int summarize_locks(struct report *report)
 
 		finish_trace(report, trace);
 		if (!locks.contended)
-			print_notice(strstr(trace->run.options, "--locks")
-			                     ? "no thread waited for a mutex or an rwlock"
-			                     : "the trace has no locks; record with --locks");
+			print_notice(
+				strstr(trace->run.options, "--locks")
+					? "no thread waited for a pthread mutex or rwlock\nFor other waits, such as for Rust's locks, use -f FUNCTION --explain."
+					: "the trace has no locks; record with --locks");
 		warn_of_other_locks(&locks);
 		page = open_page(report);
 		contention_write(&page, &locks, settings->view.limit);

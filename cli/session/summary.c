@@ -57,12 +57,16 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 {
 	const struct catalog *catalog = &planner->catalog;
 	const struct nest_options *filters = &pipeline->options.nest;
+	bool is_emptied = pipeline->threads && trace_writer_is_empty(pipeline->writer);
 
 	if (settings->locks && !catalog->wanted &&
 	    (settings->pid || pipeline->options.map->header->status.processes))
 		return; /* its locks are all that was asked for */
-	if (pipeline->threads && trace_writer_is_empty(pipeline->writer) &&
-	    (filters->only_under || filters->not_under))
+	if (is_emptied && settings->selection.values.conditions.count)
+		pipeline_missing(pipeline,
+		                 "the trace is empty: --when left no call\n"
+		                 "Record its expression with --value, to see what the calls have.");
+	else if (is_emptied && (filters->only_under || filters->not_under))
 		pipeline_missing(pipeline, "the trace is empty: -F and -N left no call\n"
 		                           "Record without them: every reader takes them too.");
 	else if (pipeline->threads && (catalog->wanted || catalog->tracepoints.count))

@@ -34,6 +34,8 @@ class Reading(Served):
         self.assertEqual(self.counts("at"), {"{x=0, y=-4}": 5, "{x=1, y=-4}": 5})
         self.assertEqual(self.counts("at.x"), self.counts("return"))
         self.assertEqual(self.counts("n", "-f", "step")["(not recorded)"], 50010)
+        self.assertRegex(self.latent("report", "--by", "n", "-f", "step", "-f", "serve").stderr,
+                         r"50,010 of [\d,]+ calls lack the value")
         (slow,) = (row["duration_ns"] for row in self.rows() if row["values"]["n"] == 7)
         self.assertEqual(self.groups("(str)r->path")[PATHS[1]]["max_ns"], slow)
         self.assertTrue(all(group["total_ns"] == group["max_ns"] for group in
@@ -43,6 +45,10 @@ class Reading(Served):
         self.assertIn("'r->method'",
                       self.latent("report", "-f", "serve", "--by", "x", status=1).stderr)
         self.assertIn("--function", self.latent("report", "--by", "n", status=2).stderr)
+
+    def test_a_condition_that_no_call_meets(self):
+        self.assertIn("--when left no call",
+                      self.latent("record", "--when", "serve=n < 0", self.program).stderr)
 
     def test_the_slow_call_is_named(self):
         record = ["record", "--snapshot-when", "serve>90ms", "--snapshots", "1",
