@@ -2,12 +2,16 @@
 #include "cli/symbols/internal.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/base/message.h"
 #include "cli/symbols/dwarf.h"
 #include "cli/symbols/truncation.h"
+
+#define LONGEST_ID 64
 
 void binary_watch_file(struct binary *binary, int fd)
 {
@@ -40,6 +44,37 @@ static int give_file(Dwfl_Module *module, void **data, const char *name, Dwarf_A
 	return -1;
 }
 
+static const char *debug_root(void)
+{
+	const char *root = getenv("LATENT_DEBUG_DIR");
+
+	return root && *root ? root : "/usr/lib/debug";
+}
+
+static bool has_dwarf(Dwfl_Module *module)
+{
+	Dwarf_Addr bias;
+
+	dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
+	return bias != (Dwarf_Addr)-1;
+}
+
+/* libdwfl cannot read a build id that its linker has not padded to four bytes. */
+static int open_by_unpadded_id(const struct binary *binary, char **found)
+{
+	const uint8_t *id;
+	size_t size = binary_build_id(binary, &id);
+	char digits[2 * LONGEST_ID + 1];
+
+	if (size % 4 == 0 || size > LONGEST_ID)
+		return -1;
+	for (size_t i = 0; i < size; i++)
+		snprintf(digits + 2 * i, 3, "%02x", id[i]);
+	free(*found);
+	*found = xasprintf("%s/.build-id/%.2s/%s.debug", debug_root(), digits, digits + 2);
+	return open(*found, O_RDONLY | O_CLOEXEC);
+}
+
 /*
  * The standard search also guesses names, which only a build id can confirm, and asks the servers
  * in DEBUGINFOD_URLS. Neither is of use for a file that was just built without -g.
@@ -54,6 +89,9 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 	int fd = (was_split ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
 		module, data, name, base, path, link, crc, found);
 
+	/* Once it has DWARF, what it seeks is dwz's shared file. */
+	if (fd < 0 && !has_dwarf(module))
+		fd = open_by_unpadded_id(binary, found);
 	if (fd >= 0 && !may_stay_open(fd)) {
 		close(fd);
 		return -1;
@@ -69,13 +107,13 @@ Dwfl_Module *binary_module(struct binary *binary)
 	static const Dwfl_Callbacks callbacks = { .find_elf = give_file,
 		                                  .find_debuginfo = find_debug_file,
 		                                  .debuginfo_path = &folders };
-	const char *root = getenv("LATENT_DEBUG_DIR");
+	const char *root = debug_root();
 	unsigned type = binary->image.header->e_type;
 	void **data;
 
 	if (binary->dwfl || (type != ET_EXEC && type != ET_DYN))
 		return binary->module;
-	if (!folders && root && *root)
+	if (!folders)
 		folders = xasprintf(":.debug:%s", realpath(root, NULL) ?: root);
 	binary->dwfl = dwfl_begin(&callbacks);
 	binary->module = dwfl_report_module(binary->dwfl, binary->path, 0, 1);

@@ -257,36 +257,45 @@ Elf64_Rela *image_relocations(const struct image *image, int64_t table_tag, int6
 	return items;
 }
 
+/* A segment's own alignment is no guide: mold puts notes of four and of eight bytes in one. */
+#define NOTE_ALIGN UINT64_C(4)
+
 struct note {
 	const uint8_t *data;
 	size_t size;
 	uint64_t address;
 };
 
-/*
- * By segments, as the runtime sees them. Their alignment is no guide: mold puts notes of four and
- * of eight bytes in one.
- */
-static struct note find_note(const struct image *image, const char *owner, uint32_t type)
+/* Not by libelf, which passes over a last note that is not padded. GNU ld and lld write such. */
+static struct note find_in_segment(const struct image *image, const Elf64_Phdr *segment,
+                                   const char *owner, uint32_t type)
 {
-	for (size_t i = 0; i < image->segment_count; i++) {
-		const Elf64_Phdr *segment = &image->segments[i];
-		Elf_Data *notes =
-			segment->p_type != PT_NOTE
-				? NULL
-				: elf_getdata_rawchunk(image->elf, (int64_t)segment->p_offset,
-		                                       segment->p_filesz, ELF_T_NHDR);
-		const uint8_t *bytes = notes ? notes->d_buf : NULL;
-		GElf_Nhdr note;
+	const uint8_t *bytes = image_array(image, segment->p_offset, segment->p_filesz, 1);
+	Elf64_Nhdr note;
 
-		for (size_t at = 0, name, body;
-		     bytes && (at = gelf_getnote(notes, at, &note, &name, &body));)
-			if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
-			    !memcmp(bytes + name, owner, note.n_namesz))
-				return (struct note){ bytes + body, note.n_descsz,
-					              segment->p_vaddr + body };
+	for (uint64_t at = 0, body; bytes && at + sizeof(note) <= segment->p_filesz;) {
+		memcpy(&note, bytes + at, sizeof(note));
+		body = align_up(at + sizeof(note) + note.n_namesz, NOTE_ALIGN);
+		if (body + note.n_descsz > segment->p_filesz)
+			break;
+		if (note.n_type == type && note.n_namesz == strlen(owner) + 1 &&
+		    !memcmp(bytes + at + sizeof(note), owner, note.n_namesz))
+			return (struct note){ bytes + body, note.n_descsz,
+				              segment->p_vaddr + body };
+		at = note.n_namesz ? align_up(body + note.n_descsz, NOTE_ALIGN) : at + NOTE_ALIGN;
 	}
 	return (struct note){ 0 };
+}
+
+/* By segments, as the runtime sees them. */
+static struct note find_note(const struct image *image, const char *owner, uint32_t type)
+{
+	struct note note = { 0 };
+
+	for (size_t i = 0; i < image->segment_count && !note.data; i++)
+		if (image->segments[i].p_type == PT_NOTE)
+			note = find_in_segment(image, &image->segments[i], owner, type);
+	return note;
 }
 
 size_t image_build_id(const struct image *image, const uint8_t **id)

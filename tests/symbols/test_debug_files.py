@@ -82,6 +82,14 @@ class DebugFiles(Case):
         self.split(f"debug/.build-id/{self.build_id()[:2]}/{self.build_id()[2:]}.debug")
         self.assert_found(LATENT_DEBUG_DIR="debug")
 
+    def test_build_id_that_is_not_padded(self):
+        for linker in filter(shutil.which, ("ld.bfd", "ld.lld", "ld.mold")):
+            with self.subTest(linker):
+                self.compile("gcc", f"-fuse-ld={linker[3:]}", "-Wl,--build-id=0x" + "1a" * 10)
+                self.assert_found()
+                self.split(f"debug/.build-id/1a/{'1a' * 9}.debug")
+                self.assert_found(LATENT_DEBUG_DIR="debug")
+
     def test_dwz_file_of_another_build(self):
         self.compile("gcc")
         self.share("common", "-r")
