@@ -23,6 +23,7 @@ struct function {
 	const char *symbol; /* as in the file; the best of its aliases */
 	char *name;         /* use function_name() */
 	const struct alias *aliases;
+	bool is_local; /* its compiler may have seen all its callers */
 };
 
 enum site_origin {

@@ -40,6 +40,7 @@ struct shape {
 	bool misaligned; /* some piece is, as in a packed struct */
 	bool overlaid;   /* a union or an empty member may hide something under its floats */
 	bool doubtful;   /* the pieces may not be what the compiler went by */
+	bool maybe_quad; /* its long doubles may be those of -mlong-double-128 */
 	size_t count;    /* 0 if it is larger than SHAPE_MAX_SIZE */
 	struct piece pieces[SHAPE_MAX_SIZE];
 };
@@ -62,7 +63,8 @@ struct place {
 struct placement {
 	uint32_t general, vector;
 	uint64_t stack;
-	bool lost; /* nothing further can be placed */
+	bool lost;         /* nothing further can be placed */
+	bool only_general; /* further places hold only if they are in general registers */
 };
 
 /* Where a function keeps a parameter once its frame is built. */
@@ -92,6 +94,21 @@ struct convention {
 extern const struct convention convention_x86_64, convention_aarch64;
 
 struct place stored_on_x86_64(const uint8_t *code, size_t size, const struct home *home);
+
+/*
+ * Whether a function's @code shows that it is no ms_abi function. @struct_size is that of its
+ * result, or 0 if that is no struct.
+ */
+bool ms_abi_is_refuted(const uint8_t *code, size_t size, uint64_t struct_size);
+
+/* Whether it shows that long doubles are those of the x87. */
+bool quads_are_refuted(const uint8_t *code, size_t size);
+
+/* Any other struct is returned through an address, which comes before the arguments. */
+static inline bool ms_abi_returns_in_rax(uint64_t struct_size)
+{
+	return struct_size <= sizeof(uint64_t) && !(struct_size & (struct_size - 1));
+}
 
 /* NULL for another CPU. */
 const struct convention *convention_by_machine(unsigned machine);

@@ -57,6 +57,7 @@ static struct function join(const struct entry *first, const struct entry *end, 
 		if (alias_rank(entry) < alias_rank(best))
 			best = entry;
 	function.symbol = best->name;
+	function.is_local = ELF64_ST_BIND(best->info) == STB_LOCAL;
 	for (const struct entry *entry = first; entry < end; entry++) {
 		function.size = max(function.size, (uint64_t)entry->size);
 		if (entry == best || !strcmp(entry->name, best->name) ||

@@ -23,12 +23,18 @@ typedef char v2c __attribute__((vector_size(2)));
 typedef double v1d __attribute__((vector_size(8)));
 typedef long v1l __attribute__((vector_size(8)));
 typedef long loose __attribute__((aligned(2)));
+#if __cpp_concepts >= 202002 /* the compiler can choose among destructors */
+#define IF_CHOSEN(method) method
+#else
+#define IF_CHOSEN(method)
+#endif
 #define KEEP __attribute__((noinline))
 #ifndef CONVENTION
 #define CONVENTION
 #endif
 #define SAY(key, number) say(__func__, key, (double)(number))
 volatile long zero;
+volatile double kept[1024];
 KEEP void say(const char *function, const char *key, double number)
 {
     printf("%s %s=%g\\n", function, key, number);
@@ -53,7 +59,7 @@ SPECIALS = [
     "T &operator=(T &&) { return *this; }",
     "T &operator=(const T &) { return *this; }",
     "template <class U> T(U &, U * = 0) {}",
-    "~T() requires(sizeof(P) > 99) {} ~T() = default;",
+    "IF_CHOSEN(~T() requires(sizeof(P) > 99) {}) ~T() = default;",
     "~T() requires(sizeof(P) < 99) { zero = 0; } ~T() = default;",
     "T(const T &) requires(sizeof(P) > 99) {} T(const T &) = default;",
     "T(const other::T &) {}",
@@ -73,6 +79,8 @@ class Program:
         self.cxx = cxx
         self.serial = 0
         self.records = []
+        self.unused = set()  # of functions and their parameters
+        self.static = set()
         for number in range(functions // 2):
             self.records.append(self.record(f"T{number}"))
         parts = [self.function(f"f{number}") for number in range(functions)]
@@ -168,7 +176,7 @@ class Program:
             leaves = [(key, self.value(kind)) for key, kind in record.leaves]
             return record.name, self.filled(record, leaves), ["r." + key for key, _ in leaves]
         kind = self.random.choice(["long", "short", "double", "float"])
-        return kind, f"{self.value(kind)} + zero", ["r"]
+        return kind, f"{self.value(kind)}{' + zero' * self.chance(0.8)}", ["r"]
 
     def opening(self, longs):
         """Assignments that take no instruction. The caller prints what these parameters were."""
@@ -176,21 +184,39 @@ class Program:
             return "", []
         a, b = self.random.sample(longs, 2)
         return self.random.choice([(f"{a} = {b};", [a]), (f"{a} = 5;", [a]), (f"{a}++;", [a]),
+                                   (f"{a} = {b}; {b} = 5;", [a, b]),
+                                   (f"{a} = {b}; {b} = zero;", [a, b]),
                                    (f"long t = {a}; {a} = {b}; {b} = t;", [a, b])])
+
+    def telling(self, name, keys):
+        """What the function does with its values, and its caller then. A leaf calls nothing."""
+        if self.chance(0.6):
+            return "".join(f'SAY("{key}", {value}); ' for key, value in keys), ""
+        return ("".join(f"kept[{i}] = {value}; " for i, (_, value) in enumerate(keys)),
+                "".join(f'say("{name}", "{key}", kept[{i}]); ' for i, (key, _) in enumerate(keys)))
 
     def function(self, name):
         """Its definition and its call."""
-        parameters = {f"p{i}": self.parameter(f"p{i}") for i in range(self.random.randint(2, 11))}
+        count = self.random.randint(0, self.random.choice([3, 11, 11]))
+        parameters = {f"p{i}": self.parameter(f"p{i}") for i in range(count)}
         kind, returned, result_keys = self.result()
         opening, changed = self.opening([key for key, each in parameters.items()
                                          if each[0] == "long"])
-        says = "".join(f'SAY("{key}{"-later" * (key in changed)}", {key}); '
-                       for each in parameters.values() for key in each[2])
-        listed = ", ".join(f"{each[0]} {key}" for key, each in parameters.items())
-        static = "static " * self.chance(0.25)
+        unused = [key for key in parameters if key not in changed and self.chance(0.1)]
+        self.unused |= {(name, key) for key in unused}
+        says, after = self.telling(name, [(key + "-later" * (key in changed), key)
+                                          for whole, each in parameters.items() for key in each[2]
+                                          if whole not in unused])
+        listed = ", ".join(f"{each[0]} {key}" for key, each in parameters.items()) or "void"
+        linkage = "static " * self.chance(0.5 if changed else 0.25)
+        self.static |= {name} if linkage else set()
+        linkage = linkage or 'extern "C" ' * (self.cxx and self.chance(0.15))
         call = f"{name}({', '.join(each[1] for each in parameters.values())})"
-        before = "".join(f'say("{name}", "{key}", {parameters[key][1]}); ' for key in changed)
-        after = "".join(f'say("{name}", "{key}", {key}); ' for key in result_keys)
-        return (f"{static}KEEP CONVENTION {kind} {name}({listed}) "
+        before = "".join(f'say("{name}", "{key}", {parameters[key][1]}); '
+                         for key in changed + unused if parameters[key][2] == [key])
+        ignored = result_keys == ["r"] and self.chance(0.15)
+        after += "".join(f'say("{name}", "{key}", {returned if ignored else key}); '
+                         for key in result_keys)
+        return (f"{linkage}KEEP CONVENTION {kind} {name}({listed}) "
                 f"{{ {opening} {says}return {returned}; }}",
                 f"{{ {before}{kind} r = {call}; {after}}}")

@@ -11,7 +11,10 @@ GCC_OPTIONS = [
     ["-O2", "-fno-var-tracking", "-gno-record-gcc-switches"],
     ["-O0", "-DCONVENTION=__attribute__((ms_abi))"],
     ["-O2", "-flto", "-femit-struct-debug-baseonly"],
+    ["-O2", "-DCONVENTION=__attribute__((ms_abi))"],
+    ["-O2", "-mlong-double-128", "-fno-var-tracking", "-gno-record-gcc-switches"],
 ]
+CLANG_OPTIONS = [["-O0", "-gdwarf-4"], ["-O0", "-mlong-double-128"], ["-O2", "-mlong-double-128"]]
 
 
 class Signatures(Compared):
@@ -28,7 +31,38 @@ class Signatures(Compared):
                 with self.subTest(flags):
                     self.compare(["gcc"], flags, seed, seed % 2 == 1, functions=24)
         self.need(CLANG)
-        self.compare([CLANG], ["-O0", "-gdwarf-4"], 5, False, functions=24)
+        for seed, flags in enumerate(CLANG_OPTIONS, 5):
+            with self.subTest(flags):
+                self.compare([CLANG], flags, seed, False, functions=24)
+
+
+class Unmarked(Shown):
+    """What DWARF does not tell."""
+
+    def shown(self, cc, name, *flags):
+        self.record("-A", "f_*", "-R", "f_*", self.build(cc, "-g", *flags, HERE / name))
+        return [call for call in self.replayed() if call.startswith("f_")]
+
+    def test_quads(self):
+        self.need(CLANG)
+        self.assertEqual(self.shown(CLANG, "unmarked.c", "-O0", "-mlong-double-128", "-DQUAD"),
+                         ["f_quad(x={...}, n=3) = 5"])
+
+    def test_ms_abi(self):
+        self.assertEqual(self.shown("gcc", "unmarked.c", "-DMS_ABI"),
+                         ["f_pair() = {a=11, b=22}", "f_ms_pair() = {...}",
+                          "f_point(x=1.5) = {x=1.5, y=1.5}", "f_ms_point(x=1.5) = {...}"])
+
+    def test_copied_parameters_and_dropped_results(self):
+        self.need(CLANG)
+        self.assertEqual(self.shown(CLANG, "unmarked.c", "-DCOPY"), ["f_copy()"])
+        self.assertEqual(self.shown("gcc", "unmarked.c", "-DCOPY", "-flto"), ["f_copy()"])
+
+    def test_a_parameter_that_clang_leaves_out(self):
+        self.need(CLANG)
+        self.assertEqual([call.replace("arg1={...}, ", "")
+                          for call in self.shown(CLANG, "unused.cc", "-O0")],
+                         ["f_mangled(a=11, b=22) = 33", "f_plain(a=11, b=22) = 33"])
 
 
 class Languages(Shown):

@@ -11,12 +11,12 @@ EVERYTHING = ("-A", "*", "-R", "*")
 
 
 class Values(Shown):
-    def check_among(self, calls, name, arguments, result):
+    def check_among(self, calls, name, arguments, result, last_is_certain=True):
         """A compiler may have dropped any of these values, but those that are shown are true."""
         (call,) = (call for call in calls if call.startswith(name + "("))
         shown, returned = re.fullmatch(r"\w+\((.*)\)(?: = (.*))?", call).groups()
         self.assertLessEqual(set(shown.split(", ")), {"", *arguments})
-        if name != "reused":
+        if last_is_certain:
             self.assertIn(arguments[-1], shown)
         self.assertIn(returned, (None, result))
 
@@ -28,15 +28,14 @@ class Values(Shown):
                     calls = self.replayed()
                     self.assertEqual([call for call in calls if call in KINDS], KINDS, calls)
                     self.check_among(calls, "first", ["a=20"], "41")
-                    self.check_among(
-                        calls, "shrunk", ["unused=56", "pair=ADDRESS", "fixed=7", "kept=55"], "55"
-                    )
-                    self.check_among(
-                        calls, "reused", ["lost=56", "copied=57", "counted=3", "kept=55"], "55"
-                    )
-                    self.check_among(
-                        calls, "fixed", ['name="label"', "scale=1.5", "offset=-4", "kept=55"], "78"
-                    )
+                    # clang says the same of a function that begins `kept = fixed; fixed = 7;`.
+                    certain = cc == "gcc" or flags == ["-O0"]
+                    self.check_among(calls, "shrunk", ["unused=56", "pair=ADDRESS", "fixed=7",
+                                                       "kept=55"], "55", certain)
+                    self.check_among(calls, "reused", ["lost=56", "copied=57", "counted=3",
+                                                       "kept=55"], "55", False)
+                    self.check_among(calls, "fixed", ['name="label"', "scale=1.5", "offset=-4",
+                                                      "kept=55"], "78", certain)
 
     def test_cxx(self):
         for cc in COMPILERS:

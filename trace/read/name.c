@@ -62,7 +62,7 @@ static void append_demangled(const char *text, size_t length, void *data)
 }
 
 /* The callback forms of the demanglers keep their state on the stack, so they can be left early. */
-static bool demangle(const char *stem, struct demangling *out)
+static bool demangle(const char *stem, int options, struct demangling *out)
 {
 	if (setjmp(out->too_long))
 		return false;
@@ -72,8 +72,8 @@ static bool demangle(const char *stem, struct demangling *out)
 		return true;
 	out->length = 0;
 	/* The limit would refuse every symbol of more than 1,024 bytes. */
-	return cplus_demangle_v3_callback(stem, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append_demangled,
-	                                  out);
+	return cplus_demangle_v3_callback(stem, options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+	                                  append_demangled, out);
 }
 
 /* The demangler leaves out only the outermost parameters, and a thunk's are inside its name. */
@@ -100,12 +100,41 @@ char *symbol_display_name(const char *symbol)
 	char *stem = xstrndup(start, length);
 	struct demangling out;
 
-	if (stem[0] != '_' || length > MANGLED_MAX || !demangle(stem, &out))
+	if (stem[0] != '_' || length > MANGLED_MAX || !demangle(stem, 0, &out))
 		return stem;
 	if (!fnmatch("_ZT[hvc]*", stem, 0))
 		drop_thunk_parameters(&out);
 	free(stem);
 	return xstrndup(out.text, out.length);
+}
+
+/* Of the last list in brackets. The dots of a variadic function are no parameter. */
+static int count_parameters(const char *text, const char *end)
+{
+	int depth = 0, count;
+
+	while (end > text && end[-1] != ')')
+		end--;
+	if (end - text < 2 || end[-2] == '(')
+		return 0;
+	count = end[-2] != '.';
+	do {
+		end--;
+		depth += !!strchr(")>]}", *end) - !!strchr("(<[{", *end);
+		count += depth == 1 && *end == ',';
+	} while (depth && end > text);
+	return count;
+}
+
+int symbol_parameter_count(const char *symbol)
+{
+	char *stem = xstrndup(symbol, stem_length(symbol));
+	struct demangling out;
+	bool known =
+		strlen(stem) <= MANGLED_MAX && demangle(stem, DMGL_PARAMS | DMGL_RET_DROP, &out);
+
+	free(stem);
+	return known ? count_parameters(out.text, out.text + out.length) : -1;
 }
 
 bool symbol_is_plain(const char *symbol)

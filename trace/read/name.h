@@ -10,6 +10,9 @@
  */
 char *symbol_display_name(const char *symbol);
 
+/* How many parameters a C++ symbol lists, which leaves out `this`. -1 if it is not mangled. */
+int symbol_parameter_count(const char *symbol);
+
 /* Whether @symbol is surely its own display name. */
 bool symbol_is_plain(const char *symbol);
 

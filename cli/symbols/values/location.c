@@ -166,6 +166,8 @@ static void read_operations(struct callee *callee, struct operations all, struct
 		location->registers = in_registers(callee->convention, all);
 		if (location->registers.count)
 			location->passing = PASS_BY_VALUE;
+		for (const Dwarf_Op *at = first; at < last && !location->registers.count; at++)
+			location->computed |= at->atom == DW_OP_stack_value;
 	}
 }
 
@@ -221,14 +223,6 @@ uint64_t location_live_bytes(Dwarf_Die *parameter)
 	     i++)
 		live |= live_bytes(all);
 	return live;
-}
-
-struct place location_first_registers(const struct callee *callee, Dwarf_Die *variable)
-{
-	struct callee anywhere = { .body = UINT64_MAX };
-	bool is_list;
-
-	return in_registers(callee->convention, first_location(&anywhere, variable, &is_list));
 }
 
 struct place location_stored(struct callee *callee, const struct location *location,

@@ -35,9 +35,6 @@ struct location location_at_entry(struct callee *callee, Dwarf_Die *parameter);
 /* A bit for each of the first 64 bytes of @parameter that is ever anything but a constant. */
 uint64_t location_live_bytes(Dwarf_Die *parameter);
 
-/* The registers that @variable is in when it first has a value, whenever that is. */
-struct place location_first_registers(const struct callee *callee, Dwarf_Die *variable);
-
 /* The registers that the function's first instructions store in the home that @location names. */
 struct place location_stored(struct callee *callee, const struct location *location,
                              struct type *type);

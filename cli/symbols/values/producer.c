@@ -8,6 +8,8 @@
 #define LANG_CXX_20 0x2b
 #define LANG_C17 0x2c
 
+#define CLANG "clang version "
+
 static enum language language_of(Dwarf_Die *unit)
 {
 	switch (dwarf_srclang(unit)) {
@@ -58,6 +60,8 @@ static void read_unit(struct producer *producer, Dwarf_Die *entry)
 	/* As in "GNU C17 12.2.0". */
 	text = producer->gcc ? strchr(text + strlen("GNU "), ' ') : NULL;
 	producer->gcc_major = text ? (unsigned)strtoul(text, NULL, 10) : 0;
+	text = strstr(producer->text, CLANG);
+	producer->clang_major = text ? (unsigned)strtoul(text + strlen(CLANG), NULL, 10) : 0;
 }
 
 struct producer producer_of(Dwarf_Die *function)
@@ -101,8 +105,7 @@ bool producer_tracks_variables(const struct producer *producer)
 
 bool producer_has_views(const struct producer *producer)
 {
-	return producer->gcc_major >= 8 && !producer->linked &&
-	       producer_tracks_variables(producer) &&
+	return producer->gcc_major >= 8 && producer_tracks_variables(producer) &&
 	       !producer_has(producer, "-gno-variable-location-views") &&
 	       !producer_has(producer, "-gstrict-dwarf");
 }

@@ -16,8 +16,8 @@ struct producer {
 	const char *text; /* gcc lists its options there, unless it is told not to */
 	enum language language;
 	bool gcc;
-	bool linked; /* the code was made by link-time optimisation */
-	unsigned gcc_major;
+	bool linked;                     /* the code was made by link-time optimisation */
+	unsigned gcc_major, clang_major; /* 0 for another compiler */
 	unsigned dwarf_version;
 };
 

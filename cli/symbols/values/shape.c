@@ -49,10 +49,12 @@ static void add_aligned(struct walk *walk, enum piece_kind kind, uint64_t offset
 	check_alignment(walk, offset, size);
 	add_piece(walk->shape, kind, offset, size);
 	walk->shape->doubtful |=
-		(kind != PIECE_INTEGER &&
-	         (producer_has(producer, "-mgeneral-regs-only") ||
-	          producer_has(producer, "-msoft-float") || producer_has(producer, "-mno-sse "))) ||
-		(kind == PIECE_LONG_DOUBLE && producer_has(producer, "-mlong-double-128"));
+		kind != PIECE_INTEGER &&
+		(producer_has(producer, "-mgeneral-regs-only") ||
+	         producer_has(producer, "-msoft-float") || producer_has(producer, "-mno-sse "));
+	walk->shape->maybe_quad |=
+		kind == PIECE_LONG_DOUBLE &&
+		(!producer->gcc || producer_may_have(producer, "-mlong-double-128"));
 }
 
 static void add_scalar(struct walk *walk, Dwarf_Die *type, uint64_t offset)

@@ -18,9 +18,11 @@
 #include "cli/symbols/image.h"
 #include "cli/symbols/values/location.h"
 #include "cli/symbols/values/shape.h"
+#include "trace/read/name.h"
 
 /* A call keeps far fewer, and damaged entries could be endless. */
 #define MAX_PARAMETERS 256
+#define FIRST_CLANG_THAT_MARKS_CHANGES 15
 #define LAST_GCC_WITH_TRUE_CONSTANTS 12
 
 struct parameter {
@@ -36,9 +38,13 @@ struct parameter {
 struct reading {
 	struct callee callee;
 	const char *symbol;
+	bool is_local; /* it is static, or link-time optimisation may have made it so */
 	struct placement placement;
 	ARRAY(struct parameter) parameters;
 	bool contradicted;
+	bool miscounted; /* by the compiler: its free registers */
+	bool maybe_ms_abi;
+	bool incomplete; /* DWARF lacks a parameter */
 };
 
 bool symbol_is_clone(const char *symbol)
@@ -75,6 +81,15 @@ static void refine_shape(struct reading *reading, struct parameter *parameter, s
 	if (producer->gcc && shape->size == 1 && !shape->count)
 		shape->overlaid = producer->language == LANGUAGE_C ||
 		                  (location->exists && location->slot < 0);
+	/* clang counts no register for an atomic argument, and then splits a struct that lacks one.
+	 */
+	shape->doubtful |=
+		reading->miscounted && shape->aggregate && shape->size <= 2 * POINTER_SIZE;
+	reading->miscounted |=
+		!producer->gcc && entry_qualified(&parameter->entry, DW_TAG_atomic_type);
+	if (shape->maybe_quad && !producer->gcc && reading->callee.convention == &convention_x86_64)
+		shape->maybe_quad =
+			!quads_are_refuted(reading->callee.code, reading->callee.code_size);
 	/* Without a prototype, C passes a float as a double. */
 	if (producer->language == LANGUAGE_C && type_shown(type) == TRACE_TYPE_FLOAT &&
 	    !entry_flag(&reading->callee.entry, DW_AT_prototyped))
@@ -101,7 +116,7 @@ static void add_parameter(struct reading *reading, Dwarf_Die *entry)
 	place = reading->callee.convention->argument(placement, &shape);
 	if (!placement->lost && !location_allows(&parameter.location, &place))
 		placement->lost = reading->contradicted = true;
-	if (!placement->lost)
+	if (!placement->lost && (!placement->only_general || place.parts->source == STEP_GENERAL))
 		parameter.value.place = place;
 	parameter.empty = shape.size <= 1 && !shape.count && !shape.doubtful;
 	parameter.aggregate = shape.aggregate;
@@ -154,6 +169,34 @@ static bool is_called_normally(struct reading *reading)
 	               DW_CC_normal;
 }
 
+static bool is_stored_elsewhere(struct reading *reading, struct parameter *parameter)
+{
+	struct location stored = {
+		.registers = location_stored(&reading->callee, &parameter->location,
+		                             &parameter->value.type),
+		.slot = -1,
+	};
+
+	return parameter->value.place.count && !location_allows(&stored, &parameter->value.place);
+}
+
+/* Unless it optimises, clang leaves out an unused parameter that is passed by its address. */
+static bool lacks_parameter(struct reading *reading)
+{
+	const struct producer *producer = &reading->callee.producer;
+	int listed = 0, declared;
+	bool shifted = false;
+
+	if (producer->gcc || producer->language != LANGUAGE_CXX)
+		return false;
+	declared = symbol_parameter_count(reading->symbol);
+	array_for_each(parameter, &reading->parameters) {
+		listed += !entry_flag(&parameter->entry, DW_AT_artificial);
+		shifted |= declared < 0 && is_stored_elsewhere(reading, parameter);
+	}
+	return shifted || listed < declared;
+}
+
 /* gcc renames a function whose parameters it changes. clang does not, and only lately marks it. */
 static bool follows_convention(struct reading *reading)
 {
@@ -161,10 +204,11 @@ static bool follows_convention(struct reading *reading)
 		return false;
 	if (reading->callee.producer.gcc)
 		return !reading->contradicted;
-	if (entry_flag(&reading->callee.entry, DW_AT_external))
+	if (!reading->is_local)
 		return true;
 	array_for_each(parameter, &reading->parameters)
-		if (!parameter->location.exists && !parameter->live && !parameter->empty)
+		if ((parameter->location.computed && !parameter->location.named) ||
+		    (!parameter->location.exists && !parameter->live && !parameter->empty))
 			return false;
 	return !reading->contradicted;
 }
@@ -218,7 +262,8 @@ static struct place constant(const struct reading *reading, struct parameter *pa
 	if (!strstr(reading->symbol, ".constprop."))
 		return (struct place){ 0 };
 	if (entry_qualified(&parameter->entry, DW_TAG_const_type) ||
-	    (producer_has_views(producer) && producer->gcc_major <= LAST_GCC_WITH_TRUE_CONSTANTS))
+	    (producer_has_views(producer) && !producer->linked &&
+	     producer->gcc_major <= LAST_GCC_WITH_TRUE_CONSTANTS))
 		return parameter->location.constant;
 	return (struct place){ 0 };
 }
@@ -233,57 +278,79 @@ static bool share_a_register(const struct place *a, const struct place *b)
 	return false;
 }
 
-/* One that was swapped with a constant leaves only its copy in the temporary as a trace. */
-static bool may_be_swapped(struct reading *reading, const struct parameter *parameter)
+static bool is_nowhere(const struct location *location)
 {
-	bool partner = false;
+	return !location->exists || (location->computed && !location->named);
+}
 
-	array_for_each(other, &reading->parameters)
-		partner |= other->location.constant.count &&
-		           other->value.type.entry.addr == parameter->value.type.entry.addr;
-	if (!partner || producer_has_views(&reading->callee.producer))
-		return false;
-	for_each_child(child, &reading->callee.entry) {
-		struct place place = location_first_registers(&reading->callee, &child);
+/* Whether `to = from` could be done without an instruction. */
+static bool copies_freely(struct parameter *to, struct parameter *from)
+{
+	struct type *type = &to->value.type, *source = &from->value.type;
 
-		if (dwarf_tag(&child) == DW_TAG_variable &&
-		    share_a_register(&place, &parameter->location.registers))
+	if (to->aggregate || from->aggregate)
+		return !from->empty;
+	return (type_shown(type) == TRACE_TYPE_FLOAT) == (type_shown(source) == TRACE_TYPE_FLOAT) &&
+	       type_size(type) <= max(type_size(source), (uint64_t)sizeof(int));
+}
+
+/*
+ * After `a = b`, a has b's register. That shows if b has it too, but not if b has moved on to a
+ * constant or to nowhere. Then a looks just as it does if b was never passed.
+ */
+static bool may_be_copy(struct reading *reading, struct parameter *parameter)
+{
+	bool may_hide = !producer_has_views(&reading->callee.producer) &&
+	                !entry_qualified(&parameter->entry, DW_TAG_const_type);
+
+	array_for_each(other, &reading->parameters) {
+		const struct location *location = &other->location;
+
+		if (other == parameter)
+			continue;
+		if (share_a_register(&location->registers, &parameter->location.registers) ||
+		    (may_hide && is_nowhere(location) && copies_freely(parameter, other)))
 			return true;
 	}
 	return false;
 }
 
-/* Two parameters in one register: one of them has been assigned to already. */
-static struct place located_alone(struct reading *reading, const struct parameter *parameter)
+/* If an address comes on the stack, gcc names the register that it is loaded into later. */
+static struct place as_located(struct reading *reading, struct parameter *parameter)
 {
-	array_for_each(other, &reading->parameters)
-		if (other != parameter &&
-		    share_a_register(&other->location.registers, &parameter->location.registers))
-			return (struct place){ 0 };
-	return may_be_swapped(reading, parameter) ? (struct place){ 0 }
-	                                          : parameter->location.registers;
+	const struct location *location = &parameter->location;
+	bool may_be_late =
+		reading->callee.producer.gcc && location->registers.loads && !location->is_list;
+
+	return may_be_late || may_be_copy(reading, parameter) ? (struct place){ 0 }
+	                                                      : location->registers;
 }
 
-/*
- * gcc does not mark `ms_abi`, under which structs travel otherwise. A parameter that is seen where
- * the usual convention has it rules that out. Floats alone do not, but are too common to give up.
- */
-static bool may_be_ms_abi(const struct reading *reading)
+/* Whether it is where only the usual convention has it. Under ms_abi, homes are in no frame. */
+static bool refutes_ms_abi(const struct parameter *parameter, bool shifted)
 {
-	bool only_floats = true;
+	const struct location *location = &parameter->location;
+	const struct place *place = &parameter->value.place;
 
-	array_for_each(parameter, &reading->parameters) {
-		const struct location *location = &parameter->location;
-		const struct place *place = &parameter->value.place;
-		bool vector = place->count && place->parts->source == STEP_VECTOR;
+	if (!place->count)
+		return false;
+	if (place->parts->source == STEP_VECTOR)
+		return location->in_frame ||
+		       (shifted && location->registers.count && !place->parts->where);
+	return location->in_frame || location->slot >= 0 || location->registers.count;
+}
 
-		if (place->count && !vector &&
-		    (location->in_frame || location->slot >= 0 || location->registers.count))
+/* gcc does not mark `ms_abi`, under which nearly everything travels otherwise. */
+static bool may_be_ms_abi(const struct reading *reading, uint64_t struct_size)
+{
+	const struct callee *callee = &reading->callee;
+
+	if (!callee->producer.gcc || callee->convention != &convention_x86_64)
+		return false;
+	array_for_each(parameter, &reading->parameters)
+		if (refutes_ms_abi(parameter, !ms_abi_returns_in_rax(struct_size)))
 			return false;
-		only_floats &= vector || parameter->empty;
-	}
-	return !only_floats && reading->callee.producer.gcc &&
-	       reading->callee.convention == &convention_x86_64;
+	return !ms_abi_is_refuted(callee->code, callee->code_size, struct_size);
 }
 
 /* clang often says where a struct or a bool is only once it has been taken apart. */
@@ -303,18 +370,32 @@ static bool is_used(const struct reading *reading, const struct parameter *param
 	       location->named >> part_register(part, reading->callee.convention) & 1;
 }
 
-/* clang's callers pass anything at all for a parameter, or a part, that they know to be unused. */
-static struct place as_passed(const struct reading *reading, const struct parameter *parameter)
+/* After `a = b`, a is where b was passed. On the stack, that is seldom known well enough to show.
+ */
+static bool may_have_home_of(struct parameter *parameter, struct parameter *other)
 {
-	const struct location *location = &parameter->location;
+	const struct location *own = &parameter->location, *theirs = &other->location;
+	const struct place *place = &other->value.place;
+
+	if (!own->in_memory || other->empty)
+		return false;
+	if (theirs->in_memory)
+		return theirs->home == own->home;
+	return !own->in_frame && own->slot < 0 && is_nowhere(theirs) &&
+	       copies_freely(parameter, other) &&
+	       (!place->count || place->parts->source == STEP_STACK);
+}
+
+/* clang's callers pass anything at all for a parameter, or a part, that they know to be unused. */
+static struct place as_passed(struct reading *reading, struct parameter *parameter)
+{
 	const struct place *place = &parameter->value.place;
 	struct place used = { .loads = place->loads };
 
 	if (reading->callee.producer.gcc)
-		return parameter->aggregate && may_be_ms_abi(reading) ? used : *place;
+		return *place;
 	array_for_each(other, &reading->parameters)
-		if (other != parameter && other->location.in_memory && location->in_memory &&
-		    other->location.home == location->home && !other->empty)
+		if (other != parameter && may_have_home_of(parameter, other))
 			return used;
 	for (const struct part *part = place->parts; part < place->parts + place->count; part++)
 		if (is_used(reading, parameter, part))
@@ -381,15 +462,16 @@ static void place_arguments(struct signature *signature, struct reading *reading
 	if (symbol_is_clone(reading->symbol))
 		array_sort(&reading->parameters, compare_declarations);
 	located = locations_hold(reading, conventional);
-	stored = reading->callee.producer.language == LANGUAGE_RUST &&
-	         find_stores(reading, type_kind(&signature->result.type) == TYPE_CLASS);
+	stored = (reading->callee.producer.language == LANGUAGE_RUST || reading->incomplete) &&
+	         find_stores(reading, reading->incomplete ||
+	                                      type_kind(&signature->result.type) == TYPE_CLASS);
 	array_for_each(parameter, &reading->parameters) {
 		struct value *value = array_push(&signature->arguments, parameter->value);
 
 		if (conventional && value->place.count)
 			value->place = as_passed(reading, parameter);
 		else if (located && parameter->location.registers.count)
-			value->place = located_alone(reading, parameter);
+			value->place = as_located(reading, parameter);
 		else if (stored && parameter->stored.count)
 			value->place = parameter->stored;
 		else
@@ -397,10 +479,49 @@ static void place_arguments(struct signature *signature, struct reading *reading
 	}
 }
 
+/* 0 if the result is no struct. */
+static uint64_t struct_size_of(struct value *result)
+{
+	return type_kind(&result->type) == TYPE_CLASS ? type_size(&result->type) : 0;
+}
+
+static bool ms_abi_returns_alike(struct value *result)
+{
+	const struct place *place = &result->place;
+
+	if (ms_abi_returns_in_rax(struct_size_of(result)))
+		return !place->loads && place->parts->source == STEP_GENERAL;
+	return place->loads;
+}
+
+static bool is_optimised(struct reading *reading)
+{
+	Dwarf_Die *entry = &reading->callee.entry;
+
+	array_for_each(parameter, &reading->parameters)
+		if (parameter->location.is_list)
+			return true;
+	return dwarf_hasattr(entry, DW_AT_call_all_calls) ||
+	       dwarf_hasattr(entry, DW_AT_GNU_all_call_sites) ||
+	       reading->callee.producer.dwarf_version < 4;
+}
+
+/* clang drops a result that is constant or that no caller uses. */
+static bool may_drop_result(struct reading *reading)
+{
+	const struct producer *producer = &reading->callee.producer;
+
+	return !producer->gcc && producer->clang_major < FIRST_CLANG_THAT_MARKS_CHANGES &&
+	       reading->is_local && is_optimised(reading);
+}
+
 static bool result_holds(struct reading *reading, struct value *result, bool conventional)
 {
+	if (may_drop_result(reading))
+		return false;
 	if (type_kind(&result->type) == TYPE_CLASS)
-		return conventional && !reading->contradicted && !may_be_ms_abi(reading);
+		return conventional && !reading->contradicted &&
+		       (!reading->maybe_ms_abi || ms_abi_returns_alike(result));
 	return conventional || (is_called_normally(reading) && only_propagates(reading->symbol));
 }
 
@@ -420,13 +541,17 @@ bool signature_from_dwarf(struct signature *signature, struct binary *binary,
 	callee->producer = producer_of(&callee->entry);
 	callee->code = image_rest(binary_image(binary), callee->address, &callee->code_size);
 	callee->code_size = callee->code ? min(callee->code_size, function->size) : 0;
+	reading.is_local = function->is_local || !entry_flag(&callee->entry, DW_AT_external);
 	signature->entry = callee->entry;
 	signature->result = read_result(&reading);
 	add_parameters(&reading);
 	if (!reading.parameters.count && producer_has(&callee->producer, "-g1"))
 		return false;
 	conventional = follows_convention(&reading);
-	place_arguments(signature, &reading, conventional);
+	reading.maybe_ms_abi = may_be_ms_abi(&reading, struct_size_of(&signature->result));
+	reading.incomplete = lacks_parameter(&reading);
+	place_arguments(signature, &reading,
+	                conventional && !reading.maybe_ms_abi && !reading.incomplete);
 	if (!result_holds(&reading, &signature->result, conventional))
 		signature->result.place = (struct place){ 0 };
 	array_free(&reading.parameters);

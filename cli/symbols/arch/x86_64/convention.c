@@ -66,7 +66,8 @@ static struct needs classify(const struct shape *shape)
 	if (shape->size <= UINT64_C(2) * WORD)
 		return classify_small(shape);
 	needs.x87 = !shape->aggregate && shape->pieces->kind == PIECE_LONG_DOUBLE;
-	needs.doubtful = shape->doubtful && shape->size <= SHAPE_MAX_SIZE;
+	needs.doubtful = (shape->doubtful && shape->size <= SHAPE_MAX_SIZE) ||
+	                 (needs.x87 && shape->maybe_quad);
 	/* One wide vector has a register if the compiler was told that there are such. */
 	for (size_t i = 0; i < shape->count; i++)
 		needs.doubtful |= shape->pieces[i].size == shape->size;
@@ -112,6 +113,9 @@ static struct place place_copy(struct placement *placement, const struct shape *
 	struct needs needs = classify(shape);
 
 	placement->lost |= needs.doubtful || needs.blurred || shape->passing == PASS_EITHER_WAY;
+	/* A quad takes a vector register, and no room on the stack. */
+	placement->lost |= placement->only_general && needs.general && needs.vector;
+	placement->only_general |= needs.x87 && shape->maybe_quad;
 	if (!needs.memory &&
 	    placement->general + (unsigned)__builtin_popcount(needs.general) <= sizeof(generals) &&
 	    placement->vector + (unsigned)__builtin_popcount(needs.vector) <= VECTORS)
