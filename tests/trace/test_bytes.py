@@ -1,5 +1,6 @@
 """Files made byte by byte from docs/trace-format.md: good ones, broken ones and later versions."""
 
+import random
 import shutil
 import struct
 import zlib
@@ -170,6 +171,28 @@ class Bytes(Case):
         self.assertEqual(self.times(file), {"work": (1, 1111, 1), "b": (2, 1110, 1010),
                                             "c": (1, 100, 100)})
         self.assertEqual(self.times(file, "-F", "work", "-t", "1100"), {"work": (1, 1111, 1111)})
+
+    def test_runs_of_any_shape_add_up_on_every_path(self):
+        pick, names = random.Random(1), ["work", "b", "c"]
+        ops, gaps, runs, wanted = [ENTER], [0], [[0]], {name: [0, 0] for name in names}
+        wanted["work"][0] = 1
+        while runs:
+            edge, gap = pick.randrange(3), pick.randrange(1, 9)
+            op = pick.choice([ENTER, TAIL, RETURN][:2 + (len(runs) > 1)])
+            wanted[names[runs[-1][-1]]][1] += gap
+            gaps.append(gap)
+            if op == RETURN or len(gaps) > 20000:
+                ops.append(RETURN)
+                runs.pop()
+                continue
+            ops += [ENTER + edge] if op == ENTER else [TAIL, edge]
+            run = runs.pop() if op == TAIL else []
+            runs.append(run[:(run + [edge]).index(edge)] + [edge])
+            wanted[names[edge]][0] += 1
+        file = self.tails().events(varints(*ops), gaps).end()
+        times = self.times(file)
+        self.assertEqual({name: [row[0], row[2]] for name, row in times.items()}, wanted)
+        self.assertEqual(self.times(file, "-D", "9999"), times)
 
     def test_so_do_those_that_were_written_as_an_exit_and_an_entry(self):
         file = self.tails().events(varints(ENTER, LEFT, ENTER + 1, RETURN), [0, 1, 10, 100]).end()

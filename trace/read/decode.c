@@ -457,9 +457,9 @@ static void decode_extension(struct decoder *decoder, struct input *in)
 }
 
 /* Nothing is carried over a key chunk, so that all ways of reading a file agree. */
-static void forget_costs(struct decoder *decoder)
+static void forget_costs(struct decoder *decoder, const struct chunk *key)
 {
-	decoder->cost = (struct event_cost){ 0 };
+	decoder->cost = key->cost;
 	decoder->overhead = 0;
 	for (size_t i = 0; i < decoder->debts.capacity; i++)
 		decoder->debts.items[i] = 0;
@@ -517,26 +517,27 @@ static void decode_op(struct decoder *decoder, struct input *in)
 	}
 }
 
-bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *header,
-                 const struct cursor sections[2])
+static bool decode_sections(struct decoder *decoder, const struct chunk *chunk,
+                            const struct cursor sections[2])
 {
+	bool is_key = chunk->header.flags & TRACE_CHUNK_KEY;
 	struct input in = { .ops = sections[0], .times = sections[1] };
 
 	if (decoder->phase == DECODER_SEEKING) {
-		if (!(header->flags & TRACE_CHUNK_KEY))
+		if (!is_key)
 			return false;
 		decoder->phase = DECODER_LOADING;
 	}
 	array_reserve(&decoder->recursion, decoder->file->trace.functions.count);
 	array_reserve(&decoder->debts, decoder->file->trace.functions.count + 1);
-	if (header->flags & TRACE_CHUNK_KEY)
-		forget_costs(decoder);
+	if (is_key)
+		forget_costs(decoder, chunk);
 	decoder->outer_credit += cursor_left(&in.ops);
 	while (decoder->spent <= TRACE_MEMORY_LIMIT) {
 		bool plain = decoder->stack && decoder->phase == DECODER_RUNNING &&
 		             decoder->stack->now >= decoder->stack->back_ns &&
 		             !decoder->arguments && !decoder->result && !decoder->overhead &&
-		             !is_version1(decoder);
+		             !decoder->stack->leaving;
 
 		if (plain)
 			decode_plain(decoder, &in.ops, &in.times);
@@ -545,4 +546,12 @@ bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *heade
 		decode_op(decoder, &in);
 	}
 	return !in.ops.bad;
+}
+
+bool decode_chunk(struct decoder *decoder, const struct chunk *chunk)
+{
+	struct cursor sections[2];
+
+	return chunk_read(decoder->file, &decoder->reader, chunk, sections, ARRAY_SIZE(sections)) &&
+	       decode_sections(decoder, chunk, sections);
 }

@@ -116,7 +116,6 @@ void decoder_free(struct decoder *decoder)
 	array_free(&decoder->live);
 	array_free(&decoder->recursion);
 	array_free(&decoder->debts);
-	free(decoder->meter);
 	array_free(&decoder->filtering.segments);
 	array_free(&decoder->filtering.functions);
 	array_free(&decoder->filtering.threads);

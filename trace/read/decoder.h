@@ -43,12 +43,6 @@ struct version1_frame {
 	bool continues; /* the run of the call before it */
 };
 
-struct version1_event {
-	uint64_t ns;
-	uint32_t edge;
-	bool is_exit;
-};
-
 struct stack {
 	struct trace_stack public;
 	uint64_t now;
@@ -63,7 +57,6 @@ struct stack {
 
 	/* Only in version 1. */
 	ARRAY(struct version1_frame) runs; /* by level */
-	struct version1_event latest;
 	bool leaving; /* the innermost run has made a tail call, to who knows */
 
 	/* Only with a filter. */
@@ -137,8 +130,7 @@ struct decoder {
 	uint64_t overhead;     /* to be added to the cost of the next event */
 	ARRAY(uint32_t) debts; /* by function; see cost_pay() */
 	uint32_t credit;
-	struct meter *meter; /* only in version 1 */
-	struct group group;  /* that is being read */
+	struct group group; /* that is being read */
 	struct filtering filtering;
 	struct chunk_reader reader;
 };
@@ -167,8 +159,7 @@ void decoder_close_call(struct decoder *decoder, struct stack *stack, enum trace
 
 /* decode.c */
 /* False if the chunk makes no sense, or has to be skipped because an earlier one did not. */
-bool decoder_run(struct decoder *decoder, const struct trace_chunk_header *header,
-                 const struct cursor sections[2]);
+bool decode_chunk(struct decoder *decoder, const struct chunk *chunk);
 
 /* plain.c: takes plain calls on the current stack, and stops at anything else or in any doubt. */
 void decode_plain(struct decoder *decoder, struct cursor *ops, struct cursor *times);
@@ -179,6 +170,8 @@ static inline bool is_version1(const struct decoder *decoder)
 	return decoder->file->trace.version == 1;
 }
 
+void version1_place(struct decoder *decoder, struct stack *stack, const struct trace_edge *edge,
+                    bool continues);
 void version1_enter(struct decoder *decoder, struct stack *stack, struct opening *call);
 void version1_exit(struct decoder *decoder, struct stack *stack, enum trace_end how);
 /* Comes before the stack's time moves on by @gap_ns, to an entry through @edge or else NULL. */

@@ -3,6 +3,7 @@
 #define TRACE_READ_FILE_H
 
 #include "heap/map.h"
+#include "trace/layout/cost.h"
 #include "trace/read/cursor.h"
 #include "trace/read/trace.h"
 
@@ -16,6 +17,7 @@ struct chunk {
 	uint64_t offset; /* of the header */
 	bool after_gap;  /* chunks are missing before it */
 	bool damaged;
+	struct event_cost cost; /* at its start. Only version 1 has one, since it states none. */
 };
 
 struct trace_field {
@@ -112,7 +114,7 @@ size_t outer_calls_at(const struct trace_file *file, uint64_t anchor,
 
 /* version1.c: what later versions say outright. */
 bool version1_is_overwritten(const struct trace_note_def *note);
-void version1_finish(struct trace *trace);
+void version1_finish(struct trace_file *file);
 
 /* values.c */
 struct payload {

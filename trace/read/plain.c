@@ -1,12 +1,12 @@
 /*
  * The fast paths of decode.c. Nearly all of a trace is entries, returns and tail calls with short
- * operands.
+ * operands. With @runs they follow the rules of version1.c for tail calls.
  */
 #include "trace/read/show.h"
 
 #define SPECIALISED static inline __attribute__((always_inline))
 
-#define BATCH_DEPTH 512
+#define BATCH_DEPTH 512 /* less than TRACE_MAX_RUN */
 #define BATCH_CALLS 256
 
 /* Local, so that it stays in registers. */
@@ -100,7 +100,7 @@ SPECIALISED void advance(struct decoder *decoder, uint32_t cost, uint64_t gap_ns
 }
 
 SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct cursor *times,
-                            bool filtered)
+                            bool filtered, bool runs)
 {
 	struct scan scan = scan_begin(decoder, ops, times);
 	struct stack *stack = decoder->stack;
@@ -112,8 +112,14 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 		if (*scan.ops == TRACE_END_RETURN) {
 			if (unlikely(level == stack->outers))
 				break;
-			level--;
 			advance(decoder, decoder->cost.exit, peek.delta, filtered);
+			if (runs && stack->runs.items[level - 1].continues) {
+				stack->level = level;
+				version1_exit(decoder, stack, TRACE_END_RETURN);
+				level = stack->level;
+				continue;
+			}
+			level--;
 			if (filtered)
 				filtering_close(decoder, stack, TRACE_END_RETURN, NULL);
 			else
@@ -126,6 +132,11 @@ SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct 
 			break;
 		advance(decoder, call.flags ? 0 : decoder->cost.entry, peek.delta, filtered);
 		call.start_ns = stack->now;
+		if (runs) {
+			stack->level = level;
+			version1_enter(decoder, stack, &call);
+			level = stack->level;
+		}
 		if (filtered)
 			filtering_open(decoder, stack, call);
 		else
@@ -144,11 +155,12 @@ struct plain_frame {
 	uint64_t children_ns, overhead_ns;
 	uint32_t function;
 	bool recursive, tail;
+	bool continues; /* as in struct version1_frame */
 };
 
 struct batch {
 	struct plain_frame frames[BATCH_DEPTH]; /* the first stands for the innermost shown call */
-	struct trace_plain_call calls[BATCH_CALLS];
+	struct trace_plain_call calls[BATCH_CALLS + BATCH_DEPTH];
 };
 
 static void deliver(struct decoder *decoder, const struct batch *batch,
@@ -185,6 +197,8 @@ static void show_frames(struct decoder *decoder, const struct plain_frame *frame
 			.flags = frame->tail ? TRACE_CALL_TAIL : 0,
 		};
 
+		if (is_version1(decoder))
+			version1_place(decoder, stack, frame->edge, frame->continues);
 		show_enter(decoder, stack, call, stack->level++);
 		array_last(&stack->calls)->children_ns = frame->children_ns;
 		array_last(&stack->calls)->overhead_ns = frame->overhead_ns;
@@ -197,7 +211,9 @@ SPECIALISED void open_plain(struct decoder *decoder, struct plain_frame *frame,
 	uint32_t function = edge->function->index;
 	struct recursion *recursion = recursion_of(decoder, decoder->stack, edge->function, 0);
 
-	*frame = (struct plain_frame){ edge, left_ns, 0, 0, function, recursion->open++, tail };
+	*frame = (struct plain_frame){
+		edge, left_ns, 0, 0, function, recursion->open++, tail, false
+	};
 }
 
 SPECIALISED struct trace_plain_call close_plain(struct decoder *decoder, struct plain_frame *frame,
@@ -220,9 +236,20 @@ static uint32_t innermost_function(const struct decoder *decoder)
 	                          : (uint32_t)decoder->file->trace.functions.count;
 }
 
+/* How many calls a tail call to @function ends, of the run that ends at @top. */
+SPECIALISED unsigned ended_by(const struct plain_frame *top, uint32_t function)
+{
+	for (unsigned length = 1;; length++, top--) {
+		if (top->function == function)
+			return length;
+		if (!top->continues)
+			return 0;
+	}
+}
+
 /* Most calls end within the run that they begin in, and never need a struct trace_call. */
-static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, struct cursor *ops,
-                                                   struct cursor *times)
+SPECIALISED void sum_up(struct decoder *decoder, struct cursor *ops, struct cursor *times,
+                        bool runs)
 {
 	struct scan scan = scan_begin(decoder, ops, times);
 	const struct event_cost cost = decoder->cost;
@@ -240,21 +267,31 @@ static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, stru
 			scan_take(&scan, &peek);
 			top->overhead_ns +=
 				decoder_pay(decoder, top->function, cost.exit, peek.delta);
-			*next++ = close_plain(decoder, top--, scan.left_ns);
+			do
+				*next++ = close_plain(decoder, top--, scan.left_ns);
+			while (runs && top[1].continues);
 		} else {
-			bool tail = *scan.ops == TRACE_OP_TAIL;
+			bool tail = *scan.ops == TRACE_OP_TAIL, continues = runs && tail;
 
 			edge = peek_entry(&scan, &peek, tail);
-			if (unlikely(!edge || top == &batch.frames[BATCH_DEPTH - 1]))
+			if (unlikely(!edge || top == &batch.frames[BATCH_DEPTH - 1] ||
+			             (continues && top == batch.frames)))
 				break;
 			scan_take(&scan, &peek);
 			top->overhead_ns += decoder_pay(decoder, top->function,
 			                                tail ? 0 : cost.entry, peek.delta);
+			for (unsigned count = continues ? ended_by(top, edge->function->index) : 0;
+			     count; count--) {
+				continues = top->continues;
+				*next++ = close_plain(decoder, top--, scan.left_ns);
+			}
 			open_plain(decoder, ++top, edge, scan.left_ns, tail);
+			top->continues = continues;
 			deepest = max(deepest, top);
-			continue;
+			if (!runs || !tail)
+				continue;
 		}
-		if (unlikely(next == batch.calls + BATCH_CALLS)) {
+		if (unlikely(next >= batch.calls + BATCH_CALLS)) {
 			deliver(decoder, &batch, next, deepest);
 			next = batch.calls;
 		}
@@ -266,14 +303,31 @@ static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, stru
 	times->at = scan.times;
 }
 
+static __attribute__((noinline)) void sum_up_calls(struct decoder *decoder, struct cursor *ops,
+                                                   struct cursor *times)
+{
+	sum_up(decoder, ops, times, false);
+}
+
+static __attribute__((noinline)) void sum_up_runs(struct decoder *decoder, struct cursor *ops,
+                                                  struct cursor *times)
+{
+	sum_up(decoder, ops, times, true);
+}
+
 void decode_plain(struct decoder *decoder, struct cursor *ops, struct cursor *times)
 {
 	const struct stack *stack = decoder->stack;
+	bool runs = is_version1(decoder);
 
-	if (decoder->filtered)
-		show_calls(decoder, ops, times, true);
-	else if (!decoder->visitor.batch)
-		show_calls(decoder, ops, times, false);
-	else if (stack->begun && stack->level < TRACE_MAX_DEPTH)
-		sum_up_calls(decoder, ops, times);
+	if (decoder->visitor.batch && !decoder->filtered) {
+		if (stack->begun && stack->level < TRACE_MAX_DEPTH)
+			(runs ? sum_up_runs : sum_up_calls)(decoder, ops, times);
+	} else if (runs) {
+		show_calls(decoder, ops, times, decoder->filtered, true);
+	} else if (decoder->filtered) {
+		show_calls(decoder, ops, times, true, false);
+	} else {
+		show_calls(decoder, ops, times, false, false);
+	}
 }

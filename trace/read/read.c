@@ -15,14 +15,6 @@ static void tell_progress(const struct trace_file *file, uint64_t done)
 		file->trace.progress(done, file->trace.size);
 }
 
-static bool decode_chunk(struct decoder *decoder, const struct chunk *chunk)
-{
-	struct cursor sections[2];
-
-	return chunk_read(decoder->file, &decoder->reader, chunk, sections, ARRAY_SIZE(sections)) &&
-	       decoder_run(decoder, &chunk->header, sections);
-}
-
 /* Whether the key chunk @at is of version 1, and restates only the end of a run of tail calls. */
 static bool splits_run(struct trace_file *file, size_t at)
 {

@@ -462,10 +462,10 @@ static void find_children(struct trace *trace)
 
 void records_finish(struct trace_file *file)
 {
-	if (file->trace.version == 1)
-		version1_finish(&file->trace);
 	find_children(&file->trace);
 	array_sort(&file->outer_calls, compare_outer_calls);
+	if (file->trace.version == 1)
+		version1_finish(file);
 }
 
 size_t outer_calls_at(const struct trace_file *file, uint64_t anchor,

@@ -1,7 +1,7 @@
 /*
  * Files of version 1.
  *
- * They do not say what recording cost, so that is measured here, as the nester now does.
+ * They do not say what recording cost, so that is measured when they are opened.
  *
  * In them a tail call takes its caller's place, and one exit follows the last of a run. So the runs
  * are rebuilt here, as the nester now writes them. Key chunks restate only the last call of a run,
@@ -18,6 +18,10 @@
 /* Nor do they say what a reading of the clock cost, so this is a slow one's. */
 #define COUNTER_COST (12 * COST_UNIT)
 #define MONOTONIC_COST (25 * COST_UNIT)
+
+/* So many chunks lie between two that are measured, or more in a long trace. */
+#define SAMPLE_PERIOD 32
+#define MOST_SAMPLES 64
 
 bool version1_is_overwritten(const struct trace_note_def *note)
 {
@@ -53,38 +57,77 @@ static void trim_command(const char *command)
 		((char *)command)[end] = 0;
 }
 
-void version1_finish(struct trace *trace)
+struct sampling {
+	struct meter meter;
+	const struct trace_stack *stack; /* of the latest event */
+	uint64_t ns;
+	uint32_t edge;
+	bool is_exit;
+};
+
+static void sample(struct sampling *sampling, const struct trace_call *call, bool is_exit)
 {
+	uint64_t ns = is_exit ? call->end_ns : call->start_ns;
+
+	if (sampling->stack == call->stack && sampling->is_exit != is_exit)
+		meter_add(&sampling->meter, is_exit,
+		          (uint64_t)sampling->edge << 32 | call->edge->index,
+		          min(ns - sampling->ns, (uint64_t)UINT32_MAX) * COST_UNIT);
+	sampling->stack = call->stack;
+	sampling->ns = ns;
+	sampling->edge = call->edge->index;
+	sampling->is_exit = is_exit;
+}
+
+static void sample_entry(void *sampling, struct trace_call *call)
+{
+	sample(sampling, call, false);
+}
+
+static void sample_exit(void *sampling, struct trace_call *call)
+{
+	sample(sampling, call, true);
+}
+
+/* Gives each chunk the cost that the latest sampled one showed. */
+static void measure_costs(struct trace_file *file)
+{
+	bool monotonic = !strcmp(file->trace.run.clock, "monotonic");
+	size_t period = max(file->chunks.count / MOST_SAMPLES, (size_t)SAMPLE_PERIOD), next = 0;
+	struct sampling *sampling = xcalloc(1, sizeof(*sampling));
+	struct decoder decoder;
+
+	meter_set_clock(&sampling->meter, monotonic ? MONOTONIC_COST : COUNTER_COST);
+	sampling->meter.guess = 0;
+	decoder_init(
+		&decoder, file, NULL,
+		&(struct trace_visitor){ sampling, .enter = sample_entry, .leave = sample_exit });
+	for (size_t i = 0; i < file->chunks.count; i++) {
+		struct chunk *chunk = &file->chunks.items[i];
+
+		if (i >= next && chunk->header.flags & TRACE_CHUNK_KEY) {
+			decode_chunk(&decoder, chunk);
+			decoder_release(&decoder, RELEASE_PAUSED);
+			/* The samples thin out, since a short trace has few chunks to spare. */
+			next = i + 1 + min(i, period);
+		}
+		chunk->cost = meter_cost(&sampling->meter);
+	}
+	decoder_free(&decoder);
+	free(sampling);
+}
+
+void version1_finish(struct trace_file *file)
+{
+	struct trace *trace = &file->trace;
+
 	if (has_filters(trace->run.options))
 		trace->run.filters = trace->run.options;
 	trim_command(trace->run.command);
 	array_for_each(process, &trace->processes)
 		trim_command((*process)->command);
-}
-
-static struct meter *meter_of(struct decoder *decoder)
-{
-	bool monotonic = !strcmp(decoder->file->trace.run.clock, "monotonic");
-
-	decoder->meter = xcalloc(1, sizeof(*decoder->meter));
-	meter_set_clock(decoder->meter, monotonic ? MONOTONIC_COST : COUNTER_COST);
-	decoder->meter->guess = 0;
-	return decoder->meter;
-}
-
-/* The call through @edge begins or ends now. */
-static void measure(struct decoder *decoder, struct stack *stack, const struct trace_edge *edge,
-                    bool is_exit)
-{
-	struct version1_event before = stack->latest;
-	uint64_t gap_ns = min(stack->now - before.ns, (uint64_t)UINT32_MAX);
-
-	stack->latest = (struct version1_event){ stack->now, edge->index, is_exit };
-	if (before.is_exit == is_exit || !*decoder->file->trace.run.clock)
-		return;
-	meter_add(decoder->meter ?: meter_of(decoder), is_exit,
-	          (uint64_t)before.edge << 32 | edge->index, gap_ns * COST_UNIT);
-	decoder->cost = meter_cost(decoder->meter);
+	if (*trace->run.clock)
+		measure_costs(file);
 }
 
 static uint32_t run_length(const struct stack *stack)
@@ -116,6 +159,14 @@ static bool join_run(struct decoder *decoder, struct stack *stack,
 	return ended < length;
 }
 
+void version1_place(struct decoder *decoder, struct stack *stack, const struct trace_edge *edge,
+                    bool continues)
+{
+	if (unlikely(stack->level >= stack->runs.capacity))
+		decoder_reserve(decoder, &stack->runs, stack->level + 1);
+	stack->runs.items[stack->level] = (struct version1_frame){ edge, continues };
+}
+
 void version1_enter(struct decoder *decoder, struct stack *stack, struct opening *call)
 {
 	bool continues = false;
@@ -123,18 +174,15 @@ void version1_enter(struct decoder *decoder, struct stack *stack, struct opening
 	if (stack->leaving)
 		call->flags |= TRACE_CALL_TAIL;
 	stack->leaving = false;
-	measure(decoder, stack, call->edge, false);
 	if (call->flags & TRACE_CALL_TAIL && decoder->phase == DECODER_LOADING)
 		decoder->split_run = true;
 	else if (call->flags & TRACE_CALL_TAIL && stack->level > stack->outers)
 		continues = join_run(decoder, stack, call->edge->function);
-	decoder_reserve(decoder, &stack->runs, stack->level + 1);
-	stack->runs.items[stack->level] = (struct version1_frame){ call->edge, continues };
+	version1_place(decoder, stack, call->edge, continues);
 }
 
 void version1_exit(struct decoder *decoder, struct stack *stack, enum trace_end how)
 {
-	measure(decoder, stack, stack->runs.items[stack->level - 1].edge, true);
 	if (how == TRACE_END_TAIL)
 		stack->leaving = true;
 	else
