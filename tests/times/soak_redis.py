@@ -76,6 +76,12 @@ class Redis(servers.Servers):
                  if rows[f"{name}Command"]["complete"]]
         self.assertLessEqual(set(SLOW), set(whole))
         self.compare(stats, slow, whole)
+        for name in set(QUICK) - set(whole):
+            row, (calls, usec) = rows[f"{name}Command"], stats[name]
+            print(f"{name}: {calls} calls; latent: {row['calls']} calls {row['marks']}")
+            self.assertTrue(row["marks"], name)
+            self.assertLessEqual(row["calls"], calls, name)
+            self.assertLessEqual(row["total_ns"] / 1000, usec + calls, name)
 
 
 main()
