@@ -178,7 +178,8 @@ class Essentials:
         self.assertIn(f"--call {call['handle']} ", page.texts("#replay")[0])
         start, end = self.state("from", "to")
         self.assertLess(end - start, 1.2 * call["duration_ns"])
-        self.assertEqual(self.explanation(), [row["name"] for row in explained["differences"]])
+        self.assertEqual(self.explanation(),
+                         [row["name"] for row in explained["path"] + explained["differences"]])
 
     def test_a_snapshot_that_lost_its_calls_start(self):
         script = scripted.Script()
@@ -377,8 +378,11 @@ class Details:
 
         self.view(*command[1:])
         self.assertEqual(page.texts("#call div")[:2], ["serve", "510 µs, at 600 µs"])
-        self.assertEqual(page.texts("#explanation td")[:4], ["lock", "+500 µs", "1", "0"])
+        self.assertEqual(page.texts("#explanation td")[:6],
+                         ["lock", "500 µs", "lock", "+500 µs", "1", "0"])
         self.assertEqual(page.texts("#explanation td")[-3:], ["log", "100 µs", "101"])
+        page.click("#explanation button")
+        self.assertEqual(page.texts("#call div")[0], "lock")
 
     def test_table_sorts_and_search_narrows(self):
         page = self.show(server())

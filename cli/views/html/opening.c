@@ -1,11 +1,12 @@
 #include "cli/views/html/opening.h"
 
-#include <stdio.h>
+#include <inttypes.h>
 
 #include "cli/analysis/trigger.h"
 #include "cli/base/text.h"
 #include "cli/base/units.h"
 #include "cli/views/html/part.h"
+#include "cli/views/report/contention.h"
 
 #define DIFFERENCES_SHOWN 15
 #define MEANWHILE_SHOWN 10
@@ -58,7 +59,8 @@ int opening_read(struct opening_call *opening, const struct view_job *job)
 	if (explain_call(&opening->explanation, job->trace, opening->handle, &job->filter))
 		return -1;
 	array_sort(&opening->explanation.meanwhile.rows, compare_self_times);
-	return 0;
+	return locks_read(&opening->locks, job->trace,
+	                  &(struct trace_filter){ .call = opening->handle });
 }
 
 static void begin_function(struct out *out, size_t index, const char *name)
@@ -69,6 +71,37 @@ static void begin_function(struct out *out, size_t index, const char *name)
 	out_string(out, "{\"name\":");
 	out_json(out, shorter);
 	free(shorter);
+}
+
+static void write_path(struct out *out, const struct explanation *explanation)
+{
+	json_array(out, "path");
+	for (size_t i = 0; i < min(explanation->path.count, (size_t)DIFFERENCES_SHOWN); i++) {
+		begin_function(out, i, explanation->path.items[i].function->name);
+		json_number(out, "total", explanation->path.items[i].ns);
+		out_char(out, '}');
+	}
+	out_char(out, ']');
+}
+
+static void write_waits(struct out *out, const struct opening_call *opening)
+{
+	const struct explanation *explanation = &opening->explanation;
+	sentence_array sentences = { 0 };
+
+	if (explanation->has_off_cpu)
+		out_printf(out, ",\"states\":[%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
+		           explanation->computing_ns, explanation->blocked_ns,
+		           explanation->preempted_ns);
+	contention_sentences(&opening->locks, &sentences);
+	json_array(out, "waits");
+	for (size_t i = 0; i < sentences.count; i++) {
+		json_item(out, i);
+		out_json(out, sentences.items[i]);
+		free(sentences.items[i]);
+	}
+	out_char(out, ']');
+	array_free(&sentences);
 }
 
 static void write_differences(struct out *out, const struct explanation *explanation,
@@ -118,6 +151,8 @@ void opening_write(struct out *out, const struct opening_call *opening,
 	out_printf(out, ",\"opening\":{\"handle\":\"%s\"", trace_handle_text(opening->handle).text);
 	json_number(out, "typicalCalls", opening->explanation.typical_calls);
 	json_number(out, "typical", opening->explanation.typical_ns);
+	write_path(out, &opening->explanation);
+	write_waits(out, opening);
 	write_differences(out, &opening->explanation, summary);
 	write_meanwhile(out, &opening->explanation.meanwhile);
 	out_char(out, '}');

@@ -204,6 +204,7 @@ int summary_write(struct summary *summary, const struct view_job *job)
 	array_free(&json);
 	calltree_free(&sources.tree);
 	explanation_free(&sources.opening.explanation);
+	locks_free(&sources.opening.locks);
 	profile_free(&sources.profile);
 	return failed;
 }

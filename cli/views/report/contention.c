@@ -192,37 +192,40 @@ static struct cell blockage_cell(void *context, size_t row, size_t column)
 	return cells[column];
 }
 
-/* Frees @sentence. */
-static void write_line(struct page *page, char *sentence, const char *source)
+void contention_sentences(const struct locks *locks, sentence_array *sentences)
 {
-	out_text(page->out, sentence);
-	out_string(page->out, *source ? " at " : "");
-	out_text(page->out, source);
-	out_char(page->out, '\n');
-	free(sentence);
-}
-
-static void write_sentences(struct page *page, const struct locks *locks)
-{
-	page_part(page, "waits", "Waits");
 	for (size_t i = 0; i < min(locks->contended, (size_t)WAITS_EXPLAINED); i++) {
 		const struct lock *lock = locks->all.items[i];
 		const struct lock_user *holder = lock->holders.items;
 		const struct lock_span *hold = holder && holder->blocked_ns ? holder->worst : NULL;
+		const char *source = hold ? hold->source : "";
+		char *wait = contention_sentence(lock, lock->wait_ns,
+		                                 lock->partial || lock->unfinished, hold);
 
-		write_line(page,
-		           contention_sentence(lock, lock->wait_ns,
-		                               lock->partial || lock->unfinished, hold),
-		           hold ? hold->source : "");
+		array_push(sentences, xasprintf("%s%s%s", wait, *source ? " at " : "", source));
+		free(wait);
 	}
 	for (size_t i = 0; i < min(locks->blockages.count, (size_t)WAITS_EXPLAINED); i++) {
 		const struct blockage *blockage = &locks->blockages.items[i];
 
-		write_line(page,
+		array_push(sentences,
 		           xasprintf("blocked %s in `%s`", format_time(blockage->ns).text,
-		                     blockage->function->name),
-		           "");
+		                     blockage->function->name));
 	}
+}
+
+static void write_sentences(struct page *page, const struct locks *locks)
+{
+	sentence_array sentences = { 0 };
+
+	page_part(page, "waits", "Waits");
+	contention_sentences(locks, &sentences);
+	array_for_each(sentence, &sentences) {
+		out_text(page->out, *sentence);
+		out_char(page->out, '\n');
+		free(*sentence);
+	}
+	array_free(&sentences);
 }
 
 void contention_explain(struct page *page, const struct locks *locks)

@@ -1,11 +1,13 @@
 // Beside the timeline: the selected box and, for the call that the page opens on, its explanation.
-import { findHandle, handleOf, kindOf, remarkOf, starts } from 'boxes';
+import { childrenOf, findHandle, handleOf, kindOf, lengthOf, remarkOf, starts } from 'boxes';
 import { describeBox } from 'describe';
 import { $, button, element, setLines } from 'dom';
 import { formatCount, formatTime } from 'format';
 import { choosingFunction, state, update, watch } from 'state';
 import { goTo } from 'steer';
 import { trace } from 'trace';
+
+const STATES = ['computing', 'blocked', 'preempted'];
 
 export const openingBox = trace.opening ? findHandle(trace.opening.handle) : -1;
 
@@ -23,19 +25,48 @@ function differenceRow({ name, fn, extra, self, typicalSelf, calls, typicalCalls
 	return [link, `${extra > 0 ? '+' : ''}${formatTime(extra)}`, formatCount(calls), formatCount(typicalCalls)];
 }
 
+/** The longest callee of a box, or -1. @param {number} box */
+function longestIn(box) {
+	let longest = -1;
+
+	for (let [child, end] = childrenOf(box); child < end; child++) {
+		if (!kindOf(child) && (longest < 0 || lengthOf(child) > lengthOf(longest)))
+			longest = child;
+	}
+	return longest;
+}
+
+/** Each name leads to its call. @param {import('trace').Opening['path']} path */
+function pathRows(path) {
+	let caller = openingBox;
+
+	return path.map(({ name, total }) => {
+		const box = caller = caller < 0 ? -1 : longestIn(caller);
+
+		return [box < 0 ? name : button(name, () => goTo(box)), formatTime(total)];
+	});
+}
+
+/** @param {string} title @param {unknown} shown @param {() => Node[]} content */
+const section = (title, shown, content) => shown ? [element('h3', title), ...content()] : [];
+
 /** What `latent report --explain` says. @param {import('trace').Opening} opening */
-function explain({ typicalCalls, typical, differences, meanwhile }) {
+function explain({ path, states = [], waits, typicalCalls, typical, differences, meanwhile }) {
 	if (!differences.length)
 		return [element('p', 'The trace lacks this call’s start or end, so it cannot be compared with a typical one.')];
 	return [
+		...section('Most of it was in these, each called by the one above', path.length,
+			() => [table(['Function', 'Total'], pathRows(path))]),
+		...section('What its thread was doing', states.length,
+			() => [element('p', states.map((ns, i) => `${formatTime(ns)} ${STATES[i]}`).join(', '))]),
+		...section('Waits', waits.length, () => waits.map((text) => element('p', text))),
 		element('h3', typicalCalls ?
 			`Against a typical call, which takes ${formatTime(typical)} (the mean of ${formatCount(typicalCalls)})` :
 			'Where the time went (there is no other call to compare it with)'),
 		table(['Function', 'Extra', 'Calls', 'Typical'], differences.map(differenceRow)),
-		...meanwhile.length ? [
-			element('h3', 'Other threads meanwhile'),
+		...section('Other threads meanwhile', meanwhile.length, () => [
 			table(['Function', 'Self', 'TID'], meanwhile.map(({ name, self, tid }) => [name, formatTime(self), String(tid)])),
-		] : [],
+		]),
 	];
 }
 

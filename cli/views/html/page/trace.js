@@ -41,6 +41,9 @@ import { readJson } from 'parts';
  * @property {string} handle
  * @property {number} typicalCalls
  * @property {number} typical
+ * @property {{name: string, total: number}[]} path the callees that each took over half of it
+ * @property {number[]} [states] the time computing, blocked and preempted, if that was recorded
+ * @property {string[]} waits
  * @property {Difference[]} differences
  * @property {{name: string, tid: number, self: number}[]} meanwhile
  *
