@@ -2,7 +2,7 @@
 
 #include "common/glob.h"
 
-struct item {
+struct pattern_item {
 	const char *start, *sign, *end; /* @sign is the first @, or @end */
 };
 
@@ -34,7 +34,7 @@ size_t pattern_item_length(const char *pattern)
 }
 
 /* Reads the item at *@list, and moves on to the next or to NULL. */
-static bool next_item(const char **list, struct item *item)
+static bool next_item(const char **list, struct pattern_item *item)
 {
 	if (!*list)
 		return false;
@@ -76,7 +76,7 @@ static bool reaches(const char *sign, const char *end, const char *path)
 	return end - sign <= 1 || module_matches(sign + 1, end, path);
 }
 
-static bool takes_all(const struct item *item)
+static bool takes_all(const struct pattern_item *item)
 {
 	return item->start < item->end && item->sign - item->start == (*item->start == '*' ? 1 : 0);
 }
@@ -126,7 +126,7 @@ static bool function_matches(const char *glob, const char *end, const char *name
 }
 
 /* An @ may also be part of the name, where it comes before a C++20 module or a symbol's version. */
-static bool item_matches(const struct item *item, const char *name, const char *symbol,
+static bool item_matches(const struct pattern_item *item, const char *name, const char *symbol,
                          const char *path)
 {
 	if (takes_all(item) && reaches(item->sign, item->end, path))
@@ -142,7 +142,7 @@ static bool item_matches(const struct item *item, const char *name, const char *
 
 bool pattern_matches(const char *pattern, const char *name, const char *symbol, const char *path)
 {
-	for (struct item item; next_item(&pattern, &item);)
+	for (struct pattern_item item; next_item(&pattern, &item);)
 		if (item_matches(&item, name, symbol, path))
 			return true;
 	return false;
@@ -150,7 +150,7 @@ bool pattern_matches(const char *pattern, const char *name, const char *symbol, 
 
 bool pattern_is_valid(const char *pattern)
 {
-	for (struct item item; next_item(&pattern, &item);)
+	for (struct pattern_item item; next_item(&pattern, &item);)
 		if (item.start == item.end || item.sign + 1 == item.end)
 			return false;
 	return true;
@@ -158,7 +158,7 @@ bool pattern_is_valid(const char *pattern)
 
 bool pattern_reaches(const char *pattern, const char *path)
 {
-	for (struct item item; next_item(&pattern, &item);)
+	for (struct pattern_item item; next_item(&pattern, &item);)
 		if (reaches(item.sign, item.end, path))
 			return true;
 	return false;
@@ -166,7 +166,7 @@ bool pattern_reaches(const char *pattern, const char *path)
 
 bool pattern_names_module(const char *pattern, const char *path)
 {
-	for (struct item item; next_item(&pattern, &item);)
+	for (struct pattern_item item; next_item(&pattern, &item);)
 		if (item.end - item.sign > 1 && reaches(item.sign, item.end, path))
 			return true;
 	return false;
@@ -174,7 +174,7 @@ bool pattern_names_module(const char *pattern, const char *path)
 
 bool pattern_covers(const char *pattern, const char *path)
 {
-	for (struct item item; next_item(&pattern, &item);)
+	for (struct pattern_item item; next_item(&pattern, &item);)
 		if (takes_all(&item) && reaches(item.sign, item.end, path))
 			return true;
 	return false;
@@ -182,7 +182,7 @@ bool pattern_covers(const char *pattern, const char *path)
 
 bool pattern_matches_module(const char *modules, const char *path)
 {
-	for (struct item item; next_item(&modules, &item);)
+	for (struct pattern_item item; next_item(&modules, &item);)
 		if (module_matches(item.start, item.end, path))
 			return true;
 	return false;

@@ -9,7 +9,7 @@
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
-struct machine {
+struct bpf_machine {
 	uint32_t a, x;
 	uint32_t memory[BPF_MEMWORDS];
 	union {
@@ -18,7 +18,7 @@ struct machine {
 	};
 };
 
-static uint32_t load(const struct machine *machine, struct sock_filter op)
+static uint32_t load(const struct bpf_machine *machine, struct sock_filter op)
 {
 	switch (BPF_MODE(op.code)) {
 	case BPF_ABS:
@@ -76,7 +76,7 @@ static uint32_t distance(struct sock_filter op, uint32_t a, uint32_t b)
 }
 
 /* Returns the filter's action. 0 kills. */
-static uint32_t run(struct machine *machine, const struct sock_filter *filter, size_t length)
+static uint32_t run(struct bpf_machine *machine, const struct sock_filter *filter, size_t length)
 {
 	for (size_t at = 0; at < length; at++) {
 		struct sock_filter op = filter[at];
@@ -107,7 +107,7 @@ static uint32_t run(struct machine *machine, const struct sock_filter *filter, s
 enum seccomp_verdict seccomp_judge(const struct sock_filter *filter, size_t length, int number,
                                    const uint64_t arguments[6])
 {
-	struct machine machine; /* not by an initialiser, which may call memset() */
+	struct bpf_machine machine; /* not by an initialiser, which may call memset() */
 	uint32_t action;
 
 	machine.a = machine.x = 0;

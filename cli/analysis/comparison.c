@@ -9,14 +9,14 @@
 #define NOISE_NS 100
 
 /* What one run says of one name. */
-struct sample {
+struct run_figures {
 	const char *name;
 	enum side side;
 	uint64_t values[MEASURES], overhead_ns, below_median_ns, timed;
 	unsigned int lacks;
 };
 
-typedef ARRAY(struct sample) sample_array;
+typedef ARRAY(struct run_figures) sample_array;
 
 static void keep_matching(struct profile *profile, struct trace *trace,
                           const string_array *patterns)
@@ -57,12 +57,13 @@ int comparison_read(struct comparison *comparison, enum side side, struct trace 
 }
 
 /* Among n calls, the median's rank varies by 50 / sqrt(n) percent. This goes down twice that. */
-static struct sample sample_of(const char *name, enum side side, const struct call_stats *stats)
+static struct run_figures sample_of(const char *name, enum side side,
+                                    const struct call_stats *stats)
 {
 	uint64_t timed = call_stats_has_typical(stats) ? stats->durations.count : 0;
 	double below = 50 - fmin(fmax(100 / sqrt((double)timed + 1), 2), 25);
 
-	return (struct sample){
+	return (struct run_figures){
 		.name = name,
 		.side = side,
 		.values = { [SELF] = stats->self_ns,
@@ -95,7 +96,7 @@ static void add_samples(sample_array *samples, enum side side, const struct prof
 
 static int compare_samples(const void *left, const void *right)
 {
-	const struct sample *a = left, *b = right;
+	const struct run_figures *a = left, *b = right;
 
 	return strcmp(a->name, b->name) ?: (int)a->side - (int)b->side;
 }
@@ -104,7 +105,8 @@ static int compare_samples(const void *left, const void *right)
  * Of the figure at @offset in @count samples. Of two in the middle it takes the lower, since noise
  * only adds time. If @runs is not 0, those without a sample count as 0; else only timed ones count.
  */
-static uint64_t median_of(const struct sample *samples, size_t count, size_t offset, size_t runs)
+static uint64_t median_of(const struct run_figures *samples, size_t count, size_t offset,
+                          size_t runs)
 {
 	uint64_t *figures = xcalloc(max(runs, count), sizeof(*figures)), median;
 	size_t found = 0;
@@ -120,8 +122,8 @@ static uint64_t median_of(const struct sample *samples, size_t count, size_t off
 	return median;
 }
 
-static void fill_side(struct change *change, const struct sample *samples, size_t count,
-                      size_t runs)
+static void fill_side(struct function_change *change, const struct run_figures *samples,
+                      size_t count, size_t runs)
 {
 	enum side side = samples->side;
 
@@ -129,10 +131,10 @@ static void fill_side(struct change *change, const struct sample *samples, size_
 	for (size_t measure = 0; measure < MEASURES; measure++)
 		change->values[measure][side] =
 			median_of(samples, count,
-		                  offsetof(struct sample, values) + measure * sizeof(uint64_t),
+		                  offsetof(struct run_figures, values) + measure * sizeof(uint64_t),
 		                  measure < MEDIAN ? runs : 0);
 	change->overhead_ns[side] =
-		median_of(samples, count, offsetof(struct sample, overhead_ns), runs);
+		median_of(samples, count, offsetof(struct run_figures, overhead_ns), runs);
 	for (size_t i = 0; i < count; i++) {
 		if (samples[i].timed &&
 		    (!change->timed[side] ||
@@ -156,7 +158,7 @@ static void add_up(struct comparison *comparison)
 
 static int compare_effects(const void *left, const void *right, void *context)
 {
-	const struct change *a = left, *b = right;
+	const struct function_change *a = left, *b = right;
 	uint64_t x = change_distance(a, *(enum measure *)context);
 	uint64_t y = change_distance(b, *(enum measure *)context);
 
@@ -172,20 +174,21 @@ void comparison_pair(struct comparison *comparison, enum measure order)
 			add_samples(&samples, side, run);
 	array_sort(&samples, compare_samples);
 	for (size_t first = 0, end = 0; first < samples.count; first = end) {
-		const struct sample *sample = &samples.items[first];
+		const struct run_figures *sample = &samples.items[first];
 
 		while (end < samples.count && !compare_samples(sample, &samples.items[end]))
 			end++;
 		if (!first || strcmp(sample->name, sample[-1].name) != 0)
-			array_push(&comparison->changes, (struct change){ .name = sample->name });
+			array_push(&comparison->changes,
+			           (struct function_change){ .name = sample->name });
 		fill_side(array_last(&comparison->changes), sample, end - first,
 		          comparison->sides[sample->side].runs.count);
 	}
 	array_free(&samples);
 	add_up(comparison);
 	if (comparison->changes.count)
-		qsort_r(comparison->changes.items, comparison->changes.count, sizeof(struct change),
-		        compare_effects, &order);
+		qsort_r(comparison->changes.items, comparison->changes.count,
+		        sizeof(struct function_change), compare_effects, &order);
 }
 
 static bool exceeds(const uint64_t values[SIDES], double percent)
@@ -198,7 +201,8 @@ static bool exceeds(const uint64_t values[SIDES], double percent)
  * hiccup sets it. A busy machine also slows whole runs. So the calls just below the median of each
  * side's best run must be slower too, by at least half the limit.
  */
-static enum verdict verdict_on(const struct change *change, double percent, uint64_t noise_ns)
+static enum verdict verdict_on(const struct function_change *change, double percent,
+                               uint64_t noise_ns)
 {
 	if (!change->present[OLD] || !change->present[NEW])
 		return VERDICT_ONE_SIDE;

@@ -36,7 +36,7 @@ enum verdict {
 };
 
 /* Each figure of a side is the median of its runs'. */
-struct change {
+struct function_change {
 	const char *name;
 	bool present[SIDES];
 	uint64_t values[MEASURES][SIDES];
@@ -57,11 +57,11 @@ struct comparison_side {
 struct comparison {
 	struct comparison_side sides[SIDES];
 	uint64_t resolution_ns;
-	ARRAY(struct change) changes;
-	struct change all; /* has the sums */
+	ARRAY(struct function_change) changes;
+	struct function_change all; /* has the sums */
 };
 
-static inline uint64_t change_distance(const struct change *change, enum measure measure)
+static inline uint64_t change_distance(const struct function_change *change, enum measure measure)
 {
 	const uint64_t *values = change->values[measure];
 

@@ -127,7 +127,7 @@ static void on_duration(void *context, struct trace_call *call)
 }
 
 /* What a stack has gathered of the call of the function that is open on it. */
-struct candidate {
+struct gathered_call {
 	struct shares shares;
 	bool open;
 };
@@ -137,11 +137,11 @@ static void on_typical_enter(void *context, struct trace_call *call)
 	if (!is_outermost(context, call))
 		return;
 	if (!call->stack->user)
-		call->stack->user = xcalloc(1, sizeof(struct candidate));
-	((struct candidate *)call->stack->user)->open = true;
+		call->stack->user = xcalloc(1, sizeof(struct gathered_call));
+	((struct gathered_call *)call->stack->user)->open = true;
 }
 
-static void close_candidate(struct study *study, struct candidate *candidate, bool typical)
+static void close_candidate(struct study *study, struct gathered_call *candidate, bool typical)
 {
 	array_for_each(used, &candidate->shares.used) {
 		struct share *share = &candidate->shares.rows.items[*used];
@@ -177,7 +177,7 @@ static bool is_typical(const struct study *study, const struct trace_call *call)
 
 static void on_typical_leave(void *context, struct trace_call *call)
 {
-	struct candidate *candidate = call->stack->user;
+	struct gathered_call *candidate = call->stack->user;
 	struct study *study = context;
 	uint64_t ns = trace_call_ns(call);
 	bool typical;
@@ -195,7 +195,7 @@ static void on_typical_leave(void *context, struct trace_call *call)
 
 static void on_stack_end(void *context, struct trace_stack *stack)
 {
-	struct candidate *candidate = stack->user;
+	struct gathered_call *candidate = stack->user;
 
 	(void)context;
 	if (candidate)

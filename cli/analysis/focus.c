@@ -1,6 +1,6 @@
 #include "cli/analysis/focus.h"
 
-struct reading {
+struct focus_reading {
 	struct tally functions, callers, callees;
 	struct trace_visitor counter; /* of `functions` */
 	struct focus *focus;
@@ -21,7 +21,7 @@ static void add_by_site(struct tally *tally, const struct trace_function *functi
 
 static void on_call(void *context, struct trace_call *call)
 {
-	struct reading *reading = context;
+	struct focus_reading *reading = context;
 	const struct trace_call *caller = trace_caller(call);
 	bool chosen = reading->chosen[call->function->index];
 
@@ -42,7 +42,7 @@ static void on_call(void *context, struct trace_call *call)
 
 static void on_later_call(void *context, struct trace_call *call)
 {
-	struct reading *reading = context;
+	struct focus_reading *reading = context;
 
 	if (!reading->chosen[call->function->index] || call->end_ns <= reading->counted_ns)
 		return;
@@ -52,7 +52,7 @@ static void on_later_call(void *context, struct trace_call *call)
 }
 
 /* The slowest calls are wanted whole, even if an earlier snapshot had their start. */
-static int read_later_calls(struct reading *reading, struct trace *trace,
+static int read_later_calls(struct focus_reading *reading, struct trace *trace,
                             struct trace_filter filter)
 {
 	filter.counted_ns = 0;
@@ -75,7 +75,7 @@ bool *functions_matching(const struct trace *trace, const string_array *patterns
 
 int focus_read(struct focus *focus, struct trace *trace, const struct trace_filter *filter)
 {
-	struct reading reading = {
+	struct focus_reading reading = {
 		.functions.by_thread = focus->by_thread,
 		.counter = tally_visitor(&reading.functions),
 		.focus = focus,

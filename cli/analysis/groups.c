@@ -141,7 +141,7 @@ size_t groups_place(struct groups *groups, const struct trace_values *arguments,
 	return number != SIZE_MAX ? number : place_text(groups, GROUP_WITHOUT, GROUP_WITHOUT);
 }
 
-struct reading {
+struct group_reading {
 	struct groups *groups;
 	bool *chosen;          /* by function */
 	struct trace_map open; /* how many calls, by their stack and group */
@@ -156,7 +156,7 @@ static uint64_t open_key(const struct trace_call *call)
 /* A call's `user` is its group plus 1, if that is known at its entry. */
 static void on_enter(void *context, struct trace_call *call)
 {
-	struct reading *reading = context;
+	struct group_reading *reading = context;
 
 	if (reading->chosen[call->function->index])
 		call->user = place_values(reading->groups, call->arguments, NULL) + 1;
@@ -168,7 +168,7 @@ static void on_enter(void *context, struct trace_call *call)
 /* Time counts once where calls of one group lie inside one another. */
 static void on_leave(void *context, struct trace_call *call)
 {
-	struct reading *reading = context;
+	struct group_reading *reading = context;
 	struct trace_call counted = *call;
 	size_t number = call->user - 1, open;
 
@@ -190,8 +190,8 @@ static void on_leave(void *context, struct trace_call *call)
 int groups_read(struct groups *groups, struct trace *trace, const struct trace_filter *filter,
                 const string_array *patterns)
 {
-	struct reading reading = { .groups = groups,
-		                   .chosen = functions_matching(trace, patterns) };
+	struct group_reading reading = { .groups = groups,
+		                         .chosen = functions_matching(trace, patterns) };
 	struct trace_visitor visitor = { .context = &reading,
 		                         .enter = on_enter,
 		                         .leave = on_leave,

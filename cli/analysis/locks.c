@@ -5,29 +5,29 @@
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A moment at which a wait begins or ends. */
-struct step {
+struct wait_step {
 	uint64_t ns;
 	int64_t waiting;    /* how many threads wait from then on */
 	uint64_t waited_ns; /* by all of them until then */
 	uint64_t since_ns;  /* when some thread has been waiting since */
 };
 
-typedef ARRAY(struct step) step_array;
+typedef ARRAY(struct wait_step) step_array;
 
 static int compare_steps(const void *left, const void *right)
 {
-	const struct step *a = left, *b = right;
+	const struct wait_step *a = left, *b = right;
 
 	return ORDER(a->ns, b->ns) ?: ORDER(b->waiting, a->waiting);
 }
 
 static void find_steps(step_array *steps, const span_array *waits)
 {
-	struct step last = { 0 };
+	struct wait_step last = { 0 };
 
 	array_for_each(wait, waits) {
-		array_push(steps, (struct step){ .ns = wait->start_ns, .waiting = 1 });
-		array_push(steps, (struct step){ .ns = wait->end_ns, .waiting = -1 });
+		array_push(steps, (struct wait_step){ .ns = wait->start_ns, .waiting = 1 });
+		array_push(steps, (struct wait_step){ .ns = wait->end_ns, .waiting = -1 });
 	}
 	array_sort(steps, compare_steps);
 	array_for_each(step, steps) {
@@ -38,7 +38,7 @@ static void find_steps(step_array *steps, const span_array *waits)
 	}
 }
 
-static struct step step_at(const step_array *steps, uint64_t ns)
+static struct wait_step step_at(const step_array *steps, uint64_t ns)
 {
 	size_t low = 0, high = steps->count;
 
@@ -50,12 +50,12 @@ static struct step step_at(const step_array *steps, uint64_t ns)
 		else
 			high = middle;
 	}
-	return low ? steps->items[low - 1] : (struct step){ 0 };
+	return low ? steps->items[low - 1] : (struct wait_step){ 0 };
 }
 
 static uint64_t waited_until(const step_array *steps, uint64_t ns)
 {
-	struct step step = step_at(steps, ns);
+	struct wait_step step = step_at(steps, ns);
 
 	return step.waited_ns + (uint64_t)step.waiting * (ns - step.ns);
 }
@@ -73,7 +73,7 @@ static void bound_holds(span_array *holds, const step_array *steps)
 	uint64_t released_ns = 0;
 
 	array_for_each(hold, holds) {
-		struct step step = step_at(steps, hold->end_ns);
+		struct wait_step step = step_at(steps, hold->end_ns);
 
 		if (hold->start_ns == LOCK_NO_START)
 			hold->start_ns =
@@ -83,7 +83,7 @@ static void bound_holds(span_array *holds, const step_array *steps)
 }
 
 /* Of a function's spans so far, going back in time. */
-struct progress {
+struct span_progress {
 	uint64_t from_ns, worst_ns;
 };
 
@@ -97,7 +97,7 @@ static uint64_t uncovered_end(const struct lock_span *hold, uint64_t *from_ns)
 }
 
 /* @steps is NULL for waits. */
-static void add_span(struct lock_user *user, struct progress *progress,
+static void add_span(struct lock_user *user, struct span_progress *progress,
                      const struct lock_span *span, const step_array *steps)
 {
 	uint64_t end_ns = steps ? uncovered_end(span, &progress->from_ns) : span->end_ns;
@@ -124,19 +124,19 @@ static int compare_users(const void *left, const void *right)
 }
 
 /* Of one list of users. */
-struct listing {
+struct user_listing {
 	user_array *users;
 	struct trace_map numbers; /* from 1, by function */
-	ARRAY(struct progress) progress;
+	ARRAY(struct span_progress) progress;
 };
 
-static size_t find_user(struct listing *listing, const struct lock_span *span)
+static size_t find_user(struct user_listing *listing, const struct lock_span *span)
 {
 	uintptr_t number = trace_map_get(&listing->numbers, (uintptr_t)span->function);
 
 	if (!number) {
 		array_push(listing->users, (struct lock_user){ .worst = span });
-		array_push(&listing->progress, (struct progress){ .from_ns = UINT64_MAX });
+		array_push(&listing->progress, (struct span_progress){ .from_ns = UINT64_MAX });
 		number = listing->users->count;
 		trace_map_put(&listing->numbers, (uintptr_t)span->function, number);
 	}
@@ -146,7 +146,7 @@ static size_t find_user(struct listing *listing, const struct lock_span *span)
 /* @steps is NULL for the waiters. */
 static void list_users(struct lock *lock, const step_array *steps)
 {
-	struct listing listing = { .users = steps ? &lock->holders : &lock->waiters };
+	struct user_listing listing = { .users = steps ? &lock->holders : &lock->waiters };
 	const span_array *spans = steps ? &lock->holds : &lock->waits;
 
 	for (size_t i = spans->count; i--;) {

@@ -18,7 +18,7 @@ struct waiter {
 	               */
 };
 
-struct reading {
+struct lock_reading {
 	struct locks *locks;
 	const struct trace *trace;
 	uint64_t from_ns, to_ns;
@@ -143,7 +143,7 @@ static struct lock_span span_of(struct locks *locks, const struct trace_event *e
 }
 
 /* Returns whether any of @span is left. */
-static bool clip(const struct reading *reading, struct lock_span *span)
+static bool clip(const struct lock_reading *reading, struct lock_span *span)
 {
 	span->end_ns = min(span->end_ns, reading->to_ns);
 	if (span->start_ns == LOCK_NO_START)
@@ -153,7 +153,7 @@ static bool clip(const struct reading *reading, struct lock_span *span)
 }
 
 /* A range that cuts through the holds' time gets the same share of them. */
-static void add_folded(const struct reading *reading, const struct trace_event *event,
+static void add_folded(const struct lock_reading *reading, const struct trace_event *event,
                        struct lock_span span)
 {
 	struct folded_holds folded = { span, number_of(event, "holds"), number_of(event, "ns") };
@@ -177,7 +177,7 @@ static void add_folded(const struct reading *reading, const struct trace_event *
 
 static void on_hold(void *context, const struct trace_event *event)
 {
-	struct reading *reading = context;
+	struct lock_reading *reading = context;
 	struct lock_span hold;
 
 	if (is_hit(event->tracepoint, "lock_folded"))
@@ -192,7 +192,7 @@ static void on_hold(void *context, const struct trace_event *event)
 		array_push(&hold.lock->holds, hold);
 }
 
-static void add_blockage(struct reading *reading, const struct trace_event *event)
+static void add_blockage(struct lock_reading *reading, const struct trace_event *event)
 {
 	const struct trace_function *function = event->call->function;
 	uintptr_t number = trace_map_get(&reading->blockages, function->index);
@@ -207,7 +207,7 @@ static void add_blockage(struct reading *reading, const struct trace_event *even
 	locks->blockages.items[number - 1].ns += event->end_ns - event->ns;
 }
 
-static void begin_wait(struct reading *reading, struct waiter *waiter,
+static void begin_wait(struct lock_reading *reading, struct waiter *waiter,
                        const struct trace_event *event)
 {
 	*waiter = (struct waiter){ span_of(reading->locks, event),
@@ -217,7 +217,7 @@ static void begin_wait(struct reading *reading, struct waiter *waiter,
 	waiter->wait.unfinished = true;
 }
 
-static void end_wait(struct reading *reading, struct waiter *waiter, struct lock_span wait)
+static void end_wait(struct lock_reading *reading, struct waiter *waiter, struct lock_span wait)
 {
 	if (waiter->wait.lock != wait.lock)
 		*waiter = (struct waiter){ .wait = wait };
@@ -238,7 +238,7 @@ static void end_wait(struct reading *reading, struct waiter *waiter, struct lock
 
 static void on_wait(void *context, const struct trace_event *event)
 {
-	struct reading *reading = context;
+	struct lock_reading *reading = context;
 	struct waiter *waiter = array_at(&reading->waiters, event->thread->index);
 
 	if (is_hit(event->tracepoint, "lock_waits")) {
@@ -256,7 +256,7 @@ static void on_wait(void *context, const struct trace_event *event)
 /* A thread may end before the recording does, and its calls tell when. */
 static void on_leave(void *context, struct trace_call *call)
 {
-	struct reading *reading = context;
+	struct lock_reading *reading = context;
 	struct waiter *waiter = array_at(&reading->waiters, call->thread->index);
 
 	if (call->end == TRACE_END_UNFINISHED && !waiter->has_end)
@@ -287,7 +287,7 @@ static bool extend_holds(const struct lock_span *wait)
 }
 
 /* If nobody has released the lock since, it is still with the thread that the waiter saw. */
-static void add_unserved(struct reading *reading, struct waiter waiter)
+static void add_unserved(struct lock_reading *reading, struct waiter waiter)
 {
 	struct lock_span wait = waiter.wait;
 	bool has_holder = wait.lock && extend_holds(&wait);
@@ -302,7 +302,7 @@ static void add_unserved(struct reading *reading, struct waiter waiter)
 		array_push(&wait.lock->waits, wait);
 }
 
-static void settle_holds(const struct reading *reading, span_array *holds)
+static void settle_holds(const struct lock_reading *reading, span_array *holds)
 {
 	size_t kept = 0;
 
@@ -314,7 +314,7 @@ static void settle_holds(const struct reading *reading, span_array *holds)
 
 int locks_read(struct locks *locks, struct trace *trace, const struct trace_filter *filter)
 {
-	struct reading reading = {
+	struct lock_reading reading = {
 		.locks = locks,
 		.trace = trace,
 		.from_ns = filter->range.from_ns ? trace->first_ns + filter->range.from_ns : 0,

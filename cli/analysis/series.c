@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-struct member {
+struct series_member {
 	const char *path;
 	char *host;
 	struct trace_run run; /* only its numbers */
@@ -16,7 +16,7 @@ struct member {
 };
 
 /* A pipe can be read only once, so it stands by itself. */
-static void describe(struct member *member)
+static void describe(struct series_member *member)
 {
 	struct trace *trace;
 	struct stat file;
@@ -34,7 +34,7 @@ static void describe(struct member *member)
 	trace_close(trace);
 }
 
-static bool same_run(const struct member *a, const struct member *b)
+static bool same_run(const struct series_member *a, const struct series_member *b)
 {
 	return a->run.start_ns == b->run.start_ns && a->host && b->host &&
 	       !strcmp(a->host, b->host);
@@ -42,7 +42,7 @@ static bool same_run(const struct member *a, const struct member *b)
 
 static int compare_members(const void *left, const void *right)
 {
-	const struct member *a = left, *b = right;
+	const struct series_member *a = left, *b = right;
 
 	if (a->leader != b->leader)
 		return a->leader < b->leader ? -1 : 1;
@@ -62,16 +62,16 @@ static uint64_t end_as_seen(const struct trace_run *earlier, const struct trace_
 }
 
 /* A program that records itself and forks has one run, but rings for each process. */
-static bool overlaps(const struct member *earlier, const struct member *later)
+static bool overlaps(const struct series_member *earlier, const struct series_member *later)
 {
 	return earlier->run.ending == TRACE_ENDING_SNAPSHOT && !earlier->needless &&
 	       (!earlier->pid || !later->pid || earlier->pid == later->pid);
 }
 
 /* Returns the end of the snapshot that @at goes on from, or 0 if it can replace them all. */
-static uint64_t follow_earlier(struct member *members, size_t at)
+static uint64_t follow_earlier(struct series_member *members, size_t at)
 {
-	const struct member *later = &members[at];
+	const struct series_member *later = &members[at];
 
 	while (at-- && members[at].leader == later->leader) {
 		if (!overlaps(&members[at], later))
@@ -86,12 +86,12 @@ static uint64_t follow_earlier(struct member *members, size_t at)
 struct series_file *series_order(char *const *paths, size_t count)
 {
 	struct series_file *files = xcalloc(count + 1, sizeof(*files)), *next = files;
-	struct member *members = xcalloc(count, sizeof(*members));
+	struct series_member *members = xcalloc(count, sizeof(*members));
 
 	for (size_t i = 0; i < count; i++) {
-		struct member *member = &members[i];
+		struct series_member *member = &members[i];
 
-		*member = (struct member){ .path = paths[i], .position = i };
+		*member = (struct series_member){ .path = paths[i], .position = i };
 		if (count > 1)
 			describe(member);
 		while (member->leader < i && !same_run(&members[member->leader], member))

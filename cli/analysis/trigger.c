@@ -5,7 +5,7 @@
 
 #include "cli/base/units.h"
 
-struct search {
+struct trigger_search {
 	const struct trace *trace;
 	struct trigger *trigger;
 	/* What a snapshot's reason says of its call. */
@@ -24,7 +24,7 @@ static const char *last_match(const char *text, const char *words)
 }
 
 /* The reason is "NAME took 1.234 ms in thread 56", with the name perhaps shortened. */
-static bool parse_reason(struct search *search, const char *reason)
+static bool parse_reason(struct trigger_search *search, const char *reason)
 {
 	const char *took = last_match(reason, " took ");
 	char number[16], unit[4], tid[16], time[20];
@@ -36,7 +36,7 @@ static bool parse_reason(struct search *search, const char *reason)
 	return parse_time(time, &search->ns) && parse_count(tid, &search->tid);
 }
 
-static void choose(struct search *search, const struct trace_call *call)
+static void choose(struct trigger_search *search, const struct trace_call *call)
 {
 	*search->trigger =
 		(struct trigger){ call->function, trace_call_handle(search->trace, call),
@@ -44,7 +44,7 @@ static void choose(struct search *search, const struct trace_call *call)
 }
 
 /* How well @call fits the reason. If the ring overwrote its start, only its name can. */
-static int likeness(const struct search *search, const struct trace_call *call)
+static int likeness(const struct trigger_search *search, const struct trace_call *call)
 {
 	uint64_t ns = trace_call_ns(call);
 	uint64_t slack = search->ns / 500 + search->trace->run.resolution_ns + 1;
@@ -60,7 +60,7 @@ static int likeness(const struct search *search, const struct trace_call *call)
 /* Of calls that fit alike, the latest is nearest to the snapshot. */
 static void on_suspect(void *context, struct trace_call *call)
 {
-	struct search *search = context;
+	struct trigger_search *search = context;
 	int fit = likeness(search, call);
 
 	if (fit && fit >= search->best) {
@@ -71,7 +71,7 @@ static void on_suspect(void *context, struct trace_call *call)
 
 int trigger_find(struct trigger *trigger, struct trace *trace, const struct trace_filter *filter)
 {
-	struct search search = { .trace = trace, .trigger = trigger };
+	struct trigger_search search = { .trace = trace, .trigger = trigger };
 	int failed = 0;
 
 	*trigger = (struct trigger){ 0 };

@@ -98,7 +98,7 @@ static bool send_off(struct loan *loan)
 	return true;
 }
 
-enum progress {
+enum loan_state {
 	UNDER_WAY,
 	SERVED,
 	RETURNED, /* and the thread is at the end of the system call that says so */
@@ -130,7 +130,7 @@ static int descriptor_made(const struct loan *loan, const struct syscall_info *e
 }
 
 /* @entry keeps what was seen at the call's entry until its exit. */
-static enum progress at_syscall(const struct loan *loan, struct syscall_info *entry)
+static enum loan_state at_syscall(const struct loan *loan, struct syscall_info *entry)
 {
 	const struct remote_call *call = loan->call;
 	struct syscall_info info = { 0 };
@@ -264,7 +264,7 @@ static void take_over(const struct loan *loan)
 static int watch(const struct loan *loan)
 {
 	struct tracee *tracee = loan->tracee;
-	enum progress progress = UNDER_WAY;
+	enum loan_state progress = UNDER_WAY;
 	struct syscall_info entry = { .value = -1 };
 	int result;
 

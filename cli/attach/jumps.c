@@ -9,13 +9,13 @@
 #define HOP_SIZE 2
 
 /* A copy of one page of code, with what has changed in it. */
-struct page {
+struct code_page {
 	uint64_t address;
 	size_t first, end;
 	uint8_t bytes[PAGE];
 };
 
-static bool flush(const struct remote *remote, struct page *page)
+static bool flush(const struct remote *remote, struct code_page *page)
 {
 	bool written =
 		!page->end || remote_write(remote, page->address + page->first,
@@ -34,7 +34,7 @@ static bool is_occupied(const struct world *world, const struct session_patch *p
 	return count && world->places.items[count - 1] > patch->address;
 }
 
-static bool apply(const struct remote *remote, struct page *page, uint64_t address,
+static bool apply(const struct remote *remote, struct code_page *page, uint64_t address,
                   const uint8_t *old, const uint8_t *new, size_t size)
 {
 	size_t at = address % PAGE;
@@ -55,7 +55,7 @@ static bool apply(const struct remote *remote, struct page *page, uint64_t addre
 }
 
 /* A hop is never written before the jump that it leads to. */
-static void apply_patch(const struct remote *remote, struct page *page,
+static void apply_patch(const struct remote *remote, struct code_page *page,
                         const struct session_patch *patch)
 {
 	size_t size = patch->size;
@@ -69,7 +69,7 @@ static void apply_patch(const struct remote *remote, struct page *page,
 bool jumps_write(const struct world *world, const struct session_request *list)
 {
 	size_t count = min(list->count, (uint32_t)REQUEST_ENTRY_COUNT);
-	struct page page = { .first = PAGE };
+	struct code_page page = { .first = PAGE };
 	bool all = true;
 
 	for (size_t i = 0; i < count; i++) {

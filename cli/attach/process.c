@@ -48,7 +48,8 @@ static const char *on_or_off(bool on)
 	return on ? "on" : "off";
 }
 
-static const char *plain_state(const struct remote *remote, uint64_t site, const struct item *item)
+static const char *plain_state(const struct remote *remote, uint64_t site,
+                               const struct inventory_item *item)
 {
 	uint32_t code;
 	const void *original = image_at(binary_image(item->binary),
@@ -63,7 +64,7 @@ static const char *plain_state(const struct remote *remote, uint64_t site, const
 }
 
 static const char *live_state(const struct remote *remote, const struct remote_module *module,
-                              const struct item *item)
+                              const struct inventory_item *item)
 {
 	uint64_t address = module->bias + item->address, object;
 	struct latent_item live;

@@ -18,7 +18,7 @@
 #define SEND_ZEROCOPY 0x4000000
 #define VECTOR_NOWAIT 8 /* RWF_NOWAIT */
 
-enum shape {
+enum transfer_shape {
 	SHAPE_BUFFER,   /* an address and a size */
 	SHAPE_PIECES,   /* an array of struct iovec, and their number */
 	SHAPE_MESSAGE,  /* a struct msghdr */
@@ -35,7 +35,7 @@ enum direction {
 static const struct transfer {
 	long number;
 	enum direction direction;
-	enum shape shape;
+	enum transfer_shape shape;
 	unsigned at;    /* the first argument of that shape */
 	unsigned flags; /* the argument with a socket's flags, or 0 */
 } transfers[] = {

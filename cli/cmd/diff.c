@@ -7,7 +7,7 @@
 
 static const char *const measure_names[] = { "self", "total", "calls", "median", "p99", NULL };
 
-struct settings {
+struct diff_settings {
 	const char *output;
 	struct changes_view view;
 	string_array functions;
@@ -16,7 +16,7 @@ struct settings {
 };
 
 struct diff {
-	struct settings settings;
+	struct diff_settings settings;
 	struct comparison comparison;
 	ARRAY(struct trace *) traces; /* what they lack is said after the table */
 };
@@ -38,7 +38,7 @@ static void take_operands(struct diff *diff, int count, char **operands)
 
 static int read_run(struct diff *diff, enum side side, const char *path)
 {
-	const struct settings *settings = &diff->settings;
+	const struct diff_settings *settings = &diff->settings;
 	struct trace *trace = reader_open_path(path, &settings->filter);
 
 	if (!trace)
@@ -66,7 +66,7 @@ static int status_of(const struct comparison *comparison)
 
 static int compare_traces(struct diff *diff, char **operands)
 {
-	struct settings *settings = &diff->settings;
+	struct diff_settings *settings = &diff->settings;
 	struct changes_view *view = &settings->view;
 	bool judging = settings->limit >= 0, named = settings->functions.count;
 	int status;
@@ -111,21 +111,21 @@ static int run(int argc, char **argv)
 }
 
 static const struct option_spec options[] = {
-	READER_OUTPUT_OPTION(struct settings),
+	READER_OUTPUT_OPTION(struct diff_settings),
 	{ 0, "format", "FORMAT", "what to write (default: table)",
-	  OPTION_CHOICE(struct settings, view.format, sheet_format_names) },
+	  OPTION_CHOICE(struct diff_settings, view.format, sheet_format_names) },
 	{ 's', "sort", "KEY", "whose change decides the order (default: self)",
-	  OPTION_CHOICE(struct settings, view.sort, measure_names) },
+	  OPTION_CHOICE(struct diff_settings, view.sort, measure_names) },
 	{ 'f', "function", "PATTERN", "compare only these functions",
-	  OPTION_PATTERNS(struct settings, functions) },
+	  OPTION_PATTERNS(struct diff_settings, functions) },
 	{ 0, "fail-above", "PERCENT", "exit with 3 if a function's median call is slower by more",
-	  OPTION_PERCENT(struct settings, limit) },
+	  OPTION_PERCENT(struct diff_settings, limit) },
 	{ 0 },
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	TRACE_FILTER_GROUP(struct settings, filter),
+	TRACE_FILTER_GROUP(struct diff_settings, filter),
 	{ 0 },
 };
 

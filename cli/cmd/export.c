@@ -7,7 +7,7 @@
 
 #define UNCHOSEN (-1)
 
-struct settings {
+struct export_settings {
 	int format;
 	const char *output;
 	struct export_job job;
@@ -17,7 +17,7 @@ static const char *const format_names[] = { "perfetto", "chrome", "jsonl", "csv"
 	                                    "folded",   "pprof",  NULL };
 
 /* In the order of their names. */
-static const struct format {
+static const struct format_traits {
 	int (*write)(struct export_job *job);
 	bool binary;
 	const char *suffixes[2];
@@ -44,11 +44,11 @@ static bool ends_with(const char *text, const char *suffix)
 	       !strcmp(text + strlen(text) - strlen(suffix), suffix);
 }
 
-static const struct format *choose_format(const struct settings *settings)
+static const struct format_traits *choose_format(const struct export_settings *settings)
 {
 	if (settings->format != UNCHOSEN)
 		return &formats[settings->format];
-	for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats);
+	for (const struct format_traits *format = formats; format < formats + ARRAY_SIZE(formats);
 	     format++)
 		if (ends_with(settings->output, format->suffixes[0]) ||
 		    ends_with(settings->output, format->suffixes[1]))
@@ -60,9 +60,9 @@ extern const struct command cmd_export;
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { .format = UNCHOSEN };
+	struct export_settings settings = { .format = UNCHOSEN };
 	struct export_job *job = &settings.job;
-	const struct format *format;
+	const struct format_traits *format;
 
 	argc = command_parse(&cmd_export, &settings, argc, argv);
 	format = choose_format(&settings);
@@ -78,19 +78,19 @@ static int run(int argc, char **argv)
 
 static const struct option_spec options[] = {
 	{ 0, "format", "FORMAT", "what to write",
-	  OPTION_CHOICE(struct settings, format, format_names) },
-	READER_OUTPUT_OPTION(struct settings),
+	  OPTION_CHOICE(struct export_settings, format, format_names) },
+	READER_OUTPUT_OPTION(struct export_settings),
 	{ 0, "weight", "WEIGHT", "what folded stacks count (default: time)",
-	  OPTION_CHOICE(struct settings, job.weight, weight_names) },
+	  OPTION_CHOICE(struct export_settings, job.weight, weight_names) },
 	{ 0, "no-values", NULL, "leave out arguments, results and the fields of tracepoints",
-	  OPTION_FLAG(struct settings, job.no_values) },
+	  OPTION_FLAG(struct export_settings, job.no_values) },
 	{ 0 },
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	{ NULL, calltree_options, offsetof(struct settings, job.paths) },
-	TRACE_FILTER_GROUP(struct settings, job.filter),
+	{ NULL, calltree_options, offsetof(struct export_settings, job.paths) },
+	TRACE_FILTER_GROUP(struct export_settings, job.filter),
 	{ 0 },
 };
 

@@ -15,7 +15,7 @@
 #define DEFAULT_CALLERS 8
 #define MOST_CALLERS 1000
 
-struct settings {
+struct graph_settings {
 	const char *output;
 	bool inverted;
 	uint64_t callers, paths;
@@ -24,14 +24,14 @@ struct settings {
 };
 
 struct graph {
-	struct settings settings;
+	struct graph_settings settings;
 	struct trace *trace;
 	struct calltree tree;
 	struct out *out;
 	ARRAY(bool) continues; /* by depth: whether a later line has the same parent */
 };
 
-struct line {
+struct graph_line {
 	uint32_t function;
 	uint32_t depth; /* from 0 */
 	bool last;
@@ -72,7 +72,7 @@ static void print_heading(struct graph *graph)
 }
 
 /* Returns the columns taken. */
-static size_t print_branches(struct graph *graph, const struct line *line)
+static size_t print_branches(struct graph *graph, const struct graph_line *line)
 {
 	uint32_t first = line->depth - line->depth % DRAWN_LEVELS;
 
@@ -101,7 +101,7 @@ static void print_marks(struct graph *graph, uint32_t function)
 	free(marks);
 }
 
-static void print_line(struct graph *graph, const struct line *line)
+static void print_line(struct graph *graph, const struct graph_line *line)
 {
 	size_t used = TIME_WIDTH + SHARE_WIDTH + COUNT_WIDTH + 3;
 	bool timed = line->ns || !line->untimed || line->untimed < line->calls;
@@ -139,7 +139,7 @@ static void print_tree(struct graph *graph)
 
 	while ((at = calltree_next(&graph->tree, at, shown, &depth))) {
 		const struct calltree_node *node = &nodes[at];
-		struct line line = {
+		struct graph_line line = {
 			.function = node->function,
 			.depth = depth - 1,
 			.last = !node->sibling || !is_shown(graph, nodes[node->sibling].total_ns),
@@ -167,7 +167,7 @@ struct climber {
 };
 
 struct party {
-	struct line line;
+	struct graph_line line;
 	struct climber *climbers;
 	size_t count;
 };
@@ -262,7 +262,7 @@ extern const struct command cmd_graph;
 static int run(int argc, char **argv)
 {
 	struct graph graph = { .settings.callers = DEFAULT_CALLERS };
-	struct settings *settings = &graph.settings;
+	struct graph_settings *settings = &graph.settings;
 	int failed;
 
 	argc = command_parse(&cmd_graph, settings, argc, argv);
@@ -284,20 +284,20 @@ static int run(int argc, char **argv)
 }
 
 static const struct option_spec options[] = {
-	READER_OUTPUT_OPTION(struct settings),
+	READER_OUTPUT_OPTION(struct graph_settings),
 	{ 'i', "inverted", NULL, "split each function's self time among its callers",
-	  OPTION_FLAG(struct settings, inverted) },
+	  OPTION_FLAG(struct graph_settings, inverted) },
 	{ 0, "callers", "N", "levels of callers in the inverted tree (default: 8)",
-	  OPTION_COUNT(struct settings, callers) },
+	  OPTION_COUNT(struct graph_settings, callers) },
 	{ 0, "min-percent", "PERCENT", "leave out branches with less of the time than this",
-	  OPTION_PERCENT(struct settings, min_percent) },
+	  OPTION_PERCENT(struct graph_settings, min_percent) },
 	{ 0 },
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	{ NULL, calltree_options, offsetof(struct settings, paths) },
-	TRACE_FILTER_GROUP(struct settings, filter),
+	{ NULL, calltree_options, offsetof(struct graph_settings, paths) },
+	TRACE_FILTER_GROUP(struct graph_settings, filter),
 	{ 0 },
 };
 

@@ -2,13 +2,13 @@
 
 extern const struct command cmd_help;
 
-struct settings {
+struct help_settings {
 	bool man;
 };
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
+	struct help_settings settings = { 0 };
 
 	argc = command_parse(&cmd_help, &settings, argc, argv);
 	if (argc > 1)
@@ -21,7 +21,8 @@ static int run(int argc, char **argv)
 }
 
 static const struct option_spec options[] = {
-	{ 0, "man", NULL, "print the source of a manual page", OPTION_FLAG(struct settings, man) },
+	{ 0, "man", NULL, "print the source of a manual page",
+	  OPTION_FLAG(struct help_settings, man) },
 	{ 0 },
 };
 

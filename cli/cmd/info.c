@@ -9,7 +9,7 @@
 
 extern const struct command cmd_info;
 
-struct settings {
+struct info_settings {
 	int json;
 	struct trace_filter filter;
 };
@@ -18,7 +18,7 @@ struct thread_counts {
 	uint64_t calls, off_cpu_ns, lost_events;
 };
 
-struct census {
+struct call_census {
 	struct trace *trace;
 	uint64_t calls, folded, unfinished, untimed, partial, functions, marks, coroutines,
 		overhead_ns;
@@ -31,7 +31,7 @@ struct census {
 
 static void on_call(void *context, struct trace_call *call)
 {
-	struct census *census = context;
+	struct call_census *census = context;
 	bool *called = &census->called[call->function->index];
 
 	census->overhead_ns += call->overhead_ns;
@@ -57,7 +57,7 @@ static void on_call(void *context, struct trace_call *call)
 
 static void on_event(void *context, const struct trace_event *event)
 {
-	struct census *census = context;
+	struct call_census *census = context;
 	struct thread_counts *thread = &census->threads[event->thread->index];
 
 	census->marks += event->kind == TRACE_EVENT_MARK;
@@ -71,7 +71,7 @@ static void on_event(void *context, const struct trace_event *event)
 
 static void on_stack(void *context, struct trace_stack *stack)
 {
-	((struct census *)context)->coroutines += stack->kind == TRACE_STACK_COROUTINE;
+	((struct call_census *)context)->coroutines += stack->kind == TRACE_STACK_COROUTINE;
 }
 
 static char *ending_text(const struct trace_run *run)
@@ -131,7 +131,7 @@ static char *count_text(uint64_t count)
 	return xstrdup(count ? format_count(count).text : "");
 }
 
-static void write_lines(struct page *page, const struct census *census)
+static void write_lines(struct page *page, const struct call_census *census)
 {
 	const struct trace *trace = census->trace;
 	const struct trace_run *run = &trace->run;
@@ -168,7 +168,7 @@ static void write_lines(struct page *page, const struct census *census)
 	put_line(page, "Lost events", xstrdup(format_count(run->lost_events).text));
 }
 
-static void write_members(struct page *page, const struct census *census)
+static void write_members(struct page *page, const struct call_census *census)
 {
 	static const char *const endings[] = { "unknown", "exit", "signal", "detach", "snapshot" };
 	const struct trace *trace = census->trace;
@@ -219,7 +219,7 @@ static const struct column process_columns[] = {
 static struct cell process_cell(void *context, size_t row, size_t column)
 {
 	const struct trace_process *process =
-		((struct census *)context)->trace->processes.items[row];
+		((struct call_census *)context)->trace->processes.items[row];
 	struct cell cells[] = {
 		{ .number = process->pid },
 		{ .number = process->parent_pid, .text = process->parent_pid ? NULL : "" },
@@ -241,7 +241,7 @@ static const struct column thread_columns[] = {
 
 static struct cell thread_cell(void *context, size_t row, size_t column)
 {
-	const struct census *census = context;
+	const struct call_census *census = context;
 	const struct trace_thread *thread = census->trace->threads.items[row];
 	const struct thread_counts *counts = &census->threads[row];
 	struct cell cells[] = {
@@ -263,7 +263,8 @@ static const struct column module_columns[] = {
 
 static struct cell module_cell(void *context, size_t row, size_t column)
 {
-	const struct trace_module *module = ((struct census *)context)->trace->modules.items[row];
+	const struct trace_module *module =
+		((struct call_census *)context)->trace->modules.items[row];
 
 	return (struct cell){ .text = column ? module->path : module->build_id };
 }
@@ -276,7 +277,7 @@ static const struct column tracepoint_columns[] = {
 
 static struct cell tracepoint_cell(void *context, size_t row, size_t column)
 {
-	const struct census *census = context;
+	const struct call_census *census = context;
 	const struct trace_tracepoint *point = census->trace->tracepoints.items[row];
 	struct cell cells[] = {
 		{ .number = census->hits[row] },
@@ -298,7 +299,7 @@ static struct cell note_cell(void *context, size_t row, size_t column)
 {
 	static const char *const kinds[] = { "remark",  "missing",  "dropped",
 		                             "untimed", "untraced", "overwritten" };
-	struct census *census = context;
+	struct call_census *census = context;
 	const struct trace *trace = census->trace;
 	const struct trace_note *note = &trace->notes.items[row];
 	char *text = trace_note_text(trace, note);
@@ -326,7 +327,7 @@ static void write_list(struct page *page, const char *key, const char *heading, 
 	((struct sheet){ kind##_columns, ARRAY_SIZE(kind##_columns), (array).count, kind##_cell, \
 	                 census })
 
-static void write_census(struct census *census, enum sheet_format format)
+static void write_census(struct call_census *census, enum sheet_format format)
 {
 	struct page page = { .out = out_paged(), .format = format };
 	const struct trace *trace = census->trace;
@@ -340,9 +341,9 @@ static void write_census(struct census *census, enum sheet_format format)
 	page_close(&page);
 }
 
-static int describe(struct trace *trace, const struct settings *settings)
+static int describe(struct trace *trace, const struct info_settings *settings)
 {
-	struct census census = {
+	struct call_census census = {
 		.trace = trace,
 		.called = xcalloc(trace->functions.count, sizeof(*census.called)),
 		.threads = xcalloc(trace->threads.count, sizeof(*census.threads)),
@@ -371,7 +372,7 @@ static int describe(struct trace *trace, const struct settings *settings)
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
+	struct info_settings settings = { 0 };
 	struct trace *trace;
 	bool failed;
 
@@ -385,13 +386,14 @@ static int run(int argc, char **argv)
 static const char *const formats[] = { "table", "json", NULL };
 
 static const struct option_spec options[] = {
-	{ 0, "format", "FORMAT", "how to write it", OPTION_CHOICE(struct settings, json, formats) },
+	{ 0, "format", "FORMAT", "how to write it",
+	  OPTION_CHOICE(struct info_settings, json, formats) },
 	{ 0 },
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	TRACE_FILTER_GROUP(struct settings, filter),
+	TRACE_FILTER_GROUP(struct info_settings, filter),
 	{ 0 },
 };
 

@@ -19,7 +19,7 @@ struct list_settings {
 
 extern const struct command cmd_list;
 
-static bool is_wanted(const struct list_settings *settings, const struct item *item)
+static bool is_wanted(const struct list_settings *settings, const struct inventory_item *item)
 {
 	struct candidate candidate = { .module = binary_path(item->binary) };
 
@@ -32,17 +32,18 @@ static bool is_wanted(const struct list_settings *settings, const struct item *i
 	return !settings->patterns.count;
 }
 
-static const char *module_of(const struct item *item)
+static const char *module_of(const struct inventory_item *item)
 {
 	return basename(binary_path(item->binary));
 }
 
-static char *other_names(const struct item *item)
+static char *other_names(const struct inventory_item *item)
 {
 	return alias_names(item->name, item->function ? item->function->aliases : NULL);
 }
 
-static void print_row(struct out *out, const struct item *item, const struct source_line *source)
+static void print_row(struct out *out, const struct inventory_item *item,
+                      const struct source_line *source)
 {
 	char *others = other_names(item), *mark = alias_mark(others);
 
@@ -64,7 +65,8 @@ static void print_row(struct out *out, const struct item *item, const struct sou
 	out_char(out, '\n');
 }
 
-static void print_csv(struct out *out, const struct item *item, const struct source_line *source)
+static void print_csv(struct out *out, const struct inventory_item *item,
+                      const struct source_line *source)
 {
 	const char *cells[] = { item->kind,  item->name,   item->symbol, module_of(item),
 		                item->state, item->remark, source->file };
@@ -87,7 +89,8 @@ static void print_member(struct out *out, const char *key, const char *value)
 	out_string(out, ", ");
 }
 
-static void print_json(struct out *out, const struct item *item, const struct source_line *source)
+static void print_json(struct out *out, const struct inventory_item *item,
+                       const struct source_line *source)
 {
 	char *others = other_names(item);
 
@@ -108,7 +111,8 @@ static void print_json(struct out *out, const struct item *item, const struct so
 
 static const struct {
 	const char *head, *between, *tail;
-	void (*print)(struct out *out, const struct item *item, const struct source_line *source);
+	void (*print)(struct out *out, const struct inventory_item *item,
+	              const struct source_line *source);
 } formats[] = {
 	[SHEET_TABLE] = { "KIND        STATE     ADDRESS  NAME\n", "", "", print_row },
 	[SHEET_CSV] = { "kind,name,symbol,module,state,remark,file,line,address\n", "", "",

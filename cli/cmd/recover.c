@@ -8,19 +8,19 @@
 
 extern const struct command cmd_recover;
 
-struct settings {
+struct recover_settings {
 	const char *output;
 };
 
 static const struct option_spec options[] = {
 	{ 'o', "output", "FILE", "where to write (default: trace.latent)",
-	  OPTION_STRING(struct settings, output) },
+	  OPTION_STRING(struct recover_settings, output) },
 	{ 0 },
 };
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { TRACE_DEFAULT_PATH };
+	struct recover_settings settings = { TRACE_DEFAULT_PATH };
 
 	if (command_parse(&cmd_recover, &settings, argc, argv) != 1)
 		die_usage("recover takes one core dump, as in: latent recover core");

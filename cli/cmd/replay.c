@@ -18,14 +18,14 @@
 /* Indentation starts over at this depth, or a deep recursion would take quadratic room. */
 #define LEVELS 64
 
-struct settings {
+struct replay_settings {
 	const char *output;
 	bool start, source, handles, no_values;
 	struct trace_filter filter;
 };
 
 /* Where and when a line belongs. */
-struct place {
+struct line_origin {
 	const struct trace_thread *thread;
 	const struct trace_stack *stack;
 	uint64_t ns;
@@ -51,7 +51,7 @@ struct name {
 };
 
 struct replay {
-	struct settings settings;
+	struct replay_settings settings;
 	struct trace *trace;
 	struct out *out;
 	bool headed;
@@ -89,7 +89,7 @@ static void print_duration(struct out *out, uint64_t ns)
 		out_style(out, STYLE_PLAIN);
 }
 
-static void print_columns(struct replay *replay, struct place place, const uint64_t *duration)
+static void print_columns(struct replay *replay, struct line_origin place, const uint64_t *duration)
 {
 	uint64_t since = place.ns - min(place.ns, replay->trace->first_ns);
 	size_t padding = TID_WIDTH - 1, indent = 2 * (size_t)(place.depth % LEVELS);
@@ -146,7 +146,7 @@ static void end_line(struct replay *replay)
 	replay->in_comment = false;
 }
 
-static void introduce_thread(struct replay *replay, struct place place)
+static void introduce_thread(struct replay *replay, struct line_origin place)
 {
 	const struct trace_thread *thread = place.thread;
 	struct out *out = replay->out;
@@ -163,7 +163,7 @@ static void introduce_thread(struct replay *replay, struct place place)
 	end_line(replay);
 }
 
-static void introduce_stack(struct replay *replay, struct place place)
+static void introduce_stack(struct replay *replay, struct line_origin place)
 {
 	print_columns(replay, place, NULL);
 	if (place.stack->kind == TRACE_STACK_THREAD)
@@ -176,10 +176,10 @@ static void introduce_stack(struct replay *replay, struct place place)
 }
 
 /* Says first which thread or stack this is, if that is news. */
-static void begin_line(struct replay *replay, struct place place, const uint64_t *duration)
+static void begin_line(struct replay *replay, struct line_origin place, const uint64_t *duration)
 {
 	struct thread_state *thread = array_at(&replay->threads, place.thread->index);
-	struct place margin = { place.thread, place.stack, place.ns, 0 };
+	struct line_origin margin = { place.thread, place.stack, place.ns, 0 };
 
 	if (!replay->headed)
 		print_heading(replay);
@@ -271,7 +271,8 @@ static void begin_held_line(struct replay *replay, struct held_call *held, const
 {
 	const struct trace_call *call = &held->call;
 
-	begin_line(replay, (struct place){ held->thread, call->stack, call->start_ns, call->depth },
+	begin_line(replay,
+	           (struct line_origin){ held->thread, call->stack, call->start_ns, call->depth },
 	           duration);
 	print_signature(replay, call, held->arguments);
 	free(held->arguments);
@@ -342,7 +343,7 @@ static void on_leave(void *context, struct trace_call *call)
 {
 	struct replay *replay = context;
 	struct held_call *held = run_on(replay, call->stack);
-	struct place place = { call->stack->thread, call->stack, call->end_ns, call->depth };
+	struct line_origin place = { call->stack->thread, call->stack, call->end_ns, call->depth };
 	uint64_t duration = trace_call_ns(call);
 
 	if (held->thread != place.thread)
@@ -385,8 +386,8 @@ static void print_tracepoint(struct replay *replay, const struct trace_event *ev
 static void on_event(void *context, const struct trace_event *event)
 {
 	struct replay *replay = context;
-	struct place place = { event->thread, event->stack, event->ns,
-		               event->call ? event->call->depth + 1 : 0 };
+	struct line_origin place = { event->thread, event->stack, event->ns,
+		                     event->call ? event->call->depth + 1 : 0 };
 	uint64_t duration = event->end_ns - event->ns;
 
 	if (event->kind == TRACE_EVENT_OFF_CPU && duration < replay->settings.filter.min_ns)
@@ -454,21 +455,21 @@ static int run(int argc, char **argv)
 }
 
 static const struct option_spec options[] = {
-	READER_OUTPUT_OPTION(struct settings),
+	READER_OUTPUT_OPTION(struct replay_settings),
 	{ 0, "timestamps", NULL, "show each line's time since the trace began",
-	  OPTION_FLAG(struct settings, start) },
+	  OPTION_FLAG(struct replay_settings, start) },
 	{ 0, "source", NULL, "show where each function is and where it was called from",
-	  OPTION_FLAG(struct settings, source) },
+	  OPTION_FLAG(struct replay_settings, source) },
 	{ 0, "handles", NULL, "show the --call option that selects each call",
-	  OPTION_FLAG(struct settings, handles) },
+	  OPTION_FLAG(struct replay_settings, handles) },
 	{ 0, "no-values", NULL, "leave out arguments and return values",
-	  OPTION_FLAG(struct settings, no_values) },
+	  OPTION_FLAG(struct replay_settings, no_values) },
 	{ 0 },
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	TRACE_FILTER_GROUP(struct settings, filter),
+	TRACE_FILTER_GROUP(struct replay_settings, filter),
 	{ 0 },
 };
 

@@ -16,7 +16,7 @@
 
 extern const struct command cmd_report;
 
-struct settings {
+struct report_settings {
 	enum sheet_format format;
 	const char *output;
 	struct function_view view;
@@ -29,7 +29,7 @@ struct settings {
 };
 
 struct report {
-	struct settings settings;
+	struct report_settings settings;
 	char **paths;
 	size_t path_count;
 	struct focus focus;
@@ -50,30 +50,31 @@ static const char *set_slowest(const struct option_spec *option, void *field, co
 
 static const struct option_spec options[] = {
 	{ 0, "format", "FORMAT", "how to write it",
-	  OPTION_CHOICE(struct settings, format, sheet_format_names) },
-	{ 'o', "output", "FILE", "where to write it", OPTION_STRING(struct settings, output) },
+	  OPTION_CHOICE(struct report_settings, format, sheet_format_names) },
+	{ 'o', "output", "FILE", "where to write it",
+	  OPTION_STRING(struct report_settings, output) },
 	{ 's', "sort", "KEY,...",
 	  "total (the default), self, calls, min, mean, p50, p90, p99, max, off-cpu or name",
-	  OPTION_CUSTOM(struct settings, view.order, function_order_set) },
+	  OPTION_CUSTOM(struct report_settings, view.order, function_order_set) },
 	{ 'n', "limit", "N", "only the first N rows, of each thread with --per-thread",
-	  OPTION_COUNT(struct settings, view.limit) },
+	  OPTION_COUNT(struct report_settings, view.limit) },
 	{ 0, "per-thread", NULL, "a row for each thread and function",
-	  OPTION_FLAG(struct settings, view.by_thread) },
+	  OPTION_FLAG(struct report_settings, view.by_thread) },
 	{ 0, "source", NULL, "show where each function is defined",
-	  OPTION_FLAG(struct settings, view.source) },
+	  OPTION_FLAG(struct report_settings, view.source) },
 	{ 'f', "function", "PATTERN", "its histogram, callers, callees and slowest calls",
-	  OPTION_PATTERNS(struct settings, functions) },
+	  OPTION_PATTERNS(struct report_settings, functions) },
 	{ 0, "slowest", "N",
 	  "the N slowest calls, of the --function or -F functions if there are any",
-	  OPTION_CUSTOM(struct settings, slowest, set_slowest) },
+	  OPTION_CUSTOM(struct report_settings, slowest, set_slowest) },
 	{ 0, "by", "VALUE", "a row for each value that the --function's calls were recorded with",
-	  OPTION_STRING(struct settings, by) },
+	  OPTION_STRING(struct report_settings, by) },
 	{ 0, "locks", NULL, "the locks that were waited for, with their holders and waiters",
-	  OPTION_FLAG(struct settings, locks) },
+	  OPTION_FLAG(struct report_settings, locks) },
 	{ 0, "explain", NULL,
 	  "compare the --call, or the --function's slowest call (in a snapshot, the one that caused it), with a typical one, and show "
 	  "what other threads did meanwhile",
-	  OPTION_FLAG(struct settings, explain) },
+	  OPTION_FLAG(struct report_settings, explain) },
 	{ 0 },
 };
 
@@ -89,7 +90,7 @@ static void finish_trace(struct report *report, struct trace *trace)
 
 static int add_file(struct report *report, struct series_file file)
 {
-	struct settings *settings = &report->settings;
+	struct report_settings *settings = &report->settings;
 	struct trace *trace = reader_open_path(file.path, &settings->filter);
 	int result;
 
@@ -252,7 +253,7 @@ static void warn_of_other_locks(const struct locks *locks)
 
 static int summarize_locks(struct report *report)
 {
-	struct settings *settings = &report->settings;
+	struct report_settings *settings = &report->settings;
 	struct trace_filter filter = settings->filter;
 	struct locks locks = { 0 };
 	struct trace *trace;
@@ -358,7 +359,7 @@ static int run(int argc, char **argv)
 {
 	static char *default_paths[] = { TRACE_DEFAULT_PATH, NULL };
 	struct report report = { 0 };
-	struct settings *settings = &report.settings;
+	struct report_settings *settings = &report.settings;
 	struct focus *focus = &report.focus;
 	int result;
 
@@ -385,7 +386,7 @@ static int run(int argc, char **argv)
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	TRACE_FILTER_GROUP(struct settings, filter),
+	TRACE_FILTER_GROUP(struct report_settings, filter),
 	{ 0 },
 };
 

@@ -13,7 +13,7 @@ struct set_settings {
 	bool force;
 };
 
-struct change {
+struct key_change {
 	struct remote remote;
 	const char *pattern;
 	bool on, force;
@@ -23,7 +23,7 @@ extern const struct command cmd_set;
 
 static int set_keys(struct remote *remote, void *data)
 {
-	const struct change *change = data;
+	const struct key_change *change = data;
 	struct remote_call call = { .function = (uintptr_t)remote->control.try_set_keys,
 		                    .text = change->pattern,
 		                    .arguments[1] = change->on };
@@ -34,10 +34,10 @@ static int set_keys(struct remote *remote, void *data)
 /* A runtime of another release may lack this command's code for borrowed threads. */
 static int run_errand(void *data)
 {
-	return slack_run(&((struct change *)data)->remote, set_keys, data);
+	return slack_run(&((struct key_change *)data)->remote, set_keys, data);
 }
 
-static bool apply(struct change *change)
+static bool apply(struct key_change *change)
 {
 	const struct remote *remote = &change->remote;
 	char *obstacle = obstacle_find(remote->view);
@@ -62,7 +62,7 @@ static bool apply(struct change *change)
 static int run(int argc, char **argv)
 {
 	struct set_settings settings = { 0 };
-	struct change change;
+	struct key_change change;
 	bool done;
 
 	if (command_parse(&cmd_set, &settings, argc, argv) != 2 || !settings.pid)

@@ -5,7 +5,7 @@
 #include "cli/analysis/reader.h"
 #include "cli/base/command.h"
 
-struct settings {
+struct view_settings {
 	const char *output;
 	struct view_job job;
 };
@@ -25,7 +25,7 @@ extern const struct command cmd_view;
 
 static int run(int argc, char **argv)
 {
-	struct settings settings = { 0 };
+	struct view_settings settings = { 0 };
 	struct view_job *job = &settings.job;
 	char *output;
 	int status;
@@ -44,16 +44,16 @@ static int run(int argc, char **argv)
 
 static const struct option_spec options[] = {
 	{ 'o', "output", "FILE", "where to write (default: the trace's name with .html)",
-	  OPTION_STRING(struct settings, output) },
+	  OPTION_STRING(struct view_settings, output) },
 	{ 0, "no-values", NULL, "leave out arguments, return values and the values of tracepoints",
-	  OPTION_FLAG(struct settings, job.no_values) },
+	  OPTION_FLAG(struct view_settings, job.no_values) },
 	{ 0 },
 };
 
 static const struct option_group groups[] = {
 	{ "Options", options, 0 },
-	{ NULL, calltree_options, offsetof(struct settings, job.paths) },
-	TRACE_FILTER_GROUP(struct settings, job.filter),
+	{ NULL, calltree_options, offsetof(struct view_settings, job.paths) },
+	TRACE_FILTER_GROUP(struct view_settings, job.filter),
 	{ 0 },
 };
 

@@ -59,7 +59,7 @@ static bool can_be_wrapped(const char *symbol)
 static struct object *new_object(struct binary *binary, const char *path, struct file_stamp stamp)
 {
 	const struct image *image = binary_image(binary);
-	const struct site_table *table = binary_sites(binary);
+	const struct site_section *table = binary_sites(binary);
 	struct object *object = xcalloc(1, sizeof(*object));
 
 	object->path = xstrdup(path);

@@ -4,7 +4,7 @@
 
 #include "cli/base/value_text.h"
 
-struct search {
+struct call_search {
 	const char *symbol;
 	uint64_t start_ns, end_ns, slack_ns;
 	uint64_t distance; /* of the best call so far */
@@ -19,7 +19,7 @@ static uint64_t apart(uint64_t a, uint64_t b)
 /* The call's events lie just outside the times that its thread measured. */
 static void on_leave(void *context, struct trace_call *call)
 {
-	struct search *search = context;
+	struct call_search *search = context;
 	bool partial = call->flags & TRACE_CALL_PARTIAL;
 	uint64_t distance = apart(call->end_ns, search->end_ns) +
 	                    (partial ? 0 : apart(call->start_ns, search->start_ns));
@@ -39,8 +39,9 @@ static void on_leave(void *context, struct trace_call *call)
 char *slow_call_values(const char *path, const char *symbol, uint64_t start_ns, uint64_t end_ns)
 {
 	struct trace *trace = trace_open(path);
-	struct search search = { symbol, start_ns, end_ns, trace->run.resolution_ns + NSEC_PER_USEC,
-		                 .distance = UINT64_MAX };
+	struct call_search search = { symbol, start_ns, end_ns,
+		                      trace->run.resolution_ns + NSEC_PER_USEC,
+		                      .distance = UINT64_MAX };
 
 	if (!trace->error)
 		trace_read(trace, NULL,

@@ -254,7 +254,7 @@ uint32_t values_plan(struct values *values, const struct code_file *file, uint32
 /* Where the function's own code starts: after its site, which may follow a landing pad. */
 static uint64_t body_of(struct binary *binary, const struct function *function)
 {
-	const struct site_table *table = binary_sites(binary);
+	const struct site_section *table = binary_sites(binary);
 
 	for (size_t i = 0; i < table->count; i++)
 		if (table->sites[i] - function->address < function->size)

@@ -104,10 +104,10 @@ size_t binary_build_id(const struct binary *binary, const uint8_t **id)
 	return image_build_id(&binary->image, id);
 }
 
-const struct site_table *binary_sites(struct binary *binary)
+const struct site_section *binary_sites(struct binary *binary)
 {
 	const struct image *image = &binary->image;
-	struct site_table *sites = &binary->sites;
+	struct site_section *sites = &binary->sites;
 	const Elf64_Shdr *section;
 	struct noted_table table;
 

@@ -32,7 +32,7 @@ enum site_origin {
 	SITES_SECTION, /* a plain __patchable_function_entries section */
 };
 
-struct site_table {
+struct site_section {
 	enum site_origin origin;
 	uint64_t address; /* of the table itself */
 	size_t count;
@@ -62,7 +62,7 @@ const struct image *binary_image(const struct binary *binary);
 /* False if the file is stripped and has no debug file, so that only its exports have names. */
 bool binary_has_symbols(struct binary *binary);
 
-const struct site_table *binary_sites(struct binary *binary);
+const struct site_section *binary_sites(struct binary *binary);
 
 /* Every function, sorted by address, with aliases folded into one. */
 struct function *binary_functions(struct binary *binary, size_t *count);

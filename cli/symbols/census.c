@@ -90,7 +90,7 @@ static void count_siteless(struct binary *binary, struct function *function, str
 
 void census_take(struct binary *binary, struct census *census)
 {
-	const struct site_table *table = binary_sites(binary);
+	const struct site_section *table = binary_sites(binary);
 	struct function *functions;
 	size_t count;
 	bool *covered;

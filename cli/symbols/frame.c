@@ -10,7 +10,7 @@
 #define CIE_SIZE_MAX 256
 
 /* Reading past the end gives zeros. */
-static uint64_t take(struct cursor *cursor, size_t size)
+static uint64_t take(struct frame_cursor *cursor, size_t size)
 {
 	uint64_t value = 0;
 
@@ -23,7 +23,7 @@ static uint64_t take(struct cursor *cursor, size_t size)
 	return value;
 }
 
-static uint64_t take_leb(struct cursor *cursor, bool is_signed)
+static uint64_t take_leb(struct frame_cursor *cursor, bool is_signed)
 {
 	uint64_t value = 0, byte;
 	unsigned shift = 0;
@@ -36,16 +36,16 @@ static uint64_t take_leb(struct cursor *cursor, bool is_signed)
 	return is_signed && byte & 0x40 && shift < 64 ? value | ~0ULL << shift : value;
 }
 
-static struct cursor take_block(struct cursor *cursor, uint64_t size)
+static struct frame_cursor take_block(struct frame_cursor *cursor, uint64_t size)
 {
-	struct cursor block = { .at = cursor->at };
+	struct frame_cursor block = { .at = cursor->at };
 
 	cursor->at += min(size, (uint64_t)(cursor->end - cursor->at));
 	block.end = cursor->at;
 	return block;
 }
 
-static uint64_t take_encoded(struct cursor *cursor, uint8_t encoding)
+static uint64_t take_encoded(struct frame_cursor *cursor, uint8_t encoding)
 {
 	switch (encoding & 0x0f) {
 	case DW_EH_PE_uleb128:
@@ -60,14 +60,14 @@ static uint64_t take_encoded(struct cursor *cursor, uint8_t encoding)
 }
 
 /* A pointer that lies at @address. Zero stays zero. */
-static uint64_t take_pointer(struct cursor *cursor, uint8_t encoding, uint64_t address)
+static uint64_t take_pointer(struct frame_cursor *cursor, uint8_t encoding, uint64_t address)
 {
 	uint64_t value = take_encoded(cursor, encoding);
 
 	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? value + address : value;
 }
 
-static void read_augmentation(struct cie *cie, const char *letters, struct cursor data)
+static void read_augmentation(struct cie *cie, const char *letters, struct frame_cursor data)
 {
 	for (; *letters; letters++) {
 		if (*letters == 'R')
@@ -81,11 +81,11 @@ static void read_augmentation(struct cie *cie, const char *letters, struct curso
 	}
 }
 
-static bool read_cie(struct cie *cie, struct cursor rest)
+static bool read_cie(struct cie *cie, struct frame_cursor rest)
 {
 	const uint8_t *record = rest.at;
 	uint64_t size = take(&rest, 4);
-	struct cursor body = take_block(&rest, size);
+	struct frame_cursor body = take_block(&rest, size);
 	const char *letters;
 
 	*cie = (struct cie){ 0 };
@@ -121,14 +121,14 @@ void frame_reader_init(struct frame_reader *reader, const struct image *image)
 		reader->start = image_rest(image, reader->address, &size);
 	}
 	if (reader->start)
-		reader->rest = (struct cursor){ reader->start, reader->start + size };
+		reader->rest = (struct frame_cursor){ reader->start, reader->start + size };
 }
 
-static bool read_fde(struct frame_reader *reader, struct cursor body, struct fde *fde)
+static bool read_fde(struct frame_reader *reader, struct frame_cursor body, struct fde *fde)
 {
 	struct cie *cie = &reader->cie;
 	uint64_t here = (uint64_t)(body.at - reader->start), back = take(&body, 4);
-	struct cursor record = { .end = reader->rest.end }, extra = { body.at, body.at };
+	struct frame_cursor record = { .end = reader->rest.end }, extra = { body.at, body.at };
 
 	if (!back || back > here)
 		return false;
@@ -163,7 +163,7 @@ bool frame_reader_next(struct frame_reader *reader, struct fde *fde)
 }
 
 /* Instructions about other registers than the CFA's. Returns false for an unknown one. */
-static bool skip_instruction(struct cursor *program, unsigned opcode)
+static bool skip_instruction(struct frame_cursor *program, unsigned opcode)
 {
 	switch (opcode) {
 	case DW_CFA_nop:
@@ -193,7 +193,7 @@ static bool skip_instruction(struct cursor *program, unsigned opcode)
 	}
 }
 
-static bool run_instruction(struct fde *fde, struct cursor *program, unsigned opcode)
+static bool run_instruction(struct fde *fde, struct frame_cursor *program, unsigned opcode)
 {
 	struct frame_row *row = &fde->row;
 
@@ -237,7 +237,7 @@ static bool run_instruction(struct fde *fde, struct cursor *program, unsigned op
 }
 
 /* Runs up to the next advance and stores its length. Returns false if the program is unreadable. */
-static bool run_to_advance(struct fde *fde, struct cursor *program, uint64_t *advance)
+static bool run_to_advance(struct fde *fde, struct frame_cursor *program, uint64_t *advance)
 {
 	*advance = 0;
 	while (!*advance && program->at < program->end) {
@@ -270,13 +270,13 @@ void landing_pads_open(struct landing_pads *pads, const struct image *image, con
 {
 	size_t size;
 	const uint8_t *start = fde->table ? image_rest(image, fde->table, &size) : NULL;
-	struct cursor table;
+	struct frame_cursor table;
 	uint8_t encoding;
 
 	*pads = (struct landing_pads){ .base = fde->start };
 	if (!start)
 		return;
-	table = (struct cursor){ start, start + size };
+	table = (struct frame_cursor){ start, start + size };
 	encoding = (uint8_t)take(&table, 1);
 	if (encoding != DW_EH_PE_omit)
 		pads->base = take_pointer(&table, encoding, fde->table + 1);

@@ -4,7 +4,7 @@
 
 #include "cli/symbols/image.h"
 
-struct cursor {
+struct frame_cursor {
 	const uint8_t *at, *end;
 };
 
@@ -17,13 +17,13 @@ struct cie {
 	bool has_tables;
 	bool is_for_signals;
 	bool augmented;
-	struct cursor program;
+	struct frame_cursor program;
 };
 
 struct frame_reader {
 	const uint8_t *start;
 	uint64_t address;
-	struct cursor rest;
+	struct frame_cursor rest;
 	struct cie cie; /* the last one used */
 };
 
@@ -42,7 +42,7 @@ struct fde {
 	bool has_no_caller; /* by the rows so far: it starts a thread, or returns from a signal */
 	/* The rest belongs to fde_next_row(). */
 	const struct cie *cie;
-	struct cursor initial, program;
+	struct frame_cursor initial, program;
 	struct frame_row row, remembered[4];
 	unsigned depth;
 };
@@ -55,7 +55,7 @@ bool fde_next_row(struct fde *fde, struct frame_row *row);
 
 /* Where an exception can resume a function. */
 struct landing_pads {
-	struct cursor sites;
+	struct frame_cursor sites;
 	uint64_t base;
 	uint8_t encoding;
 };

@@ -99,8 +99,8 @@ static bool is_code(const struct image *image, uint64_t address)
 static bool add_implementations(entry_array *entries, struct binary *binary, struct entry ifunc)
 {
 	const struct mover *mover = mover_by_machine(binary_machine(binary));
-	struct decoder decoder = decoder_open(&binary->image, ifunc.address,
-	                                      ifunc.address + min(ifunc.size, RESOLVER_MAX));
+	struct code_decoder decoder = decoder_open(&binary->image, ifunc.address,
+	                                           ifunc.address + min(ifunc.size, RESOLVER_MAX));
 	bool is_fixed = binary->image.header->e_type == ET_EXEC;
 	size_t before = entries->count;
 	struct instruction next;

@@ -7,7 +7,7 @@
 #define VERSION_HIDDEN 0x8000
 #define HASH_HEADER 4 /* words: buckets, the first symbol, and the filter's size and shift */
 
-struct search {
+struct import_search {
 	const struct image *image;
 	const struct scanner *scanner;
 	struct plts plts;
@@ -32,7 +32,7 @@ void import_add(import_array *imports, const struct import *slot, uint64_t branc
 	import->kind = kind;
 }
 
-static void add_slots(struct search *search, int64_t table_tag, int64_t size_tag,
+static void add_slots(struct import_search *search, int64_t table_tag, int64_t size_tag,
                       bool (*wanted)(const char *symbol))
 {
 	size_t count;
@@ -59,8 +59,8 @@ static void add_slots(struct search *search, int64_t table_tag, int64_t size_tag
 }
 
 /* Code is about to be changed there, so bytes that only look like a branch will not do. */
-static bool is_instruction(const struct search *search, const struct code *code, size_t *decoded,
-                           const struct slot_branch *branch)
+static bool is_instruction(const struct import_search *search, const struct code *code,
+                           size_t *decoded, const struct slot_branch *branch)
 {
 	size_t start = *decoded;
 
@@ -74,7 +74,7 @@ static bool is_instruction(const struct search *search, const struct code *code,
 	return branch->offset - start <= 1 && *decoded == branch->offset + branch->size;
 }
 
-static void scan(struct search *search, uint64_t start, uint64_t size)
+static void scan(struct import_search *search, uint64_t start, uint64_t size)
 {
 	size_t rest = 0, decoded = 0;
 	struct code code = { image_rest(search->image, start, &rest), size, start };
@@ -95,7 +95,7 @@ static void scan(struct search *search, uint64_t start, uint64_t size)
 }
 
 /* Whether any of the code seems to have been built with -fno-plt. */
-static bool avoids_plt(const struct search *search)
+static bool avoids_plt(const struct import_search *search)
 {
 	array_for_each(import, search->found)
 		if (import->kind == IMPORT_DIRECT && import->is_address &&
@@ -147,11 +147,11 @@ static void drop_repeats(import_array *imports)
 void image_imports(const struct image *image, bool (*wanted)(const char *symbol),
                    import_array *imports)
 {
-	struct search search = { .image = image,
-		                 .scanner = scanner_by_machine(image->header->e_machine),
-		                 .plts = image_plts(image),
-		                 .found = imports,
-		                 .budget = 4 * image->size };
+	struct import_search search = { .image = image,
+		                        .scanner = scanner_by_machine(image->header->e_machine),
+		                        .plts = image_plts(image),
+		                        .found = imports,
+		                        .budget = 4 * image->size };
 	struct frame_reader reader;
 	struct fde fde;
 

@@ -126,13 +126,13 @@ bool binary_user_line(struct binary *binary, uint64_t address, struct source_lin
 	return known;
 }
 
-struct search {
+struct inline_search {
 	const char *pattern, *module;
 	struct trace_map
 		verdicts; /* by the address of a function's entry: 1 + whether it matches */
 };
 
-static bool is_sought(struct search *search, Dwarf_Die *call)
+static bool is_sought(struct inline_search *search, Dwarf_Die *call)
 {
 	Dwarf_Die declaration = declaration_of(*call);
 	uintptr_t verdict = trace_map_get(&search->verdicts, (uintptr_t)declaration.addr);
@@ -154,7 +154,7 @@ static bool is_sought(struct search *search, Dwarf_Die *call)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): its depth is bounded */
-static bool holds_sought(struct search *search, Dwarf_Die *scope, int depth)
+static bool holds_sought(struct inline_search *search, Dwarf_Die *scope, int depth)
 {
 	Dwarf_Die child;
 
@@ -180,7 +180,7 @@ static void add_host(string_array *hosts, const char *name)
 
 void binary_inlined_into(struct binary *binary, const char *pattern, string_array *hosts)
 {
-	struct search search = { .pattern = pattern, .module = binary_path(binary) };
+	struct inline_search search = { .pattern = pattern, .module = binary_path(binary) };
 	size_t count;
 	struct function *functions = binary_functions(binary, &count);
 	Dwarf_Die entry;

@@ -31,7 +31,7 @@ struct binary {
 	bool missed_split_unit;
 
 	bool read_sites;
-	struct site_table sites;
+	struct site_section sites;
 
 	bool has_symtab;
 	struct function *functions;

@@ -9,7 +9,7 @@
 #define LIBRARIES_MAX 4096
 #define CONFIG_DEPTH_MAX 4
 
-struct search {
+struct library_search {
 	struct binary *program;
 	char *system_folders; /* between colons */
 };
@@ -114,7 +114,7 @@ static const char *dynamic_string(const struct binary *binary, int64_t tag)
 	return image_dynamic_string(image, image_dynamic_entry(image, tag));
 }
 
-static struct binary *find_library(const struct search *search, const struct binary *user,
+static struct binary *find_library(const struct library_search *search, const struct binary *user,
                                    const char *name)
 {
 	const char *run_path = dynamic_string(user, DT_RUNPATH);
@@ -139,7 +139,7 @@ static bool is_known(const library_array *libraries, const char *name)
 	return false;
 }
 
-static void add_needed(const struct search *search, const struct binary *user,
+static void add_needed(const struct library_search *search, const struct binary *user,
                        library_array *libraries)
 {
 	const struct image *image = binary_image(user);
@@ -159,7 +159,7 @@ static void add_needed(const struct search *search, const struct binary *user,
 
 void libraries_find(struct binary *program, library_array *libraries)
 {
-	struct search search = { program, xstrdup("/lib64:/usr/lib64") };
+	struct library_search search = { program, xstrdup("/lib64:/usr/lib64") };
 
 	read_config("/etc/ld.so.conf", 0, &search.system_folders);
 	append_folder(&search.system_folders, "/lib:/usr/lib");

@@ -17,7 +17,7 @@
 
 #define SENSITIVE_IMPORT UINT64_MAX
 
-struct region {
+struct code_region {
 	uint64_t start, end;
 	bool has_site;
 	bool sensitive;
@@ -29,25 +29,25 @@ struct jumper {
 };
 
 /* A GOT slot, and the function in this file or the SENSITIVE_IMPORT that it may hold. */
-struct slot {
+struct got_slot {
 	uint64_t address, target;
 };
 
-struct survey {
+struct code_survey {
 	struct binary *binary;
 	const struct image *image;
 	const struct scanner *scanner;
 	struct plts plts;
 	uint64_t budget; /* bytes of code; damaged tables could list the same ones for ever */
-	ARRAY(struct region) regions;
+	ARRAY(struct code_region) regions;
 	size_t last_region;
-	ARRAY(struct slot) slots;
+	ARRAY(struct got_slot) slots;
 	ARRAY(struct jumper) jumpers;
 	ARRAY(uint32_t) pending;
 	bool any_sensitive;
 };
 
-static bool read_code(struct survey *survey, uint64_t start, uint64_t end, struct code *code)
+static bool read_code(struct code_survey *survey, uint64_t start, uint64_t end, struct code *code)
 {
 	size_t rest;
 
@@ -58,14 +58,14 @@ static bool read_code(struct survey *survey, uint64_t start, uint64_t end, struc
 	return true;
 }
 
-static void sort_regions(struct survey *survey)
+static void sort_regions(struct code_survey *survey)
 {
-	sort_by_address(survey->regions.items, survey->regions.count, sizeof(struct region));
+	sort_by_address(survey->regions.items, survey->regions.count, sizeof(struct code_region));
 }
 
-static struct region *region_at(struct survey *survey, uint64_t address)
+static struct code_region *region_at(struct code_survey *survey, uint64_t address)
 {
-	struct region *regions = survey->regions.items;
+	struct code_region *regions = survey->regions.items;
 	size_t count = survey->regions.count, next = survey->last_region + 1;
 	size_t low = next < count && regions[next].start <= address && address < regions[next].end
 	                     ? next + 1
@@ -77,7 +77,7 @@ static struct region *region_at(struct survey *survey, uint64_t address)
 	return &regions[low - 1];
 }
 
-static void add_frame_regions(struct survey *survey)
+static void add_frame_regions(struct code_survey *survey)
 {
 	struct frame_reader reader;
 	struct frame_row row;
@@ -86,7 +86,7 @@ static void add_frame_regions(struct survey *survey)
 
 	frame_reader_init(&reader, survey->image);
 	while (frame_reader_next(&reader, &fde)) {
-		struct region region = { .start = fde.start, .end = fde.end };
+		struct code_region region = { .start = fde.start, .end = fde.end };
 
 		if (plts_hold(&survey->plts, fde.start) ||
 		    !read_code(survey, fde.start, fde.end, &code))
@@ -103,7 +103,7 @@ static void add_frame_regions(struct survey *survey)
 	}
 }
 
-static void add_plt_regions(struct survey *survey, const Elf64_Shdr *plt)
+static void add_plt_regions(struct code_survey *survey, const Elf64_Shdr *plt)
 {
 	struct code code;
 
@@ -112,14 +112,14 @@ static void add_plt_regions(struct survey *survey, const Elf64_Shdr *plt)
 	while (code.size) {
 		size_t size = min(survey->scanner->plt_entry_size(&code), code.size);
 
-		array_push(&survey->regions,
-		           (struct region){ .start = code.address, .end = code.address + size });
+		array_push(&survey->regions, (struct code_region){ .start = code.address,
+		                                                   .end = code.address + size });
 		code = (struct code){ code.bytes + size, code.size - size, code.address + size };
 	}
 }
 
 /* For code that was built without unwind tables. A cold part is read with its function. */
-static void add_bare_region(struct survey *survey, struct region region, bool is_cold)
+static void add_bare_region(struct code_survey *survey, struct code_region region, bool is_cold)
 {
 	struct code code;
 
@@ -129,7 +129,7 @@ static void add_bare_region(struct survey *survey, struct region region, bool is
 	array_push(&survey->regions, region);
 }
 
-static void add_symbol_regions(struct survey *survey)
+static void add_symbol_regions(struct code_survey *survey)
 {
 	size_t count, known = survey->regions.count, at = 0;
 	const struct function *functions = binary_functions(survey->binary, &count);
@@ -142,8 +142,8 @@ static void add_symbol_regions(struct survey *survey)
 		    (at == known || survey->regions.items[at].start > function->address))
 			add_bare_region(
 				survey,
-				(struct region){ .start = function->address,
-			                         .end = function->address + function->size },
+				(struct code_region){ .start = function->address,
+			                              .end = function->address + function->size },
 				symbol_is_cold_part(function->symbol));
 	}
 	if (survey->regions.count > known)
@@ -151,13 +151,14 @@ static void add_symbol_regions(struct survey *survey)
 }
 
 /* Without unwind tables or symbols, a function is taken to reach from its site to the next. */
-static void add_site_regions(struct survey *survey)
+static void add_site_regions(struct code_survey *survey)
 {
-	const struct site_table *table = binary_sites(survey->binary);
+	const struct site_section *table = binary_sites(survey->binary);
 	address_array bare = { 0 };
 
 	for (size_t i = 0; i < table->count; i++) {
-		struct region *region = table->sites[i] ? region_at(survey, table->sites[i]) : NULL;
+		struct code_region *region =
+			table->sites[i] ? region_at(survey, table->sites[i]) : NULL;
 
 		if (region)
 			region->has_site = true;
@@ -171,10 +172,10 @@ static void add_site_regions(struct survey *survey)
 
 		image_rest(survey->image, start, &size);
 		add_bare_region(survey,
-		                (struct region){ .start = start,
-		                                 .end = i + 1 < bare.count ? bare.items[i + 1]
-		                                                           : start + size,
-		                                 .has_site = true },
+		                (struct code_region){ .start = start,
+		                                      .end = i + 1 < bare.count ? bare.items[i + 1]
+		                                                                : start + size,
+		                                      .has_site = true },
 		                false);
 	}
 	if (bare.count)
@@ -182,7 +183,7 @@ static void add_site_regions(struct survey *survey)
 	array_free(&bare);
 }
 
-static void add_slots(struct survey *survey, int64_t table_tag, int64_t size_tag)
+static void add_slots(struct code_survey *survey, int64_t table_tag, int64_t size_tag)
 {
 	const struct image *image = survey->image;
 	const Elf64_Shdr *section = image_section_of_type(image, SHT_DYNSYM);
@@ -193,7 +194,7 @@ static void add_slots(struct survey *survey, int64_t table_tag, int64_t size_tag
 
 	for (size_t i = 0; i < count; i++) {
 		size_t index = ELF64_R_SYM(relocations[i].r_info);
-		struct slot slot = { .address = relocations[i].r_offset };
+		struct got_slot slot = { .address = relocations[i].r_offset };
 
 		if (!index || index >= symbol_count)
 			continue;
@@ -207,9 +208,9 @@ static void add_slots(struct survey *survey, int64_t table_tag, int64_t size_tag
 	}
 }
 
-static uint64_t slot_target(const struct survey *survey, uint64_t address)
+static uint64_t slot_target(const struct code_survey *survey, uint64_t address)
 {
-	const struct slot *slot =
+	const struct got_slot *slot =
 		survey->slots.count ? bsearch(&address, survey->slots.items, survey->slots.count,
 	                                      sizeof *slot, compare_addresses)
 				    : NULL;
@@ -218,8 +219,8 @@ static uint64_t slot_target(const struct survey *survey, uint64_t address)
 }
 
 /* A compiler jumps into the middle of a region only if that is the function's own cold part. */
-static bool can_be_cold_part(struct survey *survey, const struct region *from,
-                             const struct region *to)
+static bool can_be_cold_part(struct code_survey *survey, const struct code_region *from,
+                             const struct code_region *to)
 {
 	const struct function *function;
 
@@ -232,14 +233,16 @@ static bool can_be_cold_part(struct survey *survey, const struct region *from,
 }
 
 /* The region at @target, if a jump from @from can end there. */
-static struct region *entered(struct survey *survey, const struct region *from, uint64_t target)
+static struct code_region *entered(struct code_survey *survey, const struct code_region *from,
+                                   uint64_t target)
 {
-	struct region *to = target ? region_at(survey, target) : NULL;
+	struct code_region *to = target ? region_at(survey, target) : NULL;
 
 	return to && (target == to->start || can_be_cold_part(survey, from, to)) ? to : NULL;
 }
 
-static void note_jumps(struct survey *survey, struct region *from, const struct code *code)
+static void note_jumps(struct code_survey *survey, struct code_region *from,
+                       const struct code *code)
 {
 	const struct scanner *scanner = survey->scanner;
 	struct jump jump;
@@ -247,7 +250,7 @@ static void note_jumps(struct survey *survey, struct region *from, const struct 
 	for (size_t at = 0, decoded = 0; scanner->next_jump(code, &at, &jump);) {
 		uint64_t target = jump.indirect ? slot_target(survey, jump.target) : jump.target;
 		bool to_import = jump.indirect && target == SENSITIVE_IMPORT;
-		struct region *to = to_import ? NULL : entered(survey, from, target);
+		struct code_region *to = to_import ? NULL : entered(survey, from, target);
 		struct jumper jumper = { (uint32_t)(from - survey->regions.items), 0 };
 
 		if ((!to && !to_import) ||
@@ -263,9 +266,9 @@ static void note_jumps(struct survey *survey, struct region *from, const struct 
 	}
 }
 
-static void follow_jumps(struct survey *survey)
+static void follow_jumps(struct code_survey *survey)
 {
-	struct region *regions = survey->regions.items;
+	struct code_region *regions = survey->regions.items;
 	struct code code;
 
 	array_sort(&survey->slots, compare_addresses);
@@ -289,12 +292,12 @@ static void follow_jumps(struct survey *survey)
 	}
 }
 
-static void collect_sites(struct survey *survey)
+static void collect_sites(struct code_survey *survey)
 {
-	const struct site_table *table = binary_sites(survey->binary);
+	const struct site_section *table = binary_sites(survey->binary);
 
 	for (size_t i = 0; i < table->count; i++) {
-		const struct region *region = region_at(survey, table->sites[i]);
+		const struct code_region *region = region_at(survey, table->sites[i]);
 
 		if (region && region->sensitive)
 			array_push(&survey->binary->return_sites, table->sites[i]);
@@ -307,7 +310,7 @@ static void collect_sites(struct survey *survey)
 
 static void examine(struct binary *binary)
 {
-	struct survey survey = {
+	struct code_survey survey = {
 		.binary = binary,
 		.image = &binary->image,
 		.scanner = scanner_by_machine(binary_machine(binary)),

@@ -13,7 +13,7 @@ struct extent {
 
 typedef ARRAY(struct extent) extent_array;
 
-struct scan {
+struct branch_scan {
 	struct image image;
 	uint64_t anchor, thunks;
 	extent_array functions, trampolines;
@@ -43,7 +43,7 @@ static const struct extent *extent_at(const extent_array *extents, uint64_t addr
 	               compare_to_extent);
 }
 
-static void read_symbols(struct scan *scan)
+static void read_symbols(struct branch_scan *scan)
 {
 	const Elf64_Shdr *section = image_section_of_type(&scan->image, SHT_SYMTAB);
 	const Elf64_Shdr *strings = image_linked(&scan->image, section);
@@ -69,7 +69,7 @@ static void read_symbols(struct scan *scan)
 	array_sort(&scan->trampolines, compare_addresses);
 }
 
-static void add_branch(struct scan *scan, struct linked_branch branch, uint64_t field)
+static void add_branch(struct branch_scan *scan, struct linked_branch branch, uint64_t field)
 {
 	uint64_t site = field + (uint64_t)branch.site, to = field + (uint64_t)branch.to;
 	const struct extent *function = extent_at(&scan->functions, site);
@@ -84,7 +84,7 @@ static void add_branch(struct scan *scan, struct linked_branch branch, uint64_t 
 }
 
 /* A relocation proves that its field is a whole displacement, which no search of the bytes can. */
-static void read_relocations(struct scan *scan, const Elf64_Shdr *section)
+static void read_relocations(struct branch_scan *scan, const Elf64_Shdr *section)
 {
 	const Elf64_Shdr *text = &scan->image.sections[section->sh_info];
 	size_t count, size;
@@ -106,7 +106,7 @@ static void read_relocations(struct scan *scan, const Elf64_Shdr *section)
 
 bool branches_find(const char *path, struct branch_table *table)
 {
-	struct scan scan = { .table = table };
+	struct branch_scan scan = { .table = table };
 
 	if (image_open(&scan.image, path, false))
 		return false;

@@ -12,9 +12,10 @@
 #include "cli/toolchain/process.h"
 #include "common/item.h"
 
-static struct item function_item(struct binary *binary, struct function *function, uint64_t site)
+static struct inventory_item function_item(struct binary *binary, struct function *function,
+                                           uint64_t site)
 {
-	struct item item = {
+	struct inventory_item item = {
 		.kind = "function", .address = site, .state = "off", .binary = binary
 	};
 
@@ -28,7 +29,7 @@ static void add_entries(inventory *items, struct binary *binary)
 {
 	array_for_each(entry, &binary_entries(binary)->functions) {
 		struct function *function = binary_function_at(binary, entry->address);
-		struct item item = function_item(
+		struct inventory_item item = function_item(
 			binary, function && function->address == entry->address ? function : NULL,
 			entry->address);
 
@@ -42,7 +43,7 @@ static void add_entries(inventory *items, struct binary *binary)
 
 static void add_function(inventory *items, struct binary *binary, uint64_t site)
 {
-	struct item item = function_item(binary, binary_function_at(binary, site), site);
+	struct inventory_item item = function_item(binary, binary_function_at(binary, site), site);
 
 	if (census_site_shape(binary, site) == SITE_UNKNOWN)
 		item.remark = "unusable";
@@ -53,7 +54,7 @@ static void add_function(inventory *items, struct binary *binary, uint64_t site)
 
 static void add_functions(inventory *items, struct binary *binary)
 {
-	const struct site_table *table = binary_sites(binary);
+	const struct site_section *table = binary_sites(binary);
 	ARRAY(uint64_t) sites = { 0 };
 
 	for (size_t i = 0; i < table->count; i++)
@@ -78,7 +79,7 @@ static const char *kind_name(enum latent_kind kind)
 }
 
 /* The arguments are the remark. It follows the name, and is freed with it. */
-static void name_row(struct item *row, const struct latent_item *item)
+static void name_row(struct inventory_item *row, const struct latent_item *item)
 {
 	size_t size;
 	FILE *text = open_memstream(&row->name, &size);
@@ -107,7 +108,7 @@ static void add_table(inventory *items, struct binary *binary, uint32_t type, co
 	if (!start)
 		return;
 	for_each_item(item, start, start + (table.stop - table.start)) {
-		struct item row = {
+		struct inventory_item row = {
 			.kind = kind,
 			.address = table.start + (uint64_t)((const char *)item - start),
 			.state = item->initial ? "on" : "off",
@@ -120,7 +121,7 @@ static void add_table(inventory *items, struct binary *binary, uint32_t type, co
 }
 
 /* The remark, as above, is the arguments or else why it is left alone. */
-static void name_probe(struct item *row, const struct probe_site *site)
+static void name_probe(struct inventory_item *row, const struct probe_site *site)
 {
 	size_t size;
 	FILE *text = open_memstream(&row->name, &size);
@@ -141,7 +142,7 @@ static void add_probes(inventory *items, struct binary *binary)
 
 	probes_judge(&probes, binary);
 	array_for_each(site, &probes) {
-		struct item row = {
+		struct inventory_item row = {
 			.kind = "probe",
 			.address = site->address,
 			.state = site->obstacle ? STATE_NEVER : "off",

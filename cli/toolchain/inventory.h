@@ -6,7 +6,7 @@
 #include "heap/memory.h"
 
 /* The strings last as long as the binary, but for @name, which the inventory frees. */
-struct item {
+struct inventory_item {
 	const char *kind; /* "function", "key", "call", "tracepoint" or "probe" */
 	char *name;
 	const char *symbol;              /* or NULL */
@@ -23,7 +23,7 @@ struct item {
 /* The state of a function that is left alone. The remark says why. */
 #define STATE_NEVER "never"
 
-typedef ARRAY(struct item) inventory;
+typedef ARRAY(struct inventory_item) inventory;
 
 /* Appends every item of @binary, in the state that it has in the file. If it has no sites, its
  * functions count only with @even_plain. */

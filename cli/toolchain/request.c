@@ -90,7 +90,7 @@ static void note_input(struct request *request, const char *path, const char *la
 	struct stat status;
 
 	request->inputs |= kind;
-	array_push(&request->files, (struct input){ path, kind });
+	array_push(&request->files, (struct input_file){ path, kind });
 	if (!strcmp(path, "-"))
 		request->reads_stdin = true;
 	else if (!stat(path, &status))

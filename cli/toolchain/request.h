@@ -28,7 +28,7 @@ enum input_kind {
 	INPUT_COMPILED = INPUT_SOURCE | INPUT_HEADER | INPUT_PREPROCESSED,
 };
 
-struct input {
+struct input_file {
 	const char *path;
 	enum input_kind kind;
 };
@@ -37,7 +37,7 @@ struct request {
 	enum stage stage;
 	unsigned inputs;      /* each enum input_kind that is present */
 	uint64_t input_bytes; /* the size of the files that are named */
-	ARRAY(struct input) files;
+	ARRAY(struct input_file) files;
 	bool reads_stdin;
 	bool ends_options; /* with "--", after which nothing can be added */
 	const char *output;

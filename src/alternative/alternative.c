@@ -21,7 +21,7 @@
  * Written by latent/arch/alternative_table.h. The entries of one site follow one another, the most
  * preferred last. A zero word between entries is a hole.
  */
-struct entry {
+struct alternative_entry {
 	int32_t site; /* self-relative */
 	uint32_t feature;
 	uint32_t site_length; /* the default and its padding */
@@ -30,23 +30,23 @@ struct entry {
 	uint8_t code[];
 };
 
-static uint8_t *site_of(const struct entry *entry)
+static uint8_t *site_of(const struct alternative_entry *entry)
 {
 	return offset_target(&entry->site);
 }
 
 /* The first entry at or after @at, or NULL. */
-static const struct entry *entry_from(const void *at, const void *stop)
+static const struct alternative_entry *entry_from(const void *at, const void *stop)
 {
 	const int32_t *word = (const int32_t *)align_up((uintptr_t)at, ENTRY_ALIGN);
 
 	while ((const void *)word < stop && !*word)
 		word++;
-	return (const void *)word < stop ? (const struct entry *)word : NULL;
+	return (const void *)word < stop ? (const struct alternative_entry *)word : NULL;
 }
 
 /* @entry is the choice if @chosen; else the default stays, and only its padding improves. */
-static void queue_site(struct text_batch *batch, const struct entry *entry, bool chosen)
+static void queue_site(struct text_batch *batch, const struct alternative_entry *entry, bool chosen)
 {
 	uint8_t *site = site_of(entry), code[LONGEST_SITE];
 	size_t length = chosen ? entry->length : entry->default_length;
@@ -72,10 +72,10 @@ static void queue_site(struct text_batch *batch, const struct entry *entry, bool
 
 static void queue_table(struct text_batch *batch, struct module_table table)
 {
-	const struct entry *entry = entry_from(table.start, table.stop);
+	const struct alternative_entry *entry = entry_from(table.start, table.stop);
 
 	while (entry) {
-		const struct entry *first = entry, *best = NULL;
+		const struct alternative_entry *first = entry, *best = NULL;
 
 		/* An empty site shares its address with the next. */
 		for (; entry && site_of(entry) == site_of(first) &&

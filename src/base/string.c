@@ -121,23 +121,23 @@ const char *string_to_number(const char *string, unsigned base, uint64_t *number
 	return at;
 }
 
-struct output {
+struct format_buffer {
 	char *at, *last;
 };
 
-static void put_letter(struct output *out, char letter)
+static void put_letter(struct format_buffer *out, char letter)
 {
 	if (out->at < out->last)
 		*out->at++ = letter;
 }
 
-static void put_string(struct output *out, const char *string)
+static void put_string(struct format_buffer *out, const char *string)
 {
 	for (string = string ? string : "(null)"; *string; string++)
 		put_letter(out, *string);
 }
 
-static void put_unsigned(struct output *out, uint64_t number, unsigned base)
+static void put_unsigned(struct format_buffer *out, uint64_t number, unsigned base)
 {
 	char digits[20];
 	size_t count = 0;
@@ -149,7 +149,7 @@ static void put_unsigned(struct output *out, uint64_t number, unsigned base)
 		put_letter(out, digits[--count]);
 }
 
-static void put_signed(struct output *out, int64_t number)
+static void put_signed(struct format_buffer *out, int64_t number)
 {
 	if (number < 0)
 		put_letter(out, '-');
@@ -161,7 +161,7 @@ size_t string_vformat(char *to, size_t size, const char *format, va_list argumen
 	if (!size)
 		return 0;
 
-	struct output out = { to, to + size - 1 };
+	struct format_buffer out = { to, to + size - 1 };
 
 	for (; *format; format++) {
 		bool wide = false;

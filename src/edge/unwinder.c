@@ -26,14 +26,14 @@ static __thread struct found {
 	struct unwinder unwinder;
 } found;
 
-struct search {
+struct unwinder_search {
 	uintptr_t address;
 	struct found found;
 };
 
 static int search_object(struct dl_phdr_info *object, size_t size, void *data)
 {
-	struct search *search = data;
+	struct unwinder_search *search = data;
 	struct unwinder *unwinder = &search->found.unwinder;
 
 	(void)size;
@@ -82,7 +82,7 @@ static bool take_linked(struct unwinder *unwinder, struct _Unwind_Context *conte
 
 static int read_symbols(void *data)
 {
-	struct search *search = data;
+	struct unwinder_search *search = data;
 	struct unwinder *unwinder = &search->found.unwinder;
 	const struct module *module = module_at(search->address);
 	struct symbols symbols;
@@ -111,7 +111,7 @@ static int read_symbols(void *data)
 }
 
 /* Another make of unwinder, linked in and not exported, is named only in the file. */
-static bool take_from_file(struct search *search)
+static bool take_from_file(struct unwinder_search *search)
 {
 	if (module_locked() ? read_symbols(search) : module_run(read_symbols, search))
 		return false;
@@ -120,7 +120,7 @@ static bool take_from_file(struct search *search)
 
 const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *context)
 {
-	struct search search = { .address = address, .found.unloads = unloads };
+	struct unwinder_search search = { .address = address, .found.unloads = unloads };
 
 	if (address - found.start < found.size && found.unloads == search.found.unloads)
 		return &found.unwinder;
@@ -163,7 +163,7 @@ static bool may_hide_unwinder(const struct module *module)
 
 bool unwinder_is_hidden_in(const struct module *module)
 {
-	struct search search;
+	struct unwinder_search search;
 	bool complains = false;
 
 	if (!may_hide_unwinder(module))

@@ -35,7 +35,7 @@ struct chain {
 };
 
 /* A copy of the options that say which functions are meant. */
-struct selection {
+struct hook_selection {
 	const char *pattern, *exclude, *module;
 	uintptr_t *addresses; /* 0 once the module has been unloaded */
 	size_t address_count;
@@ -55,7 +55,7 @@ struct latent_hook {
 
 	/* The rest is guarded by the patching lock. */
 	struct latent_hook *next;
-	struct selection selection;
+	struct hook_selection selection;
 	size_t sites;
 	size_t references; /* one until it is detached, and one for each shared chain */
 };

@@ -36,7 +36,7 @@ void change_init(struct change *change, struct latent_hook *hook)
 
 static int add_step(struct change *change, struct site_table *table, struct site *site, bool adds)
 {
-	struct step step = { .table = table, .site = site, .adds = adds };
+	struct site_change step = { .table = table, .site = site, .adds = adds };
 	int error;
 
 	if (change->count == change->capacity) {
@@ -73,7 +73,8 @@ static int plan_sites(struct change *change, struct site_table *table, const uin
 	return error;
 }
 
-int change_plan(struct change *change, const struct selection *selection, struct module *module)
+int change_plan(struct change *change, const struct hook_selection *selection,
+                struct module *module)
 {
 	struct site_table *table = module->state[MODULE_SITE];
 	uint8_t *chosen;
@@ -95,8 +96,9 @@ int change_plan(struct change *change, const struct selection *selection, struct
 	return result;
 }
 
-#define for_each_step(step, change) \
-	for (struct step *step = (change)->steps; step < (change)->steps + (change)->count; step++)
+#define for_each_step(step, change)                                                                \
+	for (struct site_change *step = (change)->steps; step < (change)->steps + (change)->count; \
+	     step++)
 
 /* A hook on many functions would use up the room on the first of them, however cold those are. */
 static void choose_code(const struct change *change)

@@ -4,7 +4,7 @@
 
 #include "hook/select.h"
 
-struct step {
+struct site_change {
 	struct site_table *table;
 	struct site *site;
 	struct chain *chain; /* what the site is to have */
@@ -13,7 +13,7 @@ struct step {
 
 struct change {
 	struct latent_hook *hook;
-	struct step *steps;
+	struct site_change *steps;
 	size_t count, capacity;
 	size_t selected;    /* sites, whether or not they had the hook before */
 	bool names_missing; /* in a module that the pattern reaches */
@@ -22,7 +22,8 @@ struct change {
 void change_init(struct change *change, struct latent_hook *hook);
 
 /* Adds the steps that give the hook just the sites of @module that @selection names. */
-int change_plan(struct change *change, const struct selection *selection, struct module *module);
+int change_plan(struct change *change, const struct hook_selection *selection,
+                struct module *module);
 
 /* Patches the code in one batch, with site_commit()'s @flags. No new callback runs yet. */
 int change_patch(struct change *change, unsigned flags);

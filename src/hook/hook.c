@@ -12,9 +12,9 @@
 
 #define KNOWN_FLAGS (LATENT_HOOK_FAST | LATENT_HOOK_FULL | LATENT_HOOK_PENDING)
 
-struct request {
+struct hook_request {
 	const struct latent_hook_opts *opts;
-	struct selection selection; /* freed afterwards */
+	struct hook_selection selection; /* freed afterwards */
 	struct latent_hook *hook;
 	struct latent_hook **result;
 	size_t count;
@@ -73,7 +73,7 @@ static int start(void)
 	return error;
 }
 
-static int check_match(const struct change *change, const struct selection *selection)
+static int check_match(const struct change *change, const struct hook_selection *selection)
 {
 	if (change->selected || selection->pending)
 		return 0;
@@ -85,9 +85,9 @@ static int check_match(const struct change *change, const struct selection *sele
 }
 
 /* Gives the hook the request's selection, and the request the hook's old one. */
-static int select_sites(struct request *request)
+static int select_sites(struct hook_request *request)
 {
-	struct selection selection = request->selection;
+	struct hook_selection selection = request->selection;
 	int error = selection_check_addresses(&selection);
 	struct change change;
 
@@ -109,7 +109,7 @@ static int select_sites(struct request *request)
 
 static int attach(void *arg)
 {
-	struct request *request = arg;
+	struct hook_request *request = arg;
 	int error = start();
 
 	if (!error && request->opts->on_exit)
@@ -129,7 +129,7 @@ static int attach(void *arg)
 
 static int update(void *arg)
 {
-	struct request *request = arg;
+	struct hook_request *request = arg;
 
 	return *link_to(request->hook) ? select_sites(request) : -EINVAL;
 }
@@ -146,7 +146,7 @@ static int check_opts(const struct latent_hook_opts *opts)
 	return 0;
 }
 
-static int run_request(int (*fn)(void *request), struct request *request)
+static int run_request(int (*fn)(void *request), struct hook_request *request)
 {
 	int error = selection_init(&request->selection, request->opts);
 
@@ -161,7 +161,7 @@ static int run_request(int (*fn)(void *request), struct request *request)
 int latent_hook_attach(const struct latent_hook_opts *opts, struct latent_hook **hook)
 {
 	FORWARD(latent_hook_attach, opts, hook);
-	struct request request = { .opts = opts, .result = hook };
+	struct hook_request request = { .opts = opts, .result = hook };
 	int error = check_opts(opts);
 
 	if (error)
@@ -175,7 +175,7 @@ int latent_hook_attach(const struct latent_hook_opts *opts, struct latent_hook *
 int latent_hook_update(struct latent_hook *hook, const struct latent_hook_opts *opts)
 {
 	FORWARD(latent_hook_update, hook, opts);
-	struct request request = { .opts = opts, .hook = hook };
+	struct hook_request request = { .opts = opts, .hook = hook };
 
 	return check_opts(opts) ?: run_request(update, &request);
 }
@@ -215,7 +215,7 @@ int latent_hook_detach(struct latent_hook *hook)
 
 static int count_sites(void *arg)
 {
-	struct request *request = arg;
+	struct hook_request *request = arg;
 
 	if (!*link_to(request->hook))
 		return -EINVAL;
@@ -226,7 +226,7 @@ static int count_sites(void *arg)
 int latent_hook_count(const struct latent_hook *hook, size_t *count)
 {
 	FORWARD(latent_hook_count, hook, count);
-	struct request request = { .hook = (struct latent_hook *)hook };
+	struct hook_request request = { .hook = (struct latent_hook *)hook };
 	int error = count ? module_run(count_sites, &request) : -EINVAL;
 
 	if (!error)
@@ -234,13 +234,13 @@ int latent_hook_count(const struct latent_hook *hook, size_t *count)
 	return error;
 }
 
-struct lookup {
+struct name_lookup {
 	uintptr_t address;
 	char *name;
 	size_t size;
 };
 
-static int copy_name(const struct lookup *lookup, const char *symbol)
+static int copy_name(const struct name_lookup *lookup, const char *symbol)
 {
 	size_t length = qualified_name(symbol, lookup->name, lookup->size - 1);
 
@@ -250,7 +250,7 @@ static int copy_name(const struct lookup *lookup, const char *symbol)
 
 static int find_name(void *arg)
 {
-	const struct lookup *lookup = arg;
+	const struct name_lookup *lookup = arg;
 	const struct module *module = module_at(lookup->address);
 	struct symbols symbols;
 	struct symbol symbol;
@@ -271,7 +271,7 @@ static int find_name(void *arg)
 int latent_hook_name(const void *address, char *name, size_t size)
 {
 	FORWARD(latent_hook_name, address, name, size);
-	struct lookup lookup = { (uintptr_t)address, name, size };
+	struct name_lookup lookup = { (uintptr_t)address, name, size };
 
 	return name && size ? module_run(find_name, &lookup) : -EINVAL;
 }

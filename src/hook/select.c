@@ -36,7 +36,7 @@ static const char *keep(char **room, const char *string)
 	return string ? copy : NULL;
 }
 
-int selection_init(struct selection *selection, const struct latent_hook_opts *opts)
+int selection_init(struct hook_selection *selection, const struct latent_hook_opts *opts)
 {
 	size_t list_size = opts->address_count * sizeof(uintptr_t);
 	char *room;
@@ -62,7 +62,7 @@ int selection_init(struct selection *selection, const struct latent_hook_opts *o
 	return 0;
 }
 
-void selection_free(struct selection *selection)
+void selection_free(struct hook_selection *selection)
 {
 	memory_free(selection->memory, selection->memory_size);
 }
@@ -89,7 +89,7 @@ static struct site *learn_start(const struct site_table *table, uintptr_t functi
 	return site;
 }
 
-int selection_check_addresses(const struct selection *selection)
+int selection_check_addresses(const struct hook_selection *selection)
 {
 	for (size_t i = 0; i < selection->address_count; i++) {
 		uintptr_t address = selection->addresses[i];
@@ -112,14 +112,14 @@ static bool holds(const struct module *module, uintptr_t address)
 	return address >= module->start && address < module->end;
 }
 
-void selection_forget(struct selection *selection, const struct module *module)
+void selection_forget(struct hook_selection *selection, const struct module *module)
 {
 	for (size_t i = 0; i < selection->address_count; i++)
 		if (holds(module, selection->addresses[i]))
 			selection->addresses[i] = 0;
 }
 
-bool selection_reaches(const struct selection *selection, const struct module *module)
+bool selection_reaches(const struct hook_selection *selection, const struct module *module)
 {
 	if (module->foreign)
 		return false;
@@ -174,7 +174,7 @@ static const char *if_it_reaches(const char *patterns, const char *path)
 	return patterns && pattern_reaches(patterns, path) ? patterns : NULL;
 }
 
-int selection_choose(const struct selection *selection, const struct site_table *table,
+int selection_choose(const struct hook_selection *selection, const struct site_table *table,
                      uint8_t *chosen)
 {
 	const char *path = table->module->path;

@@ -16,24 +16,24 @@
 /* The kernel takes no longer argument. */
 #define MAX_COMMAND (128 << 10)
 
-struct line {
+struct shell_line {
 	char *text;
 	size_t length;
 };
 
-static void add_letter(struct line *line, char letter)
+static void add_letter(struct shell_line *line, char letter)
 {
 	if (line->length < MAX_COMMAND)
 		line->text[line->length++] = letter;
 }
 
-static void add(struct line *line, const char *text)
+static void add(struct shell_line *line, const char *text)
 {
 	while (*text)
 		add_letter(line, *text++);
 }
 
-static void add_quoted(struct line *line, const char *text)
+static void add_quoted(struct shell_line *line, const char *text)
 {
 	add_letter(line, '\'');
 	for (; *text; text++)
@@ -55,7 +55,7 @@ static void release(void *text)
  */
 static char *invite(const char *command, const struct invitation *invitation)
 {
-	struct line line = { memory_alloc(MAX_COMMAND), 0 };
+	struct shell_line line = { memory_alloc(MAX_COMMAND), 0 };
 
 	if (!line.text)
 		return NULL;

@@ -15,7 +15,7 @@
 
 #define KEY_SAW_ENVIRONMENT 1U
 
-struct selection {
+struct key_selection {
 	const char *pattern;
 	size_t size;
 	bool on;
@@ -130,7 +130,7 @@ int latent_key_disable(struct latent_key *key)
 }
 
 /* A tracepoint starts with its key, and only a pattern with a colon means it. */
-static unsigned table_for(const struct selection *selection)
+static unsigned table_for(const struct key_selection *selection)
 {
 	for (size_t i = 0; i < selection->size && selection->pattern[i] != '@'; i++)
 		if (selection->pattern[i] == ':')
@@ -139,7 +139,7 @@ static unsigned table_for(const struct selection *selection)
 }
 
 /* Stages the matching keys that have none of the flags in @unless. Returns whether there is one. */
-static bool stage_matching(const struct module *module, const struct selection *selection,
+static bool stage_matching(const struct module *module, const struct key_selection *selection,
                            uint32_t unless)
 {
 	unsigned type = table_for(selection);
@@ -173,7 +173,7 @@ static void settle_module(const struct module *module, int err, uint32_t flags)
 
 static int run_selection(void *arg)
 {
-	const struct selection *selection = arg;
+	const struct key_selection *selection = arg;
 	bool found = false;
 
 	for_each_module(module)
@@ -194,12 +194,12 @@ int latent_key_set_matching(const char *pattern, bool on)
 	if (!pattern)
 		return -EINVAL;
 	return module_run(run_selection,
-	                  &(struct selection){ pattern, string_length(pattern), on, true });
+	                  &(struct key_selection){ pattern, string_length(pattern), on, true });
 }
 
 int key_try_set(const char *pattern, int on)
 {
-	struct selection selection = { pattern, string_length(pattern), on, false };
+	struct key_selection selection = { pattern, string_length(pattern), on, false };
 	int err = module_try_run(run_selection, &selection);
 
 	return err == -EBUSY ? -EAGAIN : err;
@@ -211,13 +211,13 @@ static bool is_word(const char *text, const char *end, const char *word)
 }
 
 /* Reads PATTERN, PATTERN=on or PATTERN=off. */
-static bool parse_setting(const char *text, const char *end, struct selection *selection)
+static bool parse_setting(const char *text, const char *end, struct key_selection *selection)
 {
 	const char *value = text;
 
 	while (value < end && *value != '=')
 		value++;
-	*selection = (struct selection){ .pattern = text, .size = (size_t)(value - text) };
+	*selection = (struct key_selection){ .pattern = text, .size = (size_t)(value - text) };
 	selection->on = value == end || is_word(value, end, "=on") || is_word(value, end, "=1");
 	return selection->on || is_word(value, end, "=off") || is_word(value, end, "=0");
 }
@@ -228,7 +228,7 @@ static void apply_environment(const struct module *module, const char *settings)
 	bool found = false;
 
 	for (const char *text = settings, *end; *text; text = *end ? end + 1 : end) {
-		struct selection selection;
+		struct key_selection selection;
 
 		end = string_find(text, ',') ?: text + string_length(text);
 		if (parse_setting(text, end, &selection))

@@ -7,14 +7,14 @@
 
 #define VERSION_SUPERSEDED 0x8000
 
-struct exports {
+struct dynamic_symbols {
 	const ElfW(Sym) * symbols;
 	const char *names;
 	const uint32_t *hash, *gnu_hash;
 	const ElfW(Versym) * versions;
 };
 
-static void read_entry(struct exports *exports, const ElfW(Dyn) * entry, uintptr_t bias)
+static void read_entry(struct dynamic_symbols *exports, const ElfW(Dyn) * entry, uintptr_t bias)
 {
 	/* The loader has added the bias, unless the section is read-only. */
 	const void *address =
@@ -32,7 +32,7 @@ static void read_entry(struct exports *exports, const ElfW(Dyn) * entry, uintptr
 		exports->versions = address;
 }
 
-static bool defines(const struct exports *exports, uint32_t index, const char *name)
+static bool defines(const struct dynamic_symbols *exports, uint32_t index, const char *name)
 {
 	const ElfW(Sym) *symbol = &exports->symbols[index];
 
@@ -41,7 +41,7 @@ static bool defines(const struct exports *exports, uint32_t index, const char *n
 	       string_equal(exports->names + symbol->st_name, name);
 }
 
-static uint32_t find_by_gnu_hash(const struct exports *exports, const char *name)
+static uint32_t find_by_gnu_hash(const struct dynamic_symbols *exports, const char *name)
 {
 	const uint32_t *table = exports->gnu_hash;
 	uint32_t bucket_count = table[0], first = table[1], hash = 5381;
@@ -59,7 +59,7 @@ static uint32_t find_by_gnu_hash(const struct exports *exports, const char *name
 	return 0;
 }
 
-static uint32_t find_by_walking(const struct exports *exports, const char *name)
+static uint32_t find_by_walking(const struct dynamic_symbols *exports, const char *name)
 {
 	for (uint32_t index = 1; exports->hash && index < exports->hash[1]; index++)
 		if (defines(exports, index, name))
@@ -69,7 +69,7 @@ static uint32_t find_by_walking(const struct exports *exports, const char *name)
 
 void *dynamic_lookup_section(const ElfW(Dyn) * entry, uintptr_t bias, const char *name)
 {
-	struct exports exports = { 0 };
+	struct dynamic_symbols exports = { 0 };
 	uint32_t index;
 
 	for (; entry && entry->d_tag != DT_NULL; entry++)

@@ -27,7 +27,7 @@ static unsigned long long loads, unloads;
 static bool every_init_calls; /* our __gmon_start__ is the one that all modules find */
 static const char *ghost;     /* the loader's name for an object that it lists but has unmapped */
 
-struct scan {
+struct module_scan {
 	const struct announcement *announcement;
 	struct module *expected; /* what follows the last known one, in our order */
 	bool in_loader;
@@ -147,7 +147,7 @@ static bool announces_itself(const struct module *module)
 }
 
 /* The loader lists a module once it is mapped, while another thread may still be relocating it. */
-static bool is_ready(const struct module *module, const struct scan *scan)
+static bool is_ready(const struct module *module, const struct module_scan *scan)
 {
 	if (module->foreign && scan->in_loader) /* sites need no relocation */
 		return true;
@@ -163,7 +163,7 @@ static bool is_ready(const struct module *module, const struct scan *scan)
 }
 
 /* A module that would have called the runtime before running, and is only seen now, has not run. */
-static bool is_fresh(const struct module *module, const struct scan *scan)
+static bool is_fresh(const struct module *module, const struct module_scan *scan)
 {
 	if (text_never_threaded())
 		return true;
@@ -191,7 +191,7 @@ static struct module *search_known(const struct dl_phdr_info *info)
 }
 
 /* The two lists are nearly always in the same order, which saves the search. */
-static inline struct module *find_known(const struct dl_phdr_info *info, struct scan *scan)
+static inline struct module *find_known(const struct dl_phdr_info *info, struct module_scan *scan)
 {
 	struct module *known = scan->expected;
 
@@ -215,15 +215,16 @@ static int see_object(struct dl_phdr_info *info, size_t size, void *scan)
 static void drop_unloaded(void)
 {
 	scans++;
-	dl_iterate_phdr(see_object, &(struct scan){ .expected = first });
+	dl_iterate_phdr(see_object, &(struct module_scan){ .expected = first });
 	if (text_has_namespaces)
-		namespaces_iterate(see_object, &(struct scan){ 0 });
+		namespaces_iterate(see_object, &(struct module_scan){ 0 });
 	drop_unseen();
 	up_to_date = false;
 }
 
 /* False if it has to be left for later. */
-static bool add_module(const struct module *loaded, const char *name, const struct scan *scan)
+static bool add_module(const struct module *loaded, const char *name,
+                       const struct module_scan *scan)
 {
 	struct module *module;
 
@@ -246,7 +247,7 @@ static bool add_module(const struct module *loaded, const char *name, const stru
 
 /* Apart, so that the caller has no frame to set up. */
 static __attribute__((noinline)) bool add_own(const struct dl_phdr_info *info,
-                                              const struct scan *scan)
+                                              const struct module_scan *scan)
 {
 	struct module loaded;
 
@@ -259,7 +260,7 @@ static __attribute__((noinline)) bool add_own(const struct dl_phdr_info *info,
 /* A namespace that has a copy of the library is left to that copy. */
 static int add_foreign(struct dl_phdr_info *info, size_t size, void *data)
 {
-	struct scan *scan = data;
+	struct module_scan *scan = data;
 	struct namespace_survey survey;
 	struct module loaded;
 
@@ -277,7 +278,7 @@ static int add_foreign(struct dl_phdr_info *info, size_t size, void *data)
 }
 
 /* Until a change is complete, an unwinder or a copy of the library may still be on its way. */
-static void add_namespaces(struct scan *scan)
+static void add_namespaces(struct module_scan *scan)
 {
 	if (namespaces_are_changing())
 		scan->incomplete = true;
@@ -288,7 +289,7 @@ static void add_namespaces(struct scan *scan)
 /* The loader can only be asked for all of its objects, so a known one must cost next to nothing. */
 static int add_if_new(struct dl_phdr_info *info, size_t size, void *data)
 {
-	struct scan *scan = data;
+	struct module_scan *scan = data;
 
 	(void)size;
 	if (info->dlpi_name != ghost && !find_known(info, scan) && !is_vdso(info) &&
@@ -305,9 +306,9 @@ void list_reconcile(const struct dl_phdr_info *info, const struct announcement *
 	if (info->dlpi_subs != unloads || (text_has_namespaces && info->dlpi_adds != loads))
 		drop_unloaded();
 	if (!up_to_date || info->dlpi_adds != loads) {
-		struct scan scan = { .announcement = announcement,
-			             .expected = first,
-			             .in_loader = in_loader };
+		struct module_scan scan = { .announcement = announcement,
+			                    .expected = first,
+			                    .in_loader = in_loader };
 
 		dl_iterate_phdr(add_if_new, &scan);
 		/* The counters cover every namespace. */

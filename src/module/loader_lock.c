@@ -16,7 +16,7 @@
 
 static pthread_mutex_t *list_lock;
 
-struct search {
+struct lock_search {
 	pthread_mutex_t *held[MAX_HELD];
 	unsigned counts[MAX_HELD];
 	size_t count;
@@ -24,7 +24,7 @@ struct search {
 
 static int see_which_rose(struct dl_phdr_info *info, size_t size, void *data)
 {
-	const struct search *search = data;
+	const struct lock_search *search = data;
 
 	(void)info;
 	(void)size;
@@ -34,7 +34,7 @@ static int see_which_rose(struct dl_phdr_info *info, size_t size, void *data)
 	return 1;
 }
 
-static void note_held(struct search *search, uintptr_t start, size_t size)
+static void note_held(struct lock_search *search, uintptr_t start, size_t size)
 {
 	int self = (int)sys(gettid);
 
@@ -64,7 +64,7 @@ static int search_loader(struct dl_phdr_info *info, size_t size, void *data)
 
 void loader_lock_find(void)
 {
-	struct search search;
+	struct lock_search search;
 
 	search.count = 0;
 	dl_iterate_phdr(search_loader, &search);

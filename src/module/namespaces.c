@@ -96,7 +96,7 @@ struct namespace_survey namespace_survey(const struct link_map *map)
 	return survey;
 }
 
-struct visit {
+struct namespace_visit {
 	int (*visit)(struct dl_phdr_info *info, size_t size, void *data);
 	void *data;
 	int result;
@@ -105,7 +105,7 @@ struct visit {
 /* Inside dl_iterate_phdr(), for the sake of its lock. */
 static int visit_namespaces(struct dl_phdr_info *info, size_t size, void *data)
 {
-	struct visit *visit = data;
+	struct namespace_visit *visit = data;
 
 	(void)info, (void)size;
 	visit->result = namespaces_iterate(visit->visit, visit->data);
@@ -114,7 +114,7 @@ static int visit_namespaces(struct dl_phdr_info *info, size_t size, void *data)
 
 int module_iterate_all(int (*visit)(struct dl_phdr_info *info, size_t size, void *data), void *data)
 {
-	struct visit rest = { visit, data, dl_iterate_phdr(visit, data) };
+	struct namespace_visit rest = { visit, data, dl_iterate_phdr(visit, data) };
 
 	if (!rest.result)
 		dl_iterate_phdr(visit_namespaces, &rest);

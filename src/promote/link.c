@@ -10,14 +10,14 @@
 #include "promote/internal.h"
 #include "text/text.h"
 
-enum pass {
+enum link_pass {
 	PASS_CUT,
 	PASS_JOIN
 };
 
 struct linker {
 	struct promoter *promoter;
-	enum pass pass;
+	enum link_pass pass;
 	const uint8_t *miss; /* where the current site's nodes end */
 };
 
@@ -140,7 +140,7 @@ static void queue_site(struct linker *linker, const struct branch *branch)
 	queue_branch(branch_site(promoter, branch), entry);
 }
 
-static int run_pass(struct promoter *promoter, enum pass pass, unsigned flags)
+static int run_pass(struct promoter *promoter, enum link_pass pass, unsigned flags)
 {
 	struct linker linker = { promoter, pass, NULL };
 

@@ -15,14 +15,14 @@
 #define OUTRUN_ROUNDS 3
 #define LATEST_SAMPLES 16U
 
-struct candidate {
+struct sampled_target {
 	uintptr_t target;
 	unsigned samples;
 };
 
 /* A window's targets, the most frequent first. Under the lock. */
 static struct {
-	struct candidate candidates[SITE_SAMPLES];
+	struct sampled_target candidates[SITE_SAMPLES];
 	unsigned count;
 	unsigned samples;
 	uint64_t sample_weight; /* the misses a second that one sample stands for */
@@ -30,15 +30,15 @@ static struct {
 
 static void tally(uintptr_t target)
 {
-	struct candidate *all = window.candidates;
+	struct sampled_target *all = window.candidates;
 	unsigned at = 0;
 
 	while (at < window.count && all[at].target != target)
 		at++;
 	if (at == window.count)
-		all[window.count++] = (struct candidate){ target, 0 };
+		all[window.count++] = (struct sampled_target){ target, 0 };
 
-	struct candidate found = { target, all[at].samples + 1 };
+	struct sampled_target found = { target, all[at].samples + 1 };
 
 	for (; at && all[at - 1].samples < found.samples; at--)
 		all[at] = all[at - 1];
@@ -172,7 +172,7 @@ static void evict_down_to(struct promoter *promoter, struct branch *branch, unsi
 }
 
 static void promote(struct promoter *promoter, struct branch *branch,
-                    const struct candidate *candidate)
+                    const struct sampled_target *candidate)
 {
 	struct cell *node = find_node(branch, candidate->target);
 
@@ -213,7 +213,7 @@ static bool make_room(struct branch *branch)
 	return true;
 }
 
-static bool stands_out(const struct candidate *candidate)
+static bool stands_out(const struct sampled_target *candidate)
 {
 	return candidate->samples * STANDS_OUT >= window.samples;
 }

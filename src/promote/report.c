@@ -10,7 +10,7 @@
 
 #define NAME_SIZE 256
 
-struct visit {
+struct site_visit {
 	int (*visit)(const struct latent_promote_site *site, void *data);
 	void *data;
 };
@@ -52,7 +52,7 @@ static struct latent_promote_site describe(const struct promoter *promoter,
 
 static int visit_sites(void *data)
 {
-	const struct visit *visit = data;
+	const struct site_visit *visit = data;
 
 	for_each_module(module) {
 		const struct promoter *promoter = module->state[MODULE_PROMOTE];
@@ -74,7 +74,7 @@ int latent_promote_each(int (*visit)(const struct latent_promote_site *site, voi
                         void *data)
 {
 	FORWARD(latent_promote_each, visit, data);
-	return visit ? module_run(visit_sites, &(struct visit){ visit, data }) : -EINVAL;
+	return visit ? module_run(visit_sites, &(struct site_visit){ visit, data }) : -EINVAL;
 }
 
 int promote_print(int fd, const char *format, ...)
@@ -165,7 +165,7 @@ static int print_site(const struct latent_promote_site *site, void *data)
 static int print_sites(void *data)
 {
 	struct printer *printer = data;
-	int error = visit_sites(&(struct visit){ print_site, printer });
+	int error = visit_sites(&(struct site_visit){ print_site, printer });
 
 	use_symbols(printer, NULL);
 	for_each_module(module) {

@@ -171,7 +171,7 @@ static uint32_t find_edge(uint32_t epoch, const struct site *site, uint32_t word
  * replaces the caller's and from now on sees the return for both.
  */
 static uintptr_t relay(uint32_t epoch, const struct site *site, uint32_t word,
-                       uintptr_t *return_address, uintptr_t sp, enum choice choice)
+                       uintptr_t *return_address, uintptr_t sp, enum condition_outcome choice)
 {
 	const struct edge *caller = edge_at(*return_address);
 	struct edge *edge;
@@ -223,7 +223,7 @@ uintptr_t record_enter(struct site *site, uintptr_t *return_address, uintptr_t s
 	struct edge *edge = edge_at(*return_address);
 	bool tail_call = edge && edge->client == &record_client;
 	enum lock_operation locking = plan_lock_operation(word >> EVENT_ID_BITS);
-	enum choice choice = CHOICE_NONE;
+	enum condition_outcome choice = CHOICE_NONE;
 	uint32_t id;
 
 	if (!epoch_is_on(epoch)) {

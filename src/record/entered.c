@@ -15,41 +15,41 @@
 #define FREE 0
 #define BUSY 1
 
-struct slot {
+struct entered_slot {
 	_Atomic uintptr_t sp; /* whoever swaps it for BUSY has the rest to itself */
 	_Atomic uint64_t start;
 	struct entered call;
 };
 
-#define TABLE_SIZE (sizeof(struct slot) * BUCKET_SLOTS << BUCKET_BITS)
+#define TABLE_SIZE (sizeof(struct entered_slot) * BUCKET_SLOTS << BUCKET_BITS)
 
-static struct slot *_Atomic table;
+static struct entered_slot *_Atomic table;
 
-static struct slot *bucket_of(uintptr_t sp)
+static struct entered_slot *bucket_of(uintptr_t sp)
 {
-	struct slot *slots = table;
+	struct entered_slot *slots = table;
 
 	return slots ? slots + BUCKET_SLOTS *
 	                               (sp * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS))
 	             : NULL;
 }
 
-static struct slot *make_bucket(uintptr_t sp)
+static struct entered_slot *make_bucket(uintptr_t sp)
 {
-	struct slot *slots = memory_alloc(TABLE_SIZE);
+	struct entered_slot *slots = memory_alloc(TABLE_SIZE);
 
-	if (!atomic_compare_exchange_strong(&table, &(struct slot *){ NULL }, slots))
+	if (!atomic_compare_exchange_strong(&table, &(struct entered_slot *){ NULL }, slots))
 		memory_free(slots, TABLE_SIZE);
 	return bucket_of(sp);
 }
 
-static bool seize(struct slot *slot, uintptr_t owner)
+static bool seize(struct entered_slot *slot, uintptr_t owner)
 {
 	return owner != BUSY && atomic_load_explicit(&slot->sp, memory_order_relaxed) == owner &&
 	       atomic_compare_exchange_strong(&slot->sp, &owner, BUSY);
 }
 
-static struct slot *seize_from(struct slot *bucket, uintptr_t owner)
+static struct entered_slot *seize_from(struct entered_slot *bucket, uintptr_t owner)
 {
 	for (int i = 0; bucket && i < BUCKET_SLOTS; i++)
 		if (seize(&bucket[i], owner))
@@ -57,9 +57,9 @@ static struct slot *seize_from(struct slot *bucket, uintptr_t owner)
 	return NULL;
 }
 
-static struct slot *seize_oldest(struct slot *bucket)
+static struct entered_slot *seize_oldest(struct entered_slot *bucket)
 {
-	struct slot *oldest = bucket;
+	struct entered_slot *oldest = bucket;
 
 	for (int i = 1; i < BUCKET_SLOTS; i++)
 		if (bucket[i].start < oldest->start)
@@ -69,7 +69,7 @@ static struct slot *seize_oldest(struct slot *bucket)
 
 void entered_keep(uintptr_t sp, const struct entered *call)
 {
-	struct slot *bucket = bucket_of(sp) ?: make_bucket(sp), *slot;
+	struct entered_slot *bucket = bucket_of(sp) ?: make_bucket(sp), *slot;
 
 	if (!bucket)
 		return;
@@ -84,7 +84,7 @@ void entered_keep(uintptr_t sp, const struct entered *call)
 
 bool entered_take(uintptr_t sp, struct entered *call)
 {
-	struct slot *slot = seize_from(bucket_of(sp), sp);
+	struct entered_slot *slot = seize_from(bucket_of(sp), sp);
 
 	if (!slot)
 		return false;

@@ -15,7 +15,7 @@
 
 #define WRAPPER_FRAME 256U /* the most stack that a function such as std::mutex::lock takes */
 
-struct frame {
+struct frame_pointers {
 	uintptr_t sp, fp;
 };
 
@@ -80,7 +80,7 @@ static bool is_long(uint64_t ticks)
 }
 
 /* Without optimisation the caller is a wrapper in a wrapper, but all have frame pointers. */
-static void find_outer(uint64_t *outer, struct frame frame)
+static void find_outer(uint64_t *outer, struct frame_pointers frame)
 {
 	struct peeker peeker;
 	uintptr_t saved[2]; /* a frame pointer and a return address */
@@ -90,12 +90,12 @@ static void find_outer(uint64_t *outer, struct frame frame)
 		if (peek(&peeker, saved, frame.fp, sizeof(saved)))
 			break;
 		outer[i] = position_in_module(edge_caller(saved[1]));
-		frame = (struct frame){ frame.fp + sizeof(saved), saved[0] };
+		frame = (struct frame_pointers){ frame.fp + sizeof(saved), saved[0] };
 	}
 }
 
 static void write_event(enum lock_event_kind kind, const struct lock_hold *hold, uint32_t holder,
-                        struct frame frame)
+                        struct frame_pointers frame)
 {
 	uint64_t time = hold->since ? ticks_between(hold->since, clock_read()) : LOCK_UNKNOWN_TIME;
 	struct lock_record record = { .body = lock_event_of(hold->use, time, hold->flags) };
@@ -146,7 +146,7 @@ static struct lock_hold *add_hold(void)
 	return &own->holds[at];
 }
 
-static void end_hold(struct lock_hold *hold, struct lock_state state, struct frame frame)
+static void end_hold(struct lock_hold *hold, struct lock_state state, struct frame_pointers frame)
 {
 	uint64_t now = clock_read(), ticks = hold->since ? ticks_between(hold->since, now) : 0;
 	struct lock_tally *tally;
@@ -165,7 +165,7 @@ static void end_hold(struct lock_hold *hold, struct lock_state state, struct fra
 
 /* Returns the return address of the call that took the lock, or else this one's. */
 static uintptr_t release(uintptr_t lock, uintptr_t return_address, enum lock_operation operation,
-                         struct frame frame)
+                         struct frame_pointers frame)
 {
 	struct lock_state state = state_of(lock, operation);
 	struct lock_hold *hold = find_hold(lock);
@@ -193,7 +193,7 @@ static bool must_wait(struct lock_state state, enum lock_operation operation)
 }
 
 static void begin_attempt(uintptr_t lock, uintptr_t return_address, enum lock_operation operation,
-                          struct frame frame)
+                          struct frame_pointers frame)
 {
 	struct lock_attempt *attempt = &own->attempt;
 	uint64_t now = clock_read();
@@ -225,7 +225,7 @@ uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct
 	uintptr_t lock =
 		arch_general_register(registers, operation == LOCK_CONDITION ? ARCH_SECOND_ARGUMENT
 	                                                                     : ARCH_FIRST_ARGUMENT);
-	struct frame frame = { sp, arch_frame_pointer(registers) };
+	struct frame_pointers frame = { sp, arch_frame_pointer(registers) };
 	uintptr_t taker = return_address;
 	struct edge *edge;
 
@@ -264,7 +264,7 @@ static void take(const struct lock_attempt *attempt)
 	*hold = (struct lock_hold){ attempt->hold.use, clock_read(), attempt->hold.flags, 0 };
 }
 
-static void finish_attempt(struct frame frame, int error)
+static void finish_attempt(struct frame_pointers frame, int error)
 {
 	WRITER_SECTION();
 	const struct lock_attempt *attempt;
@@ -289,14 +289,14 @@ static void finish_attempt(struct frame frame, int error)
 
 void lock_leave(uintptr_t sp, const struct arch_registers *registers)
 {
-	finish_attempt((struct frame){ sp, arch_frame_pointer(registers) },
+	finish_attempt((struct frame_pointers){ sp, arch_frame_pointer(registers) },
 	               (int)arch_general_register(registers, ARCH_RESULT));
 }
 
 static void lock_unwind(struct edge *edge, uintptr_t sp)
 {
 	(void)edge;
-	finish_attempt((struct frame){ sp, 0 }, ECANCELED);
+	finish_attempt((struct frame_pointers){ sp, 0 }, ECANCELED);
 }
 
 const struct edge_client lock_client = { .exit = record_lock_exit, .unwind = lock_unwind };

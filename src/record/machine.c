@@ -7,28 +7,28 @@
 
 #define MAX_COMPARED 4096U
 
-struct cell {
+struct machine_cell {
 	uint64_t word;
 	unsigned missing; /* PEEK_* */
 };
 
 struct machine {
 	const struct moment *moment;
-	struct payload *payload;
+	struct payload_draft *payload;
 	struct peeker peeker;
 	unsigned depth, room;
 	uint64_t *words;
 	uint8_t missing[RECIPE_STACK];
 };
 
-static const struct cell absent = { 0, PEEK_ABSENT }, unreadable = { 0, PEEK_UNREADABLE };
+static const struct machine_cell absent = { 0, PEEK_ABSENT }, unreadable = { 0, PEEK_UNREADABLE };
 
-static struct cell known(uint64_t word)
+static struct machine_cell known(uint64_t word)
 {
-	return (struct cell){ word, 0 };
+	return (struct machine_cell){ word, 0 };
 }
 
-static void push(struct machine *machine, struct cell cell)
+static void push(struct machine *machine, struct machine_cell cell)
 {
 	if (machine->depth == machine->room)
 		return;
@@ -36,17 +36,18 @@ static void push(struct machine *machine, struct cell cell)
 	machine->missing[machine->depth++] = (uint8_t)cell.missing;
 }
 
-static struct cell cell_at(const struct machine *machine, uint64_t depth)
+static struct machine_cell cell_at(const struct machine *machine, uint64_t depth)
 {
 	uint64_t at = machine->depth - 1 - depth;
 
-	return depth < machine->depth ? (struct cell){ machine->words[at], machine->missing[at] }
-	                              : absent;
+	return depth < machine->depth
+	               ? (struct machine_cell){ machine->words[at], machine->missing[at] }
+	               : absent;
 }
 
-static struct cell pop(struct machine *machine)
+static struct machine_cell pop(struct machine *machine)
 {
-	struct cell top = cell_at(machine, 0);
+	struct machine_cell top = cell_at(machine, 0);
 
 	machine->depth -= machine->depth > 0;
 	return top;
@@ -63,12 +64,12 @@ static void drop(struct machine *machine, uint64_t depth)
 	machine->depth--;
 }
 
-static struct cell general(const struct arch_registers *registers, uint64_t number)
+static struct machine_cell general(const struct arch_registers *registers, uint64_t number)
 {
 	return registers ? known(arch_general_register(registers, (uint32_t)number)) : absent;
 }
 
-static struct cell fetch(const struct machine *machine, uint64_t step)
+static struct machine_cell fetch(const struct machine *machine, uint64_t step)
 {
 	const struct moment *moment = machine->moment;
 	uint64_t operand = (uint64_t)step_operand(step);
@@ -94,7 +95,7 @@ static struct cell fetch(const struct machine *machine, uint64_t step)
 }
 
 /* The library has no floating point. What is not a number has no place in the order. */
-static struct cell in_order(uint64_t bits, bool wide)
+static struct machine_cell in_order(uint64_t bits, bool wide)
 {
 	uint64_t sign = UINT64_C(1) << (wide ? 63 : 31), magnitude = bits & (sign - 1);
 
@@ -103,7 +104,7 @@ static struct cell in_order(uint64_t bits, bool wide)
 	return known(bits & sign ? -magnitude : magnitude);
 }
 
-static struct cell unary(struct machine *machine, uint64_t step, struct cell top)
+static struct machine_cell unary(struct machine *machine, uint64_t step, struct machine_cell top)
 {
 	uint64_t operand = (uint64_t)step_operand(step), word = 0;
 	unsigned size = step_size(step), spare = -size % 64, missing;
@@ -113,7 +114,7 @@ static struct cell unary(struct machine *machine, uint64_t step, struct cell top
 	switch (step_op(step)) {
 	case STEP_LOAD:
 		missing = peek(&machine->peeker, &word, top.word + operand, min(size, 8U));
-		return (struct cell){ word, missing };
+		return (struct machine_cell){ word, missing };
 	case STEP_UNSIGNED:
 		return known(top.word >> operand % 64 << spare >> spare);
 	case STEP_SIGNED:
@@ -123,7 +124,7 @@ static struct cell unary(struct machine *machine, uint64_t step, struct cell top
 	}
 }
 
-static struct cell divide(uint64_t a, uint64_t b, bool is_signed, bool remainder)
+static struct machine_cell divide(uint64_t a, uint64_t b, bool is_signed, bool remainder)
 {
 	uint64_t quotient;
 
@@ -143,7 +144,7 @@ static enum relation relate(uint64_t a, uint64_t b, bool is_signed)
 	return (is_signed ? (int64_t)a < (int64_t)b : a < b) ? RELATION_LESS : RELATION_GREATER;
 }
 
-static struct cell calculate(uint64_t step, uint64_t a, uint64_t b)
+static struct machine_cell calculate(uint64_t step, uint64_t a, uint64_t b)
 {
 	bool is_signed = step_size(step);
 
@@ -172,22 +173,23 @@ static struct cell calculate(uint64_t step, uint64_t a, uint64_t b)
 	}
 }
 
-static struct cell binary(struct machine *machine, uint64_t step)
+static struct machine_cell binary(struct machine *machine, uint64_t step)
 {
-	struct cell b = pop(machine), a = pop(machine);
+	struct machine_cell b = pop(machine), a = pop(machine);
 	unsigned missing = a.missing | b.missing;
 	bool deciding = step_op(step) == STEP_EITHER;
 
 	if (step_op(step) < STEP_BOTH)
-		return missing ? (struct cell){ 0, missing } : calculate(step, a.word, b.word);
+		return missing ? (struct machine_cell){ 0, missing }
+		               : calculate(step, a.word, b.word);
 	if ((!a.missing && !!a.word == deciding) || (!b.missing && !!b.word == deciding))
 		return known(deciding);
-	return (struct cell){ !deciding, missing };
+	return (struct machine_cell){ !deciding, missing };
 }
 
-static struct cell choose(struct machine *machine)
+static struct machine_cell choose(struct machine *machine)
 {
-	struct cell no = pop(machine), yes = pop(machine), condition = pop(machine);
+	struct machine_cell no = pop(machine), yes = pop(machine), condition = pop(machine);
 
 	return condition.missing ? condition : condition.word ? yes : no;
 }
@@ -195,7 +197,7 @@ static struct cell choose(struct machine *machine)
 /* Adds to @missing. */
 static struct text pop_text(struct machine *machine, bool terminated, unsigned *missing)
 {
-	struct cell length = pop(machine), address = pop(machine);
+	struct machine_cell length = pop(machine), address = pop(machine);
 
 	*missing |= address.missing | length.missing;
 	return (struct text){ address.word, length.word, terminated };
@@ -215,7 +217,8 @@ static int byte_at(struct peeker *peeker, struct text text, uint64_t at, unsigne
 }
 
 /* Out of line, so that its frame does not lie under the other steps. */
-static __attribute__((noinline)) struct cell compare(struct machine *machine, unsigned kinds)
+static __attribute__((noinline)) struct machine_cell compare(struct machine *machine,
+                                                             unsigned kinds)
 {
 	unsigned missing = 0;
 	struct text b = pop_text(machine, kinds & 1, &missing);
@@ -226,13 +229,13 @@ static __attribute__((noinline)) struct cell compare(struct machine *machine, un
 		int right = byte_at(&machine->peeker, b, at, &missing);
 
 		if (left != right || left < 0)
-			return (struct cell){ (uint64_t)((left > right) - (left < right)),
-				              missing };
+			return (struct machine_cell){ (uint64_t)((left > right) - (left < right)),
+				                      missing };
 	}
-	return (struct cell){ 0, missing ?: PEEK_UNREADABLE };
+	return (struct machine_cell){ 0, missing ?: PEEK_UNREADABLE };
 }
 
-static void put(struct payload *payload, struct cell cell)
+static void put(struct payload_draft *payload, struct machine_cell cell)
 {
 	if (payload->filled == payload->count)
 		return;
@@ -262,10 +265,10 @@ static bool is_printable(const char *text, size_t length)
 
 static void put_text(struct machine *machine, enum text_kind kind)
 {
-	struct cell copied = { 0 };
+	struct machine_cell copied = { 0 };
 	struct text text = pop_text(machine, kind != TEXT_COUNTED, &copied.missing);
-	struct cell address = { text.address, copied.missing };
-	struct payload *payload = machine->payload;
+	struct machine_cell address = { text.address, copied.missing };
+	struct payload_draft *payload = machine->payload;
 	size_t room = min((size_t)(payload->text_end - payload->text), (size_t)RECIPE_MAX_TEXT);
 	size_t length = 0;
 
@@ -327,14 +330,14 @@ static void perform_all(struct machine *machine, const volatile uint64_t *steps,
 }
 
 bool machine_run(const volatile uint64_t *steps, const struct recipe_program *program,
-                 const struct moment *moment, struct payload *payload, uint64_t *start)
+                 const struct moment *moment, struct payload_draft *payload, uint64_t *start)
 {
 	unsigned room = min((unsigned)program->depth, RECIPE_STACK);
 	uint64_t words[room + 1 +
 	               (program->loads ? PEEK_LINES * sizeof(struct peek_line) / sizeof(uint64_t)
 	                               : 0)];
 	struct machine machine;
-	struct cell top;
+	struct machine_cell top;
 
 	machine.moment = moment;
 	machine.payload = payload;

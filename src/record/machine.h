@@ -19,7 +19,7 @@ struct moment {
 };
 
 /* A payload that is being filled, as trace/format.h describes it. */
-struct payload {
+struct payload_draft {
 	uint64_t *words;
 	unsigned count, filled;
 	char *text;
@@ -32,6 +32,6 @@ struct payload {
  * @start as peeker_finish() returns it.
  */
 bool machine_run(const volatile uint64_t *steps, const struct recipe_program *program,
-                 const struct moment *moment, struct payload *payload, uint64_t *start);
+                 const struct moment *moment, struct payload_draft *payload, uint64_t *start);
 
 #endif

@@ -30,7 +30,7 @@
 #define ANSWER_NS (8 * NSEC_PER_MSEC)
 
 /* Where the steps have got to. A module may be unloaded between two, so it goes by its id. */
-static struct progress {
+static struct plan_progress {
 	uint32_t module;
 	enum {
 		STAGE_TABLE,
@@ -437,6 +437,6 @@ int plan_undo(bool all)
 	if (dlmopen_unwatch())
 		return -EAGAIN;
 	hazard_reset();
-	progress = (struct progress){ 0 };
+	progress = (struct plan_progress){ 0 };
 	return CONTROL_DONE;
 }

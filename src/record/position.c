@@ -15,7 +15,7 @@
 #define GROUP_RANGES 64
 
 /* A reader only asks about code that it is running, so the range it needs is not changing. */
-static struct range {
+static struct code_range {
 	_Atomic uintptr_t start; /* 0 if the entry is free */
 	_Atomic uintptr_t size;
 	uint64_t position;
@@ -24,7 +24,7 @@ static _Atomic size_t range_count;
 static size_t first_free; /* no entry before it is free */
 
 /* Modules that are loaded in turn lie together, so a search can pass over most groups of ranges. */
-static struct group {
+static struct range_group {
 	_Atomic uintptr_t low, high; /* around all that it has ever held */
 } groups[MAX_RANGES / GROUP_RANGES];
 
@@ -68,10 +68,10 @@ bool position_is_in_libc(uintptr_t address)
 	return address - libc_start < libc_size;
 }
 
-static struct range *find_range(uintptr_t address)
+static struct code_range *find_range(uintptr_t address)
 {
 	for (size_t first = 0; first < range_count; first += GROUP_RANGES) {
-		const struct group *group = &groups[first / GROUP_RANGES];
+		const struct range_group *group = &groups[first / GROUP_RANGES];
 
 		if (address < group->low || address >= group->high)
 			continue;
@@ -87,14 +87,14 @@ static struct range *find_range(uintptr_t address)
 
 uint64_t position_in_module(uintptr_t address)
 {
-	const struct range *range = find_range(address);
+	const struct code_range *range = find_range(address);
 
 	return range ? range->position + (address - range->start) : POSITION_UNKNOWN;
 }
 
 uint64_t position_of(uintptr_t address)
 {
-	const struct range *range;
+	const struct code_range *range;
 
 	if (!address || address == context_end)
 		return POSITION_STACK_END;
@@ -108,8 +108,8 @@ uint64_t position_of(uintptr_t address)
 
 void position_add(uintptr_t start, uintptr_t end, uint64_t position)
 {
-	struct group *group;
-	struct range *range;
+	struct range_group *group;
+	struct code_range *range;
 
 	if (find_range(start))
 		return;
@@ -130,7 +130,7 @@ void position_add(uintptr_t start, uintptr_t end, uint64_t position)
 
 void position_remove(uintptr_t start)
 {
-	struct range *range = find_range(start);
+	struct code_range *range = find_range(start);
 
 	if (!range)
 		return;

@@ -51,7 +51,7 @@ static bool find_recipe(uint32_t function, struct programs *programs)
 /* Runs @program, which is one of the recipe's, and tells the trace what its reads cost. */
 static inline __attribute__((always_inline)) bool
 run(uint32_t epoch, const struct programs *programs, const struct recipe_program *program,
-    const struct moment *moment, struct payload *payload)
+    const struct moment *moment, struct payload_draft *payload)
 {
 	const volatile uint64_t *steps = programs->steps;
 	uint64_t start;
@@ -76,10 +76,10 @@ static size_t events_for(unsigned fields, unsigned texts)
 	                               text_room(texts) + sizeof(struct trace_missing));
 }
 
-static struct payload payload_in(struct event *events, unsigned fields, unsigned texts)
+static struct payload_draft payload_in(struct event *events, unsigned fields, unsigned texts)
 {
-	struct payload payload = { .words = (uint64_t *)&events[1],
-		                   .count = min(fields, TRACE_MAX_FIELDS) };
+	struct payload_draft payload = { .words = (uint64_t *)&events[1],
+		                         .count = min(fields, TRACE_MAX_FIELDS) };
 
 	payload.text = (char *)&payload.words[payload.count];
 	payload.text_end = payload.text + text_room(texts);
@@ -87,7 +87,7 @@ static struct payload payload_in(struct event *events, unsigned fields, unsigned
 }
 
 /* Fields that no program has filled are absent. */
-static void write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct payload *payload)
+static void write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct payload_draft *payload)
 {
 	for (; payload->filled < payload->count; payload->filled++) {
 		payload->words[payload->filled] = 0;
@@ -106,7 +106,7 @@ static void write_arguments(uint32_t epoch, uint32_t kind, uint32_t function,
 {
 	const struct recipe_program *program = &programs->recipe.arguments;
 	struct event events[events_for(program->fields, program->texts)];
-	struct payload payload = payload_in(events, program->fields, program->texts);
+	struct payload_draft payload = payload_in(events, program->fields, program->texts);
 
 	run(epoch, programs, program, moment, &payload);
 	write_payload(epoch, kind, function, &payload);
@@ -130,12 +130,12 @@ static NOINLINE void keep_entry(uint32_t epoch, uint32_t word, uint32_t kind,
 	                                            clock_read_exactly(), *moment->registers });
 }
 
-enum choice record_arguments(uint32_t epoch, uint32_t word, uintptr_t site,
-                             const struct arch_registers *registers, uintptr_t sp)
+enum condition_outcome record_arguments(uint32_t epoch, uint32_t word, uintptr_t site,
+                                        const struct arch_registers *registers, uintptr_t sp)
 {
 	struct moment moment = { registers, .sp = sp, .site = site, .vectors = true };
 	uint32_t function = word & EVENT_MAX_ID, kind = EVENT_ARGUMENTS;
-	enum choice choice = CHOICE_NONE;
+	enum condition_outcome choice = CHOICE_NONE;
 	struct programs programs;
 
 	if (!find_recipe(function, &programs))
@@ -192,7 +192,7 @@ static void write_result(uint32_t epoch, uint32_t id, const struct programs *pro
 		return;
 
 	struct event events[events_for(fields, texts)];
-	struct payload payload = payload_in(events, fields, texts);
+	struct payload_draft payload = payload_in(events, fields, texts);
 
 	run(epoch, programs, &recipe->result, &moment, &payload);
 	if (late) {

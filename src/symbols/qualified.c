@@ -10,17 +10,17 @@
 #define LONGEST_NAME 2048
 #define MAX_DEPTH 40
 
-struct piece {
+struct substring {
 	const char *text;
 	size_t length;
 };
 
-struct output {
+struct name_buffer {
 	char *name;
-	size_t length, size; /* @length may pass @size */
-	bool bare;           /* without template arguments and ABI tags */
-	unsigned depth;      /* of types within template arguments */
-	struct piece class;  /* the latest component, after which constructors are named */
+	size_t length, size;    /* @length may pass @size */
+	bool bare;              /* without template arguments and ABI tags */
+	unsigned depth;         /* of types within template arguments */
+	struct substring class; /* the latest component, after which constructors are named */
 	size_t seen_count;
 	struct {
 		uint16_t start, end;
@@ -77,12 +77,12 @@ static bool is_digit(char letter)
 	return letter >= '0' && letter <= '9';
 }
 
-static struct piece piece_of(const char *text)
+static struct substring piece_of(const char *text)
 {
-	return (struct piece){ text, string_length(text) };
+	return (struct substring){ text, string_length(text) };
 }
 
-static void put(struct output *out, struct piece piece)
+static void put(struct name_buffer *out, struct substring piece)
 {
 	if (out->bare && out->depth)
 		return;
@@ -91,12 +91,12 @@ static void put(struct output *out, struct piece piece)
 	out->length += piece.length;
 }
 
-static void put_text(struct output *out, const char *text)
+static void put_text(struct name_buffer *out, const char *text)
 {
 	put(out, piece_of(text));
 }
 
-static void put_bracket(struct output *out, const char *bracket)
+static void put_bracket(struct name_buffer *out, const char *bracket)
 {
 	if (out->length && out->length <= out->size && out->name[out->length - 1] == *bracket)
 		put_text(out, " ");
@@ -104,7 +104,8 @@ static void put_bracket(struct output *out, const char *bracket)
 }
 
 /* Adds to the name that began at @start. */
-static void put_component(struct output *out, size_t start, const char *prefix, struct piece piece)
+static void put_component(struct name_buffer *out, size_t start, const char *prefix,
+                          struct substring piece)
 {
 	put_text(out, out->length > start ? "::" : "");
 	put_text(out, prefix);
@@ -112,7 +113,7 @@ static void put_component(struct output *out, size_t start, const char *prefix, 
 	out->class = piece;
 }
 
-static void remember(struct output *out, size_t start)
+static void remember(struct name_buffer *out, size_t start)
 {
 	if (out->seen_count < ARRAY_SIZE(out->seen) &&
 	    out->length <= min(out->size, UINT16_MAX + 0U)) {
@@ -122,7 +123,7 @@ static void remember(struct output *out, size_t start)
 }
 
 /* A length, and that many letters. */
-static const char *read_identifier(const char *at, struct piece *piece)
+static const char *read_identifier(const char *at, struct substring *piece)
 {
 	uint64_t length;
 
@@ -132,7 +133,7 @@ static const char *read_identifier(const char *at, struct piece *piece)
 	for (uint64_t i = 0; i < length; i++)
 		if (!at[i])
 			return NULL;
-	*piece = (struct piece){ at, (size_t)length };
+	*piece = (struct substring){ at, (size_t)length };
 	return at + length;
 }
 
@@ -142,11 +143,11 @@ static const char *skip_past(const char *at, char letter)
 	return at ? at + 1 : NULL;
 }
 
-static const char *read_name(const char *at, struct output *out);
-static const char *read_type(const char *at, struct output *out);
+static const char *read_name(const char *at, struct name_buffer *out);
+static const char *read_type(const char *at, struct name_buffer *out);
 
 /* Types or values, up to an E. */
-static const char *read_list(const char *at, struct output *out)
+static const char *read_list(const char *at, struct name_buffer *out)
 {
 	for (size_t start = out->length; at && *at != 'E';) {
 		put_text(out, out->length > start && !starts_with(at, "JE") ? ", " : "");
@@ -155,9 +156,9 @@ static const char *read_list(const char *at, struct output *out)
 	return at ? at + 1 : NULL;
 }
 
-static const char *read_template_arguments(const char *at, struct output *out)
+static const char *read_template_arguments(const char *at, struct name_buffer *out)
 {
-	struct piece class = out->class;
+	struct substring class = out->class;
 
 	out->depth++;
 	put_bracket(out, "<");
@@ -168,7 +169,7 @@ static const char *read_template_arguments(const char *at, struct output *out)
 	return at;
 }
 
-static const char *read_literal(const char *at, struct output *out)
+static const char *read_literal(const char *at, struct name_buffer *out)
 {
 	const char *suffix = spelling(number_suffixes, *at), *end;
 
@@ -184,13 +185,13 @@ static const char *read_literal(const char *at, struct output *out)
 	put_text(out, suffix ? "" : ")");
 	put_text(out, *at == 'n' ? "-" : "");
 	at += *at == 'n';
-	put(out, (struct piece){ at, (size_t)(end - 1 - at) });
+	put(out, (struct substring){ at, (size_t)(end - 1 - at) });
 	put_text(out, suffix ?: "");
 	return end;
 }
 
 /* Functions, arrays and the like are read but not spelled, so only a wildcard matches them. */
-static const char *read_compound(const char *at, struct output *out)
+static const char *read_compound(const char *at, struct name_buffer *out)
 {
 	const char *modifier = spelling(modifiers, *at);
 
@@ -213,7 +214,7 @@ static const char *read_compound(const char *at, struct output *out)
 	return at ? read_type(at, out) : NULL;
 }
 
-static const char *read_type(const char *at, struct output *out)
+static const char *read_type(const char *at, struct name_buffer *out)
 {
 	const char *builtin = spelling(builtins, *at);
 	size_t start = out->length;
@@ -240,7 +241,7 @@ static const char *read_type(const char *at, struct output *out)
 }
 
 /* What follows an S. */
-static const char *read_substitution(const char *at, struct output *out, size_t start)
+static const char *read_substitution(const char *at, struct name_buffer *out, size_t start)
 {
 	const char *class = spelling(abbreviations, *at), *end = skip_past(at, '_');
 	size_t index = *at == '_' ? 0 : (size_t)(is_digit(*at) ? *at - '0' + 1 : *at - 'A' + 11);
@@ -252,14 +253,15 @@ static const char *read_substitution(const char *at, struct output *out, size_t 
 		return at + 1;
 	}
 	if (end && end - at <= 2 && index < out->seen_count)
-		put(out, (struct piece){ out->name + out->seen[index].start,
-		                         (size_t)(out->seen[index].end - out->seen[index].start) });
+		put(out,
+		    (struct substring){ out->name + out->seen[index].start,
+		                        (size_t)(out->seen[index].end - out->seen[index].start) });
 	else
 		put_text(out, "?");
 	return end;
 }
 
-static const char *read_operator(const char *at, struct output *out, size_t start)
+static const char *read_operator(const char *at, struct name_buffer *out, size_t start)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(operators); i++) {
 		if (at[0] == operators[i][0] && at[1] == operators[i][1]) {
@@ -270,9 +272,9 @@ static const char *read_operator(const char *at, struct output *out, size_t star
 	return NULL;
 }
 
-static const char *read_component(const char *at, struct output *out, size_t start)
+static const char *read_component(const char *at, struct name_buffer *out, size_t start)
 {
-	struct piece piece;
+	struct substring piece;
 
 	while (at && *at == 'W') { /* a C++20 module, or a partition */
 		at = read_identifier(at + 1 + (at[1] == 'P'), &piece);
@@ -301,9 +303,9 @@ static const char *read_component(const char *at, struct output *out, size_t sta
 	return at;
 }
 
-static const char *read_abi_tags(const char *at, struct output *out)
+static const char *read_abi_tags(const char *at, struct name_buffer *out)
 {
-	struct piece tag;
+	struct substring tag;
 
 	while (at && *at == 'B') {
 		at = read_identifier(at + 1, &tag);
@@ -317,7 +319,7 @@ static const char *read_abi_tags(const char *at, struct output *out)
 }
 
 /* Outside N and E, a name is one component, perhaps in std, and its template arguments. */
-static const char *read_name(const char *at, struct output *out)
+static const char *read_name(const char *at, struct name_buffer *out)
 {
 	bool nested = *at == 'N', in_std;
 	size_t start = out->length;
@@ -346,7 +348,7 @@ static const char *read_name(const char *at, struct output *out)
 static size_t spell(const char *symbol, char *name, size_t size, bool bare)
 {
 	const char *at = string_after(symbol, "_Z");
-	struct output out;
+	struct name_buffer out;
 
 	if (!at)
 		return 0;

@@ -17,7 +17,7 @@
 #define STACK_ROOM_MAX (64UL << 30)
 #define STACK_GUARD (16UL << 20)
 
-struct range {
+struct address_range {
 	uintptr_t start, end;
 };
 
@@ -25,18 +25,18 @@ struct search {
 	uintptr_t near;
 	size_t size;
 	int access;
-	struct range heap, stack;
+	struct address_range heap, stack;
 };
 
 /* The heap cannot grow past what is mapped at @near. */
-static struct range heap_room(uintptr_t near)
+static struct address_range heap_room(uintptr_t near)
 {
 	uintptr_t end = (uintptr_t)sys(brk, 0);
 
-	return (struct range){ end, near - end < HEAP_ROOM ? near : end + HEAP_ROOM };
+	return (struct address_range){ end, near - end < HEAP_ROOM ? near : end + HEAP_ROOM };
 }
 
-static struct range stack_room(void)
+static struct address_range stack_room(void)
 {
 	uintptr_t top = getauxval(AT_RANDOM);
 	struct rlimit limit = { 0 };
@@ -45,10 +45,10 @@ static struct range stack_room(void)
 
 	uintptr_t room = min(max(limit.rlim_cur, STACK_ROOM_MIN), STACK_ROOM_MAX) + STACK_GUARD;
 
-	return (struct range){ top - min(room, top), top };
+	return (struct address_range){ top - min(room, top), top };
 }
 
-static bool overlaps(const struct range *range, uintptr_t start, size_t size)
+static bool overlaps(const struct address_range *range, uintptr_t start, size_t size)
 {
 	return start < range->end && start + size > range->start;
 }

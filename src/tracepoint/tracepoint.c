@@ -25,13 +25,13 @@ _Static_assert(sizeof(struct tracepoint_state) <= sizeof(((struct latent_tracepo
 /* Pairs with LATENT_LOAD() in latent/tracepoint.h. */
 #define publish(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
 
-struct probe {
+struct registered_probe {
 	struct latent_probe public;
 	int priority;
 	struct grace_node retired;
 };
 
-struct request {
+struct probe_request {
 	struct latent_tracepoint *tracepoint;
 	latent_function function;
 	void *data;
@@ -40,17 +40,17 @@ struct request {
 };
 
 /* Guarded by the patching lock, like every change to a tracepoint. */
-static struct pool probes = { .size = sizeof(struct probe) };
+static struct pool probes = { .size = sizeof(struct registered_probe) };
 static struct grace_list retired;
 
-static struct probe *probe_of(struct latent_probe *public)
+static struct registered_probe *probe_of(struct latent_probe *public)
 {
-	return container_of(public, struct probe, public);
+	return container_of(public, struct registered_probe, public);
 }
 
 static void release_probe(struct grace_node *node)
 {
-	pool_free(&probes, container_of(node, struct probe, retired));
+	pool_free(&probes, container_of(node, struct registered_probe, retired));
 }
 
 static void withdraw_direct(struct latent_tracepoint *tracepoint)
@@ -76,7 +76,7 @@ static void offer_direct(struct latent_tracepoint *tracepoint)
 }
 
 /* The link that leads to the probe, or the one that ends the list. */
-static struct latent_probe **find_probe(const struct request *request)
+static struct latent_probe **find_probe(const struct probe_request *request)
 {
 	struct latent_probe **link = &request->tracepoint->first;
 
@@ -87,14 +87,14 @@ static struct latent_probe **find_probe(const struct request *request)
 
 static int run_add(void *arg)
 {
-	const struct request *request = arg;
+	const struct probe_request *request = arg;
 	struct latent_tracepoint *tracepoint = request->tracepoint;
 	struct latent_probe **link = &tracepoint->first;
 
 	if (*find_probe(request))
 		return -EEXIST;
 
-	struct probe *probe = pool_alloc(&probes);
+	struct registered_probe *probe = pool_alloc(&probes);
 	int err = probe ? key_get(&tracepoint->key) : -ENOMEM;
 
 	if (err) {
@@ -119,12 +119,12 @@ int latent_tracepoint_add(struct latent_tracepoint *tracepoint, latent_function 
 	if (!tracepoint || !probe)
 		return -EINVAL;
 	grace_prepare();
-	return module_run(run_add, &(struct request){ tracepoint, probe, data, priority, 0 });
+	return module_run(run_add, &(struct probe_request){ tracepoint, probe, data, priority, 0 });
 }
 
 static int run_remove(void *arg)
 {
-	struct request *request = arg;
+	struct probe_request *request = arg;
 	struct latent_tracepoint *tracepoint = request->tracepoint;
 	struct latent_probe **link = find_probe(request), *probe = *link;
 
@@ -143,7 +143,7 @@ static int run_remove(void *arg)
 
 static int run_after_wait(void *arg)
 {
-	const struct request *request = arg;
+	const struct probe_request *request = arg;
 	struct tracepoint_state *state = tracepoint_state(request->tracepoint);
 
 	state->waited = max(state->waited, request->withdrawals);
@@ -157,7 +157,9 @@ int latent_tracepoint_remove(struct latent_tracepoint *tracepoint, latent_functi
 {
 	FORWARD(latent_tracepoint_remove, tracepoint, probe, data);
 
-	struct request request = { .tracepoint = tracepoint, .function = probe, .data = data };
+	struct probe_request request = { .tracepoint = tracepoint,
+		                         .function = probe,
+		                         .data = data };
 	int err = tracepoint && probe ? module_run(run_remove, &request) : -EINVAL;
 
 	if (!err)

@@ -59,7 +59,7 @@ static uint32_t first_level(const struct nest *nest)
 	return nest->options.only_under ? LEVEL_OUTSIDE : 0;
 }
 
-void calls_begin_stack(const struct nest *nest, struct stack *stack)
+void calls_begin_stack(const struct nest *nest, struct nest_stack *stack)
 {
 	stack->frames[0].level = first_level(nest) & LEVEL_MASK;
 }
@@ -87,7 +87,7 @@ bool calls_level_is_shown(const struct nest *nest, uint32_t level)
 	return level < LEVEL_OUTSIDE && level - 1 <= nest->options.max_depth - 1;
 }
 
-uint32_t calls_top_level(const struct nest *nest, const struct stack *stack)
+uint32_t calls_top_level(const struct nest *nest, const struct nest_stack *stack)
 {
 	return nest->filtering ? stack_top(stack)->level : 0;
 }
@@ -131,7 +131,7 @@ static inline void write_entry(struct nest *nest, struct frame *frame)
 		trace_writer_enter(nest->options.writer, frame->trace_id, frame->start_ns);
 }
 
-static void release_stack(struct nest *nest, struct stack *stack, uint64_t ns)
+static void release_stack(struct nest *nest, struct nest_stack *stack, uint64_t ns)
 {
 	struct frame *frame = &stack->frames[stack->written];
 
@@ -145,9 +145,9 @@ static void release_stack(struct nest *nest, struct stack *stack, uint64_t ns)
 }
 
 /* The calls on the stacks below a segment lie around its own. */
-void calls_release_before(struct nest *nest, struct stack *stack, uint64_t ns)
+void calls_release_before(struct nest *nest, struct nest_stack *stack, uint64_t ns)
 {
-	struct stack *at = stack;
+	struct nest_stack *at = stack;
 
 	if (!nest->options.min_ns)
 		return;
@@ -161,12 +161,12 @@ void calls_release_before(struct nest *nest, struct stack *stack, uint64_t ns)
 	release_stack(nest, stack, ns);
 }
 
-void calls_release(struct nest *nest, struct stack *stack)
+void calls_release(struct nest *nest, struct nest_stack *stack)
 {
 	calls_release_before(nest, stack, UINT64_MAX);
 }
 
-void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost)
+void calls_charge(struct nest *nest, struct nest_stack *stack, uint64_t cost)
 {
 	if (nest->options.counter || (nest->options.min_ns && stack->written < stack->depth))
 		stack_top(stack)->overhead += cost;
@@ -174,7 +174,7 @@ void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost)
 		trace_writer_overhead(nest->options.writer, cost);
 }
 
-void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns)
+void calls_resume(struct nest *nest, struct nest_stack *stack, uint64_t ns)
 {
 	if (!stack->depth || ns <= stack->ns)
 		return;
@@ -187,7 +187,7 @@ void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns)
 	trace_writer_suspended(nest->options.writer, stack->ns, ns);
 }
 
-void calls_enter(struct nest *nest, struct stack *stack, const struct call *call)
+void calls_enter(struct nest *nest, struct nest_stack *stack, const struct call *call)
 {
 	struct frame *frame = stack_top(stack) + 1;
 
@@ -210,7 +210,8 @@ static bool is_short(const struct nest *nest, const struct frame *frame, enum tr
 }
 
 /* Returns whether the innermost call, which ends at @ns, is in the trace by itself. */
-static inline bool settle(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns)
+static inline bool settle(struct nest *nest, struct nest_stack *stack, enum trace_end how,
+                          uint64_t ns)
 {
 	struct frame *frame = stack_top(stack);
 	bool kept = frame->shown;
@@ -231,7 +232,7 @@ static inline bool settle(struct nest *nest, struct stack *stack, enum trace_end
 	return kept;
 }
 
-static void leave(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
+static void leave(struct nest *nest, struct nest_stack *stack, enum trace_end how, uint64_t ns,
                   const struct payload *result)
 {
 	struct trace_writer *writer = nest->options.writer;
@@ -260,7 +261,7 @@ static void leave(struct nest *nest, struct stack *stack, enum trace_end how, ui
 		                     (frame->tail ? 0 : nest->cost.entry));
 }
 
-void calls_leave_run(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
+void calls_leave_run(struct nest *nest, struct nest_stack *stack, enum trace_end how, uint64_t ns,
                      uint32_t function, struct payload *result)
 {
 	for (uint32_t left = run_length(stack, stack_top(stack)); left; left--)
@@ -268,7 +269,7 @@ void calls_leave_run(struct nest *nest, struct stack *stack, enum trace_end how,
 	payload_free(nest, result);
 }
 
-void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum trace_end how,
+void calls_leave_to(struct nest *nest, struct nest_stack *stack, uint32_t depth, enum trace_end how,
                     uint64_t ns)
 {
 	while (stack->depth > depth) {
@@ -279,7 +280,7 @@ void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum
 	}
 }
 
-void calls_tail(struct nest *nest, struct stack *stack, struct call call)
+void calls_tail(struct nest *nest, struct nest_stack *stack, struct call call)
 {
 	for (uint32_t left = run_overlap(stack, stack_top(stack), call.edge->function); left;
 	     left--)
@@ -288,7 +289,7 @@ void calls_tail(struct nest *nest, struct stack *stack, struct call call)
 	calls_enter(nest, stack, &call);
 }
 
-void calls_untimed(struct nest *nest, struct stack *stack, const struct call *call)
+void calls_untimed(struct nest *nest, struct nest_stack *stack, const struct call *call)
 {
 	if (!shown_under(nest, stack_top(stack), call)) {
 		payload_free(nest, call->arguments);
@@ -306,8 +307,8 @@ void calls_untimed(struct nest *nest, struct stack *stack, const struct call *ca
 }
 
 /* What is around it is not known, and neither is its depth. */
-void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns,
-                      const struct payload *result)
+void calls_outer_exit(struct nest *nest, const struct known_edge *edge, enum trace_end how,
+                      uint64_t ns, const struct payload *result)
 {
 	struct trace_writer *writer = nest->options.writer;
 	struct frame outside = { .level = first_level(nest) & LEVEL_MASK };
@@ -320,7 +321,8 @@ void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end
 	trace_writer_outer_exit(writer, edge->trace_id, how, ns);
 }
 
-static inline bool take_one(struct nest *nest, struct stack *stack, struct event event, uint64_t ns)
+static inline bool take_one(struct nest *nest, struct nest_stack *stack, struct event event,
+                            uint64_t ns)
 {
 	const struct frame *top = stack_top(stack);
 	struct call call = { .id = event_id(event), .sp = event_sp(event), .ns = ns };
@@ -352,7 +354,7 @@ __attribute__((flatten)) const struct event *calls_feed(struct nest_thread *thre
 {
 	const struct nest_clock line = *clock;
 	uint64_t pause = longest_pause(thread), before = thread->ns;
-	struct stack *stack = thread->current;
+	struct nest_stack *stack = thread->current;
 	struct nest *nest = thread->nest;
 
 	for (; next < end; next++) {

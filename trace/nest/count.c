@@ -7,7 +7,7 @@ static struct nest_payload payload_of(const struct payload *payload)
 	               : (struct nest_payload){ 0 };
 }
 
-static void tell(const struct nest *nest, const struct stack *stack, struct nest_call call)
+static void tell(const struct nest *nest, const struct nest_stack *stack, struct nest_call call)
 {
 	const struct nest_counter *counter = nest->options.counter;
 
@@ -16,20 +16,20 @@ static void tell(const struct nest *nest, const struct stack *stack, struct nest
 }
 
 /* The thread's waits up to @ns were the innermost call's. */
-static void take_waits(const struct nest *nest, const struct stack *stack, uint64_t ns)
+static void take_waits(const struct nest *nest, const struct nest_stack *stack, uint64_t ns)
 {
 	const struct nest_counter *counter = nest->options.counter;
 
 	stack_top(stack)->away_ns += counter->waited(counter->context, stack->last_thread, ns);
 }
 
-void count_entry(const struct nest *nest, const struct stack *stack, const struct call *call)
+void count_entry(const struct nest *nest, const struct nest_stack *stack, const struct call *call)
 {
 	take_waits(nest, stack, call->ns);
 	stack_top(stack)->overhead += call->tail || call->partial ? 0 : nest->cost.entry;
 }
 
-void count_untimed(const struct nest *nest, const struct stack *stack, const struct call *call)
+void count_untimed(const struct nest *nest, const struct nest_stack *stack, const struct call *call)
 {
 	count_entry(nest, stack, call);
 	tell(nest, stack,
@@ -38,8 +38,8 @@ void count_untimed(const struct nest *nest, const struct stack *stack, const str
 	                         .arguments = payload_of(call->arguments) });
 }
 
-void count_exit(const struct nest *nest, const struct stack *stack, enum trace_end how, uint64_t ns,
-                const struct payload *result)
+void count_exit(const struct nest *nest, const struct nest_stack *stack, enum trace_end how,
+                uint64_t ns, const struct payload *result)
 {
 	struct frame *frame = stack_top(stack);
 	uint64_t length = ns - min(ns, frame->start_ns);
@@ -110,7 +110,7 @@ static uint32_t next_node(const struct fold_node *nodes, uint32_t at, uint32_t r
 	return at == root ? 0 : nodes[at].sibling;
 }
 
-void count_group(struct nest *nest, const struct stack *stack)
+void count_group(struct nest *nest, const struct nest_stack *stack)
 {
 	const struct fold_node *nodes = nest->folds.nodes;
 	struct frame *frame = stack_top(stack);

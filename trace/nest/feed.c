@@ -7,7 +7,7 @@
 #define MAX_PENDING_AGE 4096
 
 /* An event that usual.c would not take. */
-struct step {
+struct nest_step {
 	struct nest_thread *thread;
 	uint32_t kind;
 	uint32_t id;
@@ -19,13 +19,13 @@ struct step {
 	const struct nest_clock *clock;
 };
 
-static bool refuse(const struct step *step)
+static bool refuse(const struct nest_step *step)
 {
 	step->thread->lost++;
 	return true;
 }
 
-static bool refuse_depth(const struct step *step)
+static bool refuse_depth(const struct nest_step *step)
 {
 	step->thread->nest->too_deep++;
 	return refuse(step);
@@ -63,7 +63,7 @@ static void add_pending(struct nest_thread *thread, struct payload *payload)
 }
 
 /* Takes the thread to @place, leaving the calls past it. NULL if there is no room for a stack. */
-static struct stack *go_to(const struct step *step, struct place place)
+static struct nest_stack *go_to(const struct nest_step *step, struct stack_place place)
 {
 	struct nest_thread *thread = step->thread;
 
@@ -76,7 +76,7 @@ static struct stack *go_to(const struct step *step, struct place place)
 	return thread->current;
 }
 
-static void learn(struct edge *edge, const struct stack *stack, uint64_t sp)
+static void learn(struct known_edge *edge, const struct nest_stack *stack, uint64_t sp)
 {
 	const struct frame *parent = stack_top(stack);
 	bool root = !stack->depth && !stack->owner;
@@ -88,7 +88,7 @@ static void learn(struct edge *edge, const struct stack *stack, uint64_t sp)
 		edge->distance = (uint32_t)(parent->sp - sp);
 }
 
-static struct call call_of(const struct step *step, const struct edge *edge, uint32_t id)
+static struct call call_of(const struct nest_step *step, const struct known_edge *edge, uint32_t id)
 {
 	struct payload *arguments = take_pending(step->thread, EVENT_ARGUMENTS, edge->function);
 
@@ -103,12 +103,12 @@ static struct call call_of(const struct step *step, const struct edge *edge, uin
 }
 
 /* The edge that the call's exit will show: the event's, if it has one. */
-static uint32_t edge_shown(const struct step *step, uint32_t otherwise)
+static uint32_t edge_shown(const struct nest_step *step, uint32_t otherwise)
 {
 	return step->kind == EVENT_ENTRY || step->kind == EVENT_RELAY ? step->id : otherwise;
 }
 
-static bool must_wait(const struct step *step, struct place place)
+static bool must_wait(const struct nest_step *step, struct stack_place place)
 {
 	if (step->thread->nest->whole)
 		return !place.sure || place.stack != step->thread->home;
@@ -117,16 +117,16 @@ static bool must_wait(const struct step *step, struct place place)
 
 /* These return false, having changed nothing, if the event has to wait for the other threads. */
 
-static bool on_unknown(const struct step *step)
+static bool on_unknown(const struct nest_step *step)
 {
 	return !step->thread->nest->whole && refuse(step);
 }
 
-static bool on_entry(const struct step *step, struct edge *edge)
+static bool on_entry(const struct nest_step *step, struct known_edge *edge)
 {
 	struct nest *nest = step->thread->nest;
-	struct place place = place_entry(step->thread, edge, step->sp);
-	struct stack *stack;
+	struct stack_place place = place_entry(step->thread, edge, step->sp);
+	struct nest_stack *stack;
 	struct call call;
 
 	if (must_wait(step, place))
@@ -143,10 +143,10 @@ static bool on_entry(const struct step *step, struct edge *edge)
 	return true;
 }
 
-static bool on_tail(const struct step *step, struct edge *function)
+static bool on_tail(const struct nest_step *step, struct known_edge *function)
 {
-	struct place place = place_frame(step->thread, NO_EDGE, step->sp);
-	struct stack *stack;
+	struct stack_place place = place_frame(step->thread, NO_EDGE, step->sp);
+	struct nest_stack *stack;
 
 	if (!place.stack)
 		return on_entry(step, function);
@@ -161,12 +161,13 @@ static bool on_tail(const struct step *step, struct edge *function)
 }
 
 /* The call began before the record did. Under a call that is open, there is no way to show it. */
-static bool on_outer_exit(const struct step *step, const struct edge *edge, enum trace_end how)
+static bool on_outer_exit(const struct nest_step *step, const struct known_edge *edge,
+                          enum trace_end how)
 {
 	struct nest_thread *thread = step->thread;
-	struct place place = place_outer_exit(thread, edge, step->sp);
+	struct stack_place place = place_outer_exit(thread, edge, step->sp);
 	struct payload *result;
-	struct stack *stack;
+	struct nest_stack *stack;
 
 	if (must_wait(step, place))
 		return false;
@@ -183,12 +184,12 @@ static bool on_outer_exit(const struct step *step, const struct edge *edge, enum
 	return true;
 }
 
-static bool on_exit_event(const struct step *step, enum trace_end how)
+static bool on_exit_event(const struct nest_step *step, enum trace_end how)
 {
 	struct nest_thread *thread = step->thread;
-	const struct edge *edge = nest_edge(thread->nest, step->id);
-	struct stack *stack;
-	struct place place;
+	const struct known_edge *edge = nest_edge(thread->nest, step->id);
+	struct nest_stack *stack;
+	struct stack_place place;
 
 	if (!edge)
 		return on_unknown(step);
@@ -207,9 +208,9 @@ static bool on_exit_event(const struct step *step, enum trace_end how)
  * Counted calls have no stack pointer, so they go where the thread was last seen. Without a
  * duration filter, frames keep no group from one event to the next.
  */
-static struct stack *begin_counts(const struct step *step)
+static struct nest_stack *begin_counts(const struct nest_step *step)
 {
-	struct stack *stack = thread_stack(step->thread);
+	struct nest_stack *stack = thread_stack(step->thread);
 
 	step->thread->ns = step->ns;
 	if (!step->thread->nest->options.min_ns)
@@ -217,7 +218,7 @@ static struct stack *begin_counts(const struct step *step)
 	return stack;
 }
 
-static void end_counts(struct nest *nest, struct stack *stack)
+static void end_counts(struct nest *nest, struct nest_stack *stack)
 {
 	if (nest->options.counter)
 		count_group(nest, stack);
@@ -226,16 +227,16 @@ static void end_counts(struct nest *nest, struct stack *stack)
 }
 
 /* Takes as many as follow each other, and returns how many that is. */
-static size_t on_counted(const struct step *step)
+static size_t on_counted(const struct nest_step *step)
 {
 	struct nest *nest = step->thread->nest;
-	struct stack *stack = begin_counts(step);
+	struct nest_stack *stack = begin_counts(step);
 	uint32_t level = calls_top_level(nest, stack);
 	struct event event = event_read(step->events);
 	size_t taken = 0;
 
 	do {
-		const struct edge *function = nest_function(nest, event_id(event));
+		const struct known_edge *function = nest_function(nest, event_id(event));
 
 		if (!function)
 			refuse(step);
@@ -249,9 +250,9 @@ static size_t on_counted(const struct step *step)
 	return taken;
 }
 
-static bool import_group(const struct step *step, struct fold_node root)
+static bool import_group(const struct nest_step *step, struct fold_node root)
 {
-	struct stack *stack = begin_counts(step);
+	struct nest_stack *stack = begin_counts(step);
 
 	if (!folds_import(step->thread, root, step->ns, step->clock))
 		refuse(step);
@@ -268,12 +269,12 @@ static void forget_chosen(struct nest_thread *thread)
 }
 
 /* A group lies where its first call does. */
-static bool on_folded(const struct step *step)
+static bool on_folded(const struct nest_step *step)
 {
 	struct nest_thread *thread = step->thread;
 	struct fold_node root;
-	struct place place;
-	struct edge *edge;
+	struct stack_place place;
+	struct known_edge *edge;
 
 	if (!folds_read(thread, step->id, &root))
 		return refuse(step);
@@ -296,19 +297,19 @@ static bool on_folded(const struct step *step)
 }
 
 /* A coroutine that the thread was on may yet be resumed by another. */
-static bool on_thread_exit(const struct step *step)
+static bool on_thread_exit(const struct nest_step *step)
 {
-	struct stack *home = step->thread->home;
+	struct nest_stack *home = step->thread->home;
 
-	go_to(step, (struct place){ .stack = home, .depth = home->depth });
+	go_to(step, (struct stack_place){ .stack = home, .depth = home->depth });
 	calls_leave_to(step->thread->nest, home, 0, TRACE_END_UNWIND, step->ns);
 	return true;
 }
 
-static bool on_call_event(const struct step *step)
+static bool on_call_event(const struct nest_step *step)
 {
 	struct nest *nest = step->thread->nest;
-	struct edge *edge;
+	struct known_edge *edge;
 
 	switch (step->kind) {
 	case EVENT_ENTRY:
@@ -341,7 +342,7 @@ static bool on_call_event(const struct step *step)
 	}
 }
 
-static void on_lock(const struct step *step, const void *bytes, size_t size)
+static void on_lock(const struct nest_step *step, const void *bytes, size_t size)
 {
 	const struct nest_options *options = &step->thread->nest->options;
 	struct lock_event event;
@@ -357,7 +358,7 @@ static void on_lock(const struct step *step, const void *bytes, size_t size)
 }
 
 /* It has no stack pointer, so it goes where the thread was last seen. */
-static void on_payload(const struct step *step, const void *bytes, size_t size)
+static void on_payload(const struct nest_step *step, const void *bytes, size_t size)
 {
 	struct nest_thread *thread = step->thread;
 	struct trace_writer *writer = thread->nest->options.writer;
@@ -400,7 +401,7 @@ static size_t feed_unusual(struct nest_thread *thread, const struct event *event
 {
 	struct event event = event_read(events);
 	uint64_t size = event_payload_size(event);
-	struct step step = {
+	struct nest_step step = {
 		.thread = thread,
 		.kind = event_kind(event),
 		.id = event_id(event),
@@ -479,11 +480,11 @@ size_t nest_feed(struct nest_thread *thread, const struct event *events, size_t 
 
 void nest_thread_running(struct nest_thread *thread, uint32_t function, uint64_t sp, uint64_t ns)
 {
-	struct step step = { .thread = thread,
-		             .sp = align_down(sp & SP_MASK, 1 << EVENT_SP_SHIFT),
-		             .ns = max(ns, thread->ns) };
+	struct nest_step step = { .thread = thread,
+		                  .sp = align_down(sp & SP_MASK, 1 << EVENT_SP_SHIFT),
+		                  .ns = max(ns, thread->ns) };
 	struct call call = { .id = NO_EDGE, .partial = true, .sp = step.sp, .ns = step.ns };
-	struct stack *stack;
+	struct nest_stack *stack;
 
 	call.edge = nest_function(thread->nest, function);
 	if (!call.edge)

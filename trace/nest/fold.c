@@ -53,7 +53,7 @@ static bool reserve(struct nest *nest)
 }
 
 /* The group of the innermost frame, for what happened in this time. 0 if there is no memory. */
-static uint32_t group_for(struct nest *nest, struct stack *stack, uint64_t start_ns,
+static uint32_t group_for(struct nest *nest, struct nest_stack *stack, uint64_t start_ns,
                           uint64_t end_ns)
 {
 	struct fold_tree *tree = &nest->folds;
@@ -74,7 +74,8 @@ static uint32_t group_for(struct nest *nest, struct stack *stack, uint64_t start
 	return frame->group;
 }
 
-void folds_add_call(struct nest *nest, struct stack *stack, const struct frame *frame, uint64_t ns)
+void folds_add_call(struct nest *nest, struct nest_stack *stack, const struct frame *frame,
+                    uint64_t ns)
 {
 	struct fold_tree *tree = &nest->folds;
 	uint64_t length = ns - min(ns, frame->start_ns);
@@ -95,7 +96,7 @@ void folds_add_call(struct nest *nest, struct stack *stack, const struct frame *
 		fold_merge(tree, node, frame->group);
 }
 
-void folds_add_untimed(struct nest *nest, struct stack *stack, uint32_t function, uint64_t ns)
+void folds_add_untimed(struct nest *nest, struct nest_stack *stack, uint32_t function, uint64_t ns)
 {
 	uint32_t root = group_for(nest, stack, ns, ns);
 
@@ -103,7 +104,7 @@ void folds_add_untimed(struct nest *nest, struct stack *stack, uint32_t function
 		fold_count(&nest->folds, root, function, 1);
 }
 
-void folds_add_wait(struct nest *nest, struct stack *stack, uint64_t from_ns, uint64_t to_ns)
+void folds_add_wait(struct nest *nest, struct nest_stack *stack, uint64_t from_ns, uint64_t to_ns)
 {
 	uint32_t root = group_for(nest, stack, from_ns, to_ns);
 
@@ -146,7 +147,7 @@ static void import_leaf(struct nest *nest, const struct fold_level *at, struct f
 
 static bool import_call(struct nest *nest, struct fold_level *at, struct fold_node call)
 {
-	const struct edge *function = nest_function(nest, call.key & EVENT_MAX_ID);
+	const struct known_edge *function = nest_function(nest, call.key & EVENT_MAX_ID);
 
 	if (!function)
 		return false;
@@ -165,7 +166,7 @@ static bool import_call(struct nest *nest, struct fold_level *at, struct fold_no
 bool folds_import(struct nest_thread *thread, struct fold_node root, uint64_t start_ns,
                   const struct nest_clock *clock)
 {
-	struct stack *stack = thread_stack(thread);
+	struct nest_stack *stack = thread_stack(thread);
 	struct nest *nest = thread->nest;
 	struct fold_level *at;
 	struct fold_node node;

@@ -19,8 +19,8 @@ struct fork {
 
 void fork_keep(struct nest_thread *parent, uint32_t ticket, uint64_t sp, uint64_t ns)
 {
-	const struct edge stranger = { .distance = NO_DISTANCE, .caller = NEST_NO_FUNCTION };
-	struct place place = place_entry(parent, &stranger, sp);
+	const struct known_edge stranger = { .distance = NO_DISTANCE, .caller = NEST_NO_FUNCTION };
+	struct stack_place place = place_entry(parent, &stranger, sp);
 	struct fork **slot = &parent->nest->forks[ticket % MAX_FORKS], *fork;
 
 	if (place.stack != parent->home || place.depth > MAX_INHERITED)
@@ -44,14 +44,14 @@ void fork_inherit(struct nest_thread *child)
 {
 	struct nest *nest = child->nest;
 	const struct fork *fork = nest->forks[child->fork % MAX_FORKS];
-	struct stack *stack = child->home;
+	struct nest_stack *stack = child->home;
 	bool found = fork && fork->ticket == child->fork && child->current == stack &&
 	             !stack->depth && !child->lost;
 
 	child->fork = 0;
 	for (uint32_t i = 0; found && i < fork->depth && stack_reserve(nest, stack); i++) {
 		const struct inherited *inherited = &fork->calls[i];
-		const struct edge *edge = table_find(&nest->edges, inherited->edge);
+		const struct known_edge *edge = table_find(&nest->edges, inherited->edge);
 		struct call call = { edge,
 			             inherited->edge,
 			             .partial = true,

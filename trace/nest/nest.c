@@ -4,7 +4,7 @@
 
 #include "trace/nest/state.h"
 
-static const struct edge unknown_edge = {
+static const struct known_edge unknown_edge = {
 	.distance = NO_DISTANCE,
 	.function = NEST_NO_FUNCTION,
 };
@@ -24,12 +24,12 @@ struct nest *nest_create(const struct nest_options *options)
 	return nest;
 }
 
-static struct edge *table_add(struct nest *nest, struct edge_table *table, uint32_t id,
-                              const struct nest_edge *known, unsigned flags)
+static struct known_edge *table_add(struct nest *nest, struct edge_table *table, uint32_t id,
+                                    const struct nest_edge *known, unsigned flags)
 {
 	if (id >= table->size) {
 		uint32_t size = min(max(id + 1, 2 * table->size), EVENT_MAX_ID + 1);
-		struct edge *edges = realloc(table->edges, size * sizeof(*edges));
+		struct known_edge *edges = realloc(table->edges, size * sizeof(*edges));
 
 		if (!edges) {
 			nest->error = -ENOMEM;
@@ -40,7 +40,7 @@ static struct edge *table_add(struct nest *nest, struct edge_table *table, uint3
 		table->edges = edges;
 	}
 	nest->version++;
-	table->edges[id] = (struct edge){
+	table->edges[id] = (struct known_edge){
 		.distance = NO_DISTANCE,
 		.function = known->function,
 		.trace_id = known->id,
@@ -52,9 +52,9 @@ static struct edge *table_add(struct nest *nest, struct edge_table *table, uint3
 	return &table->edges[id];
 }
 
-struct edge *nest_function(struct nest *nest, uint32_t id)
+struct known_edge *nest_function(struct nest *nest, uint32_t id)
 {
-	struct edge *function = table_find(&nest->functions, id);
+	struct known_edge *function = table_find(&nest->functions, id);
 	struct nest_edge known = { 0 };
 	unsigned flags = 0;
 
@@ -65,9 +65,9 @@ struct edge *nest_function(struct nest *nest, uint32_t id)
 	return table_add(nest, &nest->functions, id, &known, flags);
 }
 
-struct edge *nest_edge(struct nest *nest, uint32_t id)
+struct known_edge *nest_edge(struct nest *nest, uint32_t id)
 {
-	struct edge *edge = table_find(&nest->edges, id), *function;
+	struct known_edge *edge = table_find(&nest->edges, id), *function;
 	struct nest_edge known = { .caller = NEST_NO_FUNCTION };
 
 	if (edge || !nest->options.edge(nest->options.context, id, &known))
@@ -84,11 +84,11 @@ void nest_function_dropped(struct nest *nest, uint32_t function)
 			nest->edges.edges[id].caller = NEST_NO_FUNCTION;
 }
 
-static struct stack *begin_stack(struct nest_thread *thread, uint64_t top,
-                                 enum trace_stack_kind kind)
+static struct nest_stack *begin_stack(struct nest_thread *thread, uint64_t top,
+                                      enum trace_stack_kind kind)
 {
 	struct nest *nest = thread->nest;
-	struct stack *stack = stack_create(nest, thread->process, top);
+	struct nest_stack *stack = stack_create(nest, thread->process, top);
 
 	if (!stack)
 		return NULL;
@@ -100,7 +100,7 @@ static struct stack *begin_stack(struct nest_thread *thread, uint64_t top,
 }
 
 /* Moves the writer. */
-static void leave_all(struct nest *nest, struct stack *stack, enum trace_end how)
+static void leave_all(struct nest *nest, struct nest_stack *stack, enum trace_end how)
 {
 	if (!stack->depth && !stack->frames[0].group)
 		return;
@@ -109,7 +109,7 @@ static void leave_all(struct nest *nest, struct stack *stack, enum trace_end how
 	calls_release(nest, stack);
 }
 
-static void unlink_below(struct stack *stack)
+static void unlink_below(struct nest_stack *stack)
 {
 	if (!stack || !stack->below)
 		return;
@@ -117,7 +117,7 @@ static void unlink_below(struct stack *stack)
 	stack->below = NULL;
 }
 
-static void end_stack(struct nest *nest, struct stack *stack)
+static void end_stack(struct nest *nest, struct nest_stack *stack)
 {
 	unlink_below(stack);
 	unlink_below(stack->above);
@@ -128,7 +128,7 @@ static void end_stack(struct nest *nest, struct stack *stack)
 }
 
 /* No thread runs on @stack any more. */
-static void shelve(struct nest *nest, struct stack *stack)
+static void shelve(struct nest *nest, struct nest_stack *stack)
 {
 	if (!stack->owner && (!stack->depth || !index_add(nest, stack)))
 		end_stack(nest, stack);
@@ -136,7 +136,7 @@ static void shelve(struct nest *nest, struct stack *stack)
 
 static void leave_stack(struct nest_thread *thread)
 {
-	struct stack *stack = thread->current;
+	struct nest_stack *stack = thread->current;
 
 	if (!stack)
 		return;
@@ -146,7 +146,7 @@ static void leave_stack(struct nest_thread *thread)
 	shelve(thread->nest, stack);
 }
 
-static void enter_stack(struct nest_thread *thread, struct stack *stack)
+static void enter_stack(struct nest_thread *thread, struct nest_stack *stack)
 {
 	if (stack->last_thread != thread->id)
 		thread->process->migrates = true;
@@ -170,9 +170,10 @@ static void forget_oldest(struct nest *nest)
  * recursion grows onto a new segment. Several in a row could also be the tasks of a scheduler that
  * is not recorded, unless they lie on the thread's own stack.
  */
-static void follow_segments(struct nest *nest, struct stack *from, struct stack *to, bool is_new)
+static void follow_segments(struct nest *nest, struct nest_stack *from, struct nest_stack *to,
+                            bool is_new)
 {
-	struct stack *below = from->below;
+	struct nest_stack *below = from->below;
 
 	unlink_below(to->above);
 	if (!from->depth && below && (below == to || (is_new && below->owner))) {
@@ -190,7 +191,7 @@ static void follow_segments(struct nest *nest, struct stack *from, struct stack 
 	}
 }
 
-bool thread_switch(struct nest_thread *thread, struct stack *stack, uint64_t sp)
+bool thread_switch(struct nest_thread *thread, struct nest_stack *stack, uint64_t sp)
 {
 	struct nest *nest = thread->nest;
 	bool is_new = !stack;
@@ -226,9 +227,9 @@ void thread_write_lost(struct nest_thread *thread)
 	thread->lost = 0;
 }
 
-static struct process *find_process(const struct nest *nest, uint32_t id)
+static struct nest_process *find_process(const struct nest *nest, uint32_t id)
 {
-	struct process *process;
+	struct nest_process *process;
 
 	LIST_FOREACH(process, &nest->processes, link)
 		if (process->id == id)
@@ -236,9 +237,9 @@ static struct process *find_process(const struct nest *nest, uint32_t id)
 	return process;
 }
 
-static struct process *get_process(struct nest *nest, uint32_t id)
+static struct nest_process *get_process(struct nest *nest, uint32_t id)
 {
-	struct process *process = find_process(nest, id);
+	struct nest_process *process = find_process(nest, id);
 
 	if (process)
 		return process;
@@ -253,7 +254,7 @@ static struct process *get_process(struct nest *nest, uint32_t id)
 
 struct nest_thread *nest_thread_begin(struct nest *nest, const struct nest_thread_info *info)
 {
-	struct process *process = get_process(nest, info->process);
+	struct nest_process *process = get_process(nest, info->process);
 	struct nest_thread *thread = process ? calloc(1, sizeof(*thread)) : NULL;
 
 	if (!thread)
@@ -307,7 +308,7 @@ static void drop_pending(struct nest_thread *thread)
 
 void nest_lose(struct nest_thread *thread, uint64_t count)
 {
-	struct stack *current = thread->current, *home = thread->home;
+	struct nest_stack *current = thread->current, *home = thread->home;
 
 	if (!count)
 		return;
@@ -326,7 +327,7 @@ void nest_lose(struct nest_thread *thread, uint64_t count)
 void nest_thread_end(struct nest_thread *thread)
 {
 	struct nest *nest = thread->nest;
-	struct stack *home = thread->home;
+	struct nest_stack *home = thread->home;
 
 	if (thread->lost) {
 		if (!thread->ns)
@@ -342,7 +343,7 @@ void nest_thread_end(struct nest_thread *thread)
 	free(thread);
 }
 
-static void end_process(struct nest *nest, struct process *process, uint64_t ns)
+static void end_process(struct nest *nest, struct nest_process *process, uint64_t ns)
 {
 	struct nest_thread *thread, *next;
 
@@ -359,7 +360,7 @@ static void end_process(struct nest *nest, struct process *process, uint64_t ns)
 
 void nest_process_end(struct nest *nest, uint32_t id)
 {
-	struct process *process = find_process(nest, id);
+	struct nest_process *process = find_process(nest, id);
 
 	if (process)
 		end_process(nest, process, 0);
@@ -367,7 +368,7 @@ void nest_process_end(struct nest *nest, uint32_t id)
 
 int nest_finish(struct nest *nest, uint64_t end_ns)
 {
-	struct process *process, *next;
+	struct nest_process *process, *next;
 
 	for (process = LIST_FIRST(&nest->processes); process; process = next) {
 		next = LIST_NEXT(process, link);

@@ -36,31 +36,31 @@ enum evidence {
 	EXACT, /* it is as it was when the edge was last taken, or it is the frame looked for */
 };
 
-struct search {
+struct place_search {
 	const struct nest_thread *thread;
 	uint64_t sp;
-	const struct edge *edge; /* for an entry */
-	uint32_t id;             /* for an exit */
-	void (*ask)(struct search *search, struct stack *stack);
+	const struct known_edge *edge; /* for an entry */
+	uint32_t id;                   /* for an exit */
+	void (*ask)(struct place_search *search, struct nest_stack *stack);
 
-	struct place best;
+	struct stack_place best;
 	enum evidence evidence;
 	uint64_t distance;
 };
 
 /* The first offer wins a tie, and stacks are asked likeliest first. */
-static void offer(struct search *search, struct stack *stack, uint32_t depth,
+static void offer(struct place_search *search, struct nest_stack *stack, uint32_t depth,
                   enum evidence evidence, uint64_t distance)
 {
 	if (evidence < search->evidence ||
 	    (evidence == search->evidence && distance >= search->distance))
 		return;
-	search->best = (struct place){ .stack = stack, .depth = depth };
+	search->best = (struct stack_place){ .stack = stack, .depth = depth };
 	search->evidence = evidence;
 	search->distance = distance;
 }
 
-static void ask_own(struct search *search)
+static void ask_own(struct place_search *search)
 {
 	const struct nest_thread *thread = search->thread;
 
@@ -70,15 +70,15 @@ static void ask_own(struct search *search)
 }
 
 /* Nothing can beat the innermost frame at the very address. */
-static bool settled(const struct search *search)
+static bool settled(const struct place_search *search)
 {
 	return search->evidence == EXACT && search->best.depth == search->best.stack->depth;
 }
 
-static void ask_suspended(struct search *search, uint64_t sp, uint32_t edge)
+static void ask_suspended(struct place_search *search, uint64_t sp, uint32_t edge)
 {
-	const struct process *process = search->thread->process;
-	struct stack *stack = index_next(process, sp, edge);
+	const struct nest_process *process = search->thread->process;
+	struct nest_stack *stack = index_next(process, sp, edge);
 
 	for (int i = 0; stack && i < MAX_NEIGHBOURS; i++) {
 		const struct frame *top = stack_top(stack);
@@ -101,7 +101,7 @@ static void ask_suspended(struct search *search, uint64_t sp, uint32_t edge)
 }
 
 /* A switch leaves no event, so a stack may be resumed while it still seems to run elsewhere. */
-static void ask_other_threads(struct search *search)
+static void ask_other_threads(struct place_search *search)
 {
 	const struct nest_thread *thread = search->thread, *other;
 
@@ -117,7 +117,7 @@ static void ask_other_threads(struct search *search)
 	}
 }
 
-static bool is_own(const struct search *search, const struct stack *stack)
+static bool is_own(const struct place_search *search, const struct nest_stack *stack)
 {
 	return stack == search->thread->current || stack == search->thread->home;
 }
@@ -126,7 +126,7 @@ static bool is_own(const struct search *search, const struct stack *stack)
  * Whether @sp lies among the local variables of frame @at, as a stack declared there does. A
  * function calls from the bottom of its frame, and the call in progress shows where that is.
  */
-static bool within_frame(const struct nest *nest, const struct stack *stack, uint32_t at,
+static bool within_frame(const struct nest *nest, const struct nest_stack *stack, uint32_t at,
                          uint64_t sp)
 {
 	const struct frame *frame = &stack->frames[at], *child = frame + 1;
@@ -137,7 +137,7 @@ static bool within_frame(const struct nest *nest, const struct stack *stack, uin
 }
 
 /* Frames left by a jump may lie between the call and its caller, if that has grown since. */
-static bool offer_caller(struct search *search, struct stack *stack, uint32_t at)
+static bool offer_caller(struct place_search *search, struct nest_stack *stack, uint32_t at)
 {
 	uint64_t reach = is_own(search, stack) ? OWN_FRAME_REACH : OTHER_FRAME_REACH;
 
@@ -159,7 +159,8 @@ static bool offer_caller(struct search *search, struct stack *stack, uint32_t at
 	return false;
 }
 
-static uint64_t reach_below(const struct search *search, const struct stack *stack, uint32_t at)
+static uint64_t reach_below(const struct place_search *search, const struct nest_stack *stack,
+                            uint32_t at)
 {
 	const struct nest_thread *thread = search->thread;
 
@@ -170,7 +171,7 @@ static uint64_t reach_below(const struct search *search, const struct stack *sta
 	return search->edge->seen_root ? ROOT_REACH : COROUTINE_REACH;
 }
 
-static void ask_for_parent(struct search *search, struct stack *stack)
+static void ask_for_parent(struct place_search *search, struct nest_stack *stack)
 {
 	uint32_t at = stack_frame_above(stack, search->sp);
 	const struct frame *frame = &stack->frames[at];
@@ -188,7 +189,7 @@ static void ask_for_parent(struct search *search, struct stack *stack)
 		offer(search, stack, at, NEAR, distance);
 }
 
-static bool at_home(const struct search *search)
+static bool at_home(const struct place_search *search)
 {
 	const struct nest_thread *thread = search->thread;
 
@@ -206,7 +207,7 @@ static bool is_handler(const struct nest *nest, const struct frame *frame)
  * Whether a handler at the best place shows that the frames past it have been left. It might
  * instead run on an alternate stack that is some function's local variable.
  */
-static bool handler_follows_jump(const struct search *search)
+static bool handler_follows_jump(const struct place_search *search)
 {
 	const struct frame *next = &search->best.stack->frames[search->best.depth + 1];
 
@@ -218,15 +219,15 @@ static bool handler_follows_jump(const struct search *search)
  * A handler is shown under the call that it interrupted, wherever its stack is. On an alternate
  * stack, it takes the place of an earlier handler there, which has been left by a jump.
  */
-static struct place place_handler(const struct search *search)
+static struct stack_place place_handler(const struct place_search *search)
 {
-	struct stack *stack = thread_stack(search->thread);
-	struct place place = search->best;
+	struct nest_stack *stack = thread_stack(search->thread);
+	struct stack_place place = search->best;
 	uint32_t detour = stack_detour(stack), above = stack_frame_above(stack, search->sp);
 
 	if (place.stack && (place.depth == place.stack->depth || handler_follows_jump(search)))
 		return place;
-	place = (struct place){ .stack = stack, .depth = stack->depth, .sure = true };
+	place = (struct stack_place){ .stack = stack, .depth = stack->depth, .sure = true };
 	if (search->sp < stack_top(stack)->sp)
 		return place;
 	if (detour)
@@ -236,12 +237,15 @@ static struct place place_handler(const struct search *search)
 	return place;
 }
 
-struct place place_entry(const struct nest_thread *thread, const struct edge *edge, uint64_t sp)
+struct stack_place place_entry(const struct nest_thread *thread, const struct known_edge *edge,
+                               uint64_t sp)
 {
-	struct search search = { .thread = thread, .sp = sp, .edge = edge, .ask = ask_for_parent };
+	struct place_search search = {
+		.thread = thread, .sp = sp, .edge = edge, .ask = ask_for_parent
+	};
 
 	if (edge->origin == NEST_FROM_NEW_STACK)
-		return (struct place){ .sure = true };
+		return (struct stack_place){ .sure = true };
 	ask_own(&search);
 	if (search.evidence == EXACT && search.best.stack == thread->current) {
 		search.best.sure = true;
@@ -255,31 +259,32 @@ struct place place_entry(const struct nest_thread *thread, const struct edge *ed
 	return edge->origin == NEST_FROM_SIGNAL ? place_handler(&search) : search.best;
 }
 
-struct place place_outer_exit(const struct nest_thread *thread, const struct edge *edge,
-                              uint64_t sp)
+struct stack_place place_outer_exit(const struct nest_thread *thread, const struct known_edge *edge,
+                                    uint64_t sp)
 {
-	struct stack *stack = thread->current;
-	struct edge stranger = { .distance = NO_DISTANCE,
-		                 .caller = edge->caller,
-		                 .seen_root = true };
+	struct nest_stack *stack = thread->current;
+	struct known_edge stranger = { .distance = NO_DISTANCE,
+		                       .caller = edge->caller,
+		                       .seen_root = true };
 
 	/* A coroutine is returning outwards, past all that was known of it. */
 	if (stack && !stack->owner && sp >= stack->frames[0].sp - (1 << EVENT_SP_SHIFT) &&
 	    sp <= stack->frames[0].sp + COROUTINE_REACH && !stack->depth)
-		return (struct place){ .stack = stack };
+		return (struct stack_place){ .stack = stack };
 	return place_entry(thread, &stranger, sp);
 }
 
-struct place place_running(const struct nest_thread *thread, const struct edge *edge, uint64_t sp)
+struct stack_place place_running(const struct nest_thread *thread, const struct known_edge *edge,
+                                 uint64_t sp)
 {
-	struct stack *stack = thread->current;
+	struct nest_stack *stack = thread->current;
 
 	if (stack && stack->depth && stack_top(stack)->sp > sp)
-		return (struct place){ .stack = stack, .depth = stack->depth };
+		return (struct stack_place){ .stack = stack, .depth = stack->depth };
 	return place_entry(thread, edge, sp);
 }
 
-static void ask_for_frame(struct search *search, struct stack *stack)
+static void ask_for_frame(struct place_search *search, struct nest_stack *stack)
 {
 	uint32_t at = stack_frame_above(stack, search->sp - 1);
 	const struct frame *frame = &stack->frames[at];
@@ -292,9 +297,9 @@ static void ask_for_frame(struct search *search, struct stack *stack)
 		offer(search, stack, at, NAMED, stack->depth - at);
 }
 
-struct place place_frame(const struct nest_thread *thread, uint32_t id, uint64_t sp)
+struct stack_place place_frame(const struct nest_thread *thread, uint32_t id, uint64_t sp)
 {
-	struct search search = { .thread = thread, .sp = sp, .id = id, .ask = ask_for_frame };
+	struct place_search search = { .thread = thread, .sp = sp, .id = id, .ask = ask_for_frame };
 
 	ask_own(&search);
 	if (search.evidence != EXACT && thread->process->index)
@@ -307,7 +312,7 @@ struct place place_frame(const struct nest_thread *thread, uint32_t id, uint64_t
 }
 
 /* False if one of @events is an exit from a frame of @stack's that it does not have. */
-static bool agrees(const struct stack *stack, const struct event *events, size_t count)
+static bool agrees(const struct nest_stack *stack, const struct event *events, size_t count)
 {
 	const struct frame *frame = stack_top(stack);
 
@@ -339,14 +344,15 @@ static bool agrees(const struct stack *stack, const struct event *events, size_t
 }
 
 /* Twins are coroutines that share one stack by copying it, or that had the same memory in turn. */
-struct place place_among_twins(struct place place, const struct event *events, size_t count)
+struct stack_place place_among_twins(struct stack_place place, const struct event *events,
+                                     size_t count)
 {
-	struct stack *twin = place.stack;
+	struct nest_stack *twin = place.stack;
 
 	if (!twin || !twin->turn || place.depth != twin->depth)
 		return place;
 	for (int i = 0; twin && i < MAX_TWINS; i++, twin = index_twin(twin))
 		if (agrees(twin, events, count))
-			return (struct place){ .stack = twin, .depth = twin->depth };
+			return (struct stack_place){ .stack = twin, .depth = twin->depth };
 	return place;
 }

@@ -45,7 +45,7 @@ void nest_know_edges(struct nest *nest, uint32_t last)
 
 static bool copy_table(struct edge_table *to, const struct edge_table *from)
 {
-	struct edge *edges = realloc(to->edges, (from->size + 1) * sizeof(*edges));
+	struct known_edge *edges = realloc(to->edges, (from->size + 1) * sizeof(*edges));
 
 	if (!edges)
 		return false;

@@ -7,7 +7,7 @@
 
 #define FIRST_CAPACITY 8
 
-static bool resize(struct nest *nest, struct stack *stack, uint32_t capacity)
+static bool resize(struct nest *nest, struct nest_stack *stack, uint32_t capacity)
 {
 	size_t room = nest->used.frames - stack->capacity + capacity;
 	struct frame *frames;
@@ -25,9 +25,9 @@ static bool resize(struct nest *nest, struct stack *stack, uint32_t capacity)
 	return true;
 }
 
-struct stack *stack_create(struct nest *nest, struct process *process, uint64_t top)
+struct nest_stack *stack_create(struct nest *nest, struct nest_process *process, uint64_t top)
 {
-	struct stack *stack = calloc(1, sizeof(*stack));
+	struct nest_stack *stack = calloc(1, sizeof(*stack));
 
 	if (!stack) {
 		nest->error = -ENOMEM;
@@ -44,14 +44,14 @@ struct stack *stack_create(struct nest *nest, struct process *process, uint64_t 
 	return stack;
 }
 
-void stack_destroy(struct nest *nest, struct stack *stack)
+void stack_destroy(struct nest *nest, struct nest_stack *stack)
 {
 	nest->used.frames -= stack->capacity;
 	free(stack->frames);
 	free(stack);
 }
 
-bool stack_reserve(struct nest *nest, struct stack *stack)
+bool stack_reserve(struct nest *nest, struct nest_stack *stack)
 {
 	if (stack->depth + 1 < stack->capacity)
 		return true;
@@ -59,7 +59,7 @@ bool stack_reserve(struct nest *nest, struct stack *stack)
 	       resize(nest, stack, min(2 * stack->capacity, NEST_MAX_DEPTH + 1));
 }
 
-uint32_t stack_detour(const struct stack *stack)
+uint32_t stack_detour(const struct nest_stack *stack)
 {
 	uint32_t at = stack->detour;
 
@@ -84,7 +84,7 @@ static uint32_t search(const struct frame *frames, uint32_t first, uint32_t last
 	return first;
 }
 
-uint32_t stack_frame_above(const struct stack *stack, uint64_t sp)
+uint32_t stack_frame_above(const struct nest_stack *stack, uint64_t sp)
 {
 	const struct frame *frames = stack->frames;
 	uint32_t detour = stack_detour(stack), before, after;
@@ -98,7 +98,7 @@ uint32_t stack_frame_above(const struct stack *stack, uint64_t sp)
 	return before;
 }
 
-static int compare_top(const struct stack *stack, uint64_t sp, uint32_t edge)
+static int compare_top(const struct nest_stack *stack, uint64_t sp, uint32_t edge)
 {
 	const struct frame *top = stack_top(stack);
 
@@ -110,13 +110,13 @@ static int compare_top(const struct stack *stack, uint64_t sp, uint32_t edge)
 /* By innermost frame, then newest first. */
 static int compare_stacks(const void *left, const void *right)
 {
-	const struct stack *a = left, *b = right;
+	const struct nest_stack *a = left, *b = right;
 	int order = compare_top(a, stack_top(b)->sp, stack_top(b)->edge);
 
 	return order ? order : (a->turn < b->turn) - (a->turn > b->turn);
 }
 
-bool index_add(struct nest *nest, struct stack *stack)
+bool index_add(struct nest *nest, struct nest_stack *stack)
 {
 	stack->turn = ++nest->turns;
 	if (!tsearch(stack, &stack->process->index, compare_stacks)) {
@@ -129,7 +129,7 @@ bool index_add(struct nest *nest, struct stack *stack)
 	return true;
 }
 
-void index_remove(struct nest *nest, struct stack *stack)
+void index_remove(struct nest *nest, struct nest_stack *stack)
 {
 	if (!stack->turn)
 		return;
@@ -140,17 +140,17 @@ void index_remove(struct nest *nest, struct stack *stack)
 }
 
 /* tfind() knows only equality, but a search that fails passes both neighbours of its key. */
-struct probe {
+struct index_search {
 	uint64_t sp;
 	uint32_t edge;
 	uint64_t turn;
-	struct stack *before, *after;
+	struct nest_stack *before, *after;
 };
 
 static int note_neighbour(const void *key, const void *node)
 {
-	struct probe *probe = (struct probe *)key;
-	struct stack *stack = (struct stack *)node;
+	struct index_search *probe = (struct index_search *)key;
+	struct nest_stack *stack = (struct nest_stack *)node;
 	int order = compare_top(stack, probe->sp, probe->edge);
 
 	if (order < 0 || (!order && stack->turn >= probe->turn)) {
@@ -161,31 +161,31 @@ static int note_neighbour(const void *key, const void *node)
 	return -1;
 }
 
-static struct probe neighbours(const struct process *process, uint64_t sp, uint32_t edge,
-                               uint64_t turn)
+static struct index_search neighbours(const struct nest_process *process, uint64_t sp,
+                                      uint32_t edge, uint64_t turn)
 {
-	struct probe probe = { .sp = sp, .edge = edge, .turn = turn };
+	struct index_search probe = { .sp = sp, .edge = edge, .turn = turn };
 
 	tfind(&probe, &process->index, note_neighbour);
 	return probe;
 }
 
-struct stack *index_next(const struct process *process, uint64_t sp, uint32_t edge)
+struct nest_stack *index_next(const struct nest_process *process, uint64_t sp, uint32_t edge)
 {
 	return neighbours(process, sp, edge, UINT64_MAX).after;
 }
 
-struct stack *index_twin(const struct stack *stack)
+struct nest_stack *index_twin(const struct nest_stack *stack)
 {
 	const struct frame *top = stack_top(stack);
-	struct stack *next = neighbours(stack->process, top->sp, top->edge, stack->turn).after;
+	struct nest_stack *next = neighbours(stack->process, top->sp, top->edge, stack->turn).after;
 
 	return next && !compare_top(next, top->sp, top->edge) ? next : NULL;
 }
 
-struct stack *index_previous(const struct process *process, uint64_t sp, uint32_t edge)
+struct nest_stack *index_previous(const struct nest_process *process, uint64_t sp, uint32_t edge)
 {
-	struct stack *oldest = neighbours(process, sp, edge, UINT64_MAX).before;
+	struct nest_stack *oldest = neighbours(process, sp, edge, UINT64_MAX).before;
 
 	return oldest ? index_next(process, stack_top(oldest)->sp, stack_top(oldest)->edge) : NULL;
 }

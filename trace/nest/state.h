@@ -34,7 +34,7 @@
 #define MIGRATION_NS 1000
 
 /* An edge, or a function as called from nowhere in particular. */
-struct edge {
+struct known_edge {
 	/* The parent frame when the edge was last taken: how far above, and in which function. */
 	uint32_t distance;
 	uint32_t parent;
@@ -48,7 +48,7 @@ struct edge {
 };
 
 struct edge_table {
-	struct edge *edges;
+	struct known_edge *edges;
 	uint32_t size;
 };
 
@@ -81,7 +81,7 @@ struct frame {
 };
 
 struct call {
-	const struct edge *edge;
+	const struct known_edge *edge;
 	uint32_t id; /* for frame.edge */
 	bool partial, tail, chosen;
 	uint64_t sp;
@@ -95,7 +95,7 @@ struct call {
  *
  * A call and those that it led to by tail calls are a run. They have one address, and one exit.
  */
-struct stack {
+struct nest_stack {
 	struct frame *frames;
 	uint32_t depth;
 	uint32_t capacity;
@@ -103,29 +103,29 @@ struct stack {
 	uint32_t written; /* frames past this one are held back by the duration filter */
 	struct trace_writer_stack *trace;
 	uint64_t ns; /* when it was last known to run */
-	struct process *process;
+	struct nest_process *process;
 	struct nest_thread *owner;  /* whose own stack it is; NULL for a coroutine's */
 	struct nest_thread *runner; /* NULL while it is suspended */
 	uint32_t last_thread;
 	/* While the thread has only gone on from @below to this stack, and from there to @above. */
-	struct stack *below, *above;
+	struct nest_stack *below, *above;
 	uint64_t turn; /* when it was suspended; 0 unless it is in the index */
-	TAILQ_ENTRY(stack) by_age;
+	TAILQ_ENTRY(nest_stack) by_age;
 };
 
-struct process {
+struct nest_process {
 	uint32_t id;
 	bool migrates; /* a stack has moved between its threads */
 	void *index;   /* suspended coroutines, by their innermost frame: a tsearch() tree */
 	LIST_HEAD(, nest_thread) threads;
-	LIST_ENTRY(process) link;
+	LIST_ENTRY(nest_process) link;
 };
 
 struct nest_thread {
 	struct nest *nest;
-	struct process *process;
-	struct stack *current; /* NULL if another thread has resumed the one it was on */
-	struct stack *home;
+	struct nest_process *process;
+	struct nest_stack *current; /* NULL if another thread has resumed the one it was on */
+	struct nest_stack *home;
 	uint32_t id;
 	uint32_t fork; /* its ticket, until it has inherited */
 	uint64_t stack_top;
@@ -156,8 +156,8 @@ struct nest {
 	struct edge_table functions;
 	uint64_t version;     /* of those two, not counting what they learn */
 	uint32_t known_edges; /* all up to this one have been asked for */
-	LIST_HEAD(, process) processes;
-	TAILQ_HEAD(, stack) suspended; /* oldest first */
+	LIST_HEAD(, nest_process) processes;
+	TAILQ_HEAD(, nest_stack) suspended; /* oldest first */
 	uint32_t suspended_count;
 	uint64_t turns;
 	struct nest_usage used, used_before; /* the second, when a shard began */
@@ -184,19 +184,19 @@ static inline bool payload_fits(uint64_t size, size_t count)
 	return size <= EVENT_MAX_PAYLOAD && event_payload_slots((size_t)size) < count;
 }
 
-static inline struct frame *stack_top(const struct stack *stack)
+static inline struct frame *stack_top(const struct nest_stack *stack)
 {
 	return &stack->frames[stack->depth];
 }
 
 /* Whether @frame is in one run with the frame before it. */
-static inline bool continues_run(const struct stack *stack, const struct frame *frame)
+static inline bool continues_run(const struct nest_stack *stack, const struct frame *frame)
 {
 	return frame[-1].sp == frame->sp && frame > stack->frames + 1;
 }
 
 /* Of the run that ends at @top. */
-static inline uint32_t run_length(const struct stack *stack, const struct frame *top)
+static inline uint32_t run_length(const struct nest_stack *stack, const struct frame *top)
 {
 	uint32_t length = 1;
 
@@ -206,7 +206,7 @@ static inline uint32_t run_length(const struct stack *stack, const struct frame 
 }
 
 /* How many calls end when @top tail-calls @function: one that is in the run starts again there. */
-static inline uint32_t run_overlap(const struct stack *stack, const struct frame *top,
+static inline uint32_t run_overlap(const struct nest_stack *stack, const struct frame *top,
                                    uint32_t function)
 {
 	uint32_t length = 1;
@@ -217,19 +217,20 @@ static inline uint32_t run_overlap(const struct stack *stack, const struct frame
 	return length;
 }
 
-static inline struct edge *table_find(const struct edge_table *table, uint32_t id)
+static inline struct known_edge *table_find(const struct edge_table *table, uint32_t id)
 {
 	return id < table->size && table->edges[id].function != NEST_NO_FUNCTION ? &table->edges[id]
 	                                                                         : NULL;
 }
 
-static inline bool edge_expects(const struct edge *edge, const struct frame *parent, uint64_t sp)
+static inline bool edge_expects(const struct known_edge *edge, const struct frame *parent,
+                                uint64_t sp)
 {
 	return parent->sp - sp == edge->distance && parent->function == edge->parent;
 }
 
-static inline const struct edge *usual_entry(const struct edge_table *edges,
-                                             const struct frame *top, struct event event)
+static inline const struct known_edge *usual_entry(const struct edge_table *edges,
+                                                   const struct frame *top, struct event event)
 {
 	uint32_t id = event_id(event);
 
@@ -244,15 +245,16 @@ static inline bool usual_exit(const struct frame *top, struct event event)
 	return top->sp == event_sp(event) && top->edge == event_id(event);
 }
 
-static inline const struct edge *usual_tail(const struct nest *nest, const struct stack *stack,
-                                            const struct frame *top, struct event event)
+static inline const struct known_edge *usual_tail(const struct nest *nest,
+                                                  const struct nest_stack *stack,
+                                                  const struct frame *top, struct event event)
 {
 	if (top->sp != event_sp(event) || top == stack->frames)
 		return NULL;
 	return table_find(&nest->functions, event_id(event));
 }
 
-static inline struct stack *thread_stack(const struct nest_thread *thread)
+static inline struct nest_stack *thread_stack(const struct nest_thread *thread)
 {
 	return thread->current ? thread->current : thread->home;
 }
@@ -272,44 +274,44 @@ static inline uint64_t longest_pause(const struct nest_thread *thread)
 /* nest.c */
 
 /* NULL if the program never made it. Each is valid until the next of its kind is asked for. */
-struct edge *nest_edge(struct nest *nest, uint32_t id);
-struct edge *nest_function(struct nest *nest, uint32_t id);
+struct known_edge *nest_edge(struct nest *nest, uint32_t id);
+struct known_edge *nest_function(struct nest *nest, uint32_t id);
 /*
  * Puts the thread, and the writer, on @stack, or for NULL on a new one whose first call is at @sp.
  * False if there is no room for that.
  */
-bool thread_switch(struct nest_thread *thread, struct stack *stack, uint64_t sp);
+bool thread_switch(struct nest_thread *thread, struct nest_stack *stack, uint64_t sp);
 /* Puts the writer on the thread's stack. */
 void thread_follow(const struct nest_thread *thread);
 void thread_write_lost(struct nest_thread *thread);
 
 /* calls.c: the writer is on @stack. These take over the payloads, which may be NULL. */
 
-void calls_begin_stack(const struct nest *nest, struct stack *stack);
+void calls_begin_stack(const struct nest *nest, struct nest_stack *stack);
 /* There is room for the frame. */
-void calls_enter(struct nest *nest, struct stack *stack, const struct call *call);
-void calls_tail(struct nest *nest, struct stack *stack, struct call call);
-void calls_untimed(struct nest *nest, struct stack *stack, const struct call *call);
+void calls_enter(struct nest *nest, struct nest_stack *stack, const struct call *call);
+void calls_tail(struct nest *nest, struct nest_stack *stack, struct call call);
+void calls_untimed(struct nest *nest, struct nest_stack *stack, const struct call *call);
 /* Ends the innermost run. @result is that of @function, if it is in the run. */
-void calls_leave_run(struct nest *nest, struct stack *stack, enum trace_end how, uint64_t ns,
+void calls_leave_run(struct nest *nest, struct nest_stack *stack, enum trace_end how, uint64_t ns,
                      uint32_t function, struct payload *result);
-void calls_leave_to(struct nest *nest, struct stack *stack, uint32_t depth, enum trace_end how,
+void calls_leave_to(struct nest *nest, struct nest_stack *stack, uint32_t depth, enum trace_end how,
                     uint64_t ns);
-void calls_outer_exit(struct nest *nest, const struct edge *edge, enum trace_end how, uint64_t ns,
-                      const struct payload *result);
+void calls_outer_exit(struct nest *nest, const struct known_edge *edge, enum trace_end how,
+                      uint64_t ns, const struct payload *result);
 /* The stack has been suspended from stack->ns until @ns. */
-void calls_resume(struct nest *nest, struct stack *stack, uint64_t ns);
+void calls_resume(struct nest *nest, struct nest_stack *stack, uint64_t ns);
 /* Recording has cost the innermost call this much, which no event in the trace stands for. */
-void calls_charge(struct nest *nest, struct stack *stack, uint64_t cost);
+void calls_charge(struct nest *nest, struct nest_stack *stack, uint64_t cost);
 /* Writes the entries that are held back, so that something can be written under them. */
-void calls_release(struct nest *nest, struct stack *stack);
+void calls_release(struct nest *nest, struct nest_stack *stack);
 
 /* The same for the calls that began by @ns. */
-void calls_release_before(struct nest *nest, struct stack *stack, uint64_t ns);
+void calls_release_before(struct nest *nest, struct nest_stack *stack, uint64_t ns);
 
 /* The level of a call under one at @parent, and whether the filters let it through. */
 uint32_t calls_level(uint32_t parent, bool under_chosen, const struct call *call);
-uint32_t calls_top_level(const struct nest *nest, const struct stack *stack);
+uint32_t calls_top_level(const struct nest *nest, const struct nest_stack *stack);
 bool calls_level_is_shown(const struct nest *nest, uint32_t level);
 
 /* As usual_calls(), but one event at a time, and through the filters. */
@@ -323,12 +325,13 @@ void payload_free(struct nest *nest, struct payload *payload);
 
 /* count.c: these come before the frame is pushed, or popped. */
 
-void count_entry(const struct nest *nest, const struct stack *stack, const struct call *call);
-void count_untimed(const struct nest *nest, const struct stack *stack, const struct call *call);
-void count_exit(const struct nest *nest, const struct stack *stack, enum trace_end how, uint64_t ns,
-                const struct payload *result);
+void count_entry(const struct nest *nest, const struct nest_stack *stack, const struct call *call);
+void count_untimed(const struct nest *nest, const struct nest_stack *stack,
+                   const struct call *call);
+void count_exit(const struct nest *nest, const struct nest_stack *stack, enum trace_end how,
+                uint64_t ns, const struct payload *result);
 /* The innermost frame's. */
-void count_group(struct nest *nest, const struct stack *stack);
+void count_group(struct nest *nest, const struct nest_stack *stack);
 
 /* usual.c: these take events while they are usual, and return the first that is not. */
 
@@ -346,9 +349,10 @@ void sample_events(struct nest *nest, const struct event *events, size_t count,
 /* fold.c: these add to the innermost frame's group, with the writer on @stack. */
 
 /* @frame, which is not written, has been taken off the stack at @ns. */
-void folds_add_call(struct nest *nest, struct stack *stack, const struct frame *frame, uint64_t ns);
-void folds_add_untimed(struct nest *nest, struct stack *stack, uint32_t function, uint64_t ns);
-void folds_add_wait(struct nest *nest, struct stack *stack, uint64_t from_ns, uint64_t to_ns);
+void folds_add_call(struct nest *nest, struct nest_stack *stack, const struct frame *frame,
+                    uint64_t ns);
+void folds_add_untimed(struct nest *nest, struct nest_stack *stack, uint32_t function, uint64_t ns);
+void folds_add_wait(struct nest *nest, struct nest_stack *stack, uint64_t from_ns, uint64_t to_ns);
 /* These two are for a group that the thread has made, and return false if it makes no sense. */
 bool folds_read(const struct nest_thread *thread, uint32_t number, struct fold_node *node);
 bool folds_import(struct nest_thread *thread, struct fold_node root, uint64_t start_ns,
@@ -365,42 +369,45 @@ void fork_inherit(struct nest_thread *child);
 
 /* place.c */
 
-struct place {
-	struct stack *stack; /* NULL: one that has not been seen before */
-	uint32_t depth;      /* the frame in question; those past it have been left */
-	bool sure;           /* whatever other threads have done meanwhile */
+struct stack_place {
+	struct nest_stack *stack; /* NULL: one that has not been seen before */
+	uint32_t depth;           /* the frame in question; those past it have been left */
+	bool sure;                /* whatever other threads have done meanwhile */
 };
 
 /* The parent of a call through @edge. */
-struct place place_entry(const struct nest_thread *thread, const struct edge *edge, uint64_t sp);
+struct stack_place place_entry(const struct nest_thread *thread, const struct known_edge *edge,
+                               uint64_t sp);
 /* The frame at @sp that was entered through edge @id, or through any for NO_EDGE. */
-struct place place_frame(const struct nest_thread *thread, uint32_t id, uint64_t sp);
+struct stack_place place_frame(const struct nest_thread *thread, uint32_t id, uint64_t sp);
 /* The parent of a call that ends at @sp and was never seen to begin. */
-struct place place_outer_exit(const struct nest_thread *thread, const struct edge *edge,
-                              uint64_t sp);
+struct stack_place place_outer_exit(const struct nest_thread *thread, const struct known_edge *edge,
+                                    uint64_t sp);
 /* The parent of a call that an unwinder found. */
-struct place place_running(const struct nest_thread *thread, const struct edge *edge, uint64_t sp);
+struct stack_place place_running(const struct nest_thread *thread, const struct known_edge *edge,
+                                 uint64_t sp);
 
 /* Of the suspended stacks that look alike at @place, the one that the coming events agree with. */
-struct place place_among_twins(struct place place, const struct event *events, size_t count);
+struct stack_place place_among_twins(struct stack_place place, const struct event *events,
+                                     size_t count);
 
 /* stack.c */
 
-struct stack *stack_create(struct nest *nest, struct process *process, uint64_t top);
-void stack_destroy(struct nest *nest, struct stack *stack);
+struct nest_stack *stack_create(struct nest *nest, struct nest_process *process, uint64_t top);
+void stack_destroy(struct nest *nest, struct nest_stack *stack);
 /* Makes room for one more frame. */
-bool stack_reserve(struct nest *nest, struct stack *stack);
-uint32_t stack_detour(const struct stack *stack);
+bool stack_reserve(struct nest *nest, struct nest_stack *stack);
+uint32_t stack_detour(const struct nest_stack *stack);
 /* The nearest frame at an address above @sp, or else 0. */
-uint32_t stack_frame_above(const struct stack *stack, uint64_t sp);
+uint32_t stack_frame_above(const struct nest_stack *stack, uint64_t sp);
 
 /* A stack does not change while it is in the index. */
-bool index_add(struct nest *nest, struct stack *stack);
-void index_remove(struct nest *nest, struct stack *stack);
+bool index_add(struct nest *nest, struct nest_stack *stack);
+void index_remove(struct nest *nest, struct nest_stack *stack);
 /* Of stacks whose innermost frames are the same, these find only the one suspended last. */
-struct stack *index_next(const struct process *process, uint64_t sp, uint32_t edge);
-struct stack *index_previous(const struct process *process, uint64_t sp, uint32_t edge);
+struct nest_stack *index_next(const struct nest_process *process, uint64_t sp, uint32_t edge);
+struct nest_stack *index_previous(const struct nest_process *process, uint64_t sp, uint32_t edge);
 /* The next older stack with the same innermost frame. */
-struct stack *index_twin(const struct stack *stack);
+struct nest_stack *index_twin(const struct nest_stack *stack);
 
 #endif

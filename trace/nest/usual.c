@@ -65,7 +65,7 @@ static __attribute__((noinline)) const struct event *take_burst(struct nest_thre
 	const struct edge_table edges = nest->edges;
 	struct trace_writer *writer = nest->options.writer;
 	struct trace_burst burst = trace_burst_begin(writer);
-	struct stack *stack = thread->current;
+	struct nest_stack *stack = thread->current;
 	struct frame *top = stack_top(stack);
 	const struct frame *last = top + min((size_t)(stack->capacity - 1 - stack->depth),
 	                                     trace_burst_headroom(writer));
@@ -73,7 +73,7 @@ static __attribute__((noinline)) const struct event *take_burst(struct nest_thre
 	for (; next < end; next++) {
 		struct event event = event_read(next);
 		uint64_t ticks = burst_ticks(&clock, event, EVENT_ENTRY);
-		const struct edge *edge;
+		const struct known_edge *edge;
 		uint32_t ended; /* calls that end with this event, besides its own */
 
 		if (ticks < BURST_TICKS) {

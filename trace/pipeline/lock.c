@@ -55,20 +55,20 @@ static void define_locks(struct trace_writer *writer)
 	}
 }
 
-struct hit {
+struct lock_hit {
 	uint64_t words[FIELDS];
 	char rest[3 * MAX_NAME + sizeof(struct trace_missing)];
 	size_t used; /* of that */
 	struct trace_missing missing;
 };
 
-static void add_number(struct hit *hit, unsigned field, uint64_t number, bool is_known)
+static void add_number(struct lock_hit *hit, unsigned field, uint64_t number, bool is_known)
 {
 	hit->words[field] = is_known ? number : 0;
 	hit->missing.absent |= (uint32_t)!is_known << field;
 }
 
-static void add_text(struct hit *hit, unsigned field, const char *text)
+static void add_text(struct lock_hit *hit, unsigned field, const char *text)
 {
 	size_t length = text ? strnlen(text, MAX_NAME) : 0;
 
@@ -102,7 +102,7 @@ void lock_write_event(void *context, uint32_t kind, const struct lock_event *eve
 {
 	struct pipeline *pipeline = context;
 	struct catalog *catalog = pipeline->options.catalog;
-	struct hit hit = { .words[LOCK] = event->address };
+	struct lock_hit hit = { .words[LOCK] = event->address };
 	bool is_tally = kind == LOCK_FOLDED;
 	struct catalog_place lock, caller;
 

@@ -58,7 +58,7 @@ uint64_t group_total(const struct decoder *decoder, uint64_t *cost)
 	return ns;
 }
 
-struct walk {
+struct group_walk {
 	struct decoder *decoder;
 	struct stack *stack;
 	uint64_t part, whole; /* of the group's time, that lies in the range */
@@ -66,7 +66,7 @@ struct walk {
 	struct trace_group shown;
 };
 
-static uint64_t share_of(const struct walk *walk, uint64_t number)
+static uint64_t share_of(const struct group_walk *walk, uint64_t number)
 {
 	if (walk->part == walk->whole)
 		return number;
@@ -74,7 +74,7 @@ static uint64_t share_of(const struct walk *walk, uint64_t number)
 }
 
 /* Leaves the calls that are long enough, and their share of the time range. False if none. */
-static bool narrow(const struct walk *walk, struct group_path *path)
+static bool narrow(const struct group_walk *walk, struct group_path *path)
 {
 	struct trace_bucket *buckets =
 		path->fold.count ? walk->decoder->group.buckets.items + path->first : NULL;
@@ -105,7 +105,7 @@ static bool narrow(const struct walk *walk, struct group_path *path)
 	return path->fold.calls || path->ns;
 }
 
-static void add_absence(const struct walk *walk, struct absence absence)
+static void add_absence(const struct group_walk *walk, struct absence absence)
 {
 	if (walk->decoder->filtered)
 		filtering_absence(walk->stack, absence);
@@ -113,14 +113,14 @@ static void add_absence(const struct walk *walk, struct absence absence)
 		show_absence(walk->stack, absence);
 }
 
-static struct group_path *innermost(const struct walk *walk)
+static struct group_path *innermost(const struct group_walk *walk)
 {
 	const struct group *group = &walk->decoder->group;
 
 	return group->open.count ? &group->paths.items[*array_last(&group->open)] : NULL;
 }
 
-static void open_path(struct walk *walk, struct group_path *path)
+static void open_path(struct group_walk *walk, struct group_path *path)
 {
 	struct decoder *decoder = walk->decoder;
 	struct group_path *caller = innermost(walk);
@@ -143,7 +143,7 @@ static void open_path(struct walk *walk, struct group_path *path)
 	stack->level++;
 }
 
-static void close_path(struct walk *walk)
+static void close_path(struct group_walk *walk)
 {
 	struct group_path *path = innermost(walk);
 	struct decoder *decoder = walk->decoder;
@@ -175,7 +175,7 @@ void group_leave(struct decoder *decoder, struct trace_call *call)
 		decoder->visitor.leave(decoder->visitor.context, call);
 }
 
-static void show_paths(struct walk *walk)
+static void show_paths(struct group_walk *walk)
 {
 	struct group *group = &walk->decoder->group;
 
@@ -193,7 +193,7 @@ void group_show(struct decoder *decoder, struct stack *stack, uint64_t start_ns,
 {
 	uint64_t end_ns = stack->now, from_ns = max(start_ns, decoder->filtering.from_ns);
 	uint64_t to_ns = min(end_ns, decoder->filtering.to_ns);
-	struct walk walk = {
+	struct group_walk walk = {
 		decoder,         stack,
 		to_ns - from_ns, end_ns - start_ns,
 		to_ns,           { .stack = &stack->public, .start_ns = from_ns, .end_ns = to_ns }

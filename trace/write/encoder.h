@@ -29,7 +29,7 @@ struct trace_writer_stack {
 	uint32_t slot, kind, thread;
 };
 
-struct slot {
+struct stack_slot {
 	struct trace_writer_stack *stack;
 	uint32_t next_free; /* plus 1 */
 };

@@ -354,12 +354,12 @@ void trace_writer_hit(struct trace_writer *writer, uint32_t tracepoint, const vo
 
 /* Stacks */
 
-static struct slot *take_slot(struct encoder *e)
+static struct stack_slot *take_slot(struct encoder *e)
 {
-	struct slot *slot;
+	struct stack_slot *slot;
 
 	if (e->free_slot) {
-		slot = (struct slot *)e->slots.items + e->free_slot - 1;
+		slot = (struct stack_slot *)e->slots.items + e->free_slot - 1;
 		e->free_slot = slot->next_free;
 		return slot;
 	}
@@ -377,7 +377,7 @@ struct trace_writer_stack *trace_writer_stack_begin(struct trace_writer *writer,
                                                     enum trace_stack_kind kind)
 {
 	struct encoder *e = encoder_of(writer);
-	struct slot *slot = take_slot(e);
+	struct stack_slot *slot = take_slot(e);
 	struct trace_writer_stack *stack = slot ? calloc(1, sizeof(*stack)) : NULL;
 
 	if (!stack || !trace_table_at(&stack->frames, 7, sizeof(*writer->top), &e->out.error)) {
@@ -386,7 +386,7 @@ struct trace_writer_stack *trace_writer_stack_begin(struct trace_writer *writer,
 		return NULL;
 	}
 	stack->kind = kind;
-	stack->slot = (uint32_t)(slot - (struct slot *)e->slots.items);
+	stack->slot = (uint32_t)(slot - (struct stack_slot *)e->slots.items);
 	slot->stack = stack;
 	return stack;
 }
@@ -394,7 +394,7 @@ struct trace_writer_stack *trace_writer_stack_begin(struct trace_writer *writer,
 void trace_writer_stack_end(struct trace_writer *writer, struct trace_writer_stack *stack)
 {
 	struct encoder *e = encoder_of(writer);
-	struct slot *slot;
+	struct stack_slot *slot;
 
 	if (!stack)
 		return;
@@ -410,8 +410,8 @@ void trace_writer_stack_end(struct trace_writer *writer, struct trace_writer_sta
 			cover(e, stack->now, stack->now);
 		TAILQ_REMOVE(&e->numbered, stack, by_number);
 	}
-	slot = (struct slot *)e->slots.items + stack->slot;
-	*slot = (struct slot){ .next_free = e->free_slot };
+	slot = (struct stack_slot *)e->slots.items + stack->slot;
+	*slot = (struct stack_slot){ .next_free = e->free_slot };
 	e->free_slot = stack->slot + 1;
 	free(stack->frames.items);
 	free(stack);
@@ -480,7 +480,7 @@ int trace_writer_close(struct trace_writer *writer)
 	int error;
 
 	for (uint32_t i = 0; i < e->slots_used; i++)
-		trace_writer_stack_end(writer, ((struct slot *)e->slots.items)[i].stack);
+		trace_writer_stack_end(writer, ((struct stack_slot *)e->slots.items)[i].stack);
 	encoder_end_intervals(e);
 	encoder_end_chunk(e);
 	output_end(&e->out);

@@ -185,7 +185,7 @@ bool entry_move(struct binary *binary, const struct function_entry *entry, uint6
 	const struct mover *mover = mover_by_machine(binary_machine(binary));
 	uint64_t site = entry_site(entry);
 	size_t span = entry->hop + entry_span(entry);
-	struct decoder decoder =
+	struct code_decoder decoder =
 		decoder_open(&binary->image, entry->address, site + entry->hop + entry->length);
 	struct prologue prologue;
 	struct moved_code code;

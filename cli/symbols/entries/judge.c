@@ -14,8 +14,8 @@ static bool ends_path(const struct instruction *instruction)
 	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_END;
 }
 
-bool prologue_read(struct prologue *prologue, const struct mover *mover, struct decoder *decoder,
-                   size_t least)
+bool prologue_read(struct prologue *prologue, const struct mover *mover,
+                   struct code_decoder *decoder, size_t least)
 {
 	struct instruction *next = prologue->moved;
 
@@ -43,7 +43,7 @@ bool prologue_move(const struct prologue *prologue, const struct mover *mover,
 }
 
 /* One function, as it is being judged. */
-struct trial {
+struct entry_trial {
 	const struct ways *ways;
 	const struct part *part;
 	bool has_exceptions; /* so a handler may throw from a fault */
@@ -53,7 +53,7 @@ struct trial {
 	uint64_t taken; /* the end of the last jump, which may reach into this function's NOPs */
 };
 
-static bool starts_instruction(const struct trial *trial, uint64_t address)
+static bool starts_instruction(const struct entry_trial *trial, uint64_t address)
 {
 	for (size_t i = 0; i < trial->prologue.count; i++)
 		if (trial->prologue.moved[i].address == address)
@@ -62,11 +62,11 @@ static bool starts_instruction(const struct trial *trial, uint64_t address)
 }
 
 /* The rest of the jump may cover padding that nothing leads to. */
-static bool has_room(const struct trial *trial)
+static bool has_room(const struct entry_trial *trial)
 {
 	const struct ways *ways = trial->ways;
 	uint64_t end = trial->site + trial->jump_size;
-	struct decoder decoder = decoder_open(ways->image, trial->end, end + MOVE_MAX);
+	struct code_decoder decoder = decoder_open(ways->image, trial->end, end + MOVE_MAX);
 	struct instruction padding;
 
 	for (uint64_t at = trial->end; at < end; at++)
@@ -79,7 +79,7 @@ static bool has_room(const struct trial *trial)
 }
 
 /* What merely looks like an address counts only where an instruction starts. */
-static enum entry_obstacle check_ways_in(const struct trial *trial)
+static enum entry_obstacle check_ways_in(const struct entry_trial *trial)
 {
 	for (uint64_t at = trial->part->start; at < trial->end; at++) {
 		unsigned ways = ways_at(trial->ways, at);
@@ -98,10 +98,10 @@ static enum entry_obstacle check_ways_in(const struct trial *trial)
 }
 
 /* No jump leads back into a prologue, since the stack would grow each time. */
-static bool is_building_frame(const struct trial *trial)
+static bool is_building_frame(const struct entry_trial *trial)
 {
 	const struct prologue *prologue = &trial->prologue;
-	struct decoder decoder = decoder_open(
+	struct code_decoder decoder = decoder_open(
 		trial->ways->image, prologue->moved[prologue->count - 1].address, trial->part->end);
 	struct instruction next;
 
@@ -111,10 +111,11 @@ static bool is_building_frame(const struct trial *trial)
 	return false;
 }
 
-static bool takes_flags(const struct trial *trial)
+static bool takes_flags(const struct entry_trial *trial)
 {
 	const struct mover *mover = trial->ways->mover;
-	struct decoder decoder = decoder_open(trial->ways->image, trial->site, trial->part->end);
+	struct code_decoder decoder =
+		decoder_open(trial->ways->image, trial->site, trial->part->end);
 	uint32_t unset = mover->all_flags;
 	struct instruction next;
 
@@ -127,7 +128,7 @@ static bool takes_flags(const struct trial *trial)
 }
 
 /* A call must be the last, so that it returns to code that is still there. */
-static bool can_move(const struct trial *trial)
+static bool can_move(const struct entry_trial *trial)
 {
 	const struct prologue *prologue = &trial->prologue;
 	struct moved_code moved;
@@ -145,11 +146,11 @@ static bool can_move(const struct trial *trial)
 	return prologue_move(prologue, trial->ways->mover, &moved);
 }
 
-static enum entry_obstacle read_prologue(struct trial *trial)
+static enum entry_obstacle read_prologue(struct entry_trial *trial)
 {
 	const struct part *part = trial->part;
 	const struct mover *mover = trial->ways->mover;
-	struct decoder decoder = decoder_open(trial->ways->image, part->start, part->end);
+	struct code_decoder decoder = decoder_open(trial->ways->image, part->start, part->end);
 	struct prologue *prologue = &trial->prologue;
 
 	if (!prologue_read(prologue, mover, &decoder, trial->jump_size))
@@ -179,7 +180,7 @@ static bool may_inherit_red_zone(const struct ways *ways, const struct part *par
 	        (parent && parent->uses_red_zone && parent->jumps_indirectly));
 }
 
-static enum entry_obstacle judge(struct trial *trial)
+static enum entry_obstacle judge(struct entry_trial *trial)
 {
 	const struct part *part = trial->part;
 	enum entry_obstacle obstacle;
@@ -205,7 +206,7 @@ static enum entry_obstacle judge(struct trial *trial)
 }
 
 /* A long jump comes first, since it leads straight to code that has unwind information. */
-static enum entry_obstacle judge_each_jump(struct trial *trial, bool may_be_long)
+static enum entry_obstacle judge_each_jump(struct entry_trial *trial, bool may_be_long)
 {
 	trial->jump_size = trial->ways->mover->long_size;
 	if (may_be_long && trial->jump_size && !judge(trial))
@@ -220,7 +221,7 @@ static bool crosses_page(uint64_t address, size_t size)
 }
 
 /* Tries a short jump, back to a long one in the NOPs before the function. */
-static bool can_hop(struct trial *trial)
+static bool can_hop(struct entry_trial *trial)
 {
 	const struct ways *ways = trial->ways;
 	uint64_t start = trial->part->start, nops = start - trial->part->nops;
@@ -238,7 +239,7 @@ static bool can_hop(struct trial *trial)
 	       !crosses_page(trial->site, trial->jump_size);
 }
 
-static bool branches_to_library(const struct trial *trial)
+static bool branches_to_library(const struct entry_trial *trial)
 {
 	for (size_t i = 0; i < trial->prologue.count; i++)
 		if (instruction_may_import(&trial->prologue.moved[i], &trial->ways->plts))
@@ -279,7 +280,7 @@ static bool is_function(const struct ways *ways, const struct part *part,
 	       (part->has_evidence || marks & WAY_POINTER);
 }
 
-static void add_part(struct entries *entries, struct binary *binary, struct trial *trial)
+static void add_part(struct entries *entries, struct binary *binary, struct entry_trial *trial)
 {
 	const struct part *part = trial->part;
 	const struct function *symbol = binary_function_at(binary, part->start);
@@ -327,8 +328,9 @@ static void add_bare_symbols(struct entries *entries, struct binary *binary,
 
 void judge_functions(struct entries *entries, struct binary *binary, const struct ways *ways)
 {
-	struct trial trial = { .ways = ways,
-		               .has_exceptions = image_section(ways->image, ".gcc_except_table") };
+	struct entry_trial trial = { .ways = ways,
+		                     .has_exceptions =
+		                             image_section(ways->image, ".gcc_except_table") };
 
 	array_for_each(part, &ways->parts) {
 		trial.part = part;

@@ -16,8 +16,8 @@ struct prologue {
 };
 
 /* Reads those that start before @least bytes from the site, up to any that ends the function. */
-bool prologue_read(struct prologue *prologue, const struct mover *mover, struct decoder *decoder,
-                   size_t least);
+bool prologue_read(struct prologue *prologue, const struct mover *mover,
+                   struct code_decoder *decoder, size_t least);
 bool prologue_move(const struct prologue *prologue, const struct mover *mover,
                    struct moved_code *moved);
 

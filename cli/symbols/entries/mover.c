@@ -7,9 +7,9 @@ const struct mover *mover_by_machine(unsigned machine)
 	return machine == EM_X86_64 ? &mover_x86_64 : machine == EM_AARCH64 ? &mover_aarch64 : NULL;
 }
 
-struct decoder decoder_open(const struct image *image, uint64_t start, uint64_t end)
+struct code_decoder decoder_open(const struct image *image, uint64_t start, uint64_t end)
 {
-	struct decoder decoder = { .code.address = start };
+	struct code_decoder decoder = { .code.address = start };
 
 	decoder.code.bytes = image_rest(image, start, &decoder.code.size);
 	decoder.code.size = min(decoder.code.size, end - start);

@@ -38,7 +38,7 @@ struct instruction {
 };
 
 /* Zero all but @code and @memory to begin. */
-struct decoder {
+struct code_decoder {
 	struct code code;
 	size_t at;
 	void *memory; /* optional, for speed: the mover's @memory_size bytes, which start as zeros
@@ -74,7 +74,7 @@ struct mover {
 	bool has_word_tables; /* a jump table holds 32-bit distances from its own start */
 	size_t memory_size;
 	/* Reads the instruction at the decoder's place, and leaves that as it is. */
-	bool (*decode)(struct decoder *decoder, struct instruction *instruction);
+	bool (*decode)(struct code_decoder *decoder, struct instruction *instruction);
 	/*
 	 * Adds to @moved, which is zeroed, the @count instructions that follow the landing pad
 	 * @pad, which may be NULL. Branches among them lead to their starts. False if it cannot be
@@ -90,10 +90,10 @@ extern const struct mover mover_x86_64, mover_aarch64;
 const struct mover *mover_by_machine(unsigned machine);
 
 /* The code from @start up to @end, or as much of it as the file has. */
-struct decoder decoder_open(const struct image *image, uint64_t start, uint64_t end);
+struct code_decoder decoder_open(const struct image *image, uint64_t start, uint64_t end);
 
 /* False at the end, and at bytes that are no instruction. */
-static inline bool decoder_next(const struct mover *mover, struct decoder *decoder,
+static inline bool decoder_next(const struct mover *mover, struct code_decoder *decoder,
                                 struct instruction *instruction)
 {
 	if (decoder->at >= decoder->code.size || !mover->decode(decoder, instruction))

@@ -7,7 +7,7 @@
 #define LONG_JUMP UINT64_C(6)
 
 /* One probe, as it is being judged. */
-struct trial {
+struct probe_trial {
 	struct binary *binary;
 	const struct ways *ways;
 	const struct part *part;
@@ -18,7 +18,7 @@ struct trial {
 static bool read_window(struct prologue *window, const struct image *image,
                         const struct probe_site *site)
 {
-	struct decoder decoder = decoder_open(image, site->start, site->end);
+	struct code_decoder decoder = decoder_open(image, site->start, site->end);
 	struct instruction *next = window->moved;
 
 	window->count = window->pad.length = 0;
@@ -30,7 +30,7 @@ static bool read_window(struct prologue *window, const struct image *image,
 }
 
 /* What merely looks like an address counts only where an instruction starts. */
-static bool is_entered(const struct trial *trial, const struct prologue *window)
+static bool is_entered(const struct probe_trial *trial, const struct prologue *window)
 {
 	const struct probe_site *site = trial->site;
 	unsigned ways = ways_at(trial->ways, site->start) & WAY_READ;
@@ -43,9 +43,9 @@ static bool is_entered(const struct trial *trial, const struct prologue *window)
 	return ways;
 }
 
-static bool covers_function_site(const struct trial *trial)
+static bool covers_function_site(const struct probe_trial *trial)
 {
-	const struct site_table *table = binary_sites(trial->binary);
+	const struct site_section *table = binary_sites(trial->binary);
 
 	for (size_t i = 0; i < table->count; i++)
 		if (table->sites[i] < trial->site->end &&
@@ -58,7 +58,7 @@ static bool covers_function_site(const struct trial *trial)
  * A call must be the last, and only padding may follow a jump. A loop would stay in the moved code,
  * and pass the probe by.
  */
-static bool can_move(const struct trial *trial, const struct instruction *each,
+static bool can_move(const struct probe_trial *trial, const struct instruction *each,
                      const struct instruction *end)
 {
 	const struct probe_site *site = trial->site;
@@ -80,7 +80,7 @@ static bool can_move(const struct trial *trial, const struct instruction *each,
 	return each->flow != FLOW_CALL;
 }
 
-static const char *try_window(const struct trial *trial, uint64_t start, uint64_t end)
+static const char *try_window(const struct probe_trial *trial, uint64_t start, uint64_t end)
 {
 	struct probe_site *site = trial->site;
 	struct prologue window;
@@ -106,20 +106,20 @@ static const char *try_window(const struct trial *trial, uint64_t start, uint64_
 }
 
 /* Where the instructions near a probe start, and the last of them ends. */
-struct bounds {
+struct instruction_starts {
 	uint64_t before[LONG_JUMP], after[LONG_JUMP]; /* by their distance from the NOP, or 0 */
 };
 
 /* A window may end in the padding after its function. False if the probe is no NOP. */
-static bool find_bounds(const struct trial *trial, struct bounds *bounds)
+static bool find_bounds(const struct probe_trial *trial, struct instruction_starts *bounds)
 {
 	uint64_t nop = trial->site->address;
-	struct decoder decoder =
+	struct code_decoder decoder =
 		decoder_open(trial->ways->image, trial->part->start, trial->part->end + MOVE_MAX);
 	struct instruction each;
 	bool found = false;
 
-	*bounds = (struct bounds){ 0 };
+	*bounds = (struct instruction_starts){ 0 };
 	while (decoder_next(&mover_x86_64, &decoder, &each) && each.address < nop + LONG_JUMP) {
 		found |= each.address == nop && each.bytes[0] == NOP;
 		if (each.address <= nop)
@@ -131,7 +131,8 @@ static bool find_bounds(const struct trial *trial, struct bounds *bounds)
 }
 
 /* Starts as early as it can: what comes before a probe is seldom a call, which is slow to move. */
-static const char *find_window(const struct trial *trial, const struct bounds *bounds)
+static const char *find_window(const struct probe_trial *trial,
+                               const struct instruction_starts *bounds)
 {
 	const char *obstacle = NULL;
 
@@ -164,11 +165,11 @@ static bool is_semaphore(const struct image *image, uint64_t address)
 	return writable && address % sizeof(uint16_t) == 0;
 }
 
-static const char *judge(struct trial *trial)
+static const char *judge(struct probe_trial *trial)
 {
 	const struct probe_site *site = trial->site;
 	const struct part *part = trial->part = ways_part_at(trial->ways, site->address);
-	struct bounds bounds;
+	struct instruction_starts bounds;
 
 	if (!part)
 		return "its function has no unwind information";
@@ -185,7 +186,7 @@ static const char *judge(struct trial *trial)
 
 static void judge_all(probe_array *probes, struct binary *binary, const struct ways *ways)
 {
-	struct trial trial = { .binary = binary, .ways = ways };
+	struct probe_trial trial = { .binary = binary, .ways = ways };
 
 	array_for_each(site, probes) {
 		trial.site = site;

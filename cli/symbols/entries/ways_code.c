@@ -126,7 +126,7 @@ static uint64_t end_of_loops(const struct sweep *sweep, uint64_t site)
 static void sweep_code(struct sweep *sweep, uint64_t start, uint64_t end, struct part *part)
 {
 	const struct mover *mover = sweep->ways->mover;
-	struct decoder decoder = decoder_open(sweep->ways->image, start, end);
+	struct code_decoder decoder = decoder_open(sweep->ways->image, start, end);
 	struct instruction instruction;
 	uint64_t site = start;
 

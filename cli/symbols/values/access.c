@@ -68,8 +68,8 @@ static char *offer(struct choices *choices, const char *listing)
 	return line;
 }
 
-bool compiler_refuse(struct compiler *compiler, const struct node *node, struct type *type,
-                     const char *problem)
+bool compiler_refuse(struct expression_compiler *compiler, const struct node *node,
+                     struct type *type, const char *problem)
 {
 	char *name = type_text(type);
 
@@ -78,7 +78,8 @@ bool compiler_refuse(struct compiler *compiler, const struct node *node, struct 
 	return false;
 }
 
-bool compiler_load(struct compiler *compiler, const struct node *node, struct operand *operand)
+bool compiler_load(struct expression_compiler *compiler, const struct node *node,
+                   struct operand *operand)
 {
 	operand_unwrap(compiler->subject->scope, operand);
 	if (operand_load(compiler->code, operand))
@@ -92,7 +93,8 @@ bool compiler_load(struct compiler *compiler, const struct node *node, struct op
 	return compiler_refuse(compiler, node, &operand->type, "is neither a number nor a pointer");
 }
 
-bool compiler_follow(struct compiler *compiler, const struct node *node, struct operand *operand)
+bool compiler_follow(struct expression_compiler *compiler, const struct node *node,
+                     struct operand *operand)
 {
 	struct type pointer = operand->type;
 
@@ -106,7 +108,8 @@ bool compiler_follow(struct compiler *compiler, const struct node *node, struct 
 	                       "does not say what it points to\nCast it, as in (struct item *)p.");
 }
 
-uint64_t compiler_stride(struct compiler *compiler, const struct node *node, struct type *pointer)
+uint64_t compiler_stride(struct expression_compiler *compiler, const struct node *node,
+                         struct type *pointer)
 {
 	struct type target = type_target(pointer);
 
@@ -117,7 +120,8 @@ uint64_t compiler_stride(struct compiler *compiler, const struct node *node, str
 }
 
 /* In an expression a reference is what it refers to. */
-static bool see_through(struct compiler *compiler, const struct node *node, struct operand *operand)
+static bool see_through(struct expression_compiler *compiler, const struct node *node,
+                        struct operand *operand)
 {
 	if (type_kind(&operand->type) != TYPE_REFERENCE)
 		return true;
@@ -127,8 +131,8 @@ static bool see_through(struct compiler *compiler, const struct node *node, stru
 	return true;
 }
 
-static bool take_value(struct compiler *compiler, const struct node *node, struct value *value,
-                       struct operand *result)
+static bool take_value(struct expression_compiler *compiler, const struct node *node,
+                       struct value *value, struct operand *result)
 {
 	if (!value->place.count)
 		return expression_fail(
@@ -147,7 +151,8 @@ static struct value *find_argument(const struct subject *subject, const char *na
 	return NULL;
 }
 
-unsigned compiler_argument_number(const struct compiler *compiler, const struct node *node)
+unsigned compiler_argument_number(const struct expression_compiler *compiler,
+                                  const struct node *node)
 {
 	char *end;
 	uint64_t number;
@@ -160,8 +165,8 @@ unsigned compiler_argument_number(const struct compiler *compiler, const struct 
 }
 
 /* Without types, each argument is taken for one word that is no float. */
-static bool take_numbered(struct compiler *compiler, const struct node *node, unsigned number,
-                          struct operand *result)
+static bool take_numbered(struct expression_compiler *compiler, const struct node *node,
+                          unsigned number, struct operand *result)
 {
 	const struct subject *subject = compiler->subject;
 	struct value word = { .type = type_builtin(TRACE_TYPE_SIGNED, sizeof(int64_t)) };
@@ -209,7 +214,7 @@ static struct type own_class(const struct subject *subject)
 	};
 }
 
-static bool no_such_name(struct compiler *compiler, const struct node *node)
+static bool no_such_name(struct expression_compiler *compiler, const struct node *node)
 {
 	const struct subject *subject = compiler->subject;
 	struct choices choices = { .typed = node->text };
@@ -230,7 +235,8 @@ static bool no_such_name(struct compiler *compiler, const struct node *node)
 	return false;
 }
 
-static bool take_global(struct compiler *compiler, const struct node *node, struct operand *result)
+static bool take_global(struct expression_compiler *compiler, const struct node *node,
+                        struct operand *result)
 {
 	static const char *const problems[] = {
 		[LOOKUP_AMBIGUOUS] = "is in several source files, and not in the function's own",
@@ -253,7 +259,8 @@ static bool take_global(struct compiler *compiler, const struct node *node, stru
 	return take_value(compiler, node, &value, result);
 }
 
-bool compile_name(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_name(struct expression_compiler *compiler, const struct node *node,
+                  struct operand *result)
 {
 	struct value *argument = find_argument(compiler->subject, node->text);
 	unsigned number = compiler_argument_number(compiler, node);
@@ -272,7 +279,8 @@ bool compile_name(struct compiler *compiler, const struct node *node, struct ope
 	return compile_member(compiler, &member, result);
 }
 
-static bool no_such_member(struct compiler *compiler, const struct node *node, struct type *class)
+static bool no_such_member(struct expression_compiler *compiler, const struct node *node,
+                           struct type *class)
 {
 	struct choices choices = { .typed = node->text };
 	char *hint, *problem;
@@ -291,7 +299,8 @@ static bool no_such_member(struct compiler *compiler, const struct node *node, s
 }
 
 /* As in gdb, . and -> both do for a struct and for a pointer to one. */
-static bool reach_class(struct compiler *compiler, const struct node *node, struct operand *result)
+static bool reach_class(struct expression_compiler *compiler, const struct node *node,
+                        struct operand *result)
 {
 	operand_unwrap(compiler->subject->scope, result);
 	if (type_kind(&result->type) != TYPE_CLASS &&
@@ -303,7 +312,8 @@ static bool reach_class(struct compiler *compiler, const struct node *node, stru
 	       compiler_refuse(compiler, node, &result->type, "has no members");
 }
 
-bool compile_member(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_member(struct expression_compiler *compiler, const struct node *node,
+                    struct operand *result)
 {
 	struct wanted_member wanted = { .name = node->text };
 
@@ -317,7 +327,8 @@ bool compile_member(struct compiler *compiler, const struct node *node, struct o
 }
 
 /* Nothing is called: the answer is read from the members. */
-bool compile_method(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_method(struct expression_compiler *compiler, const struct node *node,
+                    struct operand *result)
 {
 	struct scope *scope = compiler->subject->scope;
 	bool is_size = !strcmp(node->text, "size") || !strcmp(node->text, "length");
@@ -339,8 +350,8 @@ bool compile_method(struct compiler *compiler, const struct node *node, struct o
 }
 
 /* Opposite a value of an enum, its enumerators need no scope. */
-bool compile_enumerator(struct compiler *compiler, const struct node *node, struct type *type,
-                        struct operand *result)
+bool compile_enumerator(struct expression_compiler *compiler, const struct node *node,
+                        struct type *type, struct operand *result)
 {
 	struct value value = { .type = type_builtin(TRACE_TYPE_SIGNED, sizeof(int64_t)) };
 
@@ -356,7 +367,7 @@ bool compile_enumerator(struct compiler *compiler, const struct node *node, stru
 	return false;
 }
 
-static bool index_in_place(struct compiler *compiler, const struct node *index,
+static bool index_in_place(struct expression_compiler *compiler, const struct node *index,
                            struct operand *array)
 {
 	struct type element = type_target(&array->type);
@@ -372,7 +383,8 @@ static bool index_in_place(struct compiler *compiler, const struct node *index,
 	return true;
 }
 
-bool compile_index(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_index(struct expression_compiler *compiler, const struct node *node,
+                   struct operand *result)
 {
 	struct operand index;
 	struct type pointer;
@@ -396,7 +408,8 @@ bool compile_index(struct compiler *compiler, const struct node *node, struct op
 	return true;
 }
 
-static bool cast_type(struct compiler *compiler, const struct node *node, struct type *type)
+static bool cast_type(struct expression_compiler *compiler, const struct node *node,
+                      struct type *type)
 {
 	struct subject *subject = compiler->subject;
 	enum lookup outcome = LOOKUP_FOUND;
@@ -419,7 +432,8 @@ static bool cast_type(struct compiler *compiler, const struct node *node, struct
 		       "is neither a number nor a pointer\nCast an address, and follow it.");
 }
 
-bool compile_cast(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_cast(struct expression_compiler *compiler, const struct node *node,
+                  struct operand *result)
 {
 	struct type type;
 	bool was_float, is_float;
@@ -445,7 +459,8 @@ bool compile_cast(struct compiler *compiler, const struct node *node, struct ope
 }
 
 /* Takes gdb's `*buffer@length` as well as `buffer@length`. */
-bool compile_buffer(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_buffer(struct expression_compiler *compiler, const struct node *node,
+                    struct operand *result)
 {
 	const struct node *start = node->operands[0];
 	struct operand length;

@@ -27,17 +27,19 @@ static bool is_pointer(struct operand *operand)
 	return type_kind(&operand->type) == TYPE_POINTER;
 }
 
-static char sign_of(const struct compiler *compiler, const struct node *node)
+static char sign_of(const struct expression_compiler *compiler, const struct node *node)
 {
 	return compiler->expression->text[node->span.start];
 }
 
-bool compile_word(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_word(struct expression_compiler *compiler, const struct node *node,
+                  struct operand *result)
 {
 	return compile_node(compiler, node, result) && compiler_load(compiler, node, result);
 }
 
-bool compile_integer(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_integer(struct expression_compiler *compiler, const struct node *node,
+                     struct operand *result)
 {
 	return compile_word(compiler, node, result) &&
 	       ((!is_float(result) && !is_pointer(result)) ||
@@ -45,7 +47,7 @@ bool compile_integer(struct compiler *compiler, const struct node *node, struct 
 }
 
 /* Leaves a word that is 0 if the value is. */
-static bool compile_truth(struct compiler *compiler, const struct node *node)
+static bool compile_truth(struct expression_compiler *compiler, const struct node *node)
 {
 	struct operand operand;
 
@@ -95,7 +97,8 @@ static void apply_to(struct bytecode *code, struct pair *pair, int side, size_t 
 	pair->ends[0] += added;
 }
 
-static bool compile_pair(struct compiler *compiler, struct node *const *nodes, struct pair *pair)
+static bool compile_pair(struct expression_compiler *compiler, struct node *const *nodes,
+                         struct pair *pair)
 {
 	for (int side = 0; side < 2; side++) {
 		pair->nodes[side] = nodes[side];
@@ -108,7 +111,7 @@ static bool compile_pair(struct compiler *compiler, struct node *const *nodes, s
 	return true;
 }
 
-static bool load_pair(struct compiler *compiler, struct pair *pair)
+static bool load_pair(struct expression_compiler *compiler, struct pair *pair)
 {
 	for (int side = 0; side < 2; side++) {
 		size_t from = compiler->code->steps.count;
@@ -133,14 +136,15 @@ static struct type balance(struct bytecode *code, struct pair *pair)
 	return type;
 }
 
-static bool is_text(struct compiler *compiler, struct operand *operand)
+static bool is_text(struct expression_compiler *compiler, struct operand *operand)
 {
 	return operand->storage == IN_TEXT ||
 	       type_is_text(compiler->subject->scope, &operand->type);
 }
 
 /* A literal may hold null bytes. Opposite a text, a word without a type is a C string. */
-static bool make_text(struct compiler *compiler, const struct node *node, struct operand *operand)
+static bool make_text(struct expression_compiler *compiler, const struct node *node,
+                      struct operand *operand)
 {
 	struct bytecode *code = compiler->code;
 
@@ -158,7 +162,7 @@ static bool make_text(struct compiler *compiler, const struct node *node, struct
 	       compiler_refuse(compiler, node, &operand->type, "cannot be compared with a string");
 }
 
-static bool compares_texts(struct compiler *compiler, struct pair *pair)
+static bool compares_texts(struct expression_compiler *compiler, struct pair *pair)
 {
 	for (int side = 0; side < 2; side++) {
 		const struct node *other = pair->nodes[!side];
@@ -174,7 +178,7 @@ static bool compares_texts(struct compiler *compiler, struct pair *pair)
 
 /* These leave two signed words that stand to one another as the operands do. */
 
-static bool order_texts(struct compiler *compiler, struct pair *pair)
+static bool order_texts(struct expression_compiler *compiler, struct pair *pair)
 {
 	struct bytecode *code = compiler->code;
 
@@ -191,7 +195,8 @@ static bool order_texts(struct compiler *compiler, struct pair *pair)
 	return true;
 }
 
-static bool literal_number(const struct compiler *compiler, const struct node *node, double *real)
+static bool literal_number(const struct expression_compiler *compiler, const struct node *node,
+                           double *real)
 {
 	bool negative = node->kind == NODE_UNARY && sign_of(compiler, node) == '-';
 
@@ -203,7 +208,8 @@ static bool literal_number(const struct compiler *compiler, const struct node *n
 
 /* A literal is rounded to the other operand's type, so that `weight == 0.1` can hold for a float.
  */
-static bool order_floats(struct compiler *compiler, const struct node *node, struct pair *pair)
+static bool order_floats(struct expression_compiler *compiler, const struct node *node,
+                         struct pair *pair)
 {
 	struct bytecode *code = compiler->code;
 	double real;
@@ -229,7 +235,8 @@ static bool order_floats(struct compiler *compiler, const struct node *node, str
 	return true;
 }
 
-static bool compile_relation(struct compiler *compiler, const struct node *node, struct pair *pair)
+static bool compile_relation(struct expression_compiler *compiler, const struct node *node,
+                             struct pair *pair)
 {
 	struct type type = type_builtin(TRACE_TYPE_SIGNED, sizeof(int64_t));
 	bool texts = compares_texts(compiler, pair);
@@ -245,8 +252,8 @@ static bool compile_relation(struct compiler *compiler, const struct node *node,
 }
 
 /* An offset from `argN` counts in bytes, whether or not its type is known. */
-static bool compile_offset(struct compiler *compiler, const struct node *node, struct pair *pair,
-                           struct operand *result)
+static bool compile_offset(struct expression_compiler *compiler, const struct node *node,
+                           struct pair *pair, struct operand *result)
 {
 	int side = !is_pointer(&pair->operands[0]);
 	bool difference = !side && is_pointer(&pair->operands[1]);
@@ -276,7 +283,7 @@ static bool compile_offset(struct compiler *compiler, const struct node *node, s
 	return true;
 }
 
-static bool compile_arithmetic(struct compiler *compiler, const struct node *node,
+static bool compile_arithmetic(struct expression_compiler *compiler, const struct node *node,
                                struct pair *pair, struct operand *result)
 {
 	enum step_op op = node->binary->op;
@@ -296,7 +303,7 @@ static bool compile_arithmetic(struct compiler *compiler, const struct node *nod
 	return true;
 }
 
-static bool compile_binary(struct compiler *compiler, const struct node *node,
+static bool compile_binary(struct expression_compiler *compiler, const struct node *node,
                            struct operand *result)
 {
 	enum step_op op = node->binary->op;
@@ -316,7 +323,7 @@ static bool compile_binary(struct compiler *compiler, const struct node *node,
 	                         : compile_arithmetic(compiler, node, &pair, result);
 }
 
-static bool compile_choice(struct compiler *compiler, const struct node *node,
+static bool compile_choice(struct expression_compiler *compiler, const struct node *node,
                            struct operand *result)
 {
 	struct pair pair;
@@ -340,7 +347,7 @@ static bool compile_choice(struct compiler *compiler, const struct node *node,
 	return true;
 }
 
-static bool compile_address(struct compiler *compiler, const struct node *node,
+static bool compile_address(struct expression_compiler *compiler, const struct node *node,
                             struct operand *result)
 {
 	if (!compile_node(compiler, node->operands[0], result))
@@ -351,7 +358,7 @@ static bool compile_address(struct compiler *compiler, const struct node *node,
 	return true;
 }
 
-static bool compile_signed(struct compiler *compiler, const struct node *node,
+static bool compile_signed(struct expression_compiler *compiler, const struct node *node,
                            struct operand *result)
 {
 	struct bytecode *code = compiler->code;
@@ -371,7 +378,7 @@ static bool compile_signed(struct compiler *compiler, const struct node *node,
 	return true;
 }
 
-static bool compile_unary(struct compiler *compiler, const struct node *node,
+static bool compile_unary(struct expression_compiler *compiler, const struct node *node,
                           struct operand *result)
 {
 	switch (sign_of(compiler, node)) {
@@ -392,7 +399,7 @@ static bool compile_unary(struct compiler *compiler, const struct node *node,
 	}
 }
 
-static bool compile_literal(struct compiler *compiler, const struct node *node,
+static bool compile_literal(struct expression_compiler *compiler, const struct node *node,
                             struct operand *result)
 {
 	*result = (struct operand){ .type = node->type, .storage = IN_WORD };
@@ -408,9 +415,10 @@ static bool compile_literal(struct compiler *compiler, const struct node *node,
 	return true;
 }
 
-bool compile_node(struct compiler *compiler, const struct node *node, struct operand *result)
+bool compile_node(struct expression_compiler *compiler, const struct node *node,
+                  struct operand *result)
 {
-	static bool (*const compilers[])(struct compiler *, const struct node *,
+	static bool (*const compilers[])(struct expression_compiler *, const struct node *,
 	                                 struct operand *) = {
 		[NODE_INTEGER] = compile_literal, [NODE_REAL] = compile_literal,
 		[NODE_STRING] = compile_literal,  [NODE_NAME] = compile_name,
@@ -423,7 +431,7 @@ bool compile_node(struct compiler *compiler, const struct node *node, struct ope
 	return compilers[node->kind](compiler, node, result);
 }
 
-static bool compile_shown(struct compiler *compiler, const struct node *node)
+static bool compile_shown(struct expression_compiler *compiler, const struct node *node)
 {
 	struct expression *expression = compiler->expression;
 	struct operand operand;
@@ -442,12 +450,12 @@ static bool compile_shown(struct compiler *compiler, const struct node *node)
 
 static bool compile_root(struct expression *expression, struct subject *subject,
                          struct bytecode *code,
-                         bool (*compile)(struct compiler *, const struct node *))
+                         bool (*compile)(struct expression_compiler *, const struct node *))
 {
 	size_t steps = code->steps.count, fields = code->fields.count;
-	struct span all = { 0, strlen(expression->text) };
+	struct text_span all = { 0, strlen(expression->text) };
 
-	if (compile(&(struct compiler){ expression, subject, code }, expression->root)) {
+	if (compile(&(struct expression_compiler){ expression, subject, code }, expression->root)) {
 		if (code_fits(code))
 			return true;
 		expression_fail(

@@ -4,41 +4,54 @@
 
 #include "cli/symbols/values/expression.h"
 
-struct compiler {
+struct expression_compiler {
 	struct expression *expression;
 	struct subject *subject;
 	struct bytecode *code;
 };
 
 /* All of these add the steps for @node, and return false after setting the error. */
-bool compile_node(struct compiler *compiler, const struct node *node, struct operand *result);
+bool compile_node(struct expression_compiler *compiler, const struct node *node,
+                  struct operand *result);
 /* For a number or a pointer, which ends up IN_WORD. */
-bool compile_word(struct compiler *compiler, const struct node *node, struct operand *result);
-bool compile_integer(struct compiler *compiler, const struct node *node, struct operand *result);
+bool compile_word(struct expression_compiler *compiler, const struct node *node,
+                  struct operand *result);
+bool compile_integer(struct expression_compiler *compiler, const struct node *node,
+                     struct operand *result);
 
-bool compile_name(struct compiler *compiler, const struct node *node, struct operand *result);
-bool compile_member(struct compiler *compiler, const struct node *node, struct operand *result);
-bool compile_method(struct compiler *compiler, const struct node *node, struct operand *result);
-bool compile_index(struct compiler *compiler, const struct node *node, struct operand *result);
-bool compile_cast(struct compiler *compiler, const struct node *node, struct operand *result);
-bool compile_buffer(struct compiler *compiler, const struct node *node, struct operand *result);
+bool compile_name(struct expression_compiler *compiler, const struct node *node,
+                  struct operand *result);
+bool compile_member(struct expression_compiler *compiler, const struct node *node,
+                    struct operand *result);
+bool compile_method(struct expression_compiler *compiler, const struct node *node,
+                    struct operand *result);
+bool compile_index(struct expression_compiler *compiler, const struct node *node,
+                   struct operand *result);
+bool compile_cast(struct expression_compiler *compiler, const struct node *node,
+                  struct operand *result);
+bool compile_buffer(struct expression_compiler *compiler, const struct node *node,
+                    struct operand *result);
 
 /* False, with no error, unless @node names an enumerator of @type. */
-bool compile_enumerator(struct compiler *compiler, const struct node *node, struct type *type,
-                        struct operand *result);
+bool compile_enumerator(struct expression_compiler *compiler, const struct node *node,
+                        struct type *type, struct operand *result);
 
 /* Brings the @operand that came of @node IN_WORD. */
-bool compiler_load(struct compiler *compiler, const struct node *node, struct operand *operand);
+bool compiler_load(struct expression_compiler *compiler, const struct node *node,
+                   struct operand *operand);
 /* From a pointer IN_WORD to what it points to. */
-bool compiler_follow(struct compiler *compiler, const struct node *node, struct operand *operand);
+bool compiler_follow(struct expression_compiler *compiler, const struct node *node,
+                     struct operand *operand);
 /* The size of what @pointer points to, with 1 for void. 0 after setting the error. */
-uint64_t compiler_stride(struct compiler *compiler, const struct node *node, struct type *pointer);
+uint64_t compiler_stride(struct expression_compiler *compiler, const struct node *node,
+                         struct type *pointer);
 
 /* Fails with "TYPE @problem". */
-bool compiler_refuse(struct compiler *compiler, const struct node *node, struct type *type,
-                     const char *problem);
+bool compiler_refuse(struct expression_compiler *compiler, const struct node *node,
+                     struct type *type, const char *problem);
 
 /* N if @node is `argN` and no parameter has that name; else 0. */
-unsigned compiler_argument_number(const struct compiler *compiler, const struct node *node);
+unsigned compiler_argument_number(const struct expression_compiler *compiler,
+                                  const struct node *node);
 
 #endif

@@ -24,7 +24,7 @@ enum node_kind {
 };
 
 /* Part of an expression's text. */
-struct span {
+struct text_span {
 	size_t start, length;
 };
 
@@ -37,7 +37,7 @@ struct binary_operator {
 
 struct node {
 	enum node_kind kind;
-	struct span span; /* of its name, literal or sign */
+	struct text_span span; /* of its name, literal or sign */
 	struct node *operands[3];
 	const struct binary_operator *binary;
 	char *text;       /* a name, or the bytes of a string or a character */
@@ -76,7 +76,7 @@ bool expression_compile_condition(struct expression *expression, struct subject 
                                   struct bytecode *code);
 
 /* Sets the error, and returns false. Lines after the first of @format come after the mark. */
-bool expression_fail(struct expression *expression, struct span span, const char *format, ...)
+bool expression_fail(struct expression *expression, struct text_span span, const char *format, ...)
 	PRINTF_LIKE(3, 4);
 
 void expression_free(struct expression *expression);

@@ -38,13 +38,13 @@ static const char *const aliases[][2] = {
 	{ "_Bool", "bool" },
 };
 
-struct parser {
+struct expression_parser {
 	struct expression *expression;
 	struct token token;
 	unsigned depth;
 };
 
-bool expression_fail(struct expression *expression, struct span span, const char *format, ...)
+bool expression_fail(struct expression *expression, struct text_span span, const char *format, ...)
 {
 	char *before = xstrndup(expression->text, span.start), *shown = text_printable(before);
 	char *whole = text_printable(expression->text), *message, marks[41] = "^";
@@ -67,22 +67,22 @@ bool expression_fail(struct expression *expression, struct span span, const char
 	return false;
 }
 
-static void advance(struct parser *parser)
+static void advance(struct expression_parser *parser)
 {
-	struct span span = parser->token.span;
+	struct text_span span = parser->token.span;
 
 	parser->token = token_at(parser->expression->text, span.start + span.length);
 }
 
-static bool at_word(const struct parser *parser, const char *word)
+static bool at_word(const struct expression_parser *parser, const char *word)
 {
-	struct span span = parser->token.span;
+	struct text_span span = parser->token.span;
 
 	return span.length == strlen(word) &&
 	       !strncmp(parser->expression->text + span.start, word, span.length);
 }
 
-static bool take(struct parser *parser, const char *word)
+static bool take(struct expression_parser *parser, const char *word)
 {
 	bool found = at_word(parser, word);
 
@@ -91,7 +91,7 @@ static bool take(struct parser *parser, const char *word)
 	return found;
 }
 
-static struct node *expected(struct parser *parser, const char *what)
+static struct node *expected(struct expression_parser *parser, const char *what)
 {
 	const char *hint = at_word(parser, "=")   ? "\nTo compare, write ==."
 	                   : at_word(parser, "(") ? "\nA function cannot be called here."
@@ -103,7 +103,8 @@ static struct node *expected(struct parser *parser, const char *what)
 }
 
 /* At the token in hand, which it takes. */
-static struct node *new_node(struct parser *parser, enum node_kind kind, struct node *first)
+static struct node *new_node(struct expression_parser *parser, enum node_kind kind,
+                             struct node *first)
 {
 	struct node *node = *array_push(&parser->expression->nodes, xcalloc(1, sizeof(*node)));
 
@@ -112,14 +113,14 @@ static struct node *new_node(struct parser *parser, enum node_kind kind, struct 
 	return node;
 }
 
-static char *text_of(const struct parser *parser, struct span span)
+static char *text_of(const struct expression_parser *parser, struct text_span span)
 {
 	return xstrndup(parser->expression->text + span.start, span.length);
 }
 
-static struct node *parse_choice(struct parser *parser);
+static struct node *parse_choice(struct expression_parser *parser);
 
-static struct node *parse_name(struct parser *parser)
+static struct node *parse_name(struct expression_parser *parser)
 {
 	bool truth = at_word(parser, "true") || at_word(parser, "false");
 	bool null = at_word(parser, "NULL") || at_word(parser, "nullptr");
@@ -132,7 +133,7 @@ static struct node *parse_name(struct parser *parser)
 	return node;
 }
 
-static struct node *parse_primary(struct parser *parser)
+static struct node *parse_primary(struct expression_parser *parser)
 {
 	enum token_kind kind = parser->token.kind;
 	struct node *node;
@@ -152,9 +153,9 @@ static struct node *parse_primary(struct parser *parser)
 	               : NULL;
 }
 
-static bool take_empty_call(struct parser *parser)
+static bool take_empty_call(struct expression_parser *parser)
 {
-	struct parser ahead = *parser;
+	struct expression_parser ahead = *parser;
 
 	if (!take(&ahead, "(") || !take(&ahead, ")"))
 		return false;
@@ -162,7 +163,7 @@ static bool take_empty_call(struct parser *parser)
 	return true;
 }
 
-static struct node *parse_postfix(struct parser *parser)
+static struct node *parse_postfix(struct expression_parser *parser)
 {
 	struct node *node = parse_primary(parser);
 
@@ -187,14 +188,14 @@ static struct node *parse_postfix(struct parser *parser)
 	return node;
 }
 
-static void skip_qualifiers(struct parser *parser)
+static void skip_qualifiers(struct expression_parser *parser)
 {
 	while (take(parser, "const") || take(parser, "volatile"))
 		;
 }
 
 /* Such as "unsigned long int". */
-static bool take_integer_type(struct parser *parser, struct type *type)
+static bool take_integer_type(struct expression_parser *parser, struct type *type)
 {
 	enum trace_type shown = TRACE_TYPE_CHAR;
 	size_t start = parser->token.span.start;
@@ -219,7 +220,7 @@ static bool take_integer_type(struct parser *parser, struct type *type)
 	return parser->token.span.start != start;
 }
 
-static bool take_builtin_type(struct parser *parser, struct type *type)
+static bool take_builtin_type(struct expression_parser *parser, struct type *type)
 {
 	char *word;
 	bool found;
@@ -239,7 +240,7 @@ static bool take_builtin_type(struct parser *parser, struct type *type)
 }
 
 /* A name in parentheses is a type if stars follow it, or if an operand follows them. */
-static bool take_cast(struct parser *parser, struct node *cast)
+static bool take_cast(struct expression_parser *parser, struct node *cast)
 {
 	bool builtin, operand_follows;
 
@@ -269,10 +270,10 @@ static bool take_cast(struct parser *parser, struct node *cast)
 	return true;
 }
 
-static struct node *parse_unary(struct parser *parser)
+static struct node *parse_unary(struct expression_parser *parser)
 {
 	struct node cast = { .kind = NODE_CAST }, *node;
-	struct parser ahead = *parser;
+	struct expression_parser ahead = *parser;
 
 	if (++parser->depth > EXPRESSION_MAX_DEPTH) {
 		expression_fail(parser->expression, parser->token.span,
@@ -296,7 +297,7 @@ static struct node *parse_unary(struct parser *parser)
 	return node->operands[0] ? node : NULL;
 }
 
-static const struct binary_operator *operator_at(const struct parser *parser)
+static const struct binary_operator *operator_at(const struct expression_parser *parser)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(operators); i++)
 		if (at_word(parser, operators[i].sign))
@@ -304,7 +305,7 @@ static const struct binary_operator *operator_at(const struct parser *parser)
 	return NULL;
 }
 
-static struct node *parse_binary(struct parser *parser, unsigned above)
+static struct node *parse_binary(struct expression_parser *parser, unsigned above)
 {
 	struct node *node = parse_unary(parser);
 	const struct binary_operator *binary;
@@ -318,7 +319,7 @@ static struct node *parse_binary(struct parser *parser, unsigned above)
 	return node;
 }
 
-static struct node *parse_choice(struct parser *parser)
+static struct node *parse_choice(struct expression_parser *parser)
 {
 	struct node *node = parse_binary(parser, 0);
 
@@ -335,7 +336,7 @@ static struct node *parse_choice(struct parser *parser)
 
 bool expression_parse(struct expression *expression, const char *text)
 {
-	struct parser parser = { .expression = expression };
+	struct expression_parser parser = { .expression = expression };
 	size_t length;
 
 	text += strspn(text, " \t\n");

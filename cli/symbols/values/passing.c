@@ -13,7 +13,7 @@ struct methods {
 	unsigned provided, defaulted;
 };
 
-struct survey {
+struct class_survey {
 	struct methods destructors, copiers;
 	bool assigns_by_move; /* which deletes the copiers that are not declared */
 	bool unclear;
@@ -33,7 +33,7 @@ static unsigned parameters_of(Dwarf_Die *method, Dwarf_Die *first)
 	return count;
 }
 
-static void count_method(struct survey *survey, struct methods *methods, Dwarf_Die *method)
+static void count_method(struct class_survey *survey, struct methods *methods, Dwarf_Die *method)
 {
 	if (entry_flag(method, DW_AT_deleted))
 		survey->unclear = true;
@@ -43,7 +43,8 @@ static void count_method(struct survey *survey, struct methods *methods, Dwarf_D
 		methods->provided++;
 }
 
-static void survey_method(struct survey *survey, Dwarf_Die *method, Dwarf_Die *class, bool strict)
+static void survey_method(struct class_survey *survey, Dwarf_Die *method, Dwarf_Die *class,
+                          bool strict)
 {
 	const char *name = entry_name(method), *own = entry_name(class);
 	size_t length = strcspn(name, "<");
@@ -70,7 +71,7 @@ static void survey_method(struct survey *survey, Dwarf_Die *method, Dwarf_Die *c
 		count_method(survey, &survey->copiers, method);
 }
 
-static enum passing judge(const struct survey *survey, Dwarf_Die *class, bool strict)
+static enum passing judge(const struct class_survey *survey, Dwarf_Die *class, bool strict)
 {
 	const struct methods *destructors = &survey->destructors, *copiers = &survey->copiers;
 	bool may_be_constrained = strchr(entry_name(class), '<');
@@ -89,7 +90,7 @@ enum passing class_passing(Dwarf_Die *class, const struct producer *producer, un
 {
 	/* Only gcc marks the methods that are defaulted or deleted. */
 	bool strict = !producer->gcc || producer_is_strict(producer);
-	struct survey survey = { 0 };
+	struct class_survey survey = { 0 };
 	Dwarf_Die type;
 
 	for_each_child(child, class) {

@@ -11,7 +11,7 @@ enum sought {
 	SOUGHT_TAG = 's',
 };
 
-struct search {
+struct variable_search {
 	struct binary *binary;
 	enum sought sought;
 	struct search_result result;
@@ -20,7 +20,7 @@ struct search {
 	unsigned imports;
 };
 
-static bool is_sought(const struct search *search, Dwarf_Die *entry)
+static bool is_sought(const struct variable_search *search, Dwarf_Die *entry)
 {
 	int tag = dwarf_tag(entry);
 
@@ -39,7 +39,7 @@ static struct type type_named_by(Dwarf_Die *entry)
 }
 
 /* A variable that the whole program shares goes before those that a source file keeps to itself. */
-static void consider(struct search *search, Dwarf_Die *entry)
+static void consider(struct variable_search *search, Dwarf_Die *entry)
 {
 	struct search_result *result = &search->result;
 	bool external = entry_flag(entry, DW_AT_external);
@@ -86,7 +86,8 @@ static const char *after_name(const char *path, const char *name)
 	return path[length] ? NULL : "";
 }
 
-static void search_in(struct search *search, Dwarf_Die *parent, const char *path, unsigned depth)
+static void search_in(struct variable_search *search, Dwarf_Die *parent, const char *path,
+                      unsigned depth)
 {
 	Dwarf_Die imported;
 
@@ -109,15 +110,15 @@ static void search_in(struct search *search, Dwarf_Die *parent, const char *path
 	}
 }
 
-static struct search begin_search(const struct scope *scope, enum sought sought)
+static struct variable_search begin_search(const struct scope *scope, enum sought sought)
 {
-	return (struct search){ scope->binary, sought, .result.outcome = LOOKUP_NONE };
+	return (struct variable_search){ scope->binary, sought, .result.outcome = LOOKUP_NONE };
 }
 
 static struct search_result search_everywhere(struct scope *scope, enum sought sought,
                                               const char *path)
 {
-	struct search search = begin_search(scope, sought);
+	struct variable_search search = begin_search(scope, sought);
 	Dwarf *dwarf = binary_dwarf(scope->binary);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die top, split;
@@ -137,7 +138,7 @@ static struct search_result search_outwards(struct scope *scope, Dwarf_Die *unit
                                             const char *function, enum sought sought,
                                             const char *name)
 {
-	struct search search = begin_search(scope, sought);
+	struct variable_search search = begin_search(scope, sought);
 	bool rooted = !strncmp(name, "::", 2);
 
 	for (size_t length = rooted ? 1 : strlen(function) + 1;

@@ -134,7 +134,7 @@ bool token_read_quoted(struct expression *expression, struct node *node)
 
 	node->text = xcalloc(node->span.length, 1);
 	while (*at != *start) {
-		struct span span = { (size_t)(at - expression->text), 2 };
+		struct text_span span = { (size_t)(at - expression->text), 2 };
 		int byte = (uint8_t)*at++;
 
 		if (!byte || (byte == '\\' && !*at))

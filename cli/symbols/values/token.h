@@ -14,7 +14,7 @@ enum token_kind {
 
 struct token {
 	enum token_kind kind;
-	struct span span;
+	struct text_span span;
 };
 
 /* The first token of @text from @at on. */

@@ -4,13 +4,13 @@
 
 #define MAX_VALUE_COLUMNS 1000 /* SQLite takes 2,000 in all */
 
-struct table {
+struct csv_table {
 	struct export_job *job;
 	ARRAY(char *) keys;
 	bool too_wide;
 };
 
-static size_t column_of(const struct table *table, const char *key)
+static size_t column_of(const struct csv_table *table, const char *key)
 {
 	size_t column = 0;
 
@@ -21,7 +21,7 @@ static size_t column_of(const struct table *table, const char *key)
 
 static void note_columns(void *context, const struct row *row)
 {
-	struct table *table = context;
+	struct csv_table *table = context;
 
 	for (size_t i = 0; i < row->count && !table->too_wide; i++) {
 		if (column_of(table, row->keys[i]) == table->keys.count)
@@ -30,7 +30,7 @@ static void note_columns(void *context, const struct row *row)
 	}
 }
 
-static void write_heading(const struct table *table)
+static void write_heading(const struct csv_table *table)
 {
 	struct out *out = table->job->out;
 
@@ -83,7 +83,7 @@ static void write_remark(struct out *out, const struct row *row, const struct ro
 	free(keys);
 }
 
-static void write_values(const struct table *table, const struct row *row)
+static void write_values(const struct csv_table *table, const struct row *row)
 {
 	const struct trace_value *cells[table->keys.count + 1];
 
@@ -98,7 +98,7 @@ static void write_values(const struct table *table, const struct row *row)
 
 static void write_row(void *context, const struct row *row)
 {
-	struct table *table = context;
+	struct csv_table *table = context;
 	struct out *out = table->job->out;
 
 	for (size_t i = 0; i < ROW_COLUMNS; i++) {
@@ -119,7 +119,7 @@ static void write_row(void *context, const struct row *row)
 
 int export_csv(struct export_job *job)
 {
-	struct table table = { .job = job };
+	struct csv_table table = { .job = job };
 	bool values = false;
 	int failed;
 

@@ -64,7 +64,7 @@ static void row_fill(struct row *row, const struct trace *trace, const struct tr
 	add_values(row, call->result, true);
 }
 
-struct reading {
+struct row_reading {
 	const struct trace *trace;
 	void (*visit)(void *context, const struct row *row);
 	void *context;
@@ -73,7 +73,7 @@ struct reading {
 
 static void on_call(void *context, struct trace_call *call)
 {
-	struct reading *reading = context;
+	struct row_reading *reading = context;
 	struct row row;
 
 	row_fill(&row, reading->trace, call);
@@ -84,13 +84,13 @@ static void on_call(void *context, struct trace_call *call)
 
 static void on_group(void *context, const struct trace_group *group)
 {
-	((struct reading *)context)->folded += group->calls;
+	((struct row_reading *)context)->folded += group->calls;
 }
 
 int rows_read(struct export_job *job, void (*visit)(void *context, const struct row *row),
               void *context, bool quietly)
 {
-	struct reading reading = { job->trace, visit, context, 0 };
+	struct row_reading reading = { job->trace, visit, context, 0 };
 	int failed =
 		trace_read(job->trace, &job->filter,
 	                   &(struct trace_visitor){ &reading, .leave = on_call, .untimed = on_call,

@@ -38,7 +38,7 @@ struct series {
 	byte_array runs[RUNS];
 };
 
-struct row {
+struct box_row {
 	uint32_t boxes;
 	uint32_t label; /* of the open one */
 };
@@ -47,7 +47,7 @@ struct lane {
 	const struct trace_thread *thread;
 	uint64_t stack, now;
 	uint32_t index, kind, depth;
-	ARRAY(struct row) rows;
+	ARRAY(struct box_row) rows;
 };
 
 /* How some calls began and ended. */
@@ -124,7 +124,7 @@ static void put_time(struct boxes *boxes, byte_array *run, uint64_t ns)
 
 static void open_label(struct boxes *boxes, struct lane *lane, uint32_t label, uint64_t ns)
 {
-	struct row *row = array_at(&lane->rows, lane->depth++);
+	struct box_row *row = array_at(&lane->rows, lane->depth++);
 
 	row->boxes++;
 	row->label = label;

@@ -21,7 +21,7 @@ struct fold {
 };
 
 /* The inside of an open call, or what lies outside all calls. */
-struct level {
+struct interior {
 	struct fold fold;
 	uint64_t now;         /* the end of the latest thing in it */
 	uint64_t children_ns; /* as much of the call's as has been seen */
@@ -33,8 +33,8 @@ struct track {
 	const struct trace_thread *thread;
 	const struct trace_stack *stack;
 	struct lane *lane;
-	ARRAY(struct level) levels; /* by the number of calls around it */
-	uint32_t written;           /* how many of the open calls have boxes */
+	ARRAY(struct interior) levels; /* by the number of calls around it */
+	uint32_t written;              /* how many of the open calls have boxes */
 	uint64_t ordinal;
 	size_t next_pick;
 };
@@ -108,7 +108,7 @@ static void add_to_fold(struct folder *folder, struct track *track, const struct
 	fold->overhead_ns += more.overhead_ns;
 }
 
-static bool keeps(const struct folder *folder, const struct level *level, uint64_t ns)
+static bool keeps(const struct folder *folder, const struct interior *level, uint64_t ns)
 {
 	return level->whole || ns >= folder->choice.min_ns;
 }
@@ -117,7 +117,7 @@ static bool keeps(const struct folder *folder, const struct level *level, uint64
 static void note_suspension(struct folder *folder, struct track *track,
                             const struct trace_call *call, uint64_t ns)
 {
-	struct level *level = &track->levels.items[depth_inside(call)];
+	struct interior *level = &track->levels.items[depth_inside(call)];
 	uint64_t parked_ns;
 
 	if (!call || likely(call->children_ns <= level->children_ns) || ns <= level->now)
@@ -161,7 +161,7 @@ static void on_enter(void *context, struct trace_call *call)
 
 	note_suspension(folder, track, trace_caller(call), call->start_ns);
 	*array_at(&track->levels, call->depth + 1) =
-		(struct level){ .now = call->start_ns, .whole = whole };
+		(struct interior){ .now = call->start_ns, .whole = whole };
 	if (picked || whole)
 		write_up_to(folder, track, call);
 }
@@ -169,7 +169,7 @@ static void on_enter(void *context, struct trace_call *call)
 static void on_leave(void *context, struct trace_call *call)
 {
 	struct track *track = call->stack->user;
-	struct level *outside = &track->levels.items[call->depth], *inside = outside + 1;
+	struct interior *outside = &track->levels.items[call->depth], *inside = outside + 1;
 	uint64_t ns = trace_call_ns(call);
 	struct folder *folder = context;
 
@@ -199,7 +199,7 @@ static void on_untimed(void *context, struct trace_call *call)
 static void on_group(void *context, const struct trace_group *group)
 {
 	struct track *track = group->stack->user;
-	struct level *level = &track->levels.items[depth_inside(group->call)];
+	struct interior *level = &track->levels.items[depth_inside(group->call)];
 
 	level->children_ns += group->busy_ns;
 	note_suspension(context, track, group->call, group->start_ns);
@@ -285,7 +285,7 @@ static void on_event(void *context, const struct trace_event *event)
 {
 	struct folder *folder = context;
 	struct track *track = track_of(folder, event);
-	struct level *level = &track->levels.items[depth_inside(event->call)];
+	struct interior *level = &track->levels.items[depth_inside(event->call)];
 	const struct lock_span *wait = lock_wait_of(folder, event);
 	uint64_t start_ns = event->ns, end_ns = max(event->end_ns, event->ns);
 

@@ -12,14 +12,14 @@
 #define MEANWHILE_SHOWN 10
 #define NAME_WIDTH 200
 
-struct search {
+struct opening_search {
 	const struct trace *trace;
 	struct opening_call *opening;
 };
 
 static void on_named_call(void *context, struct trace_call *call)
 {
-	struct search *search = context;
+	struct opening_search *search = context;
 
 	if (call->depth || search->opening->handle.stack)
 		return;
@@ -29,7 +29,7 @@ static void on_named_call(void *context, struct trace_call *call)
 
 static int find_call(struct opening_call *opening, const struct view_job *job)
 {
-	struct search search = { job->trace, opening };
+	struct opening_search search = { job->trace, opening };
 	struct trace_visitor visitor = { .context = &search, .leave = on_named_call };
 	struct trigger trigger;
 

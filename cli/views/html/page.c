@@ -14,7 +14,7 @@ static const unsigned char style[] = {
 	0
 };
 
-static const struct module {
+static const struct script_module {
 	const char *name;
 	const unsigned char *text;
 } modules[] = {

@@ -24,24 +24,24 @@ static const char *const verdict_words[] = {
 	[VERDICT_ONE_SIDE] = "on one side only",
 };
 
-struct table {
+struct change_table {
 	const struct changes_view *view;
 	bool shown[MEASURES];
 	size_t width; /* before the name */
 };
 
 /* Sums have their change, and percentiles its ratio. What decides the order has both. */
-static bool has_change(const struct table *table, enum measure measure)
+static bool has_change(const struct change_table *table, enum measure measure)
 {
 	return measure < MEDIAN || measure == table->view->sort;
 }
 
-static bool has_ratio(const struct table *table, enum measure measure)
+static bool has_ratio(const struct change_table *table, enum measure measure)
 {
 	return measure >= MEDIAN || measure == table->view->sort;
 }
 
-static void choose_columns(struct table *table, const struct comparison *comparison)
+static void choose_columns(struct change_table *table, const struct comparison *comparison)
 {
 	const struct changes_view *view = table->view;
 	const enum measure by_worth[] = { view->sort, MEDIAN, CALLS, SELF, P99, TOTAL };
@@ -70,17 +70,18 @@ static struct unit_text format_value(enum measure measure, uint64_t value)
 	return measure == CALLS ? format_count(value) : format_time(value);
 }
 
-static bool is_known(const struct change *change, enum measure measure, enum side side)
+static bool is_known(const struct function_change *change, enum measure measure, enum side side)
 {
 	return measure < MEDIAN || change->timed[side];
 }
 
-static bool is_comparable(const struct change *change, enum measure measure)
+static bool is_comparable(const struct function_change *change, enum measure measure)
 {
 	return is_known(change, measure, OLD) && is_known(change, measure, NEW);
 }
 
-static void print_change(struct out *out, const struct change *change, enum measure measure)
+static void print_change(struct out *out, const struct function_change *change,
+                         enum measure measure)
 {
 	const uint64_t *values = change->values[measure];
 	uint64_t distance = change_distance(change, measure);
@@ -98,7 +99,7 @@ static void print_change(struct out *out, const struct change *change, enum meas
 	free(text);
 }
 
-static void print_ratio(struct out *out, const struct change *change, enum measure measure)
+static void print_ratio(struct out *out, const struct function_change *change, enum measure measure)
 {
 	const uint64_t *values = change->values[measure];
 	double ratio = (double)values[NEW] / (double)(values[OLD] ?: 1);
@@ -116,7 +117,7 @@ static void print_ratio(struct out *out, const struct change *change, enum measu
 static void print_side(struct out *out, const struct comparison *comparison, enum side side)
 {
 	const string_array *paths = &comparison->sides[side].paths;
-	const struct change *all = &comparison->all;
+	const struct function_change *all = &comparison->all;
 
 	out_printf(out, "%s: %s in %s calls, ", side_names[side],
 	           format_time(all->values[SELF][side]).text,
@@ -132,7 +133,7 @@ static void print_side(struct out *out, const struct comparison *comparison, enu
 	out_char(out, '\n');
 }
 
-static void print_heading(const struct table *table)
+static void print_heading(const struct change_table *table)
 {
 	static const char *const titles[] = { "SELF", "TOTAL", "CALLS", "MEDIAN", "P99" };
 	struct out *out = table->view->out;
@@ -153,7 +154,7 @@ static void print_heading(const struct table *table)
 	out_char(out, '\n');
 }
 
-static void print_row(const struct table *table, const struct change *change)
+static void print_row(const struct change_table *table, const struct function_change *change)
 {
 	char *marks = call_stats_marks(&(struct call_stats){ .lacks = change->lacks });
 	struct out *out = table->view->out;
@@ -181,7 +182,7 @@ static void print_row(const struct table *table, const struct change *change)
 
 static void print_table(const struct changes_view *view, const struct comparison *comparison)
 {
-	struct table table = { .view = view };
+	struct change_table table = { .view = view };
 
 	choose_columns(&table, comparison);
 	print_side(view->out, comparison, OLD);
@@ -192,7 +193,7 @@ static void print_table(const struct changes_view *view, const struct comparison
 }
 
 /* Each number after a comma, and in JSON after its key. */
-static void print_numbers(struct out *out, const struct change *change, bool json)
+static void print_numbers(struct out *out, const struct function_change *change, bool json)
 {
 	static const char *const prefixes[] = { "old", "new", "delta" };
 
@@ -216,7 +217,7 @@ static void print_numbers(struct out *out, const struct change *change, bool jso
 	}
 }
 
-static void print_notes(struct out *out, const struct change *change, bool json)
+static void print_notes(struct out *out, const struct function_change *change, bool json)
 {
 	char *marks = call_stats_marks(&(struct call_stats){ .lacks = change->lacks });
 
@@ -248,7 +249,7 @@ static void print_csv(const struct changes_view *view, const struct comparison *
 static void print_json_side(struct out *out, const struct comparison *comparison, enum side side)
 {
 	const string_array *paths = &comparison->sides[side].paths;
-	const struct change *all = &comparison->all;
+	const struct function_change *all = &comparison->all;
 
 	out_printf(out, "\"%s\": {\"path\": ", side_names[side]);
 	out_json(out, paths->items[0]);
@@ -292,7 +293,7 @@ void changes_write(const struct changes_view *view, const struct comparison *com
 	printers[view->format](view, comparison);
 }
 
-static void tell_verdict(const struct change *change, double percent)
+static void tell_verdict(const struct function_change *change, double percent)
 {
 	const uint64_t *median = change->values[MEDIAN];
 	char *name = text_shorten(change->name, 120);

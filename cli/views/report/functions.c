@@ -110,7 +110,7 @@ const char *function_order_set(const struct option_spec *option, void *field, co
 	return NULL;
 }
 
-struct entry {
+struct function_line {
 	const struct profile_row *row;
 	uint64_t thread, first; /* what decides most comparisons, kept at hand */
 	uint64_t p50, p90, p99;
@@ -118,13 +118,13 @@ struct entry {
 	bool twin;     /* and its origin too */
 };
 
-struct listing {
+struct function_listing {
 	const struct function_view *view;
-	ARRAY(struct entry) entries;
+	ARRAY(struct function_line) entries;
 	char *text; /* of the latest cell */
 };
 
-static uint64_t number_of(const struct entry *entry, enum function_column column)
+static uint64_t number_of(const struct function_line *entry, enum function_column column)
 {
 	const struct profile_key *key = &entry->row->key;
 	const struct call_stats *stats = &entry->row->stats;
@@ -196,7 +196,7 @@ static const char *origin_of(const struct profile_key *key)
 	return strcmp(key->symbol, key->name) ? key->symbol : key->module;
 }
 
-static char *name_with_origin(const struct entry *entry)
+static char *name_with_origin(const struct function_line *entry)
 {
 	const struct profile_key *key = &entry->row->key;
 	const char *origin = origin_of(key);
@@ -213,7 +213,7 @@ static char *name_with_origin(const struct entry *entry)
 }
 
 /* The name, with what tells it from its namesakes and what its figures lack. */
-static char *describe(const struct entry *entry)
+static char *describe(const struct function_line *entry)
 {
 	const struct call_stats *stats = &entry->row->stats;
 	char *text = entry->namesake ? name_with_origin(entry) : xstrdup(entry->row->key.name);
@@ -229,7 +229,7 @@ static char *describe(const struct entry *entry)
 	return text;
 }
 
-static const char *text_of(struct listing *listing, const struct entry *entry,
+static const char *text_of(struct function_listing *listing, const struct function_line *entry,
                            enum function_column column)
 {
 	const struct profile_key *key = &entry->row->key;
@@ -271,10 +271,10 @@ static const char *text_of(struct listing *listing, const struct entry *entry,
 }
 
 /* Sorted entries visit the rows at random. A name is asked for once its row has arrived. */
-static __attribute__((always_inline)) inline void prefetch_after(const struct listing *listing,
-                                                                 size_t row)
+static __attribute__((always_inline)) inline void
+prefetch_after(const struct function_listing *listing, size_t row)
 {
-	const struct entry *entry = &listing->entries.items[row];
+	const struct function_line *entry = &listing->entries.items[row];
 
 	if (row + 2 >= listing->entries.count)
 		return;
@@ -285,8 +285,8 @@ static __attribute__((always_inline)) inline void prefetch_after(const struct li
 
 static struct cell cell_of(void *context, size_t row, size_t column)
 {
-	struct listing *listing = context;
-	const struct entry *entry = &listing->entries.items[row];
+	struct function_listing *listing = context;
+	const struct function_line *entry = &listing->entries.items[row];
 
 	if (column == TOTAL)
 		prefetch_after(listing, row);
@@ -296,7 +296,8 @@ static struct cell cell_of(void *context, size_t row, size_t column)
 		              .text = text_of(listing, entry, (enum function_column)column) };
 }
 
-static int compare_by(const struct entry *a, const struct entry *b, enum function_column column)
+static int compare_by(const struct function_line *a, const struct function_line *b,
+                      enum function_column column)
 {
 	uint64_t left = number_of(a, column), right = number_of(b, column);
 
@@ -308,7 +309,7 @@ static int compare_by(const struct entry *a, const struct entry *b, enum functio
 static int compare_entries(const void *left, const void *right, void *context)
 {
 	const struct function_order *order = context;
-	const struct entry *a = left, *b = right;
+	const struct function_line *a = left, *b = right;
 	int result = 0;
 
 	if (a->thread != b->thread)
@@ -329,14 +330,14 @@ static bool same_function(const struct profile_key *a, const struct profile_key 
 
 static int compare_origins(const void *left, const void *right)
 {
-	const struct profile_key *a = &((const struct entry *)left)->row->key;
-	const struct profile_key *b = &((const struct entry *)right)->row->key;
+	const struct profile_key *a = &((const struct function_line *)left)->row->key;
+	const struct profile_key *b = &((const struct function_line *)right)->row->key;
 
 	return strcmp(origin_of(a), origin_of(b)) ?: (a->line > b->line) - (a->line < b->line);
 }
 
 /* Static functions of one name in one module, say, or copies of one from a header. */
-static void mark_twins(struct entry *namesakes, size_t count)
+static void mark_twins(struct function_line *namesakes, size_t count)
 {
 	qsort(namesakes, count, sizeof(*namesakes), compare_origins);
 	for (size_t first = 0, end = 0; first < count; first = end) {
@@ -350,7 +351,7 @@ static void mark_twins(struct entry *namesakes, size_t count)
 	}
 }
 
-static void list_rows(struct listing *listing, const struct profile *profile)
+static void list_rows(struct function_listing *listing, const struct profile *profile)
 {
 	const struct profile_row *rows = profile->rows.items;
 
@@ -365,7 +366,7 @@ static void list_rows(struct listing *listing, const struct profile *profile)
 
 			array_push(
 				&listing->entries,
-				(struct entry){
+				(struct function_line){
 					.row = &rows[i],
 					.thread = (uint64_t)rows[i].key.pid << 32 | rows[i].key.tid,
 					.p50 = call_stats_percentile(stats, 50),
@@ -382,7 +383,7 @@ static void list_rows(struct listing *listing, const struct profile *profile)
 struct function_label *functions_labels(const struct profile *profile)
 {
 	struct function_label *labels = xcalloc(profile->rows.count + 1, sizeof(*labels));
-	struct listing listing = { .view = &(struct function_view){ .limit = 0 } };
+	struct function_listing listing = { .view = &(struct function_view){ .limit = 0 } };
 
 	list_rows(&listing, profile);
 	array_for_each(entry, &listing.entries) {
@@ -398,9 +399,9 @@ struct function_label *functions_labels(const struct profile *profile)
 	return labels;
 }
 
-static void sort_and_limit(struct listing *listing)
+static void sort_and_limit(struct function_listing *listing)
 {
-	struct entry *entries = listing->entries.items;
+	struct function_line *entries = listing->entries.items;
 	struct function_order order = listing->view->order;
 	size_t kept = 0, run = 0;
 
@@ -450,7 +451,7 @@ static void keep_group_columns(struct column *columns, const char *title)
 
 void functions_write(struct page *page, struct profile *profile, const struct function_view *view)
 {
-	struct listing listing = { .view = view };
+	struct function_listing listing = { .view = view };
 	struct column columns[COLUMNS];
 
 	list_rows(&listing, profile);

@@ -11,7 +11,7 @@
 
 const char *const board_order_words[] = { "self", "calls", "p99", "name", NULL };
 
-struct row {
+struct board_row {
 	const struct trace_function *function;
 	const struct call_stats *stats;
 	uint64_t key;
@@ -88,7 +88,7 @@ static uint64_t key_of(const struct board *board, const struct call_stats *stats
 
 static int compare_rows(const void *a, const void *b)
 {
-	const struct row *left = a, *right = b;
+	const struct board_row *left = a, *right = b;
 
 	if (left->key != right->key)
 		return left->key < right->key ? 1 : -1;
@@ -111,7 +111,7 @@ static char *row_name(const struct trace_function *function, size_t width)
 	return name;
 }
 
-static char *row_text(const struct row *row, const struct period *period, size_t width)
+static char *row_text(const struct board_row *row, const struct period *period, size_t width)
 {
 	const struct call_stats *stats = row->stats;
 	char *name = row_name(row->function,
@@ -147,7 +147,7 @@ static char *summary_text(const struct board *board, const struct period *period
 board_lines board_table(const struct board *board, const struct period *period, size_t rows,
                         size_t width)
 {
-	ARRAY(struct row) shown = { 0 };
+	ARRAY(struct board_row) shown = { 0 };
 	board_lines lines = { 0 };
 	uint64_t calls = 0;
 
@@ -157,7 +157,8 @@ board_lines board_table(const struct board *board, const struct period *period, 
 
 		calls += stats->calls;
 		if ((stats->calls || stats->partial) && is_shown(board, function))
-			array_push(&shown, (struct row){ function, stats, key_of(board, stats) });
+			array_push(&shown,
+			           (struct board_row){ function, stats, key_of(board, stats) });
 	}
 	array_sort(&shown, compare_rows);
 	array_push(&lines, summary_text(board, period, calls));

@@ -94,7 +94,7 @@ bool return_slot_is_read(const uint8_t *code, size_t size, bool on_rsp, int32_t 
 }
 
 /* What is known of the stack before an instruction. */
-struct stack {
+struct stack_state {
 	int32_t depth;   /* from rsp up to the return address */
 	bool pushed_rbp; /* and nothing since */
 	bool framed;     /* the address, or a copy, lies just above what rbp points to */
@@ -127,7 +127,7 @@ static int64_t growth(const struct insn *insn)
 	return 0;
 }
 
-static void step(struct stack *stack, const struct insn *insn)
+static void step(struct stack_state *stack, const struct insn *insn)
 {
 	int64_t grown = growth(insn);
 
@@ -137,7 +137,7 @@ static void step(struct stack *stack, const struct insn *insn)
 	if (stack->pushed_rbp && is_code(insn, "\x48\x89\xe5")) /* mov %rsp, %rbp */
 		stack->framed = true;
 	else if (stack->framed && (is_code(insn, "\x5d") || is_code(insn, "\xc9"))) /* pop, leave */
-		*stack = (struct stack){ 0 };
+		*stack = (struct stack_state){ 0 };
 }
 
 static bool is_direct_jump(const struct insn *insn)
@@ -166,22 +166,23 @@ static bool falls_through(const struct insn *insn)
  * stack. What else follows a jump, such as a case of a switch, has the stack of the function's
  * body.
  */
-struct walk {
+struct code_walk {
 	const uint8_t *text;
 	size_t text_size, start, end;
 	bool was_jumped_to; /* so its end is not known, and its own jumps are not followed out */
 	size_t farthest;    /* of the places ahead that it jumps to */
-	struct stack body;
+	struct stack_state body;
 	struct {
 		size_t to;
-		struct stack stack;
+		struct stack_state stack;
 	} ahead[JUMPS_AHEAD];
 };
 
-static bool walk_finds_read(struct walk *walk, struct stack stack);
+static bool walk_finds_read(struct code_walk *walk, struct stack_state stack);
 
 /* With no room left, the place gets the stack of the body. */
-static void note_jump_ahead(struct walk *walk, size_t from, size_t to, struct stack stack)
+static void note_jump_ahead(struct code_walk *walk, size_t from, size_t to,
+                            struct stack_state stack)
 {
 	walk->farthest = max(walk->farthest, to);
 	for (size_t i = 0; i < JUMPS_AHEAD; i++) {
@@ -193,14 +194,14 @@ static void note_jump_ahead(struct walk *walk, size_t from, size_t to, struct st
 	}
 }
 
-static void arrive(const struct walk *walk, size_t at, struct stack *stack)
+static void arrive(const struct code_walk *walk, size_t at, struct stack_state *stack)
 {
 	for (size_t i = 0; at && at <= walk->farthest && i < JUMPS_AHEAD; i++)
 		if (walk->ahead[i].to == at)
 			*stack = walk->ahead[i].stack;
 }
 
-static void start_walk(struct walk *walk, const uint8_t *text, size_t text_size, size_t start,
+static void start_walk(struct code_walk *walk, const uint8_t *text, size_t text_size, size_t start,
                        size_t end)
 {
 	walk->text = text;
@@ -214,11 +215,12 @@ static void start_walk(struct walk *walk, const uint8_t *text, size_t text_size,
 }
 
 /* Notes where the jump that ends at @from goes. Returns true if code outside reads the address. */
-static bool follow(struct walk *walk, const struct insn *insn, size_t from, struct stack stack)
+static bool follow(struct code_walk *walk, const struct insn *insn, size_t from,
+                   struct stack_state stack)
 {
 	size_t to = from +
 	            (size_t)read_signed(insn->code + insn->operands, insn->length - insn->operands);
-	struct walk outside;
+	struct code_walk outside;
 
 	if (to >= from && to < walk->end)
 		note_jump_ahead(walk, from, to, stack);
@@ -230,14 +232,14 @@ static bool follow(struct walk *walk, const struct insn *insn, size_t from, stru
 }
 
 /* A call may have arguments on the stack, so it tells the body's depth only if nothing else has. */
-static bool is_in_body(const struct walk *walk, const struct insn *insn)
+static bool is_in_body(const struct code_walk *walk, const struct insn *insn)
 {
 	if (opcode_of(insn) == 0xe8 || is_indirect(insn, 2))
 		return walk->body.depth <= 0;
 	return is_direct_jump(insn) || is_indirect(insn, 4);
 }
 
-static bool walk_finds_read(struct walk *walk, struct stack stack)
+static bool walk_finds_read(struct code_walk *walk, struct stack_state stack)
 {
 	struct insn insn;
 
@@ -263,8 +265,8 @@ static bool walk_finds_read(struct walk *walk, struct stack stack)
 
 bool return_slot_is_read_by(const uint8_t *text, size_t text_size, size_t start, size_t end)
 {
-	struct walk walk;
+	struct code_walk walk;
 
 	start_walk(&walk, text, text_size, start, end);
-	return start < walk.end && walk_finds_read(&walk, (struct stack){ 0 });
+	return start < walk.end && walk_finds_read(&walk, (struct stack_state){ 0 });
 }

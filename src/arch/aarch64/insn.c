@@ -11,7 +11,7 @@
 #define LOW_AT 29
 
 /* An offset is @bits wide and counts units of 1 << @scale bytes. Its field starts at bit @at. */
-static const struct format {
+static const struct insn_format {
 	uint32_t mask, opcode;
 	uint8_t reference, at, bits, scale;
 } formats[] = {
@@ -25,7 +25,7 @@ static const struct format {
 	{ 0x9f000000, 0x90000000, A64_PAGE, 5, 21, 12 },   /* adrp */
 };
 
-static const struct format *format_of(uint32_t insn)
+static const struct insn_format *format_of(uint32_t insn)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if ((insn & formats[i].mask) == formats[i].opcode)
@@ -33,12 +33,12 @@ static const struct format *format_of(uint32_t insn)
 	return NULL;
 }
 
-static unsigned int low_bits(const struct format *format)
+static unsigned int low_bits(const struct insn_format *format)
 {
 	return format->reference >= A64_ADDRESS ? LOW_BITS : 0;
 }
 
-static uintptr_t origin(const struct format *format, uintptr_t address)
+static uintptr_t origin(const struct insn_format *format, uintptr_t address)
 {
 	return format->reference == A64_PAGE ? align_down(address, ADRP_PAGE) : address;
 }
@@ -53,7 +53,7 @@ static uint32_t set_field(uint32_t insn, unsigned int at, unsigned int bits, uin
 	return insn ^ get_field(insn ^ value << at, at, bits) << at;
 }
 
-static uintptr_t target_of(const struct format *format, uint32_t insn, uintptr_t address)
+static uintptr_t target_of(const struct insn_format *format, uint32_t insn, uintptr_t address)
 {
 	unsigned int low = low_bits(format);
 	uintptr_t sign = 1UL << (format->bits - 1);
@@ -63,7 +63,8 @@ static uintptr_t target_of(const struct format *format, uint32_t insn, uintptr_t
 	return origin(format, address) + (((offset ^ sign) - sign) << format->scale);
 }
 
-static uint32_t aim(const struct format *format, uint32_t insn, uintptr_t address, uintptr_t target)
+static uint32_t aim(const struct insn_format *format, uint32_t insn, uintptr_t address,
+                    uintptr_t target)
 {
 	unsigned int low = low_bits(format);
 	uint32_t offset = (uint32_t)((target - origin(format, address)) >> format->scale);
@@ -74,7 +75,7 @@ static uint32_t aim(const struct format *format, uint32_t insn, uintptr_t addres
 
 enum a64_reference a64_decode(uint32_t insn, uintptr_t address, uintptr_t *target)
 {
-	const struct format *format = format_of(insn);
+	const struct insn_format *format = format_of(insn);
 
 	if (!format)
 		return A64_NOT_RELATIVE;
@@ -96,7 +97,7 @@ bool arch_relocate(uint8_t *code, size_t size, const void *from, const void *to)
 		return false;
 	for (size_t at = 0; at < size; at += INSN_SIZE) {
 		uint32_t insn = a64_read(code + at);
-		const struct format *format = format_of(insn);
+		const struct insn_format *format = format_of(insn);
 		uintptr_t target = format ? target_of(format, insn, (uintptr_t)from + at) : 0;
 
 		/* A page is never inside: the lower bits that go with it would not move. */

@@ -14,7 +14,7 @@ void record_entry_missed(void), record_entry_aborted(void), record_exit_aborted(
 void record_watch_missed(void), record_watch_entered(void), record_watch_left(void);
 
 extern const uint8_t edge_code_patterns[][EDGE_CODE_SIZE] __attribute__((visibility("hidden")));
-extern const struct blank {
+extern const struct edge_blank {
 	uint16_t kind;
 	uint16_t end; /* among the patterns */
 } edge_code_blanks[] __attribute__((visibility("hidden")));
@@ -60,7 +60,8 @@ static uint64_t value_of(const struct edge_code *code, unsigned kind, uintptr_t 
 void arch_edge_code(uint8_t *bytes, uintptr_t address, const struct edge_code *code)
 {
 	bytes_copy(bytes, edge_code_patterns[code->pattern], EDGE_CODE_SIZE);
-	for (const struct blank *blank = edge_code_blanks; blank->kind != BLANK_NONE; blank++) {
+	for (const struct edge_blank *blank = edge_code_blanks; blank->kind != BLANK_NONE;
+	     blank++) {
 		size_t end = blank->end - (size_t)code->pattern * EDGE_CODE_SIZE;
 
 		if (end - 1 >= EDGE_CODE_SIZE)

@@ -33,7 +33,7 @@ typedef int32_t unaligned_int __attribute__((aligned(1), may_alias));
 
 struct pattern {
 	uint8_t code[HOOK_CODE_SIZE];
-	struct blank {
+	struct hook_blank {
 		uint16_t kind, end;
 	} blanks[];
 };
@@ -109,7 +109,7 @@ site_routine *arch_hook_entry(unsigned form)
 	return entries[form];
 }
 
-static uintptr_t value_of(const struct blank *blank, const struct site_shortcut *shortcut)
+static uintptr_t value_of(const struct hook_blank *blank, const struct site_shortcut *shortcut)
 {
 	uintptr_t end = (uintptr_t)shortcut->code + blank->end;
 
@@ -134,7 +134,8 @@ void arch_hook_code(uint8_t *bytes, const struct site_shortcut *shortcut)
 	const struct pattern *pattern = patterns[shortcut->form];
 
 	bytes_copy(bytes, pattern->code, sizeof(pattern->code));
-	for (const struct blank *blank = pattern->blanks; blank->kind != HOOK_BLANK_NONE; blank++) {
+	for (const struct hook_blank *blank = pattern->blanks; blank->kind != HOOK_BLANK_NONE;
+	     blank++) {
 		uintptr_t value = value_of(blank, shortcut);
 		size_t size = blank->kind == HOOK_BLANK_SITE ? sizeof(value) : sizeof(int32_t);
 

@@ -19,7 +19,7 @@ enum effect {
 };
 
 /* Instructions are told by their first four bytes, the first in the lowest place. */
-static const struct form {
+static const struct prologue_form {
 	uint32_t mask, bits;
 	uint8_t length, effect;
 } forms[] = {
@@ -40,18 +40,18 @@ static const struct form {
 	{ 0xffc7fffb, 0x24448948, 5, MOVABLE },      /* mov %r.., byte(%rsp) */
 };
 
-static const struct form *form_of(const uint8_t *code)
+static const struct prologue_form *form_of(const uint8_t *code)
 {
 	uint32_t start = (uint32_t) * (const x86_displacement *)code;
 
-	for (const struct form *form = forms; form < forms + ARRAY_SIZE(forms); form++)
+	for (const struct prologue_form *form = forms; form < forms + ARRAY_SIZE(forms); form++)
 		if ((start & form->mask) == form->bits)
 			return form;
 	return NULL;
 }
 
 /* The register that a push saves or a copy fills: both name it in their last byte. */
-static unsigned register_bit(const uint8_t *code, const struct form *form)
+static unsigned register_bit(const uint8_t *code, const struct prologue_form *form)
 {
 	bool has_rex = (code[0] & 0xf0) == 0x40;
 
@@ -64,7 +64,7 @@ uintptr_t arch_prologue_site(uintptr_t entry)
 	unsigned free = 1; /* %rax, and those that have been saved */
 
 	for (int steps = 0; steps < MOST_STEPS; steps++) {
-		const struct form *form = form_of(code);
+		const struct prologue_form *form = form_of(code);
 
 		if (!form || (form->effect == COPIES && !(free & register_bit(code, form))))
 			return 0;
@@ -82,7 +82,8 @@ static size_t write_undoing(uint8_t *code, const uint8_t *step, const uint8_t *e
 {
 	uint8_t undoing[MOST_STEPS * 4], *first = undoing + sizeof(undoing);
 
-	for (const struct form *form; step < end && (form = form_of(step)); step += form->length) {
+	for (const struct prologue_form *form; step < end && (form = form_of(step));
+	     step += form->length) {
 		if (form->effect != PUSHES && form->effect != LOWERS)
 			continue;
 		first -= form->length;
@@ -100,7 +101,7 @@ void arch_prologue_stub(uint8_t *code, uintptr_t address, struct site *site)
 {
 	const uint8_t *entry = (const uint8_t *)site->body;
 	const uint8_t *moved = (const uint8_t *)site_address(site);
-	const struct form *form = form_of(moved);
+	const struct prologue_form *form = form_of(moved);
 	size_t at = write_undoing(code, entry, moved),
 	       size = (size_t)(moved - entry) + form->length;
 

@@ -76,13 +76,13 @@ enum {
 	GATE_DATA = 96
 };
 
-struct cursor {
+struct code_cursor {
 	uint8_t *out;        /* the stub's draft */
 	const uint8_t *code; /* its address */
 	size_t at;
 };
 
-static void put(struct cursor *cursor, const void *bytes, size_t length)
+static void put(struct code_cursor *cursor, const void *bytes, size_t length)
 {
 	bytes_copy(cursor->out + cursor->at, bytes, length);
 	cursor->at += length;
@@ -90,12 +90,12 @@ static void put(struct cursor *cursor, const void *bytes, size_t length)
 
 #define PUT(cursor, code) put(cursor, code, LENGTH(code))
 
-static void put_int32(struct cursor *cursor, uintptr_t value)
+static void put_int32(struct code_cursor *cursor, uintptr_t value)
 {
 	put(cursor, &(int32_t){ (int32_t)value }, sizeof(int32_t));
 }
 
-static void put_relative(struct cursor *cursor, const void *to)
+static void put_relative(struct code_cursor *cursor, const void *to)
 {
 	put_int32(cursor, (uintptr_t)to - (uintptr_t)(cursor->code + cursor->at + sizeof(int32_t)));
 }
@@ -103,13 +103,14 @@ static void put_relative(struct cursor *cursor, const void *to)
 #define PUT_RELATIVE(cursor, opcode, to) (PUT(cursor, opcode), put_relative(cursor, to))
 
 /* The displacement of a short jump to the offset @to. */
-static void put_short(struct cursor *cursor, size_t to)
+static void put_short(struct code_cursor *cursor, size_t to)
 {
 	put(cursor, &(uint8_t){ (uint8_t)(to - cursor->at - 1) }, 1);
 }
 
 /* An instruction with a 64-bit register in its ModRM byte. */
-static void put_with_register(struct cursor *cursor, uint8_t opcode, unsigned reg, uint8_t modrm)
+static void put_with_register(struct code_cursor *cursor, uint8_t opcode, unsigned reg,
+                              uint8_t modrm)
 {
 	uint8_t code[] = { (uint8_t)(REX_W | (reg & 8) >> 1), opcode,
 		           (uint8_t)(modrm | (reg & 7) << 3) };
@@ -117,19 +118,19 @@ static void put_with_register(struct cursor *cursor, uint8_t opcode, unsigned re
 	put(cursor, code, sizeof(code));
 }
 
-static void put_compare(struct cursor *cursor, unsigned reg, const uintptr_t *target)
+static void put_compare(struct code_cursor *cursor, unsigned reg, const uintptr_t *target)
 {
 	put_with_register(cursor, 0x3b, reg, 0x05); /* cmp target(%rip), %reg */
 	put_relative(cursor, target);
 }
 
-static void put_nop(struct cursor *cursor, size_t length)
+static void put_nop(struct code_cursor *cursor, size_t length)
 {
 	arch_make_nop(cursor->out + cursor->at, length);
 	cursor->at += length;
 }
 
-static void put_restore(struct cursor *cursor, unsigned reg)
+static void put_restore(struct code_cursor *cursor, unsigned reg)
 {
 	if (reg == RAX)
 		PUT(cursor, RESTORE_MOVING);
@@ -188,7 +189,7 @@ uint8_t *arch_node_counter(const struct arch_stub *node)
 
 void arch_make_counter(uint8_t *out, const uint8_t *at, const void *hits)
 {
-	struct cursor cursor = { out, at, 0 };
+	struct code_cursor cursor = { out, at, 0 };
 
 	if (hits)
 		PUT_RELATIVE(&cursor, LOCK_INCQ, hits);
@@ -196,7 +197,7 @@ void arch_make_counter(uint8_t *out, const uint8_t *at, const void *hits)
 		arch_make_nop(out, ARCH_COUNTER_SIZE);
 }
 
-static void put_jump_node(struct cursor *cursor, unsigned reg, const uintptr_t *target,
+static void put_jump_node(struct code_cursor *cursor, unsigned reg, const uintptr_t *target,
                           const void *miss)
 {
 	if (reg == RAX)
@@ -214,7 +215,8 @@ static void put_jump_node(struct cursor *cursor, unsigned reg, const uintptr_t *
 void arch_make_node(uint8_t *out, const struct arch_stub *node, const uintptr_t *target,
                     const void *miss)
 {
-	struct cursor cursor = { out, node->code, (size_t)(arch_node_entry(node) - node->code) };
+	struct code_cursor cursor = { out, node->code,
+		                      (size_t)(arch_node_entry(node) - node->code) };
 
 	bytes_fill(out, ARCH_CELL_FILL, CELL_SIZE);
 	if (node->keeps_flags) {
@@ -247,7 +249,7 @@ static uintptr_t thread_offset(const void *variable)
 	return (uintptr_t)variable - thread;
 }
 
-static void put_countdown(struct cursor *cursor, const uint32_t *countdown)
+static void put_countdown(struct code_cursor *cursor, const uint32_t *countdown)
 {
 	PUT(cursor, "\x64\x83\x2c\x25"); /* subl $1, %fs:countdown */
 	put_int32(cursor, thread_offset(countdown));
@@ -256,7 +258,7 @@ static void put_countdown(struct cursor *cursor, const uint32_t *countdown)
 }
 
 /* It goes to the sample with %rcx still saved. */
-static void put_countdown_keeping_flags(struct cursor *cursor, const uint32_t *countdown)
+static void put_countdown_keeping_flags(struct code_cursor *cursor, const uint32_t *countdown)
 {
 	PUT(cursor, SAVE_RCX "\x64\x8b\x0c\x25"); /* mov %fs:countdown, %ecx */
 	put_int32(cursor, thread_offset(countdown));
@@ -269,7 +271,7 @@ static void put_countdown_keeping_flags(struct cursor *cursor, const uint32_t *c
 }
 
 /* The return is predicted to come back after the call, where speculation spins. */
-static void put_retpoline(struct cursor *cursor, unsigned reg)
+static void put_retpoline(struct code_cursor *cursor, unsigned reg)
 {
 	PUT_RELATIVE(cursor, CALL, cursor->code + ARCH_GATE_DEEPER);
 	PUT(cursor, "\xf3\x90\x0f\xae\xe8\xeb\xf9"); /* 1: pause; lfence; jmp 1b */
@@ -280,8 +282,8 @@ static void put_retpoline(struct cursor *cursor, unsigned reg)
 void arch_make_gate(uint8_t *out, const struct arch_stub *gate, const uint32_t *countdown,
                     const void *bridge, void *data)
 {
-	struct cursor cursor = { out, gate->code,
-		                 (size_t)(arch_gate_inner_entry(gate) - gate->code) };
+	struct code_cursor cursor = { out, gate->code,
+		                      (size_t)(arch_gate_inner_entry(gate) - gate->code) };
 
 	bytes_fill(out, ARCH_CELL_FILL, (size_t)ARCH_GATE_CELLS * CELL_SIZE);
 	if (gate->keeps_flags) {

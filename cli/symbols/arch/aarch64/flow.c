@@ -27,21 +27,21 @@ struct move {
 };
 
 /* On arrival at the instruction @at, the value is in @holder. */
-struct place {
+struct arrival {
 	size_t at;
 	uint32_t holder;
 };
 
-typedef ARRAY(struct place) place_array;
+typedef ARRAY(struct arrival) place_array;
 
-struct visit {
+struct flow_visit {
 	uint32_t walk;
 	uint64_t holders; /* a bit for each of the walk's */
 };
 
-struct flow {
+struct value_flow {
 	const struct code *code;
-	struct visit *visits; /* by instruction */
+	struct flow_visit *visits; /* by instruction */
 	uint64_t budget;
 	uint32_t walk;
 	uint32_t holders[64];
@@ -109,7 +109,7 @@ static bool falls_through(uint32_t word)
 }
 
 /* 0 if the value has been in too many places. */
-static uint64_t bit_of(struct flow *flow, uint32_t holder)
+static uint64_t bit_of(struct value_flow *flow, uint32_t holder)
 {
 	size_t index = 0;
 
@@ -122,9 +122,9 @@ static uint64_t bit_of(struct flow *flow, uint32_t holder)
 	return UINT64_C(1) << index;
 }
 
-static void go(struct flow *flow, size_t at, uint32_t holder)
+static void go(struct value_flow *flow, size_t at, uint32_t holder)
 {
-	struct visit *visit;
+	struct flow_visit *visit;
 	uint64_t bit;
 
 	if (at >= flow->code->size || holder == NOWHERE || !flow->budget)
@@ -132,15 +132,15 @@ static void go(struct flow *flow, size_t at, uint32_t holder)
 	flow->budget--;
 	visit = &flow->visits[at / INSN_SIZE];
 	if (visit->walk != flow->walk)
-		*visit = (struct visit){ .walk = flow->walk };
+		*visit = (struct flow_visit){ .walk = flow->walk };
 	bit = bit_of(flow, holder) & ~visit->holders;
 	if (bit)
-		array_push(&flow->ahead, (struct place){ at, holder });
+		array_push(&flow->ahead, (struct arrival){ at, holder });
 	visit->holders |= bit;
 }
 
 /* The table of a switch is not read: it is taken to lead wherever nothing falls through to. */
-static void go_to_cases(struct flow *flow, uint32_t holder)
+static void go_to_cases(struct value_flow *flow, uint32_t holder)
 {
 	flow->budget -= min(flow->budget, (uint64_t)flow->code->size / INSN_SIZE);
 	for (size_t at = 0; at < flow->code->size && flow->budget; at += INSN_SIZE)
@@ -148,7 +148,7 @@ static void go_to_cases(struct flow *flow, uint32_t holder)
 			go(flow, at + INSN_SIZE, holder);
 }
 
-static void step(struct flow *flow, struct place place)
+static void step(struct value_flow *flow, struct arrival place)
 {
 	uint32_t word = word_at(flow->code, place.at);
 	bool lost = overwrites(word, place.holder);
@@ -170,14 +170,14 @@ static void step(struct flow *flow, struct place place)
 }
 
 /* Lists the instructions that use, as an address, what the one at @from has put in its register. */
-static void follow(struct flow *flow, size_t from, place_array *uses)
+static void follow(struct value_flow *flow, size_t from, place_array *uses)
 {
 	uses->count = 0;
 	flow->walk++;
 	flow->holder_count = 0;
 	go(flow, from + INSN_SIZE, RD(word_at(flow->code, from)));
 	while (flow->ahead.count) {
-		struct place place = flow->ahead.items[--flow->ahead.count];
+		struct arrival place = flow->ahead.items[--flow->ahead.count];
 
 		if (RN(word_at(flow->code, place.at)) == place.holder)
 			array_push(uses, place);
@@ -185,7 +185,7 @@ static void follow(struct flow *flow, size_t from, place_array *uses)
 	}
 }
 
-static void follow_address(struct flow *flow, size_t load, const struct import *slot,
+static void follow_address(struct value_flow *flow, size_t load, const struct import *slot,
                            import_array *found)
 {
 	place_array uses = { 0 };
@@ -203,9 +203,9 @@ static void follow_address(struct flow *flow, size_t load, const struct import *
 void a64_register_branches(const struct code *code, const import_array *slots, import_array *found)
 {
 	size_t count = code->size / INSN_SIZE + 1;
-	struct flow flow = { .code = code,
-		             .visits = xcalloc(count, sizeof(struct visit)),
-		             .budget = STEPS_PER_INSN * (uint64_t)count };
+	struct value_flow flow = { .code = code,
+		                   .visits = xcalloc(count, sizeof(struct flow_visit)),
+		                   .budget = STEPS_PER_INSN * (uint64_t)count };
 	place_array uses = { 0 };
 
 	for (size_t at = 0; at < code->size; at += INSN_SIZE) {

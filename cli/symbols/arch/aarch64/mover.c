@@ -88,7 +88,8 @@ static void read_flow(uint32_t word, struct instruction *instruction)
 	}
 }
 
-static void read_operand(uint32_t word, struct decoder *decoder, struct instruction *instruction)
+static void read_operand(uint32_t word, struct code_decoder *decoder,
+                         struct instruction *instruction)
 {
 	uint64_t *page = &decoder->pages[word >> 5 & 31];
 
@@ -138,7 +139,7 @@ static bool is_pinned(uint32_t word)
 	       is(word, 0x3f800000, 0x08000000);
 }
 
-static bool decode(struct decoder *decoder, struct instruction *instruction)
+static bool decode(struct code_decoder *decoder, struct instruction *instruction)
 {
 	uint32_t word;
 

@@ -155,7 +155,7 @@ static void remember(struct form *known, const struct form *form,
 }
 
 /* A file has a few thousand forms, and a look-up is many times faster than Zydis. */
-static const struct form *find_form(struct decoder *decoder, struct form *room)
+static const struct form *find_form(struct code_decoder *decoder, struct form *room)
 {
 	const uint8_t *code = decoder->code.bytes + decoder->at;
 	size_t left = decoder->code.size - decoder->at;
@@ -181,7 +181,7 @@ static const struct form *find_form(struct decoder *decoder, struct form *room)
 	return room;
 }
 
-static int64_t read_field(const uint8_t *bytes, struct field field)
+static int64_t read_field(const uint8_t *bytes, struct instruction_field field)
 {
 	int32_t word;
 	int64_t all = 0;
@@ -196,7 +196,7 @@ static int64_t read_field(const uint8_t *bytes, struct field field)
 	return word;
 }
 
-bool x86_read(struct decoder *decoder, struct instruction *instruction)
+bool x86_read(struct code_decoder *decoder, struct instruction *instruction)
 {
 	struct form room;
 	const struct form *form = find_form(decoder, &room);

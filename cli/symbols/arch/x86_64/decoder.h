@@ -12,7 +12,7 @@
 
 #define KNOWN_BITS 14
 
-struct field {
+struct instruction_field {
 	uint8_t offset, size;
 };
 
@@ -20,12 +20,12 @@ struct field {
 struct form {
 	uint64_t key; /* the bytes before those */
 	struct instruction common;
-	struct field displacement, immediate;
+	struct instruction_field displacement, immediate;
 	bool is_relative, has_constant, lowers_rsp, by_rip, by_rsp;
 };
 
 /* As a mover's decode(). */
-bool x86_read(struct decoder *decoder, struct instruction *instruction);
+bool x86_read(struct code_decoder *decoder, struct instruction *instruction);
 
 bool x86_run_zydis(const uint8_t *bytes, size_t size, ZydisDecodedInstruction *decoded);
 bool x86_has_memory(const ZydisDecodedInstruction *decoded);

@@ -29,14 +29,14 @@ static const char *const registers[][4] = {
 	{ "rip", "", "", "" },
 };
 
-struct parser {
+struct operand_parser {
 	const char *at;
 	const struct image *image;
 	struct probe_argument argument;
 	bool has_symbol;
 };
 
-static bool take(struct parser *parser, char character)
+static bool take(struct operand_parser *parser, char character)
 {
 	bool found = *parser->at == character;
 
@@ -45,7 +45,7 @@ static bool take(struct parser *parser, char character)
 }
 
 /* Takes a register by one of its first @widths names. */
-static bool take_register(struct parser *parser, size_t widths, uint8_t *number)
+static bool take_register(struct operand_parser *parser, size_t widths, uint8_t *number)
 {
 	size_t length = take(parser, '%') ? strspn(parser->at, SYMBOL_CHARACTERS) : 0;
 
@@ -84,7 +84,7 @@ static const Elf64_Sym *only_symbol(const struct image *image, const char *name,
 	return found;
 }
 
-static bool take_term(struct parser *parser, uint64_t *value)
+static bool take_term(struct operand_parser *parser, uint64_t *value)
 {
 	size_t length = strspn(parser->at, SYMBOL_CHARACTERS);
 	const Elf64_Sym *symbol;
@@ -104,7 +104,7 @@ static bool take_term(struct parser *parser, uint64_t *value)
 }
 
 /* Numbers, and at most one symbol. */
-static bool take_sum(struct parser *parser)
+static bool take_sum(struct operand_parser *parser)
 {
 	uint64_t sum = 0, term;
 
@@ -120,7 +120,7 @@ static bool take_sum(struct parser *parser)
 }
 
 /* (BASE,INDEX,SCALE), any of which may be missing. */
-static bool take_registers(struct parser *parser)
+static bool take_registers(struct operand_parser *parser)
 {
 	static const char scales[] = "1248";
 	struct probe_argument *argument = &parser->argument;
@@ -138,7 +138,7 @@ static bool take_registers(struct parser *parser)
 	return take(parser, ')') && argument->index != RIP;
 }
 
-static bool take_operand(struct parser *parser)
+static bool take_operand(struct operand_parser *parser)
 {
 	struct probe_argument *argument = &parser->argument;
 	bool is_fixed = parser->image->header->e_type == ET_EXEC;
@@ -155,7 +155,7 @@ static bool take_operand(struct parser *parser)
 	return parser->has_symbol;
 }
 
-static bool take_type(struct parser *parser)
+static bool take_type(struct operand_parser *parser)
 {
 	struct probe_argument *argument = &parser->argument;
 
@@ -174,7 +174,7 @@ struct probe_argument probe_argument_parse(const char *text, const struct image 
 		                               .index = PROBE_NONE,
 		                               .size = sizeof(uint64_t),
 		                               .kind = LATENT_KIND_OPAQUE };
-	struct parser parser = { text, image, opaque, false };
+	struct operand_parser parser = { text, image, opaque, false };
 
 	return take_type(&parser) && take_operand(&parser) && !*parser.at ? parser.argument
 	                                                                  : opaque;

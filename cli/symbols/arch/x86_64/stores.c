@@ -22,7 +22,7 @@ struct store {
 	struct origin origin;
 };
 
-struct walk {
+struct store_walk {
 	ZydisRegister base;
 	struct origin registers[GENERAL + VECTORS]; /* in the order of their encodings */
 	struct store stores[MOST_STORES];
@@ -34,7 +34,7 @@ static const uint8_t dwarf_numbers[GENERAL] = {
 };
 
 /* NULL for a register that is not followed. */
-static struct origin *origin_in(struct walk *walk, ZydisRegister name)
+static struct origin *origin_in(struct store_walk *walk, ZydisRegister name)
 {
 	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
 
@@ -51,7 +51,7 @@ static bool is_high_byte(const ZydisDecodedOperand *operand)
 	       operand->reg.value >= ZYDIS_REGISTER_AH && operand->reg.value <= ZYDIS_REGISTER_BH;
 }
 
-static bool is_slot(const struct walk *walk, const ZydisDecodedOperand *operand)
+static bool is_slot(const struct store_walk *walk, const ZydisDecodedOperand *operand)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.base == walk->base &&
 	       !operand->mem.index && operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT;
@@ -62,7 +62,7 @@ static bool overlaps(const struct store *store, int64_t offset, uint64_t size)
 	return store->offset < offset + (int64_t)size && offset < store->offset + store->size;
 }
 
-static struct origin read_operand(struct walk *walk, const ZydisDecodedOperand *operand)
+static struct origin read_operand(struct store_walk *walk, const ZydisDecodedOperand *operand)
 {
 	struct origin origin = { 0 };
 
@@ -79,7 +79,7 @@ static struct origin read_operand(struct walk *walk, const ZydisDecodedOperand *
 }
 
 /* False if there is no telling what it has changed. */
-static bool write_operand(struct walk *walk, const ZydisDecodedOperand *operand,
+static bool write_operand(struct store_walk *walk, const ZydisDecodedOperand *operand,
                           struct origin origin)
 {
 	origin.size =
@@ -100,7 +100,7 @@ static bool write_operand(struct walk *walk, const ZydisDecodedOperand *operand,
 }
 
 /* What the first operand is given. A bool is masked on its way, and arrives as 0 or 1. */
-static struct origin copied(struct walk *walk, const ZydisDecodedInstruction *decoded,
+static struct origin copied(struct store_walk *walk, const ZydisDecodedInstruction *decoded,
                             const ZydisDecodedOperand *operands, bool is_bool)
 {
 	switch (decoded->mnemonic) {
@@ -118,7 +118,7 @@ static struct origin copied(struct walk *walk, const ZydisDecodedInstruction *de
 	}
 }
 
-static bool step(struct walk *walk, const ZydisDecodedInstruction *decoded,
+static bool step(struct store_walk *walk, const ZydisDecodedInstruction *decoded,
                  const ZydisDecodedOperand *operands, bool is_bool)
 {
 	struct origin origin = copied(walk, decoded, operands, is_bool);
@@ -132,7 +132,7 @@ static bool step(struct walk *walk, const ZydisDecodedInstruction *decoded,
 	return true;
 }
 
-static void start(struct walk *walk, unsigned base)
+static void start(struct store_walk *walk, unsigned base)
 {
 	const struct convention *convention = &convention_x86_64;
 
@@ -148,7 +148,7 @@ static void start(struct walk *walk, unsigned base)
 }
 
 /* Only the first store to each byte can be of what was passed. */
-static struct place gather(const struct walk *walk, const struct home *home)
+static struct place gather(const struct store_walk *walk, const struct home *home)
 {
 	const unsigned first_vector = convention_x86_64.first_vector;
 	struct place place = { 0 };
@@ -175,7 +175,7 @@ struct place stored_on_x86_64(const uint8_t *code, size_t size, const struct hom
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
-	struct walk walk = { 0 };
+	struct store_walk walk = { 0 };
 	ZydisDecoder decoder;
 
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
