@@ -310,6 +310,7 @@ struct session_block {
 	 * threads within one.
 	 */
 	uintptr_t stack_low, stack_high;
+	_Atomic uint64_t room_ticks; /* how long the thread took to get it, or last to fold it */
 	_Alignas(BLOCK_EVENTS) struct event events[BLOCK_CAPACITY / EVENT_SIZE];
 };
 

@@ -3,28 +3,32 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "cli/base/clock.h"
 #include "cli/base/units.h"
-#include "cli/session/counter.h"
+#include "trace/layout/cost.h"
 
-/* What a call costs besides its clock, with the cache misses of a real program. */
-#define COUNTED_NS 8.0
-#define TIMED_NS 20.0
-#define WATCH_NS 20.0  /* more, for --snapshot-when */
+/*
+ * What the recording path adds to a call besides its clock, in a real program such as Redis.
+ * What folding costs depends far more on the program, so the threads time that themselves.
+ */
+#define COUNTED_NS 10.0
+#define TIMED_NS 10.0
+#define WATCH_NS 5.0   /* more, for --snapshot-when */
 #define VALUES_NS 40.0 /* more, without the pointers that are followed */
 #define LOCK_NS 60.0   /* taking a lock and releasing it, for --locks */
 #define LOCK_EVENT_NS 100.0
-#define CLOCK_TRIES 64
 
-/* Shares of the income. The gaps between them keep a function from going up and down. */
-#define LOWER_TO 0.7
-#define RAISE_TO 0.6
-#define TRIFLE 0.002       /* a function that costs less is lowered last */
-#define FIXED_AT_MOST 0.55 /* what cannot be lowered leaves the others something */
+/* Shares of the income. */
+#define TRIFLE 0.002      /* a function that costs less is lowered last */
+#define FIXED_AT_MOST 0.9 /* what cannot be lowered leaves the others something */
+/* Shares of what is left for those. The gaps keep a function from going up and down. */
+#define LOWER_TO 0.6
+#define RAISE_TO 0.5
 
-#define SAVING_NS 5e8 /* the income of so long can be saved */
-#define LEAST_SAVINGS_NS 1e6
-#define LEAST_CPUS 0.2  /* a program that is nearly idle earns as if it were this busy */
-#define LEAST_SAMPLED 4 /* calls, to lower a function on */
+#define SAVING_NS 5e8    /* the income of so long can be saved */
+#define OVERDRAFT_NS 1e6 /* calls are seen by the block, and so in bursts */
+#define LEAST_CPUS 0.2   /* a program that is nearly idle earns as if it were this busy */
+#define LEAST_SAMPLED 4  /* calls, to lower a function on */
 
 #define QUICK_SAMPLE_NS NSEC_PER_MSEC
 #define SAMPLE_NS (10 * NSEC_PER_MSEC)
@@ -42,45 +46,29 @@ struct budget_function {
 	bool on_trial;
 };
 
-static double clock_cost(enum session_clock clock)
-{
-	uint64_t least = UINT64_MAX;
-
-	for (int round = 0; round < 4 && clock != SESSION_CLOCK_TICK; round++) {
-		uint64_t start = clock_ns(CLOCK_MONOTONIC);
-
-		for (int i = 0; i < CLOCK_TRIES; i++)
-			(void)(clock == SESSION_CLOCK_COUNTER ? counter_read()
-			                                      : clock_ns(CLOCK_MONOTONIC));
-		least = min(least, clock_ns(CLOCK_MONOTONIC) - start);
-	}
-	return least == UINT64_MAX ? 0 : (double)least / CLOCK_TRIES;
-}
-
 void budget_start(struct budget *budget, const struct record_settings *settings,
                   struct tasks *tasks, struct levels *levels, const struct timebase *timebase)
 {
-	double overhead = settings->max_overhead / 100, share = overhead / (1 + overhead), clock;
+	double overhead = settings->max_overhead / 100, share = overhead / (1 + overhead);
+	double clock = (double)timebase->line.reading_cost / COST_UNIT;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	if (overhead <= 0)
 		return;
-	clock = clock_cost(timebase->kind);
 	*budget = (struct budget){
 		.levels = levels,
-		.timebase = timebase,
-		.usage = { .tasks = tasks, .catalog = &levels->planner->catalog },
+		.usage = { .tasks = tasks,
+		           .catalog = &levels->planner->catalog,
+		           .clock = &timebase->line },
 		.share = share,
 		.timed_ns = TIMED_NS + 2 * clock,
-		.watched_ns = WATCH_NS + 2 * clock,
 		.lock_ns = LOCK_NS + 3 * clock,
 		.cpus = 1,
 		.cpus_ns = now_ns,
 		.period_ns = now_ns,
 		.sampled_ns = now_ns,
 		.changed_ns = now_ns,
-		/* A command may be over before it has earned any. */
-		.savings_ns = fmax(settings->pid ? share * SAVING_NS : 0, LEAST_SAVINGS_NS),
+		.savings_ns = settings->pid ? share * SAVING_NS : 0,
 		.trial_gap_ns = CALM_NS,
 	};
 }
@@ -125,11 +113,13 @@ static double calls_of(const struct budget *budget, uint32_t id)
 /* What the function's calls of this period would cost at @level. */
 static double cost_at(const struct budget *budget, uint32_t id, enum level level)
 {
-	double each = level == LEVEL_COUNTED ? COUNTED_NS : 0;
+	double event_ns = budget->usage.event_ns;
+	double each = level == LEVEL_COUNTED ? COUNTED_NS + event_ns : 0;
 
 	if (level >= LEVEL_TIMED)
-		each = budget->timed_ns + (level == LEVEL_VALUES ? VALUES_NS : 0) +
-		       (budget->functions.items[id].watched ? budget->watched_ns : 0);
+		each = budget->timed_ns + 2 * event_ns +
+		       (level == LEVEL_VALUES ? VALUES_NS + 2 * event_ns : 0) +
+		       (budget->functions.items[id].watched ? WATCH_NS : 0);
 	return each * calls_of(budget, id);
 }
 
@@ -193,10 +183,7 @@ struct spending {
 /* It goes by the present levels, since the calls from before a change need no answer. */
 static struct spending spending_of(struct budget *budget)
 {
-	struct spending spending = {
-		.fixed_ns = budget->usage.reading_ticks * 1e9 /
-		            (double)ticks_in(&budget->timebase->line, NSEC_PER_SEC),
-	};
+	struct spending spending = { .fixed_ns = budget->usage.reading_ns };
 
 	spending.fixed_ns += (double)budget->usage.lock_calls * budget->lock_ns +
 	                     (double)budget->usage.lock_events * LOCK_EVENT_NS;
@@ -214,12 +201,13 @@ static struct spending spending_of(struct budget *budget)
 static void measure_cpus(struct budget *budget, uint64_t now_ns)
 {
 	uint64_t elapsed_ns = now_ns - budget->cpus_ns;
+	double used_ns;
 
 	if (elapsed_ns < CPUS_NS)
 		return;
-	budget->cpus = fmax((double)tasks_take_cpu_ns(budget->usage.tasks, elapsed_ns) /
-	                            (double)elapsed_ns,
-	                    LEAST_CPUS);
+	used_ns = (double)tasks_take_cpu_ns(budget->usage.tasks, elapsed_ns);
+	budget->used_ns += used_ns;
+	budget->cpus = fmax(used_ns / (double)elapsed_ns, LEAST_CPUS);
 	budget->cpus_ns = now_ns;
 }
 
@@ -227,8 +215,9 @@ static void begin_period(struct budget *budget, const struct spending *spending,
                          uint64_t now_ns)
 {
 	budget->fixed_ns += spending->fixed_ns;
+	budget->others_ns += spending->others_ns;
 	budget->total_earned_ns += budget->earned_ns;
-	budget->savings_ns = fmax(fmin(savings_ns, budget->share * SAVING_NS), LEAST_SAVINGS_NS);
+	budget->savings_ns = fmax(fmin(savings_ns, budget->share * SAVING_NS), -OVERDRAFT_NS);
 	budget->earned_ns = 0;
 	budget->period_ns = now_ns;
 	usage_clear(&budget->usage);
@@ -291,8 +280,8 @@ static void begin_trial(struct budget *budget, uint64_t now_ns)
 		return;
 	}
 	budget->trial_blocks = budget->usage.blocks;
-	budget->set_aside_ns = budget->savings_ns - LEAST_SAVINGS_NS;
-	budget->savings_ns = LEAST_SAVINGS_NS;
+	budget->set_aside_ns = budget->savings_ns;
+	budget->savings_ns = 0;
 	budget->changed_ns = now_ns;
 	budget->next_trial_ns = now_ns + budget->trial_gap_ns;
 	budget->trial_gap_ns = min(2 * budget->trial_gap_ns, LONGEST_TRIAL_GAP_NS);
@@ -312,7 +301,7 @@ static void review(struct budget *budget, const struct spending *spending, doubl
 	}
 	if (trial_ends || (is_calm && !budget->is_trial))
 		raise_levels(budget,
-		             RAISE_TO * budget->earned_ns - spending->charged_ns -
+		             RAISE_TO * (budget->earned_ns - spending->charged_ns) -
 		                     spending->others_ns,
 		             now_ns);
 	begin_period(budget, spending, balance_ns + budget->set_aside_ns, now_ns);
@@ -351,9 +340,10 @@ void budget_round(struct budget *budget)
 	spending = spending_of(budget);
 	balance_ns =
 		budget->savings_ns + budget->earned_ns - spending.charged_ns - spending.others_ns;
-	room_ns = LOWER_TO * budget->earned_ns - spending.charged_ns;
-	if (balance_ns < 0 && (lower(budget, room_ns, TRIFLE * budget->earned_ns, now_ns) ||
-	                       lower(budget, room_ns, 0, now_ns))) {
+	room_ns = LOWER_TO * (budget->earned_ns - spending.charged_ns);
+	if (balance_ns < -OVERDRAFT_NS &&
+	    (lower(budget, room_ns, TRIFLE * budget->earned_ns, now_ns) ||
+	     lower(budget, room_ns, 0, now_ns))) {
 		begin_period(budget, &spending, 0, now_ns);
 		budget->changed_ns = now_ns;
 	} else if (now_ns - budget->period_ns >= PERIOD_NS) {
@@ -361,15 +351,30 @@ void budget_round(struct budget *budget)
 	}
 }
 
-void budget_warn(const struct budget *budget)
+/* In percent of the CPU time that the program would have used by itself. */
+static double overhead_of(const struct budget *budget)
 {
-	double share = budget->share * budget->fixed_ns / fmax(budget->total_earned_ns, 1);
+	double spent_ns = budget->fixed_ns + budget->others_ns;
 
-	if (share > budget->share && budget->fixed_ns > 2 * budget->share * SAVING_NS)
+	return 100 * spent_ns / fmax(budget->used_ns - spent_ns, budget->used_ns / 10 + 1);
+}
+
+void budget_summarise(struct budget *budget, bool verbose)
+{
+	struct spending spending;
+
+	if (budget->share == 0)
+		return;
+	spending = spending_of(budget);
+	begin_period(budget, &spending, 0, budget->sampled_ns);
+	if (budget->fixed_ns > fmax(budget->total_earned_ns, 2 * budget->share * SAVING_NS))
 		print_warning(
-			"recording took about %.0f%% of the program's CPU time, which is beyond --max-overhead\n"
+			"recording added about %.1f%% to the program's CPU time, which is beyond --max-overhead\n"
 			"The functions that --snapshot-when, --when, -F and -N name stay timed, and --locks sees every lock. Name some that are called less, or leave --locks out.",
-			100 * fmin(share, 1));
+			overhead_of(budget));
+	else if (verbose)
+		print_notice("recording added about %.1f%% to the program's CPU time",
+		             overhead_of(budget));
 }
 
 void budget_free(struct budget *budget)

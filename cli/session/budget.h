@@ -16,12 +16,11 @@
 
 struct budget {
 	struct levels *levels;
-	const struct timebase *timebase;
 	struct usage usage;
 	ARRAY(struct budget_function) functions; /* by id */
 	ARRAY(uint32_t) lowered;                 /* those below the level that was asked for */
 	double share;                            /* of the CPU time; 0: there is no budget */
-	double timed_ns, watched_ns, lock_ns;    /* what a call costs */
+	double timed_ns, lock_ns;                /* what a call costs in the recording path */
 
 	double cpus; /* how many the program keeps busy */
 	uint64_t cpus_ns;
@@ -36,7 +35,11 @@ struct budget {
 
 	uint64_t changed_ns; /* when levels were last lowered or put on trial */
 	uint64_t next_trial_ns, trial_gap_ns;
-	double fixed_ns, total_earned_ns; /* so far; the first on what cannot be lowered */
+
+	/* So far. */
+	double fixed_ns, others_ns; /* spent on what cannot be lowered, and on the rest */
+	double total_earned_ns;
+	double used_ns; /* the program's CPU time */
 };
 
 /* There is a budget if the settings have one. */
@@ -52,8 +55,8 @@ bool budget_has_off(const struct budget *budget, uint32_t id);
 /* Whether levels have just changed, so that the next round should come soon. */
 bool budget_is_settling(const struct budget *budget);
 
-/* Warns if the functions that must stay timed have cost more than the whole budget. */
-void budget_warn(const struct budget *budget);
+/* Says what recording cost: if asked, or if what must stay timed has taken the whole budget. */
+void budget_summarise(struct budget *budget, bool verbose);
 
 void budget_free(struct budget *budget);
 

@@ -328,7 +328,7 @@ bool tracer_finish(struct tracer *tracer, enum trace_ending how, int status)
 	written = tracer->settings->ring
 	                  ? snapshots_finish(&tracer->snapshots, &tracer->sink, &ending)
 	                  : finish_stream(tracer, &ending, end_ns);
-	budget_warn(&tracer->budget);
+	budget_summarise(&tracer->budget, tracer->settings->verbose);
 	release(tracer);
 	return written;
 }

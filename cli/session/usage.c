@@ -10,8 +10,11 @@
 /* A folded block begins with at most so many events that have been there for a while. */
 #define KEPT_EVENTS (BLOCK_EVENT_COUNT / 4)
 #define MEAN_OF_CALLS 256U
-/* A read that takes longer has been preempted. */
-#define LONGEST_READ_TICKS 50000U
+#define MEAN_OF_ROOMS 64U
+/* What takes longer has been preempted: a read, and making room, for each event or by the mean. */
+#define LONGEST_READ_NS 20000.0
+#define LONGEST_EVENT_NS 50.0
+#define LONGEST_ROOM 3
 
 struct sample {
 	struct usage *usage;
@@ -21,6 +24,11 @@ struct sample {
 	uint32_t depth;
 	uint64_t ticks; /* of the latest entry or exit */
 };
+
+static double ns_of(const struct usage *usage, uint64_t ticks)
+{
+	return (double)ticks * ldexp((double)usage->clock->scale, -32);
+}
 
 /* 0 if the event is no known function's. */
 static uint32_t function_of(const struct sample *sample, struct event event)
@@ -95,11 +103,23 @@ static void add_event(struct sample *sample, struct event event, struct event be
 	case EVENT_RESULT:
 		usage_of(sample, event)->with_values += sample->weight;
 		if (event_kind(before) == EVENT_OVERHEAD)
-			sample->usage->reading_ticks +=
+			sample->usage->reading_ns +=
 				sample->weight *
-				fmin((double)event_payload_size(before), LONGEST_READ_TICKS);
+				fmin(ns_of(sample->usage, event_payload_size(before)),
+			             LONGEST_READ_NS);
 		break;
 	}
+}
+
+static void add_room(struct usage *usage, const struct session_block *block)
+{
+	double ns = ns_of(usage, block->room_ticks) * EVENT_SIZE / BLOCK_CAPACITY;
+
+	ns = fmin(ns, LONGEST_EVENT_NS);
+	if (usage->rooms)
+		ns = fmin(ns, LONGEST_ROOM * usage->event_ns + 1);
+	usage->rooms = min(usage->rooms + 1, MEAN_OF_ROOMS);
+	usage->event_ns += (ns - usage->event_ns) / usage->rooms;
 }
 
 /* The block may be in use again by now. That only makes it a sample of other events. */
@@ -114,6 +134,7 @@ static void sample_block(struct usage *usage, const struct session_block *block,
 		                 .functions = last->first_function + last->count };
 	struct event event = { 0 };
 
+	add_room(usage, block);
 	array_at(&usage->functions, sample.functions);
 	for (size_t at = 0; at < BLOCK_EVENT_COUNT; at += event_slots(event)) {
 		struct event before = event;
@@ -141,14 +162,16 @@ static void sample_task(struct usage *usage, const struct task *task, uint32_t c
 		sample_block(usage, block, 0, weight);
 }
 
+/* An event that is lost costs the program no less. */
 static uint32_t take_fresh_blocks(struct task *task)
 {
 	const struct session_thread *slot = task->thread.ring.slot;
 	uint32_t before = task->blocks_filled;
 
 	if (slot)
-		task->blocks_filled =
-			max((uint32_t)slot->taken_blocks, 1U) - 1 + slot->folded_blocks;
+		task->blocks_filled = max((uint32_t)slot->taken_blocks, 1U) - 1 +
+		                      slot->folded_blocks +
+		                      (uint32_t)(slot->lost / BLOCK_EVENT_COUNT);
 	return task->blocks_filled - before;
 }
 
@@ -163,10 +186,19 @@ static void add_locking(struct usage *usage, struct task *task)
 	task->lock_events = events;
 }
 
+/* Threads without a ring are taken to make the same calls as the others. */
+static double take_ringless_blocks(struct usage *usage)
+{
+	uint64_t before = usage->ringless;
+
+	usage->ringless = max(before, (uint64_t)usage->tasks->map->header->status.without_thread);
+	return (double)(usage->ringless - before) * EVENT_SIZE / BLOCK_CAPACITY;
+}
+
 /* Each fresh block has the same chance: they are laid end to end and picked at even steps. */
 void usage_sample(struct usage *usage)
 {
-	double total = 0, step, next;
+	double total = 0, step, next, weight;
 
 	array_for_each(task, &usage->tasks->live) {
 		total += (*task)->fresh_blocks = take_fresh_blocks(*task);
@@ -176,13 +208,14 @@ void usage_sample(struct usage *usage)
 		return;
 	usage->blocks += (uint64_t)total;
 	step = fmax(total / SAMPLED_BLOCKS, 1);
+	weight = step * (1 + take_ringless_blocks(usage) / total);
 	next = step * drand48();
 	array_for_each(task, &usage->tasks->live) {
 		double count = fmax(ceil(((*task)->fresh_blocks - next) / step), 0);
 
 		next += count * step - (*task)->fresh_blocks;
 		if (count > 0)
-			sample_task(usage, *task, (uint32_t)count, step);
+			sample_task(usage, *task, (uint32_t)count, weight);
 	}
 }
 
@@ -195,7 +228,7 @@ void usage_clear(struct usage *usage)
 			                             .durations = function->durations };
 	}
 	usage->seen.count = 0;
-	usage->reading_ticks = 0;
+	usage->reading_ns = 0;
 	usage->lock_calls = usage->lock_events = 0;
 }
 

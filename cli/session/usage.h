@@ -13,15 +13,19 @@ struct function_usage {
 	uint32_t durations;
 };
 
-/* Set the first two. */
+/* Set the first three. */
 struct usage {
 	struct tasks *tasks;
 	const struct catalog *catalog;
+	const struct nest_clock *clock;
 	ARRAY(struct function_usage) functions; /* by id */
 	ARRAY(uint32_t) seen;                   /* those with calls */
-	double reading_ticks;                   /* spent on following pointers to values */
+	double reading_ns;                      /* spent on following pointers to values */
 	uint64_t lock_calls, lock_events;       /* as in struct locker, since usage_clear() */
-	uint64_t blocks;                        /* that threads have filled, ever */
+	double event_ns;   /* an event's part of the time that threads take to make room, lately */
+	uint32_t rooms;    /* how many times that is the mean of */
+	uint64_t ringless; /* events, so far, of threads that have no ring */
+	uint64_t blocks;   /* that threads have filled, ever */
 };
 
 /* Adds the blocks that threads have filled since the last time. It reads only a few of them. */

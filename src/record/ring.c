@@ -341,7 +341,7 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind, uint
                          uint64_t held_since)
 {
 	struct event overhead;
-	uint64_t mask;
+	uint64_t mask, start;
 	bool written;
 
 	/* While events are being dropped, this is all that each of them costs. */
@@ -349,14 +349,17 @@ static bool write_locked(struct event *events, size_t count, uint32_t kind, uint
 		return false;
 	if (count == 1 && events->what && handler_takes(kind, events->what))
 		return true;
-	held_since = held_since ?: clock_read_exactly();
+	start = clock_read_exactly();
 	mask = ring_lock();
 	written = swap_in(events, count, kind, epoch);
 	/* Taking the lock is where a thread is likeliest to sleep into the next recording. */
 	if (!written && is_joined_in(epoch)) {
 		make_room_locked(epoch);
 		touch_pages(ring.block);
-		overhead = overhead_since(held_since);
+		if (ring.block != NO_ROOM && is_joined_in(epoch))
+			atomic_store_explicit(&ring.block->room_ticks, clock_read_exactly() - start,
+			                      memory_order_relaxed);
+		overhead = overhead_since(held_since ?: start);
 		swap_in(&overhead, 1, EVENT_OVERHEAD, epoch);
 		written = swap_in(events, count, kind, epoch);
 	}

@@ -1,5 +1,6 @@
 """The two ways to record for less: the tick clock and the overhead budget."""
 
+import re
 import signal
 
 from acting import Acting
@@ -130,6 +131,13 @@ class Ranking(Case):
         said = self.record("--snapshot-when", "tiny>1h")
         self.assertIn("beyond --max-overhead", said)
         self.assertNotIn("tiny was dropped", self.notes)
+
+    def test_verbose_says_what_it_cost(self):
+        def percent(*options):
+            said = self.record("-v", "-t", "1ms", "--max-overhead", "100000", *options)
+            return float(re.search(r"added about ([\d.]+)%", said)[1])
+
+        self.assertGreater(percent("-P", "item"), 10 * percent("-P", "batch") + 0.1)
 
 
 class BudgetWithPlainNops(Acting):
