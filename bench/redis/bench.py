@@ -9,13 +9,14 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from harness import Bench, Failure, Sample, Word
 
-REQUESTS = 2_000_000
+REQUESTS = 1_500_000
+ENDLESS = 10**9
 KEYS = 1_000_000
 ROUNDS = 3
 SETTLING_SECONDS = 1
@@ -39,12 +40,13 @@ def build_redis(bench: Bench) -> Path:
 
 
 @contextmanager
-def running(bench: Bench, *command: Word) -> Iterator["subprocess.Popen[bytes]"]:
+def running(bench: Bench, *command: Word,
+            settling: float = SETTLING_SECONDS) -> Iterator["subprocess.Popen[bytes]"]:
     with open(bench.dir / f"{Path(str(command[0])).name}.log", "w") as log:
         child = subprocess.Popen([str(word) for word in command], cwd=bench.dir,
                                  stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     try:
-        time.sleep(SETTLING_SECONDS)
+        time.sleep(settling)
         yield child
     finally:
         child.send_signal(signal.SIGINT)
@@ -60,6 +62,8 @@ class Redis:
     def __init__(self, bench: Bench, pid: int, port: int) -> None:
         self.bench, self.pid, self.port = bench, pid, port
         self.p99: dict[str, list[float]] = {}
+        self.first_second: dict[str, list[float]] = {}
+        self.reckoned: dict[str, list[float]] = {}
         self.tracer_share: dict[str, list[float]] = {}
 
     def ask(self, *words: Word) -> str:
@@ -76,15 +80,39 @@ class Redis:
         self.p99.setdefault(name, []).append(float(row["p99_latency_ms"]))
         return (cpu_ns(self.pid) - before) / REQUESTS
 
+    def watch(self, seconds: float) -> float:
+        """The same for the next so many seconds of a load that is running."""
+        def totals() -> list[int]:
+            served = self.ask("INFO", "stats").split("total_commands_processed:")[1].split()[0]
+            return [cpu_ns(self.pid), int(served)]
+
+        before = totals()
+        time.sleep(seconds)
+        ns, requests = (now - then for now, then in zip(totals(), before))
+        return ns / requests
+
+    def is_attached(self) -> bool:
+        return "/memfd:latent " in Path(f"/proc/{self.pid}/maps").read_text()
+
     def measure_under(self, name: str, tracer: Sequence[Word]) -> float:
-        with running(self.bench, *tracer) as child:
-            self.bench.call(*self.gets(REQUESTS // 10))
+        """The tracer meets a server that is busy already."""
+        with ExitStack() as tracing:
+            with running(self.bench, *self.gets(ENDLESS), settling=0.1):
+                untraced = self.watch(0.5)
+                child = tracing.enter_context(running(self.bench, *tracer, settling=0))
+                while (tracer[0] == self.bench.latent and not self.is_attached()
+                       and child.poll() is None):
+                    time.sleep(0.002)
+                self.first_second.setdefault(name, []).append(self.watch(1) / untraced)
             before, start = cpu_ns(child.pid), time.monotonic_ns()
             ns = self.measure(name)
             if child.poll() is not None:
                 raise Failure(f"{name} ended early; see its log in {self.bench.dir}")
             self.tracer_share.setdefault(name, []).append(
                 100 * (cpu_ns(child.pid) - before) / (time.monotonic_ns() - start))
+        log = (self.bench.dir / f"{Path(str(tracer[0])).name}.log").read_text()
+        for percent in re.findall(r"recording added about ([\d.]+)%", log):
+            self.reckoned.setdefault(name, []).append(1 + float(percent) / 100)
         return ns
 
 
@@ -97,7 +125,7 @@ def can_probe(bench: Bench, script: str, pid: int) -> bool:
 def cost(bench: Bench, redis: Redis, program: Path) -> None:
     tracers: dict[str, list[Word]] = {
         "--snapshot-when": [bench.latent, "record", "-p", redis.pid, "--tree", "--snapshot-when",
-                            "call>30ms"],
+                            "call>30ms", "-v"],
         "metrics": [bench.latent, "metrics", "-p", redis.pid, "-o", "redis.prom"],
     }
     if can_probe(bench, UPROBES.format(program), redis.pid):
@@ -115,7 +143,12 @@ def cost(bench: Bench, redis: Redis, program: Path) -> None:
             bench.figure(f"{name}: p99 / untraced", p99, "x")
             continue
         bench.target(f"{name}: CPU / untraced", cpu, at_most=1.05)
+        if name in redis.reckoned:
+            bench.figure(f"{name}: the same as latent reckons it, with the first second",
+                         Sample(redis.reckoned[name]), "x")
         bench.target(f"{name}: p99 / untraced", p99, at_most=1.1)
+        bench.target(f"{name}: CPU / untraced, in the first second",
+                     Sample(redis.first_second[name]), at_most=1.25)
         bench.target(f"{name}: latent's own CPU", Sample(redis.tracer_share[name]), "% of a core",
                      at_most=5)
 
@@ -128,7 +161,7 @@ def explained(bench: Bench, redis: Redis) -> int:
     redis.ask("EVAL", FILL_SET, 0)
     with running(bench, bench.latent, "record", "-p", redis.pid, "--tree", "--snapshot-when",
                  "call>1ms", "--snapshots", 1000, "-o", folder / "trace.latent"
-                 ), running(bench, *redis.gets(10**9)):
+                 ), running(bench, *redis.gets(ENDLESS)):
         for command in SLOW:
             redis.ask(*command.split())
             time.sleep(SETTLING_SECONDS)
