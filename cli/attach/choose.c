@@ -12,6 +12,13 @@
 #define TRIES_EACH 4
 #define MAX_REFUSALS 200
 
+static uint64_t give_up_ns = UINT64_MAX;
+
+void choose_give_up_at(uint64_t ns)
+{
+	give_up_ns = ns;
+}
+
 /* Best first. */
 static id_array rank_threads(const struct remote *remote, bool choosy)
 {
@@ -57,7 +64,7 @@ int choose_thread(const struct remote *remote,
 		    (result != -EREFUSED || ++refusals > MAX_REFUSALS))
 			return result;
 		spent = clock_ns(CLOCK_MONOTONIC) - start;
-		if (spent > RETRY_NS)
+		if (spent > RETRY_NS || start + spent > give_up_ns)
 			return -EAGAIN;
 		usleep(PAUSE_US);
 	}

@@ -12,4 +12,7 @@
 int choose_thread(const struct remote *remote,
                   int (*attempt)(const struct remote *remote, int tid, void *data), void *data);
 
+/* From this time of CLOCK_MONOTONIC on, a failed attempt is the last. Errands inherit it. */
+void choose_give_up_at(uint64_t ns);
+
 #endif

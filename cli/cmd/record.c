@@ -15,8 +15,6 @@
 
 #define NOT_GIVEN UINT64_MAX
 #define MAX_BUFFER ((uint64_t)SESSION_MAX_BLOCKS * BLOCK_SIZE)
-/* To keep a slow call whole takes two blocks of events, and two for what is folded. */
-#define LEAST_WATCHING_RING ((uint64_t)4 * BLOCK_SIZE)
 
 extern const struct command cmd_record;
 
@@ -127,9 +125,6 @@ static void check_flight(struct record_settings *settings)
 	if (settings->buffer && settings->ring > settings->buffer / 2)
 		die_usage(
 			"--buffer holds the rings of all threads, and must be at least twice --ring");
-	if (settings->selection.watches.count)
-		settings->ring = max(settings->ring, min(LEAST_WATCHING_RING,
-		                                         (settings->buffer ?: MAX_BUFFER) / 2));
 	if (settings->snapshots != ANY_SNAPSHOTS && !settings->ring)
 		die_usage("--snapshots goes with --ring or --snapshot-when");
 	if (settings->max_size && settings->ring &&

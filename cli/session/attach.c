@@ -5,11 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/attach/choose.h"
 #include "cli/attach/errand.h"
 #include "cli/attach/family.h"
 #include "cli/attach/process.h"
 #include "cli/attach/room.h"
 #include "cli/base/terminal.h"
+#include "cli/session/deadline.h"
 #include "cli/session/early_waits.h"
 #include "cli/session/visit.h"
 
@@ -19,6 +21,7 @@
 #define LOOK_NS (20 * NSEC_PER_MSEC) /* between two looks at the family, at least */
 #define LOOK_SHARE 200               /* they take at most one part in this of the time */
 #define HINT_NS (2 * NSEC_PER_SEC)
+#define LEAST_PATIENCE_NS (2 * NSEC_PER_SEC)
 
 static struct tracer tracer;
 static struct family family;
@@ -191,6 +194,13 @@ static bool should_stop(void)
 	return interrupted || tracer_is_done(&tracer);
 }
 
+/* A process that cannot be borrowed must not hold up a recording that has a --duration. */
+static void limit_patience(uint64_t ns)
+{
+	if (tracer.settings->duration_ns != NO_DURATION)
+		choose_give_up_at(clock_ns(CLOCK_MONOTONIC) + ns);
+}
+
 static void look_at_family(void)
 {
 	static uint64_t next_ns;
@@ -201,9 +211,13 @@ static void look_at_family(void)
 	next_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	family_update(&family, false);
 	next_ns = now_ns + max(LOOK_NS, LOOK_SHARE * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - next_ns));
-	array_for_each(member, &family.members)
-		if (member->state == MEMBER_NEW && !should_stop())
-			admit(member);
+	array_for_each(member, &family.members) {
+		if (member->state != MEMBER_NEW || should_stop())
+			continue;
+		if (!tracer.began_ns)
+			limit_patience(max(tracer.settings->duration_ns, LEAST_PATIENCE_NS));
+		admit(member);
+	}
 }
 
 static bool is_member(int pid)
@@ -276,10 +290,25 @@ static void hint_at_tree(void)
 	decided = true;
 }
 
+static void run_rounds(uint64_t duration_ns)
+{
+	tracer_start_duration(&tracer);
+	limit_patience(duration_ns);
+	while (!should_stop() && family.members.count) {
+		tracer_round(&tracer);
+		early_waits_watch(&tracer.tasks);
+		patch_late_modules();
+		look_at_family();
+		if (clock_ns(CLOCK_MONOTONIC) - tracer.began_ns > HINT_NS)
+			hint_at_tree();
+	}
+	choose_give_up_at(UINT64_MAX);
+	deadline_cancel();
+}
+
 static int follow(uint64_t duration_ns)
 {
 	const struct record_settings *settings = tracer.settings;
-	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), spent_ns = 0;
 	enum trace_ending ending;
 
 	if (duration_ns == NO_DURATION && !settings->viewer && isatty(STDERR_FILENO))
@@ -287,15 +316,7 @@ static int follow(uint64_t duration_ns)
 		             family.members.count > 1 ? " and others" : "",
 		             settings->ring ? "Enter takes a snapshot and " : "");
 	selection_warn_of_watches(&tracer.settings->selection);
-	while (!should_stop() && family.members.count && spent_ns < duration_ns) {
-		tracer_round(&tracer);
-		early_waits_watch(&tracer.tasks);
-		patch_late_modules();
-		look_at_family();
-		spent_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
-		if (spent_ns > HINT_NS)
-			hint_at_tree();
-	}
+	run_rounds(duration_ns);
 	hint_at_tree();
 	early_waits_finish(&tracer.tasks);
 	ending = detach_all() ? TRACE_ENDING_DETACH : TRACE_ENDING_UNKNOWN;

@@ -11,6 +11,8 @@
 /* With the runtime's own tables, a service then grows by less than 64 MB. */
 #define SERVICE_BUFFER (UINT64_C(48) << 20)
 #define LEAST_RINGS 3
+/* To keep a long call whole takes two blocks of events, and two for what is folded. */
+#define LEAST_FOLDING_RING (UINT64_C(4) * BLOCK_SIZE)
 #define CHECK_NS (20 * NSEC_PER_MSEC)
 #define FLUSH_NS NSEC_PER_SEC
 #define VAIN_ROUNDS 1000
@@ -19,6 +21,26 @@
 #define LONG_NAP_NS (4 * NSEC_PER_MSEC)
 /* After a round that read this much, more is on its way. */
 #define BUSY_EVENTS 50000
+
+static bool folds_from_start(const struct record_settings *settings)
+{
+	return settings->min_ns || settings->selection.count.patterns.count;
+}
+
+/* A budget starts the folding when it first has a function counted. */
+static void plan_rings(const struct record_settings *settings, struct session_config *config)
+{
+	bool may_fold = folds_from_start(settings) || settings->max_overhead > 0;
+	uint64_t ring = max(settings->ring, may_fold ? LEAST_FOLDING_RING : 0);
+
+	if (settings->ring)
+		flight_plan(config, ring,
+		            settings->buffer ?: max(SERVICE_BUFFER, LEAST_RINGS * ring));
+	else
+		arena_plan(config, settings->buffer
+		                           ?: settings->pid ? SERVICE_BUFFER
+		                                            : USUAL_BUFFER);
+}
 
 bool tracer_configure(const struct record_settings *settings, struct session_config *config)
 {
@@ -40,13 +62,7 @@ bool tracer_configure(const struct record_settings *settings, struct session_con
 	};
 	if (settings->clock == CLOCK_CHOICE_TICK)
 		config->clock = SESSION_CLOCK_TICK;
-	if (settings->ring)
-		flight_plan(config, settings->ring,
-		            settings->buffer ?: max(SERVICE_BUFFER, LEAST_RINGS * settings->ring));
-	else
-		arena_plan(config, settings->buffer
-		                           ?: settings->pid ? SERVICE_BUFFER
-		                                            : USUAL_BUFFER);
+	plan_rings(settings, config);
 	return true;
 }
 
@@ -137,7 +153,7 @@ static void start_folding(struct tracer *tracer)
 	const struct nest_clock *clock = &tracer->timebase.line;
 
 	tell_time(tracer);
-	fold->on = settings->min_ns || settings->selection.count.patterns.count;
+	fold->on = folds_from_start(settings);
 	fold->long_hold = ticks_in(clock, LONG_HOLD_NS);
 	fold->tally_span = ticks_in(clock, TALLY_SPAN_NS);
 	fold->span = ticks_in(clock, max(settings->group_ns, settings->min_ns));
@@ -244,10 +260,10 @@ static bool is_overdue(const struct tracer *tracer)
 	       clock_ns(CLOCK_MONOTONIC) - tracer->began_ns >= tracer->settings->duration_ns;
 }
 
-static void begin_rounds(struct tracer *tracer)
+void tracer_start_duration(struct tracer *tracer)
 {
 	tracer->began_ns = clock_ns(CLOCK_MONOTONIC);
-	if (tracer->settings->pid && tracer->settings->duration_ns != NO_DURATION)
+	if (tracer->settings->duration_ns != NO_DURATION)
 		deadline_set(&tracer->arena, tracer->settings->duration_ns);
 }
 
@@ -256,8 +272,6 @@ void tracer_round(struct tracer *tracer)
 	uint64_t events = 0;
 	bool answering;
 
-	if (!tracer->began_ns)
-		begin_rounds(tracer);
 	tasks_discover(&tracer->tasks);
 	answering = answers_round(&tracer->answers, &tracer->tasks);
 	values_round(&tracer->settings->selection.values, &tracer->timebase.line);
@@ -274,14 +288,12 @@ void tracer_round(struct tracer *tracer)
 	if (tracer->settings->viewer)
 		tracer->settings->viewer->round(tracer);
 	nap(tracer, events, answering);
-	/* The caller is in time to end the recording itself. */
-	if (is_overdue(tracer))
-		deadline_cancel();
 }
 
 bool tracer_is_done(const struct tracer *tracer)
 {
-	return sink_is_closed(&tracer->sink) || snapshots_are_done(&tracer->snapshots);
+	return sink_is_closed(&tracer->sink) || snapshots_are_done(&tracer->snapshots) ||
+	       is_overdue(tracer);
 }
 
 static void release(struct tracer *tracer)
@@ -312,7 +324,6 @@ bool tracer_finish(struct tracer *tracer, enum trace_ending how, int status)
 	struct ending ending;
 	bool written;
 
-	deadline_cancel();
 	if (tracer->settings->ring && is_overdue(tracer))
 		snapshots_hurry(&tracer->snapshots, end_ns);
 	if (tracer->settings->viewer && tracer->settings->viewer->end)

@@ -20,7 +20,7 @@ struct tracer {
 
 	uint64_t checked_ns, flushed_ns;
 	uint64_t nap_ns;
-	uint64_t began_ns; /* of the first round */
+	uint64_t began_ns; /* when --duration began to count */
 	uint32_t blocks_freed;
 	uint64_t vain_since_ns; /* from when threads have waited, and the rings have had nothing */
 	uint32_t vain_rounds;
@@ -38,6 +38,9 @@ void tracer_start(struct tracer *tracer);
 
 /* Answers what the process that is being attached to asks. Only before the first round. */
 void tracer_answer(struct tracer *tracer, int pid);
+
+/* Once the processes have been attached to. The caller cancels the deadline before it detaches. */
+void tracer_start_duration(struct tracer *tracer);
 
 /*
  * Has requests answered, drains the rings, and sleeps for a moment if there was little to do. It

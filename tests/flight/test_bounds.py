@@ -124,6 +124,24 @@ class Streams(Acting):
         self.assertEqual((self.recorder.wait(), reader.wait()), (0, 0))
         self.assertGreater(self.calls("got")["step"], 100000)
 
+    def test_the_duration_holds_while_a_descendant_cannot_be_attached_to(self):
+        parent = self.start(self.build("gcc", HERE / "stuck.c", out="stuck"), stdin=subprocess.PIPE)
+        parent.stdout.readline()
+        recorder = self.start(LATENT, "record", "-p", parent.pid, "--tree", "--duration", "2s")
+        self.until(lambda: "memfd:latent" in Path(f"/proc/{parent.pid}/maps").read_text()
+                   or recorder.poll() is not None)
+        time.sleep(0.3)  # the child may come before the duration begins, or after
+        recorder.send_signal(signal.SIGSTOP)
+        print(file=parent.stdin, flush=True)
+        child = Path(f"/proc/{int(parent.stdout.readline())}/stat")
+        self.until(lambda: ") D " in child.read_text())
+        recorder.send_signal(signal.SIGCONT)
+        error = recorder.communicate(timeout=20)[1]  # without a duration it tries for 30 s
+        if "ptrace" in error or "Yama" in error:
+            self.skipTest(error)
+        self.assertEqual(recorder.returncode, 0, error)
+        self.assertIn("a descendant is not recorded", error)
+
 
 class Throng(Acting):
     """Drives throng.c."""

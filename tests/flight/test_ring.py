@@ -119,6 +119,12 @@ class Ring(Acting):
         slow = self.rows("trace.1.latent")["request"]
         self.assertEqual((slow["calls"], slow["partial"]), (1, 0))
 
+    def test_the_least_ring_holds_what_is_folded(self):
+        self.launch("--ring", "64K", "-t", "1ms")
+        self.do("long 100000")
+        self.finish()
+        self.assertEqual(self.calls()["step"], 100000)
+
     def test_a_slow_call_longer_than_the_ring_with_nothing_folded(self):
         self.launch("--ring", "64K", "-t", "0", *WATCH)
         self.do("long 100000")
