@@ -11,13 +11,21 @@ from harness import LATENT, main
 
 SECONDS = int(os.environ.get("LATENT_SOAK_SECONDS", 600))
 LOOKS = 40
-SLACK = 2 << 20
 KEYS = 500_000
+GROWTH = 256 << 10
+RING = 8 << 20
+TABLES = 2 << 20
+TOTAL = 64 << 20
 
 
-def resident(pid, kind="Anon"):
+def resident(pid, kind):
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.search(rf"Rss{kind}:\s*(\d+)", status)[1]) << 10
+
+
+def growth(sizes):
+    """From the second quarter to the last. A snapshot takes memory for a while, hence the least."""
+    return min(sizes[-LOOKS // 4:]) - min(sizes[LOOKS // 4:LOOKS // 2])
 
 
 class LeaveOn(servers.Servers):
@@ -27,37 +35,52 @@ class LeaveOn(servers.Servers):
         self.server, self.port = self.start_redis(self.build_redis())
         self.benchmark = ("redis-benchmark", "-p", self.port, "-r", KEYS)
 
-    def soak(self, seconds, *command):
-        """The shared rings fill slowly, up to their pool. A snapshot takes memory for a while."""
+    def soak(self, seconds, *command, leak=0):
+        """Returns what has grown. Redis is made to keep @leak more bytes at each look."""
         self.call(*self.benchmark, "-t", "set", "-P", 16, "-n", 4 * KEYS)
         self.redis(self.port, "KEYS", "*none*")
-        untraced = resident(self.server.pid)
+        untraced = resident(self.server.pid, "Anon")
         tracer = self.start(LATENT, *command, "-p", self.server.pid, "--tree")
-        self.start(*self.benchmark, "-t", "get", "-P", 16, "-l", stdout=subprocess.DEVNULL)
-        sizes = {"Redis": [], "latent": []}
+        load = self.start(*self.benchmark, "-t", "get", "-P", 16, "-l", stdout=subprocess.DEVNULL)
+        pids = {"Redis": self.server.pid, "latent": tracer.pid}
+        sizes = {(name, kind): [] for name in pids for kind in ("Anon", "Shmem")}
+        start = time.monotonic()
         for look in range(LOOKS):
             self.redis(self.port, *(["KEYS", "*none*"] if look % 5 else ["BGSAVE"]))
-            time.sleep(seconds / LOOKS)
-            sizes["Redis"].append(resident(self.server.pid))
-            sizes["latent"].append(resident(tracer.pid))
-        rings = max(resident(self.server.pid, "Shmem"), resident(tracer.pid, "Shmem"))
+            self.redis(self.port, "SET", f"leak{look}", "x" * leak)
+            time.sleep(max(start + seconds * (look + 1) / LOOKS - time.monotonic(), 0))
+            for (name, kind), seen in sizes.items():
+                seen.append(resident(pids[name], kind))
+        self.assertEqual((load.poll(), tracer.poll()), (None, None))
         tracer.terminate()
-        print(rings >> 10, tracer.communicate()[1],
-              {name: [size >> 10 for size in seen] for name, seen in sizes.items()})
+        print(tracer.communicate()[1])
+        for key, seen in sizes.items():
+            print(*key, "in K:", *(size >> 10 for size in seen))
         self.assertEqual(tracer.returncode, 0)
-        self.assertLess(max(sizes["Redis"]) - untraced + rings, 64 << 20)
-        for name, seen in sizes.items():
-            self.assertLess(min(seen[-LOOKS // 4:]) - min(seen[LOOKS // 4:LOOKS // 2]), SLACK, name)
+        self.shared = max(sizes["Redis", "Shmem"] + sizes["latent", "Shmem"])
+        self.assertLess(max(sizes["Redis", "Anon"]) - untraced + self.shared, TOTAL)
+        return {key for key, seen in sizes.items() if growth(seen) > GROWTH}
 
     def test_snapshots(self):
-        self.soak(SECONDS, "record", "--snapshot-when", "call>30ms")
+        """The ring takes its pages as it fills, which lasts longer than this does."""
+        grown = self.soak(SECONDS, "record", "--snapshot-when", "call>30ms")
+        self.assertLessEqual(grown, {("Redis", "Shmem"), ("latent", "Shmem")})
+        self.assertLess(self.shared, RING + TABLES)
         self.assertTrue(any("keysCommand" in self.latent("report", "-f", "call", "--explain",
                                                          path).stdout
                             for path in self.dir.glob("trace.*.latent")))
 
+    def test_nothing_grows_once_the_ring_is_full(self):
+        self.assertEqual(self.soak(SECONDS / 4, "record", "--snapshot-when", "call>30ms",
+                                   "--ring", "256K"), set())
+
     def test_metrics(self):
-        self.soak(SECONDS / 4, "metrics", "-o", "redis.prom")
+        self.assertEqual(self.soak(SECONDS / 4, "metrics", "-o", "redis.prom"), set())
         self.assertIn('function="readQueryFromClient"', (self.dir / "redis.prom").read_text())
+
+    def test_a_leak_would_be_seen(self):
+        grown = self.soak(10, "metrics", "-o", "redis.prom", leak=64 << 10)
+        self.assertIn(("Redis", "Anon"), grown)
 
     def test_metrics_by_command_agree_with_commandstats(self):
         name, path = "c->cmd->fullname", self.dir / "redis.prom"
