@@ -92,4 +92,13 @@ static struct catalog_place place(struct catalog *catalog, uint64_t position, bo
 	return found;
 }
 
-const struct catalog_ops define_ops = { alloc, release, define, holds, source, place };
+static uint32_t thread(struct catalog *catalog, uint32_t pid, uint32_t own_tid)
+{
+	struct planner *planner = lock(catalog);
+	uint32_t tid = places_find_thread(&planner->places, pid, own_tid);
+
+	planner_unlock(planner);
+	return tid;
+}
+
+const struct catalog_ops define_ops = { alloc, release, define, holds, source, place, thread };

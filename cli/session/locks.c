@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/base/procfs.h"
 #include "cli/symbols/inlining.h"
 
 enum lock_operation lock_operation_of(const char *symbol)
@@ -71,6 +72,16 @@ struct catalog_place places_find(struct places *places, const struct catalog *ca
 	return places->named.items[number - 1];
 }
 
+uint32_t places_find_thread(struct places *places, uint32_t pid, uint32_t own_tid)
+{
+	uint64_t key = (uint64_t)pid << 32 | own_tid;
+
+	if (!trace_map_get(&places->threads, key))
+		trace_map_put(&places->threads, key,
+		              1 + (uintptr_t)proc_find_thread((int)pid, (int)own_tid));
+	return (uint32_t)trace_map_get(&places->threads, key) - 1;
+}
+
 void places_free(struct places *places)
 {
 	array_for_each(place, &places->named) {
@@ -79,4 +90,5 @@ void places_free(struct places *places)
 	}
 	array_free(&places->named);
 	trace_map_free(&places->numbers);
+	trace_map_free(&places->threads);
 }

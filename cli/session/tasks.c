@@ -100,6 +100,7 @@ static struct task *add_task(struct tasks *tasks, struct session_thread *slot)
 	task->thread.pid = (uint32_t)(process->pid ?: process->own_pid);
 	task->thread.parent_pid = (uint32_t)process->parent_pid;
 	task->thread.command = process->command;
+	task->thread.is_foreign = is_foreign(tasks, process);
 	task->thread.tid = (uint32_t)tid ?: task->thread.tid;
 	task->process = process;
 	task->tid = tid;
@@ -119,6 +120,7 @@ struct task *tasks_add_early(struct tasks *tasks, int pid, int tid, uint64_t ns)
 	proc_thread_name(pid, pid, slot.program);
 	task = add_task(tasks, &slot);
 	task->thread.ring.slot = NULL;
+	task->thread.is_foreign = proc_pid_namespace(pid) != tasks->pid_namespace;
 	task->thread.seen_ns = task->thread.running_ns = ns;
 	return task;
 }

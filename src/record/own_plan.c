@@ -57,7 +57,9 @@ static bool holds(struct catalog *catalog, const struct code_file *file, uint32_
 	return symbol_of(file, index) && offset < symbol_of(file, index)->end;
 }
 
-static const struct catalog_ops ops = { memory_alloc, memory_free, define, holds, NULL, NULL };
+static const struct catalog_ops ops = {
+	memory_alloc, memory_free, define, holds, NULL, NULL, NULL
+};
 
 struct catalog own_catalog = { .ops = &ops };
 

@@ -95,6 +95,18 @@ class Bounds(harness.Case):
             self.check_deadlock(self.locks(), tids, ["(unknown)"] * 2)
         self.assertIn("[deadlock]", self.latent("report", "--locks").stdout)
 
+    def test_deadlock_in_a_container(self):
+        """The locks hold the ids that the threads have inside."""
+        unshare = ["unshare", "--fork", "--pid", "--mount-proc", "--kill-child"]
+        if self.call(*unshare, "true", status=None).returncode:
+            self.skipTest("this user may not make namespaces")
+        child, _ = self.begin(*unshare, self.program(), "deadlock")
+        pid = int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text())
+        second, = {int(name) for name in os.listdir(f"/proc/{pid}/task")} - {pid}
+        await_sleep(pid)
+        self.latent("record", "--locks", "--duration", "100ms", "-p", pid)
+        self.check_deadlock(self.locks(), [pid, second], ["(unknown)"] * 2)
+
     def test_deadlock_in_a_snapshot(self):
         recorder, tids = self.begin(LATENT, "record", "--locks", "--ring", "1M", self.program(),
                                     "deadlock")
@@ -140,6 +152,12 @@ class Bounds(harness.Case):
             self.assertEqual([each["function"] for each in lock["holders"]], ["hold_briefly"])
             self.assertTrue(0.99 * inside < lock["hold_ns"] < 1.01 * outside,
                             (inside, lock, outside))
+
+    def test_a_range_gets_its_share_of_short_holds(self):
+        self.latent("record", "--locks", self.program(), "brief")
+        before, after = (self.locks("-r", part, part="uncontended")["calm"]["holds"]
+                         for part in ("~50ms", "50ms~"))
+        self.assertTrue(before and after and 9990 <= before + after <= 10001, (before, after))
 
     def test_many_locks_take_little_room_and_leave_the_others_exact(self):
         self.latent("record", "--locks", self.program(), "many")

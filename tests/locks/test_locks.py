@@ -116,6 +116,11 @@ class Locks(harness.Case):
                          [("calm", count)])
         self.assertLess((self.dir / "trace.latent").stat().st_size, 100000)
 
+    def test_the_budget_counts_locks(self):
+        done = self.latent("record", "--locks", "--max-overhead", "1", self.program(sites=False),
+                           "calm")
+        self.assertIn("beyond --max-overhead", done.stderr)
+
     def test_crowd_still_excludes(self):
         count, _ = self.play("crowd", "-t", "1ms")
         self.assertEqual(count, 400000)

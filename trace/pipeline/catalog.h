@@ -29,6 +29,9 @@ struct catalog_ops {
 	                      uint64_t offset, uint32_t *line);
 	/* Optional. What lies at @position. Its strings last as long as the catalog. */
 	struct catalog_place (*place)(struct catalog *catalog, uint64_t position, bool is_code);
+	/* With that one. The recorder's id for the thread of @pid that calls itself @own_tid, or 0.
+	 */
+	uint32_t (*thread)(struct catalog *catalog, uint32_t pid, uint32_t own_tid);
 };
 
 /* A copy of @data that lasts until catalog_free(), or NULL. */

@@ -104,6 +104,7 @@ void lock_write_event(void *context, uint32_t kind, const struct lock_event *eve
 	struct catalog *catalog = pipeline->options.catalog;
 	struct lock_hit hit = { .words[LOCK] = event->address };
 	bool is_tally = kind == LOCK_FOLDED;
+	uint32_t holder = event->holder;
 	struct catalog_place lock, caller;
 
 	if (!catalog->ops->place)
@@ -113,12 +114,14 @@ void lock_write_event(void *context, uint32_t kind, const struct lock_event *eve
 	pipeline->has_locks = true;
 	lock = catalog->ops->place(catalog, event->position, false);
 	caller = find_user(catalog, event, is_tally ? 0 : LOCK_FRAMES);
+	if (holder && pipeline->foreign_pid)
+		holder = catalog->ops->thread(catalog, pipeline->foreign_pid, holder);
 	add_text(&hit, NAME, lock.name);
 	add_text(&hit, FUNCTION, caller.name);
 	add_text(&hit, SOURCE, caller.file);
 	add_number(&hit, LINE, caller.line, caller.file);
 	add_number(&hit, NS, event->time, event->time != LOCK_UNKNOWN_TIME);
-	add_number(&hit, HOLDER, event->holder, event->holder);
+	add_number(&hit, HOLDER, holder, holder);
 	add_number(&hit, HOLDS, event->count, is_tally);
 	add_number(&hit, FIRST, ns_between(ns_at(pipeline, event->first), ns), is_tally);
 	add_number(&hit, LAST, ns_between(ns_at(pipeline, event->last), ns), is_tally);
@@ -153,12 +156,13 @@ static uint64_t cut_ns(const struct pipeline *pipeline)
 	return pipeline->end_ns ?: UINT64_MAX;
 }
 
-void lock_begin_thread(struct pipeline *pipeline, struct source_thread *thread, uint64_t first_ns)
+void lock_turn_to_thread(struct pipeline *pipeline, struct source_thread *thread, uint64_t first_ns)
 {
 	struct lock_event event = thread->early_wait.event;
 	const struct locker *locker;
 	uint64_t end_ns;
 
+	pipeline->foreign_pid = thread->is_foreign ? thread->pid : 0;
 	if (!event.address)
 		return;
 	thread->early_wait.event.address = 0;
@@ -213,7 +217,7 @@ void lock_end_thread(struct pipeline *pipeline, struct source_thread *thread)
 {
 	const struct locker *locker = locker_of(pipeline, thread);
 
-	lock_begin_thread(pipeline, thread, UINT64_MAX);
+	lock_turn_to_thread(pipeline, thread, UINT64_MAX);
 	if (!locker)
 		return;
 	for (uint32_t at = 0; at < min(locker->tally_count, LOCKER_TALLIES); at++)

@@ -10,8 +10,9 @@ void lock_write_event(void *pipeline, uint32_t kind, const struct lock_event *ev
 /* Whether there is something to write for the thread, even if it has no event. */
 bool lock_has_notes(const struct pipeline *pipeline, const struct source_thread *thread);
 
-/* Writes the wait that the thread began in, if any. Its first event is at @first_ns. */
-void lock_begin_thread(struct pipeline *pipeline, struct source_thread *thread, uint64_t first_ns);
+/* Before its events from @first_ns on. Writes the wait that it began in, if that is still to do. */
+void lock_turn_to_thread(struct pipeline *pipeline, struct source_thread *thread,
+                         uint64_t first_ns);
 
 /* After its last event: writes its tallies, and what it still holds or waits for. */
 void lock_end_thread(struct pipeline *pipeline, struct source_thread *thread);

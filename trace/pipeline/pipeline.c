@@ -147,7 +147,7 @@ static void feeding(void *context, struct drain_ring *ring, struct event first)
 
 	define_news(pipeline);
 	write_absences(pipeline, thread, first_ns);
-	lock_begin_thread(pipeline, thread, first_ns);
+	lock_turn_to_thread(pipeline, thread, first_ns);
 	if (pipeline->options.feeding)
 		pipeline->options.feeding(pipeline->options.context, thread, first_ns);
 }

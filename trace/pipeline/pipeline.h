@@ -37,6 +37,7 @@ struct source_thread {
 	uint32_t id;            /* in the trace, once it is defined */
 	uint32_t process;       /* likewise, but chosen by the source */
 	uint32_t tid, pid, parent_pid;
+	bool is_foreign; /* its process counts ids in another namespace */
 	char name[16], program[16];
 	char *command;                /* or NULL */
 	uint64_t seen_ns;             /* when it was last known to be alive */
@@ -93,6 +94,7 @@ struct pipeline {
 	struct trace_table free_ids;                    /* of ended threads */
 	size_t free_id_count;
 	size_t tracepoints, notes; /* of the catalog's, so far */
+	uint32_t foreign_pid;      /* of the thread in hand, if it is foreign */
 	bool has_locks;            /* their tracepoints are defined */
 };
 
