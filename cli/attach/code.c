@@ -1,5 +1,6 @@
 #include "cli/attach/code.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
@@ -24,19 +25,34 @@ static bool holds(const struct remote *remote, uint64_t address, size_t size)
 	       !memcmp(theirs, loader_image, size);
 }
 
-/* The rest of a page in which some module's code ends. Nothing runs there, and nothing reads it. */
+/* The rest of the page in which a module's code ends. Nothing runs there, and nothing reads it. */
+static uint64_t slack_of(const struct remote_module *module)
+{
+	uint64_t start = align_up(module->code_end, CODE_ALIGN);
+	bool fits = start + align_up(code_size(), sizeof(long)) <=
+	            align_up(module->code_end, (uint64_t)getpagesize());
+
+	return fits && module->path[0] == '/' && module->code_end < module->end ? start : 0;
+}
+
+static bool is_of_glibc(const struct remote_module *module)
+{
+	const char *name = basename(module->path);
+
+	return !fnmatch("libc[.-]*", name, 0) || !fnmatch("ld-*", name, 0);
+}
+
+/* The first module and glibc's come first, since they are never unloaded. */
 static uint64_t find_slack(const struct remote *remote)
 {
-	size_t size = align_up(code_size(), sizeof(long));
+	uint64_t other = 0;
 
 	array_for_each(module, &remote->modules) {
-		uint64_t start = align_up(module->code_end, CODE_ALIGN);
-
-		if (module->path[0] == '/' && module->code_end < module->end &&
-		    start + size <= align_up(module->code_end, (uint64_t)getpagesize()))
-			return start;
+		if (slack_of(module) && (module == remote->modules.items || is_of_glibc(module)))
+			return slack_of(module);
+		other = slack_of(module) ?: other;
 	}
-	return 0;
+	return other;
 }
 
 static uint64_t find_loader(const struct remote *remote)
@@ -52,11 +68,15 @@ static uint64_t find_loader(const struct remote *remote)
 void code_find(struct remote *remote)
 {
 	uint64_t in_runtime = remote->control_address ? (uintptr_t)remote->control.borrow_entry : 0;
+	uint64_t written = remote->code.use->slack;
 
 	/* That of another release may differ. */
 	remote->code.runtime = holds(remote, in_runtime, code_size()) ? in_runtime : 0;
 	remote->code.loader = find_loader(remote);
-	remote->code.slack = find_slack(remote);
+	/* A library that has come since does not move a copy that is written. */
+	if (written && !holds(remote, written, code_size()))
+		written = remote->code.use->slack = 0;
+	remote->code.slack = written ?: find_slack(remote);
 }
 
 bool code_write(const struct remote *remote, int tid, uint64_t address, const void *from,
@@ -86,9 +106,10 @@ uint64_t code_get(const struct remote *remote, int tid)
 		return remote->code.runtime ?: remote->code.loader;
 	if (!slack || holds(remote, slack, code_size()))
 		return slack;
-	use->in_slack = remote_read(remote, slack, use->slack_before, code_size()) &&
-	                code_write(remote, tid, slack, loader_image, code_size());
-	return use->in_slack ? slack : 0;
+	if (remote_read(remote, slack, use->slack_before, code_size()) &&
+	    code_write(remote, tid, slack, loader_image, code_size()))
+		use->slack = slack;
+	return use->slack;
 }
 
 bool code_is_label(const struct remote *remote, uint64_t address, const void *label)

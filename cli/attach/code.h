@@ -11,7 +11,7 @@
 /* What the errands of one command have done to a process. It lies in errand_memory(). */
 struct code_use {
 	bool is_confined; /* a seccomp filter forbids the calls that only make a remainder exact */
-	bool in_slack;
+	uint64_t slack;   /* where they wrote a copy that is still to be wiped, or 0 */
 	uint8_t slack_before[LOADER_GIVE_UP];
 	/* The threads that were left in borrow_resume(), in another copy than the runtime's. */
 	size_t stray_count; /* it stays at MAX_STRAYS once it gets there */

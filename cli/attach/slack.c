@@ -44,9 +44,9 @@ static int try_wiping(const struct remote *remote, int tid, void *unused)
 	int error = tracee_stop(&tracee, remote, tid);
 
 	(void)unused;
-	if (!error && slack_is_vacant(remote))
-		use->in_slack = !code_write(remote, tid, remote->code.slack, use->slack_before,
-		                            code_label(0, borrow_end));
+	if (!error && slack_is_vacant(remote) &&
+	    code_write(remote, tid, use->slack, use->slack_before, code_label(0, borrow_end)))
+		use->slack = 0;
 	tracee_release(&tracee);
 	return error;
 }
@@ -57,7 +57,7 @@ static void tidy_up(const struct remote *remote)
 
 	for (size_t i = use->stray_count; (remote->code.runtime || remote->code.loader) && i--;)
 		move_stray(remote, use->strays[i]);
-	if (use->in_slack && slack_is_vacant(remote))
+	if (use->slack && slack_is_vacant(remote))
 		choose_thread(remote, try_wiping, NULL);
 }
 

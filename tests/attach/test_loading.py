@@ -25,6 +25,18 @@ class Loading(hazards.Hazards):
     def test_the_allocator_of_a_sanitizer(self):
         self.attach_afresh(self.build_hazards("-fsanitize=address"), "dlopen", 1)
 
+    def test_a_program_whose_code_fills_its_last_page(self):
+        """The borrowed thread's code must not go behind that of a library that may be unloaded."""
+        filler = self.write("filler.c", '__asm__(".pushsection .fini; .balign 4096; .rept 1000; '
+                                        'nop; .balign 4; .endr; .popsection");')
+        self.call("gcc", "-shared", self.write("empty.c", ""), "-o", "empty.so")
+        program = self.build_hazards(filler, "-Wl,--no-as-needed", "-lc", "./empty.so")
+        service = self.serve(program, "dlerror")
+        self.latent("record", "-p", service.pid, "--duration", "1ms")
+        self.assertEqual(changed_code(service.pid), set())
+        self.assertRegex(Path(f"/proc/{service.pid}/smaps").read_text(),
+                         r"r-xp .*/empty.so\n(?:(?!Anonymous).*\n)*Anonymous: +0 kB")
+
     def test_static_jemalloc(self):
         self.attach_afresh(self.build_with_jemalloc(), "churn", 5)
 
