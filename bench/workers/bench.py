@@ -21,7 +21,7 @@ def run(bench: Bench) -> None:
         return float(result.stdout)
 
     ns = bench.compare({"one worker": lambda: drain(1), "two workers": lambda: drain(2)},
-                       warm_up=False)
+                       rounds=5, warm_up=False)
     for name, sample in ns.items():
         bench.figure(name, sample, "ns/call")
     bench.target("speed of two workers / one", ns["one worker"] / ns["two workers"], at_least=1.7)

@@ -144,7 +144,7 @@ static size_t find_user(struct user_listing *listing, const struct lock_span *sp
 }
 
 /* @steps is NULL for the waiters. */
-static void list_users(struct lock *lock, const step_array *steps)
+static void list_users(struct traced_lock *lock, const step_array *steps)
 {
 	struct user_listing listing = { .users = steps ? &lock->holders : &lock->waiters };
 	const span_array *spans = steps ? &lock->holds : &lock->waits;
@@ -166,7 +166,7 @@ static void list_users(struct lock *lock, const step_array *steps)
 	trace_map_free(&listing.numbers);
 }
 
-static void sum_up(struct lock *lock)
+static void sum_up(struct traced_lock *lock)
 {
 	uint64_t from_ns = UINT64_MAX;
 	step_array steps = { 0 };
@@ -197,7 +197,8 @@ static void sum_up(struct lock *lock)
 
 static int compare_locks(const void *left, const void *right)
 {
-	const struct lock *a = *(struct lock *const *)left, *b = *(struct lock *const *)right;
+	const struct traced_lock *a = *(struct traced_lock *const *)left,
+				 *b = *(struct traced_lock *const *)right;
 
 	return ORDER(b->wait_ns, a->wait_ns)
 	               ?: ORDER(b->waits.count, a->waits.count) ?: ORDER(b->hold_ns, a->hold_ns) ?: ORDER(b->hold_count, a->hold_count) ?: ORDER(a->address, b->address);
@@ -237,7 +238,8 @@ static const struct lock_span *last_wait(const struct locks *locks, uint32_t tid
 }
 
 /* The lock that a holder of @lock was waiting for in the end, or NULL. */
-static struct lock *awaited_by_holder(const struct locks *locks, const struct lock *lock)
+static struct traced_lock *awaited_by_holder(const struct locks *locks,
+                                             const struct traced_lock *lock)
 {
 	for (size_t i = lock->holds.count; i-- && lock->holds.items[i].unfinished;) {
 		const struct lock_span *hold = &lock->holds.items[i];
@@ -249,9 +251,9 @@ static struct lock *awaited_by_holder(const struct locks *locks, const struct lo
 	return NULL;
 }
 
-static bool is_deadlocked(const struct locks *locks, const struct lock *lock)
+static bool is_deadlocked(const struct locks *locks, const struct traced_lock *lock)
 {
-	const struct lock *next = lock->unfinished ? awaited_by_holder(locks, lock) : NULL;
+	const struct traced_lock *next = lock->unfinished ? awaited_by_holder(locks, lock) : NULL;
 
 	for (size_t left = locks->contended; left && next && next != lock; left--)
 		next = awaited_by_holder(locks, next);

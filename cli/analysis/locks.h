@@ -10,7 +10,7 @@
 /* A wait or a hold. */
 struct lock_span {
 	uint64_t start_ns, end_ns;
-	struct lock *lock;
+	struct traced_lock *lock;
 	const char *function, *source; /* that took the lock; equal texts are one pointer */
 	uint32_t tid;
 	bool reads;
@@ -34,11 +34,11 @@ struct lock_user {
 
 typedef ARRAY(struct lock_user) user_array;
 
-struct lock {
+struct traced_lock {
 	const char *name; /* its symbol, or else its address */
 	uint64_t address; /* 0 for all the locks that their threads could not tell apart */
 	const struct trace_process *process; /* NULL if several share it */
-	struct lock *next;                   /* with the same address */
+	struct traced_lock *next;            /* with the same address */
 	span_array waits, holds;             /* by their ends */
 	user_array waiters, holders;         /* worst first */
 	ARRAY(struct folded_holds) folded;
@@ -56,7 +56,7 @@ struct blockage {
 
 /* Zero it. */
 struct locks {
-	ARRAY(struct lock *) all;         /* worst first */
+	ARRAY(struct traced_lock *) all;  /* worst first */
 	size_t contended, used;           /* so many of them were waited for; or at least held */
 	ARRAY(struct blockage) blockages; /* worst first */
 	/* The rest is private. */

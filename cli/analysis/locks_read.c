@@ -84,12 +84,14 @@ static char *text_of(const struct trace_event *event, const char *name)
 	               : NULL;
 }
 
-static struct lock *lock_of(struct locks *locks, const struct trace_event *event)
+static struct traced_lock *lock_of(struct locks *locks, const struct trace_event *event)
 {
 	const struct trace_process *process =
 		number_of(event, "shared") ? NULL : event->thread->process;
 	uint64_t address = number_of(event, "lock");
-	struct lock *first = (struct lock *)trace_map_get(&locks->by_address, address), *lock;
+	struct traced_lock *first =
+				   (struct traced_lock *)trace_map_get(&locks->by_address, address),
+			   *lock;
 
 	for (lock = first; lock; lock = lock->next)
 		if (lock->process == process)

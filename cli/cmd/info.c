@@ -216,11 +216,11 @@ static const struct column process_columns[] = {
 	{ "command", "Command", COLUMN_TEXT },
 };
 
-static struct cell process_cell(void *context, size_t row, size_t column)
+static struct sheet_cell process_cell(void *context, size_t row, size_t column)
 {
 	const struct trace_process *process =
 		((struct call_census *)context)->trace->processes.items[row];
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .number = process->pid },
 		{ .number = process->parent_pid, .text = process->parent_pid ? NULL : "" },
 		{ .text = process->name },
@@ -239,12 +239,12 @@ static const struct column thread_columns[] = {
 	{ "name", "Name", COLUMN_TEXT },
 };
 
-static struct cell thread_cell(void *context, size_t row, size_t column)
+static struct sheet_cell thread_cell(void *context, size_t row, size_t column)
 {
 	const struct call_census *census = context;
 	const struct trace_thread *thread = census->trace->threads.items[row];
 	const struct thread_counts *counts = &census->threads[row];
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .number = thread->process->pid },
 		{ .number = thread->tid },
 		{ .number = counts->calls },
@@ -261,12 +261,12 @@ static const struct column module_columns[] = {
 	{ "path", "Path", COLUMN_TEXT },
 };
 
-static struct cell module_cell(void *context, size_t row, size_t column)
+static struct sheet_cell module_cell(void *context, size_t row, size_t column)
 {
 	const struct trace_module *module =
 		((struct call_census *)context)->trace->modules.items[row];
 
-	return (struct cell){ .text = column ? module->path : module->build_id };
+	return (struct sheet_cell){ .text = column ? module->path : module->build_id };
 }
 
 static const struct column tracepoint_columns[] = {
@@ -275,11 +275,11 @@ static const struct column tracepoint_columns[] = {
 	{ "name", "Name", COLUMN_TEXT },
 };
 
-static struct cell tracepoint_cell(void *context, size_t row, size_t column)
+static struct sheet_cell tracepoint_cell(void *context, size_t row, size_t column)
 {
 	const struct call_census *census = context;
 	const struct trace_tracepoint *point = census->trace->tracepoints.items[row];
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .number = census->hits[row] },
 		{ .text = point->provider },
 		{ .text = point->name },
@@ -295,7 +295,7 @@ static const struct column note_columns[] = {
 	{ "text", "Note", COLUMN_TEXT },
 };
 
-static struct cell note_cell(void *context, size_t row, size_t column)
+static struct sheet_cell note_cell(void *context, size_t row, size_t column)
 {
 	static const char *const kinds[] = { "remark",  "missing",  "dropped",
 		                             "untimed", "untraced", "overwritten" };
@@ -303,7 +303,7 @@ static struct cell note_cell(void *context, size_t row, size_t column)
 	const struct trace *trace = census->trace;
 	const struct trace_note *note = &trace->notes.items[row];
 	char *text = trace_note_text(trace, note);
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .text = kinds[note->kind] },
 		{ .number = note->ns - min(note->ns, trace->first_ns) },
 		{ .text = note->function ? note->function->name : "" },

@@ -16,7 +16,7 @@
 #define LONGEST_EVENT_NS 50.0
 #define LONGEST_ROOM 3
 
-struct sample {
+struct block_sample {
 	struct usage *usage;
 	double weight;      /* how many blocks it stands for */
 	uint32_t functions; /* ids lie below this */
@@ -31,7 +31,7 @@ static double ns_of(const struct usage *usage, uint64_t ticks)
 }
 
 /* 0 if the event is no known function's. */
-static uint32_t function_of(const struct sample *sample, struct event event)
+static uint32_t function_of(const struct block_sample *sample, struct event event)
 {
 	const struct session_map *map = sample->usage->tasks->map;
 	uint32_t kind = event_kind(event), id = event_id(event);
@@ -41,7 +41,7 @@ static uint32_t function_of(const struct sample *sample, struct event event)
 	return id < sample->functions ? id : 0;
 }
 
-static struct function_usage *usage_of(struct sample *sample, struct event event)
+static struct function_usage *usage_of(struct block_sample *sample, struct event event)
 {
 	uint32_t id = function_of(sample, event);
 	struct function_usage *function = array_at(&sample->usage->functions, id);
@@ -51,7 +51,7 @@ static struct function_usage *usage_of(struct sample *sample, struct event event
 	return function;
 }
 
-static void close_call(struct sample *sample)
+static void close_call(struct block_sample *sample)
 {
 	struct event entry = sample->open[--sample->depth];
 	struct function_usage *function =
@@ -63,14 +63,14 @@ static void close_call(struct sample *sample)
 }
 
 /* A call that is still open has lasted at least until now. */
-static void close_all(struct sample *sample)
+static void close_all(struct block_sample *sample)
 {
 	while (sample->depth)
 		close_call(sample);
 }
 
 /* Time runs backwards where the new events of a folded block give way to the old. */
-static void follow_nesting(struct sample *sample, struct event event)
+static void follow_nesting(struct block_sample *sample, struct event event)
 {
 	if (event_ticks(event) < sample->ticks)
 		close_all(sample);
@@ -84,7 +84,7 @@ static void follow_nesting(struct sample *sample, struct event event)
 	}
 }
 
-static void add_event(struct sample *sample, struct event event, struct event before)
+static void add_event(struct block_sample *sample, struct event event, struct event before)
 {
 	switch (event_kind(event)) {
 	case EVENT_ENTRY:
@@ -128,10 +128,10 @@ static void sample_block(struct usage *usage, const struct session_block *block,
 {
 	const struct code_file *last =
 		catalog_item(&usage->catalog->files, catalog_count(&usage->catalog->files) - 1);
-	struct sample sample = { .usage = usage,
-		                 .weight = weight * BLOCK_CAPACITY /
-		                           (double)(BLOCK_CAPACITY - first * EVENT_SIZE),
-		                 .functions = last->first_function + last->count };
+	struct block_sample sample = { .usage = usage,
+		                       .weight = weight * BLOCK_CAPACITY /
+		                                 (double)(BLOCK_CAPACITY - first * EVENT_SIZE),
+		                       .functions = last->first_function + last->count };
 	struct event event = { 0 };
 
 	add_room(usage, block);

@@ -27,8 +27,8 @@ const struct shape shape_of_address = {
 	.pieces = { { PIECE_INTEGER, 0, SLOT } },
 };
 
-struct place placement_push(struct placement *placement, const struct shape *shape,
-                            unsigned first_slot)
+struct value_place placement_push(struct placement *placement, const struct shape *shape,
+                                  unsigned first_slot)
 {
 	uint64_t offset = align_up(placement->stack, max(shape->align, SLOT));
 

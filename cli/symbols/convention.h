@@ -19,7 +19,7 @@ enum piece_kind {
 };
 
 /* A scalar within a value. */
-struct piece {
+struct scalar {
 	enum piece_kind kind;
 	uint32_t offset, size;
 };
@@ -42,21 +42,21 @@ struct shape {
 	bool doubtful;   /* the pieces may not be what the compiler went by */
 	bool maybe_quad; /* its long doubles may be those of -mlong-double-128 */
 	size_t count;    /* 0 if it is larger than SHAPE_MAX_SIZE */
-	struct piece pieces[SHAPE_MAX_SIZE];
+	struct scalar pieces[SHAPE_MAX_SIZE];
 };
 
 /* @size bytes of a value, from @offset on, are the low bytes of what @source yields. */
-struct part {
+struct value_part {
 	enum step_op source; /* one that pushes a word */
 	int64_t where;       /* its operand */
 	uint32_t offset, size;
 };
 
 /* Where a value is. With no parts, that is not known. */
-struct place {
+struct value_place {
 	unsigned loads; /* if not 0, the one part is an address, to be followed this many times */
 	size_t count;
-	struct part parts[PLACE_MAX_PARTS];
+	struct value_part parts[PLACE_MAX_PARTS];
 };
 
 /* What one call has used up. Zero it to begin. */
@@ -77,14 +77,14 @@ struct home {
 
 struct convention {
 	/* Comes first, unless there is no result, since it may take a hidden argument. */
-	struct place (*result)(struct placement *placement, const struct shape *shape);
+	struct value_place (*result)(struct placement *placement, const struct shape *shape);
 	/* The place means nothing if the placement is lost. */
-	struct place (*argument)(struct placement *placement, const struct shape *shape);
+	struct value_place (*argument)(struct placement *placement, const struct shape *shape);
 	/* The turn, from 1, in which arguments take the register with DWARF's @number; else 0. */
 	unsigned (*turn)(uint64_t number);
 	/* The registers that a function with this @code begins by storing in @home. It may be NULL.
 	 */
-	struct place (*stored)(const uint8_t *code, size_t size, const struct home *home);
+	struct value_place (*stored)(const uint8_t *code, size_t size, const struct home *home);
 	bool splits_structs; /* to clang, each of a struct's registers is an argument of its own */
 	unsigned first_vector;  /* DWARF's number of it */
 	unsigned frame_pointer; /* the same, if it lies two words below the arguments; else 0 */
@@ -93,7 +93,7 @@ struct convention {
 
 extern const struct convention convention_x86_64, convention_aarch64;
 
-struct place stored_on_x86_64(const uint8_t *code, size_t size, const struct home *home);
+struct value_place stored_on_x86_64(const uint8_t *code, size_t size, const struct home *home);
 
 /*
  * Whether a function's @code shows that it is no ms_abi function. @struct_size is that of its
@@ -116,13 +116,13 @@ const struct convention *convention_by_machine(unsigned machine);
 /* What a pointer is like. */
 extern const struct shape shape_of_address;
 
-static inline struct place place_in(enum step_op source, int64_t where, unsigned loads)
+static inline struct value_place place_in(enum step_op source, int64_t where, unsigned loads)
 {
-	return (struct place){ loads, 1, { { source, where, 0, sizeof(uint64_t) } } };
+	return (struct value_place){ loads, 1, { { source, where, 0, sizeof(uint64_t) } } };
 }
 
 /* Takes room for @shape on the stack, where the arguments begin at @first_slot. */
-struct place placement_push(struct placement *placement, const struct shape *shape,
-                            unsigned first_slot);
+struct value_place placement_push(struct placement *placement, const struct shape *shape,
+                                  unsigned first_slot);
 
 #endif

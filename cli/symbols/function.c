@@ -9,7 +9,7 @@
 
 #define RESOLVER_MAX 4096U
 
-struct entry {
+struct symbol_entry {
 	uint64_t address;
 	const char *name;
 	uint32_t size;
@@ -17,10 +17,10 @@ struct entry {
 	uint8_t info;
 };
 
-typedef ARRAY(struct entry) entry_array;
+typedef ARRAY(struct symbol_entry) entry_array;
 
 /* Lower is better: `malloc` before `__libc_malloc`, and either before `malloc.localalias`. */
-static size_t alias_rank(const struct entry *entry)
+static size_t alias_rank(const struct symbol_entry *entry)
 {
 	const char *name = entry->name;
 	size_t underscores = strncmp(name, "_Z", 2) ? min(strspn(name, "_"), (size_t)3) : 0;
@@ -33,7 +33,7 @@ static size_t alias_rank(const struct entry *entry)
 	return indirect << 5 | (size_t) !!strchr(name, '.') << 4 | underscores << 2 | binding;
 }
 
-static void copy_names(struct binary *binary, struct entry *entries, size_t count)
+static void copy_names(struct binary *binary, struct symbol_entry *entries, size_t count)
 {
 	size_t size = 1;
 	char *room;
@@ -48,17 +48,18 @@ static void copy_names(struct binary *binary, struct entry *entries, size_t coun
 }
 
 /* The entries from @first up to @end have one address. @spare has room for all but one. */
-static struct function join(const struct entry *first, const struct entry *end, struct alias *spare)
+static struct function join(const struct symbol_entry *first, const struct symbol_entry *end,
+                            struct alias *spare)
 {
 	struct function function = { .address = first->address };
-	const struct entry *best = first;
+	const struct symbol_entry *best = first;
 
-	for (const struct entry *entry = first + 1; entry < end; entry++)
+	for (const struct symbol_entry *entry = first + 1; entry < end; entry++)
 		if (alias_rank(entry) < alias_rank(best))
 			best = entry;
 	function.symbol = best->name;
 	function.is_local = ELF64_ST_BIND(best->info) == STB_LOCAL;
-	for (const struct entry *entry = first; entry < end; entry++) {
+	for (const struct symbol_entry *entry = first; entry < end; entry++) {
 		function.size = max(function.size, (uint64_t)entry->size);
 		if (entry == best || !strcmp(entry->name, best->name) ||
 		    (function.aliases && !strcmp(entry->name, function.aliases->symbol)))
@@ -69,7 +70,7 @@ static struct function join(const struct entry *first, const struct entry *end, 
 	return function;
 }
 
-static void join_aliases(struct binary *binary, const struct entry *entries, size_t count)
+static void join_aliases(struct binary *binary, const struct symbol_entry *entries, size_t count)
 {
 	binary->functions = xcalloc(count + 1, sizeof *binary->functions);
 	binary->aliases = xcalloc(count + 1, sizeof *binary->aliases);
@@ -96,7 +97,8 @@ static bool is_code(const struct image *image, uint64_t address)
  * An ifunc's symbol is at its resolver. Its name goes to the functions whose addresses that takes,
  * since only the one that it picks will be called. False if there are none.
  */
-static bool add_implementations(entry_array *entries, struct binary *binary, struct entry ifunc)
+static bool add_implementations(entry_array *entries, struct binary *binary,
+                                struct symbol_entry ifunc)
 {
 	const struct mover *mover = mover_by_machine(binary_machine(binary));
 	struct code_decoder decoder = decoder_open(&binary->image, ifunc.address,
@@ -114,7 +116,7 @@ static bool add_implementations(entry_array *entries, struct binary *binary, str
 	return entries->count > before;
 }
 
-static void add_symbol(entry_array *entries, struct binary *binary, struct entry symbol)
+static void add_symbol(entry_array *entries, struct binary *binary, struct symbol_entry symbol)
 {
 	if (ELF64_ST_TYPE(symbol.info) != STT_GNU_IFUNC || binary_sites(binary)->count ||
 	    !add_implementations(entries, binary, symbol))
@@ -142,9 +144,9 @@ static void read_functions(struct binary *binary)
 		if (type != STT_FUNC && type != STT_GNU_IFUNC)
 			continue;
 		add_symbol(&entries, binary,
-		           (struct entry){ symbol.st_value, name, (uint32_t)symbol.st_size,
-		                           (uint16_t)strnlen(name, TRACE_MAX_TEXT),
-		                           symbol.st_info });
+		           (struct symbol_entry){ symbol.st_value, name, (uint32_t)symbol.st_size,
+		                                  (uint16_t)strnlen(name, TRACE_MAX_TEXT),
+		                                  symbol.st_info });
 		binary->has_symtab |= file != binary->image.elf;
 	}
 	copy_names(binary, entries.items, entries.count);

@@ -10,7 +10,7 @@ _Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,
                                      struct _Unwind_Exception *exception,
                                      struct _Unwind_Context *context)
 {
-	const struct unwinder *unwinder = NULL;
+	const struct unwinder_functions *unwinder = NULL;
 	struct edge *edge;
 	uintptr_t ip;
 

@@ -23,7 +23,7 @@ static _Atomic unsigned unloads;
 static __thread struct found {
 	uintptr_t start, size; /* of the code that it was found for */
 	unsigned unloads;
-	struct unwinder unwinder;
+	struct unwinder_functions unwinder;
 } found;
 
 struct unwinder_search {
@@ -34,7 +34,7 @@ struct unwinder_search {
 static int search_object(struct dl_phdr_info *object, size_t size, void *data)
 {
 	struct unwinder_search *search = data;
-	struct unwinder *unwinder = &search->found.unwinder;
+	struct unwinder_functions *unwinder = &search->found.unwinder;
 
 	(void)size;
 	for (size_t i = 0; i < object->dlpi_phnum; i++) {
@@ -55,7 +55,7 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *data)
 	return 0;
 }
 
-static bool is_whole(const struct unwinder *unwinder)
+static bool is_whole(const struct unwinder_functions *unwinder)
 {
 	return unwinder->get_ip && unwinder->get_cfa && unwinder->set_gr && unwinder->set_ip &&
 	       unwinder->resume;
@@ -68,10 +68,10 @@ static _Unwind_Reason_Code stop_at_once(struct _Unwind_Context *context, void *d
 	return _URC_END_OF_STACK;
 }
 
-static bool take_linked(struct unwinder *unwinder, struct _Unwind_Context *context)
+static bool take_linked(struct unwinder_functions *unwinder, struct _Unwind_Context *context)
 {
-	*unwinder = (struct unwinder){ _Unwind_GetIP, _Unwind_GetCFA, _Unwind_SetGR, _Unwind_SetIP,
-		                       _Unwind_Resume };
+	*unwinder = (struct unwinder_functions){ _Unwind_GetIP, _Unwind_GetCFA, _Unwind_SetGR,
+		                                 _Unwind_SetIP, _Unwind_Resume };
 	if (!is_whole(unwinder) || !edge_at(unwinder->get_ip(context)))
 		return false;
 	/* libgcc can set no register before it has started one walk of its own. */
@@ -83,12 +83,12 @@ static bool take_linked(struct unwinder *unwinder, struct _Unwind_Context *conte
 static int read_symbols(void *data)
 {
 	struct unwinder_search *search = data;
-	struct unwinder *unwinder = &search->found.unwinder;
+	struct unwinder_functions *unwinder = &search->found.unwinder;
 	const struct module *module = module_at(search->address);
 	struct symbols symbols;
 	struct symbol symbol;
 
-	*unwinder = (struct unwinder){ 0 };
+	*unwinder = (struct unwinder_functions){ 0 };
 	if (!module || symbols_open(module, &symbols))
 		return 0;
 	for (size_t cursor = 0; symbols_next(&symbols, &cursor, &symbol);) {
@@ -118,7 +118,7 @@ static bool take_from_file(struct unwinder_search *search)
 	return is_whole(&search->found.unwinder);
 }
 
-const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *context)
+const struct unwinder_functions *unwinder_find(uintptr_t address, struct _Unwind_Context *context)
 {
 	struct unwinder_search search = { .address = address, .found.unloads = unloads };
 
@@ -180,7 +180,7 @@ bool unwinder_is_hidden_in(const struct module *module)
 	return complains && !take_from_file(&search);
 }
 
-const struct unwinder *unwinder_last(void)
+const struct unwinder_functions *unwinder_last(void)
 {
 	return &found.unwinder;
 }

@@ -12,7 +12,7 @@
 
 struct module;
 
-struct unwinder {
+struct unwinder_functions {
 	_Unwind_Ptr (*get_ip)(struct _Unwind_Context *context);
 	_Unwind_Word (*get_cfa)(struct _Unwind_Context *context);
 	void (*set_gr)(struct _Unwind_Context *context, int index, _Unwind_Word value);
@@ -27,10 +27,10 @@ _Unwind_Reason_Code edge_personality(int version, _Unwind_Action actions,
                                      struct _Unwind_Context *context);
 
 /* The one whose code is at @address, and which made @context for a thunk. NULL if it is unknown. */
-const struct unwinder *unwinder_find(uintptr_t address, struct _Unwind_Context *context);
+const struct unwinder_functions *unwinder_find(uintptr_t address, struct _Unwind_Context *context);
 
 /* The one that this thread found last. */
-const struct unwinder *unwinder_last(void);
+const struct unwinder_functions *unwinder_last(void);
 
 /*
  * Whether @module has LLVM's unwinder linked in, with no symbols to find it by. It would abort at a

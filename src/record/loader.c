@@ -78,7 +78,7 @@ static bool can_point_to_loader(const struct module *module)
 }
 
 /* The ids of the last modules that were searched for imports, and for those functions. */
-static struct progress {
+static struct searched_modules {
 	uint32_t searched, guarded;
 	bool needed;
 } progress;
@@ -102,5 +102,5 @@ void loader_unguard(void)
 {
 	for_each_module(module)
 		guard_module(module, false);
-	progress = (struct progress){ 0 };
+	progress = (struct searched_modules){ 0 };
 }

@@ -95,7 +95,7 @@ void maps_close(void);
 
 /* protocol.c */
 
-enum step {
+enum text_step {
 	STEP_GUARD,
 	STEP_TAIL,
 	STEP_HEAD,
@@ -109,7 +109,8 @@ struct piece {
 };
 
 /* The piece is empty if the change has no part in @step. @undo writes the old bytes. */
-static inline struct piece piece_of(const struct text_change *change, enum step step, bool undo)
+static inline struct piece piece_of(const struct text_change *change, enum text_step step,
+                                    bool undo)
 {
 	static const struct {
 		uint8_t bytes[7];
@@ -150,7 +151,7 @@ struct plan {
 int protocol_plan(struct plan *plan, struct text_batch *batch, size_t atom);
 
 /* Takes a plan through its steps. @write does one step of every change. */
-typedef int step_fn(const struct text_batch *batch, enum step step, bool undo);
+typedef int step_fn(const struct text_batch *batch, enum text_step step, bool undo);
 int protocol_run(const struct plan *plan, step_fn *write);
 
 /*

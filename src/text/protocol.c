@@ -107,7 +107,7 @@ int protocol_plan(struct plan *plan, struct text_batch *batch, size_t atom)
  * Takes back the steps up to @failed, of which the last may be half done. These writes go to pages
  * that have just been written, so there is no reason left for them to fail.
  */
-static void undo(const struct plan *plan, step_fn *write, enum step failed)
+static void undo(const struct plan *plan, step_fn *write, enum text_step failed)
 {
 	if (plan->guarded && failed == STEP_HEAD) {
 		write(plan->batch, STEP_GUARD, true);
@@ -123,7 +123,8 @@ static void undo(const struct plan *plan, step_fn *write, enum step failed)
 
 static int run_steps(const struct plan *plan, step_fn *write)
 {
-	for (enum step step = plan->guarded ? STEP_GUARD : STEP_HEAD; step <= STEP_HEAD; step++) {
+	for (enum text_step step = plan->guarded ? STEP_GUARD : STEP_HEAD; step <= STEP_HEAD;
+	     step++) {
 		int error = write(plan->batch, step, false);
 
 		if (!error && step == STEP_GUARD)

@@ -30,7 +30,7 @@ static void store(struct piece piece)
 	}
 }
 
-static int write_step(const struct text_batch *batch, enum step step, bool undo)
+static int write_step(const struct text_batch *batch, enum text_step step, bool undo)
 {
 	for_each_change(change, batch->changes, batch->count) {
 		struct piece piece = piece_of(change, step, undo);

@@ -49,7 +49,7 @@ static int add_piece(struct piece piece)
 }
 
 /* Goes on after a failure, so that an undo reaches every page that can be written. */
-static int write_step(const struct text_batch *batch, enum step step, bool undo)
+static int write_step(const struct text_batch *batch, enum text_step step, bool undo)
 {
 	bool failed = false;
 

@@ -1,6 +1,7 @@
 """Who may include whom, and where code for one CPU may be. docs/architecture.md gives the order."""
 
 import re
+from collections import defaultdict
 
 from harness import ROOT, Case, main
 
@@ -82,11 +83,28 @@ def faults(path, text):
     return found
 
 
+def namesakes(texts):
+    """Types that share a name, other than one type's forms for different CPUs."""
+    homes = defaultdict(set)
+    for path, text in texts.items():
+        for name in re.findall(r"\b(?:struct|union|enum) (\w+) \{", text):
+            homes[name].add(re.sub(r"/arch/\w+/", "/arch/*/", path))
+    return {name: sorted(paths) for name, paths in homes.items() if len(paths) > 1}
+
+
+def product():
+    return [path for area in ("src", "cli", "common", "abi", "heap", "trace", "loader", "include")
+            for path in (ROOT / area).rglob("*.[chS]")]
+
+
 class Layers(Case):
+    def test_one_type_for_each_name(self):
+        self.assertEqual(namesakes({str(path.relative_to(ROOT)): path.read_text()
+                                    for path in product()}), {})
+        self.assertIn("step", namesakes({"cli/a.c": "struct step {", "src/b.h": "enum step {"}))
+
     def test_the_tree(self):
-        files = [path for area in ("src", "cli", "common", "abi", "heap", "trace", "loader",
-                                   "include")
-                 for path in (ROOT / area).rglob("*.[chS]")]
+        files = product()
         self.assertGreater(len(files), 100)
         self.assertEqual({layer_of(str(path.relative_to(ROOT))) for path in files
                           if not path.is_relative_to(ROOT / "include")}, set(LAYERS))

@@ -196,7 +196,7 @@ static void decode_values(struct decoder *decoder, struct input *in, enum trace_
 	struct trace_values **values =
 		kind == TRACE_PAYLOAD_RESULT ? &decoder->result : &decoder->arguments;
 	const struct trace_function *function;
-	struct payload payload;
+	struct parsed_payload payload;
 
 	payload_parse(&in->ops, &in->history, kind, &payload);
 	decoder->overhead += PAYLOAD_EVENTS * (uint64_t)decoder->cost.entry;
@@ -254,7 +254,7 @@ static void decode_mark(struct decoder *decoder, struct input *in)
 static void decode_tracepoint(struct decoder *decoder, struct input *in)
 {
 	struct trace_event event = { .kind = TRACE_EVENT_TRACEPOINT };
-	struct payload payload;
+	struct parsed_payload payload;
 
 	payload_parse(&in->ops, &in->history, TRACE_PAYLOAD_TRACEPOINT, &payload);
 	event.tracepoint = definition_find(decoder->file, TRACE_RECORD_TRACEPOINT, payload.owner);

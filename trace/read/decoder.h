@@ -92,7 +92,7 @@ struct group_path {
 	uint64_t end_ns, cost;
 };
 
-struct group {
+struct fold_group {
 	ARRAY(struct group_path) paths;
 	ARRAY(struct trace_bucket) buckets;
 	uint64_t span_ns;
@@ -130,7 +130,7 @@ struct decoder {
 	uint64_t overhead;     /* to be added to the cost of the next event */
 	ARRAY(uint32_t) debts; /* by function; see cost_pay() */
 	uint32_t credit;
-	struct group group; /* that is being read */
+	struct fold_group group; /* that is being read */
 	struct filtering filtering;
 	struct chunk_reader reader;
 };

@@ -117,7 +117,7 @@ bool version1_is_overwritten(const struct trace_note_def *note);
 void version1_finish(struct trace_file *file);
 
 /* values.c */
-struct payload {
+struct parsed_payload {
 	uint64_t owner;
 	uint32_t count;
 	uint64_t words[TRACE_MAX_FIELDS];
@@ -125,7 +125,7 @@ struct payload {
 };
 
 void payload_parse(struct cursor *cursor, struct trace_history *history, enum trace_payload kind,
-                   struct payload *payload);
+                   struct parsed_payload *payload);
 /*
  * Moves out of @result what stands in for arguments. Returns @arguments, which may be NULL, with
  * those of them that it lacks, in one allocation; or NULL if there are none.
@@ -133,7 +133,8 @@ void payload_parse(struct cursor *cursor, struct trace_history *history, enum tr
 struct trace_values *values_complete(const struct trace_values *arguments,
                                      struct trace_values *result);
 /* One allocation. @fields may be NULL. */
-struct trace_values *payload_values(const struct trace_file *file, const struct payload *payload,
+struct trace_values *payload_values(const struct trace_file *file,
+                                    const struct parsed_payload *payload,
                                     const struct trace_fields *fields);
 
 /* join.c */

@@ -14,7 +14,7 @@ static uint64_t add_saturating(uint64_t a, uint64_t b)
 
 bool group_add_path(struct decoder *decoder, const struct trace_edge *edge, struct cursor bytes)
 {
-	struct group *group = &decoder->group;
+	struct fold_group *group = &decoder->group;
 	struct group_path path = { .edge = edge, .first = group->buckets.count };
 	uint32_t deepest = group->paths.count ? array_last(&group->paths)->fold.depth + 1 : 0;
 
@@ -115,7 +115,7 @@ static void add_absence(const struct group_walk *walk, struct absence absence)
 
 static struct group_path *innermost(const struct group_walk *walk)
 {
-	const struct group *group = &walk->decoder->group;
+	const struct fold_group *group = &walk->decoder->group;
 
 	return group->open.count ? &group->paths.items[*array_last(&group->open)] : NULL;
 }
@@ -177,7 +177,7 @@ void group_leave(struct decoder *decoder, struct trace_call *call)
 
 static void show_paths(struct group_walk *walk)
 {
-	struct group *group = &walk->decoder->group;
+	struct fold_group *group = &walk->decoder->group;
 
 	array_for_each(path, &group->paths) {
 		while (group->open.count > path->fold.depth)

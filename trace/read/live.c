@@ -79,7 +79,7 @@ static void add_wait(void *context, uint32_t thread, uint64_t start_ns, uint64_t
 static struct trace_values *values_of(const struct trace_file *file, struct nest_payload raw,
                                       const struct trace_fields *fields)
 {
-	struct payload payload;
+	struct parsed_payload payload;
 
 	if (!raw.bytes || !fields)
 		return NULL;

@@ -10,7 +10,7 @@
 #define BATCH_CALLS 256
 
 /* Local, so that it stays in registers. */
-struct scan {
+struct chunk_scan {
 	const uint8_t *ops, *ops_end, *times, *times_end;
 	void *const *edges;
 	size_t edge_count;
@@ -23,12 +23,12 @@ struct peek {
 	uint64_t delta;
 };
 
-SPECIALISED struct scan scan_begin(const struct decoder *decoder, const struct cursor *ops,
-                                   const struct cursor *times)
+SPECIALISED struct chunk_scan scan_begin(const struct decoder *decoder, const struct cursor *ops,
+                                         const struct cursor *times)
 {
 	const struct trace_file *file = decoder->file;
 
-	return (struct scan){
+	return (struct chunk_scan){
 		.ops = ops->at,
 		.ops_end = ops->end,
 		.times = times->at,
@@ -39,7 +39,7 @@ SPECIALISED struct scan scan_begin(const struct decoder *decoder, const struct c
 	};
 }
 
-SPECIALISED uint64_t scan_now(const struct decoder *decoder, const struct scan *scan)
+SPECIALISED uint64_t scan_now(const struct decoder *decoder, const struct chunk_scan *scan)
 {
 	return decoder->file->trace.last_ns - scan->left_ns;
 }
@@ -63,7 +63,7 @@ SPECIALISED uint64_t peek_number(const uint8_t **cursor, bool mostly_short)
 }
 
 /* Reads the time, and passes the first byte of the operation. */
-SPECIALISED bool peek_event(const struct scan *scan, struct peek *peek)
+SPECIALISED bool peek_event(const struct chunk_scan *scan, struct peek *peek)
 {
 	peek->ops = scan->ops + 1;
 	peek->times = scan->times;
@@ -73,7 +73,7 @@ SPECIALISED bool peek_event(const struct scan *scan, struct peek *peek)
 }
 
 /* The edge that the operation enters. NULL if there is none. */
-SPECIALISED const struct trace_edge *peek_entry(const struct scan *scan, struct peek *peek,
+SPECIALISED const struct trace_edge *peek_entry(const struct chunk_scan *scan, struct peek *peek,
                                                 bool tail)
 {
 	const uint8_t *at = unlikely(tail) ? peek->ops : scan->ops;
@@ -83,7 +83,7 @@ SPECIALISED const struct trace_edge *peek_entry(const struct scan *scan, struct 
 	return likely(id < scan->edge_count && at <= scan->ops_end) ? scan->edges[id] : NULL;
 }
 
-SPECIALISED void scan_take(struct scan *scan, const struct peek *peek)
+SPECIALISED void scan_take(struct chunk_scan *scan, const struct peek *peek)
 {
 	scan->ops = peek->ops;
 	scan->times = peek->times;
@@ -102,7 +102,7 @@ SPECIALISED void advance(struct decoder *decoder, uint32_t cost, uint64_t gap_ns
 SPECIALISED void show_calls(struct decoder *decoder, struct cursor *ops, struct cursor *times,
                             bool filtered, bool runs)
 {
-	struct scan scan = scan_begin(decoder, ops, times);
+	struct chunk_scan scan = scan_begin(decoder, ops, times);
 	struct stack *stack = decoder->stack;
 	uint32_t level = stack->level;
 
@@ -251,7 +251,7 @@ SPECIALISED unsigned ended_by(const struct plain_frame *top, uint32_t function)
 SPECIALISED void sum_up(struct decoder *decoder, struct cursor *ops, struct cursor *times,
                         bool runs)
 {
-	struct scan scan = scan_begin(decoder, ops, times);
+	struct chunk_scan scan = scan_begin(decoder, ops, times);
 	const struct event_cost cost = decoder->cost;
 	struct batch batch;
 	struct plain_frame *top = batch.frames, *deepest = top;

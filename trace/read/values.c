@@ -4,7 +4,7 @@
 #include "trace/read/file.h"
 
 void payload_parse(struct cursor *cursor, struct trace_history *history, enum trace_payload kind,
-                   struct payload *payload)
+                   struct parsed_payload *payload)
 {
 	uint64_t *last;
 
@@ -53,7 +53,7 @@ static char *decode_string(struct trace_value *value, struct cursor *text, char 
 	return room + size + 1;
 }
 
-static struct trace_missing find_missing(const struct payload *payload,
+static struct trace_missing find_missing(const struct parsed_payload *payload,
                                          const struct trace_fields *fields)
 {
 	struct trace_missing missing = { 0 };
@@ -93,7 +93,8 @@ static struct trace_values *new_values(size_t count, size_t text, char **room)
 	return values;
 }
 
-struct trace_values *payload_values(const struct trace_file *file, const struct payload *payload,
+struct trace_values *payload_values(const struct trace_file *file,
+                                    const struct parsed_payload *payload,
                                     const struct trace_fields *fields)
 {
 	static const struct trace_field unknown = { .name = "" };

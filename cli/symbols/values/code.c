@@ -92,7 +92,7 @@ void code_free(struct bytecode *code)
 	array_free(&code->fields);
 }
 
-static void push_part(struct bytecode *code, const struct part *part)
+static void push_part(struct bytecode *code, const struct value_part *part)
 {
 	if (part->source == STEP_CONSTANT)
 		code_constant(code, (uint64_t)part->where);
@@ -105,7 +105,7 @@ static void push_part(struct bytecode *code, const struct part *part)
 		code_add(code, part->source, 0, part->where);
 }
 
-struct operand operand_at(struct bytecode *code, struct type type, const struct place *place)
+struct operand operand_at(struct bytecode *code, struct type type, const struct value_place *place)
 {
 	if (!place->loads)
 		return (struct operand){ .type = type, .storage = IN_PLACE, .place = *place };
@@ -140,9 +140,10 @@ void code_narrow(struct bytecode *code, struct type *type)
 
 static bool load_from_place(struct bytecode *code, struct operand *operand, uint64_t bits)
 {
-	const struct place *place = &operand->place;
+	const struct value_place *place = &operand->place;
 
-	for (const struct part *part = place->parts; part < place->parts + place->count; part++) {
+	for (const struct value_part *part = place->parts; part < place->parts + place->count;
+	     part++) {
 		uint64_t offset = operand->at.offset - part->offset;
 		uint64_t bit = 8 * offset + operand->at.bit;
 

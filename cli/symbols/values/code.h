@@ -48,13 +48,13 @@ enum storage {
 struct operand {
 	struct type type;
 	enum storage storage;
-	struct place place;        /* for IN_PLACE */
+	struct value_place place;  /* for IN_PLACE */
 	struct member_position at; /* within that, or from the address */
 	bool terminated;           /* for IN_TEXT */
 };
 
 /* Of an argument, a result or a global, whose place is known. */
-struct operand operand_at(struct bytecode *code, struct type type, const struct place *place);
+struct operand operand_at(struct bytecode *code, struct type type, const struct value_place *place);
 
 /* A part of @whole, which is IN_PLACE or IN_MEMORY. It takes over the address. */
 struct operand operand_part(const struct operand *whole, struct type type,

@@ -12,7 +12,7 @@ static bool is_got_entry(const Elf64_Rela *relocation, unsigned machine)
 }
 
 /* A library's global may have been copied to the executable. The GOT has the one that is in use. */
-static bool through_got(struct binary *binary, const char *name, struct place *place)
+static bool through_got(struct binary *binary, const char *name, struct value_place *place)
 {
 	const struct image *image = binary_image(binary);
 	const Elf64_Shdr *section = image_section_of_type(image, SHT_DYNSYM);
@@ -71,7 +71,7 @@ static enum lookup find_symbol(struct binary *binary, const char *name, GElf_Sym
 	return statics > 1 ? LOOKUP_AMBIGUOUS : statics ? LOOKUP_FOUND : LOOKUP_NONE;
 }
 
-enum lookup global_from_symbol(struct binary *binary, const char *name, struct place *place,
+enum lookup global_from_symbol(struct binary *binary, const char *name, struct value_place *place,
                                uint64_t *size)
 {
 	GElf_Sym symbol = { 0 };
@@ -118,7 +118,7 @@ static Dwarf_Die definition_of(Dwarf_Die *entry)
 	return definition;
 }
 
-static enum lookup from_location(Dwarf_Attribute *attribute, struct place *place)
+static enum lookup from_location(Dwarf_Attribute *attribute, struct value_place *place)
 {
 	Dwarf_Attribute indexed;
 	Dwarf_Op *operations;
@@ -140,7 +140,7 @@ static enum lookup from_location(Dwarf_Attribute *attribute, struct place *place
 	return (int64_t)address > 0 ? LOOKUP_FOUND : LOOKUP_NO_PLACE;
 }
 
-enum lookup global_from_entry(struct binary *binary, Dwarf_Die *entry, struct place *place)
+enum lookup global_from_entry(struct binary *binary, Dwarf_Die *entry, struct value_place *place)
 {
 	Dwarf_Die definition = definition_of(entry);
 	Dwarf_Attribute attribute;

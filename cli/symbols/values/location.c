@@ -39,7 +39,8 @@ static uint64_t register_of(const Dwarf_Op *operation, unsigned first, unsigned 
 	return operation->atom - first < 32 ? operation->atom - first : UINT64_MAX;
 }
 
-static bool take_register(const struct convention *convention, uint64_t number, struct part *part)
+static bool take_register(const struct convention *convention, uint64_t number,
+                          struct value_part *part)
 {
 	bool vector = number >= convention->first_vector;
 
@@ -48,7 +49,7 @@ static bool take_register(const struct convention *convention, uint64_t number, 
 	return convention->turn(number);
 }
 
-unsigned part_register(const struct part *part, const struct convention *convention)
+unsigned part_register(const struct value_part *part, const struct convention *convention)
 {
 	return (unsigned)part->where + (part->source == STEP_VECTOR ? convention->first_vector : 0);
 }
@@ -69,10 +70,10 @@ static unsigned __int128 named_registers(const struct convention *convention, st
 }
 
 /* Keeps the pieces that are a register and no more. */
-static struct place in_registers(const struct convention *convention, struct operations all)
+static struct value_place in_registers(const struct convention *convention, struct operations all)
 {
-	struct part part = { .size = sizeof(uint64_t) };
-	struct place place = { 0 };
+	struct value_part part = { .size = sizeof(uint64_t) };
+	struct value_place place = { 0 };
 
 	if (all.count == 1 &&
 	    take_register(convention, register_of(all.items, DW_OP_reg0, DW_OP_regx), &part))
@@ -117,7 +118,7 @@ static void read_frame(struct callee *callee, int64_t offset, struct location *l
 	location->slot = offset < 0 ? -1 : offset + convention->first_slot;
 }
 
-static struct place constant_of(const Dwarf_Op *operation)
+static struct value_place constant_of(const Dwarf_Op *operation)
 {
 	if (operation->atom == DW_OP_addr)
 		return place_in(STEP_SITE, (int64_t)operation->number, 0);
@@ -125,10 +126,10 @@ static struct place constant_of(const Dwarf_Op *operation)
 		return place_in(STEP_CONSTANT, operation->atom - DW_OP_lit0, 0);
 	if (operation->atom >= DW_OP_const1u && operation->atom <= DW_OP_consts)
 		return place_in(STEP_CONSTANT, (int64_t)operation->number, 0);
-	return (struct place){ 0 };
+	return (struct value_place){ 0 };
 }
 
-static struct place constant_attribute(Dwarf_Attribute *attribute)
+static struct value_place constant_attribute(Dwarf_Attribute *attribute)
 {
 	Dwarf_Word number = 0;
 	Dwarf_Block block;
@@ -136,7 +137,7 @@ static struct place constant_attribute(Dwarf_Attribute *attribute)
 	/* A fixed-size form is unsigned here, since a negative number is a DW_FORM_sdata. */
 	if (dwarf_formudata(attribute, &number)) {
 		if (dwarf_formblock(attribute, &block) || block.length > sizeof(number))
-			return (struct place){ 0 };
+			return (struct value_place){ 0 };
 		memcpy(&number, block.data, block.length);
 	}
 	return place_in(STEP_CONSTANT, (int64_t)number, 0);
@@ -145,7 +146,7 @@ static struct place constant_attribute(Dwarf_Attribute *attribute)
 static void read_operations(struct callee *callee, struct operations all, struct location *location)
 {
 	const Dwarf_Op *first = all.items, *last = first + all.count - 1;
-	struct part part;
+	struct value_part part;
 
 	location->named = named_registers(callee->convention, all);
 	if (first->atom == DW_OP_fbreg &&
@@ -225,8 +226,8 @@ uint64_t location_live_bytes(Dwarf_Die *parameter)
 	return live;
 }
 
-struct place location_stored(struct callee *callee, const struct location *location,
-                             struct type *type)
+struct value_place location_stored(struct callee *callee, const struct location *location,
+                                   struct type *type)
 {
 	struct home home = { .offset = (int64_t)location->home,
 		             .size = type_size(type),
@@ -238,23 +239,23 @@ struct place location_stored(struct callee *callee, const struct location *locat
 	    location->passing != PASS_BY_VALUE || home.offset != (int32_t)home.offset ||
 	    !dwarf_attr(&callee->entry, DW_AT_frame_base, &attribute) ||
 	    dwarf_getlocation(&attribute, &base.items, &base.count) || base.count != 1)
-		return (struct place){ 0 };
+		return (struct value_place){ 0 };
 	home.base = (unsigned)register_of(base.items, DW_OP_reg0, DW_OP_regx);
 	return callee->convention->stored(callee->code, callee->code_size, &home);
 }
 
-static bool has_part(const struct place *place, const struct part *part)
+static bool has_part(const struct value_place *place, const struct value_part *part)
 {
-	for (const struct part *own = place->parts; own < place->parts + place->count; own++)
+	for (const struct value_part *own = place->parts; own < place->parts + place->count; own++)
 		if (own->source == part->source && own->where == part->where &&
 		    own->offset == part->offset)
 			return true;
 	return false;
 }
 
-bool location_allows(const struct location *location, const struct place *place)
+bool location_allows(const struct location *location, const struct value_place *place)
 {
-	const struct place *registers = &location->registers;
+	const struct value_place *registers = &location->registers;
 	bool on_stack = place->count && place->parts->source == STEP_STACK;
 
 	if (location->slot >= 0 && place->count)

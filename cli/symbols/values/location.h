@@ -17,8 +17,8 @@ struct callee {
 };
 
 struct location {
-	struct place registers; /* those for arguments that hold it, or its address */
-	struct place constant;  /* a value that it has for its whole life, or at first */
+	struct value_place registers; /* those for arguments that hold it, or its address */
+	struct value_place constant;  /* a value that it has for its whole life, or at first */
 	enum passing passing;
 	bool exists;    /* at the start */
 	bool is_list;   /* it moves */
@@ -36,13 +36,13 @@ struct location location_at_entry(struct callee *callee, Dwarf_Die *parameter);
 uint64_t location_live_bytes(Dwarf_Die *parameter);
 
 /* The registers that the function's first instructions store in the home that @location names. */
-struct place location_stored(struct callee *callee, const struct location *location,
-                             struct type *type);
+struct value_place location_stored(struct callee *callee, const struct location *location,
+                                   struct type *type);
 
 /* Whether nothing in @location speaks against @place. */
-bool location_allows(const struct location *location, const struct place *place);
+bool location_allows(const struct location *location, const struct value_place *place);
 
 /* DWARF's number of the register that holds @part. */
-unsigned part_register(const struct part *part, const struct convention *convention);
+unsigned part_register(const struct value_part *part, const struct convention *convention);
 
 #endif

@@ -45,7 +45,7 @@ static void consider(struct variable_search *search, Dwarf_Die *entry)
 	bool external = entry_flag(entry, DW_AT_external);
 	struct type type = type_named_by(entry);
 	enum lookup outcome = LOOKUP_FOUND;
-	struct place place = { 0 };
+	struct value_place place = { 0 };
 	uint64_t identity;
 
 	if (search->sought == SOUGHT_VARIABLE)

@@ -51,9 +51,9 @@ const char *scope_full_name(struct scope *scope, Dwarf_Die *entry);
 void scope_free(struct scope *scope);
 
 /* Where the variable that @entry describes is. */
-enum lookup global_from_entry(struct binary *binary, Dwarf_Die *entry, struct place *place);
+enum lookup global_from_entry(struct binary *binary, Dwarf_Die *entry, struct value_place *place);
 /* The same by the symbol table, which also gives its @size. */
-enum lookup global_from_symbol(struct binary *binary, const char *symbol, struct place *place,
+enum lookup global_from_symbol(struct binary *binary, const char *symbol, struct value_place *place,
                                uint64_t *size);
 
 #endif

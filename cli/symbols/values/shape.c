@@ -6,16 +6,16 @@
 
 #define WIDE 16 /* bytes of a long double, an __int128 or an ordinary vector */
 
-struct walk {
+struct type_walk {
 	struct shape *shape;
 	const struct producer *producer;
 	unsigned depth, visits;
 };
 
-static void add_type(struct walk *walk, Dwarf_Die *type, uint64_t offset);
+static void add_type(struct type_walk *walk, Dwarf_Die *type, uint64_t offset);
 
 /* Compilers disagree on a piece that is misaligned only because the member around it is. */
-static void check_alignment(struct walk *walk, uint64_t offset, uint64_t size)
+static void check_alignment(struct type_walk *walk, uint64_t offset, uint64_t size)
 {
 	struct shape *shape = walk->shape;
 
@@ -35,10 +35,11 @@ static void add_piece(struct shape *shape, enum piece_kind kind, uint64_t offset
 		shape->doubtful = true;
 	else
 		shape->pieces[shape->count++] =
-			(struct piece){ kind, (uint32_t)offset, (uint32_t)size };
+			(struct scalar){ kind, (uint32_t)offset, (uint32_t)size };
 }
 
-static void add_aligned(struct walk *walk, enum piece_kind kind, uint64_t offset, uint64_t size)
+static void add_aligned(struct type_walk *walk, enum piece_kind kind, uint64_t offset,
+                        uint64_t size)
 {
 	const struct producer *producer = walk->producer;
 
@@ -57,7 +58,7 @@ static void add_aligned(struct walk *walk, enum piece_kind kind, uint64_t offset
 		(!producer->gcc || producer_may_have(producer, "-mlong-double-128"));
 }
 
-static void add_scalar(struct walk *walk, Dwarf_Die *type, uint64_t offset)
+static void add_scalar(struct type_walk *walk, Dwarf_Die *type, uint64_t offset)
 {
 	uint64_t encoding = entry_number(type, DW_AT_encoding, 0), size = entry_size(type);
 	bool pair = encoding == DW_ATE_complex_float ||
@@ -78,7 +79,7 @@ static void add_scalar(struct walk *walk, Dwarf_Die *type, uint64_t offset)
 		add_aligned(walk, kind, offset + size / 2, size / 2);
 }
 
-static void add_bit_field(struct walk *walk, Dwarf_Die *type, uint64_t base,
+static void add_bit_field(struct type_walk *walk, Dwarf_Die *type, uint64_t base,
                           struct member_position at)
 {
 	uint64_t unit = entry_size(type);
@@ -107,7 +108,7 @@ static void add_alignments(struct shape *shape, Dwarf_Die *entry)
 	}
 }
 
-static void add_member(struct walk *walk, Dwarf_Die *member, uint64_t base)
+static void add_member(struct type_walk *walk, Dwarf_Die *member, uint64_t base)
 {
 	struct shape *shape = walk->shape;
 	bool misaligned = shape->misaligned;
@@ -127,7 +128,7 @@ static void add_member(struct walk *walk, Dwarf_Die *member, uint64_t base)
 	                   entry_qualified(member, DW_TAG_typedef);
 }
 
-static void add_members(struct walk *walk, Dwarf_Die *class, uint64_t offset)
+static void add_members(struct type_walk *walk, Dwarf_Die *class, uint64_t offset)
 {
 	size_t before = walk->shape->count;
 
@@ -151,7 +152,7 @@ static enum passing declared_passing(Dwarf_Die *class, const struct producer *pr
 	               : PASS_EITHER_WAY;
 }
 
-static void add_class(struct walk *walk, Dwarf_Die *class, uint64_t offset)
+static void add_class(struct type_walk *walk, Dwarf_Die *class, uint64_t offset)
 {
 	uint64_t stated = entry_number(class, DW_AT_calling_convention, 0);
 	struct shape *shape = walk->shape;
@@ -174,7 +175,7 @@ static void add_class(struct walk *walk, Dwarf_Die *class, uint64_t offset)
 	shape->passing = max(outer, own);
 }
 
-static void add_array(struct walk *walk, Dwarf_Die *array, uint64_t offset)
+static void add_array(struct type_walk *walk, Dwarf_Die *array, uint64_t offset)
 {
 	uint64_t size = entry_size(array), step;
 	Dwarf_Die element;
@@ -193,7 +194,7 @@ static void add_array(struct walk *walk, Dwarf_Die *array, uint64_t offset)
 		add_type(walk, &element, offset + at);
 }
 
-static void add_type(struct walk *walk, Dwarf_Die *type, uint64_t offset)
+static void add_type(struct type_walk *walk, Dwarf_Die *type, uint64_t offset)
 {
 	if (walk->depth == ENTRY_MAX_DEPTH || ++walk->visits > ENTRY_MAX_VISITS) {
 		walk->visits = ENTRY_MAX_VISITS + 1;
@@ -223,7 +224,7 @@ static void bound_alignment(struct shape *shape, const struct producer *producer
 
 bool shape_describe(struct shape *shape, Dwarf_Die *entry, const struct producer *producer)
 {
-	struct walk walk = { .shape = shape, .producer = producer };
+	struct type_walk walk = { .shape = shape, .producer = producer };
 	Dwarf_Die type;
 
 	if (!entry_type(entry, &type))

@@ -30,12 +30,12 @@ struct parameter {
 	struct value value; /* placed by the convention */
 	struct location location;
 	bool aggregate;
-	struct place stored; /* as location_stored() */
-	bool empty;          /* nothing is passed for it */
-	uint64_t live;       /* as location_live_bytes(), for clang's structs and bools */
+	struct value_place stored; /* as location_stored() */
+	bool empty;                /* nothing is passed for it */
+	uint64_t live;             /* as location_live_bytes(), for clang's structs and bools */
 };
 
-struct reading {
+struct signature_draft {
 	struct callee callee;
 	const char *symbol;
 	bool is_local; /* it is static, or link-time optimisation may have made it so */
@@ -64,7 +64,8 @@ bool symbol_is_clone(const char *symbol)
 }
 
 /* Settles what the type leaves open, by the location or by the language. */
-static void refine_shape(struct reading *reading, struct parameter *parameter, struct shape *shape)
+static void refine_shape(struct signature_draft *reading, struct parameter *parameter,
+                         struct shape *shape)
 {
 	const struct producer *producer = &reading->callee.producer;
 	const struct location *location = &parameter->location;
@@ -96,7 +97,7 @@ static void refine_shape(struct reading *reading, struct parameter *parameter, s
 		*type = type_builtin(TRACE_TYPE_FLOAT, sizeof(double));
 }
 
-static void add_parameter(struct reading *reading, Dwarf_Die *entry)
+static void add_parameter(struct signature_draft *reading, Dwarf_Die *entry)
 {
 	struct parameter parameter = {
 		.entry = *entry,
@@ -104,7 +105,7 @@ static void add_parameter(struct reading *reading, Dwarf_Die *entry)
 		.location = location_at_entry(&reading->callee, entry),
 	};
 	struct placement *placement = &reading->placement;
-	struct place place;
+	struct value_place place;
 	struct shape shape;
 
 	if (reading->parameters.count == MAX_PARAMETERS ||
@@ -126,7 +127,7 @@ static void add_parameter(struct reading *reading, Dwarf_Die *entry)
 	array_push(&reading->parameters, parameter);
 }
 
-static void add_parameters(struct reading *reading)
+static void add_parameters(struct signature_draft *reading)
 {
 	for_each_child(child, &reading->callee.entry) {
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter)
@@ -138,7 +139,7 @@ static void add_parameters(struct reading *reading)
 	}
 }
 
-static struct value read_result(struct reading *reading)
+static struct value read_result(struct signature_draft *reading)
 {
 	struct callee *callee = &reading->callee;
 	const struct producer *producer = &callee->producer;
@@ -158,7 +159,7 @@ static struct value read_result(struct reading *reading)
 	return result;
 }
 
-static bool is_called_normally(struct reading *reading)
+static bool is_called_normally(struct signature_draft *reading)
 {
 	const struct producer *producer = &reading->callee.producer;
 
@@ -169,7 +170,7 @@ static bool is_called_normally(struct reading *reading)
 	               DW_CC_normal;
 }
 
-static bool is_stored_elsewhere(struct reading *reading, struct parameter *parameter)
+static bool is_stored_elsewhere(struct signature_draft *reading, struct parameter *parameter)
 {
 	struct location stored = {
 		.registers = location_stored(&reading->callee, &parameter->location,
@@ -181,7 +182,7 @@ static bool is_stored_elsewhere(struct reading *reading, struct parameter *param
 }
 
 /* Unless it optimises, clang leaves out an unused parameter that is passed by its address. */
-static bool lacks_parameter(struct reading *reading)
+static bool lacks_parameter(struct signature_draft *reading)
 {
 	const struct producer *producer = &reading->callee.producer;
 	int listed = 0, declared;
@@ -198,7 +199,7 @@ static bool lacks_parameter(struct reading *reading)
 }
 
 /* gcc renames a function whose parameters it changes. clang does not, and only lately marks it. */
-static bool follows_convention(struct reading *reading)
+static bool follows_convention(struct signature_draft *reading)
 {
 	if (!is_called_normally(reading) || symbol_is_clone(reading->symbol))
 		return false;
@@ -214,14 +215,14 @@ static bool follows_convention(struct reading *reading)
 }
 
 /* An assignment that takes no instruction shows as an expression, or as registers out of turn. */
-static bool looks_unassigned(const struct reading *reading, bool conventional)
+static bool looks_unassigned(const struct signature_draft *reading, bool conventional)
 {
 	const struct convention *convention = reading->callee.convention;
 	unsigned last[2] = { 0 };
 
 	array_for_each(parameter, &reading->parameters) {
 		const struct location *location = &parameter->location;
-		const struct part *parts = location->registers.parts;
+		const struct value_part *parts = location->registers.parts;
 		enum trace_type shown = type_shown(&parameter->value.type);
 
 		if (location->constant.count ? conventional : location->computed)
@@ -241,7 +242,7 @@ static bool looks_unassigned(const struct reading *reading, bool conventional)
 	return true;
 }
 
-static bool locations_hold(const struct reading *reading, bool conventional)
+static bool locations_hold(const struct signature_draft *reading, bool conventional)
 {
 	const struct producer *producer = &reading->callee.producer;
 	bool tracked = producer_tracks_variables(producer);
@@ -255,20 +256,21 @@ static bool locations_hold(const struct reading *reading, bool conventional)
 }
 
 /* The value that gcc has specialised a clone for, unless it may be one that was assigned since. */
-static struct place constant(const struct reading *reading, struct parameter *parameter)
+static struct value_place constant(const struct signature_draft *reading,
+                                   struct parameter *parameter)
 {
 	const struct producer *producer = &reading->callee.producer;
 
 	if (!strstr(reading->symbol, ".constprop."))
-		return (struct place){ 0 };
+		return (struct value_place){ 0 };
 	if (entry_qualified(&parameter->entry, DW_TAG_const_type) ||
 	    (producer_has_views(producer) && !producer->linked &&
 	     producer->gcc_major <= LAST_GCC_WITH_TRUE_CONSTANTS))
 		return parameter->location.constant;
-	return (struct place){ 0 };
+	return (struct value_place){ 0 };
 }
 
-static bool share_a_register(const struct place *a, const struct place *b)
+static bool share_a_register(const struct value_place *a, const struct value_place *b)
 {
 	for (size_t i = 0; i < a->count; i++)
 		for (size_t j = 0; j < b->count; j++)
@@ -298,7 +300,7 @@ static bool copies_freely(struct parameter *to, struct parameter *from)
  * After `a = b`, a has b's register. That shows if b has it too, but not if b has moved on to a
  * constant or to nowhere. Then a looks just as it does if b was never passed.
  */
-static bool may_be_copy(struct reading *reading, struct parameter *parameter)
+static bool may_be_copy(struct signature_draft *reading, struct parameter *parameter)
 {
 	bool may_hide = !producer_has_views(&reading->callee.producer) &&
 	                !entry_qualified(&parameter->entry, DW_TAG_const_type);
@@ -316,13 +318,13 @@ static bool may_be_copy(struct reading *reading, struct parameter *parameter)
 }
 
 /* If an address comes on the stack, gcc names the register that it is loaded into later. */
-static struct place as_located(struct reading *reading, struct parameter *parameter)
+static struct value_place as_located(struct signature_draft *reading, struct parameter *parameter)
 {
 	const struct location *location = &parameter->location;
 	bool may_be_late =
 		reading->callee.producer.gcc && location->registers.loads && !location->is_list;
 
-	return may_be_late || may_be_copy(reading, parameter) ? (struct place){ 0 }
+	return may_be_late || may_be_copy(reading, parameter) ? (struct value_place){ 0 }
 	                                                      : location->registers;
 }
 
@@ -330,7 +332,7 @@ static struct place as_located(struct reading *reading, struct parameter *parame
 static bool refutes_ms_abi(const struct parameter *parameter, bool shifted)
 {
 	const struct location *location = &parameter->location;
-	const struct place *place = &parameter->value.place;
+	const struct value_place *place = &parameter->value.place;
 
 	if (!place->count)
 		return false;
@@ -341,7 +343,7 @@ static bool refutes_ms_abi(const struct parameter *parameter, bool shifted)
 }
 
 /* gcc does not mark `ms_abi`, under which nearly everything travels otherwise. */
-static bool may_be_ms_abi(const struct reading *reading, uint64_t struct_size)
+static bool may_be_ms_abi(const struct signature_draft *reading, uint64_t struct_size)
 {
 	const struct callee *callee = &reading->callee;
 
@@ -354,8 +356,8 @@ static bool may_be_ms_abi(const struct reading *reading, uint64_t struct_size)
 }
 
 /* clang often says where a struct or a bool is only once it has been taken apart. */
-static bool is_used(const struct reading *reading, const struct parameter *parameter,
-                    const struct part *part)
+static bool is_used(const struct signature_draft *reading, const struct parameter *parameter,
+                    const struct value_part *part)
 {
 	const struct location *location = &parameter->location;
 
@@ -375,7 +377,7 @@ static bool is_used(const struct reading *reading, const struct parameter *param
 static bool may_have_home_of(struct parameter *parameter, struct parameter *other)
 {
 	const struct location *own = &parameter->location, *theirs = &other->location;
-	const struct place *place = &other->value.place;
+	const struct value_place *place = &other->value.place;
 
 	if (!own->in_memory || other->empty)
 		return false;
@@ -387,17 +389,18 @@ static bool may_have_home_of(struct parameter *parameter, struct parameter *othe
 }
 
 /* clang's callers pass anything at all for a parameter, or a part, that they know to be unused. */
-static struct place as_passed(struct reading *reading, struct parameter *parameter)
+static struct value_place as_passed(struct signature_draft *reading, struct parameter *parameter)
 {
-	const struct place *place = &parameter->value.place;
-	struct place used = { .loads = place->loads };
+	const struct value_place *place = &parameter->value.place;
+	struct value_place used = { .loads = place->loads };
 
 	if (reading->callee.producer.gcc)
 		return *place;
 	array_for_each(other, &reading->parameters)
 		if (other != parameter && may_have_home_of(parameter, other))
 			return used;
-	for (const struct part *part = place->parts; part < place->parts + place->count; part++)
+	for (const struct value_part *part = place->parts; part < place->parts + place->count;
+	     part++)
 		if (is_used(reading, parameter, part))
 			used.parts[used.count++] = *part;
 	return used;
@@ -428,20 +431,20 @@ static bool only_propagates(const char *symbol)
  * count only if all parameters have homes, and take the registers in turn. An aggregate, or a
  * result that is one, may have taken some unseen.
  */
-static bool find_stores(struct reading *reading, bool may_skip)
+static bool find_stores(struct signature_draft *reading, bool may_skip)
 {
 	struct callee *callee = &reading->callee;
 	unsigned last[2] = { 0, callee->convention->turn(callee->convention->first_vector) - 1 };
 
 	array_for_each(parameter, &reading->parameters) {
 		const struct location *location = &parameter->location;
-		struct place *place = &parameter->stored;
+		struct value_place *place = &parameter->stored;
 
 		if (!parameter->empty && !location->in_memory && !location->registers.loads)
 			return false;
 		*place = location_stored(callee, location, &parameter->value.type);
-		for (const struct part *part = place->parts; part < place->parts + place->count;
-		     part++) {
+		for (const struct value_part *part = place->parts;
+		     part < place->parts + place->count; part++) {
 			unsigned turn =
 				callee->convention->turn(part_register(part, callee->convention));
 			unsigned *before = &last[part->source == STEP_VECTOR];
@@ -455,7 +458,8 @@ static bool find_stores(struct reading *reading, bool may_skip)
 	return entry_number(&callee->entry, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
 }
 
-static void place_arguments(struct signature *signature, struct reading *reading, bool conventional)
+static void place_arguments(struct signature *signature, struct signature_draft *reading,
+                            bool conventional)
 {
 	bool located, stored;
 
@@ -487,14 +491,14 @@ static uint64_t struct_size_of(struct value *result)
 
 static bool ms_abi_returns_alike(struct value *result)
 {
-	const struct place *place = &result->place;
+	const struct value_place *place = &result->place;
 
 	if (ms_abi_returns_in_rax(struct_size_of(result)))
 		return !place->loads && place->parts->source == STEP_GENERAL;
 	return place->loads;
 }
 
-static bool is_optimised(struct reading *reading)
+static bool is_optimised(struct signature_draft *reading)
 {
 	Dwarf_Die *entry = &reading->callee.entry;
 
@@ -507,7 +511,7 @@ static bool is_optimised(struct reading *reading)
 }
 
 /* clang drops a result that is constant or that no caller uses. */
-static bool may_drop_result(struct reading *reading)
+static bool may_drop_result(struct signature_draft *reading)
 {
 	const struct producer *producer = &reading->callee.producer;
 
@@ -515,7 +519,7 @@ static bool may_drop_result(struct reading *reading)
 	       reading->is_local && is_optimised(reading);
 }
 
-static bool result_holds(struct reading *reading, struct value *result, bool conventional)
+static bool result_holds(struct signature_draft *reading, struct value *result, bool conventional)
 {
 	if (may_drop_result(reading))
 		return false;
@@ -528,7 +532,7 @@ static bool result_holds(struct reading *reading, struct value *result, bool con
 bool signature_from_dwarf(struct signature *signature, struct binary *binary,
                           const struct function *function, uint64_t body)
 {
-	struct reading reading = {
+	struct signature_draft reading = {
 		.callee = { convention_by_machine(binary_machine(binary)),
 		            .address = function->address, .body = body },
 		.symbol = function->symbol,
@@ -553,7 +557,7 @@ bool signature_from_dwarf(struct signature *signature, struct binary *binary,
 	place_arguments(signature, &reading,
 	                conventional && !reading.maybe_ms_abi && !reading.incomplete);
 	if (!result_holds(&reading, &signature->result, conventional))
-		signature->result.place = (struct place){ 0 };
+		signature->result.place = (struct value_place){ 0 };
 	array_free(&reading.parameters);
 	return true;
 }

@@ -18,7 +18,8 @@ enum value_role {
 struct value {
 	const char *name; /* may be NULL */
 	struct type type;
-	struct place place; /* known only if it is certain; a STEP_SITE has the file's address */
+	struct value_place
+		place; /* known only if it is certain; a STEP_SITE has the file's address */
 	enum value_role role;
 };
 

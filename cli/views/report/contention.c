@@ -17,7 +17,7 @@ static const struct column lock_columns[] = {
 	{ "partial", NULL, COLUMN_COUNT },     { "deadlock", NULL, COLUMN_FLAG },
 };
 
-static const char *remark_on(const struct lock *lock)
+static const char *remark_on(const struct traced_lock *lock)
 {
 	if (lock->deadlock)
 		return "[deadlock]";
@@ -26,10 +26,10 @@ static const char *remark_on(const struct lock *lock)
 	return lock->partial ? "[waiting from the start]" : "";
 }
 
-static struct cell lock_cell(void *context, size_t row, size_t column)
+static struct sheet_cell lock_cell(void *context, size_t row, size_t column)
 {
-	const struct lock *lock = ((struct lock **)context)[row];
-	struct cell cells[] = {
+	const struct traced_lock *lock = ((struct traced_lock **)context)[row];
+	struct sheet_cell cells[] = {
 		{ .number = lock->wait_ns },
 		{ .number = lock->waits.count },
 		{ .number = lock->longest_ns },
@@ -46,19 +46,19 @@ static struct cell lock_cell(void *context, size_t row, size_t column)
 	return cells[column];
 }
 
-static struct cell uncontended_cell(void *context, size_t row, size_t column)
+static struct sheet_cell uncontended_cell(void *context, size_t row, size_t column)
 {
-	const struct lock *lock = ((struct lock **)context)[row];
+	const struct traced_lock *lock = ((struct traced_lock **)context)[row];
 
 	if (column < USE_COLUMNS)
 		return lock_cell(context, row, WAIT_COLUMNS + column);
-	return (struct cell){ .text = lock->holders.items[0].worst->function };
+	return (struct sheet_cell){ .text = lock->holders.items[0].worst->function };
 }
 
-static struct cell holder_cell(void *context, size_t row, size_t column)
+static struct sheet_cell holder_cell(void *context, size_t row, size_t column)
 {
 	const struct lock_user *user = &((const user_array *)context)->items[row];
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .number = user->blocked_ns },    { .number = user->ns },
 		{ .number = user->count },         { .number = user->worst->tid },
 		{ .text = user->worst->function }, { .text = user->worst->source },
@@ -67,12 +67,12 @@ static struct cell holder_cell(void *context, size_t row, size_t column)
 	return cells[column];
 }
 
-static struct cell waiter_cell(void *context, size_t row, size_t column)
+static struct sheet_cell waiter_cell(void *context, size_t row, size_t column)
 {
 	return holder_cell(context, row, column + 1);
 }
 
-static void write_users(struct page *page, struct lock *lock)
+static void write_users(struct page *page, struct traced_lock *lock)
 {
 	static const struct column holders[] = {
 		{ "blocked_ns", "Blocked", COLUMN_TIME }, { "hold_ns", "Held", COLUMN_TIME },
@@ -96,7 +96,7 @@ static void write_users(struct page *page, struct lock *lock)
 	                            waiter_cell, &lock->waiters });
 }
 
-static void write_json(struct page *page, const char *key, struct lock **locks, size_t count)
+static void write_json(struct page *page, const char *key, struct traced_lock **locks, size_t count)
 {
 	page_part(page, key, NULL);
 	out_char(page->out, '[');
@@ -105,7 +105,7 @@ static void write_json(struct page *page, const char *key, struct lock **locks, 
 
 		out_string(page->out, row ? ",\n " : "");
 		for (size_t i = 0; i < ARRAY_SIZE(lock_columns); i++) {
-			struct cell cell = lock_cell(locks, row, i);
+			struct sheet_cell cell = lock_cell(locks, row, i);
 
 			if (lock_columns[i].type == COLUMN_NAME)
 				page_text(&inner, lock_columns[i].key, cell.text);
@@ -128,7 +128,7 @@ static void write_uncontended(struct page *page, const struct locks *locks, uint
 		{ NULL, "PID", COLUMN_ID },           { NULL, "Lock", COLUMN_NAME },
 		{ NULL, "Main holder", COLUMN_NAME },
 	};
-	struct lock **first =
+	struct traced_lock **first =
 		locks->used > locks->contended ? &locks->all.items[locks->contended] : NULL;
 	size_t count = locks->used - locks->contended;
 
@@ -142,7 +142,8 @@ static void write_uncontended(struct page *page, const struct locks *locks, uint
 	}
 }
 
-static void write_table(struct page *page, struct lock **locks, size_t count, size_t detailed)
+static void write_table(struct page *page, struct traced_lock **locks, size_t count,
+                        size_t detailed)
 {
 	if (!count && page->format == SHEET_TABLE)
 		return;
@@ -164,7 +165,7 @@ void contention_write(struct page *page, const struct locks *locks, uint64_t lim
 	write_uncontended(page, locks, limit);
 }
 
-char *contention_sentence(const struct lock *lock, uint64_t wait_ns, bool at_least,
+char *contention_sentence(const struct traced_lock *lock, uint64_t wait_ns, bool at_least,
                           const struct lock_span *hold)
 {
 	bool is_named = hold && !hold->partial;
@@ -180,10 +181,10 @@ char *contention_sentence(const struct lock *lock, uint64_t wait_ns, bool at_lea
 	return text;
 }
 
-static struct cell blockage_cell(void *context, size_t row, size_t column)
+static struct sheet_cell blockage_cell(void *context, size_t row, size_t column)
 {
 	const struct blockage *blockage = &((const struct locks *)context)->blockages.items[row];
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .number = blockage->ns },
 		{ .number = blockage->count },
 		{ .text = blockage->function->name },
@@ -195,7 +196,7 @@ static struct cell blockage_cell(void *context, size_t row, size_t column)
 void contention_sentences(const struct locks *locks, sentence_array *sentences)
 {
 	for (size_t i = 0; i < min(locks->contended, (size_t)WAITS_EXPLAINED); i++) {
-		const struct lock *lock = locks->all.items[i];
+		const struct traced_lock *lock = locks->all.items[i];
 		const struct lock_user *holder = lock->holders.items;
 		const struct lock_span *hold = holder && holder->blocked_ns ? holder->worst : NULL;
 		const char *source = hold ? hold->source : "";

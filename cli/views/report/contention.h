@@ -16,7 +16,7 @@ typedef ARRAY(char *) sentence_array;
 void contention_sentences(const struct locks *locks, sentence_array *sentences);
 
 /* As "waited 93 ms for `table`, held by thread 4 in `compact`". @hold may be NULL. Allocated. */
-char *contention_sentence(const struct lock *lock, uint64_t wait_ns, bool at_least,
+char *contention_sentence(const struct traced_lock *lock, uint64_t wait_ns, bool at_least,
                           const struct lock_span *hold);
 
 #endif

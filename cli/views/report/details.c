@@ -36,13 +36,13 @@ static bool cut_into_bins(struct bins *bins, const struct histogram *histogram, 
 	return true;
 }
 
-static struct cell bin_cell(void *context, size_t row, size_t column)
+static struct sheet_cell bin_cell(void *context, size_t row, size_t column)
 {
 	const struct bins *bins = context;
 	uint64_t count = bins->counts[row];
 	size_t length =
 		(size_t)((double)count / (double)bins->fullest * (sizeof(BAR) - 2)) + !!count;
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .number = bins->edges[row] },
 		{ .number = bins->edges[row + 1] },
 		{ .number = count },
@@ -78,11 +78,11 @@ struct call_list {
 	struct trace_handle_text handle;
 };
 
-static struct cell call_cell(void *context, size_t row, size_t column)
+static struct sheet_cell call_cell(void *context, size_t row, size_t column)
 {
 	struct call_list *list = context;
 	const struct slow_call *call = &list->slowest->calls.items[row];
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .number = call->ns },
 		{ .number = call->self_ns },
 		{ .number = call->off_cpu_ns, .text = call->off_cpu_ns ? NULL : "" },
@@ -125,14 +125,14 @@ void details_slowest(struct page *page, const struct slowest *slowest, bool many
 	                                  call_cell, &list });
 }
 
-static struct cell difference_cell(void *context, size_t row, size_t column)
+static struct sheet_cell difference_cell(void *context, size_t row, size_t column)
 {
 	const struct explanation *explanation = context;
 	const struct difference *difference = &explanation->differences.items[row];
 	const struct share *slow = &difference->slow, *typical = &difference->typical;
 	uint64_t count = max(explanation->typical_calls, UINT64_C(1));
 	const char *no_wait = slow->off_cpu_ns || typical->off_cpu_ns ? NULL : "";
-	struct cell cells[] = {
+	struct sheet_cell cells[] = {
 		{ .number = (uint64_t)difference->extra_ns },
 		{ .number = slow->self_ns },
 		{ .number = typical->self_ns / count },
@@ -147,14 +147,14 @@ static struct cell difference_cell(void *context, size_t row, size_t column)
 	return cells[column];
 }
 
-static struct cell state_cell(void *context, size_t row, size_t column)
+static struct sheet_cell state_cell(void *context, size_t row, size_t column)
 {
 	const struct explanation *explanation = context;
 	uint64_t times[] = { explanation->computing_ns, explanation->blocked_ns,
 		             explanation->preempted_ns };
 
 	(void)row;
-	return (struct cell){ .number = times[column] };
+	return (struct sheet_cell){ .number = times[column] };
 }
 
 static void write_states(struct page *page, struct explanation *explanation)
@@ -170,12 +170,12 @@ static void write_states(struct page *page, struct explanation *explanation)
 	           &(struct sheet){ columns, ARRAY_SIZE(columns), 1, state_cell, explanation });
 }
 
-static struct cell step_cell(void *context, size_t row, size_t column)
+static struct sheet_cell step_cell(void *context, size_t row, size_t column)
 {
 	const struct path_step *step = &((const struct explanation *)context)->path.items[row];
 
-	return column ? (struct cell){ .text = step->function->name }
-	              : (struct cell){ .number = step->ns };
+	return column ? (struct sheet_cell){ .text = step->function->name }
+	              : (struct sheet_cell){ .number = step->ns };
 }
 
 static void write_path(struct page *page, struct explanation *explanation)

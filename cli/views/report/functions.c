@@ -283,7 +283,7 @@ prefetch_after(const struct function_listing *listing, size_t row)
 	__builtin_prefetch(entry[1].row->key.name);
 }
 
-static struct cell cell_of(void *context, size_t row, size_t column)
+static struct sheet_cell cell_of(void *context, size_t row, size_t column)
 {
 	struct function_listing *listing = context;
 	const struct function_line *entry = &listing->entries.items[row];
@@ -292,8 +292,8 @@ static struct cell cell_of(void *context, size_t row, size_t column)
 		prefetch_after(listing, row);
 	free(listing->text);
 	listing->text = NULL;
-	return (struct cell){ .number = number_of(entry, (enum function_column)column),
-		              .text = text_of(listing, entry, (enum function_column)column) };
+	return (struct sheet_cell){ .number = number_of(entry, (enum function_column)column),
+		                    .text = text_of(listing, entry, (enum function_column)column) };
 }
 
 static int compare_by(const struct function_line *a, const struct function_line *b,

@@ -19,7 +19,7 @@ static bool is_text(const struct column *column)
 	return column->type == COLUMN_TEXT || column->type == COLUMN_NAME;
 }
 
-static char *table_text(const struct column *column, struct cell cell, size_t name_width)
+static char *table_text(const struct column *column, struct sheet_cell cell, size_t name_width)
 {
 	bool negative = (int64_t)cell.number < 0;
 
@@ -131,7 +131,7 @@ static void write_table(struct out *out, const struct sheet *sheet)
 	free(widths);
 }
 
-static void put_datum(struct page *page, const struct column *column, struct cell cell)
+static void put_datum(struct page *page, const struct column *column, struct sheet_cell cell)
 {
 	if (is_text(column))
 		(page->format == SHEET_JSON ? out_json : out_csv)(page->out,

@@ -31,7 +31,7 @@ struct column {
 	enum column_type type;
 };
 
-struct cell {
+struct sheet_cell {
 	uint64_t number;
 	double real;
 	/* Used before the next cell is asked for. In a table it overrides a number. */
@@ -42,7 +42,7 @@ struct sheet {
 	const struct column *columns;
 	size_t column_count;
 	size_t row_count;
-	struct cell (*cell)(void *context, size_t row, size_t column);
+	struct sheet_cell (*cell)(void *context, size_t row, size_t column);
 	void *context;
 };
 

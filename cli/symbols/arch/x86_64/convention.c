@@ -41,7 +41,7 @@ static struct needs classify_small(const struct shape *shape)
 	struct needs needs = { .doubtful = shape->doubtful, .memory = shape->misaligned };
 	uint32_t covered = 0;
 
-	for (const struct piece *piece = shape->pieces; piece < shape->pieces + shape->count;
+	for (const struct scalar *piece = shape->pieces; piece < shape->pieces + shape->count;
 	     piece++) {
 		uint32_t bytes = ((1U << piece->size) - 1) << piece->offset;
 
@@ -74,25 +74,25 @@ static struct needs classify(const struct shape *shape)
 	return needs;
 }
 
-static struct place take_registers(struct needs needs, const uint8_t *numbers,
-                                   struct placement *placement)
+static struct value_place take_registers(struct needs needs, const uint8_t *numbers,
+                                         struct placement *placement)
 {
-	struct place place = { 0 };
+	struct value_place place = { 0 };
 
 	for (uint32_t word = 0; word < 2; word++) {
 		if (needs.general >> word & 1)
 			place.parts[place.count++] =
-				(struct part){ STEP_GENERAL, numbers[placement->general++],
-				               word * WORD, WORD };
+				(struct value_part){ STEP_GENERAL, numbers[placement->general++],
+				                     word * WORD, WORD };
 		if (needs.vector >> word & 1)
 			place.parts[place.count++] =
-				(struct part){ STEP_VECTOR, placement->vector++, word * WORD,
-				               WORD };
+				(struct value_part){ STEP_VECTOR, placement->vector++, word * WORD,
+				                     WORD };
 	}
 	return place;
 }
 
-static struct place place_result(struct placement *placement, const struct shape *shape)
+static struct value_place place_result(struct placement *placement, const struct shape *shape)
 {
 	struct needs needs = classify(shape);
 
@@ -103,12 +103,12 @@ static struct place place_result(struct placement *placement, const struct shape
 	}
 	placement->lost |= needs.doubtful || shape->passing == PASS_EITHER_WAY;
 	if (placement->lost || needs.blurred || needs.x87)
-		return (struct place){ 0 };
+		return (struct value_place){ 0 };
 	return take_registers(needs, (const uint8_t[]){ DWARF_RAX, DWARF_RDX },
 	                      &(struct placement){ 0 });
 }
 
-static struct place place_copy(struct placement *placement, const struct shape *shape)
+static struct value_place place_copy(struct placement *placement, const struct shape *shape)
 {
 	struct needs needs = classify(shape);
 
@@ -125,10 +125,10 @@ static struct place place_copy(struct placement *placement, const struct shape *
 	return placement_push(placement, shape, WORD);
 }
 
-static struct place place_argument(struct placement *placement, const struct shape *shape)
+static struct value_place place_argument(struct placement *placement, const struct shape *shape)
 {
 	bool indirect = shape->passing == PASS_BY_REFERENCE;
-	struct place place = place_copy(placement, indirect ? &shape_of_address : shape);
+	struct value_place place = place_copy(placement, indirect ? &shape_of_address : shape);
 
 	place.loads += indirect;
 	return place;

@@ -148,10 +148,10 @@ static void start(struct store_walk *walk, unsigned base)
 }
 
 /* Only the first store to each byte can be of what was passed. */
-static struct place gather(const struct store_walk *walk, const struct home *home)
+static struct value_place gather(const struct store_walk *walk, const struct home *home)
 {
 	const unsigned first_vector = convention_x86_64.first_vector;
-	struct place place = { 0 };
+	struct value_place place = { 0 };
 
 	for (const struct store *store = walk->stores; store < walk->stores + walk->count;
 	     store++) {
@@ -162,16 +162,16 @@ static struct place gather(const struct store_walk *walk, const struct home *hom
 		for (const struct store *earlier = walk->stores; earlier < store; earlier++)
 			counts &= !overlaps(earlier, store->offset, store->size);
 		if (counts && place.count < PLACE_MAX_PARTS)
-			place.parts[place.count++] =
-				(struct part){ vector ? STEP_VECTOR : STEP_GENERAL,
-				               store->origin.number - (vector ? first_vector : 0),
-				               (uint32_t)(store->offset - home->offset),
-				               store->size };
+			place.parts[place.count++] = (struct value_part){
+				vector ? STEP_VECTOR : STEP_GENERAL,
+				store->origin.number - (vector ? first_vector : 0),
+				(uint32_t)(store->offset - home->offset), store->size
+			};
 	}
 	return place;
 }
 
-struct place stored_on_x86_64(const uint8_t *code, size_t size, const struct home *home)
+struct value_place stored_on_x86_64(const uint8_t *code, size_t size, const struct home *home)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction decoded;
