@@ -33,6 +33,7 @@
 #define QUICK_SAMPLE_NS NSEC_PER_MSEC
 #define SAMPLE_NS (10 * NSEC_PER_MSEC)
 #define CPUS_NS (20 * NSEC_PER_MSEC)
+#define CPUS_THREAD_NS 50000 /* more for each thread, since the kernel adds them up */
 #define SETTLING_NS (50 * NSEC_PER_MSEC)
 #define PERIOD_NS (250 * NSEC_PER_MSEC)
 #define CALM_NS NSEC_PER_SEC /* before anything goes up */
@@ -203,7 +204,7 @@ static void measure_cpus(struct budget *budget, uint64_t now_ns)
 	uint64_t elapsed_ns = now_ns - budget->cpus_ns;
 	double used_ns;
 
-	if (elapsed_ns < CPUS_NS)
+	if (elapsed_ns < CPUS_NS + budget->usage.tasks->live.count * CPUS_THREAD_NS)
 		return;
 	used_ns = (double)tasks_take_cpu_ns(budget->usage.tasks, elapsed_ns);
 	budget->used_ns += used_ns;

@@ -1,6 +1,7 @@
 #include "cli/session/snapshots.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "cli/base/text.h"
 #include "cli/base/units.h"
@@ -78,7 +79,7 @@ static char *explain(struct planner *planner, const struct session_moment *momen
 {
 	const struct code_file *file = catalog_by_function(&planner->catalog, moment->function);
 	struct nameless room;
-	char *whole, *name, *reason;
+	char *whole, *name, *reason, thread[32] = "a thread that is not recorded";
 
 	if (!file)
 		return xstrdup("on request");
@@ -87,10 +88,12 @@ static char *explain(struct planner *planner, const struct session_moment *momen
 		code_file_candidate(file, moment->function - file->first_function, &room).symbol);
 	planner_unlock(planner);
 	name = text_shorten(whole, 120);
+	if (moment->tid)
+		snprintf(thread, sizeof(thread), "thread %d", moment->tid);
 	reason = xasprintf(
-		"%s took %s in thread %d", name,
+		"%s took %s in %s", name,
 		format_time(ticks_ns(clock, moment->end) - ticks_ns(clock, moment->start)).text,
-		moment->tid);
+		thread);
 	free(name);
 	free(whole);
 	return reason;
@@ -342,9 +345,25 @@ static void take_requests(struct snapshots *snapshots)
 		snapshots->wanted = true;
 }
 
+/* The end, when all losses are told, may be a day away. */
+static void warn_of_ringless(struct snapshots *snapshots)
+{
+	const struct session_map *map = &snapshots->arena->map;
+
+	if (snapshots->warned_of_ringless || !map->header->status.without_thread ||
+	    !snapshots->settings->selection.watches.count)
+		return;
+	snapshots->warned_of_ringless = true;
+	print_warning(
+		"only %s threads can be recorded at once, so snapshots will lack the calls of the others\n"
+		"A larger --buffer holds more: 24 for each megabyte.",
+		format_count(map->config.threads).text);
+}
+
 void snapshots_round(struct snapshots *snapshots)
 {
 	switches_poll(&snapshots->tasks->switches);
+	warn_of_ringless(snapshots);
 	take_requests(snapshots);
 	set_limits(snapshots);
 	serve(snapshots, 0);

@@ -34,6 +34,7 @@ struct snapshots {
 
 	volatile sig_atomic_t wanted;
 	struct keyboard keyboard;
+	bool warned_of_ringless;
 	uint64_t count;         /* of the moments so far */
 	uint32_t served;        /* as in the arena */
 	uint64_t waiting_ns;    /* since when the next ticket has been taken and not filled in */

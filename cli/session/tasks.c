@@ -405,17 +405,18 @@ void tasks_evict(struct tasks *tasks)
 {
 	const struct session_map *map = tasks->map;
 	int64_t blocks = map->config.blocks, slots = map->config.threads;
-	bool any_runs = false;
+	bool any_runs = false, any_may_go = false;
 	size_t kept = 0;
 
 	array_for_each(task, &tasks->live) {
 		blocks -= (int64_t)blocks_of(*task) * ((*task)->ended ? 2 : 1);
 		slots -= (*task)->ended ? 2 : 1;
 		any_runs |= !(*task)->ended;
+		any_may_go |= may_go(*task) && (*task)->thread.ring.slot;
 	}
 	if (!any_runs || !trim_is_needed(map))
 		blocks = max(blocks, (int64_t)0);
-	if (blocks >= 0 && slots >= 0)
+	if (!any_may_go || (blocks >= 0 && slots >= 0))
 		return;
 	array_sort(&tasks->live, last_ended_first);
 	for (size_t i = tasks->live.count; i-- && (blocks < 0 || slots < 0);) {

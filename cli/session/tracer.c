@@ -14,11 +14,13 @@
 /* To keep a long call whole takes two blocks of events, and two for what is folded. */
 #define LEAST_FOLDING_RING (UINT64_C(4) * BLOCK_SIZE)
 #define CHECK_NS (20 * NSEC_PER_MSEC)
+#define CHECK_SHARE 50 /* checks take at most one part in this of the time */
 #define FLUSH_NS NSEC_PER_SEC
 #define VAIN_ROUNDS 1000
 #define VAIN_NS (2 * NSEC_PER_SEC)
 #define SHORT_NAP_NS 250000
 #define LONG_NAP_NS (4 * NSEC_PER_MSEC)
+#define THREAD_NAP_NS 5000
 /* After a round that read this much, more is on its way. */
 #define BUSY_EVENTS 50000
 
@@ -225,16 +227,27 @@ static void notice_damage(struct tracer *tracer, bool progress)
 	arena_abandon(&tracer->arena);
 }
 
+/* It takes a system call for each thread. Only a program that waits for slots is worth any price.
+ */
+static void check_tasks(struct tracer *tracer, uint64_t now)
+{
+	const struct session_config *config = &tracer->arena.map.config;
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t pause = tracer->tasks.live.count > config->threads / 2 ? CHECK_NS / 10 : CHECK_NS;
+
+	tasks_check(&tracer->tasks, now);
+	if (!config->wait)
+		pause = max(pause, CHECK_SHARE * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns));
+	tracer->next_check_ns = clock_ns(CLOCK_MONOTONIC) + pause;
+}
+
 static void keep_house(struct tracer *tracer)
 {
 	struct tasks *tasks = &tracer->tasks;
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-	bool crowded = tasks->live.count > tracer->arena.map.config.threads / 2;
 
-	if (now - tracer->checked_ns > (crowded ? CHECK_NS / 10 : CHECK_NS)) {
-		tasks_check(tasks, now);
-		tracer->checked_ns = clock_ns(CLOCK_MONOTONIC);
-	}
+	if (now >= tracer->next_check_ns)
+		check_tasks(tracer, now);
 	if (tasks->pipeline && now - tracer->flushed_ns > FLUSH_NS) {
 		trace_writer_flush(tasks->pipeline->writer);
 		tracer->flushed_ns = now;
@@ -245,6 +258,9 @@ static void nap(struct tracer *tracer, uint64_t events, bool answering)
 {
 	uint64_t longest = budget_is_settling(&tracer->budget) ? NSEC_PER_MSEC : LONG_NAP_NS;
 
+	/* A round visits every thread, and a flight recorder is woken when it is needed. */
+	if (tracer->settings->ring)
+		longest += tracer->tasks.live.count * THREAD_NAP_NS;
 	tracer->nap_ns = events || answering ? SHORT_NAP_NS
 	                                     : min(2 * tracer->nap_ns + SHORT_NAP_NS, longest);
 	/* An asker rings at every beat, so the doorbell would give no rest. */

@@ -18,7 +18,7 @@ struct tracer {
 	struct snapshots snapshots;
 	struct sink sink; /* a flight recorder's starts only at the end */
 
-	uint64_t checked_ns, flushed_ns;
+	uint64_t next_check_ns, flushed_ns;
 	uint64_t nap_ns;
 	uint64_t began_ns; /* when --duration began to count */
 	uint32_t blocks_freed;

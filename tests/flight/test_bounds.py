@@ -196,6 +196,14 @@ class Throng(Acting):
         self.assertGreater(explanation["slowest"][0]["duration_ns"], 290e6)
         self.assertEqual(sum(row["name"] == "rest" for row in explanation["meanwhile"]), 140)
 
+    def test_too_many_threads_are_told_of_at_once(self):
+        self.serve(*SLOW, "--ring", "128K", "--buffer", "256K")
+        self.do("waiters 8")
+        self.assertIn("only 6 threads can be recorded", self.recorder.stderr.readline())
+        self.do("sleepers 1")
+        self.assertIn("in a thread that is not recorded", self.wait_for("trace.1.latent"))
+        self.finish()
+
     def test_other_threads_keep_their_open_calls(self):
         self.serve(*SLOW, "--ring", "512K", before="waiters 40")
         self.do("waiters 40", "grinders 2", "bursts 2", "ground 600", "sleep 300")

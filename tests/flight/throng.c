@@ -6,6 +6,7 @@
  *	spinners N  N that spin                 grinders N  N that go on filling their rings
  *	ground N    waits for N rounds of that  code        whether step()'s has changed
  *	steppers N  N that fold, and then rest
+ *	sleepers N  N that make a slow request, and then rest
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -110,6 +111,13 @@ FUNCTION void request(long asleep_ms, long busy_ms)
 	         busy_ms);
 }
 
+FUNCTION void *sleeper(void *unused)
+{
+	request(300, 0);
+	rest();
+	return unused;
+}
+
 static void start_threads(void *(*body)(void *), long count)
 {
 	for (pthread_t thread; count--;) {
@@ -136,6 +144,8 @@ FUNCTION const char *obey(const char *word, long number)
 		start_threads(waiter, number);
 	else if (!strcmp(word, "steppers"))
 		start_threads(stepper, number);
+	else if (!strcmp(word, "sleepers"))
+		start_threads(sleeper, number);
 	else if (!strcmp(word, "bursts"))
 		start_threads(burst, number);
 	else if (!strcmp(word, "grinders"))
