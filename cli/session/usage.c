@@ -72,13 +72,16 @@ static void close_all(struct block_sample *sample)
 /* Time runs backwards where the new events of a folded block give way to the old. */
 static void follow_nesting(struct block_sample *sample, struct event event)
 {
+	bool is_tail = event_kind(event) == EVENT_TAIL || event_kind(event) == EVENT_RELAY;
+
 	if (event_ticks(event) < sample->ticks)
 		close_all(sample);
 	sample->ticks = event_ticks(event);
-	while (sample->depth && event_sp(sample->open[sample->depth - 1]) <= event_sp(event))
+	/* A call lasts until the function that it tail-calls returns. */
+	while (sample->depth &&
+	       event_sp(sample->open[sample->depth - 1]) + is_tail <= event_sp(event))
 		close_call(sample);
-	if (event_kind(event) == EVENT_ENTRY || event_kind(event) == EVENT_TAIL ||
-	    event_kind(event) == EVENT_RELAY) {
+	if (event_kind(event) == EVENT_ENTRY || is_tail) {
 		usage_of(sample, event)->timed += sample->weight;
 		sample->open[sample->depth++] = event;
 	}

@@ -37,10 +37,15 @@ FUNCTION void outer(void)
 	NO_TAIL_CALL();
 }
 
+FUNCTION void forward(void)
+{
+	outer();
+}
+
 FUNCTION void batch(void)
 {
 	for (int i = 0; i < 200; i++)
-		outer();
+		forward();
 }
 
 FUNCTION void cool(void)

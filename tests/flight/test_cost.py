@@ -112,6 +112,11 @@ class Ranking(Case):
         self.assertEqual((rows["batch"]["calls"], rows["batch"]["untimed"]), (2000, 0))
         self.assertIn("tiny was dropped", self.notes)
 
+    def test_a_tail_call_counts_for_its_caller(self):
+        self.record("-t", "1ms", "-P", "forward,outer,item,inner,batch")
+        rows = {row["name"]: row["calls"] for row in self.report()["functions"]}
+        self.assertGreaterEqual(rows["forward"], 0.9 * max(rows["item"], rows["inner"]))
+
     def test_counting_comes_before_dropping(self):
         self.record("-t", "1ms", "-P", "item,batch")
         self.assertIn("item is untimed", self.notes)
