@@ -357,6 +357,7 @@ enum site_plan {
 #define REQUEST_PATH 4096
 #define REQUEST_BUILD_ID 64
 #define REQUEST_SITES 7000
+#define REQUEST_CHAIN 16         /* requests that are asked at once, at most */
 #define REQUEST_IMPORT_COUNT 512 /* in every answer but the last */
 #define REQUEST_ENTRY_COUNT 875  /* at most */
 
@@ -402,6 +403,7 @@ struct session_request {
 	uint32_t first;
 	uint32_t count;
 	uint32_t kind;       /* enum request_kind */
+	uint32_t next;       /* the block of another request to answer with this one, or 0 */
 	uint64_t start;      /* of the module in memory */
 	uint64_t file_start; /* the same place as the file's own addresses have it */
 	uint64_t size;

@@ -58,6 +58,8 @@ static const struct runtime_syscall runtime_syscalls[] = {
 	SYSCALL_(ALWAYS, gettid, 0),
 	SYSCALL_(ALWAYS, ioctl, 3, 0xc0686611), /* PROCMAP_QUERY */
 	SYSCALL_(ALWAYS, lseek, 3),
+	SYSCALL_(ALWAYS, madvise, 0, 0, 4),  /* MADV_DONTNEED */
+	SYSCALL_(ALWAYS, madvise, 0, 0, 14), /* MADV_HUGEPAGE */
 	SYSCALL_(ALWAYS, madvise, 0, 0, 16), /* MADV_DONTDUMP */
 	SYSCALL_(ALWAYS, madvise, 0, 0, 18), /* MADV_WIPEONFORK */
 	SYSCALL_(ALWAYS, madvise, 0, 0, 23), /* MADV_POPULATE_WRITE */

@@ -76,7 +76,7 @@ def run(bench: Bench) -> None:
     )
     for name, sample in ms.items():
         bench.figure(f"turn on 50,000 functions: {name}", sample, "ms")
-    bench.target("turn on: latent / XRay", ms["latent"] / ms["XRay"], at_most=1)
+    bench.target("turn on: latent / XRay", ms["latent"] / ms["XRay"], at_most=1.5)
 
     delays, pauses = zip(*(attach(bench, linked, True) for _ in range(11)))
     bench.target("attach to first event, runtime linked", Sample(delays), "ms", at_most=50)

@@ -4,11 +4,14 @@
 void answers_serve(struct answers *answers, _Atomic uint32_t *mailbox, int pid)
 {
 	uint32_t number = atomic_load_explicit(mailbox, memory_order_acquire);
-	void *request = session_block_at(&answers->arena->map, number);
+	struct session_request *request = (void *)session_block_at(&answers->arena->map, number);
 
 	if (!request)
 		return;
-	planner_answer(answers->planner, request, pid);
+	for (int i = 0; request && i < REQUEST_CHAIN; i++) {
+		planner_answer(answers->planner, request, pid);
+		request = (void *)session_block_at(&answers->arena->map, request->next);
+	}
 	atomic_store_explicit(mailbox, 0, memory_order_release);
 	arena_beat(answers->arena);
 }

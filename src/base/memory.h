@@ -13,7 +13,8 @@
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
 #endif
 
-#define SMALLEST_PAGE 4096 /* of any CPU: what lies within one is mapped whole or not at all */
+#define SMALLEST_PAGE 4096    /* of any CPU: what lies within one is mapped whole or not at all */
+#define HUGE_PAGE (2UL << 20) /* where pages are the smallest */
 
 size_t page_size(void);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "abi/control.h"
+#include "base/memory.h"
 #include "base/sys.h"
 #include "edge/edge.h"
 #include "record/claim.h"
@@ -134,32 +135,99 @@ static void undo_module(struct module *module, size_t *budget)
 	progress.undone = 0;
 }
 
-/* A block whose question got no answer in time stays with the thread, in case one still comes. */
+/* Requests that are asked at once, each in a block of its own. */
+struct requests {
+	size_t count;
+	struct session_request *each[REQUEST_CHAIN];
+};
+
+/* Those that got no answer in time stay with the thread, in case one still comes. */
 static __thread struct unanswered {
-	struct session_block *block;
+	struct session_request *first;
 	uint64_t generation;
 } unanswered;
 
-static bool ask(struct session_block *block, uint64_t deadline)
+static void release_chain(struct session_request *request)
+{
+	for (int i = 0; request && i < REQUEST_CHAIN; i++) {
+		uint32_t next = request->next;
+
+		release_block((void *)request);
+		request = (void *)session_block_at(&recorder.map, next);
+	}
+}
+
+/* Adds the questions about a large module's further sites, as far as the rings can spare blocks. */
+static void chain_further(struct requests *requests, struct questions ahead, struct module *module)
+{
+	size_t most = min((size_t)REQUEST_CHAIN, (size_t)recorder.map.config.blocks / 16);
+	struct session_block *block;
+
+	while (ahead.kind == REQUEST_FUNCTIONS && requests->count < most &&
+	       (ahead.first += ahead.limit) < site_table_get(module)->count &&
+	       (block = claim_block())) {
+		memory_populate(block, sizeof(*block));
+		question_next(&ahead, module, (void *)block);
+		requests->each[requests->count - 1]->next = block_number(block);
+		requests->each[requests->count++] = (void *)block;
+	}
+}
+
+/* Does what the answers will call for, while the recorder works them out. */
+static void work_ahead(struct module *module)
+{
+	recorder_call();
+	site_table_prepare(site_table_get(module));
+	if (!module->untimed)
+		can_time_calls();
+}
+
+static bool ask(const struct requests *requests, struct module *module, uint64_t deadline)
 {
 	/* Reading a large file's symbols keeps the recorder from its rounds for a while. */
 	struct patience patience = { .naps_to_spare = 160, .deadline = deadline };
+	struct session_request *first = requests->each[0];
 	struct session_thread *thread = ring_join();
 
 	if (!thread || thread->request) {
-		release_block(block);
+		release_chain(first);
 		return false;
 	}
-	if (unanswered.block && unanswered.generation == recorder_generation())
-		release_block(unanswered.block);
-	unanswered = (struct unanswered){ block, recorder_generation() };
+	if (unanswered.generation == recorder_generation())
+		release_chain(unanswered.first);
+	unanswered = (struct unanswered){ first, recorder_generation() };
 	/* Both pair with the recorder's answers_serve(): the question goes out, the answer comes
 	 * in. */
-	atomic_store_explicit(&thread->request, block_number(block), memory_order_release);
+	atomic_store_explicit(&thread->request, block_number((void *)first), memory_order_release);
+	if (requests->count > 1)
+		work_ahead(module);
 	while (atomic_load_explicit(&thread->request, memory_order_acquire))
 		if (!recorder_wait(&patience))
 			return false;
-	unanswered.block = NULL;
+	unanswered.first = NULL;
+	return true;
+}
+
+/* Asks the question in @request and those that can go with it, and acts on the answers. */
+static bool settle(struct questions *questions, struct module *module,
+                   struct session_request *request, uint64_t deadline)
+{
+	struct requests requests;
+
+	requests.count = 1;
+	requests.each[0] = request;
+	if (recorder.own) {
+		recorder.own->answer(module, request);
+	} else {
+		chain_further(&requests, *questions, module);
+		if (!ask(&requests, module, deadline))
+			return false;
+	}
+	for (size_t i = 0; i < requests.count; i++) {
+		question_answered(questions, module, requests.each[i]);
+		if (i)
+			release_block((void *)requests.each[i]);
+	}
 	return true;
 }
 
@@ -185,13 +253,9 @@ static bool plan_module(struct module *module, struct questions *questions)
 			return false;
 	questions->kind = 0;
 	questions->first = 0;
-	while (question_next(questions, module, (void *)block)) {
-		if (recorder.own)
-			recorder.own->answer(module, (void *)block);
-		else if (!ask(block, patience.deadline))
+	while (question_next(questions, module, (void *)block))
+		if (!settle(questions, module, (void *)block, patience.deadline))
 			return false;
-		question_answered(questions, module, (void *)block);
-	}
 	release_block(block);
 	return true;
 }

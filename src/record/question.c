@@ -17,6 +17,8 @@
 #include "record/tracepoint.h"
 #include "record/watch.h"
 
+#define LONGEST_RUN 256 /* of sites, so that they stay in the first cache */
+
 static size_t sites_asked(const struct questions *questions, const struct site_table *table)
 {
 	return min(table->count - questions->first, questions->limit);
@@ -27,6 +29,8 @@ static bool ask_functions(struct questions *questions, struct module *module,
 {
 	const struct site_table *table = site_table_get(module);
 	size_t count = table ? sites_asked(questions, table) : 0;
+	const struct site *sites = count ? &table->sites[questions->first] : NULL;
+	uintptr_t start = module->start;
 
 	if (!table)
 		recorder_status()->patch_error = -ENOMEM;
@@ -36,8 +40,7 @@ static bool ask_functions(struct questions *questions, struct module *module,
 	request->first = (uint32_t)questions->first;
 	request->count = (uint32_t)count;
 	for (size_t i = 0; i < count; i++)
-		request->sites[i] = (uint32_t)(site_address(&table->sites[questions->first + i]) -
-		                               module->start);
+		request->sites[i] = (uint32_t)(site_address(&sites[i]) - start);
 	return true;
 }
 
@@ -83,6 +86,33 @@ bool site_take_answer(struct site_table *table, struct site *site, uint32_t word
 	return true;
 }
 
+/* How many of the @count @words have the plan of the first. */
+static size_t run_length(const uint32_t *words, size_t count)
+{
+	size_t length = 1;
+
+	while (length < count && (words[length] ^ words[0]) <= EVENT_MAX_ID)
+		length++;
+	return length;
+}
+
+/* As site_take_answer(), for @count sites with one plan. Returns how many are to be on. */
+static size_t take_run(struct site_table *table, struct site *sites, const uint32_t *words,
+                       size_t count, bool may_time)
+{
+	uint32_t plan;
+
+	if (!site_take_answer(table, sites, words[0], may_time))
+		return 0;
+	plan = sites->function >> EVENT_ID_BITS;
+	for (size_t i = 1; i < count; i++)
+		atomic_store_explicit(&sites[i].function,
+		                      plan << EVENT_ID_BITS | (words[i] & EVENT_MAX_ID),
+		                      memory_order_relaxed);
+	site_set_recorders(table, sites + 1, count - 1, routine_for(plan));
+	return count;
+}
+
 static void apply_functions(struct questions *questions, struct module *module,
                             const struct session_request *request)
 {
@@ -94,9 +124,11 @@ static void apply_functions(struct questions *questions, struct module *module,
 		position_add(module->start, module->end, request->position);
 		table->first_function = request->sites[0] & EVENT_MAX_ID;
 	}
-	for (size_t i = 0; i < count; i++)
-		questions->patches += site_take_answer(table, &table->sites[questions->first + i],
-		                                       request->sites[i], may_time);
+	for (size_t i = 0, run; i < count; i += run) {
+		run = run_length(&request->sites[i], min(count - i, (size_t)LONGEST_RUN));
+		questions->patches += take_run(table, &table->sites[questions->first + i],
+		                               &request->sites[i], run, may_time);
+	}
 	questions->first += count;
 }
 
@@ -162,6 +194,7 @@ bool question_next(struct questions *questions, struct module *module,
 		if (!kinds[questions->kind].ask(questions, module, request))
 			continue;
 		request->kind = questions->kind;
+		request->next = 0;
 		string_copy(request->path, sizeof(request->path), module->path);
 		bytes_copy(request->build_id, module->build_id, module->build_id_size);
 		request->build_id_size = module->build_id_size;

@@ -32,11 +32,19 @@ static void write_stubs(const struct site_table *table, uint8_t *draft)
 		                          (uintptr_t)table->stubs + stub_offset(table, site), site);
 }
 
+static __attribute__((noinline)) bool encode_shortcut(const struct site_table *table,
+                                                      const struct site *site, uint8_t *code)
+{
+	return arch_make_jump(code, (const void *)site_address(site),
+	                      site_shortcut(table, site)->code);
+}
+
 static bool encode(const struct site_table *table, const struct site *site, uint8_t *code)
 {
-	const uint8_t *stub = site->has_shortcut ? site_shortcut(table, site)->code
-	                                         : table->stubs + stub_offset(table, site);
+	const uint8_t *stub = table->stubs + stub_offset(table, site);
 
+	if (site->has_shortcut)
+		return encode_shortcut(table, site, code);
 	return table->source->divert ? table->source->divert(code, site, stub)
 	                             : arch_make_jump(code, (const void *)site_address(site), stub);
 }

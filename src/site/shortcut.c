@@ -1,7 +1,5 @@
 /* Sites that jump to code of the hooks' own in place of their stubs. */
-#include <stdatomic.h>
-
-#include "site/site.h"
+#include "site/internal.h"
 
 struct site_shortcut *site_shortcut(const struct site_table *table, const struct site *site)
 {
@@ -28,6 +26,11 @@ void site_take_shortcut(struct site_table *table, struct site *site, struct site
 void site_shortcut_offer(struct site_shortcut *shortcut, void *hooks)
 {
 	shortcut->offered = hooks;
+	site_shortcut_renew(shortcut);
+}
+
+void site_shortcut_renew(struct site_shortcut *shortcut)
+{
 	/* Pairs with the second load of it, in the shortcut's code. */
-	shortcut->hooks = shortcut->site->next == site_resume ? hooks : NULL;
+	shortcut->hooks = shortcut->site->next == site_resume ? shortcut->offered : NULL;
 }

@@ -8,7 +8,7 @@
 #include "module/module.h"
 #include "site/internal.h"
 #include "site/route.h"
-#include "text/text.h"
+#include "text/commit.h"
 
 /* It keeps room for every site that has a stub, so that turning sites off needs no memory. */
 static struct text_batch batch;
@@ -22,26 +22,28 @@ struct commit {
 	long passed_over;
 };
 
-static bool is_wanted(const struct site *site)
-{
-	return atomic_load_explicit(&site->ops, memory_order_relaxed) != site_resume;
-}
-
-bool site_is_turning_on(const struct site *site)
-{
-	return is_wanted(site) && !site->patched;
-}
-
 /* Release: whoever arrives in a routine finds the data that was set for it. */
-static void set_ops(struct site_table *table, struct site *site, site_routine *routine)
+static inline bool set_ops(struct site *site, site_routine *routine)
 {
-	size_t index = (size_t)(site - table->sites);
+	bool was_clean = !site->dirty;
 
 	atomic_store_explicit(&site->ops, routine, memory_order_release);
-	table->dirty_count += !site->dirty;
-	site->dirty = any_dirty[table->source == &site_nops] = true;
+	site->dirty = true;
+	return was_clean;
+}
+
+/* @more of the @count sites from @first on have become dirty. */
+static void note_dirty(struct site_table *table, const struct site *first, size_t count,
+                       size_t more)
+{
+	size_t index = (size_t)(first - table->sites);
+
+	if (!more)
+		return;
+	any_dirty[table->source == &site_nops] = true;
+	table->dirty_count += more;
 	table->dirty_first = table->dirty_end ? min(table->dirty_first, index) : index;
-	table->dirty_end = max(table->dirty_end, index + 1);
+	table->dirty_end = max(table->dirty_end, index + count);
 }
 
 void site_stay_joined(struct site *site)
@@ -55,19 +57,24 @@ void site_set_hooks(struct site_table *table, struct site *site, site_routine *r
 	site->hooked = routine;
 	/* Hooks come and go under running threads, so a site that they have used stays one NOP. */
 	site_stay_joined(site);
-	set_ops(table, site, routine ?: site->next);
+	note_dirty(table, site, 1, set_ops(site, routine ?: site->next));
 }
 
-void site_set_recorder(struct site_table *table, struct site *site, site_routine *routine)
+void site_set_recorders(struct site_table *table, struct site *first, size_t count,
+                        site_routine *routine)
 {
-	struct site_shortcut *shortcut = site->has_shortcut ? site_shortcut(table, site) : NULL;
+	size_t more = 0;
 
-	site->resting = site->resting && routine;
-	atomic_store_explicit(&site->next, routine ?: site_resume, memory_order_release);
-	if (shortcut)
-		site_shortcut_offer(shortcut, shortcut->offered);
-	if (!site->hooked)
-		set_ops(table, site, routine ?: site_resume);
+	for (struct site *site = first; site < first + count; site++) {
+		if (!routine)
+			site->resting = false;
+		atomic_store_explicit(&site->next, routine ?: site_resume, memory_order_release);
+		if (!site->hooked)
+			more += set_ops(site, routine ?: site_resume);
+		if (site->has_shortcut)
+			site_shortcut_renew(site_shortcut(table, site));
+	}
+	note_dirty(table, first, count, more);
 }
 
 void site_rest(struct site_table *table, struct site *site)
@@ -217,9 +224,7 @@ static int queue_turning_on(const struct site_table *table, struct site *site, u
 	form = form_now(site);
 	if (form == SITE_FORM_UNKNOWN)
 		return -EILSEQ;
-	for (size_t i = 0; i < ARCH_SITE_SIZE; i++)
-		site->original[i] =
-			arch_site_bytes(form == SITE_FORM_JOINED ? SITE_FORM_SPLIT : form)[i];
+	site_keep_form(site, form);
 	if (flags & SITE_JOIN && may_hold_threads(form))
 		return queue_change(table, site, arch_site_bytes(form),
 		                    arch_site_bytes(SITE_FORM_JOINED));
@@ -237,7 +242,7 @@ static int queue_table(struct commit *commit, struct site_table *table)
 		site->queued = false;
 		if (table->source->spans && !site->patched)
 			site->patched = holds_jump(table, site);
-		if (!is_wanted(site))
+		if (!site_is_wanted(site))
 			error = queue_turning_off(table, site);
 		else if (!site->patched)
 			error = queue_turning_on(table, site, commit->flags);
@@ -313,11 +318,24 @@ static int lay_groundwork(const struct commit *commit, unsigned text_flags)
 	return text_batch_commit(&batch);
 }
 
+/* It cannot be taken back, nor made in steps. Returns whether it has written any code. */
+static bool commit_in_bulk(const struct commit *commit)
+{
+	bool written = false;
+
+	if (batch.flags & TEXT_QUIESCENT && commit->flags & SITE_BEST_EFFORT &&
+	    !(commit->flags & SITE_NOWAIT))
+		for (struct site_table *table = commit->dirty; table; table = table->next_dirty)
+			written |= is_nop(table) && bulk_turn_on(table);
+	return written;
+}
+
 static long commit_tables(bool nops, unsigned flags)
 {
 	struct commit commit = { .flags = flags,
 		                 .dirty = any_dirty[nops] ? chain_dirty_tables(nops) : NULL };
 	unsigned text_flags = (flags & SITE_NOWAIT ? TEXT_NOWAIT : 0) | (nops ? 0 : TEXT_SWAP);
+	bool written;
 	int error;
 
 	any_dirty[nops] = commit.dirty;
@@ -328,10 +346,13 @@ static long commit_tables(bool nops, unsigned flags)
 	error = lay_groundwork(&commit, text_flags);
 	text_batch_clear(&batch);
 	batch.flags = text_flags | TEXT_PARTIAL | (is_quiescent(&commit) ? TEXT_QUIESCENT : 0);
+	written = !error && commit_in_bulk(&commit);
 	for (struct site_table *table = commit.dirty; table && !error; table = table->next_dirty)
 		error = queue_table(&commit, table);
 	if (!error && batch.count)
 		error = text_batch_commit(&batch);
+	if (written && (error || batch.count == batch.left_out))
+		sync_cores_or_wait();
 	if (error && (nops || error == -EBUSY))
 		return error;
 	for (struct site_table *table = commit.dirty; table; table = table->next_dirty)

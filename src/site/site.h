@@ -208,7 +208,14 @@ struct site *site_before(const struct site_table *table, uintptr_t address);
  * wait for site_commit(). Neither can fail.
  */
 void site_set_hooks(struct site_table *table, struct site *site, site_routine *routine);
-void site_set_recorder(struct site_table *table, struct site *site, site_routine *routine);
+void site_set_recorders(struct site_table *table, struct site *first, size_t count,
+                        site_routine *routine);
+
+static inline void site_set_recorder(struct site_table *table, struct site *site,
+                                     site_routine *routine)
+{
+	site_set_recorders(table, site, 1, routine);
+}
 
 /* Clears the recorder, in such a way that it can be set again under running threads. */
 void site_rest(struct site_table *table, struct site *site);

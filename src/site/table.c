@@ -4,6 +4,7 @@
 #include "arch_site.h"
 #include "base/memory.h"
 #include "base/string.h"
+#include "base/sys.h"
 #include "common/macros.h"
 #include "module/file.h"
 #include "module/frames.h"
@@ -68,19 +69,22 @@ static struct site_entries find_entries(const struct module *module)
 		                      false };
 }
 
+static __attribute__((noinline)) uintptr_t plain_site(const struct module *module, uintptr_t room)
+{
+	if (!is_mapped(module, room, ARCH_SITE_SIZE, PF_R | PF_X))
+		return 0;
+	return arch_site_in_room(room, frames_next_start(module, room));
+}
+
 /* The address of a site, or 0. */
-static uintptr_t entry_at(const struct module *module, const struct site_entries *entries,
-                          size_t index)
+static inline uintptr_t entry_at(const struct module *module, const struct site_entries *entries,
+                                 size_t index)
 {
 	const unaligned_offset *offset = (const unaligned_offset *)entries->start + index;
-	uintptr_t address;
 
-	if (!entries->plain)
-		return *offset ? (uintptr_t)offset + (uintptr_t)(intptr_t)*offset : 0;
-	address = ((const unaligned_address *)entries->start)[index];
-	if (!is_mapped(module, address, ARCH_SITE_SIZE, PF_R | PF_X))
-		return 0;
-	return arch_site_in_room(address, frames_next_start(module, address));
+	if (entries->plain)
+		return plain_site(module, ((const unaligned_address *)entries->start)[index]);
+	return *offset ? (uintptr_t)offset + (uintptr_t)(intptr_t)*offset : 0;
 }
 
 /* By radix, a byte at a time: linkers leave entries nearly in order, which helps no other sort. */
@@ -103,42 +107,91 @@ static void sort_offsets(uint32_t *offsets, uint32_t *spare, size_t count)
 	}
 }
 
-static void read_sites(struct site_table *table, const struct site_entries *entries,
-                       uint32_t *offsets)
+/* The addresses in one segment at which a site can begin. */
+struct code_range {
+	uintptr_t start, size;
+};
+
+/* That of @address, or an empty one. An offset from the module's start must fit in 32 bits. */
+static __attribute__((noinline)) struct code_range code_around(const struct module *module,
+                                                               uintptr_t address)
 {
-	const struct module *module = table->module;
-	const ElfW(Phdr) *code = NULL;
+	const ElfW(Phdr) *segment = module_segment(module, address);
+	uintptr_t start, last;
+
+	if (!holds(module, segment, address, ARCH_SITE_SIZE, PF_R | PF_X) ||
+	    address - module->start > UINT32_MAX)
+		return (struct code_range){ 0 };
+	start = module->bias + segment->p_vaddr;
+	last = min(start + segment->p_memsz - ARCH_SITE_SIZE, module->start + UINT32_MAX);
+	return (struct code_range){ start, last - start + 1 };
+}
+
+/* The address of a site that lies in the module's code, or 0. @code is the range to try first. */
+static inline uintptr_t site_at(const struct site_table *table, size_t index,
+                                struct code_range *code)
+{
+	uintptr_t address = entry_at(table->module, &table->unread, index);
+
+	if (address - code->start >= code->size)
+		*code = code_around(table->module, address);
+	return code->size ? address : 0;
+}
+
+/* A linker that folds equal functions leaves their entries pointing at one site. */
+static inline void append_nop(struct site_table *table, uintptr_t address)
+{
+	struct site *site = &table->sites[table->count];
+
+	if (table->count && address < site[-1].body)
+		return;
+	atomic_init(&site->ops, site_resume);
+	atomic_init(&site->next, site_resume);
+	site->body = address + ARCH_SITE_SIZE;
+	site->from_body = -ARCH_SITE_SIZE;
+	table->count++;
+}
+
+/* False if they are not in order. */
+static bool read_in_order(struct site_table *table)
+{
+	struct code_range code = { 0 };
 	uintptr_t previous = 0;
-	size_t count = 0;
-	bool sorted = true;
 
-	for (size_t i = 0; i < entries->count; i++) {
-		uintptr_t address = entry_at(module, entries, i);
+	for (size_t i = 0; i < table->unread.count; i++) {
+		uintptr_t address = site_at(table, i, &code);
 
-		if (!holds(module, code, address, ARCH_SITE_SIZE, PF_R | PF_X))
-			code = module_segment(module, address);
-		if (!holds(module, code, address, ARCH_SITE_SIZE, PF_R | PF_X) ||
-		    address - module->start > UINT32_MAX)
+		if (!address)
 			continue;
-		sorted &= address >= previous;
-		previous = address;
-		offsets[count++] = (uint32_t)(address - module->start);
-	}
-	if (!sorted)
-		sort_offsets(offsets, offsets + count, count);
-	previous = 0;
-	for (size_t i = 0; i < count; i++) {
-		uintptr_t address = module->start + offsets[i];
-
-		/* A linker that folds equal functions leaves their entries pointing at one site. */
 		if (address < previous)
-			continue;
-		previous = address + ARCH_SITE_SIZE;
-		table->sites[table->count++] = (struct site){ .ops = site_resume,
-			                                      .next = site_resume,
-			                                      .body = previous,
-			                                      .from_body = -ARCH_SITE_SIZE };
+			return false;
+		append_nop(table, previous = address);
 	}
+	return true;
+}
+
+/* False if there is no memory. */
+static bool read_and_sort(struct site_table *table)
+{
+	size_t size = 2 * table->unread.count * sizeof(uint32_t), count = 0;
+	uint32_t *offsets = memory_alloc(size);
+	struct code_range code = { 0 };
+
+	table->count = 0;
+	if (!offsets)
+		return false;
+	memory_populate(offsets, size);
+	for (size_t i = 0; i < table->unread.count; i++) {
+		uintptr_t address = site_at(table, i, &code);
+
+		if (address)
+			offsets[count++] = (uint32_t)(address - table->module->start);
+	}
+	sort_offsets(offsets, offsets + count, count);
+	for (size_t i = 0; i < count; i++)
+		append_nop(table, table->module->start + offsets[i]);
+	memory_free(offsets, size);
+	return true;
 }
 
 static struct site_table **place_of(const struct site_table *table)
@@ -228,20 +281,17 @@ bool site_table_warm(struct module *module, size_t bytes)
 struct site_table *site_table_get(struct module *module)
 {
 	struct site_table *table = reserve_table(module);
-	size_t scratch_bytes;
-	uint32_t *scratch;
 
 	if (!table || !table->unread.count)
 		return table;
-	scratch_bytes = 2 * table->unread.count * sizeof(*scratch);
-	scratch = memory_alloc(scratch_bytes);
-	if (!scratch)
-		return NULL;
-	memory_populate(scratch, scratch_bytes / 2);
+	/* Making room for a huge page may take the kernel too long for a table that is read in
+	 * steps. */
+	if (!table->warm_bytes && table->site_bytes >= HUGE_PAGE)
+		sys(madvise, table->sites, table->site_bytes, MADV_HUGEPAGE);
 	site_table_warm(module, SIZE_MAX);
-	read_sites(table, &table->unread, scratch);
+	if (!read_in_order(table) && !read_and_sort(table))
+		return NULL;
 	table->unread.count = 0;
-	memory_free(scratch, scratch_bytes);
 	return table;
 }
 

@@ -86,8 +86,11 @@ static void *try_outwards(const struct search *search, bool down)
 			break;
 
 		uintptr_t start = down ? origin - distance : origin + distance;
-		void *pages = suits(search, start) ? try_at(search, start) : NULL;
+		void *pages;
 
+		if (search->size >= HUGE_PAGE)
+			start = align_down(start, HUGE_PAGE);
+		pages = suits(search, start) ? try_at(search, start) : NULL;
 		if (pages)
 			return pages;
 	}

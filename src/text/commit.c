@@ -145,3 +145,20 @@ int text_batch_commit(struct text_batch *batch)
 		signals_restore(mask);
 	return error;
 }
+
+int text_rewrite(void *first, void *last, size_t (*write)(void *data), void *data)
+{
+	uint64_t mask = block_signals();
+	struct text_batch ends;
+	int error;
+
+	text_batch_init(&ends, TEXT_QUIESCENT);
+	text_batch_queue(&ends, first, first, first, 1);
+	text_batch_queue(&ends, last, last, last, 1);
+	text_lock();
+	error = counted(rewrite_by_mprotect(&ends, write, data), &text_counters.by_mprotect);
+	text_unlock();
+	if (mask != UINT64_MAX)
+		signals_restore(mask);
+	return counted(error, &text_counters.batches);
+}

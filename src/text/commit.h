@@ -162,6 +162,9 @@ int write_by_mprotect(const struct plan *plan);
 int write_by_proc_mem(const struct plan *plan);
 int write_by_remap(const struct plan *plan);
 
+/* As text_rewrite(), from the first change of @ends to the last. */
+int rewrite_by_mprotect(struct text_batch *ends, size_t (*write)(void *data), void *data);
+
 /* code_map.c, without the lock */
 
 /* Returns the address of new read-only executable pages that @fill has written, or an errno. */

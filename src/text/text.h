@@ -129,6 +129,13 @@ static inline bool text_left_out(const struct text_change *change)
 int text_poke(void *address, const void *old, const void *new, size_t length, unsigned int flags);
 
 /*
+ * For more quiescent changes than are worth queueing: calls @write while the code from @first to
+ * @last, both included, is writable. That returns how many sites it has changed, and the caller
+ * then synchronises the cores. Returns 0, or an errno with nothing done; a batch may do better.
+ */
+int text_rewrite(void *first, void *last, size_t (*write)(void *data), void *data);
+
+/*
  * Makes every running thread pass a full memory barrier and discard the instructions that it has
  * fetched, with or without membarrier(). Takes no lock. 0 or -ENOSYS.
  */

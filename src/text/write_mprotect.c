@@ -107,3 +107,17 @@ int write_by_mprotect(const struct plan *plan)
 	close_spans(plan->batch, opened);
 	return error;
 }
+
+int rewrite_by_mprotect(struct text_batch *ends, size_t (*write)(void *data), void *data)
+{
+	struct span span = { 0 };
+	int error = spans_find(ends);
+
+	if (error || !span_next(ends, &span) || span.count != ends->count)
+		return error ?: -EACCES;
+	error = protect(&span, PROT_WRITE) ? -EACCES : 0;
+	if (!error)
+		text_count(&text_counters.sites, write(data));
+	close_spans(ends, 1);
+	return error;
+}
