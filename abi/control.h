@@ -34,6 +34,7 @@ enum control_step {
 	CONTROL_END,
 	CONTROL_JOIN, /* as CONTROL_OPEN, with an arena that the tracer sends through a new socket
 	               */
+	CONTROL_FREE, /* frees the sites, after CONTROL_VACATE */
 };
 
 enum control_progress {
@@ -41,6 +42,9 @@ enum control_progress {
 	CONTROL_MORE,
 	CONTROL_STOP_WORLD, /* go on with CONTROL_PATCH_STOPPED */
 	CONTROL_WRITE,      /* write session.patches before any thread runs, and go on */
+	/* The end is done. Go on with CONTROL_FREE if each thread is then seen outside the runtime.
+	 */
+	CONTROL_VACATE,
 };
 
 #define CONTROL_REPLIES 16

@@ -9,6 +9,7 @@
 #include "cli/attach/errand.h"
 #include "cli/attach/inject.h"
 #include "cli/attach/jumps.h"
+#include "cli/attach/vacate.h"
 #include "cli/base/clock.h"
 #include "common/descriptor.h"
 
@@ -247,6 +248,15 @@ int attach_start(void *data)
 	return give_up(attachment, result);
 }
 
+/* If this fails, the sites only stay for the next recording. */
+static void free_sites(const struct attachment *attachment)
+{
+	struct remote_call call = step_call(attachment->remote, CONTROL_FREE, attachment->cookie);
+
+	if (threads_have_vacated(attachment->remote))
+		repeat(attachment->remote, &call);
+}
+
 int attach_end(void *data)
 {
 	const struct attachment *attachment = data;
@@ -255,6 +265,8 @@ int attach_end(void *data)
 
 	remote_refresh(attachment->remote);
 	result = repeat(attachment->remote, &end);
-	/* The runtime has seen to it already. */
-	return result == -ESTALE ? 0 : result;
+	if (result == CONTROL_VACATE)
+		free_sites(attachment);
+	/* With -ESTALE, the runtime has seen to it already. */
+	return result == -ESTALE || result == CONTROL_VACATE ? 0 : result;
 }

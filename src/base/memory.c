@@ -55,6 +55,11 @@ void memory_set_aside(void *memory, size_t size)
 		sys(mprotect, memory, size, PROT_READ);
 }
 
+void memory_blank(void *memory, size_t size)
+{
+	sys(mmap, memory, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
 void memory_free(void *memory, size_t size)
 {
 	if (memory)

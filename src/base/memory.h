@@ -33,6 +33,9 @@ void memory_populate(void *memory, size_t size);
 /* Keeps whole pages that are not needed yet out of the limits, until reserve_claim(). */
 void memory_set_aside(void *memory, size_t size);
 
+/* Puts read-only zeros, which take no memory, in the place of these pages. */
+void memory_blank(void *memory, size_t size);
+
 /* @memory may be NULL. @size is what was last asked for. */
 void memory_free(void *memory, size_t size);
 

@@ -146,9 +146,9 @@ void returns_examine(struct site_table *table)
 	struct scan scan = { .table = table };
 	bool found;
 
-	if (table->module->state[MODULE_HOOK])
+	if (table->returns_examined)
 		return;
-	table->module->state[MODULE_HOOK] = table;
+	table->returns_examined = true;
 
 	if (untimed.version) {
 		apply_list(table, untimed);

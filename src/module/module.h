@@ -18,7 +18,6 @@
 /* Who may keep a pointer in each module. */
 enum module_client {
 	MODULE_SITE,
-	MODULE_HOOK,
 	MODULE_PROMOTE,
 	MODULE_RECORD,
 	MODULE_CLIENTS

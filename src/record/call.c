@@ -231,6 +231,8 @@ uintptr_t record_enter(struct site *site, uintptr_t *return_address, uintptr_t s
 		if (plan == PLAN_TIMED || locking)
 			return site->body;
 	}
+	if (ring_is_off_stack(sp))
+		record_notice_other_stack();
 	if (locking)
 		return lock_enter(epoch, locking, site, *return_address, sp, registers);
 	if (word >> EVENT_ID_BITS & PLAN_ARGUMENTS)

@@ -15,7 +15,11 @@
 #include "record/invitation.h"
 #include "record/plan.h"
 #include "record/recorder.h"
+#include "site/site.h"
 #include "text/text.h"
+
+/* Sites that take less than this are not worth another look at every thread. */
+#define SITE_BYTES_KEPT (256 << 10)
 
 /*
  * Where the arena is. A thread may be held up anywhere on its way to a ring, so the place is never
@@ -28,6 +32,12 @@ static struct place {
 
 /* From the first question until the code is as it was. The patching lock guards changes. */
 static _Atomic bool engaged;
+
+/*
+ * A signal handler may have switched away from a thread that was on its way through a stub, and the
+ * command sees only the stacks that threads are on.
+ */
+static atomic_bool has_other_stacks;
 
 /*
  * Under mlockall() a new mapping counts as locked, and is filled if it can be written. One that
@@ -101,6 +111,12 @@ void record_notice_end(void)
 {
 	if (is_orphaned())
 		module_try_run(end_if_orphaned, NULL);
+}
+
+void record_notice_other_stack(void)
+{
+	if (!atomic_load_explicit(&has_other_stacks, memory_order_relaxed))
+		has_other_stacks = true;
 }
 
 static int end_now(void *unused)
@@ -211,6 +227,27 @@ static int open_arena(long fd, size_t size)
 	return CONTROL_DONE;
 }
 
+/* The steps of CONTROL_END that follow the recording's. */
+static int give_back(void)
+{
+	int more = site_drop_copies();
+
+	if (more)
+		return more < 0 ? more : CONTROL_MORE;
+	return !has_other_stacks && site_idle_bytes() > SITE_BYTES_KEPT ? CONTROL_VACATE
+	                                                                : CONTROL_DONE;
+}
+
+/* No site can have been on since, but for a hook: any later recording has another cookie. */
+static int step_after_end(uint32_t step)
+{
+	if (step == CONTROL_END)
+		return give_back();
+	if (step != CONTROL_FREE || has_other_stacks)
+		return -ESTALE;
+	return site_free_idle() ? CONTROL_MORE : CONTROL_DONE;
+}
+
 struct step {
 	uint32_t step;
 	uint64_t argument;
@@ -228,8 +265,10 @@ static int take_step(void *data)
 	}
 	if (step->step == CONTROL_ENGAGE)
 		return place.memory ? engage(step->argument, true) : -EPROTO;
-	if (!engaged || step->argument != recorder.cookie)
+	if (step->argument != recorder.cookie)
 		return -ESTALE;
+	if (!engaged)
+		return step_after_end(step->step);
 
 	switch (step->step) {
 	case CONTROL_PATCH:
@@ -244,7 +283,7 @@ static int take_step(void *data)
 		recorder_go();
 		return CONTROL_DONE;
 	case CONTROL_END:
-		return disengage(false);
+		return disengage(false) ?: give_back();
 	default:
 		return -ENOSYS;
 	}

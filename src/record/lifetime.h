@@ -17,6 +17,9 @@ int record_step(uint32_t step, uint64_t argument);
 /* Puts the code back and lets go of the arena if the recorder has gone. Safe at any instruction. */
 void record_notice_end(void);
 
+/* A call has been made on a stack that is no thread's own. Safe at any instruction. */
+void record_notice_other_stack(void);
+
 /* Does so although the recorder goes on. Not under the patching lock. */
 void record_end_early(void);
 

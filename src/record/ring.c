@@ -145,6 +145,14 @@ bool ring_is_joined(void)
 	return ring.generation == recorder_process.generation;
 }
 
+bool ring_is_off_stack(uintptr_t sp)
+{
+	const struct session_block *block = ring_is_joined() ? ring.block : NO_ROOM;
+
+	return block && block != NO_ROOM && block->stack_high &&
+	       (sp < block->stack_low || sp >= block->stack_high);
+}
+
 bool ring_is_fast(void)
 {
 	return ring.fast == recorder_process.generation;

@@ -62,6 +62,8 @@ void ring_write_payload(uint32_t epoch, uint32_t kind, uint32_t id, struct event
 /* Gives the thread its slot if it has none yet. NULL if nothing is recorded or there is no slot. */
 struct session_thread *ring_join(void);
 bool ring_is_joined(void);
+/* Whether @sp is known to lie outside the thread's own stack. */
+bool ring_is_off_stack(uintptr_t sp);
 /* Whether assembly can write to it. */
 bool ring_is_fast(void);
 /* Both count annexes too. The second counts all that the thread has ever taken. */

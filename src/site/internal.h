@@ -51,4 +51,19 @@ int far_create(struct site_table *table, size_t size);
 /* Gives back both. */
 void stubs_destroy(struct site_table *table);
 
+/* Before that, if the module stays: gives back the memory of what lies in reserved space. */
+void stubs_blank(const struct site_table *table);
+
+/* Makes a reserve again of what no table has of the library's space. */
+void stubs_set_aside(void);
+
+/* Frees @table, which its module no longer lists. */
+void table_free(struct site_table *table);
+
+/* Whether the site holds its old bytes, or is a NOP that has never been patched. */
+bool site_is_restored(const struct site_table *table, const struct site *site);
+
+/* Gives back the room that the batch has kept for tables that have gone. */
+void site_shrink_batch(void);
+
 #endif

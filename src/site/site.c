@@ -55,6 +55,7 @@ void site_stay_joined(struct site *site)
 void site_set_hooks(struct site_table *table, struct site *site, site_routine *routine)
 {
 	site->hooked = routine;
+	table->ever_hooked = true;
 	/* Hooks come and go under running threads, so a site that they have used stays one NOP. */
 	site_stay_joined(site);
 	note_dirty(table, site, 1, set_ops(site, routine ?: site->next));
@@ -91,18 +92,30 @@ static size_t most_changes(const struct site_table *table)
 	return table->hops ? 2 * table->count : table->count;
 }
 
+static size_t batch_room(void)
+{
+	size_t room = 0;
+
+	for (const struct site_table *table = site_tables; table; table = table->next)
+		room += table->stubs ? most_changes(table) : 0;
+	return room;
+}
+
+void site_shrink_batch(void)
+{
+	text_batch_clear(&batch);
+	text_batch_shrink(&batch, batch_room());
+}
+
 int site_table_prepare(struct site_table *table)
 {
-	size_t room = most_changes(table);
 	int error;
 
 	if (table->stubs)
 		return 0;
-	for (const struct site_table *other = site_tables; other; other = other->next)
-		room += other->stubs ? most_changes(other) : 0;
 	if (!batch.changes)
 		text_batch_init(&batch, 0);
-	error = text_batch_reserve(&batch, room);
+	error = text_batch_reserve(&batch, batch_room() + most_changes(table));
 	return error ?: stubs_create(table);
 }
 
@@ -135,6 +148,12 @@ static bool is_off(const struct site_table *table, const struct site *site)
 	return is_nop(table) ? form_now(site) != SITE_FORM_UNKNOWN
 	                     : bytes_equal((const void *)site_address(site), site->original,
 	                                   table->source->size);
+}
+
+/* The command writes the jumps of sites that span, and a breakpoint may hide one from a commit. */
+bool site_is_restored(const struct site_table *table, const struct site *site)
+{
+	return !site->patched && (!table->source->spans || is_off(table, site));
 }
 
 bool site_awaits_jump(const struct site_table *table, const struct site *site, uint8_t *code)
@@ -264,7 +283,7 @@ static void settle_table(struct commit *commit, struct site_table *table)
 		commit->passed_over += site_is_turning_on(site) && !table->source->is_own;
 		site->dirty = false;
 	}
-	table->dirty_first = table->dirty_end = table->dirty_count = 0;
+	table->dirty_first = table->dirty_end = table->dirty_count = table->uncopied = 0;
 }
 
 static struct site_table *chain_dirty_tables(bool nops)

@@ -130,8 +130,11 @@ struct site_table {
 	struct site_hop *hops; /* by site, or NULL */
 	struct site_shortcut *shortcuts;
 	size_t shortcut_count;
+	size_t uncopied; /* sites whose pages site_drop_copies() has seen since the last commit */
 	uint32_t first_function; /* the recorder's own */
 	bool plain;              /* from a section, not from a note */
+	bool returns_examined;   /* the hooks' own */
+	bool ever_hooked;        /* so edges and shortcuts may point to its sites */
 	bool stubs_allocated;    /* as opposed to lying in reserved space */
 };
 
@@ -258,6 +261,21 @@ enum {
  * Turning sites off does not fail for these reasons: a site left patched just goes on to its body.
  */
 long site_commit(unsigned flags);
+
+/*
+ * Gives back a short step's worth of the copies that patching has made of pages of code, where they
+ * have their old bytes again. Returns 1 if there are more, 0 if not, or -EAGAIN.
+ */
+int site_drop_copies(void);
+
+/* About how much memory the tables take that nobody listens to. */
+size_t site_idle_bytes(void);
+
+/*
+ * Frees a short step's worth of those, and returns whether there are more. The caller vouches that
+ * no thread is still on its way from one of their sites to its body, or on in moved instructions.
+ */
+bool site_free_idle(void);
 
 void site_start(void);
 #endif

@@ -41,10 +41,15 @@ static struct region far_region(void)
 		                taken };
 }
 
+static bool is_in(struct region region, const uint8_t *pages)
+{
+	return pages >= region.start && pages < region.end;
+}
+
 /* False if the pages are not the region's. */
 static bool set_taken(struct region region, const uint8_t *pages, size_t size, bool value)
 {
-	if (pages < region.start || pages >= region.end)
+	if (!is_in(region, pages))
 		return false;
 	bytes_fill(&region.taken[(size_t)(pages - region.start) / page_size()], value,
 	           size / page_size());
@@ -136,4 +141,31 @@ void stubs_destroy(struct site_table *table)
 	else
 		set_taken(stub_region(), table->stubs, table->stub_bytes, false);
 	table->stubs = table->far = NULL;
+}
+
+void stubs_blank(const struct site_table *table)
+{
+	if (table->far && is_in(far_region(), table->far))
+		memory_blank(table->far, table->far_bytes);
+	if (table->stubs && !table->stubs_allocated)
+		memory_blank(table->stubs, table->stub_bytes);
+}
+
+static void set_aside(struct region region)
+{
+	size_t page = page_size(), pages = (size_t)(region.end - region.start) / page;
+
+	for (size_t first = 0, at = 0; at <= pages; at++) {
+		if (at < pages && !region.taken[at])
+			continue;
+		if (at > first)
+			reserve_hold(region.start + first * page, (at - first) * page);
+		first = at + 1;
+	}
+}
+
+void stubs_set_aside(void)
+{
+	set_aside(far_region());
+	set_aside(stub_region());
 }

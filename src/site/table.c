@@ -310,19 +310,24 @@ struct site *site_before(const struct site_table *table, uintptr_t address)
 	return low ? &table->sites[low - 1] : NULL;
 }
 
+void table_free(struct site_table *table)
+{
+	if (table->sites) {
+		*place_of(table) = table->next;
+		stubs_destroy(table);
+		memory_free(table->hops,
+		            table->site_bytes / sizeof(struct site) * sizeof(*table->hops));
+		code_free(table->sites, table->site_bytes);
+	}
+	pool_free(&table_pool, table);
+}
+
 /* No thread can be in a stub or hold a site: it would be on its way into unmapped code. */
 static void module_removed(struct module *module)
 {
 	for (struct site_table *table = module->state[MODULE_SITE], *next; table; table = next) {
 		next = table->sibling;
-		if (table->sites) {
-			*place_of(table) = table->next;
-			stubs_destroy(table);
-			memory_free(table->hops,
-			            table->site_bytes / sizeof(struct site) * sizeof(*table->hops));
-			code_free(table->sites, table->site_bytes);
-		}
-		pool_free(&table_pool, table);
+		table_free(table);
 	}
 }
 

@@ -62,6 +62,17 @@ int text_batch_reserve(struct text_batch *batch, size_t count)
 	return 0;
 }
 
+void text_batch_shrink(struct text_batch *batch, size_t count)
+{
+	const size_t each = sizeof(*batch->changes);
+	size_t kept = align_up(max(count, (size_t)1) * each, page_size());
+
+	if (!batch->allocated || kept >= batch->capacity * each)
+		return;
+	memory_free((char *)batch->changes + kept, batch->capacity * each - kept);
+	batch->capacity = kept / each;
+}
+
 void text_batch_expect(struct text_batch *batch, size_t count)
 {
 	uintptr_t start = align_up((uintptr_t)(batch->changes + batch->count), page_size());

@@ -20,6 +20,11 @@ void text_lock(void)
 	lock_acquire(&lock);
 }
 
+bool text_try_lock(void)
+{
+	return lock_try(&lock);
+}
+
 void text_unlock(void)
 {
 	lock_release(&lock);
@@ -135,7 +140,7 @@ int text_batch_commit(struct text_batch *batch)
 
 	if (!(batch->flags & TEXT_NOWAIT))
 		text_lock();
-	else if (!lock_try(&lock))
+	else if (!text_try_lock())
 		error = -EBUSY;
 	if (!error) {
 		error = commit_locked(batch);

@@ -46,6 +46,8 @@ void text_batch_sort(struct text_batch *batch);
 
 /* commit.c, without the lock */
 
+bool text_try_lock(void);
+
 struct text_counters {
 	_Atomic uint64_t batches, sites, syncs, traps;
 	_Atomic uint64_t by_mprotect, by_proc_mem, by_remap;
@@ -88,6 +90,8 @@ bool span_next(const struct text_batch *batch, struct span *span);
  * order of address, between maps_open() and maps_close().
  */
 long span_open_file(const struct span *span, uint64_t *offset);
+/* After that has succeeded: where the mapping ends, or 0 unless it is private, read-only code. */
+uintptr_t maps_code_end(void);
 void maps_open(void);
 void maps_close(void);
 

@@ -227,6 +227,11 @@ long span_open_file(const struct span *span, uint64_t *offset)
 	return sys(openat, AT_FDCWD, rest, O_RDONLY | O_CLOEXEC);
 }
 
+uintptr_t maps_code_end(void)
+{
+	return maps.last.access == (PROT_READ | PROT_EXEC) ? maps.last.end : 0;
+}
+
 bool span_next(const struct text_batch *batch, struct span *span)
 {
 	struct text_change *end = batch->changes + batch->count;

@@ -117,6 +117,9 @@ void text_batch_reverse(struct text_batch *batch);
 /* Forgets the changes and any error, and keeps the room. */
 void text_batch_clear(struct text_batch *batch);
 
+/* Gives back an empty batch's room beyond @count changes. */
+void text_batch_shrink(struct text_batch *batch, size_t count);
+
 /* Leaves the batch empty and usable. */
 void text_batch_free(struct text_batch *batch);
 
@@ -134,6 +137,12 @@ int text_poke(void *address, const void *old, const void *new, size_t length, un
  * then synchronises the cores. Returns 0, or an errno with nothing done; a batch may do better.
  */
 int text_rewrite(void *first, void *last, size_t (*write)(void *data), void *data);
+
+/*
+ * Writing to a page of code gives the process a copy of its own. This gives back those of @pages,
+ * in rising order, that are as their files have them again. False if a commit is under way.
+ */
+bool text_drop_copies(const uintptr_t *pages, size_t count);
 
 /*
  * Makes every running thread pass a full memory barrier and discard the instructions that it has

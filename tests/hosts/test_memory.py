@@ -1,10 +1,12 @@
 """Linking and attaching take little of a program's limits on memory, and give it back."""
 
+import platform
 import re
 import shutil
 import signal
 import subprocess
 import time
+import unittest
 from pathlib import Path
 
 from harness import BUILD, LATENT, SUPPORT, Case, main
@@ -112,6 +114,52 @@ class Memory(Case):
             result = self.latent("record", "-p", child.pid, *options, status=1)
             self.assertIn(f"left under its RLIMIT_{limit.upper()}", result.stderr)
             self.assertEqual(status(child, "VmSize"), before)
+
+
+@unittest.skipUnless(platform.machine() == "x86_64", "large.c has x86-64 instructions")
+class Large(Case):
+    MEASURES = ("VmSize", "VmData", "RssAnon")
+
+    def serve(self, sites):
+        words = [LATENT, "cc", "gcc", "-DSITES"] if sites else ["gcc"]
+        self.call(*words, "-O0", "-pthread", "-D_GNU_SOURCE", f"-I{SUPPORT}",
+                  SOURCE.with_name("large.c"), "-o", "prog")
+        child = self.start("./prog", stdin=subprocess.PIPE)
+        self.assertEqual([ask(child, line) for line in ("wait", "go", "timed")], [1, 1, 0])
+        self.before = {name: status(child, name) for name in self.MEASURES}
+        return child
+
+    def growth_after(self, child, line):
+        """Of the measure that grew most, after a recording that the line's thread outlasts."""
+        recorder = self.start(LATENT, "record", "-p", child.pid, "--max-overhead", "off")
+        while not ask(child, "timed") and recorder.poll() is None:
+            time.sleep(0.02)
+        self.assertEqual(ask(child, line), 1)
+        recorder.send_signal(signal.SIGINT)
+        errors = recorder.communicate()[1]
+        self.assertEqual(recorder.returncode, 0, errors)
+        growth = {name: status(child, name) - self.before[name] for name in self.MEASURES}
+        self.assertEqual([ask(child, "go"), ask(child, "timed")], [1, 0])
+        self.assertGreater(self.calls()["add1"], 0)
+        return max(growth.values())
+
+    def check_sites_stay(self, child, line):
+        """A thread that is held up in a stub, or in the runtime, still needs its site."""
+        self.assertGreater(self.growth_after(child, line), 4 * MEGABYTE)
+
+    def test_with_sites(self):
+        child = self.serve(sites=True)
+        self.assertLess(self.growth_after(child, "wait"), 4 * MEGABYTE)
+        self.check_sites_stay(child, "stall 1")
+        self.check_sites_stay(child, "stall 6")
+        self.assertLess(self.growth_after(child, "wait"), 4 * MEGABYTE)
+        self.check_sites_stay(child, "switch 1")
+
+    def test_without_sites(self):
+        child = self.serve(sites=False)
+        self.assertLess(self.growth_after(child, "wait"), 4 * MEGABYTE)
+        self.check_sites_stay(child, "stall 1")
+        self.assertLess(self.growth_after(child, "wait"), 4 * MEGABYTE)
 
 
 main()
