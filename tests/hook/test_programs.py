@@ -1,6 +1,7 @@
 """Hooks in programs built with `latent cc`: plugins, preloading, the recorder, the examples."""
 
 import platform
+import subprocess
 import unittest
 
 from harness import BUILD, CLANG, COMPILERS, ROOT, Case, main
@@ -44,6 +45,10 @@ class Programs(Case):
         program = self.build("gcc", source)
         self.call(program, self.build("gcc", *SHARED, source, out="libown.so"))
         self.call(program, "mdwe")
+        child = self.start(program, "wait", stdin=subprocess.PIPE)
+        self.assertEqual(child.stdout.readline(), "waiting\n")
+        self.latent("record", "-p", child.pid, "--duration", "10ms")
+        self.assertIn("wait_in_callback", self.latent("replay").stdout)
         registers = self.build("gcc", source.with_name("registers.c"), out="registers")
         self.call(registers)
         self.need("qemu-x86_64")

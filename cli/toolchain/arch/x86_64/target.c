@@ -172,13 +172,13 @@ static const char *const mark_flags[] = { "-fprofile", "-mfentry", ("-mfentry-na
 
 _Static_assert(HOOK_CODE_SIZE == 0x200 && HOOK_CODE_FRAME == 0x148, "the rule has them");
 
-/* The CFA that abi/hook_code.h describes, as a DWARF expression. */
+/* The CFA that abi/hook_code.h describes. libdw would crash on a DW_OP_deref_size in it. */
 static const char hook_rule[] =
-	"\t.cfi_escape 0x0f, 23"
-	", 0x80, 0, 0x0a, 0xff, 0x01, 0x1a, 0x30, 0x2e" /* %rip % 0x200 != 0 */
-	", 0x80, 0, 0x94, 1, 0x08, 0xe9, 0x2e, 0x1a"    /* and *%rip != jmp */
-	", 0x0a, 0x48, 0x01, 0x1e"                      /* times 0x148 */
-	", 0x77, 8, 0x22\n";                            /* plus %rsp + 8 */
+	"\t.cfi_escape 0x0f, 25"
+	", 0x80, 0, 0x0a, 0xff, 0x01, 0x1a, 0x30, 0x2e"             /* %rip % 0x200 != 0 */
+	", 0x80, 0, 0x06, 0x08, 0xff, 0x1a, 0x08, 0xe9, 0x2e, 0x1a" /* and the opcode is no jmp */
+	", 0x0a, 0x48, 0x01, 0x1e"                                  /* times 0x148 */
+	", 0x77, 8, 0x22\n";                                        /* plus %rsp + 8 */
 
 const struct target target_x86_64 = {
 	.name = "x86_64",

@@ -164,11 +164,29 @@ int check_own_code(size_t slots)
 	return 0;
 }
 
-/* usage: own_code [mdwe | LIBRARY], where that is a build of this file too. */
+static void await_input(struct latent_frame *frame, void *data)
+{
+	(void)frame;
+	if (++*(long *)data == 2) {
+		puts("waiting");
+		fflush(stdout);
+		getchar();
+	}
+}
+
+KEEP int wait_in_callback(void)
+{
+	hook(0, await_input, &firsts, 0);
+	return (int)(functions[0](0) + functions[0](0));
+}
+
+/* usage: own_code [mdwe | wait | LIBRARY], where that is a build of this file too. */
 int main(int argc, char **argv)
 {
 	const int set_mdwe = 65, refuse_exec_gain = 1;
 
+	if (argc > 1 && !strcmp(argv[1], "wait"))
+		exit(wait_in_callback());
 	if (argc > 1 && !strcmp(argv[1], "mdwe"))
 		CHECK(!prctl(set_mdwe, refuse_exec_gain, 0, 0, 0) || errno == EINVAL);
 	else if (argc > 1)
