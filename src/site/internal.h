@@ -57,6 +57,9 @@ void stubs_blank(const struct site_table *table);
 /* Makes a reserve again of what no table has of the library's space. */
 void stubs_set_aside(void);
 
+/* Makes a reserve of a new module's room for stubs, if the library's space is in it too. */
+void stubs_set_aside_in(struct module *module);
+
 /* Frees @table, which its module no longer lists. */
 void table_free(struct site_table *table);
 

@@ -81,17 +81,35 @@ static uint8_t *take_from_library(const struct site_table *table)
 	               : NULL;
 }
 
-/* What `latent cc` has reserved in the module is for its NOPs. */
+/* What `latent cc` has reserved in the module, for its NOPs. */
+static struct region module_region(const struct module *module)
+{
+	struct module_table own = module_table(module, LATENT_NOTE_STUB_SPACE, STUB_SPACE_VERSION);
+
+	return (struct region){ (uint8_t *)align_up((uintptr_t)own.start, page_size()),
+		                (uint8_t *)align_down((uintptr_t)own.stop, page_size()), NULL };
+}
+
 static uint8_t *take_from_module(const struct site_table *table)
 {
-	struct module_table own =
-		module_table(table->module, LATENT_NOTE_STUB_SPACE, STUB_SPACE_VERSION);
-	uint8_t *stubs = (uint8_t *)align_up((uintptr_t)own.start, page_size());
+	struct region own = module_region(table->module);
 
 	if (table->source != &site_nops ||
-	    (uintptr_t)stubs + table->stub_bytes > (uintptr_t)own.stop)
+	    (uintptr_t)own.start + table->stub_bytes > (uintptr_t)own.end ||
+	    !route_of(table)->suits(table, own.start, true))
 		return NULL;
-	return route_of(table)->suits(table, stubs, true) ? stubs : NULL;
+	reserve_skip(own.start, table->stub_bytes, own.end);
+	return own.start;
+}
+
+/* No other module is given holes in its data, which a program might lock or protect as a whole. */
+void stubs_set_aside_in(struct module *module)
+{
+	struct region own = module_region(module);
+
+	if (own.start < own.end && module_segment(module, (uintptr_t)space_get()->thunks) &&
+	    !module->state[MODULE_SITE])
+		reserve_hold(own.start, (size_t)(own.end - own.start));
 }
 
 static void write_stubs(void *draft, size_t size, void *data)

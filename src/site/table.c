@@ -333,7 +333,8 @@ static void module_removed(struct module *module)
 
 void site_start(void)
 {
-	static struct module_watcher watcher = { .removed = module_removed };
+	static struct module_watcher watcher = { .added = stubs_set_aside_in,
+		                                 .removed = module_removed };
 
 	module_watch(&watcher);
 }
