@@ -29,8 +29,12 @@ struct fold_node {
 	uint32_t parent, child, sibling;
 	union {
 		struct {
-			uint64_t count,
-				time; /* of a leaf; a function's count is of its untimed calls */
+			uint64_t count; /* of a leaf's calls, or of a function's untimed ones */
+			uint64_t time;  /* of a leaf */
+		};
+		struct {
+			uint64_t unused;
+			uint64_t keys; /* of a function: bit `key % 64` of each child is set */
 		};
 		struct {
 			uint64_t start, end; /* of a root */

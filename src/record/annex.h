@@ -16,7 +16,6 @@ struct fold_scratch {
 	uint32_t blocks;
 	uint32_t free, free_count; /* the tree's, between passes */
 	bool is_full;
-	uint16_t open[FOLD_SLOTS];  /* by depth: where the call began */
 	uint16_t exits[FOLD_SLOTS]; /* by an entry's place: its exit's, if it is to be folded */
 	uint32_t cache[1 << FOLD_CACHE_BITS];
 };

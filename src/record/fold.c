@@ -14,6 +14,8 @@
 #define CONTINUES_RUN 0x8000U
 #define ENTRY_TO_EXIT ((uint64_t)(EVENT_EXIT - EVENT_ENTRY) << EVENT_TIME_BITS)
 #define LONGEST_ROW 256U /* of events that are counted in one step */
+/* An open call with no more events is left as it is, since a group of its own would cost more. */
+#define YOUNG_EVENTS 384U
 #define NO_GROUP UINT32_MAX
 
 /* The limits are doubled so often while a protected call fills a whole ring. */
@@ -51,6 +53,12 @@ static uint64_t duration(struct event start, struct event end)
 	uint64_t ticks = ticks_between(start.stamp, end.stamp);
 
 	return likely(ticks <= EVENT_TIME_MASK / 2) ? ticks : 0;
+}
+
+/* As event_kind(), in one load. */
+static inline uint32_t kind_at(const struct event *event)
+{
+	return ((const uint8_t *)&event->stamp)[EVENT_TIME_BITS / 8];
 }
 
 static uint64_t edge_of(const struct pass *pass, struct event event)
@@ -130,7 +138,10 @@ static bool ends(const struct pass *pass, uint32_t open, struct event exit)
 	       duration(entry, exit) < pass->longest;
 }
 
-/* The calls that are open, as far as they may yet be folded. */
+/*
+ * The calls that are open, as far as they may yet be folded. Until a call ends, its place in
+ * scratch.exits holds the @top from before it.
+ */
 struct nesting {
 	uint32_t at;  /* the next event */
 	uint32_t top; /* the innermost call's entry */
@@ -138,149 +149,107 @@ struct nesting {
 };
 
 /* An event that must stay keeps all the calls around it. */
-static inline struct nesting match_one(struct pass *pass, struct nesting now)
+static void match_one(struct pass *pass, struct nesting *now)
 {
-	struct event event = pass->events[now.at], top = pass->events[now.top & SLOT_MASK];
-	struct fold_scratch *scratch = pass->scratch;
+	struct event event = pass->events[now->at], top = pass->events[now->top & SLOT_MASK];
+	uint16_t *exits = pass->scratch->exits;
 
 	if (event_kind(event) == EVENT_ENTRY) {
-		now.depth = lies_under(pass, top, event) ? now.depth : 0;
-		scratch->exits[now.at] = 0;
-		scratch->open[now.depth] = (uint16_t)now.top;
-		now.top = now.at;
-		now.depth = starts_stack(pass, event) ? 0 : now.depth + 1;
-	} else if (is_exit(event) && now.depth && ends(pass, now.top, event)) {
-		scratch->exits[now.top & SLOT_MASK] = (uint16_t)now.at;
-		now.top = scratch->open[--now.depth];
+		now->depth = lies_under(pass, top, event) ? now->depth : 0;
+		exits[now->at] = (uint16_t)now->top;
+		now->top = now->at;
+		now->depth = starts_stack(pass, event) ? 0 : now->depth + 1;
+	} else if (is_exit(event) && now->depth && ends(pass, now->top, event)) {
+		uint32_t entry = now->top & SLOT_MASK;
+
+		now->top = exits[entry];
+		now->depth--;
+		exits[entry] = (uint16_t)now->at;
 	} else {
-		now.depth = belongs_to(pass, top, event) ? now.depth : 0;
-		now.top |= event_kind(event) == EVENT_RELAY ? CONTINUES_RUN : 0;
+		now->depth = belongs_to(pass, top, event) ? now->depth : 0;
+		now->top |= event_kind(event) == EVENT_RELAY ? CONTINUES_RUN : 0;
 	}
-	now.at += (uint32_t)event_slots(event);
-	return now;
+	now->at += (uint32_t)event_slots(event);
+}
+
+/* In units of the stack pointer's last bit. */
+static inline uint64_t distance(const struct event *above, const struct event *below)
+{
+	return (above->what >> EVENT_ID_BITS) - (below->what >> EVENT_ID_BITS);
 }
 
 /* The same for nearly all events, until one is not plain. Stamps are compared with their kinds. */
-static inline struct nesting match_plain(const struct pass *pass, struct nesting now)
+static __attribute__((noinline)) void match_plain(const struct pass *pass, struct nesting *now)
 {
-	uint16_t *open = pass->scratch->open, *exits = pass->scratch->exits;
-	const struct event *events = pass->events;
+	const struct event *events = pass->events, *event = &events[now->at];
+	const struct event *entry = &events[now->top & SLOT_MASK];
+	uint16_t *exits = pass->scratch->exits;
 	const uint64_t longest = pass->longest;
-	size_t at = now.at, top = now.top, depth = now.depth;
+	size_t at = now->at, top = now->top, depth = now->depth;
 
-	for (const size_t count = pass->count; at < count; at++) {
-		const struct event *event = &events[at], *entry = &events[top & SLOT_MASK];
-
-		if (event_kind(*event) == EVENT_ENTRY) {
-			if (event_sp(*entry) - event_sp(*event) - 1 >= COROUTINE_REACH - 1 &&
+	for (const size_t count = pass->count; at < count; at++, event++) {
+		if (kind_at(event) == EVENT_ENTRY) {
+			if (unlikely(distance(entry, event) - 1 >=
+			             (COROUTINE_REACH >> EVENT_SP_SHIFT) - 1) &&
 			    (depth || is_stack_end(edge_of(pass, *event))))
 				break;
-			exits[at] = 0;
-			open[depth++] = (uint16_t)top;
+			exits[at] = (uint16_t)top;
 			top = at;
-		} else if (likely(event->stamp - entry->stamp - ENTRY_TO_EXIT < longest &&
-		                  event->what == entry->what && depth)) {
-			exits[top & SLOT_MASK] = (uint16_t)at;
-			top = open[--depth];
-		} else if (event_kind(*event) != EVENT_COUNTED) {
+			entry = event;
+			depth++;
+		} else if (likely(event->what == entry->what &&
+		                  event->stamp - entry->stamp - ENTRY_TO_EXIT < longest && depth)) {
+			uint16_t *exit = &exits[top & SLOT_MASK];
+
+			top = *exit;
+			*exit = (uint16_t)at;
+			entry = &events[top & SLOT_MASK];
+			depth--;
+		} else if (kind_at(event) != EVENT_COUNTED &&
+		           (kind_at(event) != EVENT_TAIL || distance(entry, event))) {
 			break;
 		}
 	}
-	return (struct nesting){ (uint32_t)at, (uint32_t)top, (uint32_t)depth };
+	*now = (struct nesting){ (uint32_t)at, (uint32_t)top, (uint32_t)depth };
 }
 
-/* Notes where each call that can be folded ends. */
-static __attribute__((noinline)) void find_short_calls(struct pass *pass)
+/*
+ * Notes where each call that can be folded ends. Returns where the outermost young call begins, or
+ * else the end of the block.
+ */
+static uint32_t find_short_calls(struct pass *pass)
 {
 	struct nesting now = { 0 };
+	uint32_t young = pass->count;
 
-	while ((now = match_plain(pass, now)).at < pass->count)
-		now = match_one(pass, now);
+	for (match_plain(pass, &now); now.at < pass->count; match_plain(pass, &now))
+		match_one(pass, &now);
+	for (; now.depth && (now.top & SLOT_MASK) + YOUNG_EVENTS >= pass->count; now.depth--) {
+		young = now.top & SLOT_MASK;
+		now.top = pass->scratch->exits[young];
+	}
+	return young;
 }
 
-/* The second half: counting them */
+/*
+ * The second half: counting them. Their events are nobody's to read any more, so the second word of
+ * an open call's first event holds the path from before that call.
+ */
 
 struct path {
-	uint32_t at; /* the next event */
-	uint32_t node, depth;
+	uint32_t top; /* in bytes, where the innermost call's first event lies */
+	uint32_t node;
 };
 
-static inline void open_call(struct pass *pass, struct path *path, uint32_t key, uint32_t open)
+static inline struct event *top_of(struct event *events, struct path path)
 {
-	pass->scratch->open[path->depth++ & SLOT_MASK] = (uint16_t)open;
-	path->node = fold_child(&pass->tree, path->node, key);
+	return (struct event *)((char *)events + (path.top & SLOT_MASK * EVENT_SIZE));
 }
 
-/* Returns whether the call's run goes on outwards. */
-static inline bool close_call(struct pass *pass, struct path *path, struct event end)
+/* Its @top has CONTINUES_RUN if that call has made a tail call to the one at @top. */
+static inline struct path path_before(const struct event *top)
 {
-	uint32_t open = pass->scratch->open[--path->depth & SLOT_MASK];
-	uint64_t ticks = duration(pass->events[open & SLOT_MASK], end);
-
-	fold_add(&pass->tree, path->node, fold_bucket(ticks), 1, ticks);
-	path->node = fold_at(&pass->tree, path->node)->parent;
-	return open & CONTINUES_RUN && path->depth;
-}
-
-/* As the nester's run_overlap(): a function that is in the run starts again in its place. */
-static uint32_t run_overlap(const struct pass *pass, struct path path, uint32_t function)
-{
-	for (uint32_t length = 1; path.depth; length++) {
-		const struct fold_node *node = fold_at(&pass->tree, path.node);
-
-		if ((node->key & EVENT_MAX_ID) == function)
-			return length;
-		if (!(pass->scratch->open[--path.depth & SLOT_MASK] & CONTINUES_RUN))
-			break;
-		path.node = node->parent;
-	}
-	return 0;
-}
-
-static struct path count_tail(struct pass *pass, struct path path, uint32_t function)
-{
-	uint32_t at = path.at;
-	bool continues = true;
-
-	for (uint32_t left = run_overlap(pass, path, function); left; left--)
-		continues = close_call(pass, &path, pass->events[at]);
-	open_call(pass, &path, function | FOLD_TAIL, continues ? at | CONTINUES_RUN : at);
-	return path;
-}
-
-static __attribute__((noinline)) void count_one(struct pass *pass, struct path *now)
-{
-	struct path path = *now;
-	struct fold_tree *tree = &pass->tree;
-	struct event event = pass->events[path.at];
-
-	switch (event_kind(event)) {
-	case EVENT_ENTRY:
-		open_call(pass, &path, function_of(pass, event), path.at);
-		break;
-	case EVENT_EXIT ... EVENT_LEAVE:
-		while (path.depth && close_call(pass, &path, event))
-			;
-		break;
-	case EVENT_TAIL:
-		path = count_tail(pass, path, event_id(event));
-		break;
-	case EVENT_RELAY:
-		path = count_tail(pass, path, function_of(pass, event));
-		break;
-	case EVENT_UNTIMED:
-	case EVENT_COUNTED:
-		fold_count(tree, path.node, event_id(event), 1);
-		break;
-	case EVENT_OVERHEAD:
-		fold_add(tree, path.node, FOLD_OVERHEAD, 0, event_payload_size(event));
-		break;
-	case EVENT_FOLDED:
-		fold_merge(tree, path.node, event_id(event));
-		break;
-	}
-	path.at += (uint32_t)event_slots(event);
-	*now = path;
+	return (struct path){ (uint32_t)top->what, (uint32_t)(top->what >> 32) };
 }
 
 /* @view is a copy of the pass's tree that can stay in registers. */
@@ -289,55 +258,135 @@ static inline struct fold_node *child_of(struct pass *pass, const struct fold_tr
 {
 	uint32_t parent = *node;
 
-	if (fold_recall(view, parent, key, node))
+	if (likely(fold_recall(view, parent, key, node)))
 		return &view->nodes[*node];
 	*node = fold_child_slowly(&pass->tree, parent, key);
 	return fold_at(view, *node);
 }
 
-/* The same for nearly all events, until one is not plain. */
-static __attribute__((noinline)) void count_plain(struct pass *pass, struct path *path, size_t last)
+static inline struct path open_call(struct pass *pass, const struct fold_tree *view,
+                                    struct event *events, struct path path, struct event *event,
+                                    uint32_t key)
 {
-	const struct fold_tree view = pass->tree;
-	const struct event *events = pass->events;
-	uint16_t *open = pass->scratch->open;
-	size_t at = path->at, depth = path->depth;
-	uint32_t node = path->node;
-
-	for (; at <= last; at++) {
-		uint64_t stamp = events[at].stamp, ticks;
-		uint32_t found = node;
-		struct fold_node *leaf;
-
-		if (stamp >> EVENT_TIME_BITS == EVENT_ENTRY) {
-			child_of(pass, &view, &node, function_of(pass, events[at]));
-			open[depth++ & SLOT_MASK] = (uint16_t)at;
-		} else if (stamp >> EVENT_TIME_BITS == EVENT_EXIT) {
-			ticks = stamp - events[open[(depth - 1) & SLOT_MASK] & SLOT_MASK].stamp -
-			        ENTRY_TO_EXIT;
-			/* One that a tail call entered has another kind, and so seems long. */
-			if (unlikely(ticks >> 48 || !depth))
-				break;
-			leaf = child_of(pass, &view, &found, fold_bucket(ticks));
-			leaf->count++;
-			leaf->time += ticks;
-			node = fold_at(&view, node)->parent;
-			depth--;
-		} else if (stamp >> EVENT_TIME_BITS == EVENT_COUNTED) {
-			child_of(pass, &view, &found, event_id(events[at]))->count++;
-		} else {
-			break;
-		}
-	}
-	*path = (struct path){ (uint32_t)at, node, (uint32_t)depth };
+	event->what = (uint64_t)path.node << 32 | path.top;
+	child_of(pass, view, &path.node, key);
+	return (struct path){ (uint32_t)((char *)event - (char *)events), path.node };
 }
 
-static void count_events(struct pass *pass, uint32_t root, uint32_t at, uint32_t last)
+static inline struct path close_call(struct pass *pass, const struct fold_tree *view,
+                                     struct event *events, struct path path,
+                                     const struct event *end)
 {
-	struct path path = { at, root, 0 };
+	const struct event *top = top_of(events, path);
+	uint64_t ticks = duration(*top, *end);
+	struct fold_node *leaf = child_of(pass, view, &path.node, fold_bucket(ticks));
 
-	for (count_plain(pass, &path, last); path.at <= last; count_plain(pass, &path, last))
-		count_one(pass, &path);
+	leaf->count++;
+	leaf->time += ticks;
+	return path_before(top);
+}
+
+/* As the nester's run_overlap(): a function that is in the run starts again in its place. */
+static uint32_t run_overlap(const struct pass *pass, struct path path, uint32_t function)
+{
+	for (uint32_t length = 1; length < FOLD_SLOTS; length++) {
+		if ((fold_at(&pass->tree, path.node)->key & EVENT_MAX_ID) == function)
+			return length;
+		path = path_before(top_of(pass->events, path));
+		if (!(path.top & CONTINUES_RUN))
+			break;
+	}
+	return 0;
+}
+
+static struct path count_tail(struct pass *pass, struct path path, struct event *event,
+                              uint32_t function)
+{
+	path.top |= CONTINUES_RUN;
+	for (uint32_t left = run_overlap(pass, path, function); left; left--)
+		path = close_call(pass, &pass->tree, pass->events, path, event);
+	return open_call(pass, &pass->tree, pass->events, path, event, function | FOLD_TAIL);
+}
+
+static struct path count_exit(struct pass *pass, struct path path, const struct event *event)
+{
+	for (uint32_t left = FOLD_SLOTS; left && path.top & CONTINUES_RUN; left--)
+		path = close_call(pass, &pass->tree, pass->events, path, event);
+	return path;
+}
+
+static __attribute__((noinline)) struct path count_other(struct pass *pass, struct path path,
+                                                         struct event *event)
+{
+	struct fold_tree *tree = &pass->tree;
+
+	switch (event_kind(*event)) {
+	case EVENT_EXIT ... EVENT_LEAVE:
+		path.top |= CONTINUES_RUN;
+		return count_exit(pass, path, event);
+	case EVENT_TAIL:
+		return count_tail(pass, path, event, event_id(*event));
+	case EVENT_RELAY:
+		return count_tail(pass, path, event, function_of(pass, *event));
+	case EVENT_UNTIMED:
+		fold_count(tree, path.node, event_id(*event), 1);
+		break;
+	case EVENT_OVERHEAD:
+		fold_add(tree, path.node, FOLD_OVERHEAD, 0, event_payload_size(*event));
+		break;
+	case EVENT_FOLDED:
+		fold_merge(tree, path.node, event_id(*event));
+		break;
+	}
+	return path;
+}
+
+static inline bool is_same(struct event a, struct event b)
+{
+	return a.what == b.what && a.stamp == b.stamp;
+}
+
+/* How many events from @event on are the same, as far as steps of four before @end can tell. */
+static inline size_t repeats(const struct event *event, const struct event *end)
+{
+	const struct event first = *event, *next = event + 1;
+
+	while (next + 4 <= end && is_same(next[0], first) && is_same(next[1], first) &&
+	       is_same(next[2], first) && is_same(next[3], first))
+		next += 4;
+	return (size_t)(next - event);
+}
+
+static __attribute__((noinline)) void count_events(struct pass *pass, uint32_t root, uint32_t at,
+                                                   uint32_t last)
+{
+	struct event *events = pass->events, *event = &events[at], *end = &events[last + 1];
+	const struct fold_tree view = pass->tree;
+	struct path path = { 0, root };
+
+	while (event < end) {
+		if (kind_at(event) == EVENT_ENTRY) {
+			path = open_call(pass, &view, events, path, event,
+			                 function_of(pass, *event));
+			event++;
+		} else if (likely(kind_at(event) == EVENT_EXIT)) {
+			path = close_call(pass, &view, events, path, event);
+			if (unlikely(path.top & CONTINUES_RUN))
+				path = count_exit(pass, path, event);
+			event++;
+		} else if (kind_at(event) == EVENT_COUNTED) {
+			size_t count = repeats(event, end);
+			uint32_t node = path.node;
+
+			child_of(pass, &view, &node, event_id(*event))->count += count;
+			event += count;
+		} else {
+			size_t slots = event_slots(*event);
+
+			path = count_other(pass, path, event);
+			event += slots;
+		}
+	}
 }
 
 /* Pairs with the loads of it in drain.c and flight.c. */
@@ -345,6 +394,7 @@ static void publish_progress(const struct pass *pass)
 {
 	atomic_store_explicit(&pass->block->folding, block_progress(pass->read, pass->write),
 	                      memory_order_release);
+	atomic_thread_fence(memory_order_release);
 }
 
 /* A call from higher up the stack may follow a longjmp, and so have another caller. */
@@ -383,8 +433,8 @@ static bool fold_events(struct pass *pass, uint32_t last)
 		                 event_kind(first) << FOLD_KIND_SHIFT | event_id(first));
 	pass->read = last + 1;
 	publish_progress(pass);
-	count_events(pass, root, at, last);
 	fold_at(&pass->tree, root)->end = end_of_group(pass, root, at, last);
+	count_events(pass, root, at, last);
 	if (!joins) {
 		pass->group = pass->write++;
 		pass->events[pass->group] = (struct event){
@@ -421,7 +471,7 @@ static uint32_t end_of_row(const struct pass *pass, uint32_t end)
 		uint32_t exit = pass->scratch->exits[end];
 
 		if (event_kind(events[end]) == EVENT_COUNTED)
-			exit = end;
+			exit = end + (uint32_t)repeats(&events[end], &events[pass->count]) - 1;
 		else if (event_kind(events[end]) != EVENT_ENTRY || !pass->longest ||
 		         duration(first, events[end]) >= pass->span ||
 		         event_sp(events[end]) != event_sp(first) || exit <= end ||
@@ -462,15 +512,27 @@ static bool fold_next(struct pass *pass)
 	return true;
 }
 
+/* In steps, since no event may be overwritten that a reader would still take from its old place. */
+static void keep_until(struct pass *pass, uint32_t end)
+{
+	while (pass->read < end) {
+		uint32_t read = pass->read, write = pass->write;
+		uint32_t count = read == write ? end - read : min(end - read, read - write);
+
+		for (uint32_t i = 0; i < count; i++)
+			pass->events[write + i] = pass->events[read + i];
+		pass->read += count;
+		pass->write += count;
+		publish_progress(pass);
+	}
+}
+
 static void keep_next(struct pass *pass)
 {
 	struct event event = pass->events[pass->read];
-	uint32_t end = min(pass->read + (uint32_t)event_slots(event), pass->count);
 
 	pass->group = event_kind(event) == EVENT_FOLDED ? pass->write : NO_GROUP;
-	while (pass->read < end)
-		pass->events[pass->write++] = pass->events[pass->read++];
-	publish_progress(pass);
+	keep_until(pass, min(pass->read + (uint32_t)event_slots(event), pass->count));
 }
 
 /* The block as a whole */
@@ -530,15 +592,33 @@ static bool snapshot_is_new(void)
 	return asked != before && asked != flight->served;
 }
 
-static void run_pass(struct pass *pass)
+static void fold_until(struct pass *pass, uint32_t end)
 {
-	pass->tree = annex_tree(pass->scratch);
-	if (pass->longest)
-		find_short_calls(pass);
-	while (pass->read < pass->count)
+	while (pass->read < end)
 		if (!fold_next(pass))
 			keep_next(pass);
+}
+
+/* Whether the thread should go on in the block, with so many events in it. */
+static bool has_room(const struct pass *pass, uint32_t events)
+{
+	return events < FOLD_SLOTS / 4 && !pass->scratch->is_full;
+}
+
+/* Young calls wait for the next pass, unless there will be none. */
+static bool run_pass(struct pass *pass)
+{
+	bool goes_on;
+
+	pass->tree = annex_tree(pass->scratch);
+	fold_until(pass, pass->longest ? find_short_calls(pass) : pass->count);
+	goes_on = has_room(pass, pass->write);
+	if (goes_on)
+		keep_until(pass, pass->count);
+	else
+		fold_until(pass, pass->count);
 	annex_save(pass->scratch, &pass->tree);
+	return goes_on;
 }
 
 bool fold_block(struct session_block *block)
@@ -546,6 +626,7 @@ bool fold_block(struct session_block *block)
 	const struct session_map *map = &recorder.map;
 	uint64_t head = atomic_load_explicit(&block->head, memory_order_relaxed);
 	uint32_t state = BLOCK_OWN, epoch = recorder.epoch;
+	bool goes_on;
 	struct pass pass = {
 		.block = block,
 		.events = block->events,
@@ -563,8 +644,7 @@ bool fold_block(struct session_block *block)
 	    !atomic_compare_exchange_strong(&block->folding, &state, block_progress(0, 0)))
 		return false;
 	pass.scratch = annex_open(block);
-	if (pass.scratch)
-		run_pass(&pass);
+	goes_on = pass.scratch && run_pass(&pass);
 	if (!pass.scratch || recorder.epoch != epoch)
 		return false;
 	/* The new life foils a swap that was interrupted, and tells a copier to start again. */
@@ -573,5 +653,5 @@ bool fold_block(struct session_block *block)
 	                      memory_order_release);
 	atomic_store_explicit(&block->folding, BLOCK_OWN, memory_order_release);
 	ring.thread->folded_blocks++;
-	return pass.write < FOLD_SLOTS / 4 && !pass.scratch->is_full;
+	return goes_on;
 }

@@ -14,21 +14,31 @@ uint32_t fold_root(struct fold_tree *tree, uint32_t key)
 	return number;
 }
 
-static void adopt(struct fold_tree *tree, uint32_t parent, uint32_t number)
+static inline bool is_root(const struct fold_node *node)
 {
-	struct fold_node *node = fold_at(tree, number);
+	return node->key >> FOLD_KIND_SHIFT;
+}
+
+static inline void adopt(struct fold_tree *tree, uint32_t parent, uint32_t number)
+{
+	struct fold_node *node = fold_at(tree, number), *above = fold_at(tree, parent);
+	uint32_t key = node->key;
 
 	node->parent = parent;
-	node->sibling = fold_at(tree, parent)->child;
-	fold_at(tree, parent)->child = number;
-	*fold_cached(tree, parent, node->key) = number;
+	node->sibling = above->child;
+	above->child = number;
+	above->keys |= (uint64_t)!is_root(above) << key % 64;
+	*fold_cached(tree, parent, key) = number;
 }
 
 /* What is found moves to the front, ahead of the many buckets that are seldom used. */
 static inline uint32_t search(struct fold_tree *tree, uint32_t parent, uint32_t key)
 {
-	uint32_t *link = &fold_at(tree, parent)->child;
+	struct fold_node *above = fold_at(tree, parent);
+	uint32_t *link = &above->child;
 
+	if (!is_root(above) && !(above->keys >> key % 64 & 1))
+		return 0;
 	for (uint32_t left = tree->size, number; (number = *link) && left; left--) {
 		struct fold_node *node = fold_at(tree, number);
 
@@ -53,41 +63,48 @@ uint32_t fold_child_slowly(struct fold_tree *tree, uint32_t parent, uint32_t key
 	return node;
 }
 
-/* Puts the children of @from on the list @waiting, bound for @into, and frees @from. */
-static uint32_t dissolve(struct fold_tree *tree, uint32_t into, uint32_t from, uint32_t waiting,
-                         uint32_t *steps)
+static inline uint32_t put_off(struct fold_tree *tree, uint32_t into, uint32_t from,
+                               uint32_t waiting)
 {
-	for (uint32_t child = fold_at(tree, from)->child, next; child && *steps; child = next) {
-		struct fold_node *node = fold_at(tree, child);
+	fold_at(tree, from)->parent = into | WAITING;
+	fold_at(tree, from)->sibling = waiting;
+	return from;
+}
 
-		next = node->sibling;
-		node->parent = into | WAITING;
-		node->sibling = waiting;
-		waiting = child;
-		--*steps;
+/* Moves the node @number to under @into. One that has children and a twin there joins @waiting. */
+static inline uint32_t merge_node(struct fold_tree *tree, uint32_t into, uint32_t number,
+                                  uint32_t waiting)
+{
+	const struct fold_node *node = fold_at(tree, number);
+	uint32_t twin;
+
+	if (!fold_recall(tree, into, node->key, &twin) && !(twin = search(tree, into, node->key))) {
+		adopt(tree, into, number);
+		return waiting;
 	}
-	fold_free(tree, from);
+	fold_at(tree, twin)->count += node->count;
+	if (node->key < FOLD_LEAF)
+		return put_off(tree, twin, number, waiting);
+	fold_at(tree, twin)->time += node->time;
+	fold_free(tree, number);
 	return waiting;
 }
 
-void fold_merge(struct fold_tree *tree, uint32_t into, uint32_t from)
+void fold_merge(struct fold_tree *shared, uint32_t into, uint32_t from)
 {
-	uint32_t steps = tree->size, waiting = dissolve(tree, into, from, 0, &steps);
+	struct fold_tree tree = *shared; /* so that it can stay in registers */
+	uint32_t waiting = put_off(&tree, into, from, 0);
 
-	for (uint32_t left = tree->size; waiting && left; left--) {
+	for (int64_t steps = 2 * (int64_t)tree.size; waiting && steps-- > 0;) {
 		uint32_t number = waiting;
-		const struct fold_node *node = fold_at(tree, number);
-		uint32_t parent = node->parent & ~WAITING, twin;
+		struct fold_node node = *fold_at(&tree, number);
 
-		if (!fold_recall(tree, parent, node->key, &twin))
-			twin = search(tree, parent, node->key);
-		waiting = node->sibling;
-		if (!twin) {
-			adopt(tree, parent, number);
-			continue;
+		waiting = node.sibling;
+		for (uint32_t child = node.child, next; child && steps-- > 0; child = next) {
+			next = fold_at(&tree, child)->sibling;
+			waiting = merge_node(&tree, node.parent & ~WAITING, child, waiting);
 		}
-		fold_at(tree, twin)->count += node->count;
-		fold_at(tree, twin)->time += node->time;
-		waiting = dissolve(tree, twin, number, waiting, &steps);
+		fold_free(&tree, number);
 	}
+	*shared = tree;
 }

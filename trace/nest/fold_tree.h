@@ -40,10 +40,16 @@ uint32_t fold_root(struct fold_tree *tree, uint32_t key);
 
 uint32_t fold_child_slowly(struct fold_tree *tree, uint32_t parent, uint32_t key);
 
-/* A walk down the tree waits for the parent alone, so little is done to that. */
+/* Both in one word, which is how a node has them. */
+static inline uint64_t fold_place(uint32_t parent, uint32_t key)
+{
+	return (uint64_t)parent << 32 | key;
+}
+
+/* The leaves of one parent lie side by side, in few cache lines. */
 static inline uint32_t *fold_cached(const struct fold_tree *tree, uint32_t parent, uint32_t key)
 {
-	return &tree->cache[(9 * parent + (key * 0x9e3779b1U >> (32 - FOLD_CACHE_BITS))) %
+	return &tree->cache[((parent * 0x9e3779b1U >> (32 - FOLD_CACHE_BITS)) + key + (key >> 14)) %
 	                    (1U << FOLD_CACHE_BITS)];
 }
 
@@ -52,8 +58,9 @@ static inline bool fold_recall(const struct fold_tree *tree, uint32_t parent, ui
                                uint32_t *node)
 {
 	*node = *fold_cached(tree, parent, key);
-	return likely(*node < tree->size && tree->nodes[*node].parent == parent &&
-	              tree->nodes[*node].key == key);
+	return likely(*node < tree->size) &&
+	       likely(fold_place(tree->nodes[*node].parent, tree->nodes[*node].key) ==
+	              fold_place(parent, key));
 }
 
 /* Finds or makes a node. */

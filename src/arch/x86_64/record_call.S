@@ -40,9 +40,9 @@
 
 /*
  * Starts the restartable sequence \name, which the kernel sends to \name\()_abort if it is
- * interrupted. Leaves the generation in %rax, the block in %rcx and its head in %edi.
+ * interrupted. Leaves the generation in %rax, the block in %rcx and its head in \head.
  */
-.macro SEQUENCE_BEGIN name
+.macro SEQUENCE_BEGIN name, head=%edi
 	.pushsection .data.rel.ro, "aw"
 	.p2align 5
 \name\()_descriptor:
@@ -59,7 +59,7 @@
 	cmp	%fs:RING_FAST(%rcx), %rax
 	jne	\name\()_abort
 	mov	%fs:RING_BLOCK(%rcx), %rcx
-	mov	BLOCK_HEAD(%rcx), %edi
+	mov	BLOCK_HEAD(%rcx), \head
 .endm
 
 /* Stamps the event at the head. Reading the clock inside the sequence keeps a ring in time order. */
@@ -82,8 +82,8 @@
 	movb	\kind, BLOCK_EVENTS + 7(%rcx, %rdi)
 .endm
 
-.macro SEQUENCE_COMMIT name
-	mov	%edi, BLOCK_HEAD(%rcx)
+.macro SEQUENCE_COMMIT name, head=%edi
+	mov	\head, BLOCK_HEAD(%rcx)
 \name\()_end:
 .endm
 
@@ -192,27 +192,30 @@ BEGIN record_entry
 END record_entry
 
 BEGIN record_count
-	SAVE
-	SEQUENCE_BEGIN .Lcount
-	ID_OF_SITE
-	jle	.Lcount_abort
-	cmp	$BLOCK_CAPACITY, %edi
+	mov	%rax, SAVED_RAX(%rsp)
+	mov	%rcx, SAVED_RCX(%rsp)
+	mov	%rdx, SAVED_RDX(%rsp)
+	SEQUENCE_BEGIN .Lcount, %edx
+	mov	SITE_FUNCTION(%r11), %eax
+	and	$((1 << EVENT_ID_BITS) - 1), %eax
+	jz	.Lcount_abort
+	cmp	$BLOCK_CAPACITY, %edx
 	jae	.Lcount_abort
+	mov	%rax, BLOCK_EVENTS + 8(%rcx, %rdx)
 	mov	clock_recent(%rip), %rax
 	mov	(%rax), %rax
-	mov	%rax, BLOCK_EVENTS(%rcx, %rdi)
-	movb	$EVENT_COUNTED, BLOCK_EVENTS + 7(%rcx, %rdi)
-	mov	%rsi, BLOCK_EVENTS + 8(%rcx, %rdi)
-	add	$EVENT_SIZE, %edi
-	SEQUENCE_COMMIT .Lcount
+	mov	%rax, BLOCK_EVENTS(%rcx, %rdx)
+	movb	$EVENT_COUNTED, BLOCK_EVENTS + 7(%rcx, %rdx)
+	add	$EVENT_SIZE, %edx
+	SEQUENCE_COMMIT .Lcount, %edx
 	mov	SITE_BODY(%r11), %rax
 	mov	%rax, CONTINUATION(%rsp)
-	RESTORE
+	RESTORE_THREE
 	mov	SAVED_R11(%rsp), %r11
 	jmp	*CONTINUATION(%rsp)
 
 	SEQUENCE_ABORT .Lcount
-	RESTORE
+	RESTORE_THREE
 	jmp	record_entry_slow
 END record_count
 
