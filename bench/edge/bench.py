@@ -3,77 +3,125 @@
 import json
 import platform
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Optional
 
-from harness import Bench, Failure, Skip
+from harness import ROOT, Bench, Failure, Skip, Word
 
-CALLS = 13529 * 500
+# As in fib.c.
+RUN_CALLS = 13529
+SHORT_CALLS = 109
+RUNS = 500
+
 BARE = "bare ring"
-# The options, the threads, and the most that it may cost in bare rings.
-MODES: dict[str, tuple[list[str], int, float]] = {
-    "--ring": (["--ring", "256K"], 1, 1.1),
-    "streamed": ([], 1, 1.25),
-    "folded": (["-t", "1ms"], 1, 1.2),
-    "folded, two threads": (["-t", "1ms"], 2, 1.2),
-    "--clock tick": (["--ring", "256K", "--clock", "tick"], 1, 0.5),
-    "--count": (["--count", "fib"], 1, 0.25),
+INSTRUMENT = ["-fno-pie", "-fno-ipa-ra", "-pg", "-mfentry", "-minstrument-return=call"]
+RING = ["--ring", "256K"]
+LUA_WORK = ("arg = {200}; local start = os.clock(); "
+            f"dofile('{ROOT}/tests/programs/work.lua'); print(os.clock() - start)")
+
+
+@dataclass(frozen=True)
+class Mode:
+    options: list[str]
+    most: Optional[float] = None  # that it may cost, in bare rings
+    threads: int = 1
+    env: dict[str, str] = field(default_factory=dict)
+
+
+MODES = {
+    "--ring": Mode(RING, 1.1),
+    "streamed": Mode([], 1.25),
+    "folded": Mode(["-t", "1ms"], 1.2),
+    "folded, two threads": Mode(["-t", "1ms"], 1.2, threads=2),
+    "watched": Mode([*RING, "--snapshot-when", "fib>1h", "-t", "0"]),
+    "--clock tick": Mode([*RING, "--clock", "tick"], 0.5),
+    "--count": Mode(["--count", "*"], 0.25),
+    "without rseq": Mode(RING, env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}),
+}
+IN_LUA = ["--ring", "streamed", "folded", "--count", "without rseq"]
+# Stepping takes so long that the recorder would take each block, and no call would be short.
+STEPPED = {name: MODES[name] for name in ("--ring", "watched", "--clock tick", "without rseq")} | {
+    "folded": Mode(["--ring", "8M", "-t", "1h"]),
+    "--count": Mode(["--ring", "8M", "--count", "*"]),
 }
 
 
-def straight_path(bench: Bench, file: Path, symbol: str, last: str) -> list[str]:
-    """The instructions from a symbol to the first `last`, with no conditional branch taken."""
-    address = bench.call("nm", file).stdout.partition(f" {symbol}\n")[0].split()[-2]
-    listing = bench.call("objdump", "-d", "--no-show-raw-insn", f"--start-address=0x{address}",
-                         f"--stop-address={int(address, 16) + 512}", file).stdout
-    path = []
-    for line in listing.splitlines():
-        if "\t" in line:
-            path.append(line.split("\t")[1].split()[0])
-            if path[-1] == last:
-                return path
-    raise Failure(f"{symbol} in {file} has no {last}")
+def with_bare_ring(bench: Bench, name: str, *arguments: Word) -> Path:
+    instrumented = bench.cc(f"{name}.o", *arguments, *INSTRUMENT, "-r")
+    return bench.cc(name, instrumented, bench.source / "bare_ring.S", "-no-pie", "-lm")
 
 
-def count_instructions(bench: Bench, bare: Path) -> None:
-    """They are counted in the code, since a virtual machine has no counters to ask."""
-    library = bench.build / "liblatent.so"
-    way_in = ["jmp", "mov", "lea", "jmp"]  # the site and its stub
-    paths = {
-        BARE: 2 * ["call", *straight_path(bench, bare, "__fentry__", "ret")],
-        "timed": way_in + straight_path(bench, library, "edge_code_counter_entry", "ret"),
-        "--clock tick": way_in + straight_path(bench, library, "edge_code_tick_entry", "ret"),
-        "counted, before folding": way_in + straight_path(bench, library, "record_count", "jmp"),
-    }
-    for name, path in paths.items():
-        bench.figure(f"{name}: instructions", len(path), "a call")
-        taken = sum(word in ("jmp", "call", "ret") for word in path)
-        bench.figure(f"{name}: taken branches", taken, "a call")
+def recorded_calls(bench: Bench) -> int:
+    report = json.loads(bench.call(bench.latent, "report", "--format", "json").stdout)
+    if report["lost_events"]:
+        raise Failure("the trace has lost events")
+    return sum(row["calls"] for row in report["functions"])
+
+
+def time_fib(bench: Bench, sites: Path, bare: Path) -> None:
+    def recorded(mode: Mode) -> Callable[[], float]:
+        def measure() -> float:
+            ns = bench.call(bench.latent, "record", "-P", "fib", *mode.options, sites,
+                            mode.threads, env=mode.env).stdout
+            calls = recorded_calls(bench)
+            if "--ring" not in mode.options and calls != RUN_CALLS * RUNS * mode.threads:
+                raise Failure(f"{mode.options}: the trace has {calls} calls")
+            return float(ns)
+        return measure
+
+    rivals = {name: recorded(mode) for name, mode in MODES.items()}
+    ns = bench.compare({BARE: bench.printed(bare, 1), **rivals}, rounds=5, warm_up=False)
+    for name, sample in ns.items():
+        bench.figure(name, sample, "ns/call")
+    for name, mode in MODES.items():
+        if mode.most:
+            bench.target(f"{name} / {BARE}", ns[name] / ns[BARE], at_most=mode.most)
+        else:
+            bench.figure(f"{name} / {BARE}", ns[name] / ns[BARE], "x")
+
+
+def count_fib(bench: Bench, sites: Path, bare: Path) -> None:
+    steps = bench.cc("steps", bench.source / "steps.c")
+
+    def count(*command: Word, env: Optional[dict[str, str]] = None) -> list[float]:
+        """For each call. The least of the short stretches is one in which no block was full."""
+        *short, long = ([int(word) for word in line.split()]
+                        for line in bench.call(*command, 0, env=env).stdout.splitlines())
+        return [path / SHORT_CALLS + room / RUN_CALLS for path, room in zip(min(short), long)]
+
+    own = count(steps, sites)
+    counts = {BARE: count(steps, bare)} | {
+        name: count(bench.latent, "record", "-P", "fib", *mode.options, steps, sites, env=mode.env)
+        for name, mode in STEPPED.items()}
+    for name, (instructions, branches) in counts.items():
+        bench.figure(f"{name}: instructions", instructions - own[0], "")
+        bench.figure(f"{name}: taken branches", branches - own[1], "")
+
+
+def time_lua(bench: Bench) -> None:
+    sources: list[Word] = [path for path in sorted(bench.debian_source("lua5.4").glob("src/*.c"))
+                           if path.name != "luac.c"]
+    sites = bench.cc("lua", *sources, "-DLUA_USE_POSIX", "-lm", sites=True)
+    bare = with_bare_ring(bench, "lua-bare", *sources, "-DLUA_USE_POSIX")
+    bench.call(bench.latent, "record", sites, "-e", LUA_WORK)
+    calls = recorded_calls(bench)
+    seconds = bench.compare({
+        "off": bench.printed(sites, "-e", LUA_WORK),
+        BARE: bench.printed(bare, "-e", LUA_WORK),
+        **{name: bench.printed(bench.latent, "record", *MODES[name].options, sites, "-e", LUA_WORK,
+                               env=MODES[name].env) for name in IN_LUA},
+    }, rounds=5, warm_up=False)
+    for name in BARE, *IN_LUA:
+        bench.figure(f"Lua: {name}", (seconds[name] - seconds["off"]).scaled(1e9 / calls),
+                     "ns/call")
 
 
 def run(bench: Bench) -> None:
     if platform.machine() != "x86_64":
         raise Skip("the bare ring is written for x86-64")
-    bench.need("nm", "objdump")
-    source = bench.source / "fib.c"
-    sites = bench.cc("sites", source, sites=True)
-    instrumented = bench.cc("bare.o", source, "-c", "-fno-pie", "-pg", "-mfentry",
-                            "-minstrument-return=call")
-    bare = bench.cc("bare", instrumented, bench.source / "bare_ring.S", "-no-pie")
-
-    def recorded(options: list[str], threads: int) -> Callable[[], float]:
-        def measure() -> float:
-            ns = bench.call(bench.latent, "record", "-P", "fib", *options, sites, threads).stdout
-            report = json.loads(bench.call(bench.latent, "report", "--format", "json").stdout)
-            calls = report["functions"][0]["calls"]
-            if report["lost_events"] or ("--ring" not in options and calls != CALLS * threads):
-                raise Failure(f"{options}: the trace has {calls} calls")
-            return float(ns)
-        return measure
-
-    rivals = {name: recorded(options, threads) for name, (options, threads, _) in MODES.items()}
-    ns = bench.compare({BARE: bench.printed(bare, 1), **rivals}, rounds=5, warm_up=False)
-    for name, sample in ns.items():
-        bench.figure(name, sample, "ns/call")
-    for name, (_, _, most) in MODES.items():
-        bench.target(f"{name} / {BARE}", ns[name] / ns[BARE], at_most=most)
-    count_instructions(bench, bare)
+    sites = bench.cc("sites", bench.source / "fib.c", sites=True)
+    bare = with_bare_ring(bench, "bare", bench.source / "fib.c")
+    time_fib(bench, sites, bare)
+    count_fib(bench, sites, bare)
+    time_lua(bench)
