@@ -6,18 +6,43 @@ import os
 import platform
 import re
 import runpy
+import subprocess
 import sys
+import time
 import traceback
+from collections.abc import Container
 from dataclasses import asdict
 from pathlib import Path
 
 from harness import ROOT, Bench, Failure, Figure, Skip
 
 
+# By vendor and family: each kind of CPU, and its models.
+KINDS: dict[tuple[str, int], dict[str, Container[int]]] = {
+    ("AuthenticAMD", 0x17): {"Zen": range(0x30), "Zen 2": range(0x30, 0x100)},
+    ("AuthenticAMD", 0x19): {"Zen 3": [*range(0x10), *range(0x20, 0x60)], "Zen 4": range(0x100)},
+    ("AuthenticAMD", 0x1a): {"Zen 5": range(0x50)},
+    ("GenuineIntel", 6): {"Skylake": [0x55], "Ice Lake": [0x6a, 0x6c], "Sapphire Rapids": [0x8f],
+                          "Emerald Rapids": [0xcf]},
+}
+
+
 def machine() -> dict[str, object]:
-    model = re.search(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return {"cpu": model[1] if model else platform.machine(),
-            "cores": len(os.sched_getaffinity(0)), "kernel": platform.release()}
+    """A virtual machine's CPU has a vague name, so its kind is told by its numbers."""
+    info = dict(re.findall(r"(?m)^(\w[\w ]*?)\s*: (.*)$", Path("/proc/cpuinfo").read_text()))
+    name = info.get("model name", platform.machine())
+    kinds = KINDS.get((info.get("vendor_id", ""), int(info.get("cpu family", 0))), {})
+    kind = next((kind for kind, models in kinds.items() if int(info["model"]) in models), name)
+    return {"cpu": name, "kind": kind, "cores": len(os.sched_getaffinity(0)),
+            "kernel": platform.release()}
+
+
+def commit() -> str:
+    try:
+        return subprocess.run(["git", "rev-parse", "--short", "HEAD"], cwd=ROOT, check=True,
+                              capture_output=True, text=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "unknown"
 
 
 def number(value: float) -> str:
@@ -62,7 +87,8 @@ def main() -> int:
     skipped: dict[str, str] = {}
     failed: dict[str, str] = {}
     for name in arguments.names:
-        print(f"running {name}", file=sys.stderr, flush=True)
+        print(f"running {name}", end="", file=sys.stderr, flush=True)
+        start = time.monotonic()
         bench = Bench(name, arguments.build)
         try:
             runpy.run_path(str(bench.source / "bench.py"))["run"](bench)
@@ -73,12 +99,15 @@ def main() -> int:
         except Exception:  # One broken benchmark must not cost the others' figures.
             failed[name] = traceback.format_exc()
         figures += bench.figures
+        print(f": {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
 
     print_table(figures)
     for verdict, reasons in (("skipped", skipped), ("FAILED", failed)):
         for name, why in reasons.items():
             print(f"{name} {verdict}: {why}")
-    report = {"machine": machine(), "skipped": skipped, "failed": failed,
+    report = {"machine": machine(), "commit": commit(),
+              "date": time.strftime("%Y-%m-%d %H:%M", time.gmtime()),
+              "skipped": skipped, "failed": failed,
               "figures": [{**asdict(figure), "met": figure.met} for figure in figures]}
     (arguments.build / "bench.json").write_text(json.dumps(report, indent=1) + "\n")
     missed = any(figure.met is False for figure in figures)

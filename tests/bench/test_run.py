@@ -21,7 +21,7 @@ class Run(Case):
         for name, text in benchmarks.items():
             (self.dir / "bench" / name).mkdir(parents=True)
             self.write(f"bench/{name}/bench.py", text)
-        for name in ("run.py", "harness.py"):
+        for name in ("run.py", "page.py", "harness.py"):
             shutil.copy(ROOT / "bench" / name, self.dir / "bench")
         (self.dir / "build").mkdir(exist_ok=True)
         shutil.copy(BUILD / "liblatent.so", self.dir / "build")
@@ -47,6 +47,25 @@ class Run(Case):
         self.assertEqual(len(results["figures"]), 3)
         self.assertEqual(list(results["skipped"]), ["absent"])
         self.assertEqual(list(results["failed"]), ["broken"])
+
+    def test_a_run_changes_only_its_own_column(self):
+        def publish(kind, cost):
+            run = self.results()
+            run["machine"]["kind"], run["figures"][2]["value"] = kind, cost
+            self.write("run.json", json.dumps(run))
+            self.assertIn("'gone'", self.call(sys.executable, "-B", "bench/page.py",
+                                              "run.json").stderr)
+            return page.read_text().splitlines()[:3:2]
+
+        self.run_benchmarks(status=0, known=KNOWN)
+        (self.dir / "bench" / "figures").mkdir()
+        page = self.dir / "docs" / "performance.md"
+        page.parent.mkdir()
+        page.write_text("| |\n|---|\n| Cost <!-- known: cost -->\n| Gone <!-- known: gone -->\n")
+        publish("A", 5)
+        publish("B", 4)
+        self.assertEqual(publish("B", 8), ["| | A | B | Target |",
+                                           "| Cost <!-- known: cost --> | 5x | **8x** | ≤ 6x |"])
 
 
 if __name__ == "__main__":
