@@ -189,7 +189,12 @@ int pipeline_open(struct pipeline *pipeline, const struct pipeline_options *opti
 	*pipeline = (struct pipeline){
 		.options = *options,
 		.writer = trace_writer_create(options->sink),
-		.drain = { options->map, { 0 }, pipeline, begin_thread, feeding, freed, share },
+		.drain = { .map = options->map,
+		           .context = pipeline,
+		           .begin = begin_thread,
+		           .feeding = feeding,
+		           .freed = freed,
+		           .share = share },
 	};
 	if (!pipeline->writer)
 		return -ENOMEM;
