@@ -267,24 +267,28 @@ static void take(const struct lock_attempt *attempt)
 static void finish_attempt(struct frame_pointers frame, int error)
 {
 	WRITER_SECTION();
-	const struct lock_attempt *attempt;
 	struct lock_state state = { 0 };
+	struct lock_attempt attempt;
 	bool holds;
 
-	if (!is_own_current() || own->attempt.sp != frame.sp || !epoch_is_on(own->epoch))
+	if (!is_own_current())
 		return;
-	attempt = &own->attempt;
+	/* The arena may go at any moment. If the stack pointer is still there, the copy is whole.
+	 */
+	attempt = own->attempt;
+	atomic_signal_fence(memory_order_seq_cst);
+	if (own->attempt.sp != frame.sp || !epoch_is_on(own->epoch))
+		return;
 	/* A thread that is cancelled in a wait for a condition has the mutex back. */
 	holds = !error || error == EOWNERDEAD ||
-	        ((error == ETIMEDOUT || error == ECANCELED) &&
-	         attempt->operation == LOCK_CONDITION);
+	        ((error == ETIMEDOUT || error == ECANCELED) && attempt.operation == LOCK_CONDITION);
 	own->attempt.sp = 0;
 	if (holds)
-		state = state_of(attempt->hold.use.address, attempt->operation);
-	if (attempt->waits || lost_race(attempt, state))
-		write_event(LOCK_WAITED, &attempt->hold, 0, frame);
+		state = state_of(attempt.hold.use.address, attempt.operation);
+	if (attempt.waits || lost_race(&attempt, state))
+		write_event(LOCK_WAITED, &attempt.hold, 0, frame);
 	if (holds && !state.nested)
-		take(attempt);
+		take(&attempt);
 }
 
 void lock_leave(uintptr_t sp, const struct arch_registers *registers)
