@@ -48,7 +48,7 @@ class Reading(Served):
 
     def test_a_condition_that_no_call_meets(self):
         self.assertIn("--when left no call",
-                      self.latent("record", "--when", "serve=n < 0", self.program).stderr)
+                      self.latent("record", "--when", "serve=n < 0\r", self.program).stderr)
 
     def test_the_slow_call_is_named(self):
         record = ["record", "--snapshot-when", "serve>90ms", "--snapshots", "1",

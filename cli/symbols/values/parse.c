@@ -339,8 +339,8 @@ bool expression_parse(struct expression *expression, const char *text)
 	struct expression_parser parser = { .expression = expression };
 	size_t length;
 
-	text += strspn(text, " \t\n");
-	for (length = strlen(text); length && strchr(" \t\n", text[length - 1]);)
+	text += strspn(text, " \t\r\n");
+	for (length = strlen(text); length && strchr(" \t\r\n", text[length - 1]);)
 		length--;
 	*expression = (struct expression){ .text = xstrndup(text, length) };
 	if (length > EXPRESSION_MAX_LENGTH) {

@@ -64,7 +64,7 @@ static size_t sign_length(const char *text)
 
 struct token token_at(const char *text, size_t at)
 {
-	at += strspn(text + at, " \t\n");
+	at += strspn(text + at, " \t\r\n");
 	text += at;
 	if (!*text)
 		return (struct token){ TOKEN_END, { at, 0 } };
