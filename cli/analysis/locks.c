@@ -152,8 +152,8 @@ static void list_users(struct traced_lock *lock, const step_array *steps)
 	for (size_t i = spans->count; i--;) {
 		size_t at = find_user(&listing, &spans->items[i]);
 
-		add_span(&listing.users->items[at], &listing.progress.items[at], &spans->items[i],
-		         steps);
+		add_span(&listing.users->items[at], array_at(&listing.progress, at),
+		         &spans->items[i], steps);
 	}
 	for (size_t i = 0; steps && i < lock->folded.count; i++) {
 		size_t at = find_user(&listing, &lock->folded.items[i].span);

@@ -1,5 +1,6 @@
 /* Gathers waits and holds from the hits that trace/pipeline/lock.c has written. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "cli/analysis/locks.h"
@@ -168,10 +169,11 @@ static void add_folded(const struct lock_reading *reading, const struct trace_ev
 	if (!clip(reading, &folded.span))
 		return;
 	if (whole_ns) {
-		unsigned __int128 part_ns = folded.span.end_ns - folded.span.start_ns;
+		double share =
+			(double)(folded.span.end_ns - folded.span.start_ns) / (double)whole_ns;
 
-		folded.count = (uint64_t)(folded.count * part_ns / whole_ns);
-		folded.ns = (uint64_t)(folded.ns * part_ns / whole_ns);
+		folded.count = (uint64_t)fmin((double)folded.count * share, 0x1p63);
+		folded.ns = (uint64_t)fmin((double)folded.ns * share, 0x1p63);
 	}
 	if (folded.count)
 		array_push(&span.lock->folded, folded);

@@ -128,9 +128,8 @@ static void write_uncontended(struct page *page, const struct locks *locks, uint
 		{ NULL, "PID", COLUMN_ID },           { NULL, "Lock", COLUMN_NAME },
 		{ NULL, "Main holder", COLUMN_NAME },
 	};
-	struct traced_lock **first =
-		locks->used > locks->contended ? &locks->all.items[locks->contended] : NULL;
 	size_t count = locks->used - locks->contended;
+	struct traced_lock **first = count ? &locks->all.items[locks->contended] : NULL;
 
 	if (page->format == SHEET_JSON) {
 		write_json(page, "uncontended", first, min(count, (size_t)(limit ?: count)));
