@@ -29,6 +29,11 @@ enum lock_operation lock_operation_of(const char *symbol)
 		{ "pthread_cond_wait", LOCK_CONDITION },
 		{ "pthread_cond_timedwait", LOCK_CONDITION },
 		{ "pthread_cond_clockwait", LOCK_CONDITION },
+		/* libc++ inlines none of these. They are diverted only to learn who calls them. */
+		{ "_ZNSt3__15mutex4lockEv", LOCK_TRY },
+		{ "_ZNSt3__15mutex8try_lockEv", LOCK_TRY },
+		{ "_ZNSt3__115recursive_mutex4lockEv", LOCK_TRY },
+		{ "_ZNSt3__115recursive_mutex8try_lockEv", LOCK_TRY },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)

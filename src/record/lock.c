@@ -192,6 +192,15 @@ static bool must_wait(struct lock_state state, enum lock_operation operation)
 	       !(state.recursive && state.holder == (uint32_t)own->tid);
 }
 
+/* A wrapper counts as a try. The attempt that it makes takes over from that. */
+static bool is_in_wrapper(uintptr_t lock, struct frame_pointers frame)
+{
+	const struct lock_attempt *attempt = &own->attempt;
+
+	return attempt->sp - frame.sp < WRAPPER_FRAME && attempt->operation == LOCK_TRY &&
+	       attempt->hold.use.address == lock;
+}
+
 static void begin_attempt(uintptr_t lock, uintptr_t return_address, enum lock_operation operation,
                           struct frame_pointers frame)
 {
@@ -233,6 +242,8 @@ uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct
 		return site->body;
 	if (operation >= LOCK_RELEASE_MUTEX)
 		taker = release(lock, return_address, operation, frame);
+	else if (is_in_wrapper(lock, frame))
+		taker = own->attempt.hold.use.return_address;
 	if (operation == LOCK_RELEASE_MUTEX || operation == LOCK_RELEASE_RWLOCK)
 		return site->body;
 	edge = edge_get(&lock_client, site->body, return_address);

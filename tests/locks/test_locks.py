@@ -1,6 +1,7 @@
 """record --locks, report --locks and what --explain says of waits."""
 
 import base64
+import glob
 import re
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import zlib
 from pathlib import Path
 
 import harness
-from harness import LATENT
+from harness import CLANG, LATENT
 
 SOURCE = Path(__file__).with_name("contend.cc")
 MS = 1_000_000
@@ -79,6 +80,21 @@ class Locks(harness.Case):
             lock = self.scene("mutex", "table", "Cache::compact", "lookup", program=program)
             self.assertTrue(lock["waiters"][0]["source"].endswith(line_of("// lookup")), lock)
             self.scene("writer", "catalog", "rebuild", "find", program=program)
+
+    def test_libcxx(self):
+        """Its std::mutex::lock lies in the library, and has no frame pointer."""
+        roots = sorted(glob.glob("/usr/lib/llvm-*/include/c++/v1"))
+        if not roots or not CLANG:
+            self.skipTest("libc++ is not installed")
+        lib = roots[-1].replace("include/c++/v1", "lib")
+        self.call(CLANG, "-std=c++17", "-O2", "-g", "-pthread", "-nostdinc++", "-isystem",
+                  roots[-1], SOURCE, f"-L{lib}", f"-Wl,-rpath,{lib}", "-lc++", "-lc++abi",
+                  "-o", "prog")
+        lock = self.scene("mutex", "table", "Cache::compact", "lookup", program="./prog")
+        self.assertTrue(lock["waiters"][0]["source"].endswith(line_of("// lookup")), lock)
+        self.assertEqual(lock["holds"], 2)
+        self.scene("recursive", "again", "enter_twice", "enter_again", program="./prog")
+        self.scene("condition", "queue", "consume", "produce", program="./prog")
 
     def test_rwlock(self):
         self.scene("reader", "catalog", "scan", "insert")
