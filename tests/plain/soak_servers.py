@@ -26,7 +26,9 @@ class Stock(Loaded):
     def attach_often(self, pid, *options):
         """Returns the most functions that one recording saw."""
         most = 0
-        for _ in range(ATTACHES):
+        for done in range(ATTACHES):
+            if done % 100 == 0:
+                print(done, end=" ", file=sys.stderr, flush=True)
             self.latent("record", "-p", pid, "--duration", "20ms", *options, timeout=300)
             most = max(most, len(+self.calls()))
         self.assertEqual(changed_code(pid), set())
@@ -70,7 +72,8 @@ class Stock(Loaded):
     def test_postgres(self):
         server = self.start_postgres()
         self.call(POSTGRES / "pgbench", "-i", env=self.client)
-        load = self.start(POSTGRES / "pgbench", "-c", 2, "-T", 100000, env=self.client)
+        load = self.start(POSTGRES / "pgbench", "-c", 2, "-R", 500, "-T", 100000,
+                          env=self.client)
         self.assertGreater(self.attach_often(server.pid, "--tree"), 200)
         self.latent("record", "-p", server.pid, "--tree", "--snapshot-when", "PortalRun>1us",
                     "--snapshots", 1)
