@@ -41,7 +41,7 @@ enum control_progress {
 	CONTROL_DONE,
 	CONTROL_MORE,
 	CONTROL_STOP_WORLD, /* go on with CONTROL_PATCH_STOPPED */
-	CONTROL_WRITE,      /* write session.patches before any thread runs, and go on */
+	CONTROL_WRITE,      /* write session.patches in this stop of the world, or else in one */
 	/* The end is done. Go on with CONTROL_FREE if each thread is then seen outside the runtime.
 	 */
 	CONTROL_VACATE,

@@ -62,6 +62,13 @@ enum session_clock {
 	SESSION_CLOCK_TICK, /* session.tick */
 };
 
+/* Which modules without sites a pattern may reach into. */
+enum session_moves {
+	MOVES_NONE,
+	MOVES_EXECUTABLE,
+	MOVES_ANY,
+};
+
 /* What the recorder decides before any process joins. */
 struct session_config {
 	uint32_t clock;
@@ -71,7 +78,7 @@ struct session_config {
 	uint32_t ring_blocks; /* the most that one thread may hold */
 	uint32_t libcalls;
 	uint32_t locks;
-	uint32_t moves;      /* some pattern may reach into a module without sites */
+	uint32_t moves;      /* enum session_moves */
 	uint32_t probes;     /* some pattern may match a USDT probe */
 	uint32_t overwrite;  /* a flight recorder: see flight.h */
 	uint32_t edge_shift; /* halves the room for edges, in a process that has little to spare */

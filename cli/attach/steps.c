@@ -125,7 +125,8 @@ static bool await_answer(const struct attachment *attachment)
 }
 
 /* Does as much as it can, but does not keep the threads waiting long for the command's answers. */
-static int patch_in_one_stop(const struct attachment *attachment, struct unwinder *unwinder)
+static int patch_in_one_stop(const struct attachment *attachment, struct unwinder *unwinder,
+                             int asked)
 {
 	struct remote_call call =
 		step_call(attachment->remote, CONTROL_PATCH_STOPPED, attachment->cookie);
@@ -135,13 +136,14 @@ static int patch_in_one_stop(const struct attachment *attachment, struct unwinde
 
 	if (result)
 		return result;
-	do {
+	for (result = asked; result == CONTROL_STOP_WORLD ||
+	                     (result == CONTROL_MORE && !attachment->map->header->request);) {
 		uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + 2 * NSEC_PER_MSEC;
 
 		result = world_call(&world, &call);
 		while (attachment->map->header->request && clock_ns(CLOCK_MONOTONIC) < deadline)
 			usleep(ANSWER_POLL_US);
-	} while (result == CONTROL_MORE && !attachment->map->header->request);
+	}
 	if (result == CONTROL_WRITE) {
 		const void *list =
 			session_block_at(attachment->map, attachment->map->header->patches);
@@ -157,12 +159,12 @@ static int patch_in_one_stop(const struct attachment *attachment, struct unwinde
 	return result;
 }
 
-static int patch_stopped(const struct attachment *attachment, struct unwinder *unwinder)
+static int patch_stopped(const struct attachment *attachment, struct unwinder *unwinder, int asked)
 {
 	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + WORLD_RETRY_NS;
 	int result;
 
-	while ((result = patch_in_one_stop(attachment, unwinder)) == -EAGAIN &&
+	while ((result = patch_in_one_stop(attachment, unwinder, asked)) == -EAGAIN &&
 	       clock_ns(CLOCK_MONOTONIC) < deadline && !errand_is_orphan())
 		usleep(RETRY_US);
 	return result == -EAGAIN ? -ERESTLESS : result;
@@ -177,8 +179,8 @@ static int patch(const struct attachment *attachment, struct unwinder *unwinder)
 		if (!await_answer(attachment))
 			return -ECANCELED;
 		result = borrow_any(attachment->remote, &call);
-		if (result == CONTROL_STOP_WORLD)
-			result = patch_stopped(attachment, unwinder);
+		if (result == CONTROL_STOP_WORLD || result == CONTROL_WRITE)
+			result = patch_stopped(attachment, unwinder, result);
 		usleep(BREATH_US);
 	}
 	return result;

@@ -1,5 +1,7 @@
 #include "cli/session/selection.h"
 
+#include <string.h>
+
 #include "common/pattern.h"
 
 bool pattern_set_matches(struct pattern_set *set, const struct candidate *candidate)
@@ -103,6 +105,9 @@ bool selection_may_reach(const struct selection *selection)
 static bool reaches(const char *pattern, const struct reaching *file,
                     const struct candidate *candidate)
 {
+	if (!file->path)
+		return strchr(pattern, '@');
+
 	bool gets_there = pattern_names_module(pattern, file->path)
 	                          ? file->by_module
 	                          : file->is_program && pattern_reaches(pattern, file->path);

@@ -69,9 +69,9 @@ enum reach {
 
 /* Such a file, and how patterns get there. */
 struct reaching {
-	const char *path;
-	bool is_program; /* that was launched or attached to: a pattern need not name it */
-	bool by_module;  /* a pattern that names it reaches into it */
+	const char *path; /* NULL for any that a pattern names */
+	bool is_program;  /* that was launched or attached to: a pattern need not name it */
+	bool by_module;   /* a pattern that names it reaches into it */
 };
 
 bool selection_may_reach(const struct selection *selection);

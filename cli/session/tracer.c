@@ -44,6 +44,13 @@ static void plan_rings(const struct record_settings *settings, struct session_co
 		                                            : USUAL_BUFFER);
 }
 
+static enum session_moves moves_for(const struct selection *selection)
+{
+	if (selection_reach(selection, &(struct reaching){ .by_module = true }, NULL))
+		return MOVES_ANY;
+	return selection_may_reach(selection) ? MOVES_EXECUTABLE : MOVES_NONE;
+}
+
 bool tracer_configure(const struct record_settings *settings, struct session_config *config)
 {
 	bool fits = settings->clock != CLOCK_CHOICE_MONOTONIC &&
@@ -58,7 +65,7 @@ bool tracer_configure(const struct record_settings *settings, struct session_con
 		.clock = fits ? SESSION_CLOCK_COUNTER : SESSION_CLOCK_MONOTONIC,
 		.libcalls = settings->libcalls || settings->locks,
 		.locks = settings->locks,
-		.moves = selection_may_reach(&settings->selection),
+		.moves = moves_for(&settings->selection),
 		.probes = settings->selection.tracepoints.patterns.count > 0,
 		.wait = settings->on_full == ON_FULL_WAIT,
 	};

@@ -75,6 +75,29 @@ static int open_by_unpadded_id(const struct binary *binary, char **found)
 	return open(*found, O_RDONLY | O_CLOEXEC);
 }
 
+static bool exists(char *path)
+{
+	bool found = !access(path, F_OK);
+
+	free(path);
+	return found;
+}
+
+/* Whether the standard search could find @link. If not, it would load libdebuginfod and curl. */
+static bool may_find_link(const char *path, const char *link)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+	const char *name = basename(path);
+
+	if ((servers && *servers) || exists(xasprintf("%.*s%s", (int)(name - path), path, link)) ||
+	    exists(xasprintf("%.*s.debug/%s", (int)(name - path), path, link)))
+		return true;
+	for (const char *at = path; (at = strchr(at, '/')); at++)
+		if (exists(xasprintf("%s%.*s%s", debug_root(), (int)(name - at), at, link)))
+			return true;
+	return false;
+}
+
 /*
  * The standard search also guesses names, which only a build id can confirm, and asks the servers
  * in DEBUGINFOD_URLS. Neither is of use for a file that was just built without -g.
@@ -84,8 +107,10 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 {
 	struct binary *binary = *data;
 	const uint8_t *id;
-	bool was_split = link || (binary_build_id(binary, &id) &&
-	                          !image_section_of_type(&binary->image, SHT_SYMTAB));
+	/* The link to dwz's file comes without a checksum. */
+	bool was_split = link ? !crc || !path || may_find_link(path, link)
+	                      : binary_build_id(binary, &id) &&
+	                                 !image_section_of_type(&binary->image, SHT_SYMTAB);
 	int fd = (was_split ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
 		module, data, name, base, path, link, crc, found);
 

@@ -16,8 +16,8 @@ bool ask_entries(struct questions *questions, struct module *module,
 {
 	const struct site_table *table = site_table_get(module);
 
-	if (!recorder.map.config.moves || !table || table->count ||
-	    questions->first == NO_MORE_ENTRIES)
+	if (recorder.map.config.moves < (module->executable ? MOVES_EXECUTABLE : MOVES_ANY) ||
+	    !table || table->count || questions->first == NO_MORE_ENTRIES)
 		return false;
 	request->total = 0;
 	request->first = (uint32_t)questions->first;

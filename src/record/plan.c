@@ -23,6 +23,7 @@
 /* Patching this many sites takes a fraction of a millisecond, page copies included. */
 #define STEP_SITES 2000U
 #define STEP_BYTES (512U << 10)
+#define PAGE_SITES 50U /* take as long as a page that is swapped */
 
 /* How often the threads are stopped for one answer, if some are always inside its sites. */
 #define MOST_STOPS 20
@@ -107,6 +108,15 @@ static int commit(struct questions *questions, unsigned flags)
 	return 0;
 }
 
+/* Taking a jump from several instructions may copy its page twice. */
+static size_t undoing_cost(const struct site_table *table, const struct site *site)
+{
+	bool shares_page = site > table->sites &&
+	                   (site_address(site) ^ site_address(site - 1)) < SMALLEST_PAGE;
+
+	return table->source->spans && !shares_page ? PAGE_SITES : 1;
+}
+
 /* Spends @budget on the module's sites, and unmarks it once they are all off. */
 static void undo_module(struct module *module, size_t *budget)
 {
@@ -124,7 +134,7 @@ static void undo_module(struct module *module, size_t *budget)
 				continue;
 			if (!*budget)
 				return;
-			--*budget;
+			*budget -= min(*budget, undoing_cost(table, site));
 			site_set_recorder(table, site, NULL);
 		}
 		before += table->count;
@@ -346,14 +356,19 @@ static int step_split(struct site_table *table, bool world_stopped)
 	return CONTROL_DONE;
 }
 
-/* Moved entries have no harmless form in between, so the command writes their jumps. */
+/*
+ * Moved entries have no harmless form in between, so the command writes their jumps. A library may
+ * be unloaded before it gets to that, so its list is made again once the threads have stopped.
+ */
 static int step_moved(struct site_table *table, bool world_stopped)
 {
+	bool will_hold = world_stopped || table->module->executable;
+
 	if (progress.stops < MOST_STOPS && (!progress.stops || recorder.map.header->patches) &&
 	    entries_list_patches(table, (void *)progress.block)) {
-		progress.stops += world_stopped;
+		progress.stops += will_hold;
 		recorder.map.header->patches = block_number(progress.block);
-		return world_stopped ? CONTROL_WRITE : CONTROL_STOP_WORLD;
+		return will_hold ? CONTROL_WRITE : CONTROL_STOP_WORLD;
 	}
 	retry_sites(table, 0, table->count);
 	progress.stage = STAGE_ASK;

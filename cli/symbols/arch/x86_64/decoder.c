@@ -135,13 +135,13 @@ static uint64_t key_of(uint64_t bytes, size_t size)
 	return (bytes & ((UINT64_C(1) << 8 * size) - 1)) | UINT64_C(1) << 8 * size;
 }
 
-static struct form *slot_of(struct form *known, uint64_t key)
+static struct form *slot_of(struct known_forms *known, uint64_t key)
 {
-	return &known[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KNOWN_BITS)];
+	return &known->forms[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KNOWN_BITS)];
 }
 
 /* An instruction of 3DNow! has its opcode last. */
-static void remember(struct form *known, const struct form *form,
+static void remember(struct known_forms *known, const struct form *form,
                      const ZydisDecodedInstruction *decoded, uint64_t bytes)
 {
 	size_t size = form->displacement.size ? form->displacement.offset
@@ -151,6 +151,9 @@ static void remember(struct form *known, const struct form *form,
 	if (size < sizeof(bytes) && decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW) {
 		*slot_of(known, key_of(bytes, size)) = *form;
 		slot_of(known, key_of(bytes, size))->key = key_of(bytes, size);
+		for (unsigned second = 0; second < (size == 1 ? 256 : 1); second++)
+			known->key_sizes[size == 1 ? (uint8_t)bytes | second << 8
+			                           : (uint16_t)bytes] |= (uint8_t)(1U << size);
 	}
 }
 
@@ -159,7 +162,7 @@ static const struct form *find_form(struct code_decoder *decoder, struct form *r
 {
 	const uint8_t *code = decoder->code.bytes + decoder->at;
 	size_t left = decoder->code.size - decoder->at;
-	struct form *known = decoder->memory;
+	struct known_forms *known = decoder->memory;
 	ZydisDecodedInstruction decoded;
 	uint64_t bytes = 0;
 
@@ -167,7 +170,9 @@ static const struct form *find_form(struct code_decoder *decoder, struct form *r
 		memcpy(&bytes, code, sizeof(bytes));
 	else
 		memcpy(&bytes, code, left);
-	for (size_t size = 1; known && size < sizeof(bytes); size++) {
+	for (unsigned sizes = known ? known->key_sizes[(uint16_t)bytes] : 0; sizes;
+	     sizes &= sizes - 1) {
+		size_t size = (size_t)__builtin_ctz(sizes);
 		const struct form *form = slot_of(known, key_of(bytes, size));
 
 		if (form->key == key_of(bytes, size))

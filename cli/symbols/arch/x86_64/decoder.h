@@ -24,6 +24,13 @@ struct form {
 	bool is_relative, has_constant, lowers_rsp, by_rip, by_rsp;
 };
 
+/* A decoder's memory. */
+struct known_forms {
+	uint8_t key_sizes[1 << 16]; /* by the first two bytes: a bit for each size of key that is
+	                               known */
+	struct form forms[1 << KNOWN_BITS];
+};
+
 /* As a mover's decode(). */
 bool x86_read(struct code_decoder *decoder, struct instruction *instruction);
 

@@ -280,7 +280,7 @@ const struct mover mover_x86_64 = {
 	.entry_offset = 8,
 	.all_flags = ARITHMETIC_FLAGS,
 	.has_word_tables = true,
-	.memory_size = sizeof(struct form) << KNOWN_BITS,
+	.memory_size = sizeof(struct known_forms),
 	.decode = x86_read,
 	.move = move,
 };
