@@ -20,15 +20,18 @@ message(STATUS "${text}")
 
 class Long(test_debian.Debian):
     def test_jq(self):
-        """Its hash tables have a random seed."""
+        """Its hash tables have a random seed, which is held still here."""
+        seed = self.write("seed.c", "unsigned arc4random(void) { return 1; }")
+        self.call("gcc", "-shared", seed, "-o", "seed.so")
         self.compare(["jq", "-n", "[range(200) | {n: ., text: tostring}] | group_by(.n % 7)"],
-                     harness.system_library("*/libjq.so.1"), may_differ=0.02)
+                     harness.system_library("*/libjq.so.1"), env={"LD_PRELOAD": "./seed.so"})
 
     def test_cmake(self):
         self.compare(["cmake", "-P", self.write("script.cmake", CMAKE)])
 
     def test_python(self):
-        self.compare([PYTHON, "-c", SCRIPT], env={"PYTHONHASHSEED": "1"}, may_differ=0.05)
+        """It hashes objects by their addresses, and reads the variables that valgrind sets."""
+        self.compare([PYTHON, "-c", SCRIPT], at_once=True)
 
     def test_pythons_own_tests(self):
         if self.call(PYTHON, "-c", "import test.test_dict", status=None).returncode:

@@ -27,7 +27,7 @@ class Stock(Loaded):
         """Returns the most functions that one recording saw."""
         most = 0
         for done in range(ATTACHES):
-            if done % 100 == 0:
+            if done % 50 == 0:
                 print(done, end=" ", file=sys.stderr, flush=True)
             self.latent("record", "-p", pid, "--duration", "20ms", *options, timeout=300)
             most = max(most, len(+self.calls()))

@@ -73,6 +73,22 @@ class Attach(Attaching):
         self.assertIn("1 sites were left alone", self.latent("info").stdout)
         self.check_clean_end(self.service)
 
+    def test_top_and_metrics(self):
+        top = self.start(harness.LATENT, "top", "-p", self.service.pid, "-i", "20ms")
+        self.assertTrue(any(line.endswith(" slow_start\n") for line in top.stdout))
+        top.terminate()
+        top.communicate()
+        self.assertEqual((top.returncode, changed_code(self.service.pid)), (0, set()))
+        metrics = self.start(harness.LATENT, "metrics", "-p", self.service.pid, "-o", "out.prom",
+                             "-P", "slow_start")
+        published = self.dir / "out.prom"
+        self.until(lambda: published.exists() and 'function="slow_start"' in published.read_text(),
+                   "the function has a series")
+        metrics.terminate()
+        metrics.communicate()
+        self.assertEqual((metrics.returncode, changed_code(self.service.pid)), (0, set()))
+        self.check_clean_end(self.service)
+
     def test_libc_and_a_library_that_is_loaded_meanwhile(self):
         self.call("gcc", "-O2", "-shared", "-fPIC", HERE / "prog.c", "-o", "plugin.so")
         recorder = self.start_recorder(self.service.pid, "-P", "leaf@plugin,fgets@libc,slow_start",

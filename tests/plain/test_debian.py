@@ -11,6 +11,8 @@ import harness
 SQL = """create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n
 where i < 300) insert into t select i, printf('%x', i * i) from n; create index by_b on t(b);
 select count(*), sum(a), group_concat(b) from t where b like '%a%' group by a % 7;"""
+CALLGRIND = ["valgrind", "--tool=callgrind", "--dump-instr=yes", "--compress-pos=no",
+             "--compress-strings=no", "--skip-plt=no", "--callgrind-out-file=counts"]
 
 
 def callgrind_counts(text, module):
@@ -18,7 +20,7 @@ def callgrind_counts(text, module):
     counts, inside, skip = Counter(), False, False
     for line in text.splitlines():
         if line.startswith("ob="):
-            inside = module in line
+            inside = line.endswith(module)
         elif line.startswith("0x") and inside and not skip:
             address, _, count = line.split()
             counts[int(address, 16)] += int(count)
@@ -33,18 +35,18 @@ class Debian(harness.Case):
                          f"--stop-address={address + 64}", path).stdout
         return re.search(rf"\tj\w+ +{address:x} <", code)
 
-    def compare(self, command, module=None, env=None, status=0, may_differ=0.0):
-        """`may_differ` is the share of functions whose calls depend on addresses or the time."""
+    def compare(self, command, module=None, env=None, status=0, at_once=False):
+        """With `at_once` both count the same run, for a program whose calls vary between runs."""
         self.need(command[0], "valgrind", "objdump")
         path = os.path.realpath(module or shutil.which(command[0]))
         name = os.path.basename(path)
-        counted = self.call("valgrind", "--tool=callgrind", "--dump-instr=yes", "--compress-pos=no",
-                            "--compress-strings=no", "--skip-plt=no", "--callgrind-out-file=counts",
-                            *command, env=env, status=status)
-        expected = callgrind_counts((self.dir / "counts").read_text(), name)
-        pattern = f"*@{name.partition('.so')[0]}" if module else "*"
-        traced = self.latent("record", "-P", pattern, "--", *command, env=env, status=status)
-        self.assertEqual(traced.stdout, counted.stdout)
+        counted, plain = [*CALLGRIND, *command], command
+        pattern = f"*@{name.partition('.so')[0]}" if module or at_once else "*"
+        untraced = self.call(*(plain if at_once else counted), env=env, status=status)
+        traced = self.latent("record", "-P", pattern, "--", *(counted if at_once else plain),
+                             env=env, status=status)
+        self.assertEqual(traced.stdout, untraced.stdout)
+        expected = callgrind_counts((self.dir / "counts").read_text(), path)
         calls = {row["address"]: row["calls"] for row in self.report()["functions"]}
         listed = json.loads(self.latent("list", "--format", "json", path).stdout)["items"]
         movable = [row["address"] for row in listed if row["state"] == "off"]
@@ -55,7 +57,7 @@ class Debian(harness.Case):
                           and self.loops_to_start(path, address))}
         print(f"{name}: {len(calls)} functions, {sum(calls.values())} calls, {len(wrong)} differ")
         self.assertGreater(len(calls), 50)
-        self.assertLessEqual(len(wrong), may_differ * len(calls), wrong)
+        self.assertEqual(wrong, {})
 
 
 class Quick(Debian):

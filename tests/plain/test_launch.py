@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import socket
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -11,6 +13,20 @@ import harness
 HERE = Path(__file__).resolve().parent
 WHOLE = {"main": 1, "work": 1, "split": 10, "rarely": 1, "jumper": 10, "only_jumped_to": 10,
          "leaf": 10, "by_adding": 10}
+# Debian 12's debuginfod has no option for the address that it listens on.
+LOOPBACK = """
+#include <arpa/inet.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int bind(int fd, const struct sockaddr *to, socklen_t size)
+{
+    if (to->sa_family == AF_INET)
+        inet_pton(AF_INET, "127.0.0.1", &((struct sockaddr_in *)to)->sin_addr);
+    if (to->sa_family == AF_INET6)
+        inet_pton(AF_INET6, "::ffff:127.0.0.1", &((struct sockaddr_in6 *)to)->sin6_addr);
+    return syscall(SYS_bind, fd, to, size);
+}
+"""
 TIGHT = r"""
 #include <pthread.h>
 __asm__(".text; tight: .type tight, @function; .cfi_startproc; xor %eax, %eax; inc %eax; ret;"
@@ -96,6 +112,33 @@ class Launch(harness.Case):
         self.record("-P", "leaf")
         self.assertRegex(self.messages, "(?s)'leaf' matches no.*is stripped.*DEBUGINFOD_URLS")
         self.assertIn("DEBUGINFOD_URLS", self.latent("list", "-P", "leaf", "prog", status=1).stderr)
+
+    def test_names_from_a_debuginfod_server(self):
+        self.need("debuginfod")
+        self.plain("-g")
+        (self.dir / "served").mkdir()
+        self.call("objcopy", "--only-keep-debug", "prog", "served/prog.debug")
+        self.call("strip", "prog")
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        env = {"DEBUGINFOD_URLS": "", "DEBUGINFOD_CACHE_PATH": str(self.dir / "cache")}
+        self.assertNotIn("leaf", [row["name"] for row in self.listed("prog", env=env)])
+        self.call("gcc", "-shared", "-fPIC", self.write("local.c", LOOPBACK), "-o", "local.so")
+        server = self.start("debuginfod", "-vvv", "-d", ":memory:", "-p", port, "-F", "served",
+                            env=env | {"LD_PRELOAD": "./local.so"}, stderr=subprocess.STDOUT)
+        self.assertTrue(any("atype=D" in line for line in server.stdout))
+        env |= {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}", "no_proxy": "127.0.0.1"}
+        self.latent("record", "-P", "work,leaf", "-A", "work", "./prog", env=env)
+        self.assertEqual(self.calls(), {"work": 1, "leaf": 10})
+        self.assertIn('work(n=10, label="label")', self.latent("replay").stdout)
+
+    def test_top_and_metrics(self):
+        self.plain()
+        table = self.latent("top", "-P", "work,leaf", "./prog").stdout
+        self.assertRegex(table, r"(?m)^ *10 .* leaf$")
+        self.latent("metrics", "-o", "out.prom", "-P", "work,leaf", "./prog")
+        self.assertIn('latent_call_duration_seconds_count{function="leaf"} 10\n',
+                      (self.dir / "out.prom").read_text())
 
     def test_no_cold_part_of_a_large_program_is_taken_for_a_function(self):
         functions = {row["address"] for row in self.listed(harness.LATENT)}
