@@ -36,6 +36,10 @@ static _Atomic bool stuck; /* so that a refused mapping is not asked for at ever
 static _Atomic uint32_t edge_count = 1;
 static _Atomic uint32_t thunk_count;
 
+/* While the buckets are a reserve, all edges are in one chain. */
+static bool index_dropped, index_needed;
+static uint32_t unindexed;
+
 uint32_t edge_limit(void)
 {
 	return (uint32_t)(edge_thunks_size / THUNK_SIZE);
@@ -233,6 +237,43 @@ static int reserve_edges(struct space *space)
 	return -ENOMEM;
 }
 
+static void move_first(uint32_t *from, uint32_t *to)
+{
+	uint32_t number = *from;
+
+	*from = edges[number].next;
+	edges[number].next = *to;
+	*to = number;
+}
+
+void edge_drop_index(void)
+{
+	uint32_t *buckets = (uint32_t *)edge_buckets;
+
+	if (!edges || index_dropped || index_needed)
+		return;
+	for (size_t i = 0; i < 1U << EDGE_HASH_BITS; i++)
+		while (buckets[i])
+			move_first(&buckets[i], &unindexed);
+	reserve_hold(buckets, EDGE_BUCKET_BYTES);
+	index_dropped = true;
+}
+
+static int restore_index(void)
+{
+	uint32_t *buckets = (uint32_t *)edge_buckets;
+
+	if (reserve_claim(buckets, EDGE_BUCKET_BYTES, edges))
+		return -ENOMEM;
+	while (unindexed) {
+		const struct edge *edge = &edges[unindexed];
+
+		move_first(&unindexed, &buckets[hash_of(edge->body, edge->return_address)]);
+	}
+	index_dropped = false;
+	return 0;
+}
+
 int edge_prepare(void)
 {
 	static struct module_watcher watcher = { .removed = module_removed };
@@ -244,6 +285,14 @@ int edge_prepare(void)
 			return -ENOMEM;
 		module_watch(&watcher);
 	}
+	if (index_dropped && restore_index())
+		return -ENOMEM;
 	stuck = false;
 	return thunk_count ? 0 : add_thunks(0);
+}
+
+int edge_prepare_for_good(void)
+{
+	index_needed = true;
+	return edge_prepare();
 }

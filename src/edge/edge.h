@@ -56,6 +56,15 @@ struct edge {
 int edge_prepare(void);
 
 /*
+ * Gives back the memory by which edges are found, until the next edge_prepare(). The caller vouches
+ * that no thread of the recorder's can look for one meanwhile. Their thunks go on working.
+ */
+void edge_drop_index(void);
+
+/* As edge_prepare(), for a client that may look for edges at any time from now on. */
+int edge_prepare_for_good(void);
+
+/*
  * Finds or makes an edge; NULL when the pool is full or cannot grow. It takes no lock, uses little
  * stack, and may be interrupted or abandoned anywhere.
  */

@@ -113,7 +113,7 @@ static int attach(void *arg)
 	int error = start();
 
 	if (!error && request->opts->on_exit)
-		error = edge_prepare();
+		error = edge_prepare_for_good();
 	if (error)
 		return error;
 	request->hook = hook_create(request->opts);

@@ -10,6 +10,7 @@
 #include "base/reserve.h"
 #include "base/sys.h"
 #include "common/descriptor.h"
+#include "edge/edge.h"
 #include "module/module.h"
 #include "record/fork.h"
 #include "record/invitation.h"
@@ -245,7 +246,10 @@ static int step_after_end(uint32_t step)
 		return give_back();
 	if (step != CONTROL_FREE || has_other_stacks)
 		return -ESTALE;
-	return site_free_idle() ? CONTROL_MORE : CONTROL_DONE;
+	if (site_free_idle())
+		return CONTROL_MORE;
+	edge_drop_index();
+	return CONTROL_DONE;
 }
 
 struct step {

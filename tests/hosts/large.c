@@ -1,8 +1,9 @@
 /*
- * A program of 60,000 functions, with sites if SITES is defined. One thread calls 5,000 of them
+ * A program of 60,000 functions, with sites if SITES is defined. One thread calls 15,000 of them
  * without end. Each line of the input is answered by a number:
  *
  *	timed      whether calls are
+ *	round      once that thread has called them all
  *	wait       another thread waits inside a call
  *	stall N    it waits in a signal handler, N instructions into a call
  *	switch N   likewise on a stack of its own, which the handler switches away from
@@ -23,7 +24,7 @@
 
 #define FUNCTIONS 60000
 #define FUNCTION_SIZE 64
-#define CALLED 5000
+#define CALLED 15000
 #define TRAP_FLAG 0x100
 
 /* Each returns its argument plus one. */
@@ -61,9 +62,11 @@ static function *function_at(size_t index)
 	return (function *)(first + index * FUNCTION_SIZE);
 }
 
+static _Atomic long rounds;
+
 KEEP void *call_for_ever(void *unused)
 {
-	for (;; usleep(1000))
+	for (;; rounds++, usleep(10000))
 		for (size_t i = 0; i < FUNCTIONS; i += FUNCTIONS / CALLED)
 			CHECK_EQ(function_at(i)(1), 2);
 	return unused;
@@ -160,6 +163,9 @@ int main(void)
 
 		if (!strcmp(word, "timed")) {
 			answer = foreign_frames() > untimed;
+		} else if (!strcmp(word, "round")) {
+			for (long begun = rounds; rounds < begun + 2;)
+				usleep(1000);
 		} else if (!strcmp(word, "go")) {
 			sem_post(&released);
 			CHECK(!pthread_join(other, NULL));

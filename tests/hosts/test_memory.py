@@ -134,7 +134,7 @@ class Large(Case):
         recorder = self.start(LATENT, "record", "-p", child.pid, "--max-overhead", "off")
         while not ask(child, "timed") and recorder.poll() is None:
             time.sleep(0.02)
-        self.assertEqual(ask(child, line), 1)
+        self.assertEqual([ask(child, "round"), ask(child, line)], [1, 1])
         recorder.send_signal(signal.SIGINT)
         errors = recorder.communicate()[1]
         self.assertEqual(recorder.returncode, 0, errors)
