@@ -268,7 +268,8 @@ static int add_foreign(struct dl_phdr_info *info, size_t size, void *data)
 	if (search_known(info))
 		return 0;
 	object_describe(&loaded, info);
-	if (!loaded.tables[LATENT_NOTE_ENTRIES].version)
+	/* Its constructor brings a copy of the library. */
+	if (!loaded.tables[LATENT_NOTE_ENTRIES].version && announces_itself(&loaded))
 		return 0;
 	survey = namespace_survey(container_of(info, struct namespace_object, info)->first);
 	loaded.foreign = true;

@@ -37,9 +37,7 @@ struct module {
 	const ElfW(Phdr) * phdrs;
 	size_t phdr_count;
 	bool executable;
-	/* It is in a namespace of dlmopen(). Of those, only the modules with a table of sites are
-	 * known. */
-	bool foreign;
+	bool foreign; /* it is in a namespace of dlmopen(), and may not be relocated yet */
 	bool untimed; /* an exception there could not pass a thunk */
 	/*
 	 * Only during `added`: no thread can be in the module's code, because none of it has run or
@@ -117,6 +115,9 @@ struct module_table module_table(const struct module *module, unsigned type, uin
 
 /* Whether the module has a relocation against @symbol that it does not define. */
 bool module_imports(const struct module *module, const char *symbol);
+
+/* The module's pointer into itself that lies at @place, even before the loader has relocated it. */
+uintptr_t module_pointer_at(const struct module *module, const void *place);
 
 /* dl_iterate_phdr() over every namespace. Without the lock. */
 int module_iterate_all(int (*visit)(struct dl_phdr_info *info, size_t size, void *data),

@@ -101,6 +101,37 @@ bool module_imports(const struct module *module, const char *symbol)
 	                     dynamic_number(module, DT_RELASZ), symbol);
 }
 
+/* Relative relocations come first, in order. */
+static uintptr_t addend_for(const struct module *module, uintptr_t offset)
+{
+	const ElfW(Rela) *relocations = dynamic_address(module, DT_RELA);
+	size_t low = 0, high = relocations ? dynamic_number(module, DT_RELACOUNT) : 0;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (relocations[middle].r_offset == offset)
+			return (uintptr_t)relocations[middle].r_addend;
+		if (relocations[middle].r_offset < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return 0;
+}
+
+uintptr_t module_pointer_at(const struct module *module, const void *place)
+{
+	uintptr_t pointer;
+
+	bytes_copy(&pointer, place, sizeof(pointer));
+	if (!module->foreign || pointer >= module->bias)
+		return pointer;
+	/* Some linkers put the addend in its place too. */
+	pointer = pointer ?: addend_for(module, (uintptr_t)place - module->bias);
+	return pointer ? module->bias + pointer : 0;
+}
+
 bool module_unloadable(const struct module *module)
 {
 	return !module->executable && !(dynamic_number(module, DT_FLAGS_1) & DF_1_NODELETE);

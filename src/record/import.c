@@ -33,7 +33,8 @@ bool ask_imports(struct questions *questions, struct module *module,
 {
 	const struct site_table *table = site_table_get(module);
 
-	if (!recorder.map.config.libcalls || !table || questions->first == NO_MORE)
+	if (!recorder.map.config.libcalls || !table || questions->first == NO_MORE ||
+	    (module->foreign && !table->count))
 		return false;
 	request->total = (uint32_t)table->count;
 	request->first = (uint32_t)questions->first;

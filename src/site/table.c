@@ -23,7 +23,6 @@ _Static_assert(offsetof(struct site, ops) == SITE_OPS && offsetof(struct site, n
 struct site_table *site_tables;
 static struct pool table_pool = { .size = sizeof(struct site_table) };
 
-typedef uintptr_t unaligned_address __attribute__((aligned(1), may_alias));
 typedef int32_t unaligned_offset __attribute__((aligned(1), may_alias));
 
 static inline bool holds(const struct module *module, const ElfW(Phdr) * segment, uintptr_t start,
@@ -83,7 +82,9 @@ static inline uintptr_t entry_at(const struct module *module, const struct site_
 	const unaligned_offset *offset = (const unaligned_offset *)entries->start + index;
 
 	if (entries->plain)
-		return plain_site(module, ((const unaligned_address *)entries->start)[index]);
+		return plain_site(module,
+		                  module_pointer_at(module, (const char *)entries->start +
+		                                                    index * sizeof(uintptr_t)));
 	return *offset ? (uintptr_t)offset + (uintptr_t)(intptr_t)*offset : 0;
 }
 

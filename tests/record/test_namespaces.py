@@ -1,5 +1,6 @@
 """Libraries that dlmopen() loads are recorded, and unharmed."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -27,8 +28,9 @@ class Namespaces(Attaching):
                    out="inner.so")
         self.build(cc, HERE / "namespace_host.c")
 
-    def record(self, rounds, pause=0):
-        child = self.start(LATENT, "record", "-U", "@prog", "./prog", stdin=subprocess.PIPE)
+    def record(self, rounds, *options, pause=0):
+        child = self.start(LATENT, "record", "-U", "@prog", *options, "./prog",
+                           stdin=subprocess.PIPE)
         time.sleep(pause)
         self.assertEqual((child.communicate("\n" * rounds)[1], child.returncode), ("", 0))
         return {row["name"]: (row["calls"], row["untimed"]) for row in self.report()["functions"]}
@@ -39,6 +41,21 @@ class Namespaces(Attaching):
                 self.build_all(cc)
                 self.assertEqual(self.record(3), {"set_up": (4, 0), "plug": (6, 0),
                                                   "worker": (6, 0), "inner": (6, 0)})
+
+    def test_plain_sections_before_their_relocation(self):
+        self.build_all("gcc")
+        for linker in filter(shutil.which, ("ld.bfd", "ld.lld")):
+            with self.subTest(linker):
+                self.call("gcc", f"-fuse-ld={linker[3:]}", "-fpatchable-function-entry=5", *SHARED,
+                          HERE / "namespace_plugin.c", "-o", "plugin.so")
+                self.assertEqual(self.record(2), {"set_up": (3, 0), "plug": (4, 0),
+                                                  "worker": (4, 0), "inner": (4, 0)})
+
+    def test_libraries_without_sites(self):
+        self.build_all("gcc")
+        self.call("gcc", *SHARED, HERE / "namespace_plugin.c", "-o", "plugin.so")
+        self.assertEqual(self.record(2, "-P", "set_up@plugin,plug@plugin,pthread_key_create@libc"),
+                         {"set_up": (3, 0), "plug": (4, 0), "pthread_key_create": (3, 0)})
 
     def test_exceptions(self):
         self.build_all("gcc")
