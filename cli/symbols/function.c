@@ -29,8 +29,9 @@ static size_t alias_rank(const struct symbol_entry *entry)
 	                                                          : 2;
 	/* An ifunc's resolver and implementations have names of their own. */
 	size_t indirect = ELF64_ST_TYPE(entry->info) == STT_GNU_IFUNC;
+	size_t has_suffix = name[strcspn(name, ".@")] == '.';
 
-	return indirect << 5 | (size_t) !!strchr(name, '.') << 4 | underscores << 2 | binding;
+	return indirect << 5 | has_suffix << 4 | underscores << 2 | binding;
 }
 
 static void copy_names(struct binary *binary, struct symbol_entry *entries, size_t count)
