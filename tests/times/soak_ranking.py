@@ -18,8 +18,11 @@ int main(void) { loop(); hotspot(); }
 
 
 def shares(weights):
-    total = sum(weights.values())
-    return Counter({name: weight / total for name, weight in weights.items()})
+    """l_alloc() ends in a jump to libc, so a sampled stack has its caller in its place."""
+    total, result = sum(weights.values()), Counter()
+    for name, weight in weights.items():
+        result["l_alloc" if name.startswith("luaM_") else name.split(".")[0]] += weight / total
+    return result
 
 
 def overlap(one, other):
