@@ -78,11 +78,58 @@ export function drawLabel(context, { x, y, width }, label) {
 	context.fillText(cut(label(room), room), x + PADDING, y + ROW / 2, width - 2 * PADDING);
 }
 
-/** Wide boxes are set a pixel apart, and thin ones leave no gap. @param {CanvasRenderingContext2D} context @param {Place} place */
-export function drawBox(context, { x, y, width }) {
-	const left = Math.floor(x), pixels = (width > 4 ? Math.floor : Math.ceil)(x + width) - left;
+/** The pixel after a box. Wide boxes are set one apart, and thin ones leave no gap. @param {Place} place */
+const rightOf = ({ x, width }) => width > 4 ? Math.floor(x + width) - 1 : Math.max(Math.ceil(x + width), Math.floor(x) + 1);
 
-	context.fillRect(left, y, width > 4 ? pixels - 1 : Math.max(pixels, 1), ROW - 1);
+/** @param {CanvasRenderingContext2D} context @param {Place} place */
+export function drawBox(context, place) {
+	const left = Math.floor(place.x);
+
+	context.fillRect(left, place.y, rightOf(place) - left, ROW - 1);
+}
+
+const scratch = /** @type {OffscreenCanvasRenderingContext2D} */ (
+	new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true }));
+/** @type {Map<string, number>} */
+const pixels = new Map();
+
+/** A colour as a word of an image. @param {string} colour */
+export function pixelOf(colour) {
+	if (!pixels.has(colour)) {
+		scratch.clearRect(0, 0, 1, 1);
+		scratch.fillStyle = colour;
+		scratch.fillRect(0, 0, 1, 1);
+		pixels.set(colour, new Uint32Array(scratch.getImageData(0, 0, 1, 1).data.buffer)[0]);
+	}
+	return pixels.get(colour) ?? 0;
+}
+
+/**
+ * Draws boxes that come row by row. A canvas is slow to fill thousands of them, so each row is made
+ * as a line of pixels, and stretched. A marked pixel is not painted over.
+ * @template {Place} Item
+ * @param {CanvasRenderingContext2D} context @param {number} width
+ * @param {Item[]} places @param {(place: Item) => number} pixelAt
+ */
+export function drawRows(context, width, places, pixelAt) {
+	const tops = places.filter((place, i) => place.y !== places[i - 1]?.y).map(({ y }) => y);
+	const image = new ImageData(width, tops.length + 1), words = new Uint32Array(image.data.buffer);
+	const mark = pixelOf(theme('marked'));
+	let row = 0;
+
+	for (const place of places) {
+		row += Number(place.y !== tops[row]);
+		const pixel = pixelAt(place), end = row * width + Math.min(rightOf(place), width);
+
+		for (let at = row * width + Math.floor(place.x); at < end; at++) {
+			if (words[at] !== mark)
+				words[at] = pixel;
+		}
+	}
+	Object.assign(scratch.canvas, { width, height: image.height });
+	scratch.putImageData(image, 0, 0);
+	context.imageSmoothingEnabled = false;
+	tops.forEach((y, i) => context.drawImage(scratch.canvas, 0, i, width, 1, 0, y, width, ROW - 1));
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Place} place */

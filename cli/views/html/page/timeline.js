@@ -1,12 +1,12 @@
 // Draws the timeline: a lane for each stack, and in it a row for each depth. Only what is in view
 // is looked at, and boxes too thin to tell apart share a cell, so the time hardly grows with them.
-import { KINDS, bisect, boxesBetween, ends, labels, lanes, owners, rowOf, starts } from 'boxes';
+import { KINDS, boxesBetween, ends, labels, lanes, owners, rowOf, starts } from 'boxes';
 import { labelOf } from 'describe';
 import { $ } from 'dom';
 import { matches, remember } from 'figures';
 import { clamp, formatMoment, formatTime } from 'format';
 import { LANE_GAP, laneBelow, laneName, laneTops, yOf } from 'lanes';
-import { ROW, drawBox, drawLabel, drawOutline, fillOf, marked, prepare, theme } from 'paint';
+import { ROW, drawBox, drawLabel, drawOutline, drawRows, fillOf, marked, pixelOf, prepare, theme } from 'paint';
 import { Plot } from 'plot';
 import { state, update, watch } from 'state';
 
@@ -43,25 +43,40 @@ const standingOut = remember((/** @type {Set<number> | null} */ found) => {
 	return all.subarray(0, count);
 });
 
-/** Of boxes that share a cell, the first that stands out. @param {number} first @param {number} end @param {Int32Array} standsOut */
-function representative(first, end, standsOut) {
-	const at = end - first > 1 ? bisect(0, standsOut.length, (i) => standsOut[i] >= first) : standsOut.length;
+/**
+ * As bisect(), for the first of some sorted numbers that is above `limit`. It is the redraw's inner
+ * loop, and is mostly near `low`.
+ * @param {ArrayLike<number>} numbers @param {number} low @param {number} high @param {number} limit
+ */
+function firstAbove(numbers, low, high, limit) {
+	let stride = 1;
 
-	return at < standsOut.length && standsOut[at] < end ? standsOut[at] : first;
+	for (; low + stride <= high && numbers[low + stride - 1] <= limit; stride *= 4)
+		low += stride;
+	for (high = Math.min(high, low + stride); low < high;) {
+		const middle = (low + high) >>> 1;
+
+		if (numbers[middle] > limit)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
 }
 
-/** @param {number} row @param {number} y @param {Int32Array} standsOut */
+/** Of boxes that share a cell, the first that stands out is drawn. @param {number} row @param {number} y @param {Int32Array} standsOut */
 function layOutRow(row, y, standsOut) {
 	const scale = pixelsPerNs(), left = gutter(), { from, to } = state, cellNs = CELL / scale;
 
-	for (let [first, last] = boxesBetween(row, from, to); first < last;) {
-		const start = Math.max(starts[first], from), limit = start + cellNs;
-		const end = Math.max(bisect(first, last, (box) => ends[box] > limit), first + 1);
+	for (let [first, last] = boxesBetween(row, from, to), next = 0; first < last;) {
+		const start = Math.max(starts[first], from);
+		const end = firstAbove(ends, first + 1, last, start + cellNs);
 		const x = Math.min(left + (start - from) * scale, plot.width - 1);
 
+		next = firstAbove(standsOut, next, standsOut.length, first - 1);
 		drawn.push({
 			x, y, width: (Math.min(ends[end - 1], to) - start) * scale,
-			box: representative(first, end, standsOut), first, end,
+			box: next < standsOut.length && standsOut[next] < end ? standsOut[next] : first, first, end,
 		});
 		first = end;
 	}
@@ -88,15 +103,15 @@ function drawLane(context, lane, standsOut) {
 	context.textAlign = 'left';
 }
 
-/** Setting a colour takes longer than drawing a box, so they go by label. @param {CanvasRenderingContext2D} context */
+/** @param {CanvasRenderingContext2D} context */
 function drawBoxes(context) {
-	const marks = marked();
+	const marks = marked(), byLabel = new Uint32Array(owners.length);
 
-	for (const [label, places] of Map.groupBy(drawn, ({ box }) => labels[box])) {
-		context.fillStyle = label < KINDS.length ? theme(KINDS[label].name) : fillOf(owners[label], marks);
-		for (const place of places)
-			drawBox(context, place);
-	}
+	drawRows(context, plot.width, drawn, ({ box }) => {
+		const label = labels[box];
+
+		return byLabel[label] ||= pixelOf(label < KINDS.length ? theme(KINDS[label].name) : fillOf(owners[label], marks));
+	});
 }
 
 /** An event that stands out is a pin, with its words in the free room after it. @param {CanvasRenderingContext2D} context */
@@ -109,7 +124,8 @@ function drawLabels(context) {
 			drawBox(context, { x: x - 1, y, width: 3 });
 			width = (drawn[index + 1]?.y === y ? drawn[index + 1].x : plot.width) - x;
 		}
-		drawLabel(context, { x, y, width }, (room) => labelOf(box, room));
+		if (width > CELL)
+			drawLabel(context, { x, y, width }, (room) => labelOf(box, room));
 	});
 }
 
