@@ -114,6 +114,14 @@ static bool may_cancel_anywhere(void)
 	return false;
 }
 
+/* Nobody chose the function, and a guard of the loader's does all that its site was for. */
+static bool is_guarded(const struct site_table *table, const struct site *site,
+                       const struct moved_entry *entry)
+{
+	return entry->word >> EVENT_ID_BITS == PLAN_UNSEEN &&
+	       meets_own_site(table->module, site_address(site), entry->span);
+}
+
 static void take_answers(struct questions *questions, struct site_table *table,
                          const struct moved_entry *entry)
 {
@@ -126,7 +134,7 @@ static void take_answers(struct questions *questions, struct site_table *table,
 		if (can_be_used(table, site, entry, checks_returns) &&
 		    !(cancels && site_hides_callers(table, site)))
 			questions->patches += site_take_answer(table, site, entry->word, may_time);
-		else
+		else if (!is_guarded(table, site, entry))
 			recorder_status()->passed_over++;
 		entry = entry_next(entry);
 	}
