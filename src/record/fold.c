@@ -172,6 +172,23 @@ static void match_one(struct pass *pass, struct nesting *now)
 	now->at += (uint32_t)event_slots(event);
 }
 
+static inline bool is_same(struct event a, struct event b)
+{
+	return a.what == b.what && a.stamp == b.stamp;
+}
+
+/* Counted calls of one function often follow each other. Notes and returns where these end. */
+static inline size_t match_repeats(const struct pass *pass, size_t at)
+{
+	const struct event first = pass->events[at], *last = &pass->events[at];
+	const struct event *end = &pass->events[min(at + LONGEST_ROW, (size_t)pass->count)];
+
+	while (end - last > 4 && is_same(last[1], first) && is_same(last[2], first) &&
+	       is_same(last[3], first) && is_same(last[4], first))
+		last += 4;
+	return pass->scratch->exits[at] = (uint16_t)(last - pass->events);
+}
+
 /* In units of the stack pointer's last bit. */
 static inline uint64_t distance(const struct event *above, const struct event *below)
 {
@@ -205,8 +222,10 @@ static __attribute__((noinline)) void match_plain(const struct pass *pass, struc
 			*exit = (uint16_t)at;
 			entry = &events[top & SLOT_MASK];
 			depth--;
-		} else if (kind_at(event) != EVENT_COUNTED &&
-		           (kind_at(event) != EVENT_TAIL || distance(entry, event))) {
+		} else if (kind_at(event) == EVENT_COUNTED) {
+			at = match_repeats(pass, at);
+			event = &events[at];
+		} else if (kind_at(event) != EVENT_TAIL || distance(entry, event)) {
 			break;
 		}
 	}
@@ -229,6 +248,15 @@ static uint32_t find_short_calls(struct pass *pass)
 		now.top = pass->scratch->exits[young];
 	}
 	return young;
+}
+
+/* The same if only counted calls are to be folded. */
+static uint32_t find_counted_calls(const struct pass *pass)
+{
+	for (size_t at = 0; at < pass->count; at += event_slots(pass->events[at]))
+		if (event_kind(pass->events[at]) == EVENT_COUNTED)
+			at = match_repeats(pass, at);
+	return pass->count;
 }
 
 /*
@@ -341,22 +369,6 @@ static __attribute__((noinline)) struct path count_other(struct pass *pass, stru
 	return path;
 }
 
-static inline bool is_same(struct event a, struct event b)
-{
-	return a.what == b.what && a.stamp == b.stamp;
-}
-
-/* How many events from @event on are the same, as far as steps of four before @end can tell. */
-static inline size_t repeats(const struct event *event, const struct event *end)
-{
-	const struct event first = *event, *next = event + 1;
-
-	while (next + 4 <= end && is_same(next[0], first) && is_same(next[1], first) &&
-	       is_same(next[2], first) && is_same(next[3], first))
-		next += 4;
-	return (size_t)(next - event);
-}
-
 static __attribute__((noinline)) void count_events(struct pass *pass, uint32_t root, uint32_t at,
                                                    uint32_t last)
 {
@@ -375,7 +387,8 @@ static __attribute__((noinline)) void count_events(struct pass *pass, uint32_t r
 				path = count_exit(pass, path, event);
 			event++;
 		} else if (kind_at(event) == EVENT_COUNTED) {
-			size_t count = repeats(event, end);
+			size_t place = (size_t)(event - events);
+			size_t count = 1 + ((pass->scratch->exits[place] - place) & SLOT_MASK);
 			uint32_t node = path.node;
 
 			child_of(pass, &view, &node, event_id(*event))->count += count;
@@ -448,17 +461,18 @@ static bool fold_events(struct pass *pass, uint32_t last)
 /* The place after the call that begins at @at, or 0 if that has to stay. */
 static uint32_t end_of_short_call(const struct pass *pass, uint32_t at)
 {
-	uint32_t last;
+	uint32_t kind, last;
 
 	if (at >= pass->count)
 		return 0;
-	if (event_kind(pass->events[at]) == EVENT_COUNTED ||
-	    (event_kind(pass->events[at]) == EVENT_UNTIMED && pass->longest))
-		return at + 1;
-	if (event_kind(pass->events[at]) != EVENT_ENTRY || !pass->longest)
-		return 0;
+	kind = event_kind(pass->events[at]);
 	last = pass->scratch->exits[at];
-	return last > at && last < pass->count ? last + 1 : 0;
+	if (kind == EVENT_COUNTED)
+		return min(max(last, at) + 1, pass->count);
+	if (kind == EVENT_UNTIMED && pass->longest)
+		return at + 1;
+	return kind == EVENT_ENTRY && pass->longest && last > at && last < pass->count ? last + 1
+	                                                                               : 0;
 }
 
 /* Goes on from @end over the calls that are made from the same place as the next one. */
@@ -470,12 +484,13 @@ static uint32_t end_of_row(const struct pass *pass, uint32_t end)
 	while (end < limit) {
 		uint32_t exit = pass->scratch->exits[end];
 
+		if (exit >= pass->count)
+			break;
 		if (event_kind(events[end]) == EVENT_COUNTED)
-			exit = end + (uint32_t)repeats(&events[end], &events[pass->count]) - 1;
+			exit = max(exit, end);
 		else if (event_kind(events[end]) != EVENT_ENTRY || !pass->longest ||
 		         duration(first, events[end]) >= pass->span ||
-		         event_sp(events[end]) != event_sp(first) || exit <= end ||
-		         exit >= pass->count)
+		         event_sp(events[end]) != event_sp(first) || exit <= end)
 			break;
 		end = exit + 1;
 	}
@@ -532,7 +547,10 @@ static void keep_next(struct pass *pass)
 	struct event event = pass->events[pass->read];
 
 	pass->group = event_kind(event) == EVENT_FOLDED ? pass->write : NO_GROUP;
-	keep_until(pass, min(pass->read + (uint32_t)event_slots(event), pass->count));
+	if (event_kind(event) == EVENT_COUNTED)
+		keep_until(pass, end_of_short_call(pass, pass->read)); /* with its repeats */
+	else
+		keep_until(pass, min(pass->read + (uint32_t)event_slots(event), pass->count));
 }
 
 /* The block as a whole */
@@ -611,7 +629,7 @@ static bool run_pass(struct pass *pass)
 	bool goes_on;
 
 	pass->tree = annex_tree(pass->scratch);
-	fold_until(pass, pass->longest ? find_short_calls(pass) : pass->count);
+	fold_until(pass, pass->longest ? find_short_calls(pass) : find_counted_calls(pass));
 	goes_on = has_room(pass, pass->write);
 	if (goes_on)
 		keep_until(pass, pass->count);

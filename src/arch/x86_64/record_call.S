@@ -201,6 +201,7 @@ BEGIN record_count
 	jz	.Lcount_abort
 	cmp	$BLOCK_CAPACITY, %edx
 	jae	.Lcount_abort
+	prefetchw PREFETCH_AHEAD(%rcx, %rdx)
 	mov	%rax, BLOCK_EVENTS + 8(%rcx, %rdx)
 	mov	clock_recent(%rip), %rax
 	mov	(%rax), %rax
