@@ -345,7 +345,7 @@ static bool commit_in_bulk(const struct commit *commit)
 	if (batch.flags & TEXT_QUIESCENT && commit->flags & SITE_BEST_EFFORT &&
 	    !(commit->flags & SITE_NOWAIT))
 		for (struct site_table *table = commit->dirty; table; table = table->next_dirty)
-			written |= is_nop(table) && bulk_turn_on(table);
+			written |= is_nop(table) && turns_sites_on(table) && bulk_turn_on(table);
 	return written;
 }
 

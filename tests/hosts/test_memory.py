@@ -147,6 +147,13 @@ class Large(Case):
         """A thread that is held up in a stub, or in the runtime, still needs its site."""
         self.assertGreater(self.growth_after(child, line), 4 * MEGABYTE)
 
+    def check_launch(self):
+        """So many sites are asked about in a chain of blocks, and turned on without a batch."""
+        recorder = self.start(LATENT, "record", "./prog", stdin=subprocess.PIPE)
+        self.assertEqual(recorder.communicate("round\n")[0], "1\n")
+        self.assertEqual({name for name in self.calls() if name.startswith("add")},
+                         {f"add{number}" for number in range(0, 60000, 4)})
+
     def test_with_sites(self):
         child = self.serve(sites=True)
         self.assertLess(self.growth_after(child, "wait"), 4 * MEGABYTE)
@@ -154,6 +161,7 @@ class Large(Case):
         self.check_sites_stay(child, "stall 6")
         self.assertLess(self.growth_after(child, "wait"), 4 * MEGABYTE)
         self.check_sites_stay(child, "switch 1")
+        self.check_launch()
 
     def test_without_sites(self):
         child = self.serve(sites=False)
