@@ -15,12 +15,12 @@ CALLGRIND = ["valgrind", "--tool=callgrind", "--dump-instr=yes", "--compress-pos
              "--compress-strings=no", "--skip-plt=no", "--callgrind-out-file=counts"]
 
 
-def callgrind_counts(text, module):
-    """How often each instruction of the module ran, by its address in the file."""
+def callgrind_counts(text, *modules):
+    """How often each instruction of the modules ran, by its address in the file."""
     counts, inside, skip = Counter(), False, False
     for line in text.splitlines():
         if line.startswith("ob="):
-            inside = line.endswith(module)
+            inside = line.endswith(modules)
         elif line.startswith("0x") and inside and not skip:
             address, _, count = line.split()
             counts[int(address, 16)] += int(count)
@@ -46,7 +46,8 @@ class Debian(harness.Case):
         traced = self.latent("record", "-P", pattern, "--", *(counted if at_once else plain),
                              env=env, status=status)
         self.assertEqual(traced.stdout, untraced.stdout)
-        expected = callgrind_counts((self.dir / "counts").read_text(), path)
+        # callgrind books what a jump leads to under the jumper, whose moved code has no file.
+        expected = callgrind_counts((self.dir / "counts").read_text(), path, *["???"] * at_once)
         calls = {row["address"]: row["calls"] for row in self.report()["functions"]}
         listed = json.loads(self.latent("list", "--format", "json", path).stdout)["items"]
         movable = [row["address"] for row in listed if row["state"] == "off"]
