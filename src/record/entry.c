@@ -105,11 +105,16 @@ static bool can_be_used(const struct site_table *table, struct site *site,
 	return entry_checksum(code, entry->span) == entry->checksum;
 }
 
-/* Such a thread would skip its callers' destructors wherever they cannot be found. */
-static bool may_cancel_anywhere(void)
+/* A thread that is cancelled where its callers cannot be found would skip their destructors. */
+static bool cancels_anywhere(const struct module *module)
+{
+	return ARCH_MOVES_FAR && module_imports(module, "pthread_setcanceltype");
+}
+
+static bool any_cancels_anywhere(void)
 {
 	for_each_module(module)
-		if (module_imports(module, "pthread_setcanceltype"))
+		if (cancels_anywhere(module))
 			return true;
 	return false;
 }
@@ -122,17 +127,39 @@ static bool is_guarded(const struct site_table *table, const struct site *site,
 	       meets_own_site(table->module, site_address(site), entry->span);
 }
 
+/* A site that gives a function its true return address is needed all the same. */
+static bool hinders_cancelling(const struct site_table *table, const struct site *site,
+                               uint32_t word)
+{
+	return table->source == &site_moved && site_hides_callers(table, site) &&
+	       (word >> EVENT_ID_BITS & PLAN_MASK) < PLAN_UNTIMED;
+}
+
+void entries_mind_module(const struct module *added)
+{
+	if (!recorder.map.config.moves || !cancels_anywhere(added))
+		return;
+	for_each_module(module)
+		for_each_table(table, module)
+			for_each_site(site, table)
+				if (site->patched &&
+				    hinders_cancelling(table, site, site->function)) {
+					site_set_recorder(table, site, NULL);
+					recorder_status()->passed_over++;
+				}
+}
+
 static void take_answers(struct questions *questions, struct site_table *table,
                          const struct moved_entry *entry)
 {
 	bool may_time = !table->module->untimed && can_time_calls();
 	bool checks_returns = arch_has_shadow_stack();
-	bool cancels = ARCH_MOVES_FAR && table->source == &site_moved && may_cancel_anywhere();
+	bool cancels = table->source == &site_moved && any_cancels_anywhere();
 
 	for_each_site(site, table) {
 		site->function = entry->word & EVENT_MAX_ID;
 		if (can_be_used(table, site, entry, checks_returns) &&
-		    !(cancels && site_hides_callers(table, site)))
+		    !(cancels && hinders_cancelling(table, site, entry->word)))
 			questions->patches += site_take_answer(table, site, entry->word, may_time);
 		else if (!is_guarded(table, site, entry))
 			recorder_status()->passed_over++;

@@ -14,6 +14,9 @@ bool ask_entries(struct questions *questions, struct module *module,
 void apply_entries(struct questions *questions, struct module *module,
                    const struct session_request *request);
 
+/* Takes the recorder off the entries that @added makes unsafe. A commit has to follow. */
+void entries_mind_module(const struct module *added);
+
 /* Lists the jumps that @table still lacks, for the command to write. Returns their number. */
 uint32_t entries_list_patches(const struct site_table *table, struct session_request *request);
 

@@ -473,6 +473,7 @@ static void module_added(struct module *module)
 	if (recorder_generation() != GENERATION_OFF && edge_limit()) {
 		if (!can_time_calls())
 			stop_timing();
+		entries_mind_module(module);
 		site_commit(SITE_BEST_EFFORT);
 	}
 	plan_modules(module, module->next);

@@ -28,12 +28,15 @@ int bind(int fd, const struct sockaddr *to, socklen_t size)
 }
 """
 TIGHT = r"""
+#include <dlfcn.h>
 #include <pthread.h>
 __asm__(".text; tight: .type tight, @function; .cfi_startproc; xor %eax, %eax; inc %eax; ret;"
         ".cfi_endproc; .size tight, 5; next: .cfi_startproc; ret; .cfi_endproc");
 int tight(void);
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1 && !dlopen(argv[1], RTLD_NOW))
+        return 1;
 #ifdef CANCELS
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
 #endif
@@ -191,6 +194,11 @@ class Launch(harness.Case):
         self.assertEqual(self.record("-P", "tight,main"), {"main": 1, "tight": 1})
         self.call("gcc", "-O2", "-DCANCELS", "-pthread", "tight.c", "-o", "prog")
         self.assertEqual(self.record("-P", "tight,main"), {"main": 1})
+        self.assertIn("1 sites were left alone", self.messages)
+        self.call("gcc", "-O2", "-DCANCELS", "-shared", "-fPIC", "tight.c", "-o", "late.so")
+        self.call("gcc", "-O2", "tight.c", "-o", "prog")
+        self.assertEqual(self.record("-P", "tight,main", command=("./prog", "./late.so")),
+                         {"main": 1})
         self.assertIn("1 sites were left alone", self.messages)
 
     def test_without_unwind_tables(self):

@@ -116,7 +116,7 @@ static void tell_of_patching(struct pipeline *pipeline, const struct session_sta
 	if (status->passed_over)
 		pipeline_missing(
 			pipeline,
-			"%s sites were left alone: they held a debugger's breakpoint or other code, or were several instructions that a thread may have been between",
+			"%s sites were left alone: they held a debugger's breakpoint or other code, were several instructions that a thread may have been between, or had too little room for a jump that a thread can be cancelled in",
 			format_count(status->passed_over).text);
 	if (status->edge_error)
 		pipeline_missing(pipeline, "a process had only its entries recorded: %s",
