@@ -109,12 +109,12 @@ static void sort_offsets(uint32_t *offsets, uint32_t *spare, size_t count)
 }
 
 /* The addresses in one segment at which a site can begin. */
-struct code_range {
+struct site_range {
 	uintptr_t start, size;
 };
 
 /* That of @address, or an empty one. An offset from the module's start must fit in 32 bits. */
-static __attribute__((noinline)) struct code_range code_around(const struct module *module,
+static __attribute__((noinline)) struct site_range code_around(const struct module *module,
                                                                uintptr_t address)
 {
 	const ElfW(Phdr) *segment = module_segment(module, address);
@@ -122,15 +122,15 @@ static __attribute__((noinline)) struct code_range code_around(const struct modu
 
 	if (!holds(module, segment, address, ARCH_SITE_SIZE, PF_R | PF_X) ||
 	    address - module->start > UINT32_MAX)
-		return (struct code_range){ 0 };
+		return (struct site_range){ 0 };
 	start = module->bias + segment->p_vaddr;
 	last = min(start + segment->p_memsz - ARCH_SITE_SIZE, module->start + UINT32_MAX);
-	return (struct code_range){ start, last - start + 1 };
+	return (struct site_range){ start, last - start + 1 };
 }
 
 /* The address of a site that lies in the module's code, or 0. @code is the range to try first. */
 static inline uintptr_t site_at(const struct site_table *table, size_t index,
-                                struct code_range *code)
+                                struct site_range *code)
 {
 	uintptr_t address = entry_at(table->module, &table->unread, index);
 
@@ -156,7 +156,7 @@ static inline void append_nop(struct site_table *table, uintptr_t address)
 /* False if they are not in order. */
 static bool read_in_order(struct site_table *table)
 {
-	struct code_range code = { 0 };
+	struct site_range code = { 0 };
 	uintptr_t previous = 0;
 
 	for (size_t i = 0; i < table->unread.count; i++) {
@@ -176,7 +176,7 @@ static bool read_and_sort(struct site_table *table)
 {
 	size_t size = 2 * table->unread.count * sizeof(uint32_t), count = 0;
 	uint32_t *offsets = memory_alloc(size);
-	struct code_range code = { 0 };
+	struct site_range code = { 0 };
 
 	table->count = 0;
 	if (!offsets)

@@ -152,7 +152,7 @@ int main(void)
 	struct sigaction action = { .sa_sigaction = on_step, .sa_flags = SA_SIGINFO };
 	int untimed = foreign_frames();
 	char line[64], word[16];
-	pthread_t busy, other;
+	static pthread_t busy, other;
 
 	sigaction(SIGTRAP, &action, NULL);
 	sem_init(&arrived, 0, 0);
