@@ -25,6 +25,12 @@ def run(bench: Bench) -> None:
     for name, sample in ns.items():
         bench.figure(name, sample, "ns/call")
     bench.target("speed of two workers / one", ns["one worker"] / ns["two workers"], at_least=1.7)
+    info = f"{bench.latent} info >/dev/null"
+    seconds = bench.compare({"in turn": bench.seconds("sh", "-c", f"{info}; {info}"),
+                             "at once": bench.seconds("sh", "-c", f"{info} & {info}; wait")},
+                            rounds=5, warm_up=False)
+    bench.figure("the same for two processes that share nothing",
+                 seconds["in turn"] / seconds["at once"], "x")
     bench.figure("size of the trace", (bench.dir / "trace.latent").stat().st_size / CALLS,
                  "bytes/call")
     (bench.dir / "trace.latent").unlink()
