@@ -98,6 +98,8 @@ class Launch(harness.Case):
         self.plain()
         plugin = self.plain("-shared", "-fPIC", out="plugin.so")
         self.assertEqual(self.record("-P", "leaf@plugin", command=("./prog", plugin)), {"leaf": 21})
+        self.record("-P", "dl*@libc", command=("./prog", plugin))
+        self.assertNotIn("sites were left alone", self.messages)
 
     def test_stripping_changes_nothing_but_names(self):
         for flags in (["-fcf-protection"], ["-no-pie"], ["-Wl,-z,pack-relative-relocs"]):

@@ -259,8 +259,11 @@ static bool is_special(const struct function *function)
 /* The runtime has a site of its own in these, just after the first instructions. */
 static bool is_loaders(const struct function *function)
 {
-	for (size_t i = 0; function && i < LOADER_FUNCTIONS; i++)
-		if (!strcmp(function->symbol + strspn(function->symbol, "_"), loader_functions[i]))
+	const char *name = function ? function->symbol + strspn(function->symbol, "_") : "";
+	size_t length = strcspn(name, "@");
+
+	for (size_t i = 0; i < LOADER_FUNCTIONS; i++)
+		if (!strncmp(name, loader_functions[i], length) && !loader_functions[i][length])
 			return true;
 	return false;
 }
