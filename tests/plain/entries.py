@@ -18,6 +18,8 @@ class X86:
         "mov %edi, -8(%rsp); add -8(%rsp), %edi", "add words(%rip), %edi",
         "addl $3, words(%rip)", "imul $1000, words(%rip), %edi", "lea words(%rip), %rsi",
         "cmpw $9, words(%rip); adc $0, %edi", "pshufd $1, words(%rip), %xmm0; movd %xmm0, %edi",
+        "shld %cl, %edi, words(%rip)", "mov words(%rip), %r11d; add %r11d, %edi",
+        "xor %ch, words(%rip)", "cmp %rsi, words+16(%rip); adc $0, %edi",
     ]
     BRANCHES = [
         "test %edi, %edi; js {out}", "test %ecx, %ecx; {{disp32}} jne {out}", "jrcxz {out}",
@@ -30,6 +32,9 @@ class X86:
         "call 1f; 1: pop %rax; sub %rsi, %rax; add %eax, %edi",
         "1: movzbl 1b(%rip), %eax; add %eax, %edi", "jmp 1f; .byte 6; 1:",
         "push $39; pop %rax; mov %ecx, %r8d; syscall; mov %r8d, %ecx",
+        "pushq words(%rip); pop %rax; add %eax, %edi",
+        "mov %edi, -8(%rsp); jmp *1f(%rip); 2: add -8(%rsp), %edi; "
+        ".pushsection .data; .p2align 3; 1: .quad 2b; .popsection",
     ]
     PUSH = "push %rbx; .cfi_adjust_cfa_offset 8"
     POP = "pop %rbx; .cfi_adjust_cfa_offset -8"
