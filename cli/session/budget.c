@@ -19,6 +19,7 @@
 #define LOCK_EVENT_NS 100.0
 
 /* Shares of the income. */
+#define READS 0.5         /* for following pointers to values */
 #define TRIFLE 0.002      /* a function that costs less is lowered last */
 #define FIXED_AT_MOST 0.9 /* what cannot be lowered leaves the others something */
 /* Shares of what is left for those. The gaps keep a function from going up and down. */
@@ -29,6 +30,10 @@
 #define OVERDRAFT_NS 1e6 /* calls are seen by the block, and so in bursts */
 #define LEAST_CPUS 0.2   /* a program that is nearly idle earns as if it were this busy */
 #define LEAST_SAMPLED 4  /* calls, to lower a function on */
+
+#define RATION_NS 4e9 /* the ration of reads takes so long to follow what they cost */
+#define RATION_STEP 8.0
+#define LEAST_RATION 1e-4
 
 #define QUICK_SAMPLE_NS NSEC_PER_MSEC
 #define SAMPLE_NS (10 * NSEC_PER_MSEC)
@@ -64,6 +69,7 @@ void budget_start(struct budget *budget, const struct record_settings *settings,
 		.share = share,
 		.timed_ns = TIMED_NS + 2 * clock,
 		.lock_ns = LOCK_NS + 3 * clock,
+		.ration = READS * share,
 		.cpus = 1,
 		.cpus_ns = now_ns,
 		.period_ns = now_ns,
@@ -212,9 +218,21 @@ static void measure_cpus(struct budget *budget, uint64_t now_ns)
 	budget->cpus_ns = now_ns;
 }
 
+/* A thread knows only the clock, but the program may be mostly idle, or have many that read. */
+static void adjust_ration(struct budget *budget, uint64_t now_ns)
+{
+	double room = READS * budget->earned_ns / fmax(budget->usage.reading_ns, 1);
+	double change = pow(fmin(fmax(room, 1 / RATION_STEP), RATION_STEP),
+	                    fmin((double)(now_ns - budget->period_ns) / RATION_NS, 1));
+
+	budget->ration = fmin(fmax(budget->ration * change, LEAST_RATION * budget->share),
+	                      READS * budget->share);
+}
+
 static void begin_period(struct budget *budget, const struct spending *spending, double savings_ns,
                          uint64_t now_ns)
 {
+	adjust_ration(budget, now_ns);
 	budget->fixed_ns += spending->fixed_ns;
 	budget->others_ns += spending->others_ns;
 	budget->total_earned_ns += budget->earned_ns;

@@ -22,7 +22,8 @@ struct budget {
 	double share;                            /* of the CPU time; 0: there is no budget */
 	double timed_ns, lock_ns;                /* what a call costs in the recording path */
 
-	double cpus; /* how many the program keeps busy */
+	double ration; /* the share of its time that a thread may spend on following pointers */
+	double cpus;   /* how many the program keeps busy */
 	uint64_t cpus_ns;
 
 	/* The period that the usage covers. */

@@ -297,7 +297,8 @@ void tracer_round(struct tracer *tracer)
 
 	tasks_discover(&tracer->tasks);
 	answering = answers_round(&tracer->answers, &tracer->tasks);
-	values_round(&tracer->settings->selection.values, &tracer->timebase.line);
+	values_round(&tracer->settings->selection.values, &tracer->timebase.line,
+	             tracer->budget.ration);
 	budget_round(&tracer->budget);
 	if (tracer->arena.map.header->fold.on)
 		tell_time(tracer);

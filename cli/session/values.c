@@ -327,7 +327,7 @@ void values_start(struct values *values, struct recipes *recipes, double budget,
 	values->kept_ns = kept_ns;
 }
 
-void values_round(const struct values *values, const struct nest_clock *clock)
+void values_round(const struct values *values, const struct nest_clock *clock, double ration)
 {
 	struct recipes *recipes = values->book.shared;
 	double ns_per_tick = ldexp((double)clock->scale, -32);
@@ -338,5 +338,5 @@ void values_round(const struct values *values, const struct nest_clock *clock)
 	/* A thread's own measure of a call is a little shorter than the trace's. */
 	recipes->kept_ticks =
 		(uint64_t)fmin(ceil(0.9 * (double)values->kept_ns / ns_per_tick), 0x1p62);
-	recipes->patience = (uint32_t)fmin(ceil(2 * 100 / values->budget), 1e6);
+	recipes->patience = (uint32_t)fmin(ceil(1 / ration), 1e6);
 }

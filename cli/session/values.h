@@ -53,12 +53,12 @@ static inline bool values_name(const struct values *values, const struct candida
 void values_check(struct values *values, const char *path);
 
 /*
- * Under a @budget, in percent, threads spend half of it on following pointers. What they skip at
+ * Under a @budget, in percent, threads get a ration for following pointers. What they skip at
  * entry they may read at the exit of a call that lasted @kept_ns.
  */
 void values_start(struct values *values, struct recipes *recipes, double budget, uint64_t kept_ns);
-/* Tells the threads of that in their own ticks, once @clock has a rate. */
-void values_round(const struct values *values, const struct nest_clock *clock);
+/* Tells the threads of both in their own ticks, once @clock has a rate. See struct budget. */
+void values_round(const struct values *values, const struct nest_clock *clock, double ration);
 
 /*
  * PLAN_ARGUMENTS and PLAN_RESULT for a site that is to be recorded. Its recipe is then in place.
