@@ -55,6 +55,7 @@ struct locker {
 	uint64_t first, last;   /* those that the tallies cover */
 	uint64_t calls, events; /* so far: the first to take a lock, the second written */
 	struct lock_attempt attempt;
+	struct lock_attempt interrupted; /* a wait during which a signal handler has taken a lock */
 	struct lock_hold holds[LOCKER_HOLDS];   /* oldest first */
 	uint16_t index[1 << LOCKER_INDEX_BITS]; /* by hash: a tally's number, from 1 */
 	struct lock_tally tallies[LOCKER_TALLIES];

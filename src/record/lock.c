@@ -33,7 +33,7 @@ static void begin_locker(struct locker *locker, const struct session_thread *slo
 	locker->epoch = epoch;
 	locker->hold_count = 0;
 	locker->began = locker->first;
-	locker->calls = locker->events = locker->attempt.sp = 0;
+	locker->calls = locker->events = locker->attempt.sp = locker->interrupted.sp = 0;
 	/* Release: whoever finds these two right sees nothing of an earlier thread. */
 	atomic_thread_fence(memory_order_release);
 	locker->process = slot->process;
@@ -214,6 +214,8 @@ static void begin_attempt(uintptr_t lock, uintptr_t return_address, enum lock_op
 	}
 	state = state_of(lock, operation);
 	own->calls++;
+	if (attempt->sp && attempt->waits)
+		own->interrupted = *attempt;
 	attempt->hold.use = use_of(lock, return_address);
 	attempt->hold.flags =
 		(state.shared ? LOCK_SHARED : 0) | (operation == LOCK_READER ? LOCK_READS : 0);
@@ -279,21 +281,21 @@ static void finish_attempt(struct frame_pointers frame, int error)
 {
 	WRITER_SECTION();
 	struct lock_state state = { 0 };
-	struct lock_attempt attempt;
+	struct lock_attempt attempt, *noted;
 	bool holds;
 
 	if (!is_own_current())
 		return;
-	/* The arena may go at any moment. If the stack pointer is still there, the copy is whole.
-	 */
-	attempt = own->attempt;
+	noted = own->attempt.sp == frame.sp ? &own->attempt : &own->interrupted;
+	/* The arena may go at any moment. If the note is there afterwards, the copy is whole. */
+	attempt = *noted;
 	atomic_signal_fence(memory_order_seq_cst);
-	if (own->attempt.sp != frame.sp || !epoch_is_on(own->epoch))
+	if (noted->sp != frame.sp || !epoch_is_on(own->epoch))
 		return;
 	/* A thread that is cancelled in a wait for a condition has the mutex back. */
 	holds = !error || error == EOWNERDEAD ||
 	        ((error == ETIMEDOUT || error == ECANCELED) && attempt.operation == LOCK_CONDITION);
-	own->attempt.sp = 0;
+	noted->sp = 0;
 	if (holds)
 		state = state_of(attempt.hold.use.address, attempt.operation);
 	if (attempt.waits || lost_race(&attempt, state))

@@ -5,6 +5,7 @@
  */
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -279,6 +280,24 @@ static APART void hold_briefly(void)
 	printf("%ld %ld\n", inside, outside);
 }
 
+static void on_signal(int number)
+{
+	(void)number;
+	use_calm();
+}
+
+static void interrupt_wait(void)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
+	pthread_mutex_lock(&table);
+	start(want_table);
+	pthread_kill(threads[0], SIGUSR1);
+	while (!done)
+		usleep(1000);
+	pthread_mutex_unlock(&table);
+	pthread_join(threads[0], NULL);
+}
+
 static void wait_and_end(void (*job)(void))
 {
 	start(job);
@@ -304,6 +323,8 @@ int main(int argc, char **argv)
 		pthread_join(threads[0], NULL);
 		wait_and_end(want_table);
 	}
+	if (!strcmp(scene, "signal"))
+		interrupt_wait();
 	if (!strcmp(scene, "many"))
 		many();
 	if (!strcmp(scene, "brief"))

@@ -124,6 +124,11 @@ class Bounds(harness.Case):
         self.assertEqual((users(lock, "holders"), users(lock, "waiters")),
                          ({("relock", tid)}, {("want_table", tid)}))
 
+    def test_wait_that_a_handler_with_a_lock_interrupts(self):
+        self.latent("record", "--locks", self.program(), "signal")
+        lock, = self.locks().values()
+        self.assertEqual((lock["name"], lock["waits"], lock["unfinished"]), ("table", 1, 0))
+
     def test_holder_that_has_ended(self):
         tids = self.latent("record", "--locks", self.program(), "orphan").stdout.split()
         lock, = self.locks().values()
