@@ -52,11 +52,11 @@ def with_bare_ring(bench: Bench, name: str, *arguments: Word) -> Path:
     return bench.cc(name, instrumented, bench.source / "bare_ring.S", "-no-pie", "-lm")
 
 
-def recorded_calls(bench: Bench) -> int:
+def recorded_calls(bench: Bench) -> dict[str, int]:
     report = json.loads(bench.call(bench.latent, "report", "--format", "json").stdout)
     if report["lost_events"]:
         raise Failure("the trace has lost events")
-    return sum(row["calls"] for row in report["functions"])
+    return {row["name"]: row["calls"] for row in report["functions"]}
 
 
 def time_fib(bench: Bench, sites: Path, bare: Path) -> None:
@@ -64,7 +64,7 @@ def time_fib(bench: Bench, sites: Path, bare: Path) -> None:
         def measure() -> float:
             ns = bench.call(bench.latent, "record", "-P", "fib", *mode.options, sites,
                             mode.threads, env=mode.env).stdout
-            calls = recorded_calls(bench)
+            calls = recorded_calls(bench)["fib"]
             if "--ring" not in mode.options and calls != RUN_CALLS * RUNS * mode.threads:
                 raise Failure(f"{mode.options}: the trace has {calls} calls")
             return float(ns)
@@ -105,7 +105,7 @@ def time_lua(bench: Bench) -> None:
     sites = bench.cc("lua", *sources, "-DLUA_USE_POSIX", "-lm", sites=True)
     bare = with_bare_ring(bench, "lua-bare", *sources, "-DLUA_USE_POSIX")
     bench.call(bench.latent, "record", sites, "-e", LUA_WORK)
-    calls = recorded_calls(bench)
+    calls = sum(recorded_calls(bench).values())
     seconds = bench.compare({
         "off": bench.printed(sites, "-e", LUA_WORK),
         BARE: bench.printed(bare, "-e", LUA_WORK),

@@ -610,32 +610,25 @@ static bool snapshot_is_new(void)
 	return asked != before && asked != flight->served;
 }
 
-static void fold_until(struct pass *pass, uint32_t end)
+/* Whether the thread should go on in the block, going by what has been kept so far. */
+static bool has_room(const struct pass *pass)
 {
-	while (pass->read < end)
-		if (!fold_next(pass))
-			keep_next(pass);
-}
-
-/* Whether the thread should go on in the block, with so many events in it. */
-static bool has_room(const struct pass *pass, uint32_t events)
-{
-	return events < FOLD_SLOTS / 4 && !pass->scratch->is_full;
+	return pass->write < FOLD_SLOTS / 4 && !pass->scratch->is_full;
 }
 
 /* Young calls wait for the next pass, unless there will be none. */
 static bool run_pass(struct pass *pass)
 {
+	uint32_t young = pass->longest ? find_short_calls(pass) : find_counted_calls(pass);
 	bool goes_on;
 
 	pass->tree = annex_tree(pass->scratch);
-	fold_until(pass, pass->longest ? find_short_calls(pass) : find_counted_calls(pass));
-	goes_on = has_room(pass, pass->write);
-	if (goes_on)
-		keep_until(pass, pass->count);
-	else
-		fold_until(pass, pass->count);
+	while (pass->read < pass->count && (pass->read < young || !has_room(pass)))
+		if (!fold_next(pass))
+			keep_next(pass);
 	annex_save(pass->scratch, &pass->tree);
+	goes_on = has_room(pass);
+	keep_until(pass, pass->count);
 	return goes_on;
 }
 
