@@ -12,6 +12,8 @@
 
 #define AFTERMATH_NS NSEC_PER_MSEC          /* kept after a slow call */
 #define FILLING_IN_NS (500 * NSEC_PER_MSEC) /* after this, whoever took a ticket has died */
+#define STALE_NS (20 * NSEC_PER_SEC)
+#define STALE_LIMITS 10
 #define LAST_WRITES_NS (500 * NSEC_PER_MSEC)
 
 static struct session_flight *flight_of(const struct snapshots *snapshots)
@@ -345,6 +347,18 @@ static void take_requests(struct snapshots *snapshots)
 		snapshots->wanted = true;
 }
 
+/* A service that forks now and then would grow for hours, by rings that explain no slow call. */
+static uint64_t stale_before(const struct record_settings *settings)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), age_ns = STALE_NS;
+
+	if (!settings->pid || !settings->selection.watches.count)
+		return 0;
+	array_for_each(watch, &settings->selection.watches)
+		age_ns = max(age_ns, STALE_LIMITS * min(watch->ns, now_ns));
+	return now_ns - min(age_ns, now_ns);
+}
+
 /* The end, when all losses are told, may be a day away. */
 static void warn_of_ringless(struct snapshots *snapshots)
 {
@@ -368,7 +382,7 @@ void snapshots_round(struct snapshots *snapshots)
 	set_limits(snapshots);
 	serve(snapshots, 0);
 	if (!is_asked(snapshots)) {
-		tasks_evict(snapshots->tasks);
+		tasks_evict(snapshots->tasks, stale_before(snapshots->settings));
 		trim_pool(&snapshots->arena->map);
 	}
 	switches_trim(&snapshots->tasks->switches);

@@ -401,29 +401,33 @@ static uint32_t blocks_of(const struct task *task)
  * Threads that have ended may have half of the blocks and slots that the others leave. They lose no
  * blocks while the pool has room, as after a crash that has ended them all.
  */
-void tasks_evict(struct tasks *tasks)
+void tasks_evict(struct tasks *tasks, uint64_t stale_ns)
 {
 	const struct session_map *map = tasks->map;
 	int64_t blocks = map->config.blocks, slots = map->config.threads;
-	bool any_runs = false, any_may_go = false;
+	uint64_t first_end_ns = UINT64_MAX;
+	bool any_runs = false;
 	size_t kept = 0;
 
 	array_for_each(task, &tasks->live) {
 		blocks -= (int64_t)blocks_of(*task) * ((*task)->ended ? 2 : 1);
 		slots -= (*task)->ended ? 2 : 1;
 		any_runs |= !(*task)->ended;
-		any_may_go |= may_go(*task) && (*task)->thread.ring.slot;
+		if (may_go(*task) && (*task)->thread.ring.slot)
+			first_end_ns = min(first_end_ns, (*task)->ended_at);
 	}
 	if (!any_runs || !trim_is_needed(map))
 		blocks = max(blocks, (int64_t)0);
-	if (!any_may_go || (blocks >= 0 && slots >= 0))
+	if (first_end_ns == UINT64_MAX || (blocks >= 0 && slots >= 0 && first_end_ns >= stale_ns))
 		return;
 	array_sort(&tasks->live, last_ended_first);
-	for (size_t i = tasks->live.count; i-- && (blocks < 0 || slots < 0);) {
+	for (size_t i = tasks->live.count; i--;) {
 		struct task *task = tasks->live.items[i];
 
 		if (!may_go(task) || !task->thread.ring.slot)
 			continue;
+		if (blocks >= 0 && slots >= 0 && task->ended_at >= stale_ns)
+			break;
 		blocks += 2 * (int64_t)blocks_of(task);
 		slots += 2;
 		flight_free_thread(map, task->thread.ring.slot);

@@ -76,8 +76,8 @@ void tasks_feeding(struct tasks *tasks, struct source_thread *thread, uint64_t f
 /* For a flight recorder: gives @copy its threads. */
 void tasks_copy(struct tasks *tasks, struct arena_copy *copy);
 
-/* For a flight recorder: gives up the rings that ended longest ago, if they take too much room. */
-void tasks_evict(struct tasks *tasks);
+/* For a flight recorder: gives up rings that ended before @stale_ns, or take too much room. */
+void tasks_evict(struct tasks *tasks, uint64_t stale_ns);
 
 /* Retires all that is left. */
 void tasks_finish(struct tasks *tasks, uint64_t end_ns);

@@ -12,9 +12,9 @@ from harness import LATENT, main
 SECONDS = int(os.environ.get("LATENT_SOAK_SECONDS", 600))
 LOOKS = 40
 KEYS = 500_000
-GROWTH = 256 << 10
+GROWTH = 512 << 10  # Redis by itself goes up and down by half of this
 RING = 8 << 20
-TABLES = 2 << 20
+BESIDE_RING = 4 << 20  # the tables, and the ring of a BGSAVE
 TOTAL = 64 << 20
 
 
@@ -62,10 +62,10 @@ class LeaveOn(servers.Servers):
         return {key for key, seen in sizes.items() if growth(seen) > GROWTH}
 
     def test_snapshots(self):
-        """The ring takes its pages as it fills, which lasts longer than this does."""
+        """The ring takes its pages as it fills, which may last longer than this does."""
         grown = self.soak(SECONDS, "record", "--snapshot-when", "call>30ms")
         self.assertLessEqual(grown, {("Redis", "Shmem"), ("latent", "Shmem")})
-        self.assertLess(self.shared, RING + TABLES)
+        self.assertLess(self.shared, RING + BESIDE_RING)
         self.assertTrue(any("keysCommand" in self.latent("report", "-f", "call", "--explain",
                                                          path).stdout
                             for path in self.dir.glob("trace.*.latent")))
