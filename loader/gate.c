@@ -54,9 +54,19 @@ static void child(void)
 
 int gate_install(void)
 {
-	if (!installed)
-		installed = !setup.glibc.add_fork_handlers(prepare, parent, child, NULL);
-	return installed ? 0 : -ENOMEM;
+	int error = installed ? 0 : heap_divert_libc();
+
+	if (!installed && !error && setup.glibc.add_fork_handlers(prepare, parent, child, NULL))
+		error = -ENOMEM;
+	heap_restore();
+	installed = !error;
+	return error;
+}
+
+int loader_give_up(void)
+{
+	heap_restore();
+	return -EAGAIN;
 }
 
 bool gate_close(void)

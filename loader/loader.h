@@ -34,6 +34,8 @@ extern struct loader_setup setup;
 /* Returns loader_step(), run on the loader's stack with the vector registers kept. */
 int loader_switch(char *path, enum loader_step step);
 int loader_step(char *path, enum loader_step step);
+/* Its result instead, if the thread is sent to LOADER_GIVE_UP. */
+int loader_give_up(void);
 
 void *thread_pointer(void);
 /* Where the thread's control block points to its table of TLS blocks. */
@@ -51,6 +53,8 @@ void gate_chain(const struct fork_handlers *handlers);
 /* heap.c: stands in for the program's allocator, for the calling thread. */
 
 int heap_divert(void);
+/* In place of that, while fork handlers are added. */
+int heap_divert_libc(void);
 void heap_restore(void);
 void *heap_carve(size_t size);
 

@@ -10,6 +10,9 @@
 struct tables {
 	const struct remote *remote;
 	uint64_t symbols, strings, gnu_hash, hash;
+	struct relocations {
+		uint64_t start, size;
+	} data, calls;
 };
 
 #define read_into(tables, address, object) \
@@ -34,6 +37,11 @@ static struct tables find_tables(const struct remote *remote, const struct remot
 			tables.gnu_hash = address;
 		else if (entry.d_tag == DT_HASH)
 			tables.hash = address;
+		else if (entry.d_tag == DT_RELA || entry.d_tag == DT_JMPREL)
+			(entry.d_tag == DT_RELA ? &tables.data : &tables.calls)->start = address;
+		else if (entry.d_tag == DT_RELASZ || entry.d_tag == DT_PLTRELSZ)
+			(entry.d_tag == DT_RELASZ ? &tables.data : &tables.calls)->size =
+				entry.d_un.d_val;
 	}
 	return tables;
 }
@@ -102,6 +110,33 @@ struct remote_symbol dynamic_symbol(const struct remote *remote, const struct re
 		return (struct remote_symbol){ 0 };
 	return (struct remote_symbol){ module, module->bias + symbol.st_value, symbol.st_size,
 		                       symbol.st_shndx != SHN_UNDEF };
+}
+
+static uint64_t find_relocation(const struct tables *tables, struct relocations table,
+                                const char *name)
+{
+	size_t count = min(table.size / sizeof(Elf64_Rela), (uint64_t)MAX_STEPS);
+	Elf64_Rela *entries = xcalloc(count + 1, sizeof(*entries));
+	uint64_t offset = 0;
+	Elf64_Sym symbol;
+
+	remote_read(tables->remote, table.start, entries, count * sizeof(*entries));
+	for (const Elf64_Rela *entry = entries; !offset && entry < entries + count; entry++)
+		if (ELF64_R_SYM(entry->r_info) &&
+		    is_symbol(tables, ELF64_R_SYM(entry->r_info), name, &symbol))
+			offset = entry->r_offset;
+	free(entries);
+	return offset;
+}
+
+uint64_t dynamic_slot(const struct remote *remote, const struct remote_module *module,
+                      const char *name)
+{
+	struct tables tables = find_tables(remote, module);
+	uint64_t offset = find_relocation(&tables, tables.calls, name)
+	                          ?: find_relocation(&tables, tables.data, name);
+
+	return offset ? module->bias + offset : 0;
 }
 
 const struct remote_module *dynamic_linker(const struct remote *remote)

@@ -17,6 +17,10 @@ struct remote_symbol {
 struct remote_symbol dynamic_symbol(const struct remote *remote, const struct remote_module *module,
                                     const char *name);
 
+/* The word through which the module calls its own function @name, or what replaces that; or 0. */
+uint64_t dynamic_slot(const struct remote *remote, const struct remote_module *module,
+                      const char *name);
+
 /* glibc's ld.so, or NULL. */
 const struct remote_module *dynamic_linker(const struct remote *remote);
 

@@ -130,32 +130,46 @@ bool glibc_find(const struct remote *remote, struct loader_glibc *glibc)
 	       glibc->locks[LOCK_LOAD];
 }
 
-/* The last word of the module's data that holds @target. In libc, only its GOT is wanted. */
-static struct heap_slot find_slot(const struct remote *remote, const struct remote_module *module,
-                                  uint64_t target, bool read_only)
+static struct heap_slot slot_at(const struct remote *remote, uint64_t address, uint64_t target)
 {
+	const struct remote_mapping *mapping = remote_mapping_at(remote, address);
+
+	if (!mapping)
+		return (struct heap_slot){ 0 };
+	return (struct heap_slot){ (void *)address, (void *)target, !mapping->writable };
+}
+
+/* The last word of ld.so's data that holds @target. */
+static struct heap_slot find_linker_slot(const struct remote *remote, uint64_t target)
+{
+	const struct remote_module *module = dynamic_linker(remote);
 	size_t size = min(module->end - module->data, (uint64_t)MAX_DATA);
-	uint64_t *words = xcalloc(1, size);
-	struct heap_slot slot = { 0 };
+	uint64_t *words = xcalloc(1, size), address = 0;
 
 	remote_read(remote, module->data, words, size);
-	for (size_t i = 0; target && i < size / sizeof(*words); i++) {
-		uint64_t address = module->data + i * sizeof(*words);
-		const struct remote_mapping *mapping =
-			words[i] == target ? remote_mapping_at(remote, address) : NULL;
-
-		if (mapping && !(read_only && mapping->writable))
-			slot = (struct heap_slot){ (void *)address, (void *)target,
-				                   !mapping->writable };
-	}
+	for (size_t i = 0; target && i < size / sizeof(*words); i++)
+		if (words[i] == target)
+			address = module->data + i * sizeof(*words);
 	free(words);
-	return slot;
+	return slot_at(remote, address, target);
+}
+
+/* One that has yet to be bound leads back into libc. */
+static struct heap_slot find_libc_slot(const struct remote *remote, const char *name,
+                                       uint64_t function)
+{
+	const struct remote_module *libc = find_libc(remote);
+	uint64_t address = dynamic_slot(remote, libc, name), target = 0;
+
+	remote_read(remote, address, &target, sizeof(target));
+	return slot_at(remote, address,
+	               remote_module_at(remote, target) == libc ? function : target);
 }
 
 bool glibc_find_slots(const struct remote *remote, struct loader_slots *slots)
 {
 	static const char *const names[] = { "malloc", "calloc", "realloc", "free" };
-	const struct remote_module *libc = find_libc(remote), *linker = dynamic_linker(remote);
+	const struct remote_module *libc = find_libc(remote);
 
 	*slots = (struct loader_slots){ .page_size = (size_t)getpagesize() };
 	for (size_t i = 0; libc && i < HEAP_FUNCTIONS; i++) {
@@ -163,10 +177,10 @@ bool glibc_find_slots(const struct remote *remote, struct loader_slots *slots)
 		/* A fixed executable that takes a function's address gives it one of its own. */
 		uint64_t alias = dynamic_symbol(remote, remote->modules.items, names[i]).address;
 
-		slots->ld_so[i] = find_slot(remote, linker, function, false);
+		slots->ld_so[i] = find_linker_slot(remote, function);
 		if (!slots->ld_so[i].address)
-			slots->ld_so[i] = find_slot(remote, linker, alias, false);
-		slots->libc[i] = find_slot(remote, libc, alias ?: function, true);
+			slots->ld_so[i] = find_linker_slot(remote, alias);
+		slots->libc[i] = find_libc_slot(remote, names[i], function);
 	}
 	for (size_t i = 0; i < HEAP_FUNCTIONS; i++)
 		if (!slots->ld_so[i].address)

@@ -171,6 +171,31 @@ static void on_timer(int number)
 	(void)number;
 }
 
+#ifndef FORK_HANDLERS
+#define FORK_HANDLERS 0
+#endif
+
+static int handlers_run;
+
+static void count_handler(void)
+{
+	handlers_run++;
+}
+
+static void add_fork_handlers(int count)
+{
+	while (count--)
+		CHECK(!pthread_atfork(count_handler, NULL, NULL));
+}
+
+/* Their list must still be whole, and able to grow. */
+static void check_fork_handlers(void)
+{
+	add_fork_handlers(2 * FORK_HANDLERS);
+	fork_child();
+	CHECK_EQ(handlers_run, 3 * FORK_HANDLERS);
+}
+
 static const struct hazard {
 	const char *name;
 	void (*first)(void), (*second)(void);
@@ -202,8 +227,11 @@ static void answer(void)
 
 	if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 0) <= 0)
 		return;
-	if (read(STDIN_FILENO, line, 1) != 1)
+	if (read(STDIN_FILENO, line, 1) != 1) {
+		if (FORK_HANDLERS)
+			check_fork_handlers();
 		_exit(0);
+	}
 	dprintf(STDOUT_FILENO, "%ld\n", progress[hazard->second != NULL]);
 }
 
@@ -214,6 +242,7 @@ int main(int argc, char **argv)
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	while (strcmp(hazard->name, argv[argc - 1]) != 0)
 		CHECK(++hazard < hazards + sizeof(hazards) / sizeof(*hazards));
+	add_fork_handlers(FORK_HANDLERS);
 	if (!strcmp(hazard->name, "handler"))
 		pthread_atfork(lock_registry, unlock_registry, unlock_registry);
 	if (!strcmp(hazard->name, "timer")) {

@@ -18,6 +18,13 @@ class Loading(hazards.Hazards):
             with self.subTest(hazard):
                 self.attach_afresh(program, hazard, 5)
 
+    def test_a_full_list_of_fork_handlers(self):
+        """glibc's list is full at 48 and at 73, and the loader's own handlers make it grow."""
+        for count in (48, 73):
+            with self.subTest(count):
+                program = self.build_hazards("-DOWN_ALLOCATOR", f"-DFORK_HANDLERS={count}")
+                self.attach_afresh(program, "allocator", 2)
+
     def test_a_fixed_executable_with_an_old_hash_table(self):
         program = self.build_hazards("-DOWN_ALLOCATOR", "-no-pie", "-Wl,--hash-style=sysv")
         self.attach_afresh(program, "allocator", 1)
@@ -63,6 +70,7 @@ class Loading(hazards.Hazards):
         top = HERE.parent.parent
         self.call("gcc", f"-I{top}", top / "loader/arch/x86_64/switch.S", self.write("step.c", """
             int loader_switch(void);
+            int loader_give_up(void) { return -1; }
             int loader_step(void) { asm volatile("pxor %xmm9, %xmm9"); return 7; }
             int main(void) {
                 long kept = 42;

@@ -1,5 +1,3 @@
-#include <asm-generic/errno-base.h>
-
 #include "abi/loader.h"
 
 /* What is kept at the top of the stack. The thread's way home restores the scalable registers. */
@@ -45,7 +43,9 @@ setup:
 	.skip	SETUP_ROOM
 
 	.section .text.give_up, "ax"
-	mov	w0, #-EAGAIN
+	FIND_STATE
+	mov	sp, x9
+	bl	loader_give_up
 	b	.Lswitch_back
 
 	.text

@@ -1,5 +1,3 @@
-#include <asm-generic/errno-base.h>
-
 #include "abi/loader.h"
 
 #define OLD_SP		(-8)		/* from the top of the stack */
@@ -29,7 +27,8 @@ setup:
 	.skip	SETUP_ROOM
 
 	.section .text.give_up, "ax"
-	mov	$-EAGAIN, %eax
+	lea	setup + STATE(%rip), %rsp
+	call	loader_give_up
 	jmp	.Lswitch_back
 
 	.text
