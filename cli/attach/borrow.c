@@ -319,6 +319,8 @@ static int lend(struct loan *loan)
 		return -EOLDKERNEL;
 	if (cpu_has_shadow_stack(loan->tracee->tid))
 		return -ESHADOW;
+	if (tracee_has_new_filter(loan->remote, loan->tracee->tid))
+		return -ENEWFILTER;
 	loan->code = code_get(loan->remote, loan->tracee->tid);
 	if (!loan->code)
 		return remote_is_there(loan->remote) ? -ENOSPC : -ESRCH;
@@ -400,6 +402,8 @@ static const char *reason_for(int error)
 		return "the process that does the ptrace work was killed";
 	case ESHADOW:
 		return SHADOW_STACK_REASON;
+	case ENEWFILTER:
+		return "it has just installed a seccomp filter\nTry again.";
 	case EOLDKERNEL:
 		return "that takes Linux 5.3 or later\nStart it under `latent record` instead.";
 	case ELIBBAD:

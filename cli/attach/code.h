@@ -10,6 +10,8 @@
 
 /* What the errands of one command have done to a process. It lies in errand_memory(). */
 struct code_use {
+	long filters_judged; /* one more than the most that a thread had then; 0 if none were judged
+	                      */
 	bool is_confined; /* a seccomp filter forbids the calls that only make a remainder exact */
 	uint64_t slack;   /* where they wrote a copy that is still to be wiped, or 0 */
 	uint8_t slack_before[LOADER_GIVE_UP];

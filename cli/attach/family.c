@@ -150,7 +150,7 @@ void family_free(struct family *family)
 
 bool process_maps_arena(int pid, ino_t inode)
 {
-	char *path = xasprintf("/proc/%d/maps", pid), *line = NULL;
+	char *path = xasprintf("/proc/%d/maps", thread_of(pid)), *line = NULL;
 	char *number = xasprintf(" %ju ", (uintmax_t)inode);
 	FILE *file = fopen(path, "re");
 	bool found = false;

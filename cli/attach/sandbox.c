@@ -176,11 +176,6 @@ static int inspect_thread(struct inquiry *inquiry, const struct remote *remote, 
 	return error == -ESRCH ? 0 : error;
 }
 
-static bool is_filtered(int tid)
-{
-	return proc_status_number(tid, "Seccomp");
-}
-
 /* Each thread may have filters of its own. */
 static int inspect_threads(struct remote *remote, void *data)
 {
@@ -190,7 +185,7 @@ static int inspect_threads(struct remote *remote, void *data)
 	int error = 0;
 
 	array_for_each(tid, &threads)
-		while (!error && !inquiry->harmful && is_filtered(*tid)) {
+		while (!error && !inquiry->harmful && proc_filters(*tid)) {
 			error = inspect_thread(inquiry, remote, *tid);
 			if (error != -EAGAIN || clock_ns(CLOCK_MONOTONIC) > deadline)
 				break;
@@ -221,7 +216,7 @@ static int probe_own(void *data)
 /* The kernel shows filters only to an administrator who has none himself. */
 static bool may_read_filters(void)
 {
-	return !is_filtered(getpid()) && proc_status_mask(getpid(), "CapEff") & CAP_SYS_ADMIN_BIT;
+	return !proc_filters(getpid()) && proc_status_mask(getpid(), "CapEff") & CAP_SYS_ADMIN_BIT;
 }
 
 /*
@@ -245,15 +240,18 @@ static bool has_our_filters(int tid)
 static int inquire(struct inquiry *inquiry)
 {
 	id_array threads = remote_threads(inquiry->remote);
-	bool any = false, ours = true;
+	bool ours = true;
+	long most = 0;
 
-	array_for_each(tid, &threads)
-		if (is_filtered(*tid)) {
-			any = true;
-			ours = ours && (has_our_filters(*tid) || !proc_state(*tid));
-		}
+	array_for_each(tid, &threads) {
+		long count = proc_filters(*tid);
+
+		most = max(most, count);
+		ours = ours && (!count || has_our_filters(*tid) || !proc_state(*tid));
+	}
 	array_free(&threads);
-	if (!any)
+	inquiry->remote->code.use->filters_judged = most + 1;
+	if (!most)
 		return 0;
 	if (may_read_filters())
 		return errand_run(read_and_judge, NULL, inquiry);

@@ -201,6 +201,18 @@ int attach_catch_up(void *data)
 	return result;
 }
 
+/* The runtime sees new filters by now, but has missed any that came while it was being loaded. */
+static bool has_new_filter(const struct remote *remote)
+{
+	id_array threads = remote_threads(remote);
+	bool found = false;
+
+	array_for_each(tid, &threads)
+		found = found || tracee_has_new_filter(remote, *tid);
+	array_free(&threads);
+	return found;
+}
+
 static void sample_threads(struct attachment *attachment)
 {
 	id_array threads = remote_threads(attachment->remote);
@@ -241,6 +253,8 @@ int attach_start(void *data)
 
 	while (result == CONTROL_MORE) {
 		result = patch(attachment, attachment->unwinder);
+		if (!result && has_new_filter(attachment->remote))
+			result = -ENEWFILTER;
 		if (result)
 			break;
 		sample_threads(attachment);

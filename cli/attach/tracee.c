@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/attach/code.h"
 #include "cli/attach/rest.h"
 #include "cli/attach/restart.h"
 #include "cli/attach/resume.h"
@@ -52,6 +53,13 @@ static bool only_waits(long syscall)
 	default:
 		return false;
 	}
+}
+
+bool tracee_has_new_filter(const struct remote *remote, int tid)
+{
+	long judged = remote->code.use->filters_judged;
+
+	return judged && proc_filters(tid) >= judged;
 }
 
 enum activity tracee_activity(const struct remote *remote, int tid, struct proc_syscall *call)

@@ -10,6 +10,8 @@
 #define EREFUSED ECONNREFUSED
 /* The hardware checks the thread's returns, and would kill it on its way home. */
 #define ESHADOW EMEDIUMTYPE
+/* It has got a seccomp filter since the filters of its process were judged. */
+#define ENEWFILTER EKEYREVOKED
 
 struct tracee {
 	int tid;
@@ -29,6 +31,8 @@ enum activity {
 	ACTIVITY_BLOCKED,  /* in another system call */
 	ACTIVITY_FRAGILE,  /* in one that cannot be finished; such a thread is left alone */
 };
+
+bool tracee_has_new_filter(const struct remote *remote, int tid);
 
 /* Looks without stopping the thread. If it is blocked, fills in @call; else its number is -1. */
 enum activity tracee_activity(const struct remote *remote, int tid, struct proc_syscall *call);

@@ -77,6 +77,12 @@ uint64_t proc_status_mask(int tid, const char *name)
 	return strtoull(proc_status_text(tid, name), NULL, 16);
 }
 
+long proc_filters(int tid)
+{
+	return proc_status_number(tid, "Seccomp") ? proc_status_number(tid, "Seccomp_filters") ?: 1
+	                                          : 0;
+}
+
 int proc_state(int tid)
 {
 	return proc_status_text(tid, "State")[1];

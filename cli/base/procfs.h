@@ -33,6 +33,9 @@ uint64_t proc_status_mask(int tid, const char *name);
 /* The first number of a line of the thread's status, such as "Tgid"; 0 if there is none. */
 long proc_status_number(int tid, const char *name);
 
+/* How many seccomp filters the thread has. Before Linux 5.9, at most 1. */
+long proc_filters(int tid);
+
 /* The letter for the thread's state, or 0 if it is gone. */
 int proc_state(int tid);
 

@@ -201,6 +201,25 @@ static void limit_patience(uint64_t ns)
 		choose_give_up_at(clock_ns(CLOCK_MONOTONIC) + ns);
 }
 
+/* A process that restricts itself puts its code back first, and needs no detach. */
+static void note_leavers(void)
+{
+	if (!tracer.arena.map.header->untraced_count)
+		return;
+	array_for_each(member, &family.members)
+		if (member->state == MEMBER_RECORDED &&
+		    !process_maps_arena(member->pid, visitor->arena_inode))
+			member->state = MEMBER_LEFT_OUT;
+}
+
+static bool has_subjects(void)
+{
+	array_for_each(member, &family.members)
+		if (family.tree || member->state == MEMBER_RECORDED)
+			return true;
+	return false;
+}
+
 static void look_at_family(void)
 {
 	static uint64_t next_ns;
@@ -210,6 +229,7 @@ static void look_at_family(void)
 		return;
 	next_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	family_update(&family, false);
+	note_leavers();
 	next_ns = now_ns + max(LOOK_NS, LOOK_SHARE * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - next_ns));
 	array_for_each(member, &family.members) {
 		if (member->state != MEMBER_NEW || should_stop())
@@ -270,6 +290,7 @@ static bool detach_all(void)
 	bool any;
 
 	family_update(&family, false);
+	note_leavers();
 	any = visit_members(attach_end);
 	for (int sweeps = 0; sweeps < MAX_SWEEPS && visit_children(attach_end); sweeps++)
 		;
@@ -294,7 +315,7 @@ static void run_rounds(uint64_t duration_ns)
 {
 	tracer_start_duration(&tracer);
 	limit_patience(duration_ns);
-	while (!should_stop() && family.members.count) {
+	while (!should_stop() && has_subjects()) {
 		tracer_round(&tracer);
 		early_waits_watch(&tracer.tasks);
 		patch_late_modules();

@@ -14,7 +14,11 @@ void visit_explain(const struct remote *remote, int error)
 {
 	if (!remote_is_there(remote))
 		error = -ESRCH;
-	if (error == -EBUSY || error == -ESTALE)
+	if (error == -ESTALE)
+		print_error(
+			"process %d has restricted itself, or another `latent record` has come first\nTry again.",
+			remote->pid);
+	else if (error == -EBUSY)
 		print_error(
 			"process %d is being recorded already\nEnd the other `latent record` first. If there is none, the program is recording itself with latent_record_start().",
 			remote->pid);

@@ -9,6 +9,7 @@
 #include "base/sandbox.h"
 #include "interpose/next.h"
 #include "record/invitation.h"
+#include "record/restriction.h"
 
 #ifndef SECCOMP_FILTER_FLAG_NEW_LISTENER
 #define SECCOMP_FILTER_FLAG_NEW_LISTENER (1UL << 3) /* Linux 5.0 */
@@ -26,19 +27,12 @@ static long pass_to_prctl(long number, const long *words)
 	return NEXT(prctl)((int)words[0], words[1], words[2], words[3], words[4]);
 }
 
-/* Both prctl() and seccomp() take the filter as their third argument. */
 static long restrict_self(long number, const long *words, long (*call)(long, const long *))
 {
-	bool by_prctl = number == SYS_prctl;
-	int operation = (int)words[0];
-	bool sets_mode = !by_prctl || operation == PR_SET_SECCOMP;
-	bool filters = sets_mode && (by_prctl ? words[1] == SECCOMP_MODE_FILTER
-	                                      : operation == SECCOMP_SET_MODE_FILTER);
-	bool is_strict = sets_mode && (by_prctl ? words[1] == SECCOMP_MODE_STRICT
-	                                        : operation == SECCOMP_SET_MODE_STRICT);
-	bool stops_counter = by_prctl && operation == PR_SET_TSC && words[1] == PR_TSC_SIGSEGV;
-	struct sandbox_filter *filter =
-		filters && invitation_get() ? sandbox_add((const void *)words[2]) : NULL;
+	enum restriction restriction = restriction_of(number, words);
+	struct sandbox_filter *filter = restriction == RESTRICTS_BY_FILTER && invitation_get()
+	                                        ? sandbox_add((const void *)words[2])
+	                                        : NULL;
 	long result = call(number, words);
 	/* Under SECCOMP_FILTER_FLAG_TSYNC, a failure may be the id of a thread. */
 	bool failed = result < 0 ||
@@ -46,9 +40,9 @@ static long restrict_self(long number, const long *words, long (*call)(long, con
 
 	if (filter && failed)
 		sandbox_retract(filter);
-	if (is_strict && !failed)
+	if (restriction == RESTRICTS_STRICTLY && !failed)
 		sandbox_close();
-	if ((is_strict || stops_counter) && !failed)
+	if ((restriction == RESTRICTS_STRICTLY || restriction == RESTRICTS_COUNTER) && !failed)
 		invitation_withdraw(UNTRACED_NO_COUNTER);
 	return result;
 }

@@ -15,6 +15,7 @@
 #include "record/lifetime.h"
 #include "record/recorder.h"
 #include "record/ring.h"
+#include "record/untraced.h"
 
 static struct invitation invitation;
 
@@ -136,41 +137,10 @@ bool invitation_stands(void)
 	       recorder.cookie == invitation.cookie && recorder_is_alive();
 }
 
-static struct session_untraced *find_untraced(const struct session_untraced *like)
-{
-	struct session *header = recorder.map.header;
-	uint32_t count = min(atomic_load(&header->untraced_count), SESSION_UNTRACED);
-
-	for (struct session_untraced *each = header->untraced; count--; each++)
-		if (each->times && each->reason == like->reason &&
-		    bytes_equal(each->program, like->program, sizeof(like->program)))
-			return each;
-	return NULL;
-}
-
 _Atomic uint32_t *invitation_declined(int pid, enum untraced_reason reason, const char *program)
 {
 	FORWARD(invitation_declined, pid, reason, program);
-	struct session *header = recorder.map.header;
-	struct session_untraced wanted, *entry;
-	size_t length = string_length(program), room = sizeof(wanted.program) - 1;
-	_Atomic uint32_t *times;
-	uint32_t at;
-
-	if (!invitation_stands())
-		return NULL;
-	bytes_fill(&wanted, 0, sizeof(wanted));
-	wanted.pid = pid;
-	wanted.reason = reason;
-	string_copy(wanted.program, sizeof(wanted.program), program + length - min(length, room));
-	entry = find_untraced(&wanted);
-	if (!entry && (at = header->untraced_count++) < SESSION_UNTRACED) {
-		entry = &header->untraced[at];
-		bytes_copy(entry, &wanted, sizeof(wanted));
-	}
-	times = entry ? &entry->times : &header->untraced_beyond;
-	++*times;
-	return times;
+	return invitation_stands() ? untraced_add(pid, reason, program) : NULL;
 }
 
 bool invitation_reserves(uintptr_t address)

@@ -21,6 +21,7 @@
 
 /* Sites that take less than this are not worth another look at every thread. */
 #define SITE_BYTES_KEPT (256 << 10)
+#define ENDING_TRIES 200
 
 /*
  * Where the arena is. A thread may be held up anywhere on its way to a ring, so the place is never
@@ -129,6 +130,17 @@ static int end_now(void *unused)
 void record_end_early(void)
 {
 	module_run(end_now, NULL);
+}
+
+bool record_try_ending(void)
+{
+	int error;
+
+	recorder_stop();
+	for (int tries = 0; (error = module_try_run(end_now, NULL)) && tries < ENDING_TRIES;
+	     tries++)
+		futex_wait(&error, (uint32_t)error, NSEC_PER_MSEC);
+	return !error;
 }
 
 bool record_is_engaged(void)

@@ -23,6 +23,9 @@ void record_notice_other_stack(void);
 /* Does so although the recorder goes on. Not under the patching lock. */
 void record_end_early(void);
 
+/* Likewise, but safe at any instruction. False if the locks stay taken: then only events stop. */
+bool record_try_ending(void);
+
 /* For a process that records itself, under the patching lock. */
 bool record_is_engaged(void);
 int record_begin_own(void *arena, size_t size, const struct own_hooks *own);

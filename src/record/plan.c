@@ -15,6 +15,7 @@
 #include "record/probe.h"
 #include "record/question.h"
 #include "record/recorder.h"
+#include "record/restriction.h"
 #include "record/ring.h"
 #include "record/tracepoint.h"
 #include "site/moved.h"
@@ -302,8 +303,16 @@ static void plan_modules(struct module *first, const struct module *end)
 	recorder_status()->patch_ns += sys_now() - start;
 }
 
+/* In a commit of their own, so that no moved entry overlaps one of these sites. */
+static int watch_restrictions(unsigned flags)
+{
+	restrictions_watch();
+	return site_commit(flags | SITE_BEST_EFFORT) == -EBUSY ? -EAGAIN : 0;
+}
+
 void plan_all(void)
 {
+	watch_restrictions(0);
 	plan_modules(module_first(), NULL);
 }
 
@@ -436,6 +445,8 @@ int plan_step(bool world_stopped)
 	if (atomic_load_explicit(&recorder.map.header->request, memory_order_acquire))
 		return CONTROL_MORE;
 	if (!progress.block) {
+		if (watch_restrictions(SITE_NOWAIT))
+			return -EAGAIN;
 		progress.block = claim_block();
 		edge_prepare();
 		return progress.block ? CONTROL_MORE : -ENOBUFS;
@@ -508,8 +519,10 @@ int plan_undo(bool all)
 
 	while ((module = first_module(true)) && budget)
 		undo_module(module, &budget);
-	if (!module)
+	if (!module) {
 		loader_unguard();
+		restrictions_unwatch();
+	}
 	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
 		return -EAGAIN;
 	if (module)

@@ -1,9 +1,10 @@
 """The runtime makes no call that a filter of the program's would punish."""
 
+import platform
 import re
 from pathlib import Path
 
-from harness import BUILD, ROOT, main
+from harness import BUILD, ROOT, SPLIT_LIBC, SUPPORT, main
 from scenes import Scenes
 
 SOURCE = Path(__file__).with_name("seccomp.c")
@@ -43,6 +44,20 @@ class Seccomp(Scenes):
         for scene in ("strict", "no_counter", "own_thread_pointer"):
             with self.subTest(scene):
                 self.play(self.prog, scene, quiet=False)
+                self.assertEqual(self.calls()["leaf"], 10)
+                self.assertIn("ran untraced from then on", self.notes())
+
+    def test_a_static_executable(self):
+        if platform.machine() != "x86_64":
+            self.skipTest("libc's wrappers get sites on x86-64 alone")
+        prog = "./static"
+        self.latent("cc", "--link-runtime", "gcc", "-static", "-O2", "-pthread", "-D_GNU_SOURCE",
+                    f"-I{SUPPORT}", SOURCE, *SPLIT_LIBC, "-o", prog)
+        self.play(prog, "allow_list")
+        self.assertEqual(self.leaves(), {"allow_list;work": 100100, "work": 10})
+        for scene in ("strict", "no_counter"):
+            with self.subTest(scene):
+                self.play(prog, scene, quiet=False)
                 self.assertEqual(self.calls()["leaf"], 10)
                 self.assertIn("ran untraced from then on", self.notes())
 

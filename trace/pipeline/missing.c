@@ -34,6 +34,10 @@ static const struct {
 	                          "Record it without that." },
 	[UNTRACED_OWN_THREADS] = { "made a thread with a thread pointer of its own, and ran untraced from then on",
 	                           "Only libc's threads can be recorded." },
+	[UNTRACED_FILTER] = { "installed a seccomp filter that forbids latent's calls, and ran untraced from then on",
+	                      "Start it under `latent record` instead." },
+	[UNTRACED_MEMORY] = { "limited or locked its memory, where the rings would count, and ran untraced from then on",
+	                      "Attach to it after that." },
 };
 
 PRINTF_LIKE(2, 3) static void warn(const struct pipeline *pipeline, const char *format, ...)
