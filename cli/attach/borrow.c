@@ -64,7 +64,7 @@ static bool write_frame(struct loan *loan, uint64_t block)
 		frame.arguments[0] = loan->frame + BORROW_TEXT;
 	}
 	/* Writing fails after an exec, so the addresses are never used in another program. */
-	return remote_is_stack(loan->remote, loan->frame - CALL_STACK, CALL_STACK) &&
+	return tracee_has_stack(loan->tracee, loan->remote, loan->frame - CALL_STACK, CALL_STACK) &&
 	       remote_write(loan->remote, loan->frame, &frame, sizeof(frame)) &&
 	       remote_write(loan->remote, loan->frame + BORROW_HOME, loan->home, loan->home_size);
 }

@@ -72,6 +72,9 @@ extern const unsigned cpu_dwarf_sp;
 /* How far a function's first stack pointer lies below its caller's. */
 extern const size_t cpu_call_size;
 
+/* Of a stopped thread; 0 if that cannot be told. */
+uint64_t cpu_thread_pointer(int tid);
+
 /* Whether the hardware checks the thread's returns. aarch64 tells only once it has stopped. */
 bool cpu_has_shadow_stack(int tid);
 

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/attach/tracee.h"
 #include "cli/base/message.h"
 
 static pid_t command;
@@ -62,6 +63,7 @@ int errand_run(int (*work)(void *data), void (*meanwhile)(void *data), void *dat
 	if (!pid) {
 		become_errand();
 		*shared = work(data);
+		tracee_await_latecomers();
 		_exit(0);
 	}
 	if (pid < 0)

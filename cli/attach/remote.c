@@ -181,7 +181,7 @@ const struct remote_module *remote_module_at(const struct remote *remote, uint64
 	return NULL;
 }
 
-static void read_notes(const struct remote *remote, struct remote_module *module,
+static void read_notes(struct remote *remote, struct remote_module *module,
                        const Elf64_Phdr *segment)
 {
 	size_t size = min(segment->p_memsz, (uint64_t)MAX_NOTE_BYTES);
@@ -196,6 +196,8 @@ static void read_notes(const struct remote *remote, struct remote_module *module
 		const struct latent_note *note;
 
 		end = body + align_up((size_t)header->n_descsz, 4);
+		remote->has_go |= end <= size && body - at > sizeof(*header) &&
+		                  !memcmp(header + 1, "Go", sizeof("Go"));
 		if (end > size || header->n_namesz != sizeof(LATENT_NOTE_OWNER) ||
 		    header->n_descsz < sizeof(*note) || header->n_type >= LATENT_NOTE_TYPES ||
 		    memcmp(header + 1, LATENT_NOTE_OWNER, header->n_namesz) != 0)

@@ -39,6 +39,7 @@ struct remote {
 	int memory; /* of this program image: it reads nothing after an exec or the end */
 	ARRAY(struct remote_mapping) mappings;
 	ARRAY(struct remote_module) modules;
+	bool has_go;
 	uint64_t control_address; /* of the acting copy of liblatent; 0 if there is none */
 	struct control control;   /* its pointers are the process's; fields that it lacks are 0 */
 	struct {

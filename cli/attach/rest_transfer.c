@@ -265,7 +265,8 @@ static bool skip_events(struct proc_syscall *call, uint64_t done)
 		arguments[1] = 0;
 		return arguments[3] & URING_GETEVENTS && (uint32_t)arguments[2];
 	}
-	if (call->number != SYS_io_getevents || done >= arguments[1])
+	if ((call->number != SYS_io_getevents && call->number != SYS_io_pgetevents) ||
+	    done >= arguments[1])
 		return false;
 	arguments[1] -= done;
 	arguments[2] -= done;

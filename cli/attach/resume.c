@@ -128,12 +128,12 @@ static void begin_step(struct registers *registers, const struct resume_step *st
 
 /* Writes the frame and sends @registers to it. */
 static bool wrap(struct registers *registers, struct rest *rest, const struct cut_call *cut,
-                 const struct remote *remote, int tid)
+                 const struct remote *remote, const struct tracee *tracee)
 {
 	struct resume_step steps[MAX_STEPS] = { 0 };
 	static uint64_t
 		stack[(BORROW_HOME + CPU_MAX_HOME + sizeof(steps) + sizeof(rest->pieces)) / 8];
-	uint64_t now = clock_ns(CLOCK_MONOTONIC), code = code_get(remote, tid), frame;
+	uint64_t now = clock_ns(CLOCK_MONOTONIC), code = code_get(remote, tracee->tid), frame;
 	size_t steps_at, size, pieces_size = rest->piece_count * sizeof(*rest->pieces);
 	struct resumption resumption;
 	struct rest_places places;
@@ -151,11 +151,11 @@ static bool wrap(struct registers *registers, struct rest *rest, const struct cu
 	resumption = resumption_of(rest, cut, frame + steps_at);
 	memcpy(stack, &resumption, sizeof(resumption));
 	memcpy(mempcpy((char *)stack + steps_at, steps, sizeof(steps)), rest->pieces, pieces_size);
-	if (!code || steps_at == BORROW_HOME || !remote_is_stack(remote, frame, size) ||
+	if (!code || steps_at == BORROW_HOME || !tracee_has_stack(tracee, remote, frame, size) ||
 	    !remote_write(remote, frame, stack, size))
 		return false;
 	begin_step(registers, steps, code, frame);
-	code_add_stray(remote, (struct stray){ tid, code, frame, cut->call.sp });
+	code_add_stray(remote, (struct stray){ tracee->tid, code, frame, cut->call.sp });
 	return true;
 }
 
@@ -190,7 +190,7 @@ bool resume_arrange(struct tracee *tracee, const struct remote *remote)
 		leave_frame(tracee, remote, &cut);
 	registers = tracee->registers;
 	if (!is_cut(&rest, &cut, tracee, remote) ||
-	    !wrap(&registers, &rest, &cut, remote, tracee->tid) ||
+	    !wrap(&registers, &rest, &cut, remote, tracee) ||
 	    !registers_set(tracee->tid, &registers))
 		return resuming;
 	tracee->registers = registers;

@@ -155,10 +155,11 @@ bool room_fit_arena(const struct remote *remote, struct session_config *config, 
 	uint64_t in_cgroup = room_in_cgroup(pid);
 	uint64_t share = min(room_to_map(pid, "VmPeak"), in_cgroup) / 4;
 
+	share = min(share, in_cgroup / 2 - min(runtime, in_cgroup / 2));
 	while (session_size(config) > share && halve(config, chosen))
 		;
 	return fits(pid, session_size(config) + runtime, room_to_map(pid, "VmSize"), "RLIMIT_AS") &&
 	       fits(pid, runtime, room_under(pid, "Max data size", "VmData"), "RLIMIT_DATA") &&
 	       fits(pid, runtime, room_to_lock(pid), "RLIMIT_MEMLOCK") &&
-	       fits(pid, runtime, in_cgroup, "cgroup's memory limit");
+	       fits(pid, session_size(config) + runtime, in_cgroup, "cgroup's memory limit");
 }

@@ -73,6 +73,7 @@ int slack_run(struct remote *remote, int (*work)(struct remote *remote, void *da
 	}
 	remote_refresh(remote);
 	result = work(remote, data);
+	tracee_await_latecomers();
 	/* A thread that is still away needs the code to get home. */
 	if (result != -ETIMEDOUT)
 		tidy_up(remote);

@@ -19,8 +19,19 @@
 /* A thread in an uninterruptible sleep stops only when that ends. */
 #define STOP_TIMEOUT_NS NSEC_PER_SEC
 #define SEIZE_TIMEOUT_S 2
+#define STARVED_NS (60 * NSEC_PER_SEC) /* how long one may have to wait for a CPU */
+
+/* About what the frame of a signal takes, for which any stack should have room. */
+#define MODEST_FRAME (CPU_MAX_HOME + 2048)
+#define STAT_STACK_START 28
 
 #define GET_RSEQ_CONFIGURATION 0x420f /* Linux 5.13 */
+
+/* Threads that were asked to stop, and had not when their time was up. */
+static ARRAY(struct latecomer {
+	struct tracee tracee;
+	const struct remote *remote;
+}) latecomers;
 
 static bool only_waits(long syscall)
 {
@@ -129,10 +140,42 @@ static int seize(int tid)
 	return error;
 }
 
+/* False if it has yet to stop. */
+static bool see_off(struct latecomer *late, uint64_t timeout_ns)
+{
+	int status = tracee_wait(late->tracee.tid, timeout_ns);
+
+	if (status >= 0 && tracee_note_stop(&late->tracee, status)) {
+		tracee_mend(&late->tracee, late->remote);
+		tracee_release(&late->tracee);
+	}
+	return status != -ETIMEDOUT;
+}
+
+/* Thread @wanted is about to be awaited again. */
+static void see_off_stopped(int wanted)
+{
+	for (size_t i = latecomers.count; i--;)
+		if (see_off(&latecomers.items[i], 0) || latecomers.items[i].tracee.tid == wanted)
+			latecomers.items[i] = latecomers.items[--latecomers.count];
+}
+
+void tracee_await_latecomers(void)
+{
+	uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + STARVED_NS;
+
+	array_for_each(late, &latecomers)
+		while (!see_off(late, STOP_TIMEOUT_NS) && proc_state(late->tracee.tid) != 'D' &&
+		       clock_ns(CLOCK_MONOTONIC) < deadline)
+			;
+	array_free(&latecomers);
+}
+
 int tracee_interrupt(struct tracee *tracee, const struct remote *remote, int tid)
 {
 	int error;
 
+	see_off_stopped(tid);
 	*tracee = (struct tracee){ .tid = tid };
 	if (syscall(SYS_tgkill, remote->pid, tid, 0) && errno == ESRCH)
 		return -ESRCH;
@@ -188,6 +231,8 @@ int tracee_await(struct tracee *tracee, const struct remote *remote)
 {
 	int error = tracee_await_unmended(tracee);
 
+	if (error == -EAGAIN)
+		array_push(&latecomers, (struct latecomer){ *tracee, remote });
 	if (error)
 		return error;
 	tracee_mend(tracee, remote);
@@ -209,6 +254,26 @@ void tracee_release(struct tracee *tracee)
 	if (tracee->held)
 		ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)tracee->signal);
 	tracee->held = false;
+}
+
+/* libc puts a thread's own data at the top of its stack, except for the first thread's. */
+static bool is_own_stack(const struct tracee *tracee, const struct remote *remote, uint64_t address)
+{
+	const struct remote_mapping *mapping = remote_mapping_at(remote, address);
+
+	return mapping &&
+	       (mapping == remote_mapping_at(remote, cpu_thread_pointer(tracee->tid)) ||
+	        mapping ==
+	                remote_mapping_at(remote, proc_stat_number(tracee->tid, STAT_STACK_START)));
+}
+
+/* A coroutine's stack may end anywhere, with no guard. Go's leave less than a kilobyte. */
+bool tracee_has_stack(const struct tracee *tracee, const struct remote *remote, uint64_t address,
+                      size_t size)
+{
+	return remote_is_stack(remote, address, size) &&
+	       ((size <= MODEST_FRAME && !remote->has_go) ||
+	        is_own_stack(tracee, remote, registers_sp(&tracee->registers)));
 }
 
 /* The kernel would do so, but it will see only the address that the thread is borrowed to. */

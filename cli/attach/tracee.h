@@ -46,6 +46,12 @@ int tracee_interrupt(struct tracee *tracee, const struct remote *remote, int tid
 int tracee_await(struct tracee *tracee, const struct remote *remote);
 int tracee_stop(struct tracee *tracee, const struct remote *remote, int tid);
 
+/*
+ * One that was given up on still stops once it gets to run, and its call is cut then. Call this
+ * before the errand ends, which would let it go unmended.
+ */
+void tracee_await_latecomers(void);
+
 /* Leaves the thread as the kernel has stopped it, for the caller to mend. */
 int tracee_await_unmended(struct tracee *tracee);
 
@@ -64,6 +70,10 @@ int tracee_wait(int tid, uint64_t timeout_ns);
 /* The signal that a thread with this wait status is about to get, or 0. */
 int signal_of(int status);
 #define SYSCALL_STOP (SIGTRAP | 0x80)
+
+/* Whether a frame can go to these bytes, which lie below the thread's stack pointer. */
+bool tracee_has_stack(const struct tracee *tracee, const struct remote *remote, uint64_t address,
+                      size_t size);
 
 /* Sends a thread that was stopped inside a restartable sequence to its abort handler. */
 void tracee_leave_sequence(struct tracee *tracee, const struct remote *remote);

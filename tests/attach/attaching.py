@@ -72,10 +72,11 @@ class Attaching(Case):
         self.assertEqual(service.communicate(), ("", ""))
         self.assertEqual(service.returncode, 0)
 
-    def start_recorder(self, pid, *options):
+    def start_recorder(self, pid, *options, env=None):
         """Returns once events have arrived, which is when the trace takes its name."""
         (self.dir / "trace.latent").unlink(missing_ok=True)
-        recorder = self.start(LATENT, "record", "-p", pid, "--max-overhead", "off", *options)
+        recorder = self.start(LATENT, "record", "-p", pid, "--max-overhead", "off", *options,
+                              env=env)
         self.until(
             lambda: (self.dir / "trace.latent").exists() or recorder.poll() is not None,
             "the recording began",

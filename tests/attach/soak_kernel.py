@@ -1,4 +1,4 @@
-"""Attaching where the kernel limits writes through /proc/PID/mem: Debian 13's kernel, in QEMU."""
+"""Attaching in QEMU, where Debian 13's kernel limits /proc/PID/mem and a cgroup's memory."""
 
 import platform
 import re
@@ -32,6 +32,23 @@ for build in sites plain; do
     exec 3>&-
     wait $! && echo "DONE $build: unharmed"
 done
+
+mount -t sysfs sys /sys
+mount -t cgroup2 groups /sys/fs/cgroup
+group=/sys/fs/cgroup/service
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+mkdir $group
+mkfifo in
+sh -c "echo 0 >$group/cgroup.procs; exec ./sites bes" <in >ready &
+exec 3>in
+until [ -s ready ]; do sleep 1; done
+echo 4M >$group/memory.max
+/latent/latent record -p $! 2>&1 | grep "cgroup's memory limit" && echo "DONE cgroup: refused"
+echo 12M >$group/memory.max
+/latent/latent record -p $! --max-overhead off --ring 16M --duration 10s &&
+    /latent/latent report | grep -q weigh && echo "DONE cgroup: recorded"
+exec 3>&-
+wait $! && grep -x "max 0" $group/memory.events && echo "DONE cgroup: never at its limit"
 poweroff -f
 """
 
@@ -71,12 +88,12 @@ class Kernel(Attaching):
             add(path, Path("latent", path.relative_to(BUILD)))
         for build in ("sites", "plain"):
             add(self.build_service(build), build)
-        for folder in ("proc", "dev"):
+        for folder in ("proc", "dev", "sys"):
             (root / folder).mkdir()
         (root / "init").write_text(INIT)
         (root / "init").chmod(0o755)
 
-    def test_writes_to_code_are_for_tracers_alone(self):
+    def test_writes_for_tracers_alone_and_a_cgroup_near_its_limit(self):
         if platform.machine() != "x86_64":
             self.skipTest("it boots a kernel for x86-64")
         self.need("qemu-system-x86_64", "cpio", "busybox", "apt-get")
@@ -92,7 +109,7 @@ class Kernel(Attaching):
                     "-no-reboot", "-kernel", kernel, "-initrd", "initramfs", "-append",
                     f"console=ttyS0 quiet oops=panic panic=-1 proc_mem.force_override={mode}",
                     timeout=900).stdout
-                self.assertEqual(console.count("DONE "), 6, console)
+                self.assertEqual(console.count("DONE "), 9, console)
 
 
 main()

@@ -24,6 +24,23 @@ class Corners(Attaching):
         self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["tiny"], 0)
         self.assertIsNone(service.poll())
 
+    def test_a_goroutine_has_no_stack_to_lend(self):
+        self.need("go")
+        self.call("go", "build", "-o", "prog", HERE / "goroutine.go",
+                  env={"HOME": str(self.dir), "CGO_ENABLED": "1"})
+        service = self.serve(self.dir / "prog")
+        self.latent("record", "-p", service.pid, "--libcalls", "--duration", "1ms")
+        self.check_clean_end(service)
+
+    def test_a_thread_that_stops_late_is_mended(self):
+        self.call("gcc", "-shared", "-fPIC", "-D_GNU_SOURCE", HERE / "late.c", "-o", "late.so")
+        service = self.serve_corner("waiters")
+        recorder = self.start_recorder(service.pid, env={"LD_PRELOAD": "./late.so"})
+        self.write("late", str(service.pid))
+        self.stop_recorder(recorder)
+        self.assertFalse((self.dir / "late").exists())
+        self.check_clean_end(service)
+
     def test_a_function_that_is_only_named_like_the_allocator(self):
         service = self.serve_corner("names")
         self.latent("record", "-p", service.pid, "--duration", "1ms")

@@ -363,6 +363,14 @@ bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers,
 	return dwfl_thread_state_registers(thread, (int)first, 32 - first, words + first);
 }
 
+uint64_t cpu_thread_pointer(int tid)
+{
+	uint64_t pointer = 0;
+
+	transfer(PTRACE_GETREGSET, tid, NT_ARM_TLS, &pointer, sizeof(pointer));
+	return pointer;
+}
+
 bool cpu_has_shadow_stack(int tid)
 {
 	uint64_t state[3]; /* the features that are on, those that are locked, and the pointer */

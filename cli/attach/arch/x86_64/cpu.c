@@ -199,6 +199,13 @@ bool cpu_start_unwinding(Dwfl_Thread *thread, const struct registers *registers,
 	                                   &words[ARRAY_SIZE(words) - 1]);
 }
 
+uint64_t cpu_thread_pointer(int tid)
+{
+	struct user_regs_struct user;
+
+	return ptrace(PTRACE_GETREGS, tid, NULL, &user) ? 0 : user.fs_base;
+}
+
 bool cpu_has_shadow_stack(int tid)
 {
 	return strstr(proc_status_text(tid, "x86_Thread_features"), "shstk");
