@@ -94,6 +94,7 @@ enum session_hazard {
 	HAZARD_NONE,
 	HAZARD_UNWINDER,
 	HAZARD_LEAK_CHECKER,
+	HAZARD_LOADER,
 };
 
 /* What the traced processes have to tell, beside events. */

@@ -119,6 +119,9 @@ bool module_imports(const struct module *module, const char *symbol);
 /* The module's pointer into itself that lies at @place, even before the loader has relocated it. */
 uintptr_t module_pointer_at(const struct module *module, const void *place);
 
+/* Whether it imports @symbol for more than calls through its PLT. */
+bool module_points_to(const struct module *module, const char *symbol);
+
 /* dl_iterate_phdr() over every namespace. Without the lock. */
 int module_iterate_all(int (*visit)(struct dl_phdr_info *info, size_t size, void *data),
                        void *data);

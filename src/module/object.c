@@ -78,7 +78,7 @@ static size_t dynamic_number(const struct module *module, long tag)
 }
 
 static bool table_imports(const struct module *module, long table_tag, size_t first, size_t size,
-                          const char *name)
+                          const char *name, bool with_address)
 {
 	const ElfW(Rela) *relocations = dynamic_address(module, table_tag);
 	const ElfW(Sym) *symbols = dynamic_address(module, DT_SYMTAB);
@@ -88,17 +88,30 @@ static bool table_imports(const struct module *module, long table_tag, size_t fi
 	     i++) {
 		const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
 
-		if (symbol->st_shndx == SHN_UNDEF && string_equal(names + symbol->st_name, name))
+		if (symbol->st_shndx == SHN_UNDEF && (symbol->st_value || !with_address) &&
+		    string_equal(names + symbol->st_name, name))
 			return true;
 	}
 	return false;
 }
 
+/* A fixed executable that takes a function's address gives the symbol that of its own PLT entry. */
+static bool imports(const struct module *module, const char *symbol, bool with_address)
+{
+	return table_imports(module, DT_JMPREL, 0, dynamic_number(module, DT_PLTRELSZ), symbol,
+	                     with_address) ||
+	       table_imports(module, DT_RELA, dynamic_number(module, DT_RELACOUNT),
+	                     dynamic_number(module, DT_RELASZ), symbol, false);
+}
+
 bool module_imports(const struct module *module, const char *symbol)
 {
-	return table_imports(module, DT_JMPREL, 0, dynamic_number(module, DT_PLTRELSZ), symbol) ||
-	       table_imports(module, DT_RELA, dynamic_number(module, DT_RELACOUNT),
-	                     dynamic_number(module, DT_RELASZ), symbol);
+	return imports(module, symbol, false);
+}
+
+bool module_points_to(const struct module *module, const char *symbol)
+{
+	return imports(module, symbol, true);
 }
 
 /* Relative relocations come first, in order. */

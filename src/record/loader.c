@@ -47,6 +47,25 @@ static struct site_table *guards_of(struct module *module, bool create)
 	return guards;
 }
 
+static struct searched_modules {
+	uint32_t searched, guarded; /* the ids of the last modules that were */
+	bool needed;
+	unsigned open; /* a bit for each of the functions that could not be given a site */
+	bool exposed;  /* a module holds the address of one of those */
+} progress;
+
+static void note_open(const struct module *module, const struct site_table *guards)
+{
+	for (size_t i = 0; i < LOADER_FUNCTIONS; i++) {
+		uintptr_t entry = (uintptr_t)module_function(module, loader_functions[i]);
+		const struct site *site =
+			guards && entry ? site_before(guards, next_entry(module, entry) - 1) : NULL;
+
+		if (entry && (!site || site_address(site) < entry))
+			progress.open |= 1U << i;
+	}
+}
+
 static void guard_module(struct module *module, bool on)
 {
 	const char *name = module_name(module);
@@ -56,6 +75,7 @@ static void guard_module(struct module *module, bool on)
 	    !string_after(name, "libc-2.") && !string_after(name, "libdl-2."))
 		return;
 	guards = guards_of(module, on);
+	note_open(module, guards);
 	if (!guards)
 		return;
 	for_each_site(site, guards) {
@@ -65,37 +85,38 @@ static void guard_module(struct module *module, bool on)
 }
 
 /* A pointer to one of them starts as an import. The last of them differs only by namespace. */
-static bool can_point_to_loader(const struct module *module)
+static void search_module(const struct module *module)
 {
 	/* The runtime has one import of its own. */
 	if (module->tables[LATENT_NOTE_RUNTIME].version && !module->executable &&
 	    !module->tables[LATENT_NOTE_ENTRIES].version)
-		return false;
-	for (size_t i = 0; i < LOADER_FUNCTIONS - 1; i++)
-		if (module_imports(module, loader_functions[i]))
-			return true;
-	return false;
+		return;
+	for (size_t i = 0; i < LOADER_FUNCTIONS - 1; i++) {
+		progress.needed = progress.needed || module_imports(module, loader_functions[i]);
+		if (progress.open & 1U << i && module_points_to(module, loader_functions[i]))
+			progress.exposed = true;
+	}
 }
 
-/* The ids of the last modules that were searched for imports, and for those functions. */
-static struct searched_modules {
-	uint32_t searched, guarded;
-	bool needed;
-} progress;
-
 /* Each namespace has its own libc. */
-void loader_guard(void)
+bool loader_guard(void)
 {
+	unsigned was_open = progress.open;
+
 	for_each_module_after(module, progress.searched) {
-		progress.needed = progress.needed || can_point_to_loader(module);
+		search_module(module);
 		progress.searched = module->id;
 	}
 	if (!progress.needed)
-		return;
+		return true;
 	for_each_module_after(module, progress.guarded) {
 		guard_module(module, true);
 		progress.guarded = module->id;
 	}
+	if (progress.open != was_open)
+		for_each_module(module)
+			search_module(module);
+	return !progress.exposed;
 }
 
 void loader_unguard(void)

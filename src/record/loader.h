@@ -6,11 +6,14 @@
 #ifndef RECORD_LOADER_H
 #define RECORD_LOADER_H
 
+#include <stdbool.h>
+
 /*
  * Set and clear those sites' listeners, for the next commit, under the patching lock. libc is left
- * alone for as long as no module imports such a function.
+ * alone for as long as no module imports such a function. False if a module has a pointer to one
+ * that can get no site.
  */
-void loader_guard(void);
+bool loader_guard(void);
 void loader_unguard(void);
 
 #endif

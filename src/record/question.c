@@ -53,9 +53,11 @@ bool can_time_calls(void)
 	error = arch_has_shadow_stack() ? -ENOTSUP : edge_prepare();
 	if (error)
 		recorder_status()->edge_error = error;
+	else if (!loader_guard())
+		recorder_status()->hazard = HAZARD_LOADER;
 	else
-		loader_guard();
-	return !error;
+		return true;
+	return false;
 }
 
 static site_routine *routine_for(uint32_t plan)

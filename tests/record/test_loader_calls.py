@@ -32,6 +32,22 @@ class LoaderCalls(Case):
                 self.latent("record", self.build_all(cc))
                 self.assertEqual([self.calls()[name] for name in JUMPERS], [1] * 4)
 
+    def test_a_loader_that_cannot_be_patched(self):
+        """It is this one's dlopen() that tells whether its caller was found."""
+        self.call("gcc", "-O2", "-shared", "-fPIC", "-o", "libdl.so.9", self.write("dl.c", """
+            void *dlopen(const char *name, int flags) { return __builtin_return_address(0); }"""))
+        source = self.write("jumper.c", """
+            #include "check.h"
+            void *dlopen(const char *name, int flags);
+            KEEP void *jump(void) { return TARGET(0, 0); }
+            int main(void) { return (unsigned long)jump() - (unsigned long)main > 64; }""")
+        pointer = "(*(typeof(dlopen) *volatile[]){ dlopen })"
+        for target, flags in [("dlopen", []), (pointer, []), (pointer, ["-fno-pie", "-no-pie"])]:
+            with self.subTest(target=target, flags=flags):
+                prog = self.build("gcc", *flags, f"-DTARGET={target}", source, "./libdl.so.9")
+                self.assertEqual("counted but not timed" in self.latent("record", prog).stderr,
+                                 target != "dlopen")
+
     def test_aarch64(self):
         AARCH64.build(self)
         # Otherwise the emulator leaves no free page in reach of libc.
