@@ -64,7 +64,7 @@ target_link_options(latent_shared PRIVATE LINKER:--entry=atfork_deferred)
 # src/edge/unwinder.c says why it carries libgcc's unwinder.
 target_link_options(latent_shared PRIVATE -static-libgcc LINKER:-u,_Unwind_Resume)
 
-# The large space for stubs and thunks, in the three forms that src/text/space.h describes.
+# The large space for stubs and thunks, in the two forms that src/text/space.h describes.
 function(latent_large_space name)
 	add_library(${name} OBJECT ${PROJECT_SOURCE_DIR}/src/arch/${LATENT_ARCH}/space.S)
 	target_compile_definitions(${name} PRIVATE SPACE_LARGE ${ARGN})
@@ -84,16 +84,20 @@ function(latent_loaded_runtime name file)
 		LINKER:--section-start=.latent_space=$<IF:$<STREQUAL:${LATENT_ARCH},x86_64>,0x100000,0x180000>)
 endfunction()
 
-set(archive_objects $<TARGET_OBJECTS:latent_objects>)
 if(NOT LATENT_ARCH STREQUAL generic)
 	set(soname liblatent.so.${PROJECT_VERSION_MAJOR})
 	get_target_property(runtime_link_options latent_shared LINK_OPTIONS)
 	latent_large_space(latent_space_in_bss)
 	latent_large_space(latent_space_apart SPACE_APART)
-	latent_large_space(latent_space_exported SPACE_APART SPACE_EXPORTED)
-	list(APPEND archive_objects $<TARGET_OBJECTS:latent_space_in_bss>)
 
-	add_library(latent_space MODULE $<TARGET_OBJECTS:latent_space_exported>)
+	# A member of its own, which only `-u latent_large_space` brings into a program.
+	set(space_member ${PROJECT_BINARY_DIR}/liblatent-space.o)
+	add_custom_command(OUTPUT ${space_member}
+		COMMAND ${CMAKE_OBJCOPY} --localize-symbol=large_personality
+			$<TARGET_OBJECTS:latent_space_in_bss> ${space_member}
+		DEPENDS latent_space_in_bss $<TARGET_OBJECTS:latent_space_in_bss> VERBATIM)
+
+	add_library(latent_space MODULE $<TARGET_OBJECTS:latent_space_apart>)
 	set_target_properties(latent_space PROPERTIES PREFIX "" OUTPUT_NAME ${soname} SUFFIX .space
 		LINKER_LANGUAGE C)
 	target_link_options(latent_space PRIVATE -nostdlib -fno-sanitize=all
@@ -116,11 +120,11 @@ endif()
 # The archive holds one object whose internal names are local, so they cannot clash with a program's.
 set(library_object ${PROJECT_BINARY_DIR}/liblatent.o)
 add_custom_command(OUTPUT ${library_object}
-	COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${library_object} ${archive_objects}
+	COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${library_object} $<TARGET_OBJECTS:latent_objects>
 	COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${library_object}
-	DEPENDS latent_objects $<TARGET_NAME_IF_EXISTS:latent_space_in_bss> ${archive_objects}
+	DEPENDS latent_objects $<TARGET_OBJECTS:latent_objects>
 	COMMAND_EXPAND_LISTS VERBATIM)
-add_library(latent_static STATIC ${library_object})
+add_library(latent_static STATIC ${library_object} ${space_member})
 set_target_properties(latent_static PROPERTIES OUTPUT_NAME latent LINKER_LANGUAGE C)
 
 foreach(target latent_shared latent_static)

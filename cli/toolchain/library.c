@@ -105,7 +105,7 @@ const char *library_add(const struct compiler *compiler, bool forced, string_arr
 	}
 	if (request->is_static) {
 		if (forced)
-			push(flags, "-Wl,-u,latent_module_init");
+			push(flags, "-Wl,-u,latent_module_init,-u,latent_large_space");
 		push(flags, "-Xlinker", library, "-pthread");
 		return NULL;
 	}

@@ -4,7 +4,9 @@
  *
  * The loader maps all of an object, so liblatent.so itself has a small space. It names a library
  * with a large one as its auxiliary, which the loader leaves out if it is missing or does not fit.
- * The other forms of the runtime have the large one built in. What is not in use is a reserve.
+ * The runtimes that the command loads have the large one built in, and lend it to a program that
+ * has linked liblatent.a. There it is a member that must be asked for. What is not in use is a
+ * reserve.
  */
 #ifndef TEXT_SPACE_H
 #define TEXT_SPACE_H
@@ -47,14 +49,14 @@
  * section.
  */
 .macro SPACE_DESCRIPTION
-#ifdef SPACE_EXPORTED
+#ifdef SPACE_APART
 	/* gdb fails an assertion when it unwinds through a library that has no .text. */
 	.text
 	.long	0
 #endif
 	.data
 	.globl	SPACE_NAME
-#ifndef SPACE_EXPORTED
+#ifndef SPACE_APART
 	.hidden	SPACE_NAME
 #endif
 	.type	SPACE_NAME, %object

@@ -84,6 +84,8 @@ class Habits(Scenes):
             self.assertTrue(objects, layer)
             for path in objects:
                 imports = set(self.call("nm", "-j", "-u", path).stdout.split()) - own
+                if path.name == "restriction.c.o":  # it patches these, and calls none
+                    imports -= {"mlockall", "prctl", "prlimit", "setrlimit", "syscall"}
                 with self.subTest(f"{layer}/{path.name}"):
                     self.assertEqual([name for name in imports if not allowed.fullmatch(name)], [])
                     self.assertNotIn("__tls_get_addr", imports)

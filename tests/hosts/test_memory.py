@@ -52,15 +52,24 @@ class Memory(Case):
         plain = self.serve(self.compile("gcc", out="plain"))
         limits = [f"--{limit}={(status(plain, name) + MEGABYTE) * 1024}"
                   for limit, name in (("as", "VmPeak"), ("data", "VmData"))]
-        self.serve("prlimit", *limits, self.compile(LATENT, "cc", *FORMS["shared"]))
-
-    def test_every_form_has_room_for_many_edges(self):
         for form, words in FORMS.items():
             with self.subTest(form):
+                self.serve("prlimit", *limits, self.compile(LATENT, "cc", *words, out=form))
+
+    def test_every_form_can_have_room_for_many_edges(self):
+        for words in (FORMS["shared"], [*FORMS["archive"], "-Wl,-u,latent_large_space"],
+                      ["--link-runtime", "gcc", "-static"]):
+            with self.subTest(words):
                 child = self.serve(self.compile(LATENT, "cc", *words, "-DOWN_RECORDING"))
                 self.assertEqual(ask(child, "record"), 1)
                 self.assertEqual(ask(child, "scan"), 1)
                 self.assertEqual(self.callee_calls(), (20000, 0))
+
+    def test_the_command_lends_its_room_to_the_archive(self):
+        prog = self.compile(LATENT, "cc", *FORMS["archive"], "-DOWN_RECORDING")
+        child = self.serve("env", f"LD_PRELOAD={BUILD}/libexec/latent/preload.so", prog)
+        self.assertEqual(ask(child, "record"), 1)
+        self.assertEqual(self.callee_calls(), (20000, 0))
 
     def test_without_the_large_space(self):
         shutil.copy(BUILD / "liblatent.so.0", self.dir)

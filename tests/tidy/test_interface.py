@@ -8,6 +8,8 @@ from harness import BUILD, COMPILERS, Case, cxx, main
 
 # Every module's _init calls it: see docs/library.md.
 UNDECLARED = {"__gmon_start__"}
+# For the linker's -u: see docs/memory.md.
+ON_REQUEST = "latent_large_space"
 
 
 class Interface(Case):
@@ -26,7 +28,8 @@ class Interface(Case):
         self.assertIn("latent_key_enable", functions)
         for library in ("liblatent.so", "liblatent.a"):
             with self.subTest(library):
-                self.assertEqual(self.exports(library), functions | variables | UNDECLARED)
+                self.assertEqual(self.exports(library) - {ON_REQUEST},
+                                 functions | variables | UNDECLARED)
 
     def test_the_command_starts_without_a_web_server(self):
         libraries = self.call("ldd", BUILD / "latent").stdout

@@ -99,6 +99,10 @@ static void tell_of_hazard(struct pipeline *pipeline, const struct session_statu
 			pipeline,
 			"calls are counted but not timed: %.*s holds LLVM's unwinder, and no symbols to find it by\nRecord the unstripped file, or link libunwind as a shared library.",
 			(int)sizeof(status->hazard_module), status->hazard_module);
+	else if (status->hazard == HAZARD_LOADER)
+		pipeline_missing(
+			pipeline,
+			"calls are counted but not timed: the program has a pointer to dlopen() or dlsym(), and latent cannot patch this libc's\nCall them by name, and build without -fno-plt.");
 	else if (status->hazard == HAZARD_LEAK_CHECKER)
 		pipeline_missing(
 			pipeline,
@@ -129,7 +133,7 @@ static void tell_of_patching(struct pipeline *pipeline, const struct session_sta
 	if (status->without_edge)
 		pipeline_missing(
 			pipeline,
-			"%s calls are untimed, since there was no room for more call sites\nChoose fewer functions with -P or -U.",
+			"%s calls are untimed, since there was no room for more call sites\nChoose fewer functions with -P or -U. If the program links liblatent.a, add -Wl,-u,latent_large_space.",
 			format_count(status->without_edge).text);
 	if (pipeline->options.catalog->refused)
 		pipeline_missing(
