@@ -147,7 +147,8 @@ static bool fits(int pid, uint64_t needed, uint64_t room, const char *limit)
 	return false;
 }
 
-/* The arena is shared and never locked, so it counts neither as data nor as locked. */
+/* The arena is shared and never locked, so it counts neither as data nor as locked. A cgroup is
+ * charged for its rings: the rest stays mostly untouched. */
 bool room_fit_arena(const struct remote *remote, struct session_config *config, bool chosen)
 {
 	int pid = remote->view;
@@ -161,5 +162,6 @@ bool room_fit_arena(const struct remote *remote, struct session_config *config, 
 	return fits(pid, session_size(config) + runtime, room_to_map(pid, "VmSize"), "RLIMIT_AS") &&
 	       fits(pid, runtime, room_under(pid, "Max data size", "VmData"), "RLIMIT_DATA") &&
 	       fits(pid, runtime, room_to_lock(pid), "RLIMIT_MEMLOCK") &&
-	       fits(pid, session_size(config) + runtime, in_cgroup, "cgroup's memory limit");
+	       fits(pid, (uint64_t)config->blocks * BLOCK_SIZE + runtime, in_cgroup,
+	            "cgroup's memory limit");
 }

@@ -2,7 +2,7 @@
  * A process whose threads stand where it is awkward to stop or to borrow them. It says "0" when
  * they are there, and ends with its standard input.
  *
- * usage: corners entry | brink | setuid | names | waiters
+ * usage: corners entry | brink | setuid | names | waiter
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -72,16 +72,21 @@ KEEP void *change_user(void *unused)
 	return unused;
 }
 
+KEEP void *enter_now_and_then(void *unused)
+{
+	for (arrived = true; tiny(0); usleep(1000))
+		;
+	return unused;
+}
+
 /* A stop makes this call fail. */
-KEEP void *await_end(void *unused)
+KEEP void await_end(void)
 {
 	struct epoll_event event = { .events = EPOLLIN };
 	int poller = epoll_create1(0);
 
 	CHECK(!epoll_ctl(poller, EPOLL_CTL_ADD, STDIN_FILENO, &event));
-	arrived = true;
 	CHECK_EQ(epoll_wait(poller, &event, 1, -1), 1);
-	return unused;
 }
 
 /* Its name is like those of the allocator's functions. */
@@ -103,13 +108,13 @@ int main(int argc, char **argv)
 		start(stand_at_the_brink);
 	if (!strcmp(corner, "setuid"))
 		start(change_user);
-	if (!strcmp(corner, "waiters"))
-		start(await_end);
+	if (!strcmp(corner, "waiter"))
+		start(enter_now_and_then);
 	CHECK(puts("0") >= 0 && !fflush(stdout));
 	/* A running thread is borrowed only if no waiting one will do. */
 	if (!strcmp(corner, "brink"))
 		enter_often(NULL);
-	if (!strcmp(corner, "waiters"))
-		await_end(NULL);
+	if (!strcmp(corner, "waiter"))
+		await_end();
 	wait_for_exit_and_free();
 }

@@ -34,7 +34,7 @@ class Corners(Attaching):
 
     def test_a_thread_that_stops_late_is_mended(self):
         self.call("gcc", "-shared", "-fPIC", "-D_GNU_SOURCE", HERE / "late.c", "-o", "late.so")
-        service = self.serve_corner("waiters")
+        service = self.serve_corner("waiter")
         recorder = self.start_recorder(service.pid, env={"LD_PRELOAD": "./late.so"})
         self.write("late", str(service.pid))
         self.stop_recorder(recorder)

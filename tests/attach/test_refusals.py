@@ -57,11 +57,11 @@ class Refusals(Attaching):
                              rf"has {room}(\.0*)? MiB left under its cgroup's memory limit")
         self.check_untouched()
         recorder = self.start("unshare", "-m", "sh", "-c",
-                              f"mount --bind {self.limit(16)} && exec \"$@\"", "sh",
+                              f"mount --bind {self.limit(32)} && exec \"$@\"", "sh",
                               LATENT, "record", "-p", self.service.pid)
         self.until((self.dir / "trace.latent").exists, "the recording began")
         arena = re.findall(r"(?m)^(\w+)-(\w+) .*memfd:latent ", maps(self.service.pid))
-        self.assertIn(sum(int(end, 16) - int(start, 16) for start, end in arena), range(1, 4 << 20))
+        self.assertIn(sum(int(end, 16) - int(start, 16) for start, end in arena), range(1, 8 << 20))
         self.assertGreater(self.stop_recorder(recorder)["weigh"], 0)
         self.check_clean_end(self.service)
 
