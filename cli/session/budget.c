@@ -200,7 +200,10 @@ static struct spending spending_of(struct budget *budget)
 		*(function->fixed ? &spending.fixed_ns : &spending.others_ns) +=
 			cost_at(budget, *id, function->level);
 	}
-	spending.charged_ns = fmin(spending.fixed_ns, FIXED_AT_MOST * budget->earned_ns);
+	/* Reads beyond their share come out of the threads' own savings. */
+	spending.charged_ns = fmin(
+		spending.fixed_ns - fmax(budget->usage.reading_ns - READS * budget->earned_ns, 0),
+		FIXED_AT_MOST * budget->earned_ns);
 	return spending;
 }
 

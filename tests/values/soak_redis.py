@@ -34,7 +34,13 @@ class Redis(servers.Servers):
         self.assertIn("keysCommand", explained)
 
     def test_groups_agree_with_commandstats(self):
-        recorder = self.attach("-P", "call", "--value", f"call={COMMAND}")
+        self.compare_with_commandstats("-P", "call")
+
+    def test_groups_agree_while_the_budget_lowers_other_functions(self):
+        self.compare_with_commandstats()
+
+    def compare_with_commandstats(self, *options):
+        recorder = self.attach(*options, "--value", f"call={COMMAND}")
         while not (self.dir / "trace.latent").exists():
             self.assertIsNone(recorder.poll())
             self.redis(self.port, "PING")
