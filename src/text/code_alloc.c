@@ -97,6 +97,20 @@ static void *try_outwards(const struct search *search, bool down)
 	return NULL;
 }
 
+/* The latest pages that were found, until any are freed. Only a hint, so races do no harm. */
+static _Atomic uintptr_t latest_near, latest_pages;
+
+/* A module may ask dozens of times in a row, and each search would pass all earlier finds. */
+static void *try_below_latest(const struct search *search)
+{
+	uintptr_t start = latest_pages - search->size;
+
+	return latest_near == search->near && search->size < HUGE_PAGE && start < search->near &&
+	                       suits(search, start)
+	               ? try_at(search, start)
+	               : NULL;
+}
+
 static void *map_near(const void *near, size_t size, int access)
 {
 	if (!size || size > REACH)
@@ -109,9 +123,12 @@ static void *map_near(const void *near, size_t size, int access)
 		.heap = heap_room((uintptr_t)near),
 		.stack = stack_room(),
 	};
-	void *pages = try_outwards(&search, true);
+	void *pages =
+		try_below_latest(&search) ?: try_outwards(&search, true) ?: try_outwards(&search, false);
 
-	return pages ? pages : try_outwards(&search, false);
+	latest_near = search.near;
+	latest_pages = (uintptr_t)pages;
+	return pages;
 }
 
 void *code_alloc(const void *near, size_t size)
@@ -138,5 +155,6 @@ void *code_alloc_data(const void *near, size_t size)
 
 void code_free(void *pages, size_t size)
 {
+	latest_near = 0;
 	memory_free(pages, size);
 }
