@@ -20,7 +20,7 @@ const table = (titles, rows) => element('table',
 function differenceRow({ name, fn, extra, self, typicalSelf, calls, typicalCalls, offCpu }) {
 	const link = button(name, () => update(choosingFunction(fn)));
 
-	link.title = `${name}\n${formatTime(self)} self${offCpu ? `, of which ${formatTime(offCpu)} off the CPU` : ''}` +
+	link.title = `${name}\n${formatTime(self)} self${offCpu ? `, ${formatTime(offCpu)} off the CPU` : ''}` +
 		`\n${formatTime(typicalSelf)} in a typical call`;
 	return [link, `${extra > 0 ? '+' : ''}${formatTime(extra)}`, formatCount(calls), formatCount(typicalCalls)];
 }
