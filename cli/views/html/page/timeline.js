@@ -9,10 +9,12 @@ import { LANE_GAP, laneBelow, laneName, laneTops, yOf } from 'lanes';
 import { ROW, drawBox, drawLabel, drawOutline, drawRows, fillOf, marked, pixelOf, prepare, theme } from 'paint';
 import { Plot } from 'plot';
 import { state, update, watch } from 'state';
+import { trace } from 'trace';
 
 const CELL = 2;
 const TICK_SPACING = 100;
-const HEIGHTS = { least: 200, most: 400 };
+// An explanation stands beside it, and needs the room.
+const HEIGHTS = { least: trace.opening ? 400 : 200, most: 400 };
 
 export const plot = new Plot($('timeline'), (top) => update({ top }, 'move'));
 
