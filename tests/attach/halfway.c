@@ -37,8 +37,10 @@ static long receive_messages(void)
 	return recvmmsg(0, messages, MESSAGES, 0, NULL);
 }
 
+/* Only the last close lingers. A byte says that the test has closed its copy. */
 static long linger(void)
 {
+	CHECK_EQ(read(0, &(char){ 0 }, 1), 1);
 	CHECK(!setsockopt(0, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 600 },
 	                  sizeof(struct linger)));
 	while (send(0, bytes, sizeof(bytes), MSG_DONTWAIT) > 0)

@@ -140,6 +140,9 @@ class Halfway(Attaching):
     def test_a_close_lingers(self):
         ends = tcp()
         service = self.begin("close", ends)
+        ends[0].send(b"x")
+        self.until(lambda: not os.path.lexists(f"/proc/{service.pid}/fd/0"), "the close began")
+        self.await_sleep(service)
         recorder = self.start(LATENT, "record", "-p", service.pid)
         time.sleep(1)
         self.assertIsNone(service.poll())
