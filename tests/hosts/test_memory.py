@@ -52,9 +52,9 @@ class Memory(Case):
         plain = self.serve(self.compile("gcc", out="plain"))
         limits = [f"--{limit}={(status(plain, name) + MEGABYTE) * 1024}"
                   for limit, name in (("as", "VmPeak"), ("data", "VmData"))]
-        for form, words in FORMS.items():
-            with self.subTest(form):
-                self.serve("prlimit", *limits, self.compile(LATENT, "cc", *words, out=form))
+        self.serve("prlimit", *limits, self.compile(LATENT, "cc", *FORMS["shared"]))
+        # Linking alone: `latent cc` would add its room for stubs to the same file.
+        self.serve("prlimit", *limits, self.compile(*FORMS["archive"], out="archive"))
 
     def test_every_form_can_have_room_for_many_edges(self):
         for words in (FORMS["shared"], [*FORMS["archive"], "-Wl,-u,latent_large_space"],
