@@ -13,9 +13,11 @@
  */
 #define COUNTED_NS 10.0
 #define TIMED_NS 10.0
-#define WATCH_NS 5.0   /* more, for --snapshot-when */
-#define VALUES_NS 40.0 /* more, without the pointers that are followed */
-#define LOCK_NS 60.0   /* taking a lock and releasing it, for --locks */
+#define COLD_NS 100.0   /* more, if its edge and its code have left the caches */
+#define COLD_GAP_NS 1e4 /* of CPU time between its calls */
+#define WATCH_NS 5.0    /* more, for --snapshot-when */
+#define VALUES_NS 40.0  /* more, without the pointers that are followed */
+#define LOCK_NS 60.0    /* taking a lock and releasing it, for --locks */
 #define LOCK_EVENT_NS 100.0
 
 /* Shares of the income. */
@@ -117,6 +119,11 @@ static double calls_of(const struct budget *budget, uint32_t id)
 	return budget->usage.functions.items[id].timed + budget->usage.functions.items[id].counted;
 }
 
+static bool is_cold(const struct budget *budget, uint32_t id)
+{
+	return calls_of(budget, id) * COLD_GAP_NS < budget->earned_ns / budget->share;
+}
+
 /* What the function's calls of this period would cost at @level. */
 static double cost_at(const struct budget *budget, uint32_t id, enum level level)
 {
@@ -124,7 +131,7 @@ static double cost_at(const struct budget *budget, uint32_t id, enum level level
 	double each = level == LEVEL_COUNTED ? COUNTED_NS + event_ns : 0;
 
 	if (level >= LEVEL_TIMED)
-		each = budget->timed_ns + 2 * event_ns +
+		each = budget->timed_ns + 2 * event_ns + (is_cold(budget, id) ? COLD_NS : 0) +
 		       (level == LEVEL_VALUES ? VALUES_NS + 2 * event_ns : 0) +
 		       (budget->functions.items[id].watched ? WATCH_NS : 0);
 	return each * calls_of(budget, id);
