@@ -352,6 +352,13 @@ bool budget_is_settling(const struct budget *budget)
 	return budget->share > 0 && budget->sampled_ns - budget->changed_ns < SETTLING_NS;
 }
 
+/* A debt that has crept up is judged on a whole period, since a short one is mostly chance. */
+static bool is_overdrawn(const struct budget *budget, double balance_ns, uint64_t now_ns)
+{
+	return balance_ns < -OVERDRAFT_NS && (budget->savings_ns - balance_ns > OVERDRAFT_NS ||
+	                                      now_ns - budget->period_ns >= PERIOD_NS);
+}
+
 void budget_round(struct budget *budget)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -370,7 +377,7 @@ void budget_round(struct budget *budget)
 	balance_ns =
 		budget->savings_ns + budget->earned_ns - spending.charged_ns - spending.others_ns;
 	room_ns = LOWER_TO * (budget->earned_ns - spending.charged_ns);
-	if (balance_ns < -OVERDRAFT_NS &&
+	if (is_overdrawn(budget, balance_ns, now_ns) &&
 	    (lower(budget, room_ns, TRIFLE * budget->earned_ns, now_ns) ||
 	     lower(budget, room_ns, 0, now_ns))) {
 		begin_period(budget, &spending, 0, now_ns);

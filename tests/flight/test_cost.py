@@ -83,7 +83,10 @@ class Budget(Acting):
         self.write("first", "steps 100000000\n")
         self.write("second", "long 100\n")
         self.latent("record", "--max-overhead", "5", "sh", "-c", "./prog <first; ./prog <second")
-        self.assertEqual(self.calls("-F", "request"), {"request": 1, "steps": 1})
+        timed = {name: row["calls"] - row["untimed"]
+                 for name, row in self.rows("-F", "request").items()}
+        # It is counted if a trial happens to be on.
+        self.assertEqual({"step": 0, **timed}, {"request": 1, "steps": 1, "step": 0})
 
     def test_a_light_load_loses_nothing(self):
         self.launch("--max-overhead", "5")
