@@ -121,7 +121,11 @@ class Ranking(Case):
         self.assertGreaterEqual(rows["forward"], 0.9 * max(rows["item"], rows["inner"]))
 
     def test_counting_comes_before_dropping(self):
-        self.record("-t", "1ms", "-P", "item,batch")
+        """Which budget has room to count it, but not to time it, depends on the machine."""
+        for percent in 3, 1.5, 6, 0.75, 12:
+            self.record("-t", "1ms", "-P", "item,batch", "--max-overhead", percent)
+            if "item is untimed" in self.notes:
+                break
         self.assertIn("item is untimed", self.notes)
 
     def test_what_was_named_comes_first(self):
