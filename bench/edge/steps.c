@@ -4,7 +4,8 @@
  *
  * The program marks its stretches with int3. For each but the last, this prints what ran. The last
  * is too long for that, so it prints only what ran with signals blocked, which is where a thread
- * makes room in its ring. That is estimated from every fourth time.
+ * makes room in its ring. That is estimated from every fourth time; the first would find the
+ * events of the stepped calls, which were slow.
  */
 #include <err.h>
 #include <stdbool.h>
@@ -89,7 +90,7 @@ static struct tally step_blocked(void)
 
 	while (resume(PTRACE_SYSCALL) == SYSCALL_STOP) {
 		if (now.orig_rax != SYS_rt_sigprocmask || now.rdi != SIG_BLOCK || now.rax ||
-		    times++ % 4)
+		    ++times % 4)
 			continue;
 		struct tally tally = step(false);
 
