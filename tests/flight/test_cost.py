@@ -122,8 +122,9 @@ class Ranking(Case):
 
     def test_counting_comes_before_dropping(self):
         """Which budget has room to count it, but not to time it, depends on the machine."""
-        for percent in 3, 1.5, 6, 0.75, 12:
-            self.record("-t", "1ms", "-P", "item,batch", "--max-overhead", percent)
+        for percent in 5, 4, 6, 3, 8, 2, 11, 1.4, 1, 15:
+            self.record("-t", "1ms", "-P", "item,batch", "--max-overhead", percent,
+                        "--clock", "monotonic")  # a dearer clock widens the range
             if "item is untimed" in self.notes:
                 break
         self.assertIn("item is untimed", self.notes)
