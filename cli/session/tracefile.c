@@ -23,13 +23,11 @@ static char *folder_of(const char *path)
 }
 
 /*
- * The file may not exist yet, so the lock is on a byte of its folder that its name picks. That
- * leaves nothing behind. A folder takes only shared locks: each taker then looks for another's.
- * Returns a descriptor that holds the lock, IN_USE, or -1 if the folder cannot be locked.
+ * The file may not exist yet, so its lock is on a byte of its folder that its name picks. That
+ * leaves nothing behind. Returns a descriptor of the folder, or -1.
  */
-static int lock_name(const char *path)
+static int find_lock(const char *path, struct flock *range)
 {
-	struct flock range = { .l_type = F_RDLCK, .l_len = 1 };
 	char *folder = folder_of(path);
 	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	uint64_t hash = 0;
@@ -37,12 +35,36 @@ static int lock_name(const char *path)
 	free(folder);
 	for (const char *letter = basename(path); *letter; letter++)
 		hash = (hash + (uint8_t)*letter) * UINT64_C(0x9e3779b97f4a7c15);
-	range.l_start = (off_t)(hash >> 2);
-	fcntl(fd, F_OFD_SETLK, &range);
+	*range = (struct flock){ .l_type = F_RDLCK, .l_start = (off_t)(hash >> 2), .l_len = 1 };
+	return fd;
+}
+
+static bool is_locked_by_another(int fd, struct flock range)
+{
 	range.l_type = F_WRLCK;
-	if (fcntl(fd, F_OFD_GETLK, &range) || range.l_type == F_UNLCK)
-		return fd;
+	return !fcntl(fd, F_OFD_GETLK, &range) && range.l_type != F_UNLCK;
+}
+
+/* Closing is not enough: a child that another thread has forked shares the lock. */
+static void unlock_name(int fd)
+{
+	fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_UNLCK });
 	close(fd);
+}
+
+/*
+ * A folder takes only shared locks: each taker then looks for another's. Returns a descriptor that
+ * holds the lock, IN_USE, or -1 if the folder cannot be locked.
+ */
+static int lock_name(const char *path)
+{
+	struct flock range;
+	int fd = find_lock(path, &range);
+
+	fcntl(fd, F_OFD_SETLK, &range);
+	if (!is_locked_by_another(fd, range))
+		return fd;
+	unlock_name(fd);
 	return IN_USE;
 }
 
@@ -141,7 +163,7 @@ void tracefile_discard(struct tracefile *trace)
 	close(trace->bytes.fd);
 	trace_file_sink_release(&trace->bytes);
 	if (trace->lock >= 0)
-		close(trace->lock);
+		unlock_name(trace->lock);
 	free(trace->path);
 	trace->path = NULL;
 }
@@ -163,11 +185,12 @@ char *snapshot_path(const char *path, uint64_t number)
 
 static bool is_in_use(const char *path)
 {
-	int lock = lock_name(path);
+	struct flock range;
+	int fd = find_lock(path, &range);
+	bool locked = is_locked_by_another(fd, range);
 
-	if (lock >= 0)
-		close(lock);
-	return lock == IN_USE;
+	close(fd);
+	return locked;
 }
 
 bool tracefile_name_is_free(const char *path)
