@@ -1,6 +1,7 @@
 #include "record/claim.h"
 
 #include <errno.h> /* program_invocation_short_name */
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "arch_record.h"
@@ -118,6 +119,17 @@ static void find_stack(struct session_thread *thread)
 	thread->stack_size = min(limit.rlim_cur, (rlim_t)1 << 32);
 }
 
+/* glibc's short name points into argv[0], which a server may have replaced by a title. */
+static void name_program(struct session_thread *thread)
+{
+	const char *name = program_invocation_short_name;
+
+	if (name && *name && (name == program_invocation_name || name[-1] == '/'))
+		string_copy(thread->program, sizeof(thread->program), name);
+	else
+		sys(prctl, PR_GET_NAME, thread->program);
+}
+
 struct session_thread *claim_thread(uint64_t generation)
 {
 	const struct session_map *map = &recorder.map;
@@ -134,9 +146,7 @@ struct session_thread *claim_thread(uint64_t generation)
 	/* A vfork child borrows its parent's thread, which will outlive it and keep this slot. */
 	thread->tid = sys(getpid) == thread->pid ? (int32_t)sys(gettid) : 0;
 	thread->pid_namespace = recorder_process.pid_namespace;
-	if (program_invocation_short_name)
-		string_copy(thread->program, sizeof(thread->program),
-		            program_invocation_short_name);
+	name_program(thread);
 	thread->fork = fork_take_ticket();
 	find_stack(thread);
 	/* Release: pairs with the loads in tasks_discover() and flight_copy(). */

@@ -176,6 +176,11 @@ int main(int argc, char **argv)
 		run_tasks();
 	if (IS("deep"))
 		run_deep_thread(number);
+	if (IS("retitled")) {
+		retitle(argc, argv);
+		save(SAVE_BY_FORK);
+		wait(NULL);
+	}
 	if (IS("wait")) {
 		retitle(argc, argv);
 		CHECK(write(STDOUT_FILENO, "\n", 1) == 1);

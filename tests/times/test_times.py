@@ -220,6 +220,11 @@ class Lacks(Subject):
         self.latent("record", "-p", service.pid, "--duration", "10ms")
         self.assertEqual(re.findall("Command +(.*)", self.latent("info").stdout), ["idle"])
 
+    def test_a_child_of_a_program_with_a_title_has_the_program_s_name(self):
+        self.record("retitled")
+        info = json.loads(self.latent("info", "--format", "json").stdout)
+        self.assertEqual([process["name"] for process in info["processes"]], ["prog"] * 2)
+
 
 if __name__ == "__main__":
     main()
