@@ -15,10 +15,10 @@ from pathlib import Path
 
 from harness import Bench, Failure, Sample, Word
 
-REQUESTS = 1_500_000
+REQUESTS = 800_000
 ENDLESS = 10**9
 KEYS = 1_000_000
-ROUNDS = 3
+ROUNDS = 7
 SETTLING_SECONDS = 1
 # What the snapshot of each slow command must name.
 SLOW = {"KEYS *none*": "keysCommand", "DEL large": "delCommand|delGenericCommand",
@@ -131,9 +131,10 @@ def cost(bench: Bench, redis: Redis, program: Path) -> None:
     if can_probe(bench, UPROBES.format(program), redis.pid):
         tracers["bpftrace on call alone"] = ["bpftrace", "-p", redis.pid, "-e",
                                              UPROBES.format(program)]
-    ns = bench.compare({"untraced": partial(redis.measure, "untraced"),
-                        **{name: partial(redis.measure_under, name, command)
-                           for name, command in tracers.items()}}, rounds=ROUNDS, warm_up=False)
+    # The untraced server goes through the same steps, so that it is as warm.
+    rivals: dict[str, list[Word]] = {"untraced": ["sleep", "infinity"], **tracers}
+    ns = bench.compare({name: partial(redis.measure_under, name, command)
+                        for name, command in rivals.items()}, rounds=ROUNDS, warm_up=False)
     bench.figure("untraced", ns["untraced"], "ns/request")
     for name, command in tracers.items():
         cpu = ns[name] / ns["untraced"]
