@@ -15,11 +15,12 @@ from pathlib import Path
 
 from harness import Bench, Failure, Sample, Word
 
-REQUESTS = 800_000
+REQUESTS = 400_000
 ENDLESS = 10**9
 KEYS = 1_000_000
 ROUNDS = 7
 SETTLING_SECONDS = 1
+WINDOW_SECONDS = 0.6
 # What the snapshot of each slow command must name.
 SLOW = {"KEYS *none*": "keysCommand", "DEL large": "delCommand|delGenericCommand",
         "BGSAVE": "redisFork|rdbSaveBackground"}
@@ -61,7 +62,7 @@ def cpu_ns(pid: int) -> int:
 class Redis:
     def __init__(self, bench: Bench, pid: int, port: int) -> None:
         self.bench, self.pid, self.port = bench, pid, port
-        self.p99: dict[str, list[float]] = {}
+        self.untraced: list[float] = []
         self.first_second: dict[str, list[float]] = {}
         self.reckoned: dict[str, list[float]] = {}
         self.tracer_share: dict[str, list[float]] = {}
@@ -73,15 +74,8 @@ class Redis:
         return ["redis-benchmark", "-p", self.port, "-t", "get", "-P", 16, "-r", KEYS, "-n",
                 requests, "--csv"]
 
-    def measure(self, name: str) -> float:
-        """Returns the server's CPU time for each request, in nanoseconds."""
-        before = cpu_ns(self.pid)
-        row, = csv.DictReader(self.bench.call(*self.gets(REQUESTS)).stdout.splitlines())
-        self.p99.setdefault(name, []).append(float(row["p99_latency_ms"]))
-        return (cpu_ns(self.pid) - before) / REQUESTS
-
     def watch(self, seconds: float) -> float:
-        """The same for the next so many seconds of a load that is running."""
+        """The server's nanoseconds of CPU time for each request of a load that is running."""
         def totals() -> list[int]:
             served = self.ask("INFO", "stats").split("total_commands_processed:")[1].split()[0]
             return [cpu_ns(self.pid), int(served)]
@@ -94,26 +88,39 @@ class Redis:
     def is_attached(self) -> bool:
         return "/memfd:latent " in Path(f"/proc/{self.pid}/maps").read_text()
 
-    def measure_under(self, name: str, tracer: Sequence[Word]) -> float:
-        """The tracer meets a server that is busy already."""
-        with ExitStack() as tracing:
-            with running(self.bench, *self.gets(ENDLESS), settling=0.1):
-                untraced = self.watch(0.5)
-                child = tracing.enter_context(running(self.bench, *tracer, settling=0))
+    def measure_cpu(self, name: str, tracer: Sequence[Word]) -> float:
+        """Against the moments before and after, of one load. Separate loads differ by a tenth."""
+        with running(self.bench, *self.gets(ENDLESS), settling=0.3):
+            before = self.watch(WINDOW_SECONDS)
+            with running(self.bench, *tracer, settling=0) as child:
                 while (tracer[0] == self.bench.latent and not self.is_attached()
                        and child.poll() is None):
                     time.sleep(0.002)
-                self.first_second.setdefault(name, []).append(self.watch(1) / untraced)
-            before, start = cpu_ns(child.pid), time.monotonic_ns()
-            ns = self.measure(name)
-            if child.poll() is not None:
-                raise Failure(f"{name} ended early; see its log in {self.bench.dir}")
-            self.tracer_share.setdefault(name, []).append(
-                100 * (cpu_ns(child.pid) - before) / (time.monotonic_ns() - start))
+                self.first_second.setdefault(name, []).append(self.watch(1) / before)
+                own, start = cpu_ns(child.pid), time.monotonic_ns()
+                traced = self.watch(WINDOW_SECONDS)
+                self.check_running(name, child)
+                self.tracer_share.setdefault(name, []).append(
+                    100 * (cpu_ns(child.pid) - own) / (time.monotonic_ns() - start))
+            after = self.watch(WINDOW_SECONDS)
         log = (self.bench.dir / f"{Path(str(tracer[0])).name}.log").read_text()
         for percent in re.findall(r"recording added about ([\d.]+)%", log):
             self.reckoned.setdefault(name, []).append(1 + float(percent) / 100)
-        return ns
+        self.untraced += [before, after]
+        return 2 * traced / (before + after)
+
+    def measure_p99(self, name: str, tracer: Sequence[Word]) -> float:
+        """In milliseconds, once the tracer has met the load."""
+        with ExitStack() as tracing:
+            with running(self.bench, *self.gets(ENDLESS), settling=0.1):
+                child = tracing.enter_context(running(self.bench, *tracer))
+            row, = csv.DictReader(self.bench.call(*self.gets(REQUESTS)).stdout.splitlines())
+            self.check_running(name, child)
+        return float(row["p99_latency_ms"])
+
+    def check_running(self, name: str, child: "subprocess.Popen[bytes]") -> None:
+        if child.poll() is not None:
+            raise Failure(f"{name} ended early; see its log in {self.bench.dir}")
 
 
 def can_probe(bench: Bench, script: str, pid: int) -> bool:
@@ -131,17 +138,18 @@ def cost(bench: Bench, redis: Redis, program: Path) -> None:
     if can_probe(bench, UPROBES.format(program), redis.pid):
         tracers["bpftrace on call alone"] = ["bpftrace", "-p", redis.pid, "-e",
                                              UPROBES.format(program)]
-    # The untraced server goes through the same steps, so that it is as warm.
-    rivals: dict[str, list[Word]] = {"untraced": ["sleep", "infinity"], **tracers}
-    ns = bench.compare({name: partial(redis.measure_under, name, command)
-                        for name, command in rivals.items()}, rounds=ROUNDS, warm_up=False)
-    bench.figure("untraced", ns["untraced"], "ns/request")
+    # A tracer that does nothing gives the p99 to compare with, and shows the method's own error.
+    tracers["no tracer"] = ["sleep", "infinity"]
+    cpus, p99s = (bench.compare({name: partial(measure, name, command)
+                                 for name, command in tracers.items()}, ROUNDS, warm_up=False)
+                  for measure in (redis.measure_cpu, redis.measure_p99))
+    bench.figure("untraced", Sample(redis.untraced), "ns/request")
     for name, command in tracers.items():
-        cpu = ns[name] / ns["untraced"]
-        p99 = Sample(redis.p99[name]) / Sample(redis.p99["untraced"])
+        cpu, p99 = cpus[name], p99s[name] / p99s["no tracer"]
         if command[0] != bench.latent:
             bench.figure(f"{name}: CPU / untraced", cpu, "x")
-            bench.figure(f"{name}: p99 / untraced", p99, "x")
+            if name != "no tracer":
+                bench.figure(f"{name}: p99 / untraced", p99, "x")
             continue
         bench.target(f"{name}: CPU / untraced", cpu, at_most=1.05)
         if name in redis.reckoned:
