@@ -163,8 +163,9 @@ struct code_file *planner_add(struct planner *planner, const struct code_file *w
 		print_warning(
 			"cannot read the %s that was loaded, so its functions go by their addresses",
 			file->path);
+	/* A launched program waits for this. An attached one would lose events to a late search. */
 	if (file->binary && file->planned < file->count)
-		binary_keep_names(file->binary);
+		binary_keep_names(file->binary, !planner->libcalls.attached);
 	if (file->binary && file->count)
 		study(file, planner->selection);
 	planner_lock(planner);

@@ -73,8 +73,11 @@ const char *function_name(struct function *function);
 /* The function as patterns see it, when its file is at @path. @binary may be NULL. */
 struct candidate function_candidate(struct binary *binary, const struct function *function,
                                     const char *path);
-/* Reads the names now, if they would be lost when the file is overwritten. */
-void binary_keep_names(struct binary *binary);
+/*
+ * Reads the names now, if they would be lost when the file is overwritten. In a @hurry their table
+ * is only copied, and the first search takes the time.
+ */
+void binary_keep_names(struct binary *binary, bool hurry);
 
 /* As `table` or `cache+40`, allocated; NULL if no symbol covers @address. */
 char *binary_variable_name(struct binary *binary, uint64_t address);

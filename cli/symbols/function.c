@@ -206,11 +206,11 @@ const char *function_name(struct function *function)
 	return function->name;
 }
 
-void binary_keep_names(struct binary *binary)
+void binary_keep_names(struct binary *binary, bool hurry)
 {
 	size_t count;
 
-	if (binary->image.size > IMAGE_COPY_MAX)
+	if (binary->image.size > IMAGE_COPY_MAX && !(hurry && image_keep_symbols(&binary->image)))
 		binary_functions(binary, &count);
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <latent/note.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,6 +90,38 @@ void image_close(struct image *image)
 {
 	elf_end(image->elf);
 	*image = (struct image){ 0 };
+}
+
+/* Even a private mapping follows its file, so the pages are replaced by a copy. */
+static bool keep_pages(const void *start, size_t size)
+{
+	uintptr_t page = (uintptr_t)getpagesize(), first = align_down((uintptr_t)start, page);
+	void *copy;
+
+	size = align_up((uintptr_t)start + size, page) - first;
+	copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+	            -1, 0);
+	return copy != MAP_FAILED && mremap(memcpy(copy, (void *)first, size), size, size,
+	                                    MREMAP_MAYMOVE | MREMAP_FIXED, first) != MAP_FAILED;
+}
+
+bool image_keep_symbols(const struct image *image)
+{
+	bool kept = image_section_of_type(image, SHT_SYMTAB) && image->segment_count &&
+	            keep_pages(image->data, sizeof(*image->header)) &&
+	            keep_pages(image->segments, image->segment_count * sizeof(*image->segments)) &&
+	            keep_pages(image->sections, image->section_count * sizeof(*image->sections));
+
+	for (size_t i = 0; kept && i < image->section_count; i++) {
+		const Elf64_Shdr *section = &image->sections[i];
+		size_t size;
+		const void *contents = image_contents(image, section, 1, &size);
+
+		if (size && (section->sh_type == SHT_SYMTAB || section->sh_type == SHT_STRTAB ||
+		             section->sh_type == SHT_SYMTAB_SHNDX || section->sh_type == SHT_NOTE))
+			kept = keep_pages(contents, size);
+	}
+	return kept;
 }
 
 uint8_t *image_rest(const struct image *image, uint64_t address, size_t *size)

@@ -41,6 +41,8 @@ struct noted_table {
 int image_map(struct image *image, int fd, bool shared);
 int image_open(struct image *image, const char *path, bool shared);
 void image_close(struct image *image);
+/* Makes the symbol table of a mapped file outlast a change to it. False if it has none. */
+bool image_keep_symbols(const struct image *image);
 
 /* @count items of @size bytes each at a file offset, or NULL. */
 void *image_array(const struct image *image, uint64_t offset, uint64_t count, size_t size);
