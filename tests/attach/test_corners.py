@@ -70,7 +70,7 @@ class Corners(Attaching):
             for recorder in recorders:
                 messages = recorder.communicate(timeout=120)[1]
                 if recorder.returncode:
-                    self.assertIn("being recorded already", messages)
+                    self.assertRegex(messages, "being recorded already|record` has come first")
             self.assertIn(0, [recorder.returncode for recorder in recorders])
             self.assertEqual(changed_code(service.pid), set())
             self.check_clean_end(service)
