@@ -62,7 +62,8 @@ static bool add_exit(struct moved_code *moved, uint64_t target)
 {
 	const unsigned distance = ENTRY_CELL_SHADOW - 6;
 
-	return ADD(moved, 0xff, 0x25, distance & 255, distance >> 8, 0, 0, 0xcc, 0xcc) &&
+	return ADD(moved, 0xff, 0x25, (uint8_t)distance, (uint8_t)(distance >> 8), 0, 0, 0xcc,
+	           0xcc) &&
 	       describe(moved, target + ENTRY_CELL_SIZE, 0);
 }
 
