@@ -74,12 +74,14 @@ class Attach(Attaching):
         self.check_clean_end(self.service)
 
     def test_top_and_metrics(self):
-        top = self.start(harness.LATENT, "top", "-p", self.service.pid, "-i", "20ms")
+        """A budget would unpatch so hot a function, and then it has no series."""
+        watched = ("-p", self.service.pid, "--max-overhead", "off")
+        top = self.start(harness.LATENT, "top", *watched, "-i", "20ms")
         self.assertTrue(any(line.endswith(" slow_start\n") for line in top.stdout))
         top.terminate()
         top.communicate()
         self.assertEqual((top.returncode, changed_code(self.service.pid)), (0, set()))
-        metrics = self.start(harness.LATENT, "metrics", "-p", self.service.pid, "-o", "out.prom",
+        metrics = self.start(harness.LATENT, "metrics", *watched, "-o", "out.prom",
                              "-P", "slow_start")
         published = self.dir / "out.prom"
         self.until(lambda: published.exists() and 'function="slow_start"' in published.read_text(),
