@@ -80,8 +80,10 @@ function(latent_loaded_runtime name file)
 	set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file}
 		LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/latent LINKER_LANGUAGE C
 		C_VISIBILITY_PRESET hidden LINK_DEPENDS ${version_script})
+	set(optimised $<OR:$<CONFIG:RelWithDebInfo>,$<CONFIG:Release>,$<CONFIG:MinSizeRel>>)
+	set(near $<IF:$<STREQUAL:${LATENT_ARCH},x86_64>,0x100000,0x180000>)
 	target_link_options(${name} PRIVATE ${runtime_link_options} LINKER:-soname,${soname}
-		LINKER:--section-start=.latent_space=$<IF:$<STREQUAL:${LATENT_ARCH},x86_64>,0x100000,0x180000>)
+		LINKER:--section-start=.latent_space=$<IF:${optimised},${near},0x200000>)
 endfunction()
 
 if(NOT LATENT_ARCH STREQUAL generic)
