@@ -130,7 +130,7 @@ class CountedOnce(Subject):
     def test_overlapping_snapshots_of_an_overwritten_ring(self):
         """A slow recorder misses some calls, but none may count twice."""
         self.record("--snapshot-when", "nap>5ms", "--snapshots", "99", "--ring", "256K", "-t", "0",
-                    "--max-overhead", "off", "mixed 80")
+                    "--buffer", "1M", "--max-overhead", "off", "mixed 80")
         files = sorted(self.dir.glob("*.latent"))
         self.assertFalse(self.report()["complete"])
         rows, last = self.rows(*files), self.rows()
