@@ -35,9 +35,9 @@ static void *find_constructed(const struct module *module)
 
 static void on_added(struct module *module)
 {
-	CHECK(module_locked() && !module->state[MODULE_PROMOTE] && module->path[0] == '/');
+	CHECK(module_locked() && !module->state[MODULE_RECORD] && module->path[0] == '/');
 	CHECK(module_at(module->start) == module && module_at(module->end - 1) == module);
-	module->state[MODULE_PROMOTE] = module;
+	module->state[MODULE_RECORD] = module;
 	added++;
 	fresh += module->fresh;
 	if (strstr(module->path, "plain"))
@@ -46,7 +46,7 @@ static void on_added(struct module *module)
 
 static void on_removed(struct module *module)
 {
-	CHECK(module->state[MODULE_PROMOTE] == module);
+	CHECK(module->state[MODULE_RECORD] == module);
 	for_each_module(each)
 		CHECK(each != module);
 	removed++;
