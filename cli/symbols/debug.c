@@ -3,6 +3,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -139,7 +140,7 @@ Dwfl_Module *binary_module(struct binary *binary)
 	if (binary->dwfl || (type != ET_EXEC && type != ET_DYN))
 		return binary->module;
 	if (!folders)
-		folders = xasprintf(":.debug:%s", realpath(root, NULL) ?: root);
+		folders = xasprintf(":.debug:%s", realpath(root, (char[PATH_MAX]){ 0 }) ?: root);
 	binary->dwfl = dwfl_begin(&callbacks);
 	binary->module = dwfl_report_module(binary->dwfl, binary->path, 0, 1);
 	if (!binary->module)
