@@ -69,7 +69,8 @@ static void *lend(size_t size)
 		return program(HEAP_CALLOC, void *(*)(size_t, size_t))(1, size);
 	block = (void *)words[0];
 	block->size = size;
-	return lent = block->bytes;
+	lent = block->bytes;
+	return block->bytes;
 }
 
 static void *heap_malloc(size_t size)

@@ -14,6 +14,9 @@
 #define ERESTART_RESTARTBLOCK 516
 
 /* Calls that older headers lack. They have these numbers on every CPU. */
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
 #ifndef SYS_epoll_pwait2
 #define SYS_epoll_pwait2 441
 #endif

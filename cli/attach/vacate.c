@@ -5,6 +5,7 @@
 
 #include "cli/attach/code.h"
 #include "cli/attach/errand.h"
+#include "cli/attach/restart.h"
 #include "cli/attach/unwind.h"
 
 #define MOST_LOOKS 20
