@@ -62,7 +62,8 @@ KEEP void jump(long depth)
 
 KEEP void on_signal(int number)
 {
-	CHECK(leaf(number));
+	if (!leaf(number))
+		abort();
 }
 
 KEEP int compare(const void *a, const void *b)
@@ -105,7 +106,7 @@ KEEP void task_body(int unused)
 
 KEEP void resume_task(void)
 {
-	ucontext_t home;
+	static ucontext_t home;
 
 	pthread_mutex_lock(&baton);
 	task_home = &home;

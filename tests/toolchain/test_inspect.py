@@ -169,8 +169,11 @@ class Check(BuildCase):
 
     def test_missing_sites(self):
         self.call("gcc", SMALL, "-o", "plain")
-        self.assert_says("plain", 0, "has no sites", "-P '*'", "2 of its 2 functions")
-        self.assertIn("2 of 2 functions without a site", self.latent("list", "plain").stdout)
+        # Before glibc 2.34 a program had two more, and one of them is a bare return.
+        traced, total = (3, 4) if "__libc_csu_init" in self.call("nm", "plain").stdout else (2, 2)
+        self.assert_says("plain", 0, "has no sites", "-P '*'", f"{traced} of its {total} functions")
+        self.assertIn(f"{traced} of {total} functions without a site",
+                      self.latent("list", "plain").stdout)
         self.call("gcc", "-c", EXTRA)
         self.assert_says(self.build("gcc", SMALL, "extra.o"), 0, "2 functions without", "extra")
         self.assert_says("extra.o", 1, "an object")

@@ -5,6 +5,7 @@ struct guard {
 	}
 };
 
+/* NOLINTBEGIN(performance-unnecessary-value-param): that is what is tested */
 int f_mangled(guard, int a, int b)
 {
 	return a + b;
@@ -14,6 +15,7 @@ extern "C" int f_plain(guard, int a, int b)
 {
 	return a + b;
 }
+/* NOLINTEND(performance-unnecessary-value-param) */
 
 int main()
 {

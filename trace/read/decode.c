@@ -175,7 +175,7 @@ static void decode_anchor(struct decoder *decoder, struct input *in)
 	uint64_t anchor = cursor_varint(&in->ops);
 	struct stack *stack = decoder->stack;
 
-	if (!advance(decoder, in, FREE_EVENT))
+	if (!advance(decoder, in, FREE_EVENT) || !stack)
 		return;
 	while (stack->level)
 		decoder_close_call(decoder, stack, TRACE_END_LOST);
