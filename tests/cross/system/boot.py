@@ -108,6 +108,18 @@ class Attach(Step):
             self.assertGreater(self.calls()["work"], 0)
 
 
+class AttachWithoutSites(Step):
+    def prepare(self):
+        self.call(GCC, "-O2", PROTECTED, "-pthread", "-D_GNU_SOURCE", f"-I{harness.SUPPORT}",
+                  SOURCES / "borrowed.c", "-o", "prog")
+        record = "latent record -p $! --duration 1500ms\n"
+        return ("./prog nap >ready &\nuntil [ -s ready ]; do sleep 1; done\n"
+                f"{record}{record}{REPORT}kill $!\nwait $!\n")
+
+    def judge(self, out):
+        self.assertGreater(self.calls()["work"], 0)
+
+
 class Service(Step):
     """The threaded service of tests/attach, which ends with status 1 if it notices anything."""
 
@@ -237,6 +249,7 @@ def all_steps():
     yield WithoutPlt("no-plt")
     for way in ("compute", "nap", "epoll", "read"):
         yield Attach(f"attach-{way}", way)
+    yield AttachWithoutSites("attach-plain")
     for way in ("read", "futex", "ppoll", "epoll", "spin"):
         yield Kills(f"kills-set-{way}", "", way, "set verbose on", "-DWITH_KEY")
         if way != "spin":
@@ -258,9 +271,11 @@ def fill_root(root):
         if library.suffix != ".so" or not library.is_symlink():  # those are for the linker
             shutil.copy(library, root / "lib", follow_symlinks=False)
     shutil.copy(next(debian.glob("**/bin/busybox")), root / "bin")
-    for name in ("latent", "liblatent.so", "liblatent.so.0", "libexec/latent/preload.so"):
+    for name in ("latent", "liblatent.so", "liblatent.so.0", "liblatent.so.0.space",
+                 "libexec/latent/preload.so", "libexec/latent/liblatent.so.attach"):
         shutil.copy(built / name, root / "latent" / name)
-    shutil.copy(built / "liblatent.so.0", root / "lib")
+    for name in ("liblatent.so.0", "liblatent.so.0.space"):
+        shutil.copy(built / name, root / "lib")
     shutil.copy(Path(__file__).with_name("init"), root)
 
 
