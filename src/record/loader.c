@@ -27,24 +27,14 @@ static uintptr_t next_entry(const struct module *module, uintptr_t after)
 	return next;
 }
 
-static struct site_table *guards_of(struct module *module, bool create)
+static void add_guards(struct site_table *guards)
 {
-	struct site_table *guards;
-
-	for_each_table(table, module)
-		if (table->source == &prologues)
-			return table;
-	guards = create ? site_table_add(module, &prologues, LOADER_FUNCTIONS) : NULL;
-	for (uintptr_t entry = 0; guards && (entry = next_entry(module, entry)) != UINTPTR_MAX;) {
+	for (uintptr_t entry = 0; (entry = next_entry(guards->module, entry)) != UINTPTR_MAX;) {
 		uintptr_t address = arch_prologue_site(entry);
 
 		if (address)
 			site_add(guards, address, entry);
 	}
-	/* At once, since the stubs are made from the code as it is now. */
-	if (guards && guards->count && site_table_prepare(guards))
-		guards->count = 0;
-	return guards;
 }
 
 static struct searched_modules {
@@ -74,7 +64,7 @@ static void guard_module(struct module *module, bool on)
 	if (!string_after(name, "libc.so") && !string_after(name, "libdl.so") &&
 	    !string_after(name, "libc-2.") && !string_after(name, "libdl-2."))
 		return;
-	guards = guards_of(module, on);
+	guards = site_table_of(module, &prologues, LOADER_FUNCTIONS, on ? add_guards : NULL);
 	note_open(module, guards);
 	if (!guards)
 		return;

@@ -159,30 +159,22 @@ static uintptr_t next_wrapper(const struct module *module, uintptr_t after)
 	return next;
 }
 
-static struct site_table *sites_of(struct module *module, bool create)
+static void add_wrappers(struct site_table *sites)
 {
-	struct site_table *sites;
-
-	for_each_table(table, module)
-		if (table->source == &wrappers)
-			return table;
-	sites = create ? site_table_add(module, &wrappers, WRAPPERS) : NULL;
-	for (uintptr_t entry = 0; sites && (entry = next_wrapper(module, entry)) != UINTPTR_MAX;) {
+	for (uintptr_t entry = 0; (entry = next_wrapper(sites->module, entry)) != UINTPTR_MAX;) {
 		uintptr_t call, address = arch_wrapper_site(entry, &call);
 
 		if (address)
 			site_add(sites, address, call);
 	}
-	/* At once, since the stubs are made from the code as it is now. */
-	if (sites && sites->count && site_table_prepare(sites))
-		sites->count = 0;
-	return sites;
 }
 
 static void set_listeners(site_routine *routine)
 {
 	for_each_module(module) {
-		struct site_table *sites = sites_of(module, routine && holds_wrappers(module));
+		bool create = routine && holds_wrappers(module);
+		struct site_table *sites =
+			site_table_of(module, &wrappers, WRAPPERS, create ? add_wrappers : NULL);
 
 		for (size_t i = 0; sites && i < sites->count; i++)
 			site_set_recorder(sites, &sites->sites[i], routine);

@@ -158,6 +158,13 @@ struct site_table *site_table_get(struct module *module);
 struct site_table *site_table_add(struct module *module, const struct site_source *source,
                                   size_t count);
 
+/*
+ * @module's only table of @source, or NULL. If it has none, @fill may add up to @count sites to a
+ * new one. That is left empty if their stubs cannot be made.
+ */
+struct site_table *site_table_of(struct module *module, const struct site_source *source,
+                                 size_t count, void (*fill)(struct site_table *table));
+
 /* Appends the site at @address, which is code of the module's, with the bytes that are there now.
  */
 struct site *site_add(struct site_table *table, uintptr_t address, uintptr_t body);

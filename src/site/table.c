@@ -339,3 +339,21 @@ void site_start(void)
 
 	module_watch(&watcher);
 }
+
+struct site_table *site_table_of(struct module *module, const struct site_source *source,
+                                 size_t count, void (*fill)(struct site_table *table))
+{
+	struct site_table *made;
+
+	for_each_table(table, module)
+		if (table->source == source)
+			return table;
+	made = fill ? site_table_add(module, source, count) : NULL;
+	if (!made)
+		return NULL;
+	fill(made);
+	/* At once, since the stubs are made from the code as it is now. */
+	if (made->count && site_table_prepare(made))
+		made->count = 0;
+	return made;
+}
