@@ -30,6 +30,12 @@
 	.cfi_endproc
 	.size	\name, . - \name
 .endm
+
+/* Moves the stack pointer and leaves the flags. */
+.macro PASS bytes
+	lea	\bytes(%rsp), %rsp
+	.cfi_adjust_cfa_offset -(\bytes)
+.endm
 /* clang-format on */
 #else
 #include <stdbool.h>

@@ -23,11 +23,6 @@
 	.cfi_restore %\register
 .endm
 
-.macro PASS bytes
-	lea	\bytes(%rsp), %rsp
-	.cfi_adjust_cfa_offset -(\bytes)
-.endm
-
 BEGIN probe_visit
 	pushf
 	.cfi_adjust_cfa_offset 8

@@ -7,11 +7,6 @@
 
 #define RED_ZONE	128
 
-.macro PASS bytes
-	lea	\bytes(%rsp), %rsp
-	.cfi_adjust_cfa_offset -(\bytes)
-.endm
-
 BEGIN wrapper_visit
 	.cfi_signal_frame
 	.cfi_def_cfa_offset 0
