@@ -79,6 +79,14 @@ static inline bool ticks_before(uint64_t a, uint64_t b)
 	return (a - b) >> (EVENT_TIME_BITS - 1) & 1;
 }
 
+/* 0 if @now is earlier: a thread that moves to another CPU may find its clock a little behind. */
+static inline uint64_t ticks_elapsed(uint64_t since, uint64_t now)
+{
+	uint64_t ticks = (now - since) & EVENT_TIME_MASK;
+
+	return __builtin_expect(ticks <= EVENT_TIME_MASK / 2, 1) ? ticks : 0;
+}
+
 static inline uint32_t event_id(struct event event)
 {
 	return (uint32_t)event.what & EVENT_MAX_ID;

@@ -42,17 +42,9 @@ static __thread struct {
 	bool has_coroutines;
 } own;
 
-static uint64_t ticks_between(uint64_t start, uint64_t end)
-{
-	return (end - start) & EVENT_TIME_MASK;
-}
-
-/* A thread that moves to another CPU may find its clock a little behind. */
 static uint64_t duration(struct event start, struct event end)
 {
-	uint64_t ticks = ticks_between(start.stamp, end.stamp);
-
-	return likely(ticks <= EVENT_TIME_MASK / 2) ? ticks : 0;
+	return ticks_elapsed(start.stamp, end.stamp);
 }
 
 /* As event_kind(), in one load. */

@@ -66,14 +66,6 @@ state_of(uintptr_t lock, enum lock_operation operation)
 	return operation == LOCK_TRY ? (struct lock_state){ 0 } : mutex_state((const void *)lock);
 }
 
-/* A thread that moves to another CPU may find its clock a little behind. */
-static uint64_t ticks_between(uint64_t since, uint64_t now)
-{
-	uint64_t ticks = (now - since) & EVENT_TIME_MASK;
-
-	return ticks <= EVENT_TIME_MASK / 2 ? ticks : 0;
-}
-
 static bool is_long(uint64_t ticks)
 {
 	return ticks >= recorder.map.header->fold.long_hold;
@@ -97,7 +89,7 @@ static void find_outer(uint64_t *outer, struct frame_pointers frame)
 static void write_event(enum lock_event_kind kind, const struct lock_hold *hold, uint32_t holder,
                         struct frame_pointers frame)
 {
-	uint64_t time = hold->since ? ticks_between(hold->since, clock_read()) : LOCK_UNKNOWN_TIME;
+	uint64_t time = hold->since ? ticks_elapsed(hold->since, clock_read()) : LOCK_UNKNOWN_TIME;
 	struct lock_record record = { .body = lock_event_of(hold->use, time, hold->flags) };
 
 	record.body.holder = holder;
@@ -148,7 +140,7 @@ static struct lock_hold *add_hold(void)
 
 static void end_hold(struct lock_hold *hold, struct lock_state state, struct frame_pointers frame)
 {
-	uint64_t now = clock_read(), ticks = hold->since ? ticks_between(hold->since, now) : 0;
+	uint64_t now = clock_read(), ticks = hold->since ? ticks_elapsed(hold->since, now) : 0;
 	struct lock_tally *tally;
 
 	hold->flags |= state.shared ? LOCK_SHARED : 0;
@@ -261,7 +253,7 @@ uintptr_t lock_enter(uint32_t epoch, enum lock_operation operation, const struct
 static bool lost_race(const struct lock_attempt *attempt, struct lock_state state)
 {
 	return attempt->operation < LOCK_TRY && state.awaited &&
-	       is_long(ticks_between(attempt->hold.since, clock_read()));
+	       is_long(ticks_elapsed(attempt->hold.since, clock_read()));
 }
 
 /* A lock that is listed already has been taken again, or else was released unseen. */
