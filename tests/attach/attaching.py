@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import subprocess
-import time
 from pathlib import Path
 
 from harness import LATENT, SUPPORT, Case
@@ -44,12 +43,6 @@ class Attaching(Case):
             answer, "the service has ended: " + ("" if answer else service.stderr.read())
         )
         return int(answer)
-
-    def until(self, condition, what):
-        deadline = time.monotonic() + 120
-        while not condition():
-            self.assertLess(time.monotonic(), deadline, f"waited in vain until {what}")
-            time.sleep(0.005)
 
     def await_blocked_write(self, service):
         self.until(

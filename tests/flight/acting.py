@@ -1,12 +1,26 @@
 """Drives actor.c, launched by the recorder or attached to."""
 
 import subprocess
-import time
 from pathlib import Path
 
 from harness import LATENT, Case
 
 HERE = Path(__file__).parent
+
+
+def await_events(case, recorder, is_patched):
+    """Events flow once the child of the recorder that patched the program has gone.
+
+    An earlier child maps the rings, so neither they nor a lack of children say so alone.
+    """
+    children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
+    case.until(lambda: recorder.poll() is not None or is_patched())
+    if recorder.poll() is not None:
+        error = recorder.stderr.read()
+        if "ptrace" in error or "Yama" in error:
+            case.skipTest(error)
+        case.fail(error)
+    case.until(lambda: not children.read_text())
 
 
 class Acting(Case):
@@ -25,27 +39,13 @@ class Acting(Case):
         self.do(before)
         self.recorder = self.start(LATENT, command, "-p", self.actor.pid, *budget, *options,
                                    **streams)
-        self.until(lambda: self.do("code") == "changed" or self.recorder.poll() is not None)
-        if self.recorder.poll() is not None:
-            error = self.recorder.stderr.read()
-            if "ptrace" in error or "Yama" in error:
-                self.skipTest(error)
-            self.fail(error)
-        # Events flow once the process that does the attaching has gone.
-        children = Path(f"/proc/{self.recorder.pid}/task/{self.recorder.pid}/children")
-        self.until(lambda: not children.read_text())
+        await_events(self, self.recorder, lambda: self.do("code") == "changed")
 
     def do(self, *lines):
         for line in lines:
             print(line, file=self.actor.stdin, flush=True)
             answer = self.actor.stdout.readline().strip()
         return answer
-
-    def until(self, condition):
-        deadline = time.monotonic() + 120
-        while not condition():
-            self.assertLess(time.monotonic(), deadline, "it never happened")
-            time.sleep(0.01)
 
     def finish(self, status=0):
         """Ends the actor's input, and returns what the recorder said."""

@@ -1,11 +1,10 @@
 """Every way of recording tells the same of one program, since all go through one pipeline."""
 
+import json
 import signal
 import subprocess
-import time
-from pathlib import Path
 
-from acting import HERE, Acting
+from acting import HERE, Acting, await_events
 from cores import Cores
 from harness import LATENT, ROOT, main
 
@@ -42,16 +41,15 @@ class Modes(Cores):
                     result.stdout = (self.dir / "calls.prom").read_text().replace('"', " ")
                 check(result, TRACES.get(mode, "trace.latent"))
 
+    def state_of(self, name, pid):
+        items = json.loads(self.latent("list", "-p", pid, "--format", "json").stdout)["items"]
+        return next(item["state"] for item in items if item["name"] == name)
+
     def attached(self, mode):
         program = self.start(self.prog, mode, stdin=subprocess.PIPE)
         program.stdout.readline()
         recorder = self.start(LATENT, *ATTACHED[mode], "-p", program.pid, "--max-overhead", "off")
-        maps = Path(f"/proc/{program.pid}/maps")
-        # Events flow once the process that does the attaching has gone.
-        children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
-        while "memfd:latent " not in maps.read_text() or children.read_text():
-            self.assertIsNone(recorder.poll())
-            time.sleep(0.01)
+        await_events(self, recorder, lambda: self.state_of("last", program.pid) == "on")
         program.communicate("")
         out, error = recorder.communicate()
         self.assertEqual((program.returncode, recorder.returncode), (0, 0), error)

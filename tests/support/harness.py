@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from collections import Counter
 from pathlib import Path
@@ -101,6 +102,12 @@ class Case(unittest.TestCase):
         if status is not None:
             self.assertEqual(code, status, f"{' '.join(child.args)}\n{(out or '')[-2000:]}{err}")
         return subprocess.CompletedProcess(child.args, code, out, err)
+
+    def until(self, condition, what="the condition held"):
+        deadline = time.monotonic() + 120
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, f"waited in vain until {what}")
+            time.sleep(0.005)
 
     def latent(self, *arguments, **options):
         return self.call(LATENT, *arguments, **options)
