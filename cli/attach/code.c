@@ -1,9 +1,10 @@
 #include "cli/attach/code.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
+
+#include "common/glibc.h"
 
 #define CODE_ALIGN 16
 
@@ -39,7 +40,7 @@ static bool is_of_glibc(const struct remote_module *module)
 {
 	const char *name = basename(module->path);
 
-	return !fnmatch("libc[.-]*", name, 0) || !fnmatch("ld-*", name, 0);
+	return is_glibc_part(name, "libc") || starts_with(name, "ld-");
 }
 
 /* The first module and glibc's come first, since they are never unloaded. */

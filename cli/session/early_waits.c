@@ -6,6 +6,7 @@
 #include "abi/lock_state.h"
 #include "cli/base/clock.h"
 #include "cli/session/locks.h"
+#include "common/glibc.h"
 
 #define PRECISION 64         /* the time between two looks is this part of the wait so far */
 #define MUTEX_KINDS 0x3ffU   /* the flags of glibc's */
@@ -37,8 +38,7 @@ static size_t count_libc_frames(const struct sleeper *sleeper)
 			remote_module_at(sleeper->attachment->remote, frame->pc);
 		const char *name = module ? basename(module->path) : "";
 
-		if (strncmp(name, "libc.", 5) != 0 && strncmp(name, "libc-", 5) != 0 &&
-		    strncmp(name, "libpthread", 10) != 0)
+		if (!is_glibc_part(name, "libc") && !is_glibc_part(name, "libpthread"))
 			break;
 		count++;
 	}

@@ -3,8 +3,8 @@
 #include "abi/session.h"
 #include "arch_prologue.h"
 #include "arch_record.h"
-#include "base/string.h"
 #include "common/caller.h"
+#include "common/glibc.h"
 #include "module/dynamic.h"
 #include "module/module.h"
 
@@ -61,8 +61,7 @@ static void guard_module(struct module *module, bool on)
 	const char *name = module_name(module);
 	struct site_table *guards;
 
-	if (!string_after(name, "libc.so") && !string_after(name, "libdl.so") &&
-	    !string_after(name, "libc-2.") && !string_after(name, "libdl-2."))
+	if (!is_glibc_part(name, "libc") && !is_glibc_part(name, "libdl"))
 		return;
 	guards = site_table_of(module, &prologues, LOADER_FUNCTIONS, on ? add_guards : NULL);
 	note_open(module, guards);

@@ -7,7 +7,7 @@
 #include "abi/session.h"
 #include "arch_record.h"
 #include "base/memory.h"
-#include "base/string.h"
+#include "common/glibc.h"
 #include "module/module.h"
 
 /* Calls from modules beyond this many are recorded without their call site. */
@@ -51,7 +51,7 @@ static void learn_context_end(void)
 void position_learn(const struct module *module)
 {
 	learn_context_end();
-	if (!string_after(module_name(module), "libc.so"))
+	if (!is_glibc_part(module_name(module), "libc"))
 		return;
 	for (size_t i = 0; i < module->phdr_count; i++) {
 		const ElfW(Phdr) *segment = &module->phdrs[i];

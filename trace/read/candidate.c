@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/glibc.h"
 #include "common/pattern.h"
 #include "heap/memory.h"
 
@@ -93,7 +94,7 @@ static bool any_name_matches(const char *pattern, const struct candidate *candid
 	for (const struct alias *alias = candidate->aliases; alias; alias = alias->next)
 		if (symbol_matches(pattern, alias->symbol, module))
 			return true;
-	return symbol && !strncmp(basename(module), "libc.so", strlen("libc.so")) &&
+	return symbol && is_glibc_part(basename(module), "libc") &&
 	       written_name_matches(pattern, symbol, module);
 }
 
