@@ -52,13 +52,7 @@ bool blocks_left(void)
 
 uint32_t threads_taken(void)
 {
-	uint32_t count = 0;
-
-	for (uint32_t word = 0; word * 64 < recorder.map.config.threads; word++)
-		for (uint64_t bits = recorder.map.header->used_threads[word]; bits;
-		     bits &= bits - 1)
-			count++;
-	return count;
+	return session_count_used(recorder.map.header->used_threads, recorder.map.config.threads);
 }
 
 bool threads_left(void)
