@@ -274,7 +274,7 @@ static uint32_t list_imports(struct planner *planner, const scope *scope, struct
 		uint32_t word = plan_import(planner, scope, caller, import, all, pid);
 
 		if (import->kind == IMPORT_MISSED ||
-		    (import->kind == IMPORT_BY_REGISTER && planner->libcalls.attached)) {
+		    (import->kind == IMPORT_BY_REGISTER && planner->attached)) {
 			uint32_t plan = word >> EVENT_ID_BITS;
 
 			if (plan != PLAN_SKIP && plan != PLAN_UNSEEN)

@@ -8,7 +8,6 @@
 struct libcalls {
 	ARRAY(struct object *) objects; /* every file that some process has had loaded */
 	bool all, locks;                /* --libcalls, --locks */
-	bool attached;                  /* so the code must be put back under running threads */
 };
 
 struct planner;

@@ -191,8 +191,8 @@ void plain_answer(struct planner *planner, struct session_request *request, int 
 	request->count = request->total = 0;
 	if (!plain->program && is_executable)
 		plain->program = xstrdup(request->path);
-	how.is_program = is_executable &&
-	                 (planner->libcalls.attached || !strcmp(plain->program, request->path));
+	how.is_program =
+		is_executable && (planner->attached || !strcmp(plain->program, request->path));
 	if (!selection_reach(planner->selection, &how, NULL))
 		return;
 	known = find_file(planner, request, &how, pid);

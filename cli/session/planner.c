@@ -165,7 +165,7 @@ struct code_file *planner_add(struct planner *planner, const struct code_file *w
 			file->path);
 	/* A launched program waits for this. An attached one would lose events to a late search. */
 	if (file->binary && file->planned < file->count)
-		binary_keep_names(file->binary, !planner->libcalls.attached);
+		binary_keep_names(file->binary, !planner->attached);
 	if (file->binary && file->count)
 		study(file, planner->selection);
 	planner_lock(planner);

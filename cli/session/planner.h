@@ -20,6 +20,7 @@ struct planner {
 	struct plain_files plain;
 	probe_files probes;
 	struct places places;
+	bool attached; /* so the code must be put back under running threads */
 	bool saw_tracepoints;
 	pthread_mutex_t gate, lock;
 };

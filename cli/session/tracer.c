@@ -91,7 +91,7 @@ bool tracer_open(struct tracer *tracer, struct record_settings *settings)
 	tracer->planner.plain.libcalls = settings->libcalls || settings->locks;
 	tracer->planner.libcalls.all = settings->libcalls;
 	tracer->planner.libcalls.locks = settings->locks;
-	tracer->planner.libcalls.attached = settings->pid != 0;
+	tracer->planner.attached = settings->pid != 0;
 	return settings->viewer || tracefile_open(&tracer->sink.file, settings->output);
 }
 
