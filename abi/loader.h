@@ -1,7 +1,7 @@
 /*
  * The loader: code that the command copies into a process in order to call dlopen() there, on a
- * thread that was stopped anywhere. loader/load.c says why that is safe. Assembly includes this
- *file.
+ * thread that was stopped anywhere. loader/load.c says why that is safe. Assembly includes
+ * this file.
  *
  *	borrow.h's code | give up | run | ... | stack | struct loader_setup | other data | heap
  *
@@ -23,6 +23,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <time.h>
 
 /* Each returns 0 or a negative errno: -EAGAIN if the thread should run on before the next try. */
@@ -75,6 +76,8 @@ struct loader_setup {
 		const volatile int *stack_lock;       /* on the list of threads; or NULL */
 		ptrdiff_t dlerror_offset;             /* from errno; 0 if open() leaves it alone */
 	} glibc;
+
+	uint64_t reply; /* as in struct borrow_frame */
 };
 
 /*

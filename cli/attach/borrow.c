@@ -374,7 +374,7 @@ static int borrow_thread(const struct remote *remote, int tid, void *call)
 		.remote = remote, .call = call, .tracee = &tracee, .ticket = self << 12 ^ ++loans
 	};
 	/* A thread that goes home by itself needs code that stays. */
-	uint64_t reply = remote->code.runtime ? claim_reply(remote) : 0;
+	uint64_t reply = remote->code.runtime ? claim_reply(remote) : loan.call->reply;
 	int result = tracee_stop(&tracee, remote, tid);
 
 	if (result)

@@ -12,6 +12,8 @@ struct remote_call {
 	size_t text_size; /* 0 for a string */
 	uint64_t give_up; /* unless 0, where the thread goes in place of waiting for a lock of
 	                     libc's */
+	/* Where to reply, in a process without the runtime. It saves a stop at each system call. */
+	uint64_t reply;
 	/* Optional: the thread has made a memfd or two sockets, and waits. @text is that copy. */
 	void (*serve)(void *data, int tid, int fd, uint64_t text);
 	void *data;

@@ -200,6 +200,7 @@ static int open_library(struct injection *injection)
 	int result = -ENOEXEC;
 
 	call.text = injection->library;
+	call.reply = remote->code.loader + LOADER_SETUP + offsetof(struct loader_setup, reply);
 	if (can_load_by_name(remote, injection->library))
 		result = borrow_any(remote, &call);
 	if (result != -ENOEXEC)
