@@ -27,7 +27,6 @@
 #define STAT_CODE_START 26 /* the last thing that an exec sets */
 #define FLAG_EXITING 4
 #define START_NS (3 * NSEC_PER_SEC)
-#define DELETED " (deleted)"
 
 const char *option_set_pid(const struct option_spec *option, void *field, const char *text)
 {
@@ -135,9 +134,9 @@ static void parse_mapping(struct remote *remote, char *line)
 	if (path) {
 		size_t length = strcspn(path, "\n");
 
-		if (length > strlen(DELETED) &&
-		    !strncmp(path + length - strlen(DELETED), DELETED, strlen(DELETED)))
-			length -= strlen(DELETED);
+		if (length > strlen(PROC_DELETED) && !strncmp(path + length - strlen(PROC_DELETED),
+		                                              PROC_DELETED, strlen(PROC_DELETED)))
+			length -= strlen(PROC_DELETED);
 		mapping.path = xstrndup(path, length);
 	}
 	array_push(&remote->mappings, mapping);
@@ -388,7 +387,7 @@ int remote_module_open(const struct remote *remote, const struct remote_module *
 
 	if (fd < 0 && readlink(link, program, sizeof(program) - 1) > 0 &&
 	    !strncmp(program, module->path, length) &&
-	    (!program[length] || !strcmp(program + length, DELETED)))
+	    (!program[length] || !strcmp(program + length, PROC_DELETED)))
 		fd = open(link, O_RDONLY | O_CLOEXEC);
 	free(link);
 	if (fd < 0)

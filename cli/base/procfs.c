@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -254,6 +256,38 @@ bool proc_thread_name(int pid, int tid, char name[THREAD_NAME_SIZE])
 	memcpy(name, text, length);
 	name[length - 1] = 0;
 	return true;
+}
+
+bool proc_is_deleted_program(int pid, const char *path)
+{
+	char link[PATH_SIZE], program[PATH_MAX] = "";
+	size_t length = strlen(path);
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+	return readlink(link, program, sizeof(program) - 1) > 0 &&
+	       !strncmp(program, path, length) && !strcmp(program + length, PROC_DELETED);
+}
+
+char *proc_deleted_file(int pid, uint64_t address)
+{
+	char path[PATH_SIZE], *line = NULL, *place = NULL, *rest;
+	uint64_t start, end = 0;
+	size_t size = 0;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	maps = fopen(path, "re");
+	while (maps && end <= address && getline(&line, &size, maps) > 0) {
+		start = strtoull(line, &rest, 16);
+		end = strtoull(rest + 1, NULL, 16);
+		if (start <= address && address < end && strstr(line, PROC_DELETED "\n"))
+			place = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start,
+			                  end);
+	}
+	if (maps)
+		fclose(maps);
+	free(line);
+	return place;
 }
 
 char *proc_command(int pid)

@@ -8,6 +8,7 @@
 #include "heap/memory.h"
 
 #define THREAD_NAME_SIZE 16
+#define PROC_DELETED " (deleted)" /* ends the name of a file that has left its folder */
 
 typedef ARRAY(int) pid_array;
 
@@ -69,6 +70,12 @@ pid_array proc_all(void);
 bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns);
 
 bool proc_thread_name(int pid, int tid, char name[THREAD_NAME_SIZE]);
+
+/* Whether the process's executable was at @path, and has been removed or replaced since. */
+bool proc_is_deleted_program(int pid, const char *path);
+
+/* If a file of that kind is mapped at @address, a path by which root can open it. Allocated. */
+char *proc_deleted_file(int pid, uint64_t address);
 
 /* The command line, quoted for a shell and allocated; NULL if it is gone. */
 char *proc_command(int pid);

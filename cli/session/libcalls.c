@@ -7,6 +7,7 @@
 #include <latent/note.h>
 #include <string.h>
 
+#include "cli/base/procfs.h"
 #include "cli/session/planner.h"
 #include "cli/symbols/imports.h"
 #include "common/caller.h"
@@ -105,12 +106,27 @@ static struct object *find_object(struct planner *planner, const char *path, int
 	return object;
 }
 
-static void read_scope(scope *scope, struct planner *planner, const char *paths, size_t size,
-                       int pid)
+/* Its branches are read from the file, so after an upgrade the new one will not do. */
+static struct object *find_caller(struct planner *planner, const struct session_request *request,
+                                  int pid)
 {
+	char *place = planner->libcalls.attached ? proc_deleted_file(pid, request->start) : NULL;
+	struct object *object = place ? object_at(planner, place, request->path) : NULL;
+
+	free(place);
+	return object ?: find_object(planner, request->path, pid);
+}
+
+static void read_scope(scope *scope, struct planner *planner, const struct session_request *request,
+                       struct object *caller, int pid)
+{
+	size_t size = min((size_t)request->count, sizeof(request->paths));
+	const char *paths = request->paths;
+
 	for (const char *path = paths, *end; (end = memchr(path, 0, size - (size_t)(path - paths)));
 	     path = end + 1) {
-		struct object *object = find_object(planner, path, pid);
+		struct object *object =
+			strcmp(path, request->path) ? find_object(planner, path, pid) : caller;
 
 		if (object && !object->is_runtime)
 			array_push(scope, object);
@@ -301,12 +317,10 @@ static bool is_wanted(const struct libcalls *libcalls, const scope *scope,
 
 void libcalls_answer(struct planner *planner, struct session_request *request, int pid)
 {
-	struct object *caller;
+	struct object *caller = find_caller(planner, request, pid);
 	scope scope = { 0 };
 
-	read_scope(&scope, planner, request->paths,
-	           min((size_t)request->count, sizeof(request->paths)), pid);
-	caller = find_object(planner, request->path, pid);
+	read_scope(&scope, planner, request, caller, pid);
 	request->count = caller && is_wanted(&planner->libcalls, &scope, caller)
 	                         ? list_imports(planner, &scope, caller, request, pid)
 	                         : 0;

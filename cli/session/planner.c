@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/base/procfs.h"
 #include "cli/session/define.h"
 #include "cli/symbols/entries/entries.h"
 #include "common/item.h"
@@ -125,15 +126,30 @@ char *path_as_seen_by(const char *path, int pid)
 
 	if (!strncmp(path, self, strlen(self)))
 		return xasprintf("/proc/%d/%s", pid, path + strlen(self));
+	if (proc_is_deleted_program(pid, path))
+		return xasprintf("/proc/%d/exe", pid);
 	return xasprintf("/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path);
 }
 
+static void try_deleted(struct code_file *file, int pid)
+{
+	char *place = file->binary ? NULL : proc_deleted_file(pid, file->loaded_at);
+
+	if (place)
+		code_file_try(file, place);
+}
+
+/* An upgrade may have put another file at the path, and only a build id would show that. */
 void code_file_open(struct code_file *file, int pid)
 {
+	if (!file->build_id_size)
+		try_deleted(file, pid);
 	code_file_try(file, path_as_seen_by(file->path, pid));
 	code_file_try(file, xstrdup(file->path));
-	if (file->build_id_size)
+	if (file->build_id_size) {
 		code_file_try(file, xasprintf("/proc/%d/exe", pid));
+		try_deleted(file, pid);
+	}
 }
 
 /* Does what is slow about a binary, while no other thread knows of it. */
@@ -179,6 +195,7 @@ struct code_file planner_identify(struct session_request *request, int pid)
 	char *place = path_as_seen_by(wanted.path, pid);
 	struct stat status;
 
+	wanted.loaded_at = request->start;
 	if (!wanted.build_id_size && !stat(place, &status))
 		wanted.stamp = file_stamp(&status);
 	free(place);

@@ -306,6 +306,17 @@ static void absolute_path(char path[PATH_MAX], const char *name)
 	string_copy(path, PATH_MAX, name);
 }
 
+/* The kernel adds this to the name of a file that has been removed or replaced. */
+static void end_link(char *path, size_t size)
+{
+	static const char mark[] = " (deleted)";
+	const size_t length = sizeof(mark) - 1;
+
+	if (size > length && bytes_equal(path + size - length, mark, length))
+		size -= length;
+	path[size] = '\0';
+}
+
 static void executable_path(char path[PATH_MAX], const struct module *module)
 {
 	/* After `ld.so PROGRAM` the kernel's link names the loader. */
@@ -314,7 +325,7 @@ static void executable_path(char path[PATH_MAX], const struct module *module)
 	const char *name = (const char *)getauxval(AT_EXECFN);
 
 	if (size > 0 && !through_loader)
-		path[size] = '\0';
+		end_link(path, (size_t)size);
 	else
 		absolute_path(path, name ? name : "");
 }
