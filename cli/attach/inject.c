@@ -1,10 +1,12 @@
 #include "cli/attach/inject.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +17,7 @@
 #include "cli/attach/glibc.h"
 #include "cli/attach/obstacle.h"
 #include "cli/attach/resume.h"
+#include "cli/attach/room.h"
 #include "cli/attach/slack.h"
 #include "cli/attach/unwind.h"
 #include "cli/base/clock.h"
@@ -30,6 +33,32 @@ struct injection {
 	struct loader_setup setup;
 };
 
+/* Debuggers and profilers can find a library that was loaded by its name. */
+static bool can_load_by_name(const struct remote *remote, const char *library)
+{
+	char *path = xasprintf("/proc/%d/root%s", remote->view, library);
+	struct stat ours, theirs;
+	bool same = !stat(library, &ours) && !stat(path, &theirs) && ours.st_dev == theirs.st_dev &&
+	            ours.st_ino == theirs.st_ino;
+
+	free(path);
+	return same && strlen(library) < BORROW_TEXT_SIZE;
+}
+
+/* dlopen() takes a path, and only /proc has one for a memfd. */
+static bool can_reach_runtime(const struct remote *remote)
+{
+	char *proc = xasprintf("/proc/%d/root/proc", remote->view);
+	char *library = room_choose_runtime(remote->pid);
+	struct statfs system;
+	bool can = statfs(proc, &system) ? errno != ENOENT : system.f_type == PROC_SUPER_MAGIC;
+
+	can = can || can_load_by_name(remote, library);
+	free(library);
+	free(proc);
+	return can;
+}
+
 const char *inject_obstacle(const struct remote *remote, bool force)
 {
 	struct loader_glibc glibc;
@@ -40,6 +69,8 @@ const char *inject_obstacle(const struct remote *remote, bool force)
 		return "it is still starting, and glibc is not ready\nTry again later.";
 	if (!glibc_find(remote, &glibc))
 		return UNKNOWN_GLIBC_REASON;
+	if (!can_reach_runtime(remote))
+		return "it sees neither latent's files nor /proc, as after a chroot, so the runtime cannot be loaded into it\nMount /proc under its root, or start it under `latent record`.";
 	if (glibc.lock && !glibc.stack_lock && !force)
 		return "its libpthread has been stripped, so latent cannot see one of glibc's locks\nAdd --force to take the small risk of a deadlock.";
 	return NULL;
@@ -179,18 +210,6 @@ static void fill_memfd(void *data, int tid, int fd, uint64_t text)
 	/* glibc remembers the name, so it must be one that the program will not use. */
 	snprintf(path, sizeof(path), "/proc/thread-self/fd/./././%d", fd);
 	remote_write(injection->remote, text, path, strlen(path) + 1);
-}
-
-/* Debuggers and profilers can find a library that was loaded by its name. */
-static bool can_load_by_name(const struct remote *remote, const char *library)
-{
-	char *path = xasprintf("/proc/%d/root%s", remote->view, library);
-	struct stat ours, theirs;
-	bool same = !stat(library, &ours) && !stat(path, &theirs) && ours.st_dev == theirs.st_dev &&
-	            ours.st_ino == theirs.st_ino;
-
-	free(path);
-	return same && strlen(library) < BORROW_TEXT_SIZE;
 }
 
 static int open_library(struct injection *injection)

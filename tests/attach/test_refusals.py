@@ -42,6 +42,14 @@ class Refusals(Attaching):
                           self.latent_with(f"status {path}", *words, status=1))
         self.check_untouched()
 
+    def test_a_root_without_proc(self):
+        hide = f"mount -t tmpfs none /proc && mount -t tmpfs none {Path(LATENT).parent}"
+        self.service = self.serve("unshare", "-m", "sh", "-c", f"{hide} && exec ./sites b")
+        for words in (["check"], ["record", "--duration", "1ms"]):
+            done = self.latent(*words, "-p", self.service.pid, status=1)
+            self.assertIn("Mount /proc under its root", done.stdout + done.stderr)
+        self.check_untouched()
+
     def limit(self, room):
         """In both versions of the interface, for the root of all groups."""
         (self.dir / "groups/memory").mkdir(parents=True, exist_ok=True)
