@@ -7,6 +7,7 @@
 #include "cli/symbols/entries/entries.h"
 #include "cli/symbols/inlining.h"
 #include "cli/toolchain/diagnosis.h"
+#include "common/glob.h"
 
 struct plain_file {
 	struct code_file asked; /* what tells it from others; it has the binary unless @file does */
@@ -202,7 +203,10 @@ void plain_answer(struct planner *planner, struct session_request *request, int 
 
 static bool is_own(const struct plain_file *known)
 {
-	return !strncmp(basename(known->asked.path), "liblatent", strlen("liblatent"));
+	const char *path = known->asked.path;
+
+	return !strncmp(basename(path), "liblatent", strlen("liblatent")) ||
+	       glob_match("*/latent/preload.so", path);
 }
 
 void plain_summarise(const struct plain_files *plain, struct pipeline *pipeline)

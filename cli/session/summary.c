@@ -52,6 +52,17 @@ static void explain_no_sites(struct pipeline *pipeline, const struct record_sett
 		print_notice("--libcalls records its calls into libraries, without rebuilding it");
 }
 
+/* Whether the patterns had their chance. One may have named a module that was never loaded. */
+static bool was_searched(const struct pipeline *pipeline, const struct planner *planner,
+                         const struct record_settings *settings)
+{
+	bool joined = settings->pid || pipeline->options.map->header->status.processes;
+	bool names_module = selection_reach(planner->selection, &(struct reaching){ 0 }, NULL);
+
+	return planner->catalog.files.count || plain_was_searched(&planner->plain) ||
+	       (joined && names_module && !planner->plain.files.count);
+}
+
 static void explain_emptiness(struct pipeline *pipeline, const struct planner *planner,
                               const struct record_settings *settings)
 {
@@ -80,7 +91,7 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 		pipeline_missing(
 			pipeline,
 			"the trace is empty: no function has a site, and no tracepoint was chosen\nRecord the tracepoints with -T '*', or build with `latent cc`.");
-	else if (!catalog->files.count && !plain_was_searched(&planner->plain))
+	else if (!was_searched(pipeline, planner, settings))
 		explain_no_sites(pipeline, settings);
 	else if (!catalog->wanted)
 		pipeline_missing(pipeline,
@@ -90,7 +101,8 @@ static void explain_emptiness(struct pipeline *pipeline, const struct planner *p
 		                 "the trace is empty: none of the chosen functions was called");
 }
 
-static void warn_of_choices(struct planner *planner, const struct record_settings *settings)
+static void warn_of_choices(const struct pipeline *pipeline, struct planner *planner,
+                            const struct record_settings *settings)
 {
 	char *advice = plain_advice(&planner->plain);
 	size_t dropped = 0;
@@ -101,7 +113,7 @@ static void warn_of_choices(struct planner *planner, const struct record_setting
 		print_notice(
 			"functions dropped to keep within --max-overhead: %s; `latent info` lists them",
 			format_count(dropped).text);
-	if (planner->catalog.files.count || plain_was_searched(&planner->plain))
+	if (was_searched(pipeline, planner, settings))
 		selection_warn(planner->selection, advice);
 	inlined_tell(planner);
 	pattern_set_warn(&planner->selection->tracepoints, "-T", "tracepoint's provider:name", "");
@@ -118,7 +130,7 @@ void summarise(struct pipeline *pipeline, struct planner *planner,
 	plain_summarise(&planner->plain, pipeline);
 	probes_summarise(&planner->probes, pipeline);
 	if (pipeline->options.warn)
-		warn_of_choices(planner, settings);
+		warn_of_choices(pipeline, planner, settings);
 	explain_emptiness(pipeline, planner, settings);
 	planner_unlock(planner);
 }

@@ -84,6 +84,17 @@ class Launch(harness.Case):
         self.assertIn("latent record -P '*' -- ./prog", self.messages)
         self.assertEqual(set(self.record("--libcalls", "-A", "*")) & set(WHOLE), set())
 
+    def test_a_module_that_is_never_loaded(self):
+        self.plain()
+        self.assertEqual(self.record("-P", "leaf@absent"), {})
+        self.assertIn("'leaf@absent' matches no function", self.messages)
+        self.assertNotIn("with a site", self.messages)
+
+    def test_the_runtime_is_not_reported_as_left_alone(self):
+        self.plain()
+        self.assertEqual(self.record("-P", "leaf@*"), {"leaf": 10})
+        self.assertNotIn("holds liblatent", self.messages)
+
     def test_libc_and_library_calls(self):
         self.plain("-fno-plt")
         calls = self.record("-P", "malloc@libc", "-P", "work")
