@@ -139,17 +139,24 @@ static struct heap_slot slot_at(const struct remote *remote, uint64_t address, u
 	return (struct heap_slot){ (void *)address, (void *)target, !mapping->writable };
 }
 
-/* The last word of ld.so's data that holds @target. */
+/*
+ * The last word of ld.so's data that holds @target, outside _rtld_global. That gets a copy of the
+ * pointer to free() when dlopen() makes or grows the table of C++'s unique symbols.
+ */
 static struct heap_slot find_linker_slot(const struct remote *remote, uint64_t target)
 {
 	const struct remote_module *module = dynamic_linker(remote);
+	struct remote_symbol global = dynamic_symbol(remote, module, "_rtld_global");
 	size_t size = min(module->end - module->data, (uint64_t)MAX_DATA);
 	uint64_t *words = xcalloc(1, size), address = 0;
 
 	remote_read(remote, module->data, words, size);
-	for (size_t i = 0; target && i < size / sizeof(*words); i++)
-		if (words[i] == target)
-			address = module->data + i * sizeof(*words);
+	for (size_t i = 0; target && i < size / sizeof(*words); i++) {
+		uint64_t place = module->data + i * sizeof(*words);
+
+		if (words[i] == target && place - global.address >= global.size)
+			address = place;
+	}
 	free(words);
 	return slot_at(remote, address, target);
 }

@@ -63,6 +63,21 @@ class Loading(hazards.Hazards):
             }""")
         self.attach_afresh(self.build_hazards(opener), "allocator", 1)
 
+    def test_a_c_program_that_has_loaded_a_library_in_cxx(self):
+        """As Java and Python do. For a unique symbol, ld.so keeps a second pointer to free()."""
+        self.call("g++", "-shared", "-fPIC", "-o", "unique.so", self.write("unique.cc", """
+            inline int &count() { static int value; return value; }
+            int next() { return ++count(); }"""))
+        self.assertIn(" u ", self.call("nm", "-D", "unique.so").stdout)
+        opener = self.write("opener.c", """
+            #include <dlfcn.h>
+            #include <stdlib.h>
+            __attribute__((constructor)) static void open_it(void) {
+                if (!dlopen("./unique.so", RTLD_NOW))
+                    abort();
+            }""")
+        self.attach_afresh(self.build_hazards(opener), "dlerror", 1)
+
     def test_registers_are_kept_with_and_without_xsave(self):
         if platform.machine() != "x86_64":
             self.skipTest("it sets the registers of x86-64")
