@@ -110,7 +110,7 @@ static struct object *find_object(struct planner *planner, const char *path, int
 static struct object *find_caller(struct planner *planner, const struct session_request *request,
                                   int pid)
 {
-	char *place = planner->libcalls.attached ? proc_deleted_file(pid, request->start) : NULL;
+	char *place = planner->attached ? proc_deleted_file(pid, request->start) : NULL;
 	struct object *object = place ? object_at(planner, place, request->path) : NULL;
 
 	free(place);
