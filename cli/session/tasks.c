@@ -260,8 +260,12 @@ static void forget_processes(struct tasks *tasks, bool all)
 void tasks_check(struct tasks *tasks, uint64_t now_ns)
 {
 	uint32_t slots = tasks->map->config.threads;
+	bool is_full = session_count_used(tasks->map->header->used_threads, slots) >= slots;
 	size_t running = 0;
 
+	/* Slots that were taken since the last round may belong to threads that are gone again. */
+	if (is_full)
+		tasks_discover(tasks);
 	array_for_each(task, &tasks->live) {
 		if (!(*task)->ended && task_has_ended(*task)) {
 			(*task)->ended = (*task)->thread.ring.ended = true;
@@ -275,9 +279,7 @@ void tasks_check(struct tasks *tasks, uint64_t now_ns)
 		}
 	}
 	/* A slot may be taken and have no task, if its thread was killed while taking it. */
-	tasks->map->header->crowded =
-		running == tasks->live.count &&
-		session_count_used(tasks->map->header->used_threads, slots) >= slots;
+	tasks->map->header->crowded = is_full && running == tasks->live.count;
 	forget_processes(tasks, false);
 }
 

@@ -156,6 +156,15 @@ SCENE(short_threads)
 		work_in_thread(2);
 }
 
+/* See slow_look.c. */
+SCENE(burst_during_a_look)
+{
+	while (access("looking", F_OK))
+		usleep(1000);
+	for (int i = 0; i < 300; i++)
+		work_in_thread(2);
+}
+
 SCENE(short_processes)
 {
 	for (int i = 0; i < 300; i++)

@@ -35,6 +35,12 @@ class Lives(Scenes):
         self.play(self.prog, "short_processes", options=["--buffer", "1M"])
         self.assertEqual(self.leaves(), {"short_processes;work": 900, "child;work": 2100})
 
+    def test_ended_threads_that_are_yet_to_be_found_are_no_crowd(self):
+        self.call("gcc", "-shared", "-fPIC", HERE / "slow_look.c", "-o", "slow_look.so", "-ldl")
+        self.play(self.prog, "burst_during_a_look", options=["--buffer", "4M"],
+                  env={"LD_PRELOAD": "./slow_look.so", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        self.assertEqual(self.calls()["work"], 300)
+
     def test_more_threads_than_slots(self):
         result = self.play(self.prog, "crowd", options=["--buffer", "1M"], quiet=False)
         self.assertIn("A larger --buffer holds more threads", result.stderr)
