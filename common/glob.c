@@ -82,6 +82,8 @@ size_t name_token(const char *name, const char *at)
 	const char *start = at;
 	int angles = 0, others = 0;
 
+	if (is_in_word(*at))
+		return 1;
 	do {
 		size_t sign = starts_with(at, "->") ? 2 : sign_length(name, at);
 

@@ -112,14 +112,14 @@ void binaries_close(binary_array *binaries)
 static bool has_sites(const struct remote *remote, const struct remote_module *module)
 {
 	const struct remote_table *entries = &module->tables[LATENT_NOTE_ENTRIES];
-	struct binary *binary;
 	bool found;
+	int fd;
 
-	if (entries->start != entries->stop)
-		return true;
-	binary = open_binary(remote, module);
-	found = binary && binary_sites(binary)->count;
-	binary_close(binary);
+	if (entries->version)
+		return entries->start != entries->stop;
+	fd = remote_module_open(remote, module);
+	found = file_has_section(fd, PLAIN_SITES_SECTION);
+	close(fd);
 	return found;
 }
 

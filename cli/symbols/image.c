@@ -86,6 +86,26 @@ int image_open(struct image *image, const char *path, bool shared)
 	return error;
 }
 
+bool file_has_section(int fd, const char *name)
+{
+	Elf_Scn *section = NULL;
+	bool found = false;
+	size_t names = 0;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	elf_getshdrstrndx(elf, &names);
+	while (!found && (section = elf_nextscn(elf, section))) {
+		const Elf64_Shdr *header = elf64_getshdr(section);
+
+		found = header && header->sh_size &&
+		        !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name);
+	}
+	elf_end(elf);
+	return found;
+}
+
 void image_close(struct image *image)
 {
 	elf_end(image->elf);

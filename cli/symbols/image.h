@@ -41,6 +41,8 @@ struct noted_table {
 int image_map(struct image *image, int fd, bool shared);
 int image_open(struct image *image, const char *path, bool shared);
 void image_close(struct image *image);
+/* Whether it has such a section, and that is not empty. Only the headers are read. */
+bool file_has_section(int fd, const char *name);
 /* Makes the symbol table of a mapped file outlast a change to it. False if it has none. */
 bool image_keep_symbols(const struct image *image);
 
