@@ -80,6 +80,7 @@ struct session_config {
 	uint32_t locks;
 	uint32_t moves;      /* enum session_moves */
 	uint32_t probes;     /* some pattern may match a USDT probe */
+	uint32_t tree;       /* the recorder looks for descendants by itself */
 	uint32_t overwrite;  /* a flight recorder: see flight.h */
 	uint32_t edge_shift; /* halves the room for edges, in a process that has little to spare */
 };
@@ -105,13 +106,14 @@ struct session_status {
 	_Atomic uint64_t patched;
 	_Atomic uint64_t passed_over; /* sites with unexpected bytes, or unsafe to patch live */
 	_Atomic uint64_t syncs;
-	_Atomic uint64_t patch_ns;       /* questions included */
-	_Atomic uint64_t without_edge;   /* calls left untimed for want of an edge */
-	_Atomic uint64_t without_thread; /* events lost by threads that got no slot */
-	_Atomic int32_t edge_error;      /* why all of a process's calls are untimed */
-	_Atomic uint64_t without_tls;    /* events lost by tasks that share another's TLS */
-	_Atomic uint64_t evicted;        /* ended threads whose rings were given to others */
-	_Atomic uint32_t late_modules;   /* loaded without waiting for the answers */
+	_Atomic uint64_t patch_ns;         /* questions included */
+	_Atomic uint64_t without_edge;     /* calls left untimed for want of an edge */
+	_Atomic uint64_t without_thread;   /* events lost by threads that got no slot */
+	_Atomic int32_t edge_error;        /* why all of a process's calls are untimed */
+	_Atomic uint64_t without_tls;      /* events lost by tasks that share another's TLS */
+	_Atomic uint64_t evicted;          /* ended threads whose rings were given to others */
+	_Atomic uint32_t late_modules;     /* loaded without waiting for the answers */
+	_Atomic uint32_t started_programs; /* some process has, with config.tree */
 	_Atomic uint32_t hazard;
 	char hazard_module[60];
 };

@@ -67,6 +67,7 @@ bool tracer_configure(const struct record_settings *settings, struct session_con
 		.locks = settings->locks,
 		.moves = moves_for(&settings->selection),
 		.probes = settings->selection.tracepoints.patterns.count > 0,
+		.tree = settings->tree,
 		.wait = settings->on_full == ON_FULL_WAIT,
 	};
 	if (settings->clock == CLOCK_CHOICE_TICK)

@@ -9,6 +9,7 @@
 #include "record/claim.h"
 #include "record/dlmopen.h"
 #include "record/entry.h"
+#include "record/execs.h"
 #include "record/hazard.h"
 #include "record/loader.h"
 #include "record/position.h"
@@ -307,6 +308,7 @@ static void plan_modules(struct module *first, const struct module *end)
 static int watch_restrictions(unsigned flags)
 {
 	restrictions_watch();
+	execs_watch();
 	return site_commit(flags | SITE_BEST_EFFORT) == -EBUSY ? -EAGAIN : 0;
 }
 
@@ -522,6 +524,7 @@ int plan_undo(bool all)
 	if (!module) {
 		loader_unguard();
 		restrictions_unwatch();
+		execs_unwatch();
 	}
 	if (site_commit(SITE_NOWAIT | SITE_BEST_EFFORT) == -EBUSY)
 		return -EAGAIN;

@@ -2,21 +2,17 @@
 
 #include <errno.h>
 #include <linux/seccomp.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "abi/syscalls.h"
-#include "arch_wrapper.h"
 #include "base/memory.h"
 #include "base/sandbox.h"
 #include "base/string.h"
 #include "base/sys.h"
-#include "module/dynamic.h"
-#include "module/module.h"
 #include "record/lifetime.h"
 #include "record/recorder.h"
 #include "record/untraced.h"
-#include "site/site.h"
+#include "record/wrappers.h"
 
 /* A static executable has those that it uses. */
 #pragma weak mlockall
@@ -25,12 +21,11 @@
 #pragma weak setrlimit
 #pragma weak syscall
 
-#define WRAPPERS 5
-
-static const struct site_source wrappers = { .size = ARCH_SITE_SIZE,
-	                                     .stub_size = ARCH_WRAPPER_STUB_SIZE,
-	                                     .write_stub = arch_wrapper_stub,
-	                                     .is_own = true };
+static const struct wrapper_set restricting = {
+	WRAPPER_SOURCE,
+	{ WRAPPER(mlockall), WRAPPER(prctl), WRAPPER(prlimit), WRAPPER(setrlimit),
+	  WRAPPER(syscall) },
+};
 
 static enum restriction restriction_by_prctl(int option, long value)
 {
@@ -130,64 +125,13 @@ static void before_call(long number, const long words[3])
 	}
 }
 
-static bool is_static(void)
-{
-	return !getauxval(AT_BASE) && module_at((uintptr_t)getauxval) == module_first();
-}
-
-static bool holds_wrappers(const struct module *module)
-{
-	return is_static() ? module->executable
-	                   : !module->foreign && module_function(module, "gnu_get_libc_version");
-}
-
-/* The lowest entry of a wrapper above @after, or UINTPTR_MAX. */
-static uintptr_t next_wrapper(const struct module *module, uintptr_t after)
-{
-	static const char *const names[WRAPPERS] = { "mlockall", "prctl", "prlimit", "setrlimit",
-		                                     "syscall" };
-	const void *linked[WRAPPERS] = { mlockall, prctl, prlimit, setrlimit, syscall };
-	uintptr_t next = UINTPTR_MAX;
-
-	for (size_t i = 0; i < WRAPPERS; i++) {
-		uintptr_t entry =
-			(uintptr_t)(is_static() ? linked[i] : module_function(module, names[i]));
-
-		if (entry > after)
-			next = min(next, entry);
-	}
-	return next;
-}
-
-static void add_wrappers(struct site_table *sites)
-{
-	for (uintptr_t entry = 0; (entry = next_wrapper(sites->module, entry)) != UINTPTR_MAX;) {
-		uintptr_t call, address = arch_wrapper_site(entry, &call);
-
-		if (address)
-			site_add(sites, address, call);
-	}
-}
-
-static void set_listeners(site_routine *routine)
-{
-	for_each_module(module) {
-		bool create = routine && holds_wrappers(module);
-		struct site_table *sites =
-			site_table_of(module, &wrappers, WRAPPERS, create ? add_wrappers : NULL);
-
-		for (size_t i = 0; sites && i < sites->count; i++)
-			site_set_recorder(sites, &sites->sites[i], routine);
-	}
-}
-
 void restrictions_watch(void)
 {
-	if (ARCH_WRAPPER_STUB_SIZE && (recorder.attached || (is_static() && !recorder.own)))
-		set_listeners((site_routine *)before_call);
+	if (recorder.attached || (wrappers_are_static() && !recorder.own))
+		wrappers_listen(&restricting, before_call);
 }
 
 void restrictions_unwatch(void)
 {
-	set_listeners(NULL);
+	wrappers_listen(&restricting, NULL);
 }

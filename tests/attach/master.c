@@ -1,6 +1,7 @@
 /*
  * Starts a worker for each line of input: fork, grandchild, exec, static (which execs ./static) or
  * nobody (which gives up root). A worker prints its id, and calls work() until its master has gone.
+ * The line "system" only has a shell print 0.
  *
  * usage: master [work]
  */
@@ -35,6 +36,10 @@ int main(int argc, char **argv)
 		be_worker();
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	for (dprintf(STDOUT_FILENO, "0\n"); fgets(line, sizeof(line), stdin);) {
+		if (!strcmp(line, "system\n")) {
+			CHECK(!system("echo 0"));
+			continue;
+		}
 		if (fork())
 			continue;
 		prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -82,5 +82,18 @@ class Several(Attaching):
         for pid in workers:
             self.assertEqual(os.listdir(f"/proc/{pid}/fd"), ["0", "1", "2"])
 
+    def test_programs_that_end_before_they_are_found(self):
+        if os.uname().machine != "x86_64":
+            self.skipTest("libc's wrappers get sites on x86-64 alone")
+        master = self.start_master()
+        self.order(master, "fork")
+        for line in "fork", "system", "fork":
+            recorder = self.start_recorder(master.pid, "--tree")
+            self.order(master, line)
+            self.stop_recorder(recorder)
+            self.assertEqual("those that soon ended are missing" in self.latent("report").stderr,
+                             line == "system")
+            self.check_untouched([master.pid])
+
 
 main()

@@ -224,6 +224,10 @@ static void tell_of_untraced(struct pipeline *pipeline, const struct session *he
 	}
 	if (told > MAX_UNTRACED_WARNINGS)
 		warn(pipeline, "more processes were not traced: `latent info` lists them");
+	if (header->status.started_programs)
+		pipeline_missing(
+			pipeline,
+			"programs that were started during the recording lack their first calls, and those that soon ended are missing\nTo have all their calls, start the first process under `latent record`.");
 	if (header->untraced_beyond)
 		pipeline_missing(pipeline, "%s further processes were not traced",
 		                 format_count(header->untraced_beyond).text);
