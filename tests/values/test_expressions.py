@@ -188,6 +188,24 @@ class Texts(Served):
             done = self.latent("record", "--value", f"serve={text}", program, status=2)
             self.assertIn("a function cannot be called here", done.stderr)
 
+    def test_cxx_bases(self):
+        wanted = {"id": 1, "this->tag": 2, "made": 3, "this->made + own": 8, "::id": -1,
+                  "((Job *)second)->own": 5, "((Second *)this)->tag": 2, "(Job *)none": None}
+        whole = {"*this.own": 5, "*this.id": 1, "*this.tag": 2}
+        for cc in COMPILERS:
+            with self.subTest(cc):
+                self.call(cc, "-g", "-c", "-DBASES", HERE / "bases.cc", "-o", "bases.o")
+                program = self.build(cc, "-g", HERE / "bases.cc", "bases.o")
+                self.record(*options("--value", *wanted, "*this", function="Job::serve"), program)
+                self.assertEqual(self.values(name="Job::serve"), [{**wanted, **whole}])
+                for text in ("common", "(Common *)this"):
+                    done = self.latent("record", "--value", f"Job::serve={text}", program, status=2)
+                    self.assertIn("virtual base", done.stderr)
+        self.call("gcc", "-c", "-DBASES", HERE / "bases.cc", "-o", "bases.o")
+        done = self.latent("record", "--value", "Job::serve=this->id",
+                           self.build("gcc", "-g", HERE / "bases.cc", "bases.o"), status=2)
+        self.assertIn("lacks the members of its base Base", done.stderr)
+
     def test_buffers_of_libc(self):
         self.record("--libcalls", "-A", "*", "-R", "*", self.build("gcc", "-g", HERE / "buffers.c"))
         self.assertEqual([re.sub(r"fd=\d+, |, flags=\d+", "", call) for call in self.replayed()

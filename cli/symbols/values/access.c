@@ -27,7 +27,8 @@ static void add_choice(struct choices *choices, const char *name)
 
 static bool add_member_choice(void *context, const struct member *member)
 {
-	add_choice(context, member->name);
+	if (*member->name && strncmp(member->name, "_vptr", strlen("_vptr")) != 0)
+		add_choice(context, member->name);
 	return false;
 }
 
@@ -199,6 +200,16 @@ static bool is_wanted(void *context, const struct member *member)
 	return !strcmp(member->name, wanted->name);
 }
 
+static bool find_member(struct scope *scope, struct type *class, const char *name,
+                        struct member *found)
+{
+	struct wanted_member wanted = { .name = name };
+	bool exists = class_each_declared(scope, &class->entry, is_wanted, &wanted);
+
+	*found = wanted.found;
+	return exists;
+}
+
 /* The class of the method that the expression is about; or void. */
 static struct type own_class(const struct subject *subject)
 {
@@ -259,6 +270,18 @@ static bool take_global(struct expression_compiler *compiler, const struct node 
 	return take_value(compiler, node, &value, result);
 }
 
+static bool take_static(struct expression_compiler *compiler, const struct node *node,
+                        struct member *member, struct operand *result)
+{
+	struct node global = *node;
+	bool taken;
+
+	global.text = xstrdup(scope_full_name(compiler->subject->scope, &member->entry));
+	taken = take_global(compiler, &global, result);
+	free(global.text);
+	return taken;
+}
+
 bool compile_name(struct expression_compiler *compiler, const struct node *node,
                   struct operand *result)
 {
@@ -267,31 +290,48 @@ bool compile_name(struct expression_compiler *compiler, const struct node *node,
 	struct type class = own_class(compiler->subject);
 	struct node this = { .kind = NODE_NAME, .span = node->span, .text = "this" },
 		    member = *node;
+	struct member found;
 
 	if (argument)
 		return take_value(compiler, node, argument, result);
 	if (number)
 		return take_numbered(compiler, node, number, result);
-	if (!class.entry.addr || !class_each_member(&class.entry, is_wanted,
-	                                            &(struct wanted_member){ .name = node->text }))
+	if (!class.entry.addr || !find_member(compiler->subject->scope, &class, node->text, &found))
 		return take_global(compiler, node, result);
+	if (!entry_is_part(&found.entry))
+		return take_static(compiler, node, &found, result);
 	member.operands[0] = &this;
 	return compile_member(compiler, &member, result);
+}
+
+static bool is_unknown_base(void *context, const struct member *member)
+{
+	struct type *base = context;
+
+	*base = member->type;
+	return !*member->name && dwarf_hasattr(&base->entry, DW_AT_declaration);
 }
 
 static bool no_such_member(struct expression_compiler *compiler, const struct node *node,
                            struct type *class)
 {
 	struct choices choices = { .typed = node->text };
+	struct scope *scope = compiler->subject->scope;
 	char *hint, *problem;
+	struct type base;
 
 	if (dwarf_hasattr(&class->entry, DW_AT_declaration))
 		return compiler_refuse(
 			compiler, node, class,
 			"is declared, but the debugging information lacks its members");
-	class_each_member(&class->entry, add_member_choice, &choices);
+	class_each_declared(scope, &class->entry, add_member_choice, &choices);
 	hint = offer(&choices, "Its members are");
-	problem = xasprintf("has no member '%s'%s", node->text, hint);
+	if (class_each_declared(scope, &class->entry, is_unknown_base, &base))
+		problem = xasprintf(
+			"has no member '%s'%s\nThe debugging information lacks the members of its base %s.",
+			node->text, hint, entry_name(&base.entry));
+	else
+		problem = xasprintf("has no member '%s'%s", node->text, hint);
 	compiler_refuse(compiler, node, class, problem);
 	free(problem);
 	free(hint);
@@ -315,14 +355,22 @@ static bool reach_class(struct expression_compiler *compiler, const struct node 
 bool compile_member(struct expression_compiler *compiler, const struct node *node,
                     struct operand *result)
 {
-	struct wanted_member wanted = { .name = node->text };
+	struct member found;
 
 	if (!compile_node(compiler, node->operands[0], result) ||
 	    !reach_class(compiler, node, result))
 		return false;
-	if (!class_each_member(&result->type.entry, is_wanted, &wanted))
+	if (!find_member(compiler->subject->scope, &result->type, node->text, &found))
 		return no_such_member(compiler, node, &result->type);
-	*result = operand_part(result, wanted.found.type, wanted.found.at);
+	if (!entry_is_part(&found.entry)) {
+		if (result->storage == IN_MEMORY)
+			code_add(compiler->code, STEP_DROP, 0, 0);
+		return take_static(compiler, node, &found, result);
+	}
+	if (found.unplaced)
+		return compiler_refuse(compiler, node, &result->type,
+		                       "has this from a virtual base, which cannot be reached");
+	*result = operand_part(result, found.type, found.at);
 	return see_through(compiler, node, result);
 }
 
@@ -432,6 +480,60 @@ static bool cast_type(struct expression_compiler *compiler, const struct node *n
 		       "is neither a number nor a pointer\nCast an address, and follow it.");
 }
 
+struct wanted_base {
+	struct scope *scope;
+	const char *name;
+	struct member found;
+};
+
+static bool is_wanted_base(void *context, const struct member *member)
+{
+	struct wanted_base *wanted = context;
+
+	wanted->found = *member;
+	return !*member->name && type_kind(&wanted->found.type) == TYPE_CLASS &&
+	       !strcmp(scope_full_name(wanted->scope, &wanted->found.type.entry), wanted->name);
+}
+
+/* Both types are pointers. Each unit has its own entry for a class, so the names decide. */
+static bool find_base(struct scope *scope, struct type *to_derived, struct type *to_base,
+                      struct member *found)
+{
+	struct type derived = type_target(to_derived), base = type_target(to_base);
+	struct wanted_base wanted = { .scope = scope };
+
+	if (type_kind(&derived) != TYPE_CLASS || type_kind(&base) != TYPE_CLASS)
+		return false;
+	scope_complete(scope, &derived);
+	wanted.name = scope_full_name(scope, &base.entry);
+	if (!class_each_declared(scope, &derived.entry, is_wanted_base, &wanted))
+		return false;
+	*found = wanted.found;
+	return true;
+}
+
+/* A cast between a class and its base moves the pointer, unless that is null. */
+static bool move_pointer(struct expression_compiler *compiler, const struct node *node,
+                         struct type *from, struct type *to)
+{
+	struct scope *scope = compiler->subject->scope;
+	struct bytecode *code = compiler->code;
+	struct member base;
+	bool upwards = find_base(scope, from, to, &base);
+
+	if (!upwards && !find_base(scope, to, from, &base))
+		return true;
+	if (base.unplaced)
+		return compiler_refuse(compiler, node, &base.type,
+		                       "is a virtual base, so this cast cannot be made");
+	code_add(code, STEP_COPY, 0, 0);
+	code_constant(code, base.at.offset);
+	code_add(code, upwards ? STEP_ADD : STEP_SUBTRACT, 0, 0);
+	code_constant(code, 0);
+	code_add(code, STEP_CHOOSE, 0, 0);
+	return true;
+}
+
 bool compile_cast(struct expression_compiler *compiler, const struct node *node,
                   struct operand *result)
 {
@@ -447,6 +549,9 @@ bool compile_cast(struct expression_compiler *compiler, const struct node *node,
 			compiler->expression, node->span,
 			"floating-point numbers cannot be converted\n"
 			"Without -g, type the arguments, as in -A 'f=n:int,x:double'.");
+	if (type_kind(&type) == TYPE_POINTER && type_kind(&result->type) == TYPE_POINTER &&
+	    !move_pointer(compiler, node, &result->type, &type))
+		return false;
 	if (type_shown(&type) == TRACE_TYPE_BOOL) {
 		code_constant(compiler->code, 0);
 		code_add(compiler->code, STEP_RELATE, 0, RELATION_LESS | RELATION_GREATER);

@@ -108,7 +108,7 @@ static bool fails_on_member(void *context, const struct member *member)
 {
 	struct showing *showing = context;
 
-	if (!strncmp(member->name, "_vptr", strlen("_vptr")))
+	if (!*member->name || member->unplaced || !strncmp(member->name, "_vptr", strlen("_vptr")))
 		return false;
 	return (is_reserved(member->name) && !showing->asked) ||
 	       !show_part(showing, xasprintf("%s.%s", showing->name, member->name),
@@ -157,7 +157,8 @@ static bool show_aggregate(struct showing *outer, const char *name, struct opera
 		scope_complete(inner.scope, type);
 	shown = type_kind(type) == TYPE_ARRAY
 	                ? show_elements(&inner, type)
-	                : !class_each_member(&type->entry, fails_on_member, &inner);
+	                : !class_each_declared(inner.asked ? inner.scope : NULL, &type->entry,
+	                                       fails_on_member, &inner);
 	outer->visits = inner.visits;
 	if (whole.storage == IN_MEMORY)
 		code_add(code, STEP_DROP, 0, 0);

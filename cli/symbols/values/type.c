@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/symbols/values/scope.h"
 #include "heap/memory.h"
 
 static const struct {
@@ -222,36 +223,61 @@ char *type_text(struct type *type)
 struct member_walk {
 	bool (*visit)(void *context, const struct member *member);
 	void *context;
+	struct scope *scope; /* if all that is declared is wanted */
 	unsigned visits;
 };
 
-static bool walk_members(struct member_walk *walk, Dwarf_Die *class, uint64_t base, unsigned depth)
+static bool walk_members(struct member_walk *walk, struct member whole, unsigned depth);
+
+static bool walk_member(struct member_walk *walk, const struct member *whole, Dwarf_Die *entry,
+                        unsigned depth)
+{
+	struct member member = { .type = type_of(entry),
+		                 .name = entry_name(entry),
+		                 .entry = *entry };
+	bool is_base = dwarf_tag(entry) == DW_TAG_inheritance;
+
+	member.unplaced =
+		whole->unplaced || !entry_is_part(entry) || !entry_position(entry, &member.at);
+	member.at.offset += whole->at.offset;
+	if (member.unplaced && !walk->scope)
+		return false;
+	if (*member.name)
+		return walk->visit(walk->context, &member);
+	if (is_base && walk->scope) {
+		scope_complete(walk->scope, &member.type);
+		if (walk->visit(walk->context, &member))
+			return true;
+	}
+	return type_kind(&member.type) == TYPE_CLASS && walk_members(walk, member, depth + 1);
+}
+
+static bool walk_members(struct member_walk *walk, struct member whole, unsigned depth)
 {
 	for (int bases = 0; bases < 2 && depth < ENTRY_MAX_DEPTH; bases++) {
-		for_each_child(child, class) {
-			struct member member;
+		for_each_child(child, &whole.type.entry) {
+			int tag = dwarf_tag(&child);
 
 			if (++walk->visits > ENTRY_MAX_VISITS)
 				return false;
-			if (!entry_is_part(&child) ||
-			    (dwarf_tag(&child) == DW_TAG_inheritance) != bases ||
-			    !entry_position(&child, &member.at))
-				continue;
-			member.name = entry_name(&child);
-			member.type = type_of(&child);
-			member.at.offset += base;
-			if (*member.name ? walk->visit(walk->context, &member)
-			                 : type_kind(&member.type) == TYPE_CLASS &&
-			                           walk_members(walk, &member.type.entry,
-			                                        member.at.offset, depth + 1))
+			if ((bases ? tag == DW_TAG_inheritance
+			           : tag == DW_TAG_member || tag == DW_TAG_variable) &&
+			    walk_member(walk, &whole, &child, depth))
 				return true;
 		}
 	}
 	return false;
 }
 
+bool class_each_declared(struct scope *scope, Dwarf_Die *class,
+                         bool (*visit)(void *context, const struct member *member), void *context)
+{
+	return walk_members(&(struct member_walk){ visit, context, scope, 0 },
+	                    (struct member){ .type.entry = *class }, 0);
+}
+
 bool class_each_member(Dwarf_Die *class, bool (*visit)(void *context, const struct member *member),
                        void *context)
 {
-	return walk_members(&(struct member_walk){ visit, context, 0 }, class, 0, 0);
+	return class_each_declared(NULL, class, visit, context);
 }

@@ -48,7 +48,9 @@ bool type_by_word(const char *word, struct type *type);
 struct member {
 	struct type type;
 	struct member_position at;
-	const char *name;
+	const char *name; /* "" for a base */
+	Dwarf_Die entry;
+	bool unplaced; /* @at says nothing: it is static, or it is in or is a virtual base */
 };
 
 /*
@@ -57,5 +59,12 @@ struct member {
  */
 bool class_each_member(Dwarf_Die *class, bool (*visit)(void *context, const struct member *member),
                        void *context);
+
+struct scope;
+
+/* The same, with the bases themselves, what is unplaced, and bases that other units define.
+ * Without a @scope it is class_each_member(). */
+bool class_each_declared(struct scope *scope, Dwarf_Die *class,
+                         bool (*visit)(void *context, const struct member *member), void *context);
 
 #endif
