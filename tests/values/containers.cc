@@ -25,6 +25,7 @@ struct Request {
 	std::unique_ptr<char, void (*)(void *)> raw{ static_cast<char *>(calloc(1, 4)), free };
 	std::vector<User> friends;
 	std::array<short, 3> ports;
+	std::array<std::string, 2> names{ "first", "second" };
 	std::atomic<int> tries;
 	std::vector<bool> bits;
 };

@@ -176,7 +176,8 @@ class Texts(Served):
     def test_cxx_containers(self):
         wanted = {"r.user->name": "ann", "(*r.owner).name.size()": 30, "r.raw": "x",
                   "r.owner.get()->name[1]": "b", "r.friends[1].name.c_str()": "di",
-                  "r.friends.size()": 2, "r.ports[1]": 443, "r.tries": 3}
+                  "r.friends.size()": 2, "r.ports[1]": 443, "r.tries": 3,
+                  "r.names.size()": 2, "r.ports.size()": 3, "r.ports.data()[2]": 8080}
         condition = "serve=r.kind == Put && r.user && r.tries > 2"
         for cc, *flags in self.libraries():
             with self.subTest(cc=cc, flags=flags):
@@ -184,7 +185,7 @@ class Texts(Served):
                 self.record(*options("--value", *wanted, function="serve"), "--when", condition,
                             program)
                 self.assertEqual(self.values(name="serve"), [wanted])
-        for text in ("r.bits.size()", "r.user->name.front()"):
+        for text in ("r.bits.size()", "r.user->name.front()", "r.user->get()"):
             done = self.latent("record", "--value", f"serve={text}", program, status=2)
             self.assertIn("a function cannot be called here", done.stderr)
 

@@ -342,7 +342,12 @@ static bool no_such_member(struct expression_compiler *compiler, const struct no
 static bool reach_class(struct expression_compiler *compiler, const struct node *node,
                         struct operand *result)
 {
-	operand_unwrap(compiler->subject->scope, result);
+	struct operand inner = *result;
+
+	/* The methods of a std::array are its own, and not its first element's. */
+	if (operand_unwrap(compiler->subject->scope, &inner) &&
+	    type_kind(&inner.type) != TYPE_ARRAY)
+		*result = inner;
 	if (type_kind(&result->type) != TYPE_CLASS &&
 	    (!compiler_load(compiler, node->operands[0], result) ||
 	     !compiler_follow(compiler, node, result)))
@@ -381,20 +386,23 @@ bool compile_method(struct expression_compiler *compiler, const struct node *nod
 	struct scope *scope = compiler->subject->scope;
 	bool is_size = !strcmp(node->text, "size") || !strcmp(node->text, "length");
 	bool is_start = !strcmp(node->text, "data") || !strcmp(node->text, "c_str");
+	bool is_get = !strcmp(node->text, "get");
 
 	if (!compile_node(compiler, node->operands[0], result))
 		return false;
-	if (!strcmp(node->text, "get") && operand_unwrap(scope, result))
-		return true;
-	if (!reach_class(compiler, node, result))
+	/* Of a smart pointer, get() is its own method after a dot, and its target's after an arrow.
+	 */
+	if ((!is_get || node->arrow) && !reach_class(compiler, node, result))
 		return false;
+	if (is_get && operand_unwrap(scope, result))
+		return true;
 	if (is_size ? operand_to_size(scope, compiler->code, result)
 	            : is_start && operand_to_elements(scope, compiler->code, result))
 		return true;
 	return expression_fail(
 		compiler->expression, node->span,
 		"a function cannot be called here\n"
-		"Only these are known: size(), length(), data() and c_str() of a string or a vector, and get() of a smart pointer.");
+		"Only these are known: size(), length(), data() and c_str() of a string, a vector or an array, and get() of a smart pointer.");
 }
 
 /* Opposite a value of an enum, its enumerators need no scope. */

@@ -16,8 +16,8 @@ static const struct inner wrappers[] = {
 	{ "unique_ptr<", { "_M_head_impl", "__ptr_", "__value_" } },
 	{ "shared_ptr<", { "_M_ptr", "__ptr_" } },
 	{ "atomic<", { "_M_i", "_M_p", "__a_value" } },
-	{ "array<", { "_M_elems", "__elems_" } },
 };
+static const struct inner array_elements = { "array<", { "_M_elems", "__elems_" } };
 static const struct inner vector_start = { "vector<", { "_M_start", "__begin_" } };
 static const struct inner vector_end = { "vector<", { "_M_finish", "__end_" } };
 
@@ -81,7 +81,7 @@ bool operand_unwrap(struct scope *scope, struct operand *operand)
 	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
 		if (find_inner(scope, &wrappers[i], operand))
 			return true;
-	return false;
+	return find_inner(scope, &array_elements, operand);
 }
 
 /* Leaves the word that lies @kept deep of a string's address and length. */
@@ -102,11 +102,30 @@ bool operand_to_elements(struct scope *scope, struct bytecode *code, struct oper
 	                        type_builtin(TRACE_TYPE_STRING, POINTER_SIZE));
 }
 
+/* Of a std::array; else 0. */
+static uint64_t count_elements(struct scope *scope, struct operand operand)
+{
+	struct type element;
+
+	if (!find_inner(scope, &array_elements, &operand))
+		return 0;
+	element = type_target(&operand.type);
+	return type_size(&element) ? type_size(&operand.type) / type_size(&element) : 0;
+}
+
 bool operand_to_size(struct scope *scope, struct bytecode *code, struct operand *operand)
 {
 	struct type size = type_builtin(TRACE_TYPE_UNSIGNED, sizeof(uint64_t)), element;
 	struct operand start = *operand, end = *operand;
+	uint64_t count = count_elements(scope, *operand);
 
+	if (count) {
+		if (operand->storage == IN_MEMORY)
+			code_add(code, STEP_DROP, 0, 0);
+		code_constant(code, count);
+		*operand = (struct operand){ .type = size, .storage = IN_WORD };
+		return true;
+	}
 	if (operand->storage != IN_MEMORY || !find_inner(scope, &vector_start, &start) ||
 	    !find_inner(scope, &vector_end, &end) || type_kind(&start.type) != TYPE_POINTER)
 		return take_from_string(scope, code, operand, 0, size);

@@ -45,6 +45,7 @@ struct node {
 	uint64_t integer; /* or the stars of a cast */
 	double real;
 	struct type type; /* of an integer, or of a cast that has no @text */
+	bool arrow;       /* a member follows -> */
 	bool tagged;      /* the cast's type follows `struct` or the like */
 };
 

@@ -168,11 +168,14 @@ static struct node *parse_postfix(struct expression_parser *parser)
 	struct node *node = parse_primary(parser);
 
 	while (node) {
-		if (take(parser, ".") || take(parser, "->")) {
+		bool arrow = take(parser, "->");
+
+		if (arrow || take(parser, ".")) {
 			if (parser->token.kind != TOKEN_NAME)
 				return expected(parser, "the name of a member");
 			node = new_node(parser, NODE_MEMBER, node);
 			node->text = text_of(parser, node->span);
+			node->arrow = arrow;
 			if (take_empty_call(parser))
 				node->kind = NODE_METHOD;
 		} else if (at_word(parser, "[")) {
