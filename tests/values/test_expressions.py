@@ -133,6 +133,7 @@ class Expressions(Served):
                 ("--value", "1+" * 600 + "1", "at most 1024"),
                 ("--value", "n+(" * 20 + "n" + ")" * 20, "too complex"),
                 ("--when", "n = 3", "write =="), ("--when", 'n == "a"', "compared with a string"),
+                ("--when", 'r->words[0] == "KEYS"', r"word \* cannot be compared with a string"),
                 ("--when", "at", "neither a number")):
             with self.subTest(text):
                 done = self.latent("record", option, f"serve={text}", program, status=2)

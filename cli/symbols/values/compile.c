@@ -142,6 +142,18 @@ static bool is_text(struct expression_compiler *compiler, struct operand *operan
 	       type_is_text(compiler->subject->scope, &operand->type);
 }
 
+/* Whether @type is a pointer or an array whose target cannot be the bytes of a C string. */
+static bool leads_to_no_text(struct type *type)
+{
+	struct type target;
+
+	if (type_kind(type) != TYPE_POINTER && type_kind(type) != TYPE_ARRAY)
+		return false;
+	target = type_target(type);
+	return type_kind(&target) != TYPE_VOID &&
+	       (type_kind(&target) != TYPE_SCALAR || type_size(&target) != 1);
+}
+
 /* A literal may hold null bytes. Opposite a text, a word without a type is a C string. */
 static bool make_text(struct expression_compiler *compiler, const struct node *node,
                       struct operand *operand)
@@ -158,6 +170,10 @@ static bool make_text(struct expression_compiler *compiler, const struct node *n
 	if (compiler_argument_number(compiler, node) && !operand->type.entry.addr &&
 	    type_size(&operand->type) == POINTER_SIZE && !is_float(operand))
 		operand->type = type_builtin(TRACE_TYPE_STRING, POINTER_SIZE);
+	if (leads_to_no_text(&operand->type))
+		return compiler_refuse(
+			compiler, node, &operand->type,
+			"cannot be compared with a string\nFollow it to its text, or cast it to str.");
 	return operand_to_text(compiler->subject->scope, code, operand) ||
 	       compiler_refuse(compiler, node, &operand->type, "cannot be compared with a string");
 }
