@@ -27,6 +27,7 @@ struct Request {
 	std::array<short, 3> ports;
 	std::array<std::string, 2> names{ "first", "second" };
 	std::atomic<int> tries;
+	std::atomic<Kind> last;
 	std::vector<bool> bits;
 };
 

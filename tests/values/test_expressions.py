@@ -53,6 +53,7 @@ class Expressions(Served):
             "r->next->next": None, "r->next->next->count": None, "r->path + 1": "a",
             'n ? r->path : "none"': "none", "r->words[2]->text == &served": True,
             "((struct request *)arg1)->count": 2, "*(int *)(arg1 + 12)": 2, "arg2": 0,
+            "(std::uint8_t)-1": 255,
         }
         for cc in COMPILERS:
             for flags in (["-O0"], ["-O2", "-gdwarf-4", "-no-pie"]):
@@ -72,6 +73,8 @@ class Expressions(Served):
                          [["/a", n, n] for n in (0, 3, 6)])
         self.record("-A", "serve=r:ptr,n:int", "--when", "serve=n == 4", program)
         self.assertEqual([each["n"] for each in self.values()], [4])
+        self.record("-A", "serve=ptr:ptr,n:int", "--when", "serve=(ptr) != 0 && n == 5", program)
+        self.assertEqual([each["n"] for each in self.values()], [5])
 
     def test_a_program_without_sites(self):
         self.call("gcc", "-g", "-O2", *SOURCES, "-o", "plain")
@@ -134,6 +137,8 @@ class Expressions(Served):
                 ("--value", "n+(" * 20 + "n" + ")" * 20, "too complex"),
                 ("--when", "n = 3", "write =="), ("--when", 'n == "a"', "compared with a string"),
                 ("--when", 'r->words[0] == "KEYS"', r"word \* cannot be compared with a string"),
+                ("--when", "n > 1e6", "int cannot be compared with a floating-point"),
+                ("--value", "(word_t)*r", "'word_t' is a type"),
                 ("--when", "at", "neither a number")):
             with self.subTest(text):
                 done = self.latent("record", option, f"serve={text}", program, status=2)
@@ -179,7 +184,7 @@ class Texts(Served):
                   "r.owner.get()->name[1]": "b", "r.friends[1].name.c_str()": "di",
                   "r.friends.size()": 2, "r.ports[1]": 443, "r.tries": 3,
                   "r.names.size()": 2, "r.ports.size()": 3, "r.ports.data()[2]": 8080}
-        condition = "serve=r.kind == Put && r.user && r.tries > 2"
+        condition = "serve=r.kind == Put && r.last == Get && r.user && r.tries > 2"
         for cc, *flags in self.libraries():
             with self.subTest(cc=cc, flags=flags):
                 program = self.build(cc, "-g", "-std=c++17", *flags, HERE / "containers.cc")

@@ -227,10 +227,18 @@ static struct type own_class(const struct subject *subject)
 
 static bool no_such_name(struct expression_compiler *compiler, const struct node *node)
 {
-	const struct subject *subject = compiler->subject;
+	struct subject *subject = compiler->subject;
 	struct choices choices = { .typed = node->text };
+	struct type type;
 	char *hint;
 
+	/* The parser knows no types, and takes `(name)*p` for a product. */
+	if (scope_type(subject->scope, &subject->viewpoint, node->text, false, &type) ==
+	    LOOKUP_FOUND)
+		return expression_fail(
+			compiler->expression, node->span,
+			"'%s' is a type\nPut what it casts in parentheses, as in (%s)(*p).",
+			node->text, node->text);
 	for (size_t i = 0; subject->arguments && i < subject->arguments->count; i++)
 		if (subject->arguments->items[i].name)
 			add_choice(&choices, subject->arguments->items[i].name);
@@ -407,10 +415,12 @@ bool compile_method(struct expression_compiler *compiler, const struct node *nod
 
 /* Opposite a value of an enum, its enumerators need no scope. */
 bool compile_enumerator(struct expression_compiler *compiler, const struct node *node,
-                        struct type *type, struct operand *result)
+                        struct operand opposite, struct operand *result)
 {
 	struct value value = { .type = type_builtin(TRACE_TYPE_SIGNED, sizeof(int64_t)) };
+	struct type *type = &opposite.type;
 
+	operand_unwrap(compiler->subject->scope, &opposite);
 	if (node->kind != NODE_NAME || type_shown(type) != TRACE_TYPE_ENUM || !type->entry.addr ||
 	    find_argument(compiler->subject, node->text))
 		return false;

@@ -102,7 +102,7 @@ static bool compile_pair(struct expression_compiler *compiler, struct node *cons
 {
 	for (int side = 0; side < 2; side++) {
 		pair->nodes[side] = nodes[side];
-		if (!(side && compile_enumerator(compiler, nodes[1], &pair->operands[0].type,
+		if (!(side && compile_enumerator(compiler, nodes[1], pair->operands[0],
 		                                 &pair->operands[1])) &&
 		    !compile_node(compiler, nodes[side], &pair->operands[side]))
 			return false;
@@ -232,6 +232,10 @@ static bool order_floats(struct expression_compiler *compiler, const struct node
 	struct operand *model = &pair->operands[literal_number(compiler, pair->nodes[0], &real)];
 	uint64_t size = type_size(&model->type);
 
+	if (!is_float(model))
+		return compiler_refuse(
+			compiler, node, &model->type,
+			"cannot be compared with a floating-point number\nWrite a whole number out, as in 1000000.");
 	for (int side = 0; side < 2; side++) {
 		struct operand *operand = &pair->operands[side];
 		size_t from = code->steps.count;

@@ -32,9 +32,9 @@ bool compile_cast(struct expression_compiler *compiler, const struct node *node,
 bool compile_buffer(struct expression_compiler *compiler, const struct node *node,
                     struct operand *result);
 
-/* False, with no error, unless @node names an enumerator of @type. */
+/* False, with no error, unless @node names an enumerator of the type of @opposite. */
 bool compile_enumerator(struct expression_compiler *compiler, const struct node *node,
-                        struct type *type, struct operand *result);
+                        struct operand opposite, struct operand *result);
 
 /* Brings the @operand that came of @node IN_WORD. */
 bool compiler_load(struct expression_compiler *compiler, const struct node *node,

@@ -225,21 +225,28 @@ static bool take_integer_type(struct expression_parser *parser, struct type *typ
 
 static bool take_builtin_type(struct expression_parser *parser, struct type *type)
 {
+	const char *name;
 	char *word;
 	bool found;
 
 	if (take_integer_type(parser, type))
 		return true;
 	*type = (struct type){ 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
-		if (take(parser, aliases[i][0]))
-			return type_by_word(aliases[i][1], type);
 	word = text_of(parser, parser->token.span);
+	name = strncmp(word, "std::", strlen("std::")) ? word : word + strlen("std::");
 	found = type_by_word(word, type) || at_word(parser, "void");
+	for (size_t i = 0; i < ARRAY_SIZE(aliases) && !found; i++)
+		found = !strcmp(name, aliases[i][0]) && type_by_word(aliases[i][1], type);
 	free(word);
 	if (found)
 		advance(parser);
 	return found;
+}
+
+static bool at_one_of(const struct expression_parser *parser, const char *signs)
+{
+	return parser->token.span.length == 1 &&
+	       strchr(signs, parser->expression->text[parser->token.span.start]);
 }
 
 /* A name in parentheses is a type if stars follow it, or if an operand follows them. */
@@ -265,8 +272,7 @@ static bool take_cast(struct expression_parser *parser, struct node *cast)
 		return false;
 	operand_follows =
 		parser->token.kind != TOKEN_END &&
-		(parser->token.kind != TOKEN_SIGN || at_word(parser, "(") ||
-	         (builtin && strchr("*&-~!", parser->expression->text[parser->token.span.start])));
+		(parser->token.kind != TOKEN_SIGN || at_one_of(parser, builtin ? "(~!*&-" : "(~!"));
 	if (!operand_follows && !cast->integer && !cast->tagged)
 		return false;
 	cast->text = builtin ? NULL : text_of(parser, cast->span);
@@ -287,8 +293,7 @@ static struct node *parse_unary(struct expression_parser *parser)
 		node = new_node(parser, NODE_CAST, NULL);
 		*node = cast;
 		parser->token = ahead.token;
-	} else if (parser->token.span.length == 1 &&
-	           strchr("*&-+~!", parser->expression->text[parser->token.span.start])) {
+	} else if (at_one_of(parser, "*&-+~!")) {
 		node = new_node(parser, NODE_UNARY, NULL);
 	} else {
 		node = parse_postfix(parser);
