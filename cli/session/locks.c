@@ -29,6 +29,13 @@ enum lock_operation lock_operation_of(const char *symbol)
 		{ "pthread_cond_wait", LOCK_CONDITION },
 		{ "pthread_cond_timedwait", LOCK_CONDITION },
 		{ "pthread_cond_clockwait", LOCK_CONDITION },
+		/* glibc's mtx_t is a pthread mutex. */
+		{ "mtx_lock", LOCK_MUTEX },
+		{ "mtx_timedlock", LOCK_MUTEX },
+		{ "mtx_trylock", LOCK_TRY },
+		{ "mtx_unlock", LOCK_RELEASE_MUTEX },
+		{ "cnd_wait", LOCK_CONDITION },
+		{ "cnd_timedwait", LOCK_CONDITION },
 		/* libc++ inlines none of these. They are diverted only to learn who calls them. */
 		{ "_ZNSt3__15mutex4lockEv", LOCK_TRY },
 		{ "_ZNSt3__15mutex8try_lockEv", LOCK_TRY },

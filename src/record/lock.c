@@ -1,6 +1,7 @@
 #include "record/lock.h"
 
 #include <errno.h>
+#include <threads.h>
 
 #include "abi/lock_state.h"
 #include "arch_values.h"
@@ -269,6 +270,17 @@ static void take(const struct lock_attempt *attempt)
 	*hold = (struct lock_hold){ attempt->hold.use, clock_read(), attempt->hold.flags, 0 };
 }
 
+/*
+ * A thread that times out or is cancelled in a wait for a condition has the mutex back. C11's code
+ * for a timeout is none that pthread_cond_wait() returns.
+ */
+static bool has_lock(enum lock_operation operation, int error)
+{
+	return !error || error == EOWNERDEAD ||
+	       (operation == LOCK_CONDITION &&
+	        (error == ETIMEDOUT || error == thrd_timedout || error == ECANCELED));
+}
+
 static void finish_attempt(struct frame_pointers frame, int error)
 {
 	WRITER_SECTION();
@@ -284,9 +296,7 @@ static void finish_attempt(struct frame_pointers frame, int error)
 	atomic_signal_fence(memory_order_seq_cst);
 	if (noted->sp != frame.sp || !epoch_is_on(own->epoch))
 		return;
-	/* A thread that is cancelled in a wait for a condition has the mutex back. */
-	holds = !error || error == EOWNERDEAD ||
-	        ((error == ETIMEDOUT || error == ECANCELED) && attempt.operation == LOCK_CONDITION);
+	holds = has_lock(attempt.operation, error);
 	noted->sp = 0;
 	if (holds)
 		state = state_of(attempt.hold.use.address, attempt.operation);

@@ -10,6 +10,7 @@
 #include <string>
 #include <sys/syscall.h>
 #include <thread>
+#include <threads.h>
 #include <unistd.h>
 #include <vector>
 
@@ -19,6 +20,7 @@ std::mutex table, queue, calm, busy;
 std::recursive_mutex again;
 std::timed_mutex timed;
 std::shared_mutex catalog;
+mtx_t ledger;
 static std::condition_variable ready;
 static std::atomic<long> holder, waiter, total;
 
@@ -134,6 +136,28 @@ APART void produce()
 	total++;
 }
 
+/* The wait for the condition times out at once. */
+APART void audit()
+{
+	struct timespec past = { 0, 0 };
+	cnd_t never;
+
+	cnd_init(&never);
+	mtx_lock(&ledger); // audit
+	cnd_timedwait(&never, &ledger, &past);
+	dawdle();
+	mtx_unlock(&ledger);
+	cnd_destroy(&never);
+}
+
+APART void book()
+{
+	if (mtx_trylock(&ledger) != thrd_success)
+		mtx_lock(&ledger);
+	mtx_unlock(&ledger);
+	total++;
+}
+
 APART void keep_for_ever()
 {
 	table.lock();
@@ -221,6 +245,8 @@ int main(int, char **argv)
 		play(keep_timed, give_up);
 	if (scene == "condition")
 		play(consume, produce);
+	if (scene == "c11" && mtx_init(&ledger, mtx_plain) == thrd_success)
+		play(audit, book);
 	if (scene == "stuck")
 		play(keep_for_ever, lookup);
 	if (scene == "futex")

@@ -116,6 +116,11 @@ class Locks(harness.Case):
         calls = {each["name"]: each for each in self.report()["functions"]}
         self.assertLess(lock["hold_ns"], calls["consume"]["total_ns"] - 290 * MS)
 
+    def test_c11(self):
+        lock = self.scene("c11", "ledger", "audit", "book")
+        self.assertTrue(lock["holders"][0]["source"].endswith(line_of("// audit")), lock)
+        self.assertEqual(lock["holds"], 3)
+
     def test_wait_that_never_ends(self):
         _, tid = self.play("stuck")
         lock, = self.report("--locks")["locks"]
