@@ -45,6 +45,25 @@ class Data(PartsCase):
         self.assertEqual(parts["texts"].count(b"key="), 5000 - tables["foldedCalls"])
         self.assertIn(tables["foldedCalls"], range(1, 4500))
 
+    def test_a_sleep_that_seems_to_begin_before_its_wait_for_a_lock(self):
+        script = scripted.Script(threads=2, off_cpu=True)
+
+        def hit(number, name, at, **values):
+            script.add("tracepoint", number, 1, a="latent", b=name)
+            script.add("hit", number, scripted.ORIGIN + at, a=script.payload(
+                scripted.TRACEPOINT, number, {"lock": 8, "name": "table", **values}))
+
+        script.enter("lookup", 0)
+        script.off_cpu(1000, 9000)
+        hit(1, "lock_waited", 9100, ns=8000)
+        script.leave(9200)
+        script.switch(1)
+        script.enter("compact", 0)
+        hit(2, "lock_held", 8900, ns=8800, function="compact")
+        script.leave(9000)
+        script.save(self.dir)
+        self.assertIn(b"`table`, held by thread 101 in `compact`", self.parts()["texts"])
+
     def test_values_can_be_left_out(self):
         scripted.everything().save(self.dir)
         for secret in b'a \\"b\\"', b'"ok"', b"select":

@@ -255,12 +255,16 @@ static void open_lock_wait(struct boxes *boxes, struct lane *lane, const struct 
 	free(text);
 }
 
-/* The wait for a lock that @event ends, or spends asleep. */
+/*
+ * The wait for a lock that @event ends, or spends asleep. The kernel's clock times a sleep, and
+ * agrees with the thread's only closely, so the middle decides.
+ */
 static const struct lock_span *lock_wait_of(const struct folder *folder,
                                             const struct trace_event *event)
 {
 	bool sleeps = event->kind == TRACE_EVENT_OFF_CPU && !event->preempted;
-	const struct lock_span *wait = locks_wait_at(folder->locks, event->thread->tid, event->ns);
+	uint64_t ns = sleeps ? event->ns + (event->end_ns - event->ns) / 2 : event->ns;
+	const struct lock_span *wait = locks_wait_at(folder->locks, event->thread->tid, ns);
 
 	if (!wait || sleeps)
 		return wait;
