@@ -436,6 +436,19 @@ class Details:
         self.assertEqual(self.search("TypeParameterizedTest::Register"), [short])
         self.assertEqual(self.search("put (prog.c:40)"), ["put (prog.c:40)"])
 
+    def test_a_shortened_lambda_is_found(self):
+        lambdas = [f"server::Session::start::{{lambda()#{number}}}::operator()::Waiter::await_more"
+                   for number in (1, 2)]
+        page = self.show(scripted.named(lambdas))
+        found = []
+        for line in self.on_terminal(100, "report"):
+            if "await_more" in line:
+                self.assertRegex(line, "#[0-9a-f]{4}$")
+                self.assertEqual(len(self.search(line.split("  ")[-1])), 1)
+                page.press("Enter")
+                found += page.texts("#detail-name")
+        self.assertCountEqual(found, lambdas)
+
     def test_names_stay_text(self):
         page = self.show(scripted.named(scripted.AWKWARD))
         self.assertCountEqual(page.texts(NAMES), ["main", *scripted.AWKWARD])

@@ -42,6 +42,15 @@ export function fitName(fn, room) {
 /** @param {number} fn */
 export const fullName = (fn) => functions[fn].name + functions[fn].origin;
 
+/** What follows the shortened name of a lambda, and keeps it apart from the others. */
+const DIGEST = /(?<=\S)#[0-9a-f]{4}(?!\S)/;
+
+/**
+ * The page knows no digest of a name that it never shortens, nor of one with its origin.
+ * @param {number} fn @param {string} digest
+ */
+const fitsDigest = (fn, digest) => functions[fn].origin || functions[fn].shorter.every((text) => text.endsWith(digest));
+
 /** What a search looks in, for each function. @type {string[] | undefined} */
 let haystacks;
 
@@ -64,11 +73,13 @@ function holdsInOrder(haystack, pieces) {
  * @param {string} text
  */
 export function findFunctions(text) {
-	const words = text.replace(/(?<=\S)( +\[[^[\]]*\])+\s*$/, '').toLowerCase().split(/\s+/)
+	const digest = DIGEST.exec(text)?.[0] ?? '';
+	const words = text.replace(DIGEST, '').replace(/(?<=\S)( +\[[^[\]]*\])+\s*$/, '').toLowerCase().split(/\s+/)
 		.map((word) => word.replaceAll('<>', '<*>').split(/\.\.\.|…|\*/));
 
 	haystacks ??= trace.functions.map(({ name, origin, aliases }) =>
 		`${name}${origin}\n${withoutTemplates(name)}\n${aliases}`.toLowerCase());
 	return haystacks.flatMap((haystack, fn) =>
-		functions[fn].symbol === text.trim() || words.every((pieces) => holdsInOrder(haystack, pieces)) ? fn : []);
+		functions[fn].symbol === text.trim() ||
+		(fitsDigest(fn, digest) && words.every((pieces) => holdsInOrder(haystack, pieces))) ? fn : []);
 }
