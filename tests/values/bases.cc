@@ -29,7 +29,26 @@ struct Common {
 struct Job : Base, Second, virtual Common {
 	int own = 5;
 	void serve(Second *second, Second *none);
+	static void count();
 };
+
+KEPT void Job::count()
+{
+	USE(made);
+}
+
+namespace
+{
+namespace inner
+{
+volatile int id = 6;
+
+__attribute__((noinline)) void visit()
+{
+	USE(id);
+}
+} // namespace inner
+} // namespace
 
 KEPT void Job::serve(Second *second, Second *none)
 {
@@ -43,5 +62,7 @@ int main()
 	Job job;
 
 	job.serve(&job, nullptr);
+	Job::count();
+	inner::visit();
 }
 #endif

@@ -205,6 +205,10 @@ class Texts(Served):
                 program = self.build(cc, "-g", HERE / "bases.cc", "bases.o")
                 self.record(*options("--value", *wanted, "*this", function="Job::serve"), program)
                 self.assertEqual(self.values(name="Job::serve"), [{**wanted, **whole}])
+                self.record("--value", "Job::count=made", "--value", "*visit=id", program)
+                self.assertEqual(self.values(name="Job::count"), [{"made": 3}])
+                self.assertEqual(self.values(name="(anonymous namespace)::inner::visit"),
+                                 [{"id": 6}])
                 for text in ("common", "(Common *)this"):
                     done = self.latent("record", "--value", f"Job::serve={text}", program, status=2)
                     self.assertIn("virtual base", done.stderr)

@@ -218,6 +218,8 @@ static struct type own_class(const struct subject *subject)
 
 	if (this && type_kind(&this->type) == TYPE_POINTER)
 		class = type_target(&this->type);
+	else if (subject->viewpoint.entry.addr)
+		class.entry = entry_declared_in(subject->viewpoint.entry);
 	scope_complete(subject->scope, &class);
 	return type_kind(&class) == TYPE_CLASS ? class : (struct type)
 	{
@@ -295,15 +297,16 @@ bool compile_name(struct expression_compiler *compiler, const struct node *node,
 {
 	struct value *argument = find_argument(compiler->subject, node->text);
 	unsigned number = compiler_argument_number(compiler, node);
-	struct type class = own_class(compiler->subject);
 	struct node this = { .kind = NODE_NAME, .span = node->span, .text = "this" },
 		    member = *node;
 	struct member found;
+	struct type class;
 
 	if (argument)
 		return take_value(compiler, node, argument, result);
 	if (number)
 		return take_numbered(compiler, node, number, result);
+	class = own_class(compiler->subject);
 	if (!class.entry.addr || !find_member(compiler->subject->scope, &class, node->text, &found))
 		return take_global(compiler, node, result);
 	if (!entry_is_part(&found.entry))

@@ -1,5 +1,7 @@
 #include "cli/symbols/values/entry.h"
 
+#include <stdlib.h>
+
 bool entry_flag(Dwarf_Die *entry, unsigned name)
 {
 	Dwarf_Attribute attribute;
@@ -27,6 +29,18 @@ bool entry_link(Dwarf_Die *entry, unsigned name, Dwarf_Die *to)
 const char *entry_name(Dwarf_Die *entry)
 {
 	return dwarf_diename(entry) ?: "";
+}
+
+Dwarf_Die entry_declared_in(Dwarf_Die entry)
+{
+	Dwarf_Die *around = NULL, parent = { 0 };
+
+	if (!entry_link(&entry, DW_AT_specification, &entry))
+		entry_link(&entry, DW_AT_abstract_origin, &entry);
+	if (dwarf_getscopes_die(&entry, &around) > 1)
+		parent = around[1];
+	free(around);
+	return parent;
 }
 
 bool entry_type(Dwarf_Die *entry, Dwarf_Die *type)

@@ -21,6 +21,8 @@ uint64_t entry_number(Dwarf_Die *entry, unsigned name, uint64_t otherwise);
 bool entry_link(Dwarf_Die *entry, unsigned name, Dwarf_Die *to);
 /* "" if it has none. */
 const char *entry_name(Dwarf_Die *entry);
+/* The class, namespace or unit around its declaration; zeroed if that is not known. */
+Dwarf_Die entry_declared_in(Dwarf_Die entry);
 
 /* The type of @entry, without typedefs and qualifiers. False for void. */
 bool entry_type(Dwarf_Die *entry, Dwarf_Die *type);

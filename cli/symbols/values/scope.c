@@ -74,6 +74,14 @@ static bool is_transparent(Dwarf_Die *entry)
 	                         (!*entry_name(entry) || entry_flag(entry, DW_AT_export_symbols));
 }
 
+/* A path may begin with a function's scopes, as the demangler spells them. */
+static const char *name_in_path(Dwarf_Die *entry)
+{
+	const char *name = entry_name(entry);
+
+	return !*name && dwarf_tag(entry) == DW_TAG_namespace ? "(anonymous namespace)" : name;
+}
+
 /* What follows "NAME::" in @path, or "" if the path is the name; else NULL. */
 static const char *after_name(const char *path, const char *name)
 {
@@ -94,7 +102,7 @@ static void search_in(struct variable_search *search, Dwarf_Die *parent, const c
 	if (depth == ENTRY_MAX_DEPTH / 4)
 		return;
 	for_each_child(child, parent) {
-		const char *rest = after_name(path, entry_name(&child));
+		const char *rest = after_name(path, name_in_path(&child));
 
 		if (rest && *rest && dwarf_tag(&child) != DW_TAG_subprogram)
 			search_in(search, &child, rest, depth + 1);
