@@ -76,6 +76,9 @@ class Habits(Scenes):
                              r"dl_iterate_phdr|_r_debug|program_invocation_(short_)?name|"
                              r"makecontext|"  # its own is the one to ask
                              r"pthread_(atfork|key_\w+|setspecific)")
+        # These get sites, and are never called.
+        patched = {"restriction.c.o": {"mlockall", "prctl", "prlimit", "setrlimit", "syscall"},
+                   "execs.c.o": {"execve"}}
         folder = BUILD / "CMakeFiles" / "latent_objects.dir" / "src"
         own = set(self.call("nm", "-j", "--defined-only", BUILD / "liblatent.a").stdout.split())
         for layer in ["base", "site", "edge", "record", "symbols"]:
@@ -84,8 +87,7 @@ class Habits(Scenes):
             self.assertTrue(objects, layer)
             for path in objects:
                 imports = set(self.call("nm", "-j", "-u", path).stdout.split()) - own
-                if path.name == "restriction.c.o":  # it patches these, and calls none
-                    imports -= {"mlockall", "prctl", "prlimit", "setrlimit", "syscall"}
+                imports -= patched.get(path.name, set())
                 with self.subTest(f"{layer}/{path.name}"):
                     self.assertEqual([name for name in imports if not allowed.fullmatch(name)], [])
                     self.assertNotIn("__tls_get_addr", imports)
