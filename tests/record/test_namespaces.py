@@ -86,7 +86,8 @@ class Namespaces(Attaching):
                        "the plugin was patched")
             self.until(lambda: self.ask(service) and (self.dir / "trace.latent").exists(),
                        "events arrived")
-            self.ask(service)
+            # A load does not wait for a recorder that is short of CPU time.
+            self.until(lambda: self.ask(service) and self.calls()["set_up"], "a load was in time")
             self.stop_recorder(recorder)
             calls = self.calls()
             self.assertGreater(calls["plug"], calls["set_up"])
