@@ -190,6 +190,10 @@ int link_module(const struct compiler *compiler, const struct link_options *opti
 
 	if (forced || link.reserve.is_final || library_seems_used(compiler))
 		add_library(&link, forced);
+	if (compiler->request.is_dry_run) {
+		prepare_command(&link);
+		process_exec(&link.command);
+	}
 	status = compiler->promote ? link_promoted(&link) : link_plain(&link);
 	transcript_print(&link.said);
 	check_marks(&link, status);

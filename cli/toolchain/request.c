@@ -147,6 +147,8 @@ static void note_flag(struct request *request, const char *option)
 {
 	note_code_flag(request, option);
 	request->stage = min(request->stage, stage_of(option));
+	request->is_dry_run |=
+		listed(" -### -fdriver-only ", option) || after(option, "-ccc-print-");
 	request->shared |= listed(" -shared --shared ", option);
 	request->is_static |= listed(" -static --static -static-pie --static-pie ", option);
 	request->no_libc |= listed(" -nostdlib -nodefaultlibs -nolibc ", option);
@@ -182,6 +184,8 @@ static void note_linker_words(struct request *request, const string_array *words
 			request->stage = min(request->stage, (enum stage)STAGE_PARTIAL_LINK);
 		else if (listed(" -shared --shared ", word))
 			request->shared = true;
+		else if (listed(" --version -version --help -help --target-help ", word))
+			request->is_dry_run = true;
 		else if (listed(" -o --output ", word) && i + 1 < words->count)
 			request->output = words->items[++i];
 		else if (after(word, "--output="))
@@ -201,7 +205,7 @@ static void push_list(string_array *words, const char *list)
 void request_parse(struct request *request, const char *const *words, size_t count)
 {
 	const char *language = "none";
-	string_array for_linker = { 0 };
+	string_array for_linker = { 0 }, expanded = { 0 };
 	unsigned files = 0;
 
 	*request = (struct request){ .stage = STAGE_LINK, .output = "a.out" };
@@ -230,7 +234,9 @@ void request_parse(struct request *request, const char *const *words, size_t cou
 			note_value(request, word, words[i]);
 		}
 	}
-	note_linker_words(request, &for_linker);
+	expand(&expanded, for_linker.items, for_linker.count, &files);
+	note_linker_words(request, &expanded);
+	array_free(&expanded);
 	array_free(&for_linker);
 	if (!request->inputs)
 		request->stage = STAGE_QUERY;

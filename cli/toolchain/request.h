@@ -40,6 +40,7 @@ struct request {
 	ARRAY(struct input_file) files;
 	bool reads_stdin;
 	bool ends_options; /* with "--", after which nothing can be added */
+	bool is_dry_run;   /* it only prints, and leaves an earlier output as it is */
 	const char *output;
 	const char *triple; /* clang's --target */
 	const char *narrow; /* -m32, or another option for an ABI that has no sites */

@@ -9,10 +9,13 @@ from harness import BUILD, CLANG, COMPILERS, LATENT, ROOT, links_with, main
 
 class CommandLines(BuildCase):
     def test_options_for_the_linker_count_however_they_are_passed(self):
+        self.write("partial", "-r")
+        self.write("output", "-o out")
         for cc in COMPILERS:
             self.latent("cc", cc, "-c", SMALL, EXTRA)
             for partial, output in [("-Wl,-d,-r", "-Wl,-o,out"), ("-Wl,-r,-d", "-Wl,--output=out"),
-                                    ("-Xlinker -r", "-Xlinker -o -Xlinker out")]:
+                                    ("-Xlinker -r", "-Xlinker -o -Xlinker out"),
+                                    ("-Wl,@partial", "-Wl,@output")]:
                 with self.subTest(cc=cc, partial=partial, output=output):
                     self.latent("cc", cc, "-nostdlib", "-no-pie", *partial.split(), "extra.o",
                                 "-o", "part.o")
@@ -28,6 +31,16 @@ class CommandLines(BuildCase):
                     plain = self.call(cc, *words, status=None)
                     wrapped = self.latent("cc", cc, *words, status=plain.returncode)
                     self.assertEqual((wrapped.stdout, wrapped.stderr), (plain.stdout, plain.stderr))
+
+    def test_a_link_that_only_prints_leaves_the_output_alone(self):
+        for cc in COMPILERS:
+            self.latent("cc", cc, "-c", SMALL, EXTRA)
+            for option in ("-###", "-Wl,--version", "-Wl,--help"):
+                with self.subTest(cc=cc, option=option):
+                    self.latent("cc", cc, "small.o", "extra.o")
+                    before = (self.dir / "a.out").read_bytes()
+                    self.latent("cc", cc, "small.o", "extra.o", option)
+                    self.assertTrue((self.dir / "a.out").read_bytes() == before)
 
     def test_each_step_alone_is_silent(self):
         for cc in COMPILERS:
