@@ -24,6 +24,11 @@ static void check_room(const struct compiler *compiler)
 			"clang's -fsplit-stack leaves no room for a site, so this code cannot "
 			"be traced\nUse gcc, or add %s and link with ld.bfd.",
 			ours);
+	if (compiler->is_clang && compiler->request.xray &&
+	    compiler->request.inputs & INPUT_COMPILED)
+		print_warning(
+			"clang allows no sites beside -fxray-instrument, so this code has none\n"
+			"Take that option out to get them.");
 	/* None at all is how a file opts out. */
 	if (own && strcmp(strchr(own, '='), "=0") != 0 && room_of(own) < room_of(ours))
 		print_warning("%s leaves no room for a site, so this code cannot be traced\n"

@@ -173,7 +173,8 @@ void compiler_code_flags(const struct compiler *compiler, string_array *flags)
 		return;
 	if (!compiler->is_clang)
 		gcc_code_flags(compiler, flags);
-	else if (request->inputs & INPUT_COMPILED && !compiler_needs_own_prologues(compiler))
+	else if (request->inputs & INPUT_COMPILED && !request->xray &&
+	         !compiler_needs_own_prologues(compiler))
 		clang_code_flags(compiler, flags);
 }
 

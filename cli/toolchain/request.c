@@ -133,6 +133,8 @@ static void note_code_flag(struct request *request, const char *option)
 		request->large_model = !strcmp(option, "-mcmodel=large");
 	else if (listed(" -fsplit-stack -fno-split-stack ", option))
 		request->split_stack = !strcmp(option, "-fsplit-stack");
+	else if (listed(" -fxray-instrument -fno-xray-instrument ", option))
+		request->xray = !strcmp(option, "-fxray-instrument");
 	else if (after(option, "-mindirect-branch=") || after(option, "-mretpoline") ||
 	         !strcmp(option, "-mno-retpoline"))
 		request->retpolines = !listed(" -mindirect-branch=keep -mno-retpoline ", option);

@@ -48,6 +48,7 @@ struct request {
 	bool profiles;           /* -pg, or an option that shapes the calls that it makes */
 	bool large_model;        /* -mcmodel=large */
 	bool split_stack;        /* -fsplit-stack */
+	bool xray;               /* clang's -fxray-instrument, which rules sites out */
 	bool rewrites_prologues; /* the linker that it names does, for a split stack */
 	bool retpolines;         /* its indirect branches go through thunks */
 	bool uses_prefix;        /* a sanitizer keeps a type before each function */

@@ -193,6 +193,14 @@ class CommandLines(BuildCase):
         self.assertEqual(self.latent(*command).stderr, "")
         self.assertEqual(len(Elf(self.dir / "a.out").sites()), 3)
 
+    def test_xray(self):
+        self.need(CLANG)
+        command = ["cc", CLANG, "-fxray-instrument", "-fxray-instruction-threshold=1", "-c", SMALL]
+        self.assertIn("no sites", self.latent(*command).stderr)
+        self.assertIn("xray_instr_map", self.call("readelf", "-SW", "small.o").stdout)
+        self.assertNotIn("no sites", self.latent(*command, "-fno-xray-instrument").stderr)
+        self.assert_every_function_has_a_site(self.build(CLANG, "small.o"), 2)
+
     def test_bad_input(self):
         self.assertIn("name the compiler", self.latent("cc", status=2).stderr)
         self.assertIn("cannot run 'no-such-cc'",
