@@ -158,6 +158,15 @@ class CommandLines(BuildCase):
         self.latent("cc", "gcc", "-c", EXTRA)
         self.assert_every_function_has_a_site(self.build("gcc", "small.s", "extra.o"), 4)
 
+    def test_lto_objects_without_marks_in_a_link_with_them(self):
+        for compiler in ([LATENT, "cc", "gcc", "-mno-fentry"],
+                         [LATENT, "cc", "gcc", "-mcmodel=large"],
+                         ["gcc", "-fpatchable-function-entry=5"]):
+            with self.subTest(compiler):
+                self.call(*compiler, "-flto", "-c", SMALL)
+                self.call(self.build("gcc", "-flto", "small.o"))
+                self.assert_every_function_has_a_site("prog", 2)
+
     def test_a_mark_that_survives_fails_the_link(self):
         flags = [flag for flag in self.latent("flags", "gcc").stdout.split() if flag[:2] != "-B"]
         self.call("gcc", *flags, "-fPIC", "-c", SMALL)

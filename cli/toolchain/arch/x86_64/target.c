@@ -116,11 +116,23 @@ static const char *nop_for(const struct listing *listing)
 	return "\t{disp8} nopl 0(%rax, %rax, 1)\n";
 }
 
+/* Under LTO, gcc marks only what was also compiled with marks, whatever the link asks for. */
+static bool was_compiled_unmarked(const struct listing *listing)
+{
+	if (!listing_holds(listing, 0, "\"<artificial>\""))
+		return false;
+	for (size_t line = 0; line < listing->lines.count; line++)
+		if (is_mark(listing, line))
+			return false;
+	return true;
+}
+
 static void rewrite(struct listing *listing, bool marked)
 {
 	const char *nop = nop_for(listing);
 	struct room room = { 0 };
 
+	marked = marked && !was_compiled_unmarked(listing);
 	while (listing_next_room(listing, &room))
 		if (room.in_function && room.nop_count >= SITE_SIZE)
 			rewrite_room(listing, &room, marked, nop);
