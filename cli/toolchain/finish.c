@@ -99,23 +99,34 @@ static void gather_plain_sites(struct linked *linked)
 	free(rooms);
 }
 
+static void add_lost_site(struct linked *linked, uint64_t function, size_t size)
+{
+	uint8_t *code = image_at(&linked->image, function, size, 1);
+	int at = code ? linked->target->find_clang_room(code, size) : -1;
+
+	if (at >= 0)
+		add_site(linked, &(struct linked_room){ function + (size_t)at, code + at,
+		                                        size - (size_t)at, 0 });
+}
+
 /* With --gc-sections, gold drops all of clang's table, and others drop parts of it after -r. */
 static void gather_lost_sites(struct linked *linked)
 {
-	const struct target *target = linked->target;
+	const struct image *image = &linked->image;
 	struct frame_reader reader;
 	struct fde fde;
+	size_t count;
+	const Elf64_Sym *symbols = image_contents(image, image_section_of_type(image, SHT_SYMTAB),
+	                                          sizeof *symbols, &count);
 
-	frame_reader_init(&reader, &linked->image);
-	while (target->find_clang_room && frame_reader_next(&reader, &fde)) {
-		size_t size = fde.end - fde.start;
-		uint8_t *code = image_at(&linked->image, fde.start, size, 1);
-		int at = code ? target->find_clang_room(code, size) : -1;
-
-		if (at >= 0)
-			add_site(linked, &(struct linked_room){ fde.start + (size_t)at, code + at,
-			                                        size - (size_t)at, 0 });
-	}
+	frame_reader_init(&reader, image);
+	while (frame_reader_next(&reader, &fde))
+		add_lost_site(linked, fde.start, fde.end - fde.start);
+	/* Code that is built for size often has no unwind tables. */
+	for (size_t i = 0; i < count; i++)
+		if (ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC &&
+		    symbols[i].st_shndx != SHN_UNDEF)
+			add_lost_site(linked, symbols[i].st_value, symbols[i].st_size);
 }
 
 static void add_listed_site(struct linked *linked, uint64_t address)
@@ -141,7 +152,8 @@ static void gather_sites(struct linked *linked)
 	free(listed);
 	if (linked->plain)
 		gather_plain_sites(linked);
-	gather_lost_sites(linked);
+	if (linked->target->find_clang_room)
+		gather_lost_sites(linked);
 	array_sort(sites, compare_addresses);
 	for (size_t i = 0; i < sites->count; i++)
 		if (!kept || sites->items[kept - 1] != sites->items[i])

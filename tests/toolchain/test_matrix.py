@@ -48,6 +48,12 @@ class Matrix(BuildCase):
                 if cc == "gcc" or "mold" not in linker:
                     self.assertNotIn("_Z12never_calledi", self.functions("prog").values())
 
+    def test_collection_without_unwind_tables(self):
+        for cc in COMPILERS:
+            objects = self.compile(cc, "-ffunction-sections", "-fno-asynchronous-unwind-tables")
+            for linker in self.linkers(cc):
+                self.check(cc, objects, linker, "-Wl,--gc-sections")
+
     def test_link_time_optimisation(self):
         for cc in COMPILERS:
             for mode in ["-flto"] if cc == "gcc" else ["-flto", "-flto=thin"]:
