@@ -318,6 +318,10 @@ bool finish_module(const char *path, const struct target *target, const char *ru
 		die("cannot finish the table of sites in %s: %s", path, binary_strerror(error));
 	if (image_noted_table(&linked.image, LATENT_NOTE_ENTRIES, &linked.table))
 		done = finish_sites(&linked, reserve);
+	else if (linked.image.header->e_type != ET_REL)
+		print_warning("the link dropped latent's notes, so %s may have no sites\n"
+		              "Have the linker script keep .note.latent, in a PT_NOTE segment.",
+		              path);
 	write_branches(&linked, &branches->branches);
 	if (run_path && !dynamic_needs(&linked.image, "liblatent.so"))
 		dynamic_drop_run_path(&linked.image, run_path);

@@ -141,6 +141,19 @@ static void check_marks(const struct link *link, int status)
 	    "Have gcc assemble it on this machine, through `latent cc`.");
 }
 
+/* A script can discard all that it does not name, and --orphan-handling can forbid it. */
+static void explain_refused_sections(const struct link *link)
+{
+	const struct transcript *said = &link->said;
+
+	if (transcript_mentions(said, "discarded section `" ENTRIES_NAME) ||
+	    transcript_mentions(said, "orphan section `" ENTRIES_NAME) ||
+	    transcript_mentions(said, "being placed in '" ENTRIES_NAME))
+		print_notice(
+			"the linker script has no place for the sections that `latent cc` adds\n"
+			"Name them in it, as \"Linker scripts\" in latent's building.md shows.");
+}
+
 static bool find_branches(struct link *link)
 {
 	link->table.target = link->compiler->target->branches;
@@ -197,6 +210,7 @@ int link_module(const struct compiler *compiler, const struct link_options *opti
 	status = compiler->promote ? link_promoted(&link) : link_plain(&link);
 	transcript_print(&link.said);
 	check_marks(&link, status);
+	explain_refused_sections(&link);
 	transcript_free(&link.said);
 	array_free(&link.table.branches);
 	array_free(&link.command);

@@ -107,6 +107,26 @@ class CommandLines(BuildCase):
                 self.assert_every_function_has_a_site("a.out", 1)
                 self.assertEqual(self.dynamic("a.out"), [])
 
+    def test_linker_scripts(self):
+        def link(cc, sections, *flags, status=0):
+            self.write("own.ld", "SECTIONS { . = 0x400000 + SIZEOF_HEADERS; .text : { *(.text*) } "
+                                 ".rodata : { *(.rodata*) } .bss : { *(.bss*) } " + sections + "}")
+            return self.latent("cc", cc, "-nostdlib", "-static", "-Wl,-e,bare,--build-id=none",
+                               "-Town.ld", "bare.c", *flags, status=status).stderr
+
+        self.write("bare.c", "void bare(void) { for (;;); }")
+        page = (ROOT / "docs/building.md").read_text()
+        advised = page[page.index("    .note.latent :"):page.index("The others match")]
+        discard_rest = "/DISCARD/ : { *(*) }"
+        for cc in COMPILERS:
+            with self.subTest(cc):
+                self.assertIn("keep .note.latent", link(cc, "/DISCARD/ : { *(.note*) }"))
+                self.assertIn("Linker scripts", link(cc, discard_rest, status=1))
+                self.assertIn("Linker scripts",
+                              link(cc, "", "-Wl,--orphan-handling=error", status=1))
+                self.assertNotIn("latent", link(cc, advised + discard_rest))
+                self.assert_every_function_has_a_site("a.out", 1)
+
     def test_hardening_survives(self):
         self.write("bare.c", "void bare(void) {}")
         self.latent("cc", "gcc", "-fcf-protection", "-nostdlib", "-shared", "bare.c")
