@@ -17,6 +17,7 @@ CALLS = [
     'join(words={length=3, 0="a", 1="", 2="bc"})',
     "swap(left=1, right=-2, scale=0.5, twice=true)",
     'tail(text="hell")',
+    "count(letter=321, letters={length=2, 0=97, 1=8364})",
     "shift(first=7, second=8)",
     "fail(depth=2)", "fail(depth=1)", "fail(depth=0)",
     'greet(name="", times=1)',

@@ -47,6 +47,11 @@ fn swap(mut left: i32, mut right: i32, scale: f64, twice: bool) -> f64 {
 }
 
 #[inline(never)]
+fn count(letter: char, letters: &[char]) -> usize {
+    letters.iter().filter(|each| **each == letter).count()
+}
+
+#[inline(never)]
 fn show(first: &u64, second: &u64) {
     println!("{} {}", first, second);
 }
@@ -79,6 +84,7 @@ fn main() {
     println!("{}", join(black_box(&["a", "", "bc"][..])));
     println!("{}", swap(black_box(1), black_box(-2), black_box(0.5), black_box(true)));
     println!("{}", tail(black_box(&text[..4])));
+    println!("{}", count(black_box('\u{141}'), black_box(&['a', '\u{20ac}'][..])));
     shift(black_box(7), black_box(8));
     println!("{}", panic::catch_unwind(|| fail(black_box(2))).is_err());
     println!("{}", greet(black_box(""), black_box(1)));

@@ -82,7 +82,8 @@ struct type type_target(struct type *type)
 
 static enum trace_type base_type(Dwarf_Die *type, uint64_t size)
 {
-	bool is_char = !strcmp(entry_name(type), "char");
+	/* Rust's has four bytes, and is shown as a number, like char32_t. */
+	bool is_char = size == 1 && !strcmp(entry_name(type), "char");
 
 	switch (entry_number(type, DW_AT_encoding, 0)) {
 	case DW_ATE_boolean:
