@@ -18,6 +18,7 @@ CALLS = [
     "swap(left=1, right=-2, scale=0.5, twice=true)",
     'tail(text="hell")',
     "count(letter=321, letters={length=2, 0=97, 1=8364})",
+    'width(text="ab", quoted=true)',
     "shift(first=7, second=8)",
     "fail(depth=2)", "fail(depth=1)", "fail(depth=0)",
     'greet(name="", times=1)',
@@ -63,6 +64,7 @@ class Rust(Case):
         found = self.values()
         self.assertEqual(len(found), len(CALLS))
         self.assertIn("numbers={length=3, 0=10, 1=20, 2=30}", found[1])
+        self.assertIn('width(text="ab", quoted=true)', found)
         for call, whole in zip(found, CALLS):
             self.assertLessEqual(parts(call), parts(whole))
 

@@ -52,6 +52,11 @@ fn count(letter: char, letters: &[char]) -> usize {
 }
 
 #[inline(never)]
+fn width(text: &str, quoted: bool) -> usize {
+    black_box(text).len() + if black_box(quoted) { 2 } else { 0 }
+}
+
+#[inline(never)]
 fn show(first: &u64, second: &u64) {
     println!("{} {}", first, second);
 }
@@ -85,6 +90,7 @@ fn main() {
     println!("{}", swap(black_box(1), black_box(-2), black_box(0.5), black_box(true)));
     println!("{}", tail(black_box(&text[..4])));
     println!("{}", count(black_box('\u{141}'), black_box(&['a', '\u{20ac}'][..])));
+    println!("{}", width(black_box("ab"), black_box(true)));
     shift(black_box(7), black_box(8));
     println!("{}", panic::catch_unwind(|| fail(black_box(2))).is_err());
     println!("{}", greet(black_box(""), black_box(1)));

@@ -143,6 +143,24 @@ static struct value_place constant_attribute(Dwarf_Attribute *attribute)
 	return place_in(STEP_CONSTANT, (int64_t)number, 0);
 }
 
+/* Whether it is the lowest bit of a register, which is how optimised Rust has a bool. */
+static bool is_lowest_bit(struct operations all)
+{
+	uint64_t mask = UINT64_MAX;
+
+	if (all.count % 2 || all.items->number ||
+	    all.items[all.count - 1].atom != DW_OP_stack_value)
+		return false;
+	for (size_t i = 1; i + 1 < all.count; i += 2) {
+		struct value_place constant = constant_of(&all.items[i]);
+
+		if (!constant.count || all.items[i + 1].atom != DW_OP_and)
+			return false;
+		mask &= (uint64_t)constant.parts->where;
+	}
+	return mask == 1;
+}
+
 static void read_operations(struct callee *callee, struct operations all, struct location *location)
 {
 	const Dwarf_Op *first = all.items, *last = first + all.count - 1;
@@ -159,6 +177,10 @@ static void read_operations(struct callee *callee, struct operations all, struct
 	           take_register(callee->convention, register_of(first, DW_OP_breg0, 0), &part)) {
 		location->passing = PASS_BY_REFERENCE;
 		location->registers = place_in(part.source, part.where, 1);
+	} else if (callee->producer.language == LANGUAGE_RUST && is_lowest_bit(all) &&
+	           take_register(callee->convention, register_of(first, DW_OP_breg0, 0), &part)) {
+		location->passing = PASS_BY_VALUE;
+		location->registers = place_in(part.source, part.where, 0);
 	} else if (last->atom == DW_OP_stack_value) {
 		location->computed = first->atom != DW_OP_GNU_parameter_ref;
 		if (all.count == 2)
