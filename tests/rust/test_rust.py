@@ -19,6 +19,7 @@ CALLS = [
     'tail(text="hell")',
     "count(letter=321, letters={length=2, 0=97, 1=8364})",
     'width(text="ab", quoted=true)',
+    "replace(old=4, new=9)",
     "shift(first=7, second=8)",
     "fail(depth=2)", "fail(depth=1)", "fail(depth=0)",
     'greet(name="", times=1)',

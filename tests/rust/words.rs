@@ -70,6 +70,15 @@ fn shift(mut first: u64, mut second: u64) {
     show(&first, &second);
 }
 
+/// An optimiser gives the first parameter the register of the second, which has a home.
+#[inline(never)]
+#[allow(unused_assignments)]
+fn replace(mut old: u32, new: u32) -> u32 {
+    old = new;
+    println!("{}", new);
+    old * 3
+}
+
 #[inline(never)]
 fn fail(depth: u32) {
     let _guard = Guard("frame");
@@ -91,6 +100,7 @@ fn main() {
     println!("{}", tail(black_box(&text[..4])));
     println!("{}", count(black_box('\u{141}'), black_box(&['a', '\u{20ac}'][..])));
     println!("{}", width(black_box("ab"), black_box(true)));
+    println!("{}", replace(black_box(4), black_box(9)));
     shift(black_box(7), black_box(8));
     println!("{}", panic::catch_unwind(|| fail(black_box(2))).is_err());
     println!("{}", greet(black_box(""), black_box(1)));

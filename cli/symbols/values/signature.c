@@ -297,8 +297,8 @@ static bool copies_freely(struct parameter *to, struct parameter *from)
 }
 
 /*
- * After `a = b`, a has b's register. That shows if b has it too, but not if b has moved on to a
- * constant or to nowhere. Then a looks just as it does if b was never passed.
+ * After `a = b`, a has b's register. That shows if b has it too, or is stored from it, but not if b
+ * has moved on to a constant or to nowhere. Then a looks just as it does if b was never passed.
  */
 static bool may_be_copy(struct signature_draft *reading, struct parameter *parameter)
 {
@@ -307,10 +307,13 @@ static bool may_be_copy(struct signature_draft *reading, struct parameter *param
 
 	array_for_each(other, &reading->parameters) {
 		const struct location *location = &other->location;
+		struct value_place passed = location->registers;
 
 		if (other == parameter)
 			continue;
-		if (share_a_register(&location->registers, &parameter->location.registers) ||
+		if (may_hide && location->in_memory)
+			passed = location_stored(&reading->callee, location, &other->value.type);
+		if (share_a_register(&passed, &parameter->location.registers) ||
 		    (may_hide && is_nowhere(location) && copies_freely(parameter, other)))
 			return true;
 	}
