@@ -53,20 +53,28 @@ static long major_version(const char *text, const char *label)
 	return found ? strtol(found + strlen(label), NULL, 10) : LONG_MAX;
 }
 
+/* Not x86_64-linux-gnux32 or aarch64-linux-gnu_ilp32, whose files are 32-bit. */
+static bool is_wide_linux(const char *triple)
+{
+	const char *system = strstr(triple, "-linux");
+
+	return system && !strstr(system, "x32") && !strstr(system, "ilp32");
+}
+
 /* @text is what `COMPILER -v` says. */
 static void read_description(struct compiler *compiler, const char *text)
 {
 	char *triple = value_after(text, "Target: ");
 	long version;
 
-	if (!triple || !strchr(triple, '-'))
+	if (!triple)
 		die("'%s' does not answer like gcc or clang\n"
 		    "Name the compiler first, as in `latent cc gcc -O2 main.c`.",
 		    *array_last(&compiler->words));
 	compiler->is_clang = strstr(text, "\nInstalledDir:");
 	compiler->version = value_after(text, " version ") ?: xstrdup("");
 	compiler->target_name = triple;
-	compiler->target = strstr(triple, "-linux") ? target_by_triple(triple) : NULL;
+	compiler->target = is_wide_linux(triple) ? target_by_triple(triple) : NULL;
 	version = major_version(text, compiler->is_clang ? "clang version " : "gcc version ");
 	compiler->can_mark = version >= GCC_WITH_MARKS;
 	if (version < (compiler->is_clang ? CLANG_WITH_SITES : GCC_WITH_SITES)) {

@@ -188,6 +188,8 @@ static void note_linker_words(struct request *request, const string_array *words
 			request->shared = true;
 		else if (listed(" --version -version --help -help --target-help ", word))
 			request->is_dry_run = true;
+		else if (listed(" elf_i386 -melf_i386 elf32_x86_64 -melf32_x86_64 ", word))
+			request->narrow = word;
 		else if (listed(" -o --output ", word) && i + 1 < words->count)
 			request->output = words->items[++i];
 		else if (after(word, "--output="))

@@ -222,6 +222,17 @@ class CommandLines(BuildCase):
         self.assertEqual(self.latent(*command).stderr, "")
         self.assertEqual(len(Elf(self.dir / "a.out").sites()), 3)
 
+    def test_other_targets_build_with_a_warning(self):
+        self.need(CLANG)
+        self.write("bare.c", "void bare(void) {}")
+        link = ["-nostdlib", "-shared"]
+        for words in (["--target=bpf", "-c", "bare.c"],
+                      ["--target=x86_64-linux-gnux32", *link, "bare.c"],
+                      ["-m32", "-c", "bare.c"], ["-Wl,-m,elf_i386", *link, "bare.o"]):
+            with self.subTest(words):
+                if not self.call(CLANG, *words, status=None).returncode:
+                    self.assertIn("no sites for", self.latent("cc", CLANG, *words).stderr)
+
     def test_xray(self):
         self.need(CLANG)
         command = ["cc", CLANG, "-fxray-instrument", "-fxray-instruction-threshold=1", "-c", SMALL]
