@@ -17,7 +17,10 @@ static const char takes_value[] =
 	" -Xpreprocessor -Xclang -Xanalyzer -mllvm -aux-info -dumpbase -dumpbase-ext -dumpdir"
 	" -wrapper -specs -target -rpath -resource-dir -serialize-diagnostics -gcc-toolchain"
 	" --serialize-diagnostics --param --sysroot --output --language --include --config"
-	" --specs -Tbss -Tdata -Ttext -J ";
+	" --specs -Tbss -Tdata -Ttext -J --include-directory --include-directory-after --imacros"
+	" --include-prefix --include-with-prefix --define-macro --undefine-macro --assert --prefix"
+	" --library-directory --entry --force-link --for-linker --for-assembler --std -iframework"
+	" -iwithsysroot -working-directory -fdebug-compilation-dir -fmodules-user-build-path ";
 static const char queries[] = " --version --help --target-help -dumpversion -dumpfullversion"
 			      " -dumpmachine -dumpspecs -cc1 -cc1as ";
 
@@ -232,7 +235,7 @@ void request_parse(struct request *request, const char *const *words, size_t cou
 			request->stage = STAGE_QUERY;
 		} else if (listed(" -x --language ", word)) {
 			language = words[i];
-		} else if (!strcmp(word, "-Xlinker")) {
+		} else if (listed(" -Xlinker --for-linker ", word)) {
 			array_push(&for_linker, words[i]);
 		} else {
 			note_value(request, word, words[i]);

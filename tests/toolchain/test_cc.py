@@ -51,6 +51,13 @@ class CommandLines(BuildCase):
             self.assert_every_function_has_a_site("a.out", 2)
             self.call("./a.out")
 
+    def test_the_value_of_a_long_option_is_no_input(self):
+        self.write("a.h", "int f(void);")
+        for cc in COMPILERS:
+            for words in (["--include-directory", "."], ["--define-macro", "A=1"],
+                          ["--std", "c11"]):
+                self.assertEqual(self.latent("cc", cc, "-Werror", *words, "a.h").stderr, "")
+
     def test_response_files_and_standard_input(self):
         self.write("inner", "-o 'my prog'")
         self.write("outer", f'-O2 "{EXTRA}" @inner -x c -')
