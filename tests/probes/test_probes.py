@@ -7,7 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import LATENT, Case, main
+from harness import LATENT, Case, links_with, main
 
 SOURCE = Path(__file__).with_name("probed.c")
 OWN = """
@@ -64,6 +64,16 @@ class Probes(Case):
         self.assertEqual(probes["shop:order"]["remark"], "signed arg0, unsigned arg1, float arg2")
         self.assertEqual([name for name in probes if probes[name]["state"] == "never"],
                          ["shop:crowded"])
+
+    def test_a_probe_in_code_that_the_linker_dropped(self):
+        self.write("dead.c", "#include <sys/sdt.h>\n"
+                             "void dead(int n) { DTRACE_PROBE1(shop, dead, n); }\n"
+                             "int main(void) { DTRACE_PROBE(shop, live); return 0; }\n")
+        for linker in ("bfd", "lld", "mold"):
+            if links_with("gcc", linker):
+                self.call("gcc", "-fPIE", "-pie", "-ffunction-sections", "-Wl,--gc-sections",
+                          f"-fuse-ld={linker}", "dead.c")
+                self.assertNotIn("never", self.latent("list", "-P", "shop:*", "a.out").stdout)
 
     def test_bad_types(self):
         for pattern in ("a:b=", "a:b=text", "a:b=int str", "a:b=,int", "a:b=" + "int," * 200):

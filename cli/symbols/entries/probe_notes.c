@@ -42,6 +42,16 @@ static void read_arguments(struct probe_site *site, const char *text, const stru
 	free(copy);
 }
 
+/* Where a linker has dropped a probe's code, it leaves 0 or the offset within that code. */
+static bool is_code(const struct image *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->section_count; i++)
+		if (image->sections[i].sh_flags & SHF_EXECINSTR &&
+		    address - image->sections[i].sh_addr < image->sections[i].sh_size)
+			return image_at(image, address, 1, 1);
+	return false;
+}
+
 static void add_note(probe_array *probes, const struct image *image, const char *body, size_t size)
 {
 	const Elf64_Shdr *base = image_section(image, ".stapsdt.base");
@@ -59,14 +69,13 @@ static void add_note(probe_array *probes, const struct image *image, const char 
 		if (!at++)
 			return;
 	}
-	/* The file may have been moved since it was linked, and the linker may have dropped code.
-	 */
+	/* The file may have been moved since it was linked. */
 	shift = base && note.base ? base->sh_addr - note.base : 0;
 	site.address = note.address + shift;
 	site.semaphore = note.semaphore ? note.semaphore + shift : 0;
 	site.name = xasprintf("%s:%s", strings[0], strings[1]);
-	if (!note.address || !image_at(image, site.address, 1, 1) ||
-	    strlen(site.name) > LONGEST_NAME || is_tracepoint(image, site.name)) {
+	if (!note.address || !is_code(image, site.address) || strlen(site.name) > LONGEST_NAME ||
+	    is_tracepoint(image, site.name)) {
 		free(site.name);
 		return;
 	}
