@@ -36,13 +36,30 @@ static void check_room(const struct compiler *compiler)
 		              own, ours);
 }
 
+/*
+ * Like command_parse(). The compiler may be `latent cc` again, as when CC names it in a project
+ * that calls latent_add_sites(). The options of both then count.
+ */
+static int parse_options(struct link_options *options, int argc, char **argv)
+{
+	int count = command_parse(&cmd_cc, options, argc, argv);
+	int at = compiler_position(count, argv);
+
+	if (at + 2 >= count || strcmp(basename(argv[at]), "latent") != 0 ||
+	    strcmp(argv[at + 1], "cc") != 0)
+		return count;
+	count -= at + 2;
+	memmove(argv + at, argv + at + 2, (size_t)(count + 1) * sizeof *argv);
+	return at + parse_options(options, count, argv + at);
+}
+
 static int run(int argc, char **argv)
 {
 	struct link_options options = { 0 };
 	string_array command = { 0 };
 	struct compiler compiler;
 
-	argc = command_parse(&cmd_cc, &options, argc, argv);
+	argc = parse_options(&options, argc, argv);
 	if (!argc)
 		die_usage("name the compiler, as in `latent cc gcc -O2 main.c`");
 	compiler_parse(&compiler, argc, argv);

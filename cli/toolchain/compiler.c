@@ -19,14 +19,21 @@ static bool is_launcher(const char *word)
 	return false;
 }
 
+int compiler_position(int argc, char **argv)
+{
+	int at = 0;
+
+	while (at + 1 < argc && is_launcher(argv[at]) && argv[at + 1][0] != '-')
+		at++;
+	return at;
+}
+
 void compiler_parse(struct compiler *compiler, int argc, char **argv)
 {
 	const char *const *words = (const char *const *)argv;
-	size_t count = (size_t)argc, own = 1;
+	size_t count = (size_t)argc, own = (size_t)compiler_position(argc, argv) + 1;
 
 	*compiler = (struct compiler){ 0 };
-	while (own < count && is_launcher(words[own - 1]) && words[own][0] != '-')
-		own++;
 	push_words(&compiler->words, words, own);
 	push_words(&compiler->arguments, words + own, count - own);
 	request_parse(&compiler->request, words + own, count - own);

@@ -17,6 +17,8 @@ struct compiler {
 	const char *target_name;     /* for messages */
 };
 
+/* The number of launchers before the compiler. */
+int compiler_position(int argc, char **argv);
 /* Takes `[LAUNCHER...] COMPILER ARG...` apart, without running anything. */
 void compiler_parse(struct compiler *compiler, int argc, char **argv);
 /* Finds out what the compiler is. Ends latent with a message if it is neither gcc nor clang. */

@@ -297,6 +297,15 @@ class Runtime(BuildCase):
             self.assertIn(("NEEDED", "liblatent.so.0"), self.dynamic("a.out"))
             self.call("./a.out")
 
+    def test_latent_cc_twice(self):
+        self.write("ccache", '#!/bin/sh\nexec "$@"\n')
+        (self.dir / "ccache").chmod(0o755)
+        for words in (["--link-runtime", LATENT, "cc"],
+                      ["./ccache", LATENT, "cc", "--link-runtime"]):
+            self.latent("cc", *words, "gcc", SMALL)
+            self.assertIn(("NEEDED", "liblatent.so.0"), self.dynamic("a.out"))
+            self.assert_every_function_has_a_site("a.out", 2)
+
     def test_static(self):
         self.call(self.build("gcc", "-static", PROGRAMS / "uses_runtime.c"))
         self.latent("cc", "--link-runtime", "gcc", "-static", SMALL)
