@@ -76,7 +76,7 @@ static int run(int argc, char **argv)
 		check_room(&compiler);
 	if (compiler.target && compiler.request.stage == STAGE_LINK)
 		return link_module(&compiler, &options);
-	compiler_command(&compiler, NULL, &command);
+	compiler_command(&compiler, NULL, NULL, &command);
 	process_exec(&command);
 }
 

@@ -235,8 +235,8 @@ static void colour_flag(const struct compiler *compiler, string_array *flags)
 		push(flags, "-fdiagnostics-color=always");
 }
 
-void compiler_command(const struct compiler *compiler, const string_array *extra,
-                      string_array *command)
+void compiler_command(const struct compiler *compiler, const string_array *first,
+                      const string_array *last, string_array *command)
 {
 	size_t options = 0;
 
@@ -246,11 +246,13 @@ void compiler_command(const struct compiler *compiler, const string_array *extra
 	push_words(command, compiler->words.items, compiler->words.count);
 	colour_flag(compiler, command);
 	compiler_code_flags(compiler, command);
+	if (first)
+		push_words(command, first->items, first->count);
 	push_words(command, compiler->arguments.items, options);
 	promote_flag(compiler, command);
 	compiler_header_flags(compiler, command);
-	if (extra)
-		push_words(command, extra->items, extra->count);
+	if (last)
+		push_words(command, last->items, last->count);
 	push_words(command, compiler->arguments.items + options,
 	           compiler->arguments.count - options);
 }

@@ -34,8 +34,8 @@ void compiler_code_flags(const struct compiler *compiler, string_array *flags);
 /* Flags for the preprocessor, which go last so that the user's own come first in each search. */
 void compiler_header_flags(const struct compiler *compiler, string_array *flags);
 
-/* The user's command with both kinds of flags, and with @extra, which may be NULL, at its end. */
-void compiler_command(const struct compiler *compiler, const string_array *extra,
-                      string_array *command);
+/* The user's command with both kinds of flags, between @first and @last, which may be NULL. */
+void compiler_command(const struct compiler *compiler, const string_array *first,
+                      const string_array *last, string_array *command);
 
 #endif

@@ -26,8 +26,11 @@
 #define STUB_GUESS_GENEROUS (256UL << 10)
 #define STUB_GUESS_MAX (8UL << 20)
 
-/* One to find the library missing, one to size the table of sites, one for the untimed ones. */
-#define MOST_REPEATS 3
+/*
+ * One to move the support object, one to find the library missing, one to size the table of sites,
+ * one for the untimed ones.
+ */
+#define MOST_REPEATS 4
 
 struct link {
 	const struct compiler *compiler;
@@ -37,6 +40,8 @@ struct link {
 	struct reserve reserve;
 	struct branch_table table;
 	char *support;
+	bool support_first; /* else it is last, since a script may count on what the first input is
+	                     */
 	string_array command;
 	struct transcript said;
 };
@@ -61,16 +66,24 @@ static void add_library(struct link *link, bool forced)
 
 static void prepare_command(struct link *link)
 {
-	string_array flags = { 0 };
+	string_array first = { 0 }, last = { 0 };
 
 	free(link->support);
 	link->support = support_object(link->compiler, &link->reserve, &link->table);
-	push(&flags, "-Xlinker", link->support);
-	push_words(&flags, link->library_flags.items, link->library_flags.count);
+	push(link->support_first ? &first : &last, "-Xlinker", link->support);
+	push_words(&last, link->library_flags.items, link->library_flags.count);
 	link->command.count = 0;
-	compiler_command(link->compiler, &flags, &link->command);
-	array_free(&flags);
+	compiler_command(link->compiler, &first, &last, &link->command);
+	array_free(&first);
+	array_free(&last);
 	probe_rewind(link->compiler);
+}
+
+/* Behind 2 GB of the program's own zeros, the support object's are out of its notes' reach. */
+static bool support_is_too_far(const struct link *link, int status)
+{
+	return status && !link->support_first && !link->reserve.is_final &&
+	       transcript_mentions(&link->said, "(.note.latent");
 }
 
 /* A shared library links without it, and a program does not. */
@@ -92,7 +105,9 @@ static int link_and_finish(struct link *link)
 
 		prepare_command(link);
 		status = process_run_held(&link->command, &link->said);
-		if (lacks_library(link, status))
+		if (support_is_too_far(link, status))
+			link->support_first = true;
+		else if (lacks_library(link, status))
 			add_library(link, false);
 		else if (status || finish_module(output, compiler->target, link->run_path,
 		                                 &link->table, &link->reserve))

@@ -125,6 +125,16 @@ class Matrix(BuildCase):
             example = self.build(cc, *flags, ROOT / "examples/tracepoint.c")
             self.assertEqual(self.latent("record", example).stderr, "")
 
+    def test_gigabytes_of_zeros(self):
+        self.write("zeros.s", '.bss\n.zero 5000000000\n.section .note.GNU-stack, ""\n')
+        for cc in COMPILERS:
+            self.latent("cc", cc, "-c", SMALL, "zeros.s")
+            for linker in self.linkers(cc):
+                with self.subTest(cc=cc, linker=linker):
+                    if not self.call(cc, "small.o", "zeros.o", linker, status=None).returncode:
+                        self.build(cc, "small.o", "zeros.o", linker)
+                        self.assert_every_function_has_a_site("prog", 2)
+
     def test_static(self):
         for cc in COMPILERS:
             for mode in ("-static", "-static-pie"):
