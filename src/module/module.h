@@ -34,6 +34,7 @@ struct module {
 	uint32_t id;          /* from 1, never used again */
 	uintptr_t bias;       /* added to the file's addresses */
 	uintptr_t start, end; /* of all its segments */
+	uintptr_t file_end;   /* beyond it lie only zeroed variables, which may be gigabytes */
 	const ElfW(Phdr) * phdrs;
 	size_t phdr_count;
 	bool executable;

@@ -210,6 +210,9 @@ void object_describe(struct module *module, const struct dl_phdr_info *info)
 			continue;
 		module->start = min(module->start, module->bias + phdr->p_vaddr);
 		module->end = max(module->end, module->bias + phdr->p_vaddr + phdr->p_memsz);
+		if (phdr->p_filesz)
+			module->file_end = max(module->file_end,
+			                       module->bias + phdr->p_vaddr + phdr->p_filesz);
 	}
 	for (size_t i = 0; i < module->phdr_count; i++)
 		if (module->phdrs[i].p_type == PT_NOTE)

@@ -15,7 +15,7 @@ static bool suits(const struct site_table *table, const uint8_t *stubs, bool res
 
 	return (!reserved || table->source == &site_nops) &&
 	       arch_in_reach((const void *)table->module->start, end) &&
-	       arch_in_reach((const void *)table->module->end, stubs) &&
+	       arch_in_reach((const void *)table->module->file_end, stubs) &&
 	       (!ARCH_DATA_IS_NEAR || (arch_in_reach(stubs, table->sites + table->count) &&
 	                               arch_in_reach(end, table->sites)));
 }

@@ -95,6 +95,15 @@ class Launch(harness.Case):
         self.assertEqual(self.record("-P", "leaf@*"), {"leaf": 10})
         self.assertNotIn("holds liblatent", self.messages)
 
+    def test_gigabytes_of_zeroed_variables(self):
+        zeros = self.write("zeros.s", '.bss\n.zero 3000000000\n.section .note.GNU-stack, ""\n')
+        self.call("gcc", "-c", zeros)
+        source = self.write("small.c", "int leaf(int n) { return n - 1; }\n"
+                                       "int main(int n) { return leaf(n); }")
+        for compiler in ["gcc"], [harness.LATENT, "cc", "gcc"]:
+            self.call(*compiler, "-w", "-O0", source, "zeros.o", "-o", "prog")
+            self.assertEqual(self.record("-P", "main,leaf"), {"main": 1, "leaf": 1})
+
     def test_libc_and_library_calls(self):
         self.plain("-fno-plt")
         calls = self.record("-P", "malloc@libc", "-P", "work")
