@@ -66,5 +66,7 @@ void list_drop_absent(void);
 /* In the child of a fork that may have cut a dlclose() short. */
 void list_recover(void);
 void list_watch(struct module_watcher *watcher);
+/* Whether any object has keys or their like, which are set before it runs. Needs no lock. */
+bool list_must_wait(void);
 
 #endif

@@ -394,3 +394,20 @@ struct module_table module_find_table(unsigned type)
 	dl_iterate_phdr(search_object, &search);
 	return search.table;
 }
+
+static int needs_announcing(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct module loaded;
+
+	(void)size;
+	(void)data;
+	if (info->dlpi_name == ghost)
+		return 0;
+	object_describe(&loaded, info);
+	return announces_itself(&loaded);
+}
+
+bool list_must_wait(void)
+{
+	return dl_iterate_phdr(needs_announcing, NULL);
+}

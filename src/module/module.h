@@ -93,6 +93,9 @@ int module_try_run(int (*fn)(void *arg), void *arg);
 /* Whether this thread holds the patching lock. Callable anywhere. */
 bool module_locked(void);
 
+/* During `added`: whether the module may have run already, because a fork was under way. */
+bool module_came_late(void);
+
 /* In the order of loading, without the vDSO. */
 struct module *module_first(void);
 #define for_each_module(each) for (struct module *each = module_first(); each; each = each->next)

@@ -5,6 +5,10 @@
  * glibc does not reopen the list's lock in the child of a fork. So a fork closes the turnstile and
  * waits until no thread is between it and the end of dl_iterate_phdr(). The program's own threads
  * may hold that lock too. Waiting for them could deadlock, so the child reopens it.
+ *
+ * Where attaching has loaded the library, its fork handlers are the newest and prepare first. One
+ * of the program's may then wait for a thread that is in dlopen(). So that thread does not wait at
+ * the turnstile if it can help it: the fork looks for new modules when it is done.
  */
 #include <errno.h>
 #include <limits.h>
@@ -24,6 +28,8 @@ static struct lock patching;  /* guards the list of modules and what each mechan
 static struct lock turnstile; /* held by a fork, to keep new visitors out */
 static _Atomic uint32_t visitors; /* past the turnstile, and FORK_WAITS */
 static atomic_bool acting;
+static atomic_bool overdue; /* a module has run without waiting for a fork */
+static bool came_late;      /* as that was when the job began; the patching lock guards it */
 
 /* Volatile for signal handlers. A thread is busy from before its first lock to after its last. */
 static __thread volatile bool busy, locked;
@@ -34,12 +40,18 @@ struct job {
 	void *arg;
 	const struct announcement *announcement;
 	bool in_loader;
+	bool no_wait; /* at the turnstile */
 	int result;
 };
 
 bool module_locked(void)
 {
 	return locked;
+}
+
+bool module_came_late(void)
+{
+	return came_late;
 }
 
 static int run_job(struct dl_phdr_info *info, size_t size, void *data)
@@ -49,7 +61,9 @@ static int run_job(struct dl_phdr_info *info, size_t size, void *data)
 	(void)size;
 	lock_acquire(&patching);
 	locked = true;
+	came_late = atomic_exchange(&overdue, false);
 	list_reconcile(info, job->announcement, job->in_loader);
+	came_late = false;
 	job->result = job->fn ? job->fn(job->arg) : 0;
 	locked = false;
 	lock_release(&patching);
@@ -63,7 +77,12 @@ static int run(struct job *job)
 	if (busy)
 		return -EDEADLK;
 	busy = true;
-	lock_acquire(&turnstile);
+	if (!job->no_wait) {
+		lock_acquire(&turnstile);
+	} else if (!lock_try(&turnstile)) {
+		busy = false;
+		return -EAGAIN;
+	}
 	visitors++;
 	lock_release(&turnstile);
 
@@ -80,9 +99,29 @@ int module_run(int (*fn)(void *arg), void *arg)
 	return run(&(struct job){ .fn = fn, .arg = arg });
 }
 
+static void run_unless_forking(struct job *job)
+{
+	job->no_wait = atfork_deferred()->count;
+	if (!run(job) || !job->no_wait)
+		return;
+	job->no_wait = !list_must_wait();
+	if (job->no_wait)
+		overdue = true;
+	/* Pairs with catch_up(): the fork sees the mark, or this try finds that it has ended. */
+	atomic_thread_fence(memory_order_seq_cst);
+	run(job);
+}
+
+static void catch_up(void)
+{
+	atomic_thread_fence(memory_order_seq_cst);
+	if (overdue)
+		run(&(struct job){ .no_wait = true });
+}
+
 void module_announce(uintptr_t init)
 {
-	run(&(struct job){ .announcement = &(struct announcement){ init } });
+	run_unless_forking(&(struct job){ .announcement = &(struct announcement){ init } });
 }
 
 /* The loader's lock for dlopen() is held, and guards @was_changing. */
@@ -93,7 +132,7 @@ void module_loader_changed(void)
 	int saved_errno = errno;
 
 	if (was_changing && !changing)
-		run(&(struct job){ .in_loader = true });
+		run_unless_forking(&(struct job){ .in_loader = true });
 	was_changing = changing;
 	errno = saved_errno;
 }
@@ -188,6 +227,7 @@ static void after_fork(void)
 	lock_release(&patching);
 	lock_release(&turnstile);
 	busy = false;
+	catch_up();
 }
 
 static void after_fork_in_child(void)

@@ -260,6 +260,8 @@ static bool plan_module(struct module *module, struct questions *questions)
 	struct session_block *block;
 
 	mark(module);
+	if (recorder.attached && module_came_late())
+		return false;
 	while (!(block = claim_block()))
 		if (!recorder_wait(&patience))
 			return false;

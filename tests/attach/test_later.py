@@ -1,5 +1,6 @@
 """What a process loads and forks while it is being recorded."""
 
+import select
 import signal
 
 from attaching import HERE, Attaching, changed_code, has_rings
@@ -9,6 +10,7 @@ from harness import LATENT, main
 class Later(Attaching):
     def order(self, service, line):
         self.tell(service, line)
+        self.assertTrue(select.select([service.stdout], [], [], 60)[0], "the service hangs")
         return int(service.stdout.readline())
 
     def record(self, service):
@@ -32,6 +34,21 @@ class Later(Attaching):
         self.assertEqual(self.stop_recorder(recorder)["in_plugin"], 1)
         self.assertRegex(self.latent("report").stderr, "first calls of .* missing")
         self.assertEqual(changed_code(service.pid), set())
+        self.check_clean_end(service)
+
+    def test_a_fork_handler_may_wait_for_a_thread_that_loads_a_library(self):
+        self.build("gcc", "-shared", "-fPIC", self.write("late.c", "void in_plugin(void) {}\n"),
+                   out="late.so")
+        service = self.serve(self.build("gcc", "-pthread", HERE / "fork_waits.c"))
+        recorder = self.record(service)
+        child = self.order(service, "fork")
+        for pid in (service.pid, child):
+            self.until(lambda: "late.so" in changed_code(pid), "the plugin was patched")
+        self.order(service, "call")
+        self.assertEqual(self.stop_recorder(recorder)["in_plugin"], 1)
+        self.assertRegex(self.latent("report").stderr, "first calls of .* missing")
+        self.check_untouched([service.pid, child])
+        self.order(service, "fork")
         self.check_clean_end(service)
 
     def test_children_are_left_as_they_were(self):
