@@ -6,7 +6,6 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/auxv.h>
 
 #include "base/sys.h"
 #include "common/macros.h"
@@ -50,10 +49,11 @@ static void note_held(struct lock_search *search, uintptr_t start, size_t size)
 	}
 }
 
+/* AT_BASE would not do: it is 0 after `ld.so PROGRAM`. */
 static int search_loader(struct dl_phdr_info *info, size_t size, void *data)
 {
 	(void)size;
-	if (!info->dlpi_addr || info->dlpi_addr != getauxval(AT_BASE))
+	if (!info->dlpi_addr || info->dlpi_addr != _r_debug.r_ldbase)
 		return 0;
 	for (size_t i = 0; i < info->dlpi_phnum; i++)
 		if (info->dlpi_phdr[i].p_type == PT_LOAD && info->dlpi_phdr[i].p_flags & PF_W)
