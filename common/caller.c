@@ -15,7 +15,7 @@ static const char *const seeing[] = {
 	"*setjmp", "*longjmp", "*longjmp_chk", "setcontext", "swapcontext", "makecontext", "clone",
 	"__clone", "__morestack*", "_ITM_*", "_dl_*", "backtrace", "_Unwind_*", "unw_*",
 	"_U*_getcontext", "_U*_init_local*", "__*san_*", "__sanitizer_*", "mcount", "_mcount",
-	"__fentry__", "__cyg_profile_func_*", NULL,
+	"__fentry__", "__cyg_profile_func_*", "__interceptor_*", "___interceptor_*", NULL,
 };
 /* clang-format on */
 

@@ -126,6 +126,20 @@ class Tools(Scenes):
         self.assertEqual(self.calls()["inner"], 3)
         self.assertIn("fast_unwind_on_malloc=0", self.notes())
 
+    def test_leak_checker_without_sites(self):
+        """It knows the loader's blocks by the caller of its malloc(), and lets them be."""
+        source = self.write("opener.c", """#include <dlfcn.h>
+            int main(void) { return !dlopen("./empty.so", RTLD_NOW | RTLD_GLOBAL); }""")
+        self.call("gcc", "-shared", self.write("nothing.c", ""), "-o", "empty.so")
+        for cc in COMPILERS:
+            with self.subTest(cc):
+                self.need(cc)
+                if (self.call(cc, "-fsanitize=leak", source, "-o", "opener", status=None).returncode
+                        or self.call("./opener", status=None).returncode):
+                    self.skipTest(f"{cc}'s -fsanitize=leak does not work here")
+                self.latent("record", "-P", "*@opener", "-P", "*@liblsan", "./opener")
+                self.assertEqual(self.calls()["main"], 1)
+
     def test_thread_sanitizer(self):
         for cc in COMPILERS:
             with self.subTest(cc):
