@@ -4,7 +4,8 @@
  * and realloc() come by here for good. Everything else goes on to the program's allocator by a tail
  * call, since leak checkers know ld.so's blocks by the return address.
  *
- * The same holds for libc if its list of fork handlers is full when the loader adds its own.
+ * libc frees ld.so's blocks too, in __libc_freeres(), so its calls to free() stay as well. So do
+ * those to realloc(), if its list of fork handlers is full when the loader adds its own.
  */
 #include <sys/mman.h>
 
@@ -178,7 +179,7 @@ void heap_restore(void)
 	for (size_t i = 0; i < HEAP_FUNCTIONS; i++) {
 		bool takes_blocks = i == HEAP_FREE || i == HEAP_REALLOC;
 
-		if (!takes_blocks || !lent)
+		if (!takes_blocks || (i == HEAP_REALLOC && !lent))
 			set_slot(&setup.slots.libc[i], setup.slots.libc[i].target);
 		if (!takes_blocks)
 			set_slot(&setup.slots.ld_so[i], setup.slots.ld_so[i].target);

@@ -78,6 +78,15 @@ class Loading(hazards.Hazards):
             }""")
         self.attach_afresh(self.build_hazards(opener), "dlerror", 1)
 
+    def test_a_program_that_has_libc_free_all_at_exit(self):
+        """As mtrace() and heap profilers do. libc then frees what ld.so has allocated."""
+        tidy = self.write("tidy.c", """
+            void __libc_freeres(void);
+            __attribute__((destructor)) static void tidy(void) { __libc_freeres(); }""")
+        service = self.serve(self.build("gcc", HERE / "plugins.c", tidy))
+        self.latent("record", "-p", service.pid, "--duration", "1ms")
+        self.check_clean_end(service)
+
     def test_registers_are_kept_with_and_without_xsave(self):
         if platform.machine() != "x86_64":
             self.skipTest("it sets the registers of x86-64")
