@@ -96,6 +96,7 @@ enum session_hazard {
 	HAZARD_UNWINDER,
 	HAZARD_LEAK_CHECKER,
 	HAZARD_LOADER,
+	HAZARD_OWN_LIST,
 };
 
 /* What the traced processes have to tell, beside events. */

@@ -42,6 +42,15 @@ static bool misleads_leak_checker(const struct module *module)
 	       (findings.suppressions || options_have("*suppressions=*"));
 }
 
+/*
+ * A program may answer dl_iterate_phdr() from a copy of the list that is older than this library.
+ * Then our own list lacks it, and an unwinder that asks the same function cannot find the thunks.
+ */
+static bool hides_runtime(const struct module *module)
+{
+	return !module_at((uintptr_t)&findings) && module_function(module, "dl_iterate_phdr");
+}
+
 static void tell(enum session_hazard hazard, const struct module *module)
 {
 	struct session_status *status = recorder_status();
@@ -59,6 +68,8 @@ bool hazard_found(void)
 		findings.newest = module->id;
 		if (unwinder_is_hidden_in(module))
 			tell(HAZARD_UNWINDER, module);
+		else if (hides_runtime(module))
+			tell(HAZARD_OWN_LIST, module);
 		else if (misleads_leak_checker(module))
 			tell(HAZARD_LEAK_CHECKER, module);
 	}
