@@ -15,6 +15,7 @@
 #include "cli/attach/resume.h"
 #include "cli/base/clock.h"
 #include "cli/base/procfs.h"
+#include "common/signals.h"
 
 /* A thread in an uninterruptible sleep stops only when that ends. */
 #define STOP_TIMEOUT_NS NSEC_PER_SEC
@@ -227,6 +228,24 @@ void tracee_mend(struct tracee *tracee, const struct remote *remote)
 		tracee->registers = stopped;
 }
 
+/*
+ * The kernel stops a thread before it hands it the signal of a fault. The handler would be given
+ * the registers that the thread has when it goes on, and not those with which it faulted.
+ */
+static bool has_faulted(int tid)
+{
+	struct {
+		uint64_t first;
+		uint32_t flags, count;
+	} range = { .count = 1 };
+	siginfo_t info;
+
+	for (; ptrace(PTRACE_PEEKSIGINFO, tid, &range, &info) > 0; range.first++)
+		if (SIGNAL_BIT(info.si_signo) & FAULT_SIGNALS && info.si_code > 0)
+			return true;
+	return false;
+}
+
 int tracee_await(struct tracee *tracee, const struct remote *remote)
 {
 	int error = tracee_await_unmended(tracee);
@@ -237,7 +256,7 @@ int tracee_await(struct tracee *tracee, const struct remote *remote)
 		return error;
 	tracee_mend(tracee, remote);
 	/* If a signal came first, or the process is being stopped, it shall have its way. */
-	if (tracee->signal || tracee->job_stopped)
+	if (tracee->signal || tracee->job_stopped || has_faulted(tracee->tid))
 		error = -EAGAIN;
 	if (error)
 		tracee_release(tracee);

@@ -24,6 +24,12 @@ class Corners(Attaching):
         self.assertGreater(self.stop_recorder(self.start_recorder(service.pid))["tiny"], 0)
         self.assertIsNone(service.poll())
 
+    def test_a_thread_that_has_just_faulted_is_not_borrowed(self):
+        service = self.serve(self.build("gcc", HERE / "faults.c"))
+        for _ in range(5):
+            self.latent("record", "-p", service.pid, "--duration", "1ms")
+        self.check_clean_end(service)
+
     def test_a_goroutine_has_no_stack_to_lend(self):
         self.need("go")
         self.call("go", "build", "-o", "prog", HERE / "goroutine.go",
