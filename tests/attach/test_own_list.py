@@ -16,6 +16,7 @@ class OwnList(Attaching):
         self.until(lambda: self.ask(service) and (self.dir / "trace.latent").exists(),
                    "events came")
         self.assertGreater(self.stop_recorder(recorder)["fail"], 0)
+        self.assertIn("dl_iterate_phdr() of its own", self.latent("report").stderr)
         self.check_clean_end(service)
 
 

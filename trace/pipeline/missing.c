@@ -103,6 +103,11 @@ static void tell_of_hazard(struct pipeline *pipeline, const struct session_statu
 		pipeline_missing(
 			pipeline,
 			"calls are counted but not timed: the program has a pointer to dlopen() or dlsym(), and latent cannot patch this libc's\nCall them by name, and build without -fno-plt.");
+	else if (status->hazard == HAZARD_OWN_LIST)
+		pipeline_missing(
+			pipeline,
+			"calls are counted but not timed: %.*s has a dl_iterate_phdr() of its own, which would hide latent's frames from an exception\nStart it under `latent record` instead.",
+			(int)sizeof(status->hazard_module), status->hazard_module);
 	else if (status->hazard == HAZARD_LEAK_CHECKER)
 		pipeline_missing(
 			pipeline,
