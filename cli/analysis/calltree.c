@@ -47,6 +47,7 @@ void calltree_free(struct calltree *tree)
 {
 	array_free(&tree->nodes);
 	array_free(&tree->tops);
+	array_free(&tree->unfinished);
 	free(tree->buckets);
 	tree->buckets = NULL;
 }
@@ -189,13 +190,29 @@ static void on_enter(void *context, struct trace_call *call)
 	*top = callee(tree, call);
 }
 
+/* The pieces of a call may lie on different paths, if a ring has lost the calls around one. */
+static uint64_t count_once(struct calltree *tree, const struct trace_call *call)
+{
+	uint64_t count = trace_call_count(call), *unfinished;
+
+	if (likely(trace_call_is_whole(call)) || !count)
+		return count;
+	unfinished = array_at(&tree->unfinished, call->function->index);
+	if (call->flags & TRACE_CALL_CONTINUED && *unfinished) {
+		--*unfinished;
+		count = 0;
+	}
+	*unfinished += call->end == TRACE_END_UNFINISHED && !(call->flags & TRACE_CALL_CLIPPED);
+	return count;
+}
+
 static void on_leave(void *context, struct trace_call *call)
 {
 	struct calltree *tree = context;
 	uint32_t *top = &tree->tops.items[call->stack->slot];
 	struct calltree_node *node = &tree->nodes.items[*top];
 
-	node->calls += trace_call_count(call);
+	node->calls += count_once(tree, call);
 	node->untimed += call->flags & TRACE_CALL_FOLDED ? call->fold->untimed : 0;
 	node->self_ns += trace_call_self_ns(call);
 	node->overhead_ns += call->overhead_ns;

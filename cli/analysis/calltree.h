@@ -41,7 +41,8 @@ struct calltree {
 	uint64_t budget;
 	uint32_t *buckets; /* nodes by parent and function, with linear probing */
 	size_t bucket_mask;
-	ARRAY(uint32_t) tops; /* the innermost open node, by stack slot */
+	ARRAY(uint32_t) tops;       /* the innermost open node, by stack slot */
+	ARRAY(uint64_t) unfinished; /* by function: calls that a later trace may go on with */
 };
 
 /* The option --max-paths, for a group whose structure is one uint64_t. */

@@ -14,6 +14,17 @@ static void count_cut(struct call_stats *stats, const struct trace_call *call)
 	}
 }
 
+/* Joined traces are read as one, so the call's first piece may be here already. */
+static void count_continued(struct call_stats *stats)
+{
+	if (stats->unfinished > stats->lost) {
+		stats->unfinished--;
+		stats->calls--;
+	} else {
+		stats->continued++;
+	}
+}
+
 void durations_add(struct histogram *durations, const struct trace_call *call)
 {
 	if (likely(!(call->flags & TRACE_CALL_FOLDED))) {
@@ -36,13 +47,13 @@ void call_stats_add(struct call_stats *stats, const struct trace_call *call)
 	}
 	stats->calls += trace_call_count(call);
 	if (unlikely(call->flags & TRACE_CALL_CONTINUED)) {
-		stats->continued++;
+		count_continued(stats);
 		ns += call->earlier_ns;
 	}
 	if (unlikely(call->flags & TRACE_CALL_FOLDED)) {
 		stats->untimed += call->fold->untimed;
 		durations_add(&stats->durations, call);
-	} else if (likely(trace_call_is_whole(call))) {
+	} else if (likely(trace_call_end_was_seen(call))) {
 		histogram_add(&stats->durations, ns);
 	} else {
 		count_cut(stats, call);

@@ -242,7 +242,7 @@ static void comment_source(struct replay *replay, const char *word, const char *
 
 static void comment_beginning(struct replay *replay, const struct trace_call *call)
 {
-	if (call->flags & TRACE_CALL_PARTIAL)
+	if (trace_call_began_earlier(call))
 		out_string(comment(replay), "began earlier");
 	if (call->flags & TRACE_CALL_TAIL)
 		out_string(comment(replay), "tail call");

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 
 from harness import Case, main
+from page_case import page_parts
 from scripted import Script
 
 PROGRAM = """
@@ -13,6 +14,35 @@ PROGRAM = """
 #include "check.h"
 KEEP void nap(void) { usleep(20000); }
 int main(int argc, char **argv) { for (int i = atoi(argv[1]); i--;) nap(); }
+"""
+
+# hold() is unfinished in the snapshot, and ends in the last trace. Both have overwritten rings.
+SPANNING = """
+#include <pthread.h>
+#include <semaphore.h>
+#include <unistd.h>
+#include "check.h"
+static sem_t held, freed;
+KEEP void churn(void) { __asm__ volatile(""); }
+KEEP void slow(void) { usleep(1); }
+KEEP void hold(void) { sem_post(&held); sem_wait(&freed); }
+static void *holder(void *unused) { hold(); return unused; }
+int main(void)
+{
+    pthread_t thread;
+
+    for (int i = 0; i < 20000; i++)
+        churn();
+    sem_init(&held, 0, 0);
+    sem_init(&freed, 0, 0);
+    pthread_create(&thread, NULL, holder, NULL);
+    sem_wait(&held);
+    slow();
+    while (access("trace.1.latent", F_OK))
+        usleep(1000);
+    sem_post(&freed);
+    return pthread_join(thread, NULL);
+}
 """
 
 
@@ -61,6 +91,26 @@ class Joined(Case):
         self.assertTrue(all(one[1] <= next[0] for one, next in zip(whole, whole[1:])))
         self.assertRegex(self.latent("export", "--format", "folded", "--weight", "calls",
                                      *files).stdout, r"(?m);nap 4$")
+
+    def test_a_call_in_two_snapshots_is_one_call_in_two_pieces(self):
+        self.latent("record", "--snapshot-when", "slow>0", "-t", "0", "--ring", "128K",
+                    self.build("gcc", self.write("spanning.c", SPANNING)))
+        files = "trace.1.latent", "trace.latent"
+
+        def lines(*command):
+            return self.latent(*command, "-F", "hold", *files).stdout.splitlines()
+
+        self.assertEqual(lines("export", "--format", "folded", "--weight", "calls"), ["hold 1"])
+        self.assertEqual([json.loads(line)["complete"]
+                          for line in lines("export", "--format", "jsonl")], [False, False])
+        self.assertEqual("".join(lines("export", "--format", "chrome")).count("call start"), 1)
+        second = lines("replay", "--handles")[-1]
+        self.assertIn("began earlier", second)
+        handle = re.search(r"--call ([\d.@]+)", second)[1]
+        self.assertIn("hold", self.latent("replay", "--call", handle, *files).stdout)
+        lines("view", "-o", "page.html")
+        summary = json.loads(page_parts((self.dir / "page.html").read_text())["summary"])
+        self.assertEqual((summary["callCount"], summary["functions"][0]["marks"]), (1, ""))
 
     def test_another_host_is_refused(self):
         self.latent("record", self.program, 1)

@@ -229,11 +229,20 @@ struct trace_group {
 	uint64_t overhead_ns; /* of that */
 };
 
-/* Whether both its ends were seen, so that trace_call_ns() is how long it took. */
+static inline bool trace_call_began_earlier(const struct trace_call *call)
+{
+	return call->flags & (TRACE_CALL_PARTIAL | TRACE_CALL_CONTINUED);
+}
+
+static inline bool trace_call_end_was_seen(const struct trace_call *call)
+{
+	return !(call->flags & TRACE_CALL_UNTIMED) && call->end < TRACE_END_TAIL;
+}
+
+/* Whether trace_call_ns() is how long it took. */
 static inline bool trace_call_is_whole(const struct trace_call *call)
 {
-	return !(call->flags & (TRACE_CALL_PARTIAL | TRACE_CALL_UNTIMED)) &&
-	       call->end < TRACE_END_TAIL;
+	return !trace_call_began_earlier(call) && trace_call_end_was_seen(call);
 }
 
 enum trace_event_kind {

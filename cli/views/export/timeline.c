@@ -181,7 +181,7 @@ static void on_enter(void *context, struct trace_call *call)
 		return;
 	add_values(timeline, call->arguments, false, false);
 	/* The space keeps these names apart from any argument's. */
-	if (call->flags & TRACE_CALL_PARTIAL)
+	if (trace_call_began_earlier(call))
 		add_text(timeline, "call start", "began earlier");
 	timeline->depth = max(timeline->depth, call->depth + 1);
 	emit(timeline, &point, call->start_ns);

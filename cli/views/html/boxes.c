@@ -241,7 +241,8 @@ static void write_remarks(struct out *out, const struct boxes *boxes)
 
 		json_item(out, (size_t)(remark - boxes->remarks.items));
 		out_printf(out, "{\"ending\":\"%s\"", call_ending(&call) ?: "");
-		json_number(out, "partial", call.flags & TRACE_CALL_PARTIAL);
+		json_number(out, "partial", trace_call_began_earlier(&call));
+		json_number(out, "continued", call.flags & TRACE_CALL_CONTINUED);
 		json_number(out, "tail", call.flags & TRACE_CALL_TAIL);
 		json_number(out, "inherited", call.flags & TRACE_CALL_INHERITED);
 		json_number(out, "untimed",

@@ -184,8 +184,8 @@ static void on_leave(void *context, struct trace_call *call)
 	}
 	add_to_fold(folder, track, trace_caller(call),
 	            (struct fold){ call->start_ns, call->end_ns, ns,
-	                           inside->fold.calls + !(call->flags & TRACE_CALL_PARTIAL),
-	                           inside->fold.events + !!(call->flags & TRACE_CALL_PARTIAL),
+	                           inside->fold.calls + !trace_call_began_earlier(call),
+	                           inside->fold.events + trace_call_began_earlier(call),
 	                           inside->fold.overhead_ns + call->overhead_ns });
 }
 

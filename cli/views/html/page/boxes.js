@@ -49,7 +49,7 @@ export function textOf(box, note) {
 	return start < 0 ? '' : utf8.decode(boxes.texts.subarray(start, boxes.texts.indexOf(0, start)));
 }
 
-const remarks = [{ ending: '', partial: 0, inherited: 0, tail: 0, untimed: 0, cut: 0, lost: 0 }, ...tables.remarks];
+const remarks = [{ ending: '', partial: 0, continued: 0, inherited: 0, tail: 0, untimed: 0, cut: 0, lost: 0 }, ...tables.remarks];
 
 /** @param {number} box */
 export const remarkOf = (box) => remarks[noteOf(box, NOTE.remark)];

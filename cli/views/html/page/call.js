@@ -70,11 +70,11 @@ function explain({ path, states = [], waits, typicalCalls, typical, differences,
 	];
 }
 
-/** A handle holds a call's start, which -r may have cut off. @param {number} box */
+/** A handle holds a call's start, which -r or an earlier snapshot may have cut off. @param {number} box */
 function hasHandle(box) {
-	const { partial, untimed } = remarkOf(box);
+	const { partial, continued, untimed } = remarkOf(box);
 
-	return !kindOf(box) && !untimed && !(partial && trace.from && starts[box] === trace.from);
+	return !kindOf(box) && !untimed && !continued && !(partial && trace.from && starts[box] === trace.from);
 }
 
 function draw() {

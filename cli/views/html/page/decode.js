@@ -3,7 +3,7 @@
 import { readBytes, readJson } from 'parts';
 
 /**
- * @typedef {{ending: string} & Record<'partial' | 'inherited' | 'tail' | 'untimed' | 'cut' | 'lost', number>} Remark
+ * @typedef {{ending: string} & Record<'partial' | 'continued' | 'inherited' | 'tail' | 'untimed' | 'cut' | 'lost', number>} Remark
  * @typedef {{tid: number, pid: number, name: string}} Thread
  *
  * @typedef {object} Lane
