@@ -10,10 +10,10 @@
 
 /* What one run says of one name. */
 struct run_figures {
-	const char *name;
+	const char *name, *aliases;
 	enum side side;
 	uint64_t values[MEASURES], overhead_ns, below_median_ns, timed;
-	unsigned int lacks;
+	struct call_stats gaps;
 };
 
 typedef ARRAY(struct run_figures) sample_array;
@@ -57,14 +57,15 @@ int comparison_read(struct comparison *comparison, enum side side, struct trace 
 }
 
 /* Among n calls, the median's rank varies by 50 / sqrt(n) percent. This goes down twice that. */
-static struct run_figures sample_of(const char *name, enum side side,
+static struct run_figures sample_of(const struct profile_key *key, enum side side,
                                     const struct call_stats *stats)
 {
 	uint64_t timed = call_stats_has_typical(stats) ? stats->durations.count : 0;
 	double below = 50 - fmin(fmax(100 / sqrt((double)timed + 1), 2), 25);
 
 	return (struct run_figures){
-		.name = name,
+		.name = key->name,
+		.aliases = key->aliases,
 		.side = side,
 		.values = { [SELF] = stats->self_ns,
 		            [TOTAL] = stats->total_ns,
@@ -74,7 +75,12 @@ static struct run_figures sample_of(const char *name, enum side side,
 		.overhead_ns = stats->overhead_ns,
 		.below_median_ns = call_stats_percentile(stats, below),
 		.timed = timed,
-		.lacks = stats->lacks,
+		.gaps = { .calls = stats->calls,
+		          .untimed = stats->untimed,
+		          .partial = stats->partial,
+		          .unfinished = stats->unfinished,
+		          .clipped = stats->clipped,
+		          .lacks = stats->lacks },
 	};
 }
 
@@ -86,9 +92,10 @@ static void add_samples(sample_array *samples, enum side side, const struct prof
 	array_for_each(row, &profile->rows) {
 		call_stats_merge(&stats, &row->stats);
 		stats.total_ns -= row->key.inherited ? row->stats.total_ns : 0;
+		stats.partial -= row->key.inherited ? row->stats.partial : 0;
 		if (row != array_last(&profile->rows) && !strcmp(row->key.name, row[1].key.name))
 			continue;
-		array_push(samples, sample_of(row->key.name, side, &stats));
+		array_push(samples, sample_of(&row->key, side, &stats));
 		histogram_free(&stats.durations);
 		stats = (struct call_stats){ 0 };
 	}
@@ -141,7 +148,9 @@ static void fill_side(struct function_change *change, const struct run_figures *
 		     samples[i].below_median_ns < change->below_median_ns[side]))
 			change->below_median_ns[side] = samples[i].below_median_ns;
 		change->timed[side] += samples[i].timed;
-		change->lacks |= samples[i].lacks;
+		call_stats_merge(&change->gaps, &samples[i].gaps);
+		if (*samples[i].aliases)
+			change->aliases = samples[i].aliases;
 	}
 }
 
@@ -180,7 +189,7 @@ void comparison_pair(struct comparison *comparison, enum measure order)
 			end++;
 		if (!first || strcmp(sample->name, sample[-1].name) != 0)
 			array_push(&comparison->changes,
-			           (struct function_change){ .name = sample->name });
+			           (struct function_change){ .name = sample->name, .aliases = "" });
 		fill_side(array_last(&comparison->changes), sample, end - first,
 		          comparison->sides[sample->side].runs.count);
 	}

@@ -37,13 +37,13 @@ enum verdict {
 
 /* Each figure of a side is the median of its runs'. */
 struct function_change {
-	const char *name;
+	const char *name, *aliases;
 	bool present[SIDES];
 	uint64_t values[MEASURES][SIDES];
 	uint64_t overhead_ns[SIDES];
 	uint64_t below_median_ns[SIDES]; /* of the best run, by more than chance moves a median */
 	uint64_t timed[SIDES];           /* whole calls, in all runs */
-	unsigned int lacks;              /* on either side */
+	struct call_stats gaps;          /* only what its marks need, from both sides */
 	enum verdict verdict;
 };
 

@@ -50,6 +50,8 @@ static void add_call(struct shares *shares, struct trace_call *call)
 	struct share *share = share_of(shares, call->function);
 
 	share->calls += max(trace_call_count(call), UINT64_C(1));
+	share->untimed += call->flags & TRACE_CALL_FOLDED ? call->fold->untimed
+	                                                  : !!(call->flags & TRACE_CALL_UNTIMED);
 	share->self_ns += trace_call_self_ns(call);
 	share->off_cpu_ns += call->off_cpu_ns - call->user;
 	if (call->depth)
@@ -150,6 +152,7 @@ static void close_candidate(struct study *study, struct gathered_call *candidate
 			struct share *sum = share_of(&study->typical, share->function);
 
 			sum->calls += share->calls;
+			sum->untimed += share->untimed;
 			sum->self_ns += share->self_ns;
 			sum->off_cpu_ns += share->off_cpu_ns;
 		}
@@ -235,6 +238,21 @@ static int compare_differences(const void *left, const void *right)
 	return a->slow.function->index < b->slow.function->index ? -1 : 1;
 }
 
+static void mark_difference(struct difference *difference, const struct trace *trace)
+{
+	const struct trace_function *function = difference->slow.function;
+	struct call_stats both = {
+		.calls = difference->slow.calls + difference->typical.calls,
+		.untimed = difference->slow.untimed + difference->typical.untimed,
+		.lacks = trace_lacks(trace, function),
+	};
+	char *marks = function_marks(function, &both);
+
+	difference->marks = call_stats_marks(&both);
+	difference->label = xasprintf("%s%s", function->name, marks);
+	free(marks);
+}
+
 static void list_differences(struct study *study)
 {
 	struct explanation *explanation = study->explanation;
@@ -245,11 +263,13 @@ static void list_differences(struct study *study)
 		share_of(&study->slow, share->function);
 	array_for_each(share, &study->slow.rows) {
 		struct share typical = *share_of(&study->typical, share->function);
+		struct difference difference = {
+			.slow = *share,
+			.typical = typical,
+			.extra_ns = (int64_t)(share->self_ns - typical.self_ns / count),
+		};
 
-		array_push(
-			&explanation->differences,
-			(struct difference){ *share, typical,
-		                             (int64_t)(share->self_ns - typical.self_ns / count) });
+		mark_difference(array_push(&explanation->differences, difference), study->trace);
 	}
 	array_sort(&explanation->differences, compare_differences);
 }
@@ -314,6 +334,10 @@ void explanation_free(struct explanation *explanation)
 {
 	slowest_free(&explanation->call);
 	array_free(&explanation->path);
+	array_for_each(difference, &explanation->differences) {
+		free(difference->marks);
+		free(difference->label);
+	}
 	array_free(&explanation->differences);
 	profile_free(&explanation->meanwhile);
 }

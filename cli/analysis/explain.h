@@ -8,13 +8,15 @@
 /* What one function did inside some calls. */
 struct share {
 	const struct trace_function *function;
-	uint64_t calls, self_ns, off_cpu_ns;
+	uint64_t calls, untimed, self_ns, off_cpu_ns;
 };
 
 struct difference {
 	struct share slow;
 	struct share typical; /* summed over all typical calls */
 	int64_t extra_ns;     /* of self time, against their mean */
+	char *marks;          /* see call_stats_marks() */
+	char *label;          /* the name with its function_marks() */
 };
 
 struct path_step {

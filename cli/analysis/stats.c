@@ -1,6 +1,7 @@
 #include "cli/analysis/stats.h"
 
 #include "cli/base/units.h"
+#include "trace/read/name.h"
 
 static void count_cut(struct call_stats *stats, const struct trace_call *call)
 {
@@ -127,6 +128,25 @@ char *call_stats_marks(const struct call_stats *stats)
 		mark(&marks, 0, "dropped");
 	if (stats->lacks & LACKS_LOST)
 		mark(&marks, 0, "events lost");
+	return marks;
+}
+
+char *row_marks(const char *aliases, const struct call_stats *stats)
+{
+	char *also = alias_mark(aliases), *marks = call_stats_marks(stats);
+	char *both = xasprintf("%s%s%s", also, *marks ? " " : "", marks);
+
+	free(also);
+	free(marks);
+	return both;
+}
+
+char *function_marks(const struct trace_function *function, const struct call_stats *stats)
+{
+	char *aliases = alias_names(function->name, function->aliases);
+	char *marks = row_marks(aliases, stats);
+
+	free(aliases);
 	return marks;
 }
 

@@ -59,6 +59,9 @@ uint64_t call_stats_mean(const struct call_stats *stats);
 bool call_stats_is_complete(const struct call_stats *stats);
 /* If not, why: as in "[dropped] [2 unfinished]". Allocated, and empty otherwise. */
 char *call_stats_marks(const struct call_stats *stats);
+/* All that follows a row's name: " [also right] [dropped]", or "". See alias_names(). Allocated. */
+char *row_marks(const char *aliases, const struct call_stats *stats);
+char *function_marks(const struct trace_function *function, const struct call_stats *stats);
 
 /* LACKS_*, once the trace has been read. @function may be NULL. */
 unsigned int trace_lacks(const struct trace *trace, const struct trace_function *function);

@@ -91,13 +91,14 @@ static size_t print_branches(struct graph *graph, const struct graph_line *line)
 static void print_marks(struct graph *graph, uint32_t function)
 {
 	const struct trace *trace = graph->trace;
+	const struct trace_function *named;
 	char *marks;
 
 	if (function >= trace->functions.count)
 		return;
-	marks = call_stats_marks(&(struct call_stats){
-		.lacks = trace_lacks(trace, trace->functions.items[function]) });
-	out_printf(graph->out, "%s%s", *marks ? " " : "", marks);
+	named = trace->functions.items[function];
+	marks = function_marks(named, &(struct call_stats){ .lacks = trace_lacks(trace, named) });
+	out_text(graph->out, marks);
 	free(marks);
 }
 

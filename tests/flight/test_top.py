@@ -8,7 +8,8 @@ from harness import LATENT, main
 
 def last_table(text):
     """The calls by function, in the order shown."""
-    rows = [line.split() for line in text[text.rindex("Function"):].splitlines()[1:]]
+    lines = text[text.rindex("Function"):].splitlines()[1:]
+    rows = [line.partition(" [")[0].split() for line in lines]
     return {row[-1]: int(row[0].replace(",", "")) for row in rows if row and row[0][0].isdigit()}
 
 
@@ -30,6 +31,11 @@ class Plain(Acting):
 
     def test_a_crash_keeps_its_status_and_its_table(self):
         self.assertEqual(self.table(script="others 3\ncrash\n", status=134)["other"], 3)
+
+    def test_an_incomplete_row_is_marked(self):
+        with open(self.dir / self.write("script", "crash\n")) as stdin:
+            self.assertIn("main [1 unfinished]",
+                          self.latent("top", self.prog, stdin=stdin, status=134).stdout)
 
     def test_attached_and_live(self):
         self.attach("-i", "20ms", command="top")

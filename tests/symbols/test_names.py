@@ -50,7 +50,9 @@ class Names(Case):
                 self.latent("record", "-A", "right=int", "./prog")
                 self.assertEqual(self.calls("-F", "right"), {"left": 2})
                 self.assertEqual(self.latent("replay", "-N", "store").stdout.count("left(1)"), 2)
-                self.assertIn("left [also right]", self.latent("report").stdout)
+                for reader in (["report"], ["graph"], ["report", "-f", "main", "--explain"],
+                               ["diff", "trace.latent", "trace.latent"]):
+                    self.assertIn("left [also right]", self.latent(*reader).stdout)
                 rows = self.report()["functions"]
                 self.assertEqual({row["name"]: row["aliases"] for row in rows},
                                  {"main": "", "left": "right", "store_impl": "store"})

@@ -158,7 +158,8 @@ class Top(Subject):
     def check_ranking(self, *wrapper):
         done = self.call(*wrapper, LATENT, "top", self.prog, "sleepers", 60)
         table = done.stdout[done.stdout.rindex("all "):].splitlines()
-        shares = {line.split()[-1]: float(line.split()[2][:-1]) for line in table[2:] if line}
+        rows = [line.partition(" [")[0].split() for line in table[2:] if line]
+        shares = {row[-1]: float(row[2][:-1]) for row in rows}
         self.assertIn("overhead", table[0])
         self.assertEqual(done.stderr, "")
         self.assertLess(shares["nap"], 50, table)
@@ -184,6 +185,21 @@ class Lacks(Subject):
         self.assertIn("[dropped]", rows["tiny"]["marks"])
         for reader in ["report"], ["graph"], ["diff", "trace.latent", "trace.latent"]:
             self.assertRegex(self.latent(*reader).stdout, r"tiny .*\[dropped\]")
+
+    def test_an_explanation_marks_a_dropped_function(self):
+        self.record("--max-overhead", "1", "loop 20000000")
+        self.assertRegex(self.latent("report", "-f", "main", "--explain").stdout,
+                         r"tiny .*\[dropped\]")
+
+    def test_a_counted_function_is_marked(self):
+        self.record("-o", "timed.latent", "loop 10")
+        self.record("--count", "tiny", "loop 10")
+        explain = "-f", "main", "--explain"
+        self.assertIn("tiny [untimed]", self.latent("report", *explain).stdout)
+        self.assertEqual({row["name"]: row["marks"] for row in self.report(*explain)["differences"]
+                          if row["marks"]}, {"tiny": "[untimed]"})
+        self.assertIn("tiny [some untimed]",
+                      self.latent("diff", "timed.latent", "trace.latent").stdout)
 
     def test_an_overwritten_ring_is_not_complete(self):
         for calls, complete in (10, True), (200_000, False):

@@ -115,7 +115,7 @@ static void write_differences(struct out *out, const struct explanation *explana
 		const struct difference *difference = &explanation->differences.items[i];
 		const struct share *slow = &difference->slow;
 
-		begin_function(out, i, slow->function->name);
+		begin_function(out, i, difference->label);
 		out_printf(out, ",\"fn\":%d,\"extra\":%lld,\"typicalCalls\":%.1f",
 		           summary_row(summary, slow->function->index, false),
 		           (long long)difference->extra_ns,

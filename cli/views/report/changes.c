@@ -156,7 +156,7 @@ static void print_heading(const struct change_table *table)
 
 static void print_row(const struct change_table *table, const struct function_change *change)
 {
-	char *marks = call_stats_marks(&(struct call_stats){ .lacks = change->lacks });
+	char *marks = row_marks(change->aliases, &change->gaps);
 	struct out *out = table->view->out;
 
 	for (enum measure measure = 0; measure < MEASURES; measure++) {
@@ -173,7 +173,7 @@ static void print_row(const struct change_table *table, const struct function_ch
 	}
 	out_spaces(out, 2);
 	out_name(out, change->name, table->width);
-	out_printf(out, "%s%s", *marks ? " " : "", marks);
+	out_text(out, marks);
 	if (change->verdict > VERDICT_PASSED)
 		out_printf(out, " [%s]", verdict_words[change->verdict]);
 	out_char(out, '\n');
@@ -219,7 +219,7 @@ static void print_numbers(struct out *out, const struct function_change *change,
 
 static void print_notes(struct out *out, const struct function_change *change, bool json)
 {
-	char *marks = call_stats_marks(&(struct call_stats){ .lacks = change->lacks });
+	char *marks = call_stats_marks(&change->gaps);
 
 	out_printf(out,
 	           json ? ", \"old_overhead_ns\": %" PRIu64 ", \"new_overhead_ns\": %" PRIu64

@@ -142,6 +142,8 @@ static struct sheet_cell difference_cell(void *context, size_t row, size_t colum
 		{ .real = (double)typical->calls / (double)count },
 		{ .text = slow->function->name },
 		{ .text = slow->function->module->name },
+		{ .text = difference->marks },
+		{ .text = difference->label },
 	};
 
 	return cells[column];
@@ -204,8 +206,10 @@ void details_explanation(struct page *page, struct explanation *explanation,
 		{ "typical_off_cpu_ns", "Typical", COLUMN_TIME },
 		{ "calls", "Calls", COLUMN_COUNT },
 		{ "typical_calls", "Typical", COLUMN_REAL },
-		{ "name", "Function", COLUMN_NAME },
+		{ "name", NULL, COLUMN_TEXT },
 		{ "module", NULL, COLUMN_TEXT },
+		{ "marks", NULL, COLUMN_TEXT },
+		{ NULL, "Function", COLUMN_NAME },
 	};
 	bool table = page->format == SHEET_TABLE;
 	struct function_view meanwhile = { .by_thread = true, .brief = true, .limit = limit };

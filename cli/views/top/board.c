@@ -5,7 +5,6 @@
 
 #include "cli/base/text.h"
 #include "cli/base/units.h"
-#include "trace/read/name.h"
 
 #define FIGURES_WIDTH 58
 
@@ -100,13 +99,17 @@ static struct unit_text per_second(uint64_t count, const struct period *period)
 	return format_count((uint64_t)llround((double)count * 1e9 / fmax((double)period->ns, 1)));
 }
 
-static char *row_name(const struct trace_function *function, size_t width)
+static char *row_name(const struct board_row *row, const struct period *period, size_t width)
 {
-	char *others = alias_names(function->name, function->aliases), *mark = alias_mark(others);
-	char *whole = xasprintf("%s%s", function->name, mark), *name = text_shorten(whole, width);
+	struct call_stats stats = *row->stats;
+	char *marks, *whole, *name;
 
-	free(others);
-	free(mark);
+	stats.lacks =
+		(row->function->dropped ? LACKS_DROPPED : 0U) | (period->lost ? LACKS_LOST : 0U);
+	marks = function_marks(row->function, &stats);
+	whole = xasprintf("%s%s", row->function->name, marks);
+	name = text_shorten(whole, width);
+	free(marks);
 	free(whole);
 	return name;
 }
@@ -114,16 +117,16 @@ static char *row_name(const struct trace_function *function, size_t width)
 static char *row_text(const struct board_row *row, const struct period *period, size_t width)
 {
 	const struct call_stats *stats = row->stats;
-	char *name = row_name(row->function,
+	char *name = row_name(row, period,
 	                      width ? max(width, (size_t)FIGURES_WIDTH + 8) - FIGURES_WIDTH : 0);
-	char *text = xasprintf("%12s %12s %7.1f%% %10s %10s  %s%s", format_count(stats->calls).text,
+	char *text = xasprintf("%12s %12s %7.1f%% %10s %10s  %s", format_count(stats->calls).text,
 	                       per_second(stats->calls, period).text,
 	                       100 * (double)stats->self_ns / fmax((double)period->ns, 1),
 	                       format_time(stats->self_ns).text,
 	                       call_stats_has_typical(stats)
 	                               ? format_time(call_stats_percentile(stats, 99)).text
 	                               : "-",
-	                       name, row->function->dropped ? " [dropped]" : "");
+	                       name);
 
 	free(name);
 	return text;
