@@ -26,11 +26,12 @@ static void keep_matching(struct profile *profile, struct trace *trace,
 	size_t kept = 0;
 
 	array_for_each(function, &trace->functions) {
-		const struct profile_row *row =
-			chosen[(*function)->index] ? profile_find(profile, *function, false) : NULL;
+		for (int inherited = 0; chosen[(*function)->index] && inherited < 2; inherited++) {
+			const struct profile_row *row = profile_find(profile, *function, inherited);
 
-		if (row)
-			wanted[row - profile->rows.items] = true;
+			if (row)
+				wanted[row - profile->rows.items] = true;
+		}
 	}
 	array_for_each(row, &profile->rows) {
 		if (wanted[row - profile->rows.items])

@@ -107,6 +107,15 @@ class CountedOnce(Subject):
             self.assertIn("[forked children];main;save;save;nap", self.folded())
             self.assertIn("save [in forked children]", self.latent("report").stdout)
 
+    def test_diff_adds_a_childs_rows_with_and_without_a_pattern(self):
+        self.record("-U", "nap", "fork 0")
+        for options in [], ["-f", "save"]:
+            done = self.latent("diff", "--format", "json", *options, *["trace.latent"] * 2)
+            rows = {row["name"]: row for row in json.loads(done.stdout)["functions"]}
+            self.assertEqual((rows["save"]["new_self_ns"], rows["save"]["marks"]),
+                             (self.rows()["save"]["self_ns"]
+                              + self.rows(inherited=True)["save"]["self_ns"], ""))
+
     def test_recursion_across_stack_segments(self):
         for recording, reading in ([], []), (["-t", "1ms"], []), ([], ["-t", "1ms"]):
             self.record(*recording, "grow")
