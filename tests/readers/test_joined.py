@@ -4,7 +4,7 @@ import json
 import re
 from collections import defaultdict
 
-from harness import Case, main
+from harness import ROOT, Case, main
 from page_case import page_parts
 from scripted import Script
 
@@ -111,6 +111,12 @@ class Joined(Case):
         lines("view", "-o", "page.html")
         summary = json.loads(page_parts((self.dir / "page.html").read_text())["summary"])
         self.assertEqual((summary["callCount"], summary["functions"][0]["marks"]), (1, ""))
+
+    def test_a_note_that_several_have_counts_once(self):
+        sample = ROOT / "tests/trace/v2.latent"
+        said = self.latent("replay", sample, sample).stderr
+        self.assertIn("lacks calls of 1 function,", said)
+        self.assertEqual(said.count("process 77 was not traced"), 1)
 
     def test_another_host_is_refused(self):
         self.latent("record", self.program, 1)

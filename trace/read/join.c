@@ -73,6 +73,26 @@ static void join_run(struct trace_run *whole, const struct trace_run *part)
 	whole->filters = *whole->filters ? whole->filters : part->filters;
 }
 
+static uint64_t note_key(const struct trace_note *note)
+{
+	uint64_t key = mix(mix(1, note->kind), note->pid);
+
+	return mix_text(mix(key, note->function ? note->function->index : 0), note->text);
+}
+
+/* Each snapshot repeats the notes of those before it. */
+static void join_notes(struct trace *whole, const struct trace *part)
+{
+	struct trace_map earlier = { 0 };
+
+	array_for_each(note, &whole->notes)
+		trace_map_put(&earlier, note_key(note), 1);
+	array_for_each(note, &part->notes)
+		if (!trace_map_get(&earlier, note_key(note)))
+			array_push(&whole->notes, *note);
+	trace_map_free(&earlier);
+}
+
 static void join_part(struct trace_file *file, struct trace *part)
 {
 	struct trace *whole = &file->trace;
@@ -85,8 +105,7 @@ static void join_part(struct trace_file *file, struct trace *part)
 	join_list(whole, part, tracepoints, no_key);
 	array_for_each(function, &part->functions)
 		whole->functions.items[(*function)->index]->dropped |= (*function)->dropped;
-	array_for_each(note, &part->notes)
-		array_push(&whole->notes, *note);
+	join_notes(whole, part);
 	if (part->last_ns)
 		file_cover(file, &(struct trace_chunk_header){ .type = TRACE_CHUNK_EVENTS,
 		                                               .first_ns = part->first_ns,
