@@ -122,6 +122,7 @@ class Files(Recovering):
                                  (self.write("empty", ""), "not a core dump")]:
             self.assertIn(message, self.latent("recover", operand, status=1).stderr)
         self.assertIn("overwrite", self.latent("recover", "-o", core, core, status=1).stderr)
+        self.assertIn("`latent recover`", self.latent("report", core, status=1).stderr)
 
 
 main()

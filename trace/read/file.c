@@ -44,10 +44,10 @@ static bool check_header(struct trace_file *file, const void *data, size_t size)
 	}
 	memcpy(&header, data, min(size, sizeof(header)));
 	if (!memcmp(&header, ELFMAG, SELFMAG))
-		file_fail(
-			file,
-			"%s is a program, not a trace\nTrace it with `latent record`, then read %s.",
-			path, TRACE_DEFAULT_PATH);
+		file_fail(file,
+		          "%s is a program or a core dump, not a trace\n"
+		          "Make a trace with `latent record` or `latent recover`, then read %s.",
+		          path, TRACE_DEFAULT_PATH);
 	else if (header.magic != TRACE_MAGIC || size < sizeof(header) || !header.version)
 		file_fail(file, "%s is not a latent trace\nMake one with `latent record`.", path);
 	else if (header.version > TRACE_VERSION)
