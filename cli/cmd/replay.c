@@ -252,9 +252,12 @@ static void comment_beginning(struct replay *replay, const struct trace_call *ca
 		comment_source(replay, "at ", call->function->file, call->function->line);
 		comment_source(replay, "from ", call->edge->file, call->edge->line);
 	}
-	if (replay->settings.handles && !(call->flags & TRACE_CALL_UNTIMED))
-		out_printf(comment(replay), "--call %s",
-		           trace_handle_text(trace_call_handle(replay->trace, call)).text);
+	if (replay->settings.handles && !(call->flags & TRACE_CALL_UNTIMED)) {
+		struct trace_handle handle = trace_call_handle(replay->trace, call);
+
+		handle.start_ns -= call->earlier_ns;
+		out_printf(comment(replay), "--call %s", trace_handle_text(handle).text);
+	}
 }
 
 static void comment_ending(struct replay *replay, const struct trace_call *call)

@@ -108,6 +108,7 @@ class Joined(Case):
         self.assertIn("began earlier", second)
         handle = re.search(r"--call ([\d.@]+)", second)[1]
         self.assertIn("hold", self.latent("replay", "--call", handle, *files).stdout)
+        lines("view", "--call", handle, "-o", "page.html")
         lines("view", "-o", "page.html")
         summary = json.loads(page_parts((self.dir / "page.html").read_text())["summary"])
         self.assertEqual((summary["callCount"], summary["functions"][0]["marks"]), (1, ""))

@@ -75,6 +75,13 @@ class Replay(Case):
             "    500 ns [    100]   slow();",
             "    600 ns [    100] } /* serve */"])
 
+    def test_a_range_changes_no_handle(self):
+        scripted.recursion(3).save(self.dir)
+        whole, clipped = (re.findall(r"--call (\S+)",
+                                     self.latent("replay", "--handles", *options).stdout)
+                          for options in ([], ["-r", "3~"]))
+        self.assertEqual((len(whole), clipped), (3, whole))
+
     def test_random_trees_keep_their_shape(self):
         forest = scripted.Forest(seed=6)
         forest.script.save(self.dir)

@@ -77,6 +77,7 @@ struct recursion {
 struct filtering {
 	const struct trace_filter *filter;
 	uint64_t from_ns, to_ns;
+	uint64_t earlier_ns;      /* of the call that is being shown; else 0 */
 	ARRAY(uint8_t) functions; /* verdicts by index; 0 until asked */
 	ARRAY(uint8_t) threads;
 	ARRAY(struct stack *) segments; /* scratch */

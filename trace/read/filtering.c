@@ -171,8 +171,9 @@ static void settle_one(struct decoder *decoder, struct stack *stack)
 			                      : TRACE_CALL_PARTIAL;
 		}
 		frame->call.arguments = NULL;
+		decoder->filtering.earlier_ns = call.start_ns - frame->call.start_ns;
 		show_enter(decoder, stack, call, (uint32_t)stack->settled);
-		array_last(&stack->calls)->earlier_ns = call.start_ns - frame->call.start_ns;
+		decoder->filtering.earlier_ns = 0;
 	}
 	show_absence(stack, frame->absence);
 	stack->settled++;

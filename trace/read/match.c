@@ -9,11 +9,8 @@
 
 struct trace_handle trace_call_handle(const struct trace *trace, const struct trace_call *call)
 {
-	uint64_t earlier_ns = call->flags & TRACE_CALL_CONTINUED ? call->earlier_ns : 0;
-
-	return (struct trace_handle){ call->stack->number,
-		                      call->start_ns - earlier_ns - trace->first_ns, call->level,
-		                      call->edge->index };
+	return (struct trace_handle){ call->stack->number, call->start_ns - trace->first_ns,
+		                      call->level, call->edge->index };
 }
 
 struct trace_handle_text trace_handle_text(struct trace_handle handle)

@@ -80,6 +80,7 @@ static inline struct trace_call *show_place(struct decoder *decoder, struct stac
 	call->thread = opening.thread;
 	call->stack = &stack->public;
 	call->start_ns = call->end_ns = opening.start_ns;
+	call->earlier_ns = decoder->filtering.earlier_ns;
 	call->user = call->children_ns = call->overhead_ns = call->off_cpu_ns = 0;
 	call->depth = (uint32_t)stack->calls.count;
 	call->level = level;

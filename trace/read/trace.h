@@ -176,7 +176,7 @@ struct trace_call {
 	const struct trace_thread *thread; /* the one that made the call */
 	struct trace_stack *stack;
 	uint64_t start_ns;
-	uint64_t earlier_ns; /* only with TRACE_CALL_CONTINUED */
+	uint64_t earlier_ns; /* cut off its start by a time range, or by an earlier trace */
 	uint64_t user;       /* the visitor's, from enter to leave; 0 at first */
 	uint32_t depth;      /* how many shown calls are around it */
 	uint32_t level;      /* the same with hidden ones too */

@@ -24,7 +24,8 @@ static void on_named_call(void *context, struct trace_call *call)
 	if (call->depth || search->opening->handle.stack)
 		return;
 	search->opening->handle = trace_call_handle(search->trace, call);
-	search->opening->explained = !(call->flags & (TRACE_CALL_PARTIAL | TRACE_CALL_CLIPPED));
+	search->opening->explained =
+		!trace_call_began_earlier(call) && !(call->flags & TRACE_CALL_CLIPPED);
 }
 
 static int find_call(struct opening_call *opening, const struct view_job *job)
