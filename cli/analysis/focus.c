@@ -25,6 +25,8 @@ static void on_call(void *context, struct trace_call *call)
 	const struct trace_call *caller = trace_caller(call);
 	bool chosen = reading->chosen[call->function->index];
 
+	if (chosen && call->flags & TRACE_CALL_FOLDED)
+		reading->focus->folded += call->fold->calls;
 	if (chosen && !reading->counted_ns)
 		slowest_offer(&reading->focus->slowest, reading->trace, call);
 	if (reading->focus->slowest_only)

@@ -14,6 +14,7 @@ struct focus {
 	/* Split by call site. A caller's row has the figures of the calls that it made. */
 	struct profile callers, callees;
 	struct slowest slowest;
+	uint64_t folded; /* their calls that are only counts, and so not among the slowest */
 };
 
 /* Adds @trace. Returns as trace_read() does. */

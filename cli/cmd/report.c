@@ -188,6 +188,15 @@ static void write_focus(struct page *page, struct report *report)
 	functions_write(page, &report->focus.callees, &sites);
 }
 
+static void tell_of_folded(const struct focus *focus)
+{
+	if (focus->folded && focus->slowest.calls.count < focus->slowest.limit)
+		print_notice(
+			"%s calls were recorded only as counts, so none of them can be picked out\n"
+			"To keep each, record with -t 0 and without --count or a budget.",
+			format_count(focus->folded).text);
+}
+
 static int summarize(struct report *report)
 {
 	struct focus *focus = &report->focus;
@@ -211,6 +220,8 @@ static int summarize(struct report *report)
 		write_hint(&page, report);
 	}
 	page_close(&page);
+	if (focus->slowest_only)
+		tell_of_folded(focus);
 	return 0;
 }
 
@@ -299,6 +310,7 @@ static int find_slowest(struct report *report, struct trace *trace, struct trace
 		return -1;
 	if (!focus->slowest.calls.count) {
 		trace_warn(trace);
+		tell_of_folded(focus);
 		print_error("%s has no timed call of that function to explain\n"
 		            "`latent report` lists those that it has.",
 		            trace->path);

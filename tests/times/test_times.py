@@ -210,6 +210,12 @@ class Lacks(Subject):
         self.assertIn("tiny [some untimed]",
                       self.latent("diff", "timed.latent", "trace.latent").stdout)
 
+    def test_the_slowest_say_that_they_lack_folded_calls(self):
+        self.record("-t", "1h", "loop 10")
+        for options, status in (["--slowest", "3"], 0), (["--explain"], 1):
+            self.assertIn("10 calls were recorded only as counts",
+                          self.latent("report", "-f", "tiny", *options, status=status).stderr)
+
     def test_an_overwritten_ring_is_not_complete(self):
         for calls, complete in (10, True), (200_000, False):
             self.record("--ring", "256K", f"loop {calls}")
