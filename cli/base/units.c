@@ -16,7 +16,8 @@ static const struct unit time_units[] = {
 	{ "", 1 },
 	{ "ns", 1 },
 	{ "us", 1000 },
-	{ "\xc2\xb5s", 1000 },
+	{ "\xc2\xb5s", 1000 }, /* the micro sign */
+	{ "\xce\xbcs", 1000 }, /* Greek mu, which looks the same */
 	{ "ms", NSEC_PER_MSEC },
 	{ "s", NSEC_PER_SEC },
 	{ "m", 60 * NSEC_PER_SEC },

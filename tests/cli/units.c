@@ -32,6 +32,8 @@ static void test_parsing(void)
 	CHECK_EQ(parsed(parse_time, "7"), 7);
 	CHECK_EQ(parsed(parse_time, "5ms"), 5000000);
 	CHECK_EQ(parsed(parse_time, ".5us"), 500);
+	CHECK_EQ(parsed(parse_time, "2\u00b5s"), 2000);
+	CHECK_EQ(parsed(parse_time, "2\u03bcs"), 2000);
 	CHECK_EQ(parsed(parse_time, "1.5min"), 90 * NSEC_PER_SEC);
 	CHECK_EQ(parsed(parse_time, "12345678.123456789s"), 12345678123456789);
 	CHECK_EQ(parsed(parse_size, "8M"), 8 << 20);
