@@ -158,7 +158,8 @@ class Locks(harness.Case):
             text = self.latent("report", "-f", "lookup", "--explain", trace).stdout
             self.assertRegex(
                 text, rf"waited [\d.]+ m?s for `table`, held by thread {tid} in `Cache::compact`")
-            self.assertNotRegex(text, "blocked .* in `")
+            # A page fault may block the thread too, but not for the 50 ms or more of this wait.
+            self.assertNotRegex(text, r"blocked (\d\d+\.\d+ ms|[\d.]+ s)\b.* in `")
 
     def test_page_names_the_holder(self):
         for options in ([], ["--ring", "1M"]):
