@@ -85,6 +85,13 @@ class File(Metrics):
         self.assertEqual([name for name in seen if "_count" in name], [COUNT % "request"])
         self.assertGreaterEqual(seen["latent_omitted_histograms"], 2)
 
+    def test_a_counted_function_needs_no_place_among_the_histograms(self):
+        self.launch("-o", "out.prom", "--max-histograms", "1", "-U", "main", "--count", "other",
+                    command="metrics")
+        self.do("request 50", "others 3")
+        self.finish()
+        self.assertEqual(self.published()[CALLS % "other"], 3)
+
     def test_an_unpatched_function_has_no_series(self):
         self.attach("-o", "out.prom", "-i", "10ms", command="metrics", budget=())
         self.do("others 5", "busy 1")

@@ -65,21 +65,23 @@ static void print_all(FILE *out, const struct exposition *exposition,
                       const struct counters *counters)
 {
 	ARRAY(const struct labelled *) shown = { 0 };
-	size_t omitted;
+	size_t most = exposition->most_rows, histograms, counted = 0;
 
 	array_for_each(row, &counters->rows)
 		if (!(*row)->unpatched)
 			array_push(&shown, *row);
 	array_sort(&shown, most_time_first);
-	omitted = shown.count - min(shown.count, exposition->most_rows);
-	shown.count -= omitted;
+	histograms = min(shown.count, most);
 	print_heading(out, DURATIONS, "histogram", "How long the calls that were timed took.");
-	array_for_each(row, &shown)
-		print_histogram(out, *row, &counters->bounds);
+	for (size_t i = 0; i < histograms; i++)
+		print_histogram(out, shown.items[i], &counters->bounds);
 	print_heading(out, "latent_calls_total", "counter", "Calls, timed or only counted.");
-	array_for_each(row, &shown)
-		fprintf(out, "latent_calls_total{%s} %" PRIu64 "\n", (*row)->labels, (*row)->calls);
-	print_single(out, "latent_omitted_histograms", "gauge", omitted,
+	/* What is only counted has no time to earn a place by, so it has places of its own. */
+	for (size_t i = 0; i < shown.count; i++)
+		if (i < histograms || (!shown.items[i]->sum_ns && counted++ < most))
+			fprintf(out, "latent_calls_total{%s} %" PRIu64 "\n", shown.items[i]->labels,
+			        shown.items[i]->calls);
+	print_single(out, "latent_omitted_histograms", "gauge", shown.count - histograms,
 	             "Histograms that --max-histograms leaves out.");
 	print_single(
 		out, "latent_unpatched_functions", "gauge", exposition->unpatched,
