@@ -115,13 +115,20 @@ int attach_open(struct attachment *attachment, void (*meanwhile)(void *attachmen
 	return !error && attachment->arena < 0 ? -EPIPE : error;
 }
 
+static bool is_cancelled(const struct attachment *attachment)
+{
+	return errand_is_orphan() ||
+	       (attachment->cancel_ns && clock_ns(CLOCK_MONOTONIC) > attachment->cancel_ns);
+}
+
 static bool await_answer(const struct attachment *attachment)
 {
 	/* Examining a large file takes long, and the core is better used for that. */
-	for (unsigned nap = ANSWER_POLL_US; attachment->map->header->request && !errand_is_orphan();
+	for (unsigned nap = ANSWER_POLL_US;
+	     attachment->map->header->request && !is_cancelled(attachment);
 	     nap = min(nap + nap / 8, (unsigned)RETRY_US))
 		usleep(nap);
-	return !errand_is_orphan();
+	return !is_cancelled(attachment);
 }
 
 /* Does as much as it can, but does not keep the threads waiting long for the command's answers. */

@@ -21,6 +21,7 @@ struct attachment {
 	uint64_t cookie;
 	const struct session_map *map;
 	uint64_t start_ns;
+	_Atomic uint64_t cancel_ns; /* unless 0, patching gives up then, with -ECANCELED */
 	size_t sample_count;
 	struct stack_sample samples[MAX_SAMPLES];
 };

@@ -21,11 +21,14 @@
 #define LOOK_NS (20 * NSEC_PER_MSEC) /* between two looks at the family, at least */
 #define LOOK_SHARE 200               /* they take at most one part in this of the time */
 #define HINT_NS (2 * NSEC_PER_SEC)
+/* For patching, after an interruption. A process may load libraries faster than they are patched.
+ */
+#define GRACE_NS (2 * NSEC_PER_SEC)
 #define LEAST_PATIENCE_NS (2 * NSEC_PER_SEC)
 
 static struct tracer tracer;
 static struct family family;
-static struct visitor *visitor;
+static struct visitor *volatile visitor;
 static volatile sig_atomic_t interrupted;
 
 /* By CLOCK_BOOTTIME, as the births of processes are. */
@@ -37,6 +40,8 @@ static void on_signal(int number)
 		tracer.snapshots.wanted = true;
 	else
 		interrupted |= number != SIGCHLD;
+	if (interrupted && visitor && !visitor->attachment.cancel_ns)
+		visitor->attachment.cancel_ns = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
 	if (tracer.arena.map.header)
 		arena_wake(&tracer.arena);
 }
@@ -411,6 +416,7 @@ static int record_named(struct record_settings *settings, remote_array *remotes)
 int record_process(struct record_settings *settings)
 {
 	remote_array remotes = { 0 };
+	struct visitor *ended;
 	int status;
 
 	tracer.settings = settings;
@@ -424,7 +430,10 @@ int record_process(struct record_settings *settings)
 	array_free(&remotes);
 	family_free(&family);
 	close(visitor->attachment.arena);
-	errand_memory_free(visitor, sizeof(*visitor));
+	/* A signal's handler may look at it. */
+	ended = visitor;
+	visitor = NULL;
+	errand_memory_free(ended, sizeof(*ended));
 	return status;
 }
 

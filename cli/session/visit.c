@@ -36,6 +36,8 @@ void visit_explain(const struct remote *remote, int error)
 			"glibc refused to load liblatent.so into process %d\nThat takes a glibc as new as this command's, room for thread-local data, and the library's file or a mounted /proc. "
 			"Or build it with `latent cc --link-runtime`.",
 			remote->pid);
+	else if (error == -ECANCELED)
+		print_error("interrupted while patching process %d", remote->pid);
 	else if (error == -EPIPE)
 		print_error(
 			"cannot share the recording's memory with process %d\nRecording several processes takes Linux 5.6, and in a container CAP_SYS_PTRACE.",

@@ -1,5 +1,6 @@
 """What a process loads and forks while it is being recorded."""
 
+import os
 import select
 import signal
 
@@ -49,6 +50,24 @@ class Later(Attaching):
         self.assertRegex(self.latent("report").stderr, "first calls of .* missing")
         self.check_untouched([service.pid, child])
         self.order(service, "fork")
+        self.check_clean_end(service)
+
+    def test_patching_that_does_not_end_can_be_interrupted(self):
+        if os.geteuid():
+            self.skipTest("only root opens the library by another name before it patches")
+        self.call("gcc", "-shared", "-fPIC", HERE.parent / "flight/slow_open.c", "-o", "held.so")
+        self.build("gcc", "-shared", "-fPIC", self.write("slow.c", "void slow(void) {}\n"),
+                   out="slow.so")
+        service = self.serve(self.build("gcc", HERE / "plugins.c", "-Wl,--no-as-needed",
+                                        self.dir / "slow.so"))
+        recorder = self.start(LATENT, "record", "-p", service.pid, env={
+            "LD_PRELOAD": "./held.so", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        self.until((self.dir / "asked").exists, "the recorder was held up")
+        recorder.send_signal(signal.SIGINT)
+        self.until(lambda: not has_rings(service.pid), "the attach was called off")
+        self.write("go", "")
+        self.assertIn("interrupted while patching", recorder.communicate(timeout=120)[1])
+        self.check_untouched([service.pid])
         self.check_clean_end(service)
 
     def test_children_are_left_as_they_were(self):
