@@ -548,6 +548,7 @@ bool signature_from_dwarf(struct signature *signature, struct binary *binary,
 	callee->producer = producer_of(&callee->entry);
 	callee->code = image_rest(binary_image(binary), callee->address, &callee->code_size);
 	callee->code_size = callee->code ? min(callee->code_size, function->size) : 0;
+	callee->code = callee->code ?: (const uint8_t *)""; /* offsets are added to it */
 	reading.is_local = function->is_local || !entry_flag(&callee->entry, DW_AT_external);
 	signature->entry = callee->entry;
 	signature->result = read_result(&reading);
