@@ -382,14 +382,9 @@ int remote_module_open(const struct remote *remote, const struct remote_module *
 	int fd = open_path(xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, remote->view,
 	                             module->first->start, module->first->end),
 	                   O_RDONLY);
-	char *link = xasprintf("/proc/%d/exe", remote->view), program[PATH_MAX] = "";
-	size_t length = strlen(module->path);
 
-	if (fd < 0 && readlink(link, program, sizeof(program) - 1) > 0 &&
-	    !strncmp(program, module->path, length) &&
-	    (!program[length] || !strcmp(program + length, PROC_DELETED)))
-		fd = open(link, O_RDONLY | O_CLOEXEC);
-	free(link);
+	if (fd < 0 && proc_match_program(remote->view, module->path) != PROGRAM_OTHER)
+		fd = open_path(xasprintf("/proc/%d/exe", remote->view), O_RDONLY);
 	if (fd < 0)
 		fd = open_path(xasprintf("/proc/%d/root%s", remote->view, module->path), O_RDONLY);
 	/* Under a chroot, the path is given from this command's root. */

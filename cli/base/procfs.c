@@ -258,14 +258,18 @@ bool proc_thread_name(int pid, int tid, char name[THREAD_NAME_SIZE])
 	return true;
 }
 
-bool proc_is_deleted_program(int pid, const char *path)
+enum program_match proc_match_program(int pid, const char *path)
 {
 	char link[PATH_SIZE], program[PATH_MAX] = "";
 	size_t length = strlen(path);
 
 	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
-	return readlink(link, program, sizeof(program) - 1) > 0 &&
-	       !strncmp(program, path, length) && !strcmp(program + length, PROC_DELETED);
+	if (readlink(link, program, sizeof(program) - 1) <= 0 ||
+	    strncmp(program, path, length) != 0)
+		return PROGRAM_OTHER;
+	if (!program[length])
+		return PROGRAM_SAME;
+	return strcmp(program + length, PROC_DELETED) ? PROGRAM_OTHER : PROGRAM_DELETED;
 }
 
 char *proc_deleted_file(int pid, uint64_t address)

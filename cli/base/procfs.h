@@ -71,10 +71,16 @@ bool proc_scheduled(int tid, uint64_t *ran_ns, uint64_t *waited_ns);
 
 bool proc_thread_name(int pid, int tid, char name[THREAD_NAME_SIZE]);
 
-/* Whether the process's executable was at @path, and has been removed or replaced since. */
-bool proc_is_deleted_program(int pid, const char *path);
+enum program_match {
+	PROGRAM_OTHER,
+	PROGRAM_SAME,
+	PROGRAM_DELETED, /* it was there, and has been removed or replaced since */
+};
 
-/* If a file of that kind is mapped at @address, a path by which root can open it. Allocated. */
+/* Whether the process's executable is at @path. */
+enum program_match proc_match_program(int pid, const char *path);
+
+/* If a deleted file is mapped at @address, a path by which root can open it. Allocated. */
 char *proc_deleted_file(int pid, uint64_t address);
 
 /* The command line, quoted for a shell and allocated; NULL if it is gone. */

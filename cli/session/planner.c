@@ -126,7 +126,7 @@ char *path_as_seen_by(const char *path, int pid)
 
 	if (!strncmp(path, self, strlen(self)))
 		return xasprintf("/proc/%d/%s", pid, path + strlen(self));
-	if (proc_is_deleted_program(pid, path))
+	if (proc_match_program(pid, path) == PROGRAM_DELETED)
 		return xasprintf("/proc/%d/exe", pid);
 	return xasprintf("/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path);
 }
