@@ -49,13 +49,16 @@ static bool can_load_by_name(const struct remote *remote, const char *library)
 static bool can_reach_runtime(const struct remote *remote)
 {
 	char *proc = xasprintf("/proc/%d/root/proc", remote->view);
-	char *library = room_choose_runtime(remote->pid);
 	struct statfs system;
 	bool can = statfs(proc, &system) ? errno != ENOENT : system.f_type == PROC_SUPER_MAGIC;
+	char *library;
 
-	can = can || can_load_by_name(remote, library);
-	free(library);
 	free(proc);
+	if (can)
+		return true;
+	library = room_choose_runtime(remote->pid);
+	can = can_load_by_name(remote, library);
+	free(library);
 	return can;
 }
 
